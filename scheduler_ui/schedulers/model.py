@@ -1,0 +1,135 @@
+"""What every scheduler's engine takes and gives. Field names are those of the `evaluate` API."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from scheduler_ui.schedulers.resources import Resources
+
+MAX_CONFIG_BYTES = 32 << 20
+MAX_QUEUES = 50_000
+MAX_DEPTH = 100
+
+TemplateKind = Literal["common", "leaf", "parent", "legacy"]
+
+
+class UnusableInput(ValueError):
+    """Text or an edit that we cannot work with. The message names the cause, for the user."""
+
+
+class Edit(Struct, frozen=True):
+    """One change to a config. `queue` is a full path, a wildcard path for a template, or "" for a global setting."""
+
+    action: Literal["set", "add", "remove"]
+    queue: str
+    setting: str = ""  # Relative to the queue: `capacity`, `resources.max`.
+    value: str = ""  # Setting "" deletes the key.
+    partition: str | None = None  # For schedulers with a tree per partition; None is the default one.
+
+
+class Finding(Struct):
+    level: Literal["error", "warning"]  # An error means that the scheduler would refuse the config.
+    message: str
+    queue: str = ""
+    key: str = ""  # As the file spells it.
+    setting: str = ""  # The same key as an `Edit` names it, which ties the finding to a form's field.
+    line: int | None = None
+    fix: list[Edit] = []
+
+
+class Submission(Struct):
+    user: str = "user"
+    groups: list[str] = []
+    queue: str | None = None  # None asks for no queue in particular.
+    name: str = "job"
+    tags: dict[str, str] = {}
+
+
+class Scenario(Struct):
+    """A config and the cluster that it meets."""
+
+    config: str | dict[str, str]
+    resources: dict[str, Resources] = {}  # By partition.
+    site: dict[str, str] = {}
+    current: str | dict[str, str] | None = None  # The config now running: with it, a refresh; without, a start.
+    submit: list[Submission] = []
+    auto_created: list[str] = []  # Leaves that exist already, though no config lists them.
+    stopped: list[str] = []  # Queues that are stopped now, whatever `current` says.
+    release: str = ""  # The scheduler's, where known.
+    explain: bool = False
+
+
+class Share(Struct):
+    """What a queue has in one partition."""
+
+    guaranteed: Resources = {}
+    maximum: Resources = {}  # As the scheduler reports it.
+    ceiling: Resources = {}  # What the queue can really reach, under its ancestors and the partition's size.
+    configured: str = ""  # The capacity as typed, for display: `25%`, `3w`, a vector.
+    absolute_capacity: float = 0
+    absolute_max_capacity: float = 0
+    weight: float = -1
+    am_limit: Resources | None = None
+    used: Resources = {}
+    pending: Resources = {}
+
+
+class Setting(Struct):
+    name: str
+    value: str
+    origin: Literal["here", "inherited", "template", "default"]
+    source: str = ""  # The ancestor, template path or global key that supplied it.
+
+
+class Grant(Struct):
+    """Someone who may submit to a queue, and the queue and right that admit them."""
+
+    kind: Literal["anyone", "user", "group"]
+    name: str = ""
+    queue: str = ""  # "" where ACLs are off.
+    right: str = ""
+
+
+class Arithmetic(Struct):
+    guaranteed: str
+    maximum: str
+
+
+class Explanation(Struct):
+    settings: list[Setting] = []
+    arithmetic: dict[str, Arithmetic] = {}  # By partition.
+    access: list[Grant] = []
+
+
+class Queue(Struct):
+    path: str
+    type: Literal["parent", "leaf"]
+    mode: str = "unknown"
+    creation_method: str = "static"
+    auto_creation: str = "off"
+    state: str = "running"
+    max_applications: int | None = None
+    max_applications_per_user: int | None = None
+    user_limit_factor: float | None = None
+    max_am_share: float | None = None
+    properties: dict[str, str] = {}
+    templates: dict[TemplateKind, dict[str, str]] = {}  # What a new child would get, wildcards resolved.
+    partitions: dict[str, Share] = {}
+    explanation: Explanation | None = None  # Only with `Scenario.explain`.
+
+
+class Template(Struct):
+    """A template as the config writes it, under a parent's path or a wildcard path."""
+
+    path: str
+    kind: TemplateKind
+    properties: dict[str, str]
+
+
+class Evaluation(Struct):
+    valid: bool
+    findings: list[Finding] = []
+    placements: list[str | None] = []
+    placement_reasons: list[str] = []  # For each submission, the rule that placed it or what refused it.
+    queues: list[Queue] = []  # Parents before their children.
+    templates: list[Template] = []

@@ -1,0 +1,40 @@
+"""Amounts of resources, under each scheduler's own names and units, and how people read them."""
+
+from collections.abc import Iterable
+
+Resources = dict[str, int]
+
+BYTES_PER_UNIT = {"memory-mb": 1 << 20, "memory": 1, "ephemeral-storage": 1}
+UNITS_PER_CORE = {"vcores": 1, "vcore": 1000}
+BINARY_UNITS = ("B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB")
+
+
+def total(parts: Iterable[Resources]) -> Resources:
+    summed: Resources = {}
+    for part in parts:
+        for name, amount in part.items():
+            summed[name] = summed.get(name, 0) + amount
+    return summed
+
+
+def excess(amounts: Resources, limit: Resources) -> Resources:
+    """How far `amounts` goes past `limit`. A resource absent from `limit` is unbounded."""
+    return {name: amount - limit[name] for name, amount in amounts.items() if amount > limit.get(name, amount)}
+
+
+def format_amount(name: str, amount: float, figures: int = 3) -> str:
+    """Such as `538 GiB`, `2.5 cores` or `4 yarn.io/gpu`."""
+    if name in UNITS_PER_CORE:
+        cores = f"{amount / UNITS_PER_CORE[name]:,.3f}".rstrip("0").rstrip(".")
+        return f"{cores} core" if cores == "1" else f"{cores} cores"
+    if name not in BYTES_PER_UNIT:
+        return f"{amount:,.0f} {name}"
+    size = amount * BYTES_PER_UNIT[name]
+    power = min(max(int(abs(size)).bit_length() - 1, 0) // 10, len(BINARY_UNITS) - 1)
+    size /= 1024**power
+    number = f"{size:,.0f}" if abs(size) >= 10 ** (figures - 1) else f"{size:.{figures}g}"
+    return f"{number} {BINARY_UNITS[power]}"
+
+
+def format_resources(amounts: Resources) -> str:
+    return ", ".join(format_amount(name, amount) for name, amount in amounts.items())

@@ -1,0 +1,12 @@
+"""The product's settings, on a scratch data folder. Set DATABASE_URL to test on PostgreSQL."""
+
+import atexit
+import os
+import shutil
+import tempfile
+
+os.environ["SCHEDULER_UI_DATA"] = tempfile.mkdtemp(prefix="scheduler-ui-")
+os.environ.pop("REDIS_URL", None)
+atexit.register(shutil.rmtree, os.environ["SCHEDULER_UI_DATA"], ignore_errors=True)
+
+SECRET_KEY = "tests"
