@@ -23,6 +23,9 @@ class FoundConfig(NamedTuple):
     line_offset: int | None  # Add it to a line of `text` to get the file's. None where the lines do not map.
     site: dict[str, str]  # The yarn-site.xml settings that the same file holds.
 
+    def file_line(self, line: int | None) -> int | None:
+        return None if line is None or self.line_offset is None else line + self.line_offset
+
 
 def decode(data: bytes) -> str:
     _check_size(len(data))

@@ -36,9 +36,9 @@ class Node(Struct, gc=False):  # An alias cannot name an unfinished node, so the
 
     @property
     def is_null(self) -> bool:
-        if self.tag:
-            return self.tag == CORE_TAG + "null"
-        return self.text in NULLS and self.kind == "scalar" and not self.style
+        if self.text not in NULLS or self.kind != "scalar":
+            return False
+        return not self.style if self.tag in (None, "!") else self.tag == CORE_TAG + "null"
 
     def pairs(self) -> Iterator[tuple["Node", "Node"]]:
         each = iter(self.children)

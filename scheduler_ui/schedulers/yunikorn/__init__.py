@@ -1,0 +1,80 @@
+"""Apache YuniKorn."""
+
+from collections.abc import Sequence
+
+from scheduler_ui.schedulers.base import Export, Field, Scheduler
+from scheduler_ui.schedulers.live import ApplicationDetails, Client, Credentials
+from scheduler_ui.schedulers.model import Edit, Evaluation, Scenario
+from scheduler_ui.schedulers.yunikorn import editing, evaluation, export, settings, transfer
+from scheduler_ui.schedulers.yunikorn.config import DEFAULT_PARTITION
+
+ACL_HELP = "Users, one space, then groups, with commas between names. * is everyone. It adds to the ancestors' ACLs."
+
+
+class YuniKorn(Scheduler):
+    name = "yunikorn"
+    title = "YuniKorn"
+    default_partition = DEFAULT_PARTITION
+    memory = "memory"
+    cores = "vcore"
+    states = (
+        "New", "Accepted", "Running", "Completing", "Completed", "Failing", "Failed", "Rejected", "Resuming", "Expired",
+    )  # fmt: skip
+    waiting_state = "Accepted"
+    rejected_state = "Rejected"
+    share_fields = (
+        Field("resources.guaranteed", "Guaranteed", "Such as memory: 64Gi, vcore: 16. Empty means no guarantee."),
+        Field(
+            "resources.max", "Maximum", "Such as memory: 128Gi, vcore: 32. Empty leaves only the ancestors' maximums."
+        ),
+    )
+    queue_fields = (
+        Field("maxapplications", "Running applications", "The most that may run at once. Empty means no limit."),
+        Field("parent", "Parent", "true makes it a parent even with no children, so that rules can create some."),
+        Field("submitacl", "Who may submit", ACL_HELP),
+        Field("adminacl", "Administrators", f"They may submit too. {ACL_HELP}"),
+        Field("limits", "User and group limits", 'Such as [{users: ["*"], maxapplications: 5}].'),
+        Field("properties.application.sort.policy", "Order of applications", "fifo or fair."),
+        Field("properties.priority.offset", "Priority offset", "Added to the priority of everything in the queue."),
+        Field("properties.preemption.policy", "Preemption", "default, fence or disabled."),
+        Field("properties.preemption.delay", "Preemption delay", "How long a request waits before it preempts: 30s."),
+    )
+    template_prefixes = {"leaf": "childtemplate."}
+    export_formats = ("yaml", "configmap")
+
+    def evaluate(self, scenario: Scenario) -> Evaluation:
+        return evaluation.evaluate(scenario)
+
+    def written(self, config: str, queue: str, partition: str | None = None) -> dict[str, str]:
+        return settings.written(config, queue, partition)
+
+    def children(self, config: str, queue: str, partition: str | None = None) -> dict[str, dict[str, str]]:
+        return settings.children(config, queue, partition)
+
+    def edit(self, config: str, edits: Sequence[Edit]) -> str:
+        return editing.edit(config, edits)
+
+    def transfer(
+        self, scenario: Scenario, queue: str, points: float, donors: Sequence[str], partition: str
+    ) -> list[Edit]:
+        return transfer.transfer(scenario, queue, points, donors, partition)
+
+    def export(self, config: str, form: str) -> Export:
+        return export.export(config, form)
+
+    def same_config(self, one: str, other: str) -> bool:
+        return export.same_config(one, other)
+
+    # The live side needs an HTTP library, which `check` should not wait for.
+    def connect(self, urls: Sequence[str], credentials: Credentials) -> Client:
+        from scheduler_ui.schedulers.yunikorn.live.client import YuniKornClient
+
+        return YuniKornClient(urls, credentials)
+
+    def application_details(self, document: bytes) -> ApplicationDetails:
+        from scheduler_ui.schedulers.yunikorn.live.applications import application_details
+
+        return application_details(document)
+
+
+scheduler = YuniKorn()
