@@ -1,0 +1,288 @@
+"""The parts of a ResourceManager's JSON that we read. Whatever some release leaves out has a default."""
+
+import re
+from typing import Annotated, TypeVar
+
+import msgspec
+from msgspec import Meta, Raw, Struct, field
+
+from scheduler_ui.schedulers.live import SchedulerUnreachable
+from scheduler_ui.schedulers.resources import Resources
+
+T = TypeVar("T")
+Millis = Annotated[int, Meta(ge=0, le=10**14)]  # Unix time that a datetime can hold.
+
+# A quote after a letter can only close a key, so this never matches inside a text.
+BARE_NON_NUMBER = re.compile(rb'":(?<=\w":)-?(?:NaN|INF|Infinity)(?=[,}])')
+
+
+def decode(body: bytes, shape: type[T]) -> T:
+    """Reads Java's bare NaN and INF as 0."""
+    try:
+        try:
+            return msgspec.json.decode(body, type=shape, strict=False)
+        except msgspec.DecodeError:
+            return msgspec.json.decode(BARE_NON_NUMBER.sub(b'":0.0', body), type=shape, strict=False)
+    except ValueError as error:
+        raise SchedulerUnreachable(f"The reply is cut off, or is not a ResourceManager's: {error}.") from None
+
+
+class Camel(Struct, rename="camel", gc=False):
+    pass
+
+
+class Amount(Camel):
+    name: str
+    value: int
+
+
+class Amounts(Camel):
+    resource_information: list[Amount] = []
+
+
+class Size(Camel):
+    memory: int = 0
+    v_cores: int = 0
+    resource_informations: Amounts = field(default_factory=Amounts)
+
+    def amounts(self) -> Resources:
+        listed = {amount.name: amount.value for amount in self.resource_informations.resource_information}
+        return listed | {"memory-mb": self.memory, "vcores": self.v_cores}
+
+
+class Property(Camel):
+    name: str
+    value: str = ""
+
+
+class Properties(Camel):
+    property: list[Property] | Property = []  # Before 3.5, a list of one is a bare object.
+
+    def as_dict(self) -> dict[str, str]:
+        listed = self.property if isinstance(self.property, list) else [self.property]
+        return {entry.name: entry.value for entry in listed}
+
+
+class SiteProperty(Camel):
+    key: str
+    value: str | None = None
+
+
+class SiteReply(Camel):
+    properties: list[SiteProperty]
+
+
+class Info(Camel):
+    resource_manager_version: str
+    started_on: int = 0
+
+
+class InfoReply(Camel):
+    cluster_info: Info
+
+
+class Usage(Camel):
+    partition_name: str = ""
+    used: Size = field(default_factory=Size)
+    pending: Size = field(default_factory=Size)
+    am_used: Size = field(default_factory=Size)
+    am_limit: Size = field(default_factory=Size)
+    user_am_limit: Size = field(default_factory=Size)
+
+
+class Usages(Camel):
+    resource_usages_by_partition: list[Usage] = []
+
+    def on(self, partition: str) -> Usage:
+        found = (usage for usage in self.resource_usages_by_partition if usage.partition_name == partition)
+        return next(found, None) or Usage(partition)
+
+
+class VectorEntry(Camel):
+    resource_name: str
+    resource_value: str
+
+
+class Vector(Camel):
+    capacity_vector_entries: list[VectorEntry] = []
+
+
+class Capacity(Camel):
+    partition_name: str = ""
+    capacity: float = 0
+    absolute_capacity: float = 0
+    absolute_max_capacity: float = 0
+    weight: float = -1
+    am_percent: float = field(default=0, name="maxAMLimitPercentage")
+    configured_min_resource: Size = field(default_factory=Size)
+    effective_min_resource: Size = field(default_factory=Size)
+    effective_max_resource: Size = field(default_factory=Size)
+    queue_capacity_vector_info: Vector = field(default_factory=Vector)
+
+
+class Capacities(Camel):
+    queue_capacities_by_partition: list[Capacity] = []
+
+    def on(self, partition: str) -> Capacity:
+        found = (capacity for capacity in self.queue_capacities_by_partition if capacity.partition_name == partition)
+        return next(found, None) or Capacity(partition)
+
+
+class UserInfo(Camel):
+    username: str = ""
+    num_active_applications: int = 0
+    num_pending_applications: int = 0
+    user_resource_limit: Size = field(default_factory=Size)
+    user_weight: float = 1
+    resources: Usages = field(default_factory=Usages)
+
+
+class Users(Camel):
+    user: list[UserInfo] = []
+
+
+class Children(Camel):
+    queue: "list[QueueInfo]" = []
+
+
+class QueueInfo(Camel):
+    type: str = ""
+    queue_name: str = ""
+    queue_path: str = ""
+    state: str = "RUNNING"
+    mode: str = ""
+    creation_method: str = ""
+    auto_creation_eligibility: str = ""
+    is_absolute_resource: bool = False
+    is_auto_created_leaf_queue: bool = False
+    auto_create_child_queue_enabled: bool = False
+    node_labels: list[str] = []
+    ordering_policy_info: str = ""
+    num_applications: int = 0
+    num_active_applications: int = 0
+    num_pending_applications: int = 0
+    max_applications: int | None = None
+    max_applications_per_user: int | None = None
+    max_parallel_apps: int | None = None
+    user_limit: float = 100
+    user_limit_factor: float | None = None
+    capacities: Capacities = field(default_factory=Capacities)
+    resources: Usages = field(default_factory=Usages)
+    users: Users | None = None
+    queues: Children | None = None
+    leaf_queue_template: Properties | None = None
+    auto_queue_template_properties: Properties | None = None
+    auto_queue_leaf_template_properties: Properties | None = None
+    auto_queue_parent_template_properties: Properties | None = None
+
+
+class SchedulerInfo(Camel):
+    scheduler_info: QueueInfo
+
+
+class SchedulerReply(Camel):
+    scheduler: SchedulerInfo
+
+
+class NodeInfo(Camel):
+    id: str = ""
+    rack: str = ""
+    state: str = ""
+    node_labels: list[str] = []
+    num_containers: int = 0
+    used_resource: Size = field(default_factory=Size)
+    available_resource: Size = field(default_factory=Size)
+
+
+class Request(Camel):
+    priority: int = 0
+    resource_name: str = "*"  # Or a host or a rack, in rows that repeat part of the `*` row.
+    capability: Size = field(default_factory=Size)
+    num_containers: int = 0
+    relax_locality: bool = True
+    node_label_expression: str = ""
+
+
+class Timeout(Camel):
+    remaining_time_in_seconds: int = -1
+
+
+class Timeouts(Camel):
+    timeout: list[Timeout] = []
+
+
+class App(Camel):
+    id: str = ""
+    name: str = ""
+    user: str = ""
+    queue: str = ""
+    state: str = ""
+    final_status: str = ""
+    diagnostics: str = ""
+    application_type: str = ""
+    application_tags: str = ""
+    priority: int = 0
+    cluster_id: Millis = 0
+    started_time: Millis = 0
+    launch_time: Annotated[int, Meta(le=10**14)] = 0
+    finished_time: Millis = 0
+    elapsed_time: int = 0
+    running_containers: int = 0
+    unmanaged_application: bool = False
+    am_node_label_expression: str = ""
+    am_container_logs: str = ""
+    master_node_id: str = ""
+    resource_requests: list[Request] = []
+    resource_info: Usages = field(default_factory=Usages)
+    timeouts: Timeouts | None = None
+
+    def asks(self) -> list[Request]:
+        """Its unmet requests, in the order that the scheduler serves them."""
+        unmet = (ask for ask in self.resource_requests if ask.resource_name == "*" and ask.num_containers > 0)
+        return sorted(unmet, key=lambda ask: ask.priority)
+
+
+class AppList(Camel):
+    app: list[Raw] = []
+
+
+class AppsReply(Camel):
+    apps: AppList | None
+
+
+class AppReply(Camel):
+    app: Raw
+
+
+class NodeList(Camel):
+    node: list[Raw] = []
+
+
+class NodesReply(Camel):
+    nodes: NodeList | None
+
+
+def app_documents(body: bytes) -> list[Raw]:
+    return (decode(body, AppsReply).apps or AppList()).app
+
+
+def node_documents(body: bytes) -> list[Raw]:
+    return (decode(body, NodesReply).nodes or NodeList()).node
+
+
+def record(document: Raw | bytes, shape: type[T]) -> T:
+    """One application or node. A field that makes no sense gets its default, so no record fails a poll."""
+    try:
+        return msgspec.json.decode(document, type=shape)
+    except ValueError:
+        fields = msgspec.json.decode(str(document, errors="replace"))
+    pairs = fields.items() if isinstance(fields, dict) else ()
+    return msgspec.convert({name: value for name, value in pairs if _fits({name: value}, shape)}, shape, strict=False)
+
+
+def _fits(fields: dict[str, object], shape: type) -> bool:
+    try:
+        msgspec.convert(fields, shape, strict=False)
+    except msgspec.ValidationError:
+        return False
+    return True

@@ -1,0 +1,96 @@
+"""All that a verdict depends on, so that applications in the same position share one."""
+
+from enum import Enum
+from typing import Literal, NamedTuple
+
+from scheduler_ui.schedulers.resources import Resources, excess, format_resources, total
+from scheduler_ui.schedulers.yarn.live.nodes import Shape
+from scheduler_ui.schedulers.yarn.live.replies import App, UserInfo
+from scheduler_ui.schedulers.yarn.live.state import ClusterState, LiveQueue
+
+
+class Said(Enum):
+    """Phrases of the scheduler's diagnostics."""
+
+    NOT_ACTIVATED = "is not yet activated"
+    ACTIVATED = "Application is Activated"
+    AM_STARTING = "waiting for AM container to"
+    EMPTY_CLUSTER = "cluster resource is empty"
+    QUEUE_AM_LIMIT = "Queue's AM resource limit exceeded"
+    USER_AM_LIMIT = "User's AM resource limit exceeded"
+    USER_LIMIT = "User capacity has reached its maximum limit"
+    BLACKLISTED = "its black listed"
+    LOCALITY = "request locality is not matching"
+    EXCLUSIVITY = "Ignore Exclusivity mode"
+
+    @staticmethod
+    def of(diagnostics: str) -> frozenset["Said"]:
+        return frozenset(said for said in Said if said.value in diagnostics) if diagnostics else frozenset()
+
+
+class Case(NamedTuple):
+    leaf: LiveQueue
+    username: str
+    partition: str
+    ask: Shape  # One container, in the resources that the scheduler weighs.
+    pinned: bool  # To certain hosts or racks.
+    for_am: bool
+    silent: bool  # It has no diagnostics at all.
+    said: frozenset[Said]
+
+    @property
+    def asked(self) -> Resources:
+        return dict(self.ask)
+
+    @property
+    def user(self) -> UserInfo:
+        return self.leaf.users.get(self.username) or UserInfo(self.username)
+
+    @property
+    def place(self) -> str:
+        return f"partition {self.partition}" if self.partition else "the cluster"
+
+    def evidence(self, said: Said) -> Literal["reported", "inferred"]:
+        return "reported" if said in self.said else "inferred"
+
+
+def case_of(state: ClusterState, app: App) -> Case | None:
+    """None where it has no unmet request."""
+    asks, leaf = app.asks(), state.queues.get(state.path_of(app.queue))
+    if not asks or not leaf:
+        return None
+    return Case(
+        leaf=leaf,
+        username=app.user,
+        partition=asks[0].node_label_expression,
+        ask=tuple((name, amount) for name, amount in state.weighed(asks[0].capability.amounts()).items() if amount),
+        pinned=not asks[0].relax_locality,
+        for_am=app.state != "RUNNING",
+        silent=not app.diagnostics,
+        said=Said.of(app.diagnostics),
+    )
+
+
+class Overflow(NamedTuple):
+    """How a request goes past a limit. All is empty where it fits."""
+
+    shortfall: Resources
+    arithmetic: str
+    sentence: str
+
+    @staticmethod
+    def of(used: Resources, asked: Resources, limit: Resources) -> "Overflow":
+        needed = total([{name: used.get(name, 0) for name in asked}, asked])
+        if not (shortfall := excess(needed, limit)):
+            return Overflow({}, "", "")
+        in_use, wanted, allowed = (only(amounts, shortfall) for amounts in (used, asked, limit))
+        arithmetic = f"{in_use} in use + {wanted} asked > {allowed}"
+        return Overflow(shortfall, arithmetic, f" It is {format_resources(shortfall)} short.")
+
+
+def only(amounts: Resources, names: Resources) -> str:
+    return format_resources({name: amounts.get(name, 0) for name in names})
+
+
+def count_of(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + ("" if number == 1 else "s")
