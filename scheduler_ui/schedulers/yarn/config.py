@@ -1,0 +1,129 @@
+"""A config as the scheduler sees it: laid over the site's settings, with variables expanded. It collects findings."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, TypeVar
+
+from scheduler_ui.schedulers.model import Edit, Finding, TemplateKind
+from scheduler_ui.schedulers.yarn.document import NO_INCLUDES, check_size, read_document
+from scheduler_ui.schedulers.yarn.keys import LABELS, full_key, sections_of, split_key, split_label, split_template
+from scheduler_ui.schedulers.yarn.settings import GLOBAL, rule_for
+
+T = TypeVar("T")
+Templates = dict[TemplateKind, dict[str, str]]
+
+VARIABLE = re.compile(r"\$\{([^}$ ]++)\}")
+ENVIRONMENT_DEFAULT = re.compile(r"env\.[^-]*-(.*)")
+MAX_SUBSTITUTIONS = 20
+
+
+def finding(
+    level: Literal["error", "warning"], message: str, queue: str = "", setting: str = "", fix: Sequence[Edit] = ()
+) -> Finding:
+    return Finding(level, message, queue, setting and full_key(queue, setting), setting, fix=list(fix))
+
+
+def quoted(text: str) -> str:
+    return f'"{text}"' if len(text) <= 120 else f'"{text[:120]}…"'
+
+
+def subject(queue: str, setting: str) -> str:
+    return f"{setting} of {queue}" if queue else setting
+
+
+class Config:
+    def __init__(self, config: str | dict[str, str], site: dict[str, str]) -> None:
+        self.document = read_document(config)
+        self.site = site
+        self.errors: list[Finding] = []
+        self.warnings: list[Finding] = []
+        self.properties = {key: value for key, value in site.items() if value} | self.document.properties
+        self.expanded_size = 0
+        self.properties |= {key: self.expand(key) for key, value in self.properties.items() if "${" in value}
+        self.sections = sections_of(self.properties)
+        self.templates: dict[str, Templates] = {}  # By the path, or wildcard path, that they are written under.
+        self.labels: dict[tuple[str, TemplateKind | None], dict[str, None]] = {}  # By queue, or by its template.
+        self.index_dotted_settings()
+        self.globals: dict[str, Any] = {
+            name: self.global_value(name) for name, rule in GLOBAL.items() if rule.default or name in self.sections[""]
+        }
+        self.legacy: bool = self.globals["legacy-queue-mode.enabled"]
+        for line, has_fallback in self.document.includes:
+            if has_fallback:
+                self.warnings.append(Finding("warning", f"{NO_INCLUDES} Until then, its fallback counts.", line=line))
+            else:
+                self.errors.append(Finding("error", NO_INCLUDES, line=line))
+
+    def refuse(self, message: str, queue: str = "", setting: str = "", fix: Sequence[Edit] = ()) -> None:
+        self.errors.append(finding("error", message, queue, setting, fix))
+
+    def warn(self, message: str, queue: str = "", setting: str = "") -> None:
+        self.warnings.append(finding("warning", message, queue, setting))
+
+    def parsed(self, queue: str, setting: str, text: str, parse: Callable[[str], T]) -> T | None:
+        """None, and a finding, for text that the scheduler cannot read."""
+        try:
+            return parse(text)
+        except ValueError as advice:
+            self.unreadable(queue, setting, text, advice)
+            return None
+
+    def unreadable(self, queue: str, setting: str, text: str, advice: ValueError) -> None:
+        remedy = unexpanded(text) or f"{advice}."
+        self.refuse(f"{subject(queue, setting)} cannot be {quoted(text)}. {remedy}", queue, setting)
+
+    def global_value(self, name: str) -> Any:
+        rule, text = GLOBAL[name], self.sections[""].get(name)
+        value = self.parsed("", name, text, rule.parse) if text else None
+        return rule.parse(rule.default) if value is None and rule.default else value
+
+    def expand(self, key: str) -> str:
+        """Variables come from other keys. The ResourceManager's environment is unknown, and ours is not looked at."""
+        original = text = self.properties[key]
+        queue, setting = split_key(key)
+        is_read = key.startswith("yarn.") and rule_for(queue, split_template(setting)[1])
+        for _ in range(MAX_SUBSTITUTIONS):
+            if not (found := VARIABLE.search(text)):
+                return text
+            default = ENVIRONMENT_DEFAULT.fullmatch(found[1])
+            value = default[1] if default else self.properties.get(found[1])
+            if is_read and key in self.document.properties and (default or value is None):
+                self.warn(f"{subject(queue, setting)} is {quoted(original)}. {unexpanded(found[0])}", queue, setting)
+            if value is None:
+                return text
+            if found[0] in value:
+                return original
+            self.expanded_size += len(text) + len(value)
+            check_size(self.expanded_size)
+            text = text[: found.start()] + value + text[found.end() :]
+        if is_read:
+            message = f"needs {MAX_SUBSTITUTIONS} or more substitutions. Look for variables that refer to each other."
+            self.refuse(f"{subject(queue, setting)} {message}", queue, setting)
+        return original
+
+    def index_dotted_settings(self) -> None:
+        for queue, section in self.sections.items():
+            for setting in section:
+                if "." in setting:
+                    kind, name = split_template(setting)
+                    if kind and queue:
+                        self.templates.setdefault(queue, {}).setdefault(kind, {})[name] = section[setting]
+                    if name.startswith(LABELS + "."):
+                        self.index_label(queue, setting, kind, name)
+
+    def index_label(self, queue: str, setting: str, kind: TemplateKind | None, name: str) -> None:
+        label, rest = split_label(name)
+        if rest and queue:
+            self.labels.setdefault((queue, kind), {"": None})[label] = None
+        else:
+            message = f"{subject(queue, setting)} is incomplete. Write <queue>.{LABELS}.{label}.capacity, or remove it."
+            self.refuse(message, queue, setting)
+
+
+def unexpanded(text: str) -> str:
+    """Why the first variable in `text` has no value, if there is one."""
+    if not (found := VARIABLE.search(text)):
+        return ""
+    if found[1].startswith("env."):
+        return f"Environment variables are never read here, so {found[0]} counts as unset. Write the value out."
+    return f"No key gives {found[0]} a value. Define it, or write the value out."
