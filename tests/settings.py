@@ -9,4 +9,7 @@ os.environ["SCHEDULER_UI_DATA"] = tempfile.mkdtemp(prefix="scheduler-ui-")
 os.environ.pop("REDIS_URL", None)
 atexit.register(shutil.rmtree, os.environ["SCHEDULER_UI_DATA"], ignore_errors=True)
 
+from scheduler_ui.settings import *  # noqa: E402, F403
+
 SECRET_KEY = "tests"
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

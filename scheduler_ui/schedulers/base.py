@@ -37,6 +37,7 @@ class Scheduler(ABC):
     cores: str
     states: tuple[str, ...]  # Of applications.
     waiting_state: str  # That of one which was accepted and has not started.
+    rejected_state: str
     share_fields: tuple[Field, ...]  # The guarantee, then the maximum: siblings edit these together.
     queue_fields: tuple[Field, ...]
     template_prefixes: dict[TemplateKind, str]  # A template's property `p` is the setting `prefix + p`.

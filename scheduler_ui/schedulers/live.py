@@ -99,6 +99,7 @@ class Application(Struct):
     tags: list[str] = []
     finished_at: datetime | None = None
     allocated: Resources = {}
+    pending: Resources = {}
     waiting: Waiting | None = None  # Also for a running application with unmet requests.
 
 
@@ -107,6 +108,7 @@ class Known(NamedTuple):
 
     fingerprint: int
     finished: bool
+    finished_at: datetime | None = None
 
 
 class Placed(Struct):

@@ -1,0 +1,63 @@
+"""What every view of one cluster shares: permission, conditional requests and the data's age."""
+
+from typing import Any
+
+import xxhash
+from django.conf import settings
+from django.http import HttpResponseBase, HttpResponseNotModified
+from django.utils import timezone
+from django.utils.http import parse_etags
+from rest_framework.exceptions import NotFound
+from rest_framework.permissions import SAFE_METHODS
+from rest_framework.request import Request
+from rest_framework.views import APIView
+
+from scheduler_ui.clusters.drafts import require_operator
+from scheduler_ui.clusters.models import Cluster
+
+
+class NotModified(Exception):
+    pass
+
+
+class ClusterView(APIView):
+    """Finds the cluster before any handler runs. Viewers may read it; only operators may use other methods."""
+
+    cluster: Cluster
+    etag = ""
+
+    def find_cluster(self) -> Cluster:
+        try:
+            return Cluster.objects.visible_to(self.request.user).get(name=self.kwargs["cluster"])
+        except Cluster.DoesNotExist:
+            raise NotFound("There is no such cluster, or you may not see it.") from None
+
+    def is_from_store(self) -> bool:
+        """Whether the reply follows from the address and the cluster's revision alone, and so can have an ETag."""
+        return self.request.method in ("GET", "HEAD")
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        if "\0" in request.path:
+            raise NotFound
+        self.cluster = self.find_cluster()
+        if request.method not in SAFE_METHODS:
+            require_operator(self.cluster, request.user)
+        if self.is_from_store():
+            identity = f"{settings.RELEASE} {self.cluster.pk} {self.cluster.revision} {request.build_absolute_uri()}"
+            tag = f'"{xxhash.xxh3_128_hexdigest(identity + request.headers.get("Accept", ""))}"'
+            self.etag = f"W/{tag}"
+            if {tag, self.etag} & set(parse_etags(request.headers.get("If-None-Match", ""))):
+                raise NotModified
+
+    def handle_exception(self, exc: Exception) -> Any:
+        return HttpResponseNotModified() if isinstance(exc, NotModified) else super().handle_exception(exc)
+
+    def finalize_response(self, request: Request, response: Any, *args: Any, **kwargs: Any) -> Any:
+        final: HttpResponseBase = super().finalize_response(request, response, *args, **kwargs)
+        final["Cache-Control"] = "private, no-cache"
+        if self.etag and final.status_code in (200, 304):
+            final["ETag"] = self.etag
+        if hasattr(self, "cluster") and self.cluster.synced_at:
+            final["X-Data-Age"] = max(0, int((timezone.now() - self.cluster.synced_at).total_seconds()))
+        return final

@@ -1,0 +1,20 @@
+"""Turns the services' refusals into replies."""
+
+from typing import Any
+
+from rest_framework import views
+from rest_framework.response import Response
+
+from scheduler_ui.clusters.errors import Conflict, InvalidConfig
+from scheduler_ui.schedulers.live import SchedulerRefused, SchedulerUnreachable
+from scheduler_ui.schedulers.model import UnusableInput
+
+STATUSES = {Conflict: 409, UnusableInput: 400, SchedulerRefused: 400, SchedulerUnreachable: 502}
+
+
+def exception_handler(error: Exception, context: dict[str, Any]) -> Response | None:
+    for kind, status in STATUSES.items():
+        if isinstance(error, kind):
+            findings = {"findings": error.findings} if isinstance(error, InvalidConfig) else {}
+            return Response({"detail": str(error), **findings}, status)
+    return views.exception_handler(error, context)

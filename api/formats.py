@@ -1,0 +1,40 @@
+"""JSON in and out, through msgspec: it is fast, and knows our structs."""
+
+from typing import IO, Any, TypeVar
+
+import msgspec
+from django.conf import settings
+from rest_framework import parsers, renderers
+from rest_framework.exceptions import APIException, ParseError
+from rest_framework.request import Request
+
+T = TypeVar("T")
+
+encoder = msgspec.json.Encoder(enc_hook=str)
+
+
+class TooLarge(APIException):
+    status_code = 413
+
+
+class JSONRenderer(renderers.JSONRenderer):
+    def render(self, data: Any, accepted_media_type: Any = None, renderer_context: Any = None) -> bytes:
+        return b"" if data is None else encoder.encode(data)
+
+
+class JSONParser(parsers.JSONParser):
+    def parse(self, stream: IO[Any], media_type: Any = None, parser_context: Any = None) -> Any:
+        limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+        if int(parser_context["request"].headers.get("Content-Length") or 0) > limit:
+            raise TooLarge(f"A request body can be {limit >> 20} MiB at most.")
+        try:
+            return msgspec.json.decode(stream.read())
+        except (ValueError, RecursionError) as error:
+            raise ParseError(f"The body is not JSON: {error}") from None
+
+
+def read_body(request: Request, shape: type[T]) -> T:
+    try:
+        return msgspec.convert(request.data, shape)
+    except msgspec.ValidationError as error:
+        raise ParseError(str(error)) from None

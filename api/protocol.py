@@ -1,0 +1,92 @@
+"""What the schedulers' own protocols share."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+import psycopg
+from django.db import connection
+from django.db.models import QuerySet
+from django.http import StreamingHttpResponse
+from rest_framework.exceptions import NotAuthenticated, NotFound
+from rest_framework.negotiation import BaseContentNegotiation
+from rest_framework.request import Request
+
+from api.base import ClusterView
+from scheduler_ui.clusters.models import Application, Cluster
+
+BATCH_BYTES = 300_000  # Small enough to stay in the processor's cache on its way to the compressor.
+FIRST_BATCH_ROWS = 20
+
+
+class AnyAccept(BaseContentNegotiation):
+    """The schedulers never answer 406."""
+
+    def select_parser(self, request: Request, parsers: Any) -> Any:
+        return parsers[0]
+
+    def select_renderer(self, request: Request, renderers: Any, format_suffix: str | None = None) -> Any:
+        return renderers[0], renderers[0].media_type
+
+
+class ProtocolView(ClusterView):
+    """Serves the named live cluster, or without a name the default one of its kind."""
+
+    kind: str
+    content_type = "application/json"
+    content_negotiation_class = AnyAccept
+    schema = None
+
+    def dispatch(self, request: Any, *args: Any, **kwargs: Any) -> Any:
+        self.cluster_name = kwargs.pop("cluster", None)
+        return super().dispatch(request, *args, **kwargs)
+
+    def check_permissions(self, request: Request) -> None:
+        if request.user.is_authenticated or request.method not in ("GET", "HEAD"):
+            super().check_permissions(request)
+
+    def find_cluster(self) -> Cluster:
+        named = {"name": self.cluster_name} if self.cluster_name else {}
+        cluster = Cluster.objects.live().filter(kind=self.kind, **named).order_by("-is_default", "pk").first()
+        user = self.request.user
+        self.is_viewer = bool(cluster and user.is_authenticated and cluster.is_visible_to(user))
+        if cluster and (self.is_viewer or cluster.anonymous_read):
+            return cluster
+        if not user.is_authenticated:
+            raise NotAuthenticated
+        raise NotFound(f"There is no such live {self.kind} cluster, or you may not see it.")
+
+    def snapshot(self, path: str) -> bytes | None:
+        body = self.cluster.snapshots.filter(path=path).values_list("body", flat=True).first()
+        return None if body is None else bytes(body)
+
+    def stream(self, chunks: Iterator[bytes]) -> StreamingHttpResponse:
+        """Pass a generator: it is never run if the compressed reply is cached."""
+        return StreamingHttpResponse(chunks, content_type=self.content_type)
+
+
+def stream_documents(
+    applications: QuerySet[Application], opening: bytes, closing: bytes, empty: bytes
+) -> Iterator[bytes]:
+    """The stored documents with commas between, from one query and in constant memory."""
+    started = False
+    for batch in document_batches(applications):
+        yield b"," if started else opening
+        yield b",".join(batch)
+        started = True
+    yield closing if started else empty
+
+
+def document_batches(applications: QuerySet[Application]) -> Iterator[list[bytes]]:
+    """Goes round the ORM's row handling, which would cost as much as the compression."""
+    sql, parameters = applications.values_list("document").query.sql_with_params()
+    with connection.cursor() as cursor:
+        if connection.vendor == "postgresql":  # Django's cursors fetch bytes as hex, and all at once.
+            rows = psycopg.Cursor(connection.connection).stream(sql, parameters, binary=True, size=FIRST_BATCH_ROWS)
+        else:
+            cursor.execute(sql, parameters)
+            rows = cursor.cursor
+        size = FIRST_BATCH_ROWS
+        while batch := [document for (document,) in islice(rows, size)]:
+            yield batch
+            size = max(1, BATCH_BYTES * len(batch) // (sum(map(len, batch)) + 1))

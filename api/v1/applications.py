@@ -1,0 +1,138 @@
+from typing import Any
+
+from django.db.models import QuerySet
+from django.http import StreamingHttpResponse
+from django_filters.rest_framework import DjangoFilterBackend
+from drf_spectacular.utils import extend_schema
+from msgspec import Struct
+from rest_framework import generics, serializers
+from rest_framework.exceptions import NotFound
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from api.base import ClusterView
+from api.formats import JSONRenderer, read_body
+from api.v1.queues import PARTITION, QueueView
+from api.v1.schema import schema_of, struct
+from api.v1.spreadsheet import CSVRenderer, application_rows
+from scheduler_ui.clusters import actions
+from scheduler_ui.clusters.filters import ApplicationFilter
+from scheduler_ui.clusters.models import Application
+from scheduler_ui.clusters.models.application import at_or_below
+from scheduler_ui.schedulers.live import ApplicationDetails, Reply, SchedulerRefused, Waiting
+from scheduler_ui.schedulers.model import Submission
+from scheduler_ui.schedulers.resources import Resources
+
+
+class ApplicationSerializer(serializers.ModelSerializer[Application]):
+    id = serializers.CharField(source="application_id")
+    tags = struct(list[str])
+    allocated = struct(Resources)
+    pending = struct(Resources)
+    waiting = struct(Waiting | None)
+
+    class Meta:
+        model = Application
+        fields = [
+            *("id", "name", "user", "queue", "partition", "type", "tags", "state", "phase", "submitted_at"),
+            *("finished_at", "dropped_at", "allocated", "pending", "waiting", "waiting_since"),
+        ]
+
+
+class FullApplicationSerializer(ApplicationSerializer):
+    details = struct(ApplicationDetails)
+
+    class Meta(ApplicationSerializer.Meta):
+        fields = [*ApplicationSerializer.Meta.fields, "details"]
+
+
+class ClusterFilterBackend(DjangoFilterBackend):
+    def get_filterset_kwargs(self, request: Request, queryset: Any, view: ClusterView) -> dict[str, Any]:
+        return {**super().get_filterset_kwargs(request, queryset, view), "cluster": view.cluster}
+
+
+@extend_schema(parameters=[PARTITION])
+class Applications(QueueView, generics.ListAPIView[Application]):
+    queryset = Application.objects.none()
+    serializer_class = ApplicationSerializer
+    renderer_classes = [JSONRenderer, CSVRenderer]
+    filter_backends = [ClusterFilterBackend]
+    filterset_class = ApplicationFilter
+    skip = ("document",)
+
+    def is_from_store(self) -> bool:
+        return super().is_from_store() and self.request.accepted_renderer.format != "csv"
+
+    def get_queryset(self) -> QuerySet[Application]:
+        applications = self.cluster.applications.all()
+        return applications if self.partition is None else applications.filter(partition=self.partition)
+
+    def list(self, request: Request, *args: Any, **kwargs: Any) -> Any:
+        if request.accepted_renderer.format != "csv":
+            return super().list(request, *args, **kwargs)
+        return StreamingHttpResponse(
+            application_rows(self.cluster, self.filter_queryset(self.get_queryset())),
+            content_type="text/csv; charset=utf-8",
+            headers={"Content-Disposition": f'attachment; filename="{self.cluster}-applications.csv"'},
+        )
+
+
+class ApplicationList(Applications):
+    """All applications, newest first. With `format=csv`, every match in one file."""
+
+    @extend_schema(
+        description="Submits an application to a planned cluster, which places it and recomputes.",
+        request={"application/json": schema_of(Submission)},
+        responses={201: ApplicationSerializer},
+    )
+    def post(self, request: Request, cluster: str) -> Response:
+        return Response(ApplicationSerializer(actions.submit(self.cluster, read_body(request, Submission))).data, 201)
+
+
+class QueueApplicationList(Applications):
+    """The applications of a queue and of all below it."""
+
+    def get_queryset(self) -> QuerySet[Application]:
+        return super().get_queryset().filter(at_or_below(self.find_queue(self.cluster.queues.only("path")).path))
+
+
+class ApplicationView(ClusterView):
+    def get_object(self) -> Application:
+        application = actions.find_application(self.cluster, self.kwargs["id"], ask_scheduler=True)
+        if application is None:
+            raise NotFound("There is no application with this id.")
+        return application
+
+    def forwarded(self, reply: Reply) -> Response:
+        if reply.status >= 300:
+            raise SchedulerRefused(f"The scheduler refused: {reply.body[:1000].decode(errors='replace')}")
+        return Response(status=202)
+
+
+class ApplicationDetail(ApplicationView, generics.RetrieveAPIView[Application]):
+    """One application. An id that was used twice means its newest run."""
+
+    serializer_class = FullApplicationSerializer
+
+
+class Kill(ApplicationView):
+    """Asks the scheduler to kill it. For operators, where changes are allowed."""
+
+    @extend_schema(request=None, responses={202: None})
+    def post(self, request: Request, **address: str) -> Response:
+        return self.forwarded(actions.kill(self.cluster, self.get_object().application_id, request.user.username))
+
+
+class Destination(Struct):
+    queue: str
+
+
+class Move(ApplicationView):
+    """Asks the scheduler to move it to another queue. For operators, where changes are allowed."""
+
+    @extend_schema(request={"application/json": schema_of(Destination)}, responses={202: None})
+    def post(self, request: Request, **address: str) -> Response:
+        queue = read_body(request, Destination).queue
+        return self.forwarded(
+            actions.move(self.cluster, self.get_object().application_id, queue, request.user.username)
+        )

@@ -1,0 +1,44 @@
+"""The OpenAPI schema. Our structs describe themselves, through msgspec."""
+
+from typing import Any
+
+import msgspec
+from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from drf_spectacular.utils import extend_schema_field
+from drf_spectacular.views import SpectacularSwaggerSplitView
+from rest_framework import serializers
+
+from scheduler_ui.security import POLICY
+
+components: dict[str, Any] = {}
+
+
+def schema_of(shape: Any) -> dict[str, Any]:
+    (schema,), named = msgspec.json.schema_components([shape], ref_template="#/components/schemas/{name}")
+    components.update(named)
+    return schema
+
+
+def struct(shape: Any, **options: Any) -> serializers.ReadOnlyField:
+    """A serializer field that hands a typed value straight to the renderer."""
+    return extend_schema_field(schema_of(shape))(serializers.ReadOnlyField(**options))  # type: ignore[type-var]
+
+
+def add_struct_components(result: dict[str, Any], **context: Any) -> dict[str, Any]:
+    result["components"]["schemas"].update(components)
+    return result
+
+
+class TokenScheme(OpenApiAuthenticationExtension):
+    target_class = "api.access.TokenAuthentication"
+    name = "token"
+
+    def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
+        return {"type": "http", "scheme": "bearer"}
+
+
+class Reference(SpectacularSwaggerSplitView):
+    def finalize_response(self, *args: Any, **kwargs: Any) -> Any:
+        response = super().finalize_response(*args, **kwargs)
+        response["Content-Security-Policy"] = f"{POLICY}; style-src 'self' 'unsafe-inline'"  # Swagger UI needs it.
+        return response

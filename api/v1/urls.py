@@ -1,0 +1,33 @@
+from django.urls import include, path
+from drf_spectacular.views import SpectacularAPIView
+
+from api.v1 import applications, clusters, evaluate, queues, schema, versions
+
+app_name = "api"
+
+CLUSTER = [
+    path("", clusters.ClusterDetail.as_view(), name="cluster"),
+    path("nodes/", clusters.NodeList.as_view(), name="nodes"),
+    path("templates/", queues.TemplateList.as_view(), name="templates"),
+    path("queues/", queues.QueueList.as_view(), name="queues"),
+    path("queues/<path:path>/applications/", applications.QueueApplicationList.as_view(), name="queue-applications"),
+    path("queues/<path:path>/history/", queues.QueueHistory.as_view(), name="queue-history"),
+    path("queues/<path:path>/", queues.QueueDetail.as_view(), name="queue"),
+    path("applications/", applications.ApplicationList.as_view(), name="applications"),
+    path("applications/<path:id>/kill/", applications.Kill.as_view(), name="kill"),
+    path("applications/<path:id>/move/", applications.Move.as_view(), name="move"),
+    path("applications/<path:id>/", applications.ApplicationDetail.as_view(), name="application"),
+    path("versions/", versions.VersionList.as_view(), name="versions"),
+    path("versions/<int:number>/", versions.VersionDetail.as_view(), name="version"),
+    path("versions/<int:number>/apply/", versions.Apply.as_view(), name="apply"),
+    path("versions/<int:number>/cancel/", versions.Cancel.as_view(), name="cancel"),
+    path("versions/<int:number>/export/", versions.Export.as_view(), name="export"),
+]
+
+urlpatterns = [
+    path("", schema.Reference.as_view(url_name="api:schema"), name="docs"),
+    path("schema/", SpectacularAPIView.as_view(), name="schema"),
+    path("evaluate/", evaluate.Evaluate.as_view(), name="evaluate"),
+    path("clusters/", clusters.ClusterList.as_view(), name="clusters"),
+    path("clusters/<cluster>/", include(CLUSTER)),
+]

@@ -1,0 +1,138 @@
+from typing import Any
+
+from django.db.models import QuerySet
+from django.http import HttpResponse
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from msgspec import Struct
+from rest_framework import generics, serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from api.base import ClusterView
+from api.formats import read_body
+from api.v1.schema import schema_of, struct
+from scheduler_ui.clusters import applying, drafts
+from scheduler_ui.clusters.filters import VersionFilter
+from scheduler_ui.clusters.models import Change, ConfigVersion
+from scheduler_ui.clusters.preview import predict
+from scheduler_ui.schedulers.base import Step
+from scheduler_ui.schedulers.model import Edit, Finding, Queue, UnusableInput
+
+
+class VersionSerializer(serializers.ModelSerializer[ConfigVersion]):
+    base = serializers.IntegerField(source="base_number", allow_null=True)
+
+    class Meta:
+        model = ConfigVersion
+        fields = [
+            *("number", "base", "status", "valid", "author", "note", "summary", "created_at"),
+            *("applied_by", "applied_at", "outcome"),
+        ]
+
+
+class FullVersionSerializer(VersionSerializer):
+    findings = struct(list[Finding])
+    changes = struct(list[Change])
+    steps = struct(list[Step])
+    mismatches = struct(list[Finding])
+    queues = struct(list[Queue], source="predicted_queues")
+
+    class Meta(VersionSerializer.Meta):
+        fields = [*VersionSerializer.Meta.fields, *ConfigVersion.LARGE_FIELDS, "queues"]
+
+    def to_representation(self, instance: Any) -> dict[str, Any]:
+        current = instance.base.config if instance.base and instance.status != ConfigVersion.Status.APPLIED else None
+        instance.predicted_queues = predict(instance.cluster, instance.config, current)[1].queues
+        return super().to_representation(instance)
+
+
+class Proposal(Struct):
+    """A new config: a file's text or a map of properties, or `edits` to the config in force."""
+
+    config: str | dict[str, str] | None = None
+    edits: list[Edit] = []
+    base: int | None = None
+    note: str = ""
+
+
+class VersionList(ClusterView, generics.ListAPIView[ConfigVersion]):
+    """Config versions and drafts, newest first."""
+
+    queryset = ConfigVersion.objects.none()
+    serializer_class = VersionSerializer
+    filterset_class = VersionFilter
+    skip = ConfigVersion.LARGE_FIELDS
+
+    def get_queryset(self) -> QuerySet[ConfigVersion]:
+        return self.cluster.versions.order_by("-number")
+
+    @extend_schema(
+        description="Makes a draft, valid or not. 409 if `base` is no longer the version in force.",
+        request={"application/json": schema_of(Proposal)},
+        responses={201: FullVersionSerializer},
+    )
+    def post(self, request: Request, cluster: str) -> Response:
+        proposal = read_body(request, Proposal)
+        if proposal.base is None and self.cluster.version:
+            raise UnusableInput("Give `base`: the number of the version that you started from.")
+        drafts.require_base(self.cluster, proposal.base)
+        draft = drafts.propose(self.cluster, self.config_of(proposal), request.user.username, proposal.note)
+        return Response(FullVersionSerializer(drafts.save(draft)).data, 201)
+
+    def config_of(self, proposal: Proposal) -> str:
+        if proposal.config is not None:
+            config = drafts.read_config(self.cluster, proposal.config)
+        elif proposal.edits and self.cluster.version:
+            config = self.cluster.version.config
+        else:
+            raise UnusableInput("Give `config`, or `edits` to the config in force.")
+        return self.cluster.scheduler.edit(config, proposal.edits) if proposal.edits else config
+
+
+class VersionView(ClusterView):
+    def get_object(self) -> ConfigVersion:
+        return generics.get_object_or_404(self.cluster.versions, number=self.kwargs["number"])
+
+
+class VersionDetail(VersionView, generics.RetrieveDestroyAPIView[ConfigVersion]):
+    """One version, with the queues that it gives on today's cluster. DELETE discards a draft."""
+
+    serializer_class = FullVersionSerializer
+
+    def perform_destroy(self, instance: ConfigVersion) -> None:
+        drafts.discard(instance)
+
+
+class Apply(VersionView):
+    """Puts a draft in force. Its `status` then becomes `applied` or `failed`."""
+
+    @extend_schema(request=None, responses={202: VersionSerializer})
+    def post(self, request: Request, **address: Any) -> Response:
+        version = self.get_object()
+        applying.apply(version, request.user.username)
+        return Response(VersionSerializer(version).data, 202)
+
+
+class Cancel(VersionView):
+    """Undoes an apply that has not ended, such as one that waits for a queue to drain."""
+
+    @extend_schema(request=None, responses={202: None})
+    def post(self, request: Request, **address: Any) -> Response:
+        applying.cancel(self.get_object())
+        return Response(status=202)
+
+
+class Export(VersionView):
+    """The config as a file."""
+
+    @extend_schema(
+        parameters=[OpenApiParameter("as", str, description="YARN: xml or properties. YuniKorn: yaml or configmap.")],
+        responses={(200, "text/plain"): str},
+    )
+    def get(self, request: Request, **address: Any) -> HttpResponse:
+        forms = self.cluster.scheduler.export_formats
+        if (form := request.query_params.get("as", forms[0])) not in forms:
+            raise serializers.ValidationError({"as": [f"One of: {', '.join(forms)}."]})
+        export = self.cluster.scheduler.export(self.get_object().config, form)
+        disposition = f'attachment; filename="{export.filename}"'
+        return HttpResponse(export.text, "text/plain; charset=utf-8", headers={"Content-Disposition": disposition})

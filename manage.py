@@ -1,0 +1,9 @@
+#!/usr/bin/env python
+"""The same program as `scheduler-ui`, except that `check` is Django's."""
+
+import sys
+
+from scheduler_ui.cli import manage
+
+if __name__ == "__main__":
+    manage(sys.argv)

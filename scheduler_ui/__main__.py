@@ -1,0 +1,3 @@
+from scheduler_ui.cli import main
+
+main()

@@ -1,0 +1,39 @@
+"""The `scheduler-ui` command. Imports are late so that `check` starts without Django."""
+
+import sys
+
+USAGE = """usage: scheduler-ui COMMAND [options]
+
+  serve     run the site and its background work
+  check     show what a config file would do, with no cluster and no database
+  cluster   add, list or sync clusters
+  plan      preview a config file on a cluster
+  apply     put a config file in force on a cluster
+  token     create an API token
+
+Each takes --help. `scheduler-ui help` also lists Django's commands, such as changepassword."""
+
+
+def main() -> None:
+    match sys.argv[1:]:
+        case [] | ["-h" | "--help"]:
+            print(USAGE)
+        case ["--version"]:
+            from importlib.metadata import version
+
+            print(version("scheduler-ui"))
+        case ["check", *arguments]:
+            from scheduler_ui import check
+
+            sys.exit(check.main(arguments))
+        case arguments:
+            manage(["scheduler-ui", *arguments])
+
+
+def manage(argv: list[str]) -> None:
+    from django.core.management import execute_from_command_line
+
+    from scheduler_ui.folders import prepare_process
+
+    prepare_process()
+    execute_from_command_line(argv)

@@ -1,0 +1,122 @@
+"""Every edit of a config, from a page, the admin, the API or a command, is a draft made here."""
+
+import json
+
+from django.core.exceptions import PermissionDenied
+from django.db import transaction
+from django.db.models import Max
+from django.utils import timezone
+
+from scheduler_ui.clusters.errors import Conflict
+from scheduler_ui.clusters.models import Cluster, ConfigVersion
+from scheduler_ui.clusters.models.cluster import Visitor
+from scheduler_ui.clusters.preview import preview, summarize
+from scheduler_ui.schedulers.files import find_config
+from scheduler_ui.schedulers.model import UnusableInput
+
+ASSESSED_FIELDS = ("valid", "findings", "changes", "steps", "summary")
+
+
+def require_operator(cluster: Cluster, user: Visitor) -> None:
+    if not cluster.is_operated_by(user):
+        raise PermissionDenied(f"Only the operators of {cluster} can change it.")
+
+
+def read_config(cluster: Cluster, given: str | dict[str, str]) -> str:
+    """The config within a file's text or a map of properties. A fragment is laid over the config in force."""
+    text = given if isinstance(given, str) else json.dumps(given)
+    found = find_config(text, cluster.version.config if cluster.version else None, cluster.kind)
+    if found.scheduler != cluster.kind:
+        raise UnusableInput(f"This is a {found.scheduler} config, and {cluster} runs {cluster.scheduler.title}.")
+    return found.text
+
+
+def assess(version: ConfigVersion) -> None:
+    """Fills in, without saving, what the version would do to its cluster today."""
+    if "\0" in version.config + version.note:
+        raise UnusableInput("The text holds a NUL character. Save the file as UTF-8.")
+    evaluation, version.changes, version.steps = preview(
+        version.cluster, version.config, version.base.config if version.base else None
+    )
+    version.valid, version.findings = evaluation.valid, evaluation.findings
+    version.summary = summarize(version.cluster, version.changes)
+
+
+def propose(cluster: Cluster, config: str, author: str, note: str = "") -> ConfigVersion:
+    """An assessed draft on the version in force, not yet saved."""
+    draft = ConfigVersion(cluster=cluster, base_number=cluster.version_number, config=config, author=author, note=note)
+    assess(draft)
+    return draft
+
+
+def require_base(cluster: Cluster, number: int | None) -> None:
+    """Refuses unless version `number` is the one in force."""
+    if number != cluster.version_number:
+        raise Conflict(f"The config in force is version {cluster.version_number}, not {number}. Start again from it.")
+
+
+@transaction.atomic
+def save(draft: ConfigVersion) -> ConfigVersion:
+    """Numbers and stores a proposal, unless its base has moved."""
+    cluster = draft.cluster
+    cluster.lock()
+    require_base(cluster, draft.base_number)
+    draft.number = (cluster.versions.aggregate(last=Max("number"))["last"] or 0) + 1
+    draft.save()
+    cluster.record_change()
+    return draft
+
+
+def rewrite(draft: ConfigVersion, config: str) -> None:
+    """Gives an open draft new text, unless someone else did since it was loaded."""
+    unchanged = _unchanged(draft)
+    draft.config = config
+    assess(draft)
+    with transaction.atomic():
+        draft.cluster.lock()
+        assessed = {field: getattr(draft, field) for field in ASSESSED_FIELDS}
+        if not ConfigVersion.objects.filter(**unchanged).update(config=config, **assessed):
+            raise Conflict(f"Someone changed, applied or discarded {draft} meanwhile. Your edit was not saved.")
+        draft.cluster.record_change()
+
+
+def reassess(draft: ConfigVersion) -> None:
+    """Keeps an open draft's preview true as nodes and auto-created queues come and go."""
+    try:
+        rewrite(draft, draft.config)
+    except Conflict:
+        return  # Whoever changed it has assessed it too.
+
+
+def _unchanged(draft: ConfigVersion) -> dict[str, object]:
+    return {"pk": draft.pk, "config": draft.config, "status__in": ConfigVersion.OPEN}
+
+
+@transaction.atomic
+def discard(draft: ConfigVersion) -> None:
+    draft.cluster.lock()
+    if not ConfigVersion.objects.filter(**_unchanged(draft)).update(status=ConfigVersion.Status.DISCARDED):
+        raise Conflict(f"{draft} is no longer an open draft.".capitalize())
+    draft.cluster.record_change()
+
+
+def put_in_force(version: ConfigVersion, outcome: str = "") -> None:
+    """Records that the cluster now runs this version. The caller holds the cluster's lock."""
+    version.status, version.applied_at, version.outcome = ConfigVersion.Status.APPLIED, timezone.now(), outcome
+    version.save()
+    version.cluster.record_change(version=version, recompute=True)
+
+
+@transaction.atomic
+def record_running(cluster: Cluster, config: str, author: str = "", note: str = "") -> ConfigVersion:
+    """The cluster runs `config`: found on the scheduler, or so says `author`. An open draft may have predicted it."""
+    cluster.lock()
+    same = cluster.scheduler.same_config
+    if cluster.version and same(cluster.version.config, config):
+        return cluster.version
+    open_drafts = cluster.versions.filter(status__in=ConfigVersion.OPEN).order_by("-number")
+    version = next((draft for draft in open_drafts if same(draft.config, config)), None)
+    outcome = f"Uploaded by {author} as the running config." if author else "Found on the scheduler."
+    version = version or save(propose(cluster, config, author, note))
+    put_in_force(version, outcome if cluster.is_live else "")
+    return version

@@ -1,0 +1,11 @@
+from scheduler_ui.schedulers.model import Finding, UnusableInput
+
+
+class Conflict(UnusableInput):
+    """Something changed since the user looked, so nothing was done."""
+
+
+class InvalidConfig(UnusableInput):
+    def __init__(self, findings: list[Finding]) -> None:
+        self.findings = [finding for finding in findings if finding.level == "error"]
+        super().__init__(" ".join(["The scheduler would refuse this config.", *(f.message for f in self.findings)]))

@@ -1,0 +1,102 @@
+import os
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from django.core.management import CommandError, CommandParser
+from rich.console import Console
+
+from scheduler_ui.clusters import drafts, setup
+from scheduler_ui.clusters.models import Cluster
+from scheduler_ui.clusters.recompute import recompute
+from scheduler_ui.clusters.sync import sync_now
+from scheduler_ui.commands import ProductCommand, read_text
+from scheduler_ui.schedulers.files import read_site
+from scheduler_ui.schedulers.live import Credentials
+
+AUTHOR = "command line"
+
+
+def cluster_named(name: str) -> Cluster:
+    try:
+        return Cluster.objects.get(name=name)
+    except Cluster.DoesNotExist:
+        raise CommandError(f"There is no cluster {name!r}. `scheduler-ui cluster list` names them.") from None
+
+
+class Command(ProductCommand):
+    help = "Adds, lists and syncs clusters."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        actions = parser.add_subparsers(dest="action", required=True)
+        self.add_add_arguments(actions.add_parser("add", help="a planned cluster, or with --url a live one"))
+        actions.add_parser("list", help="every cluster and its state")
+        actions.add_parser("sync", help="one sync, now").add_argument("name")
+
+    def add_add_arguments(self, add: ArgumentParser) -> None:
+        add.add_argument("name")
+        add.add_argument("--config", metavar="FILE", help="for a live cluster, needed only if it hides its config")
+        planned = add.add_argument_group("a planned cluster")
+        planned.add_argument("--resources", action="append", default=[], help="such as memory-mb=32000,vcores=32")
+        planned.add_argument("--site", metavar="FILE", help="yarn-site.xml")
+        live = add.add_argument_group(
+            "a live cluster", "Secrets come from $SCHEDULER_UI_CLUSTER_PASSWORD or $SCHEDULER_UI_CLUSTER_TOKEN."
+        )
+        live.add_argument("--url", action="append", default=[], help="repeat it for a standby")
+        live.add_argument("--allow-apply", action="store_true", help="without it, we never change the cluster")
+        live.add_argument("--user", default="", help="for simple auth, or with a password for Basic auth")
+        live.add_argument("--ca", metavar="FILE", help="a private CA's certificate")
+        live.add_argument("--principal", default="", help="for Kerberos")
+        live.add_argument("--keytab", metavar="FILE")
+
+    def handle(self, *, action: str, **options: Any) -> None:
+        if action == "list":
+            clusters = list(Cluster.objects.order_by("name"))
+        elif action == "sync":
+            clusters = [self.refresh(cluster_named(options["name"]))]
+        else:
+            clusters = [self.add_live(**options) if options["url"] else self.add_planned(**options)]
+        for cluster in clusters:
+            self.describe(cluster)
+
+    def add_planned(self, name: str, config: str, resources: list[str], site: str, **options: Any) -> Cluster:
+        if not (config and resources):
+            raise CommandError("Give --url for a live cluster, or --config and --resources for a planned one.")
+        settings = read_site(read_text(site)) if site else {}
+        return self.refresh(setup.add_planned(name, read_text(config), resources, settings, AUTHOR))
+
+    def add_live(self, name: str, url: list[str], config: str, allow_apply: bool, **options: Any) -> Cluster:
+        if options["resources"] or options["site"]:
+            raise CommandError("A live cluster reports its own size and site settings. Drop --resources and --site.")
+        credentials = Credentials(
+            user=options["user"],
+            password=os.environ.get("SCHEDULER_UI_CLUSTER_PASSWORD", ""),
+            token=os.environ.get("SCHEDULER_UI_CLUSTER_TOKEN", ""),
+            principal=options["principal"],
+            keytab=str(Path(options["keytab"]).absolute()) if options["keytab"] else "",
+            ca_certificate=read_text(options["ca"]) if options["ca"] else "",
+        )
+        text = read_text(config) if config else None
+        cluster = setup.add_live(name, url, credentials, allow_apply=allow_apply)
+        try:
+            running = text and drafts.read_config(cluster, text)
+            self.refresh(cluster)
+        except BaseException:
+            cluster.delete()  # So that the same command can be tried again.
+            raise
+        if running and cluster.version is None:
+            drafts.record_running(cluster, running, AUTHOR)
+            recompute(cluster)
+        return cluster
+
+    def refresh(self, cluster: Cluster) -> Cluster:
+        with Console(stderr=True).status(f"{'Syncing' if cluster.is_live else 'Computing'} {cluster}"):
+            (sync_now if cluster.is_live else recompute)(cluster)
+        return cluster
+
+    def describe(self, cluster: Cluster) -> None:
+        self.stdout.write(
+            f"{cluster}: {'live' if cluster.is_live else 'planned'} {cluster.scheduler.title}, "
+            f"{cluster.queues.present().count():,} queues, {cluster.applications.count():,} applications. "
+            f"{cluster.sync_error}".strip()
+        )

@@ -1,0 +1,18 @@
+from scheduler_ui.clusters.models.application import Application, ApplicationAction
+from scheduler_ui.clusters.models.cluster import Cluster, Node, Snapshot
+from scheduler_ui.clusters.models.queue import Queue, QueueTemplate, UsageSample
+from scheduler_ui.clusters.models.version import Change, ConfigVersion, Size
+
+__all__ = [
+    "Application",
+    "ApplicationAction",
+    "Change",
+    "Cluster",
+    "ConfigVersion",
+    "Node",
+    "Queue",
+    "QueueTemplate",
+    "Size",
+    "Snapshot",
+    "UsageSample",
+]

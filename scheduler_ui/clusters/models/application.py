@@ -1,0 +1,134 @@
+from datetime import datetime
+
+from django.db import models
+from django.db.models import Q
+from django.db.models.functions import Left
+from django.db.models.lookups import Exact
+from django.utils import timezone
+
+from scheduler_ui.clusters.models.cluster import Cluster
+from scheduler_ui.clusters.models.fields import struct_field
+from scheduler_ui.schedulers import live
+from scheduler_ui.schedulers.model import Submission
+from scheduler_ui.schedulers.resources import Resources
+
+UNFINISHED = ("waiting", "running")
+VANISHED = "vanished"  # The phase of one that the scheduler dropped before we saw it end.
+# Each ordering's index also holds these, so that no filter has to read past the documents.
+FILTERED = ["phase", "state", "reason", "user", "queue", "type", "tag_lines", "search_text"]
+
+
+def indexable(text: str, max_bytes: int) -> str:
+    """PostgreSQL takes no NUL in text, and no index entry over 2,700 bytes."""
+    return text.replace("\0", "").encode()[:max_bytes].decode(errors="ignore")
+
+
+def at_or_below(path: str) -> Q:
+    # Not `startswith`, which ignores case on SQLite.
+    return Q(queue=path) | Q(Exact(Left("queue", len(path) + 1), f"{path}."))
+
+
+class ApplicationQuerySet(models.QuerySet["Application"]):
+    def newest_run(self, application_id: str) -> "Application | None":
+        runs = self.filter(application_id=application_id)
+        return max(runs, key=lambda run: (run.submitted_at, run.pk), default=None)
+
+
+class Application(models.Model):
+    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="applications", db_index=False)
+    key = models.TextField()
+    fingerprint = models.BigIntegerField(default=0)
+    listed = models.BooleanField(default=True)  # Whether the scheduler still lists it.
+    application_id = models.TextField("id")
+    name = models.TextField(blank=True)
+    user = models.TextField(blank=True)
+    queue = models.TextField(blank=True)
+    partition = models.TextField(blank=True)
+    type = models.TextField(blank=True)
+    state = models.TextField()
+    phase = models.TextField()
+    reason = models.TextField(blank=True)
+    tag_lines = models.TextField(blank=True)  # Each tag between two line breaks.
+    search_text = models.TextField(blank=True)
+    submitted_at = models.DateTimeField()
+    finished_at = models.DateTimeField(null=True, blank=True)
+    waiting_since = models.DateTimeField(null=True, blank=True)
+    dropped_at = models.DateTimeField(null=True, blank=True)  # When it was last seen, once no longer listed.
+    memory = models.BigIntegerField(default=0)
+    allocated: Resources = struct_field(Resources, default=dict)
+    pending: Resources = struct_field(Resources, default=dict)
+    waiting: live.Waiting | None = struct_field(live.Waiting, null=True)
+    submission: Submission | None = struct_field(Submission, null=True)  # On a planned cluster.
+    document = models.BinaryField(default=b"")  # Last, so that reading the other columns stops short of it.
+
+    objects = ApplicationQuerySet.as_manager()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["cluster", "key"], name="one_application_per_key")]
+        indexes = [
+            models.Index(fields=["cluster", "application_id"], name="application_by_id"),
+            models.Index(fields=["cluster", "submitted_at", "id", *FILTERED], name="application_by_time"),
+            models.Index(fields=["cluster", "memory", "id", "submitted_at", *FILTERED], name="application_by_memory"),
+            models.Index(fields=["cluster", "queue"], condition=Q(listed=True), name="application_listed"),
+            models.Index(
+                fields=["cluster", "queue", "reason", "waiting_since"],
+                condition=Q(waiting_since__isnull=False),
+                name="application_waiting",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.application_id
+
+    @classmethod
+    def from_report(cls, cluster: Cluster, report: live.Application, waited_since: datetime | None) -> "Application":
+        """`waited_since` is what the stored row says, since a scheduler does not date a running one's wait."""
+        since = report.submitted_at if report.phase == "waiting" else waited_since or timezone.now()
+        return cls(
+            cluster_id=cluster.pk,
+            key=report.key,
+            fingerprint=report.fingerprint,
+            application_id=indexable(report.id, 1000),
+            name=indexable(report.name, 10_000),
+            user=indexable(report.user, 250),
+            queue=indexable(report.queue, 600),
+            partition=report.partition,
+            type=indexable(report.type, 50),
+            state=report.state,
+            phase=report.phase,
+            reason=report.waiting.reason if report.waiting else "",
+            tag_lines=indexable("".join(f"\n{tag}" for tag in report.tags), 1010) + "\n",
+            search_text=indexable(f"{report.id} {report.name}".lower(), 600),
+            submitted_at=report.submitted_at,
+            finished_at=report.finished_at,
+            waiting_since=since if report.waiting else None,
+            memory=report.allocated.get(cluster.scheduler.memory, 0),
+            allocated=report.allocated,
+            pending=report.pending,
+            waiting=report.waiting,
+            document=report.document,
+        )
+
+    @property
+    def tags(self) -> list[str]:
+        return self.tag_lines.split("\n")[1:-1]
+
+    @property
+    def details(self) -> live.ApplicationDetails:
+        if not self.document:
+            return live.ApplicationDetails()
+        return self.cluster.scheduler.application_details(bytes(self.document))
+
+
+class ApplicationAction(models.Model):
+    """A kill or a move that we forwarded."""
+
+    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="actions")
+    application_id = models.TextField()
+    action = models.TextField()
+    user = models.TextField()
+    at = models.DateTimeField(default=timezone.now)
+    outcome = models.TextField()
+
+    def __str__(self) -> str:
+        return f"{self.action} {self.application_id}"

@@ -1,0 +1,97 @@
+from typing import get_args
+
+from django.db import models
+
+from scheduler_ui.clusters.models.cluster import Cluster
+from scheduler_ui.clusters.models.fields import struct_field
+from scheduler_ui.schedulers.live import Limit
+from scheduler_ui.schedulers.model import Explanation, Share, TemplateKind
+from scheduler_ui.schedulers.resources import Resources
+
+
+def lineage(path: str) -> list[str]:
+    """From root down to `path` itself."""
+    names = path.split(".")
+    return [".".join(names[: depth + 1]) for depth in range(len(names))]
+
+
+class QueueQuerySet(models.QuerySet["Queue"]):
+    def present(self) -> "QueueQuerySet":
+        return self.filter(removed_at=None)
+
+
+class Queue(models.Model):
+    """Computed from the config, or reported by the scheduler. To change one, edit the config."""
+
+    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="queues")
+    path = models.TextField()
+    parent_path = models.TextField(blank=True)
+    position = models.IntegerField(default=0)  # Among its siblings.
+    type = models.TextField()
+    mode = models.TextField()
+    creation_method = models.TextField()
+    auto_creation = models.TextField()
+    state = models.TextField()
+    removed_at = models.DateTimeField(null=True, blank=True)
+    # These three cover the whole subtree, and running applications with unmet requests.
+    waiting_count = models.IntegerField(default=0)
+    waiting_since = models.DateTimeField(null=True, blank=True)
+    waiting_reason = models.TextField(blank=True)  # The commonest.
+    max_applications = models.BigIntegerField(null=True, blank=True)
+    max_applications_per_user = models.BigIntegerField(null=True, blank=True)
+    user_limit_factor = models.FloatField(null=True, blank=True)
+    max_am_share = models.FloatField(null=True, blank=True)
+    partitions: dict[str, Share] = struct_field(dict[str, Share], default=dict)
+    properties: dict[str, str] = struct_field(dict[str, str], default=dict)
+    templates: dict[TemplateKind, dict[str, str]] = struct_field(dict[TemplateKind, dict[str, str]], default=dict)
+    limits: list[Limit] = struct_field(list[Limit], default=list)
+    explanation: Explanation | None = struct_field(Explanation, null=True)  # Needs the config.
+
+    objects = QueueQuerySet.as_manager()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["cluster", "path"], name="one_queue_per_path")]
+        indexes = [models.Index(fields=["cluster", "parent_path", "position"], name="queue_children")]
+
+    def __str__(self) -> str:
+        return self.path
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition(".")[2]
+
+
+class QueueTemplate(models.Model):
+    """What auto-created queues get, under a parent's path or a wildcard path. Computed from the config."""
+
+    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="templates")
+    path = models.TextField()
+    kind = models.TextField(choices=[(kind, kind) for kind in get_args(TemplateKind)])
+    properties: dict[str, str] = struct_field(dict[str, str], default=dict)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["cluster", "path", "kind"], name="one_template_per_kind")]
+
+    def __str__(self) -> str:
+        return f"{self.kind} template of {self.path}"
+
+
+class UsageSample(models.Model):
+    """A queue's peak figures over a stretch of time. A quiet queue needs one row; a gap has none."""
+
+    queue = models.ForeignKey(Queue, models.CASCADE, related_name="samples", db_index=False)
+    partition = models.TextField(blank=True)
+    start = models.DateTimeField()
+    end = models.DateTimeField(null=True)  # None while it still holds.
+    thinned_to = models.IntegerField(default=0)  # Seconds.
+    waiting = models.IntegerField(default=0)
+    used: Resources = struct_field(Resources, default=dict)
+    pending: Resources = struct_field(Resources, default=dict)
+    guaranteed: Resources = struct_field(Resources, default=dict)
+    maximum: Resources = struct_field(Resources, default=dict)
+
+    class Meta:
+        indexes = [models.Index(fields=["queue", "end"], name="sample_by_end")]
+
+    def __str__(self) -> str:
+        return f"{self.queue} from {self.start}"

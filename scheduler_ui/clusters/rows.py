@@ -1,0 +1,92 @@
+"""Writes computed or reported rows, touching only those that changed."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+from typing import Any, TypeVar
+
+from django.db.models import Count, Min, QuerySet
+from django.utils import timezone
+
+from scheduler_ui.clusters.models import Cluster, Queue
+from scheduler_ui.clusters.models.queue import lineage
+from scheduler_ui.schedulers import model
+from scheduler_ui.schedulers.live import Limit
+
+BATCH = 500
+QUEUE_FIELDS = [name for name in model.Queue.__struct_fields__ if name != "explanation"]
+
+T = TypeVar("T")
+Row = dict[str, Any]
+NOTHING_WAITS: Row = {"waiting_count": 0, "waiting_since": None, "waiting_reason": ""}
+
+
+def upsert(
+    cluster: Cluster, stored: QuerySet[Any], keys: Sequence[str], wanted: Sequence[Row]
+) -> tuple[list[Row], list[int]]:
+    """Makes `stored` hold the rows `wanted`. Returns those it wrote, and the ids of stored rows not among them."""
+    fields = list(wanted[0]) if wanted else keys
+    existing = {tuple(row[key] for key in keys): row for row in stored.values("pk", *fields)}
+    written = []
+    for identity, row in {tuple(row[key] for key in keys): row for row in wanted}.items():
+        old = existing.pop(identity, {})
+        old.pop("pk", None)
+        if old != row:
+            written.append(row)
+    if written:
+        stored.model.objects.bulk_create(
+            [stored.model(cluster_id=cluster.pk, **row) for row in written],
+            batch_size=BATCH,
+            update_conflicts=True,
+            unique_fields=["cluster", *keys],
+            update_fields=[field for field in fields if field not in keys],
+        )
+    return written, [row["pk"] for row in existing.values()]
+
+
+def batches(items: Sequence[T]) -> Iterable[Sequence[T]]:
+    return (items[at : at + BATCH] for at in range(0, len(items), BATCH))
+
+
+def replace(cluster: Cluster, stored: QuerySet[Any], keys: Sequence[str], wanted: Sequence[Row]) -> bool:
+    """Like `upsert`, and deletes the rest. Returns whether anything changed."""
+    written, unwanted = upsert(cluster, stored, keys, wanted)
+    for batch in batches(unwanted):
+        stored.filter(pk__in=batch).delete()
+    return bool(written or unwanted)
+
+
+def store_queues(cluster: Cluster, queues: Sequence[model.Queue], limits: Mapping[str, list[Limit]] | None) -> bool:
+    """A queue that is gone keeps its row, and so its page and history. Returns whether anything changed."""
+    waiting = _waiting_by_queue(cluster)
+    siblings: Counter[str] = Counter()
+    rows = []
+    for queue in queues:
+        parent = queue.path.rpartition(".")[0]
+        siblings[parent] += 1
+        row = {field: getattr(queue, field) for field in QUEUE_FIELDS}
+        row |= {"parent_path": parent, "position": siblings[parent], "removed_at": None}
+        row |= waiting.get(queue.path, NOTHING_WAITS)
+        rows.append(row if limits is None else row | {"limits": limits.get(queue.path, [])})
+    written, gone = upsert(cluster, cluster.queues.present(), ["path"], rows)
+    for batch in batches(gone):
+        Queue.objects.filter(pk__in=batch).update(removed_at=timezone.now(), **NOTHING_WAITS)
+    return bool(written or gone)
+
+
+def _waiting_by_queue(cluster: Cluster) -> dict[str, Row]:
+    reasons: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    oldest: dict[str, datetime] = {}
+    groups = cluster.applications.filter(waiting_since__isnull=False).values_list("queue", "reason")
+    for queue, reason, count, since in groups.annotate(Count("pk"), Min("waiting_since")).order_by("queue", "reason"):
+        for path in lineage(queue):
+            reasons[path][reason] += count
+            oldest[path] = min(since, oldest.get(path, since))
+    return {
+        path: {
+            "waiting_count": counts.total(),
+            "waiting_since": oldest[path],
+            "waiting_reason": counts.most_common(1)[0][0],
+        }
+        for path, counts in reasons.items()
+    }

@@ -1,0 +1,47 @@
+"""What a config would meet on a cluster today."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from scheduler_ui.clusters.models import Application, Cluster
+from scheduler_ui.schedulers.model import Scenario, Submission
+
+
+def planned_applications(cluster: Cluster) -> list[Application]:
+    """Those submitted to a planned cluster, in order."""
+    return list(cluster.applications.filter(listed=True, submission__isnull=False).order_by("pk"))
+
+
+def scenario_for(cluster: Cluster, config: str, current: str | None = None) -> Scenario:
+    """A planned cluster starts on `config` and replays its submissions. A live one refreshes from `current`."""
+    scenario = Scenario(config, cluster.resources, cluster.site, release=cluster.release)
+    if not cluster.is_live:
+        return replace(scenario, submit=[each.submission for each in planned_applications(cluster) if each.submission])
+    queues = cluster.queues.present().order_by("position")
+    return replace(
+        scenario,
+        current=current,
+        auto_created=list(queues.filter(type="leaf").exclude(creation_method="static").values_list("path", flat=True)),
+        stopped=list(queues.filter(state="stopped").values_list("path", flat=True)),
+    )
+
+
+def what_if(scenario: Scenario, scale: float = 1, new_queues: Sequence[str] = ()) -> Scenario:
+    """The same on a cluster `scale` times as large, with these leaves auto-created too."""
+    resources = {
+        partition: {name: round(amount * scale) if scale != 1 else amount for name, amount in size.items()}
+        for partition, size in scenario.resources.items()
+    }
+    return replace(scenario, resources=resources, auto_created=[*scenario.auto_created, *new_queues])
+
+
+def placement_of(cluster: Cluster, submission: Submission) -> tuple[str | None, str]:
+    """The queue that would take one more application under the config in force, or None, and the deciding rule."""
+    if cluster.version is None:
+        return None, "This cluster's config is not known. Upload it first."
+    scenario = scenario_for(cluster, cluster.version.config)
+    evaluation = cluster.scheduler.evaluate(replace(scenario, submit=[*scenario.submit, submission]))
+    if not evaluation.valid:
+        return None, "The scheduler would not start on the config in force."
+    return evaluation.placements[-1], evaluation.placement_reasons[-1]

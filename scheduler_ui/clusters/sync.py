@@ -1,0 +1,174 @@
+"""Mirrors a live cluster. The scheduler is asked first; all that changed is then written in one transaction."""
+
+import logging
+import time
+from collections.abc import Mapping, Sequence
+from datetime import datetime, timedelta
+
+import xxhash
+from django.db.models import Q
+from django.utils import timezone
+from msgspec.structs import asdict, astuple
+
+from scheduler_ui.clusters import applying, drafts, history, rows
+from scheduler_ui.clusters.leases import holding_lease, leased
+from scheduler_ui.clusters.models import Application, Cluster, Snapshot, UsageSample
+from scheduler_ui.clusters.models.application import UNFINISHED, VANISHED
+from scheduler_ui.clusters.recompute import recompute
+from scheduler_ui.schedulers import live
+
+logger = logging.getLogger(__name__)
+
+PAUSE_PER_SCHEDULER_SECOND = 10  # Keeps us under a tenth of the scheduler's time.
+PAUSE_WHILE_APPLYING = 1
+LONGEST_PAUSE_AFTER_FAILURE = 30
+TIDY_EVERY = timedelta(hours=1)
+APPLICATION_FIELDS = [field.name for field in Application._meta.fields if field.name not in ("id", "cluster", "key")]
+
+
+def sync_now(cluster: Cluster) -> None:
+    """One full sync, after any that is under way. Raises if the scheduler could not be read."""
+    while True:
+        with leased(Cluster.objects.filter(pk=cluster.pk)) as ours:
+            if ours:
+                ours.sync_memo = {}
+                sync(ours)
+        cluster.refresh_from_db()
+        if ours:
+            break
+        time.sleep(0.1)
+    if cluster.sync_error:
+        raise live.SchedulerUnreachable(cluster.sync_error)
+
+
+def sync(cluster: Cluster) -> None:
+    """Needs the cluster's lease. Safe to repeat; a failure is recorded, and changes nothing else."""
+    memo = cluster.sync_memo
+    listed = cluster.applications.filter(listed=True).values_list("key", "fingerprint", "phase", "finished_at")
+    known = {key: live.Known(fingerprint, phase not in UNFINISHED, end) for key, fingerprint, phase, end in listed}
+    try:
+        with cluster.connect() as client:
+            applied = applying.take_step(cluster, client)
+            poll = client.poll({} if applied else memo, known)
+    except live.SchedulerError as error:
+        if str(error) != cluster.sync_error:
+            logger.warning("Cannot sync %s: %s", cluster, error)
+        retry_in = timedelta(seconds=min(cluster.sync_seconds, LONGEST_PAUSE_AFTER_FAILURE))
+        with holding_lease(cluster):
+            cluster.update(sync_error=str(error), sync_due_at=timezone.now() + retry_in)
+        return
+    with holding_lease(cluster):
+        _store(cluster, poll, known)
+        if applied:
+            applying.verify(cluster, applied)
+        elif poll.config is not None and not applying.in_progress(cluster):
+            drafts.record_running(cluster, poll.config)
+        _schedule_next(cluster, poll)
+    if cluster.is_recomputing:
+        recompute(cluster)
+    if timezone.now() - cluster.tidied_at > TIDY_EVERY:
+        tidy(cluster, timezone.now())
+
+
+def _store(cluster: Cluster, poll: live.Poll, known: Mapping[str, live.Known]) -> None:
+    inputs_before = _engine_inputs(cluster)
+    release, site, writable = astuple(poll.identity)
+    cluster.update(resources=poll.resources, release=release, site=site or cluster.site, writable=writable)
+    store_applications(cluster, poll.applications)
+    dropped = list(known.keys() - poll.listed)
+    _mark_dropped(cluster, dropped)
+    changed = [
+        bool(poll.applications or dropped),
+        rows.store_queues(cluster, poll.queues, poll.limits),
+        poll.nodes is not None and rows.replace(cluster, cluster.nodes.all(), ["name"], [*map(_node, poll.nodes)]),
+        _store_snapshots(cluster, poll.snapshots),
+        inputs_changed := _engine_inputs(cluster) != inputs_before,
+    ]
+    if any(changed):
+        cluster.record_change(recompute=inputs_changed)
+    if interrupted := cluster.is_stale:
+        history.interrupt(cluster)
+    if any(changed) or interrupted:
+        history.record(cluster, timezone.now())
+
+
+def _engine_inputs(cluster: Cluster) -> object:
+    """What explanations, drift and previews depend on, apart from the config."""
+    queues = cluster.queues.present().values_list("path", "state", "partitions")
+    sizes = {path: (state, [(s.guaranteed, s.maximum) for s in shares.values()]) for path, state, shares in queues}
+    return cluster.resources, cluster.site, cluster.release, sizes
+
+
+def store_applications(cluster: Cluster, reports: Sequence[live.Application]) -> None:
+    if not reports:
+        return
+    held_up = cluster.applications.filter(waiting_since__isnull=False, phase="running")
+    since = dict(held_up.values_list("key", "waiting_since"))
+    for batch in rows.batches(list({report.key: report for report in reports}.values())):
+        _restore_names(cluster, {report.key: report for report in batch if not report.name})
+        Application.objects.bulk_create(
+            [Application.from_report(cluster, report, since.get(report.key)) for report in batch],
+            update_conflicts=True,
+            unique_fields=["cluster", "key"],
+            update_fields=APPLICATION_FIELDS,
+        )
+
+
+def _restore_names(cluster: Cluster, nameless: Mapping[str, live.Application]) -> None:
+    """YuniKorn knows an application's name and tags only while it has pods."""
+    for stored in cluster.applications.filter(key__in=nameless).only("cluster", "key", "name", "tag_lines"):
+        report = nameless[stored.key]
+        report.name, report.tags = stored.name, report.tags or stored.tags
+
+
+def _mark_dropped(cluster: Cluster, keys: list[str]) -> None:
+    for batch in rows.batches(keys):
+        dropped = cluster.applications.filter(key__in=batch)
+        dropped.update(listed=False, dropped_at=cluster.synced_at or timezone.now())
+        dropped.filter(phase__in=UNFINISHED).update(
+            phase=VANISHED,
+            state=VANISHED,
+            waiting=None,
+            reason="",
+            waiting_since=None,
+            allocated={},
+            pending={},
+            memory=0,
+        )
+
+
+def _node(node: live.Node) -> rows.Row:
+    row = asdict(node)
+    return {"name": row.pop("id"), **row}
+
+
+def _store_snapshots(cluster: Cluster, replies: Mapping[str, bytes]) -> bool:
+    stored = dict(cluster.snapshots.values_list("path", "digest"))
+    changed = [
+        Snapshot(cluster=cluster, path=path, digest=digest, body=body)
+        for path, body in replies.items()
+        if (digest := xxhash.xxh3_128_hexdigest(body)) != stored.get(path)
+    ]
+    Snapshot.objects.bulk_create(
+        changed, update_conflicts=True, unique_fields=["cluster", "path"], update_fields=["digest", "body"]
+    )
+    return bool(changed)
+
+
+def _schedule_next(cluster: Cluster, poll: live.Poll) -> None:
+    usual = PAUSE_WHILE_APPLYING if applying.in_progress(cluster) else cluster.sync_seconds
+    pause = max(usual, PAUSE_PER_SCHEDULER_SECOND * poll.scheduler_seconds)
+    now = timezone.now()
+    cluster.update(
+        synced_at=now, sync_error="", sync_memo=poll.memo, sync_pause=pause, sync_due_at=now + timedelta(seconds=pause)
+    )
+
+
+def tidy(cluster: Cluster, now: datetime) -> None:
+    """Thins the history, and forgets what the scheduler dropped over `keep_days` ago."""
+    history.thin(cluster, now)
+    cutoff = now - timedelta(days=cluster.keep_days)
+    UsageSample.objects.filter(queue__cluster=cluster, end__lt=cutoff).delete()
+    cluster.applications.filter(Q(submitted_at__lt=cutoff) & Q(dropped_at__lt=cutoff)).delete()
+    cluster.queues.filter(removed_at__lt=cutoff).delete()
+    cluster.record_change(tidied_at=now)

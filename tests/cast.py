@@ -1,0 +1,51 @@
+"""The configs and small helpers that many tests share."""
+
+import gzip
+import json
+
+from scheduler_ui.clusters.tasks import due_work
+
+SIZE = "memory-mb=102400,vcores=100"
+
+
+def yarn_config(properties):
+    """Hadoop XML, from keys without their prefix."""
+    lines = [
+        f"  <property><name>yarn.scheduler.capacity.{key}</name><value>{value}</value></property>\n"
+        for key, value in properties.items()
+    ]
+    return f"<configuration>\n{''.join(lines)}</configuration>\n"
+
+
+TWO_TEAMS = yarn_config(
+    {
+        "root.queues": "etl,ml",
+        "root.etl.capacity": "75",
+        "root.ml.capacity": "25",
+        "root.etl.queues": "daily,backfill",
+        "root.etl.daily.capacity": "50",
+        "root.etl.backfill.capacity": "50",
+    }
+)
+
+
+def work():
+    """Runs the tasks that are due, as a worker would."""
+    for task, cluster_id in due_work():
+        task(cluster_id)
+
+
+def body_of(response):
+    """Streamed or not, gzipped or not."""
+    body = response.getvalue()
+    return gzip.decompress(body) if response.get("Content-Encoding") == "gzip" else body
+
+
+def every_row(client, address):
+    """Follows `next` to the end of a list."""
+    rows = []
+    while address:
+        page = json.loads(body_of(client.get(address)))
+        rows += page["results"]
+        address = page["next"]
+    return rows

@@ -1,0 +1,73 @@
+import pytest
+from django.contrib.auth.models import Group, User
+from hypothesis import HealthCheck, settings
+from rest_framework.test import APIClient
+
+from scheduler_ui.accounts.models import Token
+from scheduler_ui.clusters import setup
+from scheduler_ui.clusters.sync import sync_now
+from scheduler_ui.schedulers.live import Credentials
+from tests.cast import SIZE, TWO_TEAMS, work
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def client_for(db):
+    """Makes an API client with a token of this user."""
+
+    def make(user, write=False):
+        client = APIClient()
+        client.credentials(HTTP_AUTHORIZATION=f"Bearer {Token.objects.issue(user, write=write)}")
+        return client
+
+    return make
+
+
+@pytest.fixture
+def api(admin_user, client_for):
+    return client_for(admin_user, write=True)
+
+
+@pytest.fixture
+def member(db):
+    """Makes a staff user among a cluster's `viewers` or `operators`."""
+
+    def make(cluster, role):
+        user = User.objects.create_user(f"{cluster}-{role}", is_staff=True)
+        user.groups.add(group := Group.objects.create(name=user.username))
+        getattr(cluster, role).add(group)
+        return user
+
+    return make
+
+
+@pytest.fixture
+def plan(db):
+    """Makes a planned cluster, with its queues computed."""
+
+    def make(config=TWO_TEAMS, size=SIZE, name="plan"):
+        cluster = setup.add_planned(name, config, [size], {}, "admin")
+        work()
+        cluster.refresh_from_db()
+        return cluster
+
+    return make
+
+
+@pytest.fixture
+def planned(plan):
+    return plan()
+
+
+@pytest.fixture
+def mirror(db):
+    """Makes a live cluster for a running scheduler, synced once."""
+
+    def make(*urls, name="live", credentials=None, **fields):
+        cluster = setup.add_live(name, urls, credentials or Credentials(), **fields)
+        sync_now(cluster)
+        return cluster
+
+    return make
