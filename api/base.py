@@ -45,7 +45,7 @@ class ClusterView(APIView):
             require_operator(self.cluster, request.user)
         if self.is_from_store():
             identity = f"{settings.RELEASE} {self.cluster.pk} {self.cluster.revision} {request.build_absolute_uri()}"
-            tag = f'"{xxhash.xxh3_128_hexdigest(identity + request.headers.get("Accept", ""))}"'
+            tag = f'"{xxhash.xxh3_128_hexdigest((identity + request.headers.get("Accept", "")).encode())}"'
             self.etag = f"W/{tag}"
             if {tag, self.etag} & set(parse_etags(request.headers.get("If-None-Match", ""))):
                 raise NotModified
