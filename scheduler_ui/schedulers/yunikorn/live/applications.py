@@ -64,6 +64,7 @@ def row(
         tags=_tags(tags),
         finished_at=_moment(ended_at) if record.state in replies.ENDED else None,
         allocated=record.used_resource,
+        pending=record.pending_resource,
         waiting=waiting,
     )
 

@@ -24,18 +24,17 @@ def changes_since(connection: Connection, cursor: Cursor) -> tuple[Cursor, set[s
     except SchedulerRefused:  # Event tracking is off.
         return Cursor(), None
     latest, count = Cursor(end.instance, end.highest), end.highest - cursor.highest
-    if end.instance != cursor.instance or count > PAGE:
+    if end.instance != cursor.instance or not 0 <= count <= PAGE:
         return latest, None
     if count == 0:
         return latest, set()
-    # From the last one seen, since an empty log also gives 0 as its highest.
-    records = _events(connection, cursor.highest, count + 1).records or []
-    if len(records) <= count:  # The log has wrapped, or has a lower cap.
+    records = _events(connection, cursor.highest + 1, count).records or []
+    if len(records) < count:  # The log has wrapped, or has a lower cap.
         return latest, None
     # A wrapped log sends more than was asked for.
     return latest, {
         event.object_id if event.type == APPLICATION else event.reference_id
-        for event in records[: count + 1]
+        for event in records[:count]
         if event.type in (REQUEST, APPLICATION)
     }
 

@@ -7,7 +7,16 @@ from typing import Any
 import msgspec
 
 from scheduler_ui.schedulers.http import Connection
-from scheduler_ui.schedulers.live import Application, Client, Credentials, Identity, Known, Poll, SchedulerUnreachable
+from scheduler_ui.schedulers.live import (
+    Application,
+    Client,
+    Credentials,
+    Identity,
+    Known,
+    Poll,
+    SchedulerRefused,
+    SchedulerUnreachable,
+)
 from scheduler_ui.schedulers.yunikorn.live import applications, replies
 from scheduler_ui.schedulers.yunikorn.live.listing import ADDRESSABLE, active_record
 from scheduler_ui.schedulers.yunikorn.live.polling import Look, Memo
@@ -53,7 +62,7 @@ def _expecting_yunikorn() -> Iterator[None]:
     try:
         yield
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise SchedulerUnreachable(f"The reply is not one of YuniKorn's: {error}") from None
+        raise SchedulerRefused(f"The reply is not one of YuniKorn's: {error}") from None
 
 
 def _clusters(body: bytes) -> list[replies.Cluster]:

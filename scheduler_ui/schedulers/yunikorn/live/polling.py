@@ -18,9 +18,10 @@ from scheduler_ui.schedulers.live import Identity, Known, Poll, SchedulerRefused
 from scheduler_ui.schedulers.resources import Resources
 from scheduler_ui.schedulers.yunikorn.live import nodes, replies
 from scheduler_ui.schedulers.yunikorn.live.changes import Cursor, changes_since
+from scheduler_ui.schedulers.yunikorn.live.limits import queue_limits
 from scheduler_ui.schedulers.yunikorn.live.listing import ADDRESSABLE, Listing, partition_path
 from scheduler_ui.schedulers.yunikorn.live.partition import Allowances, Partition
-from scheduler_ui.schedulers.yunikorn.live.queues import merged_queues, queue_limits
+from scheduler_ui.schedulers.yunikorn.live.queues import creating_parents, merged_queues
 
 FULL_LOOK_SECONDS = 300
 PODS_PER_NODE_LIST_SECOND = 1000  # The node list repeats every pod, so a busy 60,000 get one a minute.
@@ -36,6 +37,7 @@ class Memo(Struct):
     url: str = ""
     cursor: Cursor = field(default_factory=Cursor)
     checksum: str | None = None
+    creating: list[str] = []
     digest: str = ""  # Of the small replies.
     changed: bool = False
     full_look_at: float = 0
@@ -92,7 +94,7 @@ class Look:
         return Poll(
             identity=identity,
             resources={partition.name: partition.root.max_resource for partition in self._partitions},
-            queues=merged_queues(self._partitions),
+            queues=merged_queues(self._partitions, set(self._memo.creating)),
             limits=queue_limits(self._partitions, allowances),
             applications=[],
             listed=set(self._known),
@@ -116,8 +118,9 @@ class Look:
         checksum = match[1] if (match := CHECKSUM.search(text)) else ""
         if checksum == self._memo.checksum:
             return None
-        self._memo.checksum = checksum
-        return APPENDIX.sub("", text)
+        config = APPENDIX.sub("", text)
+        self._memo.checksum, self._memo.creating = checksum, creating_parents(config)
+        return config
 
     def _trackers(self, kind: str) -> list[replies.Tracker]:
         """Every partition's name gives the same reply."""

@@ -1,65 +1,45 @@
-"""YuniKorn's queue trees as our queues and their limits."""
+"""YuniKorn's queue trees as our queues, with the fields that the engine gives them."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable
 
-from scheduler_ui.schedulers.live import Limit
-from scheduler_ui.schedulers.model import Queue, Share
-from scheduler_ui.schedulers.resources import Resources, format_resources
+from scheduler_ui.schedulers.model import Queue, Scenario, Share
+from scheduler_ui.schedulers.resources import Resources
+from scheduler_ui.schedulers.yunikorn.config import Bounds, ChildTemplate
+from scheduler_ui.schedulers.yunikorn.evaluation import _fraction as fraction
+from scheduler_ui.schedulers.yunikorn.evaluation import evaluate
+from scheduler_ui.schedulers.yunikorn.explain import template_settings
 from scheduler_ui.schedulers.yunikorn.live import replies
-from scheduler_ui.schedulers.yunikorn.live.partition import Allowances, Partition
+from scheduler_ui.schedulers.yunikorn.live.partition import Partition
+from scheduler_ui.schedulers.yunikorn.syntax import spell
 
 
-def merged_queues(partitions: Iterable[Partition]) -> list[Queue]:
-    """A path in several partitions takes its settings from the first."""
+def creating_parents(config: str) -> list[str]:
+    """The queues below which placement rules may create others. Only the config tells."""
+    return [queue.path for queue in evaluate(Scenario(config)).queues if queue.auto_creation != "off"]
+
+
+def merged_queues(partitions: Iterable[Partition], creating: Collection[str]) -> list[Queue]:
+    """A path that several partitions share is one queue, described by the first of them."""
     queues: dict[str, Queue] = {}
     for partition in partitions:
+        size = partition.root.max_resource
         for path, queue in partition.queues.items():
             if path not in queues:
-                queues[path] = _queue(queue)
+                queues[path] = _queue(queue, path in creating)
             parent = queues.get(path.rpartition(".")[0])
-            above = parent.partitions[partition.name].ceiling if parent else queue.max_resource
-            queues[path].partitions[partition.name] = _share(queue, above)
+            above = parent.partitions[partition.name].ceiling if parent else size
+            queues[path].partitions[partition.name] = _share(queue, above, size)
     return list(queues.values())
 
 
-def queue_limits(partitions: list[Partition], allowances: Allowances) -> dict[str, list[Limit]]:
-    limits = defaultdict(list)
-    for partition in partitions:
-        where = f" in {partition.name}" if len(partitions) > 1 else ""
-        for path, queue in partition.queues.items():
-            if queue.max_running_apps:
-                label = f"Running applications{where}"
-                limits[path].append(
-                    Limit(label, queue.started_applications, queue.max_running_apps, "", "maxapplications")
-                )
-            setting = "" if queue is partition.root else "resources.max"
-            limits[path] += _resource_limits(
-                f"Maximum {{}}{where}", queue.allocated_resource, queue.max_resource, setting
-            )
-    for kind, name, usage in allowances:
-        who = name if kind == "user" else f"group {name}"
-        if usage.max_applications:
-            running = len(usage.running_applications)
-            limits[usage.queue_path].append(
-                Limit(f"{kind.title()} applications", running, usage.max_applications, "", "limits", who)
-            )
-        limits[usage.queue_path] += _resource_limits(
-            f"{kind.title()} {{}}", usage.resource_usage, usage.max_resources, "limits", who
-        )
-    return dict(limits)
-
-
-def _resource_limits(label: str, used: Resources, allowed: Resources, setting: str, who: str = "") -> Iterator[Limit]:
-    for name, amount in allowed.items():
-        yield Limit(label.replace("{}", name, 1), used.get(name, 0), amount, name, setting, who)
-
-
-def _queue(queue: replies.Queue) -> Queue:
+def _queue(queue: replies.Queue, is_creating: bool) -> Queue:
+    is_bounded = queue.path != "root" and (queue.guaranteed_resource or queue.max_resource)
     return Queue(
         path=queue.path,
         type="leaf" if queue.is_leaf else "parent",
+        mode="absolute" if is_bounded else "unknown",
         creation_method="static" if queue.is_managed else "dynamic",
+        auto_creation="flexible" if is_creating or not (queue.is_managed or queue.is_leaf) else "off",
         state="running" if queue.status == "Active" else queue.status.lower(),
         max_applications=queue.max_running_apps or None,
         properties=queue.properties,
@@ -68,15 +48,26 @@ def _queue(queue: replies.Queue) -> Queue:
 
 
 def _template(template: replies.Template) -> dict[str, str]:
-    return {}
+    bounds = Bounds(guaranteed=_spelled(template.guaranteed_resource), max=_spelled(template.max_resource))
+    written = ChildTemplate(maxapplications=template.max_applications, properties=template.properties, resources=bounds)
+    return template_settings(written)
 
 
-def _share(queue: replies.Queue, above: Resources) -> Share:
+def _share(queue: replies.Queue, above: Resources, size: Resources) -> Share:
+    ceiling = above | {
+        name: min(amount, above.get(name, 0 if size else amount)) for name, amount in queue.max_resource.items()
+    }
     return Share(
         guaranteed=queue.guaranteed_resource,
         maximum=queue.max_resource,
-        ceiling={name: min(amount, queue.max_resource.get(name, amount)) for name, amount in above.items()},
-        configured=format_resources(queue.guaranteed_resource),
+        ceiling=ceiling,
+        configured=", ".join(f"{name}: {text}" for name, text in _spelled(queue.guaranteed_resource).items()),
+        absolute_capacity=fraction(size if queue.path == "root" else queue.guaranteed_resource, size),
+        absolute_max_capacity=fraction(ceiling, size),
         used=queue.allocated_resource,
         pending=queue.pending_resource,
     )
+
+
+def _spelled(amounts: Resources) -> dict[str, str]:
+    return {name: spell(name, amount) for name, amount in amounts.items()}

@@ -150,6 +150,7 @@ class Application(Shape):
     submission_time: Int64 = 0
     finished_time: Int64 = 0
     used_resource: Amounts = {}
+    pending_resource: Amounts = {}
     requests: list[Pod] = []
     allocations: list[Raw] = []  # The bulk of a list, so they are read only on demand.
     state_log: list[Transition] = []

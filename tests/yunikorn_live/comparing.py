@@ -1,0 +1,17 @@
+"""Makes two of YuniKorn's replies comparable, apart from order and clocks."""
+
+import json
+
+IN_ORDER = ("stateLog", "allocationLog", "HealthChecks", "utilization")
+CLOCKS = {"allocationLog": ("count", "lastOccurrence")}
+
+
+def canonical(value, field=""):
+    if isinstance(value, dict):
+        return {name: canonical(item, name) for name, item in value.items() if name not in CLOCKS.get(field, ())}
+    if isinstance(value, list):
+        items = [canonical(item, field) for item in value]
+        return items if field in IN_ORDER else sorted(items, key=lambda item: json.dumps(item, sort_keys=True))
+    if field in ("message", "description") and "statuses" in value:
+        return sorted(value.replace(" ", ",").split(","))
+    return value
