@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
+
+from msgspec.structs import replace
 
 from scheduler_ui.schedulers.model import Edit, Finding, TemplateKind
 from scheduler_ui.schedulers.yarn.document import NO_INCLUDES, check_size, read_document
@@ -17,10 +19,8 @@ ENVIRONMENT_DEFAULT = re.compile(r"env\.[^-]*-(.*)")
 MAX_SUBSTITUTIONS = 20
 
 
-def finding(
-    level: Literal["error", "warning"], message: str, queue: str = "", setting: str = "", fix: Sequence[Edit] = ()
-) -> Finding:
-    return Finding(level, message, queue, setting and full_key(queue, setting), setting, fix=list(fix))
+def warning(message: str, queue: str = "", setting: str = "") -> Finding:
+    return Finding("warning", message, queue, setting and full_key(queue, setting), setting)
 
 
 def quoted(text: str) -> str:
@@ -55,10 +55,10 @@ class Config:
                 self.errors.append(Finding("error", NO_INCLUDES, line=line))
 
     def refuse(self, message: str, queue: str = "", setting: str = "", fix: Sequence[Edit] = ()) -> None:
-        self.errors.append(finding("error", message, queue, setting, fix))
+        self.errors.append(replace(warning(message, queue, setting), level="error", fix=list(fix)))
 
     def warn(self, message: str, queue: str = "", setting: str = "") -> None:
-        self.warnings.append(finding("warning", message, queue, setting))
+        self.warnings.append(warning(message, queue, setting))
 
     def parsed(self, queue: str, setting: str, text: str, parse: Callable[[str], T]) -> T | None:
         """None, and a finding, for text that the scheduler cannot read."""

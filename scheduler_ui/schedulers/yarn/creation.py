@@ -68,7 +68,9 @@ def give_default_weights(tree: Tree, parent: Node, node: Node) -> None:
     for label in parent.parts if tree.config.legacy else ():
         part = node.parts.setdefault(label, tree.blank_part())
         if part.fraction > 0 or part.capacity.is_absolute:
-            tree.config.refuse(f"In legacy queue mode it needs a weight, such as 1w, in place of {part.capacity.text}.")
+            tree.config.refuse(
+                f"In legacy queue mode its template needs a weight, such as 1w, not {part.capacity.text}."
+            )
         if part.weight == -1:
             part.weight = 1.0
 
@@ -117,8 +119,7 @@ class Creator:
         setting = (MANAGED if managed else FLEXIBLE) + "max-queues"
         if limited and len(parent.children) >= (most := max_queues(parent, setting)):
             raise Rejected(f"{parent.path} already has its {most:,} children ({setting}).")
-        if tree.config.legacy and not managed and not uses_weights(parent):
-            raise Rejected(f"In legacy queue mode, {parent.path} creates queues only if its children use weights.")
+        check_can_create(tree, parent)
         size_lineage(tree, parent)
         node = draft_child(tree, parent, name, kind)
         if managed:
@@ -170,6 +171,8 @@ def max_queues(parent: Node, setting: str) -> int:
         raise Rejected(f"{setting} of {parent.path} cannot be {parent.texts[setting]}. {advice}.") from None
 
 
-def uses_weights(parent: Node) -> bool:
-    parts = (child.parts.get(label) for child in parent.children for label in parent.parts)
-    return not parent.children or any(part and part.weight >= 0 for part in parts)
+def check_can_create(tree: Tree, parent: Node) -> None:
+    if tree.config.legacy and parent.kind == "flexible" and parent.children:
+        parts = (child.parts.get(label) for child in parent.children for label in parent.parts)
+        if not any(part and part.weight >= 0 for part in parts):
+            raise Rejected(f"In legacy queue mode, {parent.path} creates queues only if its children use weights.")

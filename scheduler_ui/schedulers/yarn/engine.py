@@ -1,21 +1,42 @@
 """One evaluation, in the scheduler's own order: start, refresh, mapping rules, submissions."""
 
+from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 
 from msgspec.structs import replace
 
 from scheduler_ui.schedulers.model import Evaluation, Finding, Scenario, Template, UnusableInput
+from scheduler_ui.schedulers.yarn import harms, spelling
 from scheduler_ui.schedulers.yarn.cluster import Cluster
 from scheduler_ui.schedulers.yarn.config import Config
 from scheduler_ui.schedulers.yarn.creation import Creator, Rejected
-from scheduler_ui.schedulers.yarn.java import hash_order
+from scheduler_ui.schedulers.yarn.keys import full_key
 from scheduler_ui.schedulers.yarn.loading import load
 from scheduler_ui.schedulers.yarn.mappings import Mapping, read_mappings
 from scheduler_ui.schedulers.yarn.placement import Admissions
-from scheduler_ui.schedulers.yarn.refresh import refresh
+from scheduler_ui.schedulers.yarn.refresh import in_refresh_order, refresh
 from scheduler_ui.schedulers.yarn.report import describe
 from scheduler_ui.schedulers.yarn.sizing import size_all
 from scheduler_ui.schedulers.yarn.tree import Tree
+
+MAX_OF_A_KIND = 100
+SPELLING_CHECKS = (
+    spelling.repeated_keys,
+    spelling.repeated_or_dotted_names,
+    spelling.unlisted_queues,
+    spelling.unread_settings,
+    spelling.misread_capacities,
+    spelling.am_shares_in_percent,
+)
+HARM_CHECKS = (
+    harms.guarantees_above_maximums,
+    harms.oversubscribed_parents,
+    harms.leftover_sizes,
+    harms.void_acls,
+    harms.barren_parents,
+    harms.failing_refreshes,
+)
 
 
 def evaluate(scenario: Scenario) -> Evaluation:
@@ -40,6 +61,9 @@ def evaluate(scenario: Scenario) -> Evaluation:
         size_all(tree)
         queues = describe(tree)
         evaluation.queues = list(queues.values())
+        collect(config, harms.unusable_leaves(tree, queues), *(check(tree) for check in HARM_CHECKS))
+    if tree.root.kind != "leaf":
+        collect(config, spelling.newer_features(tree, scenario.release), *(check(tree) for check in SPELLING_CHECKS))
     evaluation.findings = located(config)
     return evaluation
 
@@ -92,9 +116,14 @@ def restore_auto_created(creator: Creator, scenario: Scenario) -> None:
     for parent in tree.nodes.values() if scenario.auto_created and tree.refreshing else ():
         parent.resized_at = 0
         if parent.kind == "flexible":
-            children = {child.name: child for child in parent.children}
-            parent.children = [children[name] for name in hash_order(parent.path + ".", list(children))]
-            parent.sized_children = -1
+            parent.children, parent.sized_children = in_refresh_order(parent), -1
+
+
+def collect(config: Config, *kinds: Iterator[Finding]) -> None:
+    for kind in kinds:
+        config.warnings += islice(kind, MAX_OF_A_KIND)
+        if more := next(kind, None):
+            config.warnings.append(replace(more, message=f"{more.message} Further warnings of this kind are left out."))
 
 
 def located(config: Config) -> list[Finding]:
@@ -104,5 +133,8 @@ def located(config: Config) -> list[Finding]:
     findings = list({finding.message: finding for finding in (*config.errors, *warnings)}.values())
     document = config.document
     for finding in findings:
-        finding.line = finding.line or document.line(document.in_force.get(finding.key))
+        # A key that is missing belongs beside the queue's capacity, or else where its parent lists it.
+        nearby = full_key(finding.queue, "capacity"), full_key(finding.queue.rpartition(".")[0], "queues")
+        key = next((key for key in (finding.key, *nearby) if key in document.in_force), "")
+        finding.line = finding.line or document.line(document.in_force.get(key))
     return findings

@@ -24,6 +24,11 @@ def trunc(number: float, limit: int = LONG_MAX) -> int:
     return 0 if math.isnan(number) else limit if number > 0 else -limit - 1
 
 
+def round_half_up(number: float) -> int:
+    whole = trunc(number)
+    return whole + (number - whole >= 0.5)
+
+
 def quotient(dividend: float, divisor: float) -> float:
     """Division in which a zero divisor gives NaN or infinity."""
     return dividend / divisor if divisor else dividend * math.inf

@@ -1,7 +1,7 @@
 """What a refresh refuses, and what it keeps from the running queues where a start would begin afresh."""
 
 from scheduler_ui.schedulers.yarn.families import check_family
-from scheduler_ui.schedulers.yarn.java import hash_order
+from scheduler_ui.schedulers.yarn.java import f32, hash_order
 from scheduler_ui.schedulers.yarn.keys import MANAGED
 from scheduler_ui.schedulers.yarn.loading import ALLOCATION_SETTINGS
 from scheduler_ui.schedulers.yarn.sizing import size_all
@@ -67,6 +67,11 @@ def carry_over(running: Tree, tree: Tree, old: Node, new: Node) -> None:
             check_family(tree, new)  # These alone can fail in the new order.
 
 
+def in_refresh_order(parent: Node) -> list[Node]:
+    children = {child.name: child for child in parent.children}
+    return [children[name] for name in hash_order(parent.path + ".", list(children))]
+
+
 def carry_state(tree: Tree, old: Node, new: Node) -> None:
     if not old.stopped:
         return
@@ -90,6 +95,11 @@ def carry_part(running: Tree, tree: Tree, new: Node, label: str, old: Part) -> N
     if running.root.sized_children < 0:
         size_all(running)
     part.weight_fraction = old.weight_fraction
+    if loses_weight and part.configured:
+        part.absolute = 1.0
+        for node in reversed(list(new.lineage())[:-1]):
+            now, before = (each.parts.get(label, tree.absent) for each in (node, running.nodes[node.path]))
+            part.absolute = f32(max(now.fraction, before.weight_fraction) * part.absolute)
     if is_skipped:
         part.guaranteed, part.maximum = old.guaranteed, old.maximum
     if not part.configured:

@@ -1,7 +1,7 @@
 """Non-legacy queue mode: one parent's resources, shared among children that may mix every kind of capacity."""
 
 from scheduler_ui.schedulers.resources import format_amount
-from scheduler_ui.schedulers.yarn.java import f32, trunc
+from scheduler_ui.schedulers.yarn.java import f32, round_half_up, trunc
 from scheduler_ui.schedulers.yarn.syntax import ABSOLUTE, PERCENT, UNITS, WEIGHT
 from scheduler_ui.schedulers.yarn.tree import Node, Part, Tree
 
@@ -76,7 +76,7 @@ def claim(kind: str, value: float, scale: float, weights: float, pool: int, held
         return trunc(total * (held / total * (pool / held) * value / 100))
     if not weights:
         return 0
-    return pool if value == weights else trunc(total * (held / total * (pool / held) * (value / weights)) + 0.5)
+    return pool if value == weights else round_half_up(total * (held / total * (pool / held) * (value / weights)))
 
 
 def downscaling(tree: Tree, index: int, held: int, absolutes: list[tuple[Part, float]]) -> float:

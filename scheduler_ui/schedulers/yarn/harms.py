@@ -1,0 +1,190 @@
+"""Warnings about a config that loads as written, and then does what its author cannot have wanted."""
+
+from collections.abc import Iterator
+
+from scheduler_ui.schedulers.model import Finding, Queue
+from scheduler_ui.schedulers.yarn.access import RIGHTS
+from scheduler_ui.schedulers.yarn.config import warning
+from scheduler_ui.schedulers.yarn.creation import Rejected, check_can_create, draft_child
+from scheduler_ui.schedulers.yarn.families import as_typed, check_family, on
+from scheduler_ui.schedulers.yarn.keys import FLEXIBLE, MANAGED, labelled
+from scheduler_ui.schedulers.yarn.placement import acls_of
+from scheduler_ui.schedulers.yarn.refresh import in_refresh_order
+from scheduler_ui.schedulers.yarn.settings import AM_SHARE
+from scheduler_ui.schedulers.yarn.sizing import size_children
+from scheduler_ui.schedulers.yarn.tree import Node, Part, Tree
+
+
+def static_queues(tree: Tree) -> Iterator[Node]:
+    return (node for node in tree.nodes.values() if node.parent and node.creation == "static")
+
+
+def guarantees_above_maximums(tree: Tree) -> Iterator[Finding]:
+    for node in static_queues(tree):
+        for label, part in node.parts.items():
+            legacy_percent = tree.config.legacy and not node.is_absolute
+            above = part.absolute > part.absolute_max * 1.001 if legacy_percent else part.cut == "capped"
+            if above and part.limit.text and (part.max_fraction < 1 or not legacy_percent):
+                outcome = "can never use all of" if legacy_percent else "is cut down from"
+                yield warning(
+                    f"{node.path} {outcome} its capacity of {part.capacity.text}{on(label)}, because its maximum is "
+                    f"only {part.limit.text}. Raise the maximum.",
+                    node.path,
+                    labelled(label, "maximum-capacity"),
+                )
+
+
+def oversubscribed_parents(tree: Tree) -> Iterator[Finding]:
+    for parent in tree.nodes.values():
+        for label, part in parent.parts.items() if parent.children and parent.kind != "managed" else ():
+            cut = [child for child in parent.children if child.parts.get(label, tree.absent).cut in ("scaled", "short")]
+            if cut and part.guaranteed[0] and part.cut != "scaled":  # A scaled parent has its warning higher up.
+                first = cut[0].parts[label]
+                outcome = f"{cut[0].name} gets {tree.cluster.show(first.guaranteed)}"
+                if first.cut == "scaled":
+                    outcome = f"They are scaled down: {outcome}"
+                else:
+                    outcome = f"The last in line go short: {outcome}{after_refresh(tree, parent, cut[0], label)}"
+                yield warning(
+                    f"Children of {parent.path} ask for more than its {tree.cluster.show(part.guaranteed)}{on(label)}: "
+                    f"{as_typed(parent.children, label)}. {outcome}. Lower their capacities.",
+                    parent.path,
+                    "queues",
+                )
+
+
+def after_refresh(tree: Tree, parent: Node, child: Node, label: str) -> str:
+    """What `child` gets in the other of the two orders, which are those of a start and of a refresh."""
+    children, now = parent.children, child.parts[label].guaranteed
+    listed = {name: index for index, name in enumerate(parent.values.get("queues", ()))}
+    at_start = sorted(children, key=lambda each: listed.get(each.name, len(listed)))
+    parent.children = at_start if tree.refreshing else in_refresh_order(parent)
+    size_children(tree, parent)
+    other = child.parts[label].guaranteed
+    parent.children = children
+    size_children(tree, parent)
+    event = "restart" if tree.refreshing else "refresh"
+    return f" now, and {tree.cluster.show(other)} after a {event}, which changes the order" if other != now else ""
+
+
+def leftover_sizes(tree: Tree) -> Iterator[Finding]:
+    for node in static_queues(tree) if tree.refreshing else ():
+        for label, part in node.parts.items():
+            if part.cut == "stale" and is_left_over(tree, node, label, part):
+                yield warning(
+                    f"After a refresh {node.path} keeps {tree.cluster.show(part.guaranteed)}{on(label)} from its old "
+                    "capacity, which the ResourceManager fails to clear. Restart it to get the new size.",
+                    node.path,
+                    labelled(label, "capacity"),
+                )
+
+
+def is_left_over(tree: Tree, node: Node, label: str, part: Part) -> bool:
+    above = (node.parent or node).parts.get(label, tree.absent)
+    if tree.config.legacy and part.configured:
+        return not node.is_absolute and part.absolute > part.fraction * above.absolute * 1.0001
+    return any(part.guaranteed)
+
+
+def unusable_leaves(tree: Tree, queues: dict[str, Queue]) -> Iterator[Finding]:
+    """At most one for each leaf, about the worst thing."""
+    for node in static_queues(tree):
+        if node.kind == "leaf" and not node.stopped and (found := leaf_problem(tree, node, queues[node.path])):
+            yield warning(f"{node.path} {found[0]}", node.path, found[1])
+
+
+def leaf_problem(tree: Tree, node: Node, queue: Queue) -> tuple[str, str] | None:
+    cluster = tree.cluster
+    if not queue.max_applications or queue.max_applications < 0:
+        if node.values.get("maximum-applications") == 0:
+            return "can take no application, because its maximum-applications is 0.", "maximum-applications"
+        if any(cluster.whole) or not node.is_absolute:
+            return (
+                "can take no application: its share allows 0. Raise its capacity, or set maximum-applications.",
+                "capacity",
+            )
+    elif (queue.max_applications_per_user or 0) <= 0:
+        return "can take no application: each user may have 0. Raise its user-limit-factor.", "user-limit-factor"
+    if any(map(int.__gt__, cluster.step, node.max_allocation)):
+        setting = "maximum-allocation" if "maximum-allocation" in node.texts else "maximum-allocation-mb"
+        return (
+            "can start no container: its maximum allocation is below the cluster's minimum, or omits a type.",
+            setting,
+        )
+    return size_problem(tree, node, queue) if cluster.total(node.default_label or "")[0] else None
+
+
+def size_problem(tree: Tree, node: Node, queue: Queue) -> tuple[str, str] | None:
+    cluster, label = tree.cluster, node.default_label or ""
+    part, share = node.parts.get(label, tree.absent), queue.partitions[label]
+    ceiling, factor = share.ceiling["memory-mb"], queue.user_limit_factor or 0
+    if not part.guaranteed[0]:
+        if part.cut in ("short", "capped") or any(each.guaranteed[0] for each in node.parts.values()):
+            return None
+        outcome = "runs only on what others leave idle" if ceiling else "has a maximum of 0, so nothing runs in it"
+        return f"is guaranteed nothing{on(label)}, and {outcome}. Give it a capacity.", labelled(label, "capacity")
+    if min(ceiling, cluster.total(label)[0]) * part.am_share < cluster.step[0] and not label:
+        return (
+            f"runs one application at a time: its AM limit, {part.am_share:.3g} of {cluster.show((ceiling,))}, is below "
+            f"one container of {cluster.show(cluster.step[:1])}. Raise {AM_SHARE}."
+        ), AM_SHARE
+    # Only where a maximum is written: there the author meant the queue to grow.
+    if factor > 0 and part.limit.text and (cap := int(part.guaranteed[0] * factor)) < ceiling * 0.9:
+        return (
+            f"may grow to {cluster.show((ceiling,))}, but a lone user stops at {cluster.show((cap,))}, {factor:g} × its "
+            f"guarantee. Set user-limit-factor to {-(-ceiling * 10 // part.guaranteed[0]) / 10:g} to lift that."
+        ), "user-limit-factor"
+    return None
+
+
+def void_acls(tree: Tree) -> Iterator[Finding]:
+    """One for each open queue that has a restricted one below it."""
+    restricted: dict[tuple[str, str], list[str]] = {}
+    for node in static_queues(tree):
+        acl = node.values.get("acl_submit_applications")
+        if acl and not acl.anyone:
+            rights = [(each.path, name) for each in node.lineage() for name, own in acls_of(each).items() if own.anyone]
+            if not tree.cluster.enforces_acls and "yarn.acl.enable" in tree.config.site:
+                rights = [("", "yarn.acl.enable")]
+            if rights:
+                restricted.setdefault(rights[0], []).append(node.path)
+    for (queue, setting), paths in restricted.items():
+        which = paths[0] + (f" and {len(paths) - 1:,} more" if len(paths) > 1 else "")
+        cause = f"{setting} of {queue} admits everyone" if queue else "yarn.acl.enable is not true"
+        remedy = f" Set its {' and '.join(RIGHTS)} to one space, or to names." if queue else ""
+        yield warning(
+            f"The submit ACL of {which} keeps nobody out, because {cause}.{remedy}", paths[0], "acl_submit_applications"
+        )
+
+
+def barren_parents(tree: Tree) -> Iterator[Finding]:
+    for node in tree.nodes.values():
+        if node.kind in ("flexible", "managed") and node.creation == "static":
+            try:
+                check_can_create(tree, node)
+                draft_child(tree, node, "<new>", "leaf")
+                if node.kind == "flexible":
+                    draft_child(tree, node, "<new>", "flexible")
+            except Rejected as problem:
+                setting = (MANAGED if node.kind == "managed" else FLEXIBLE) + "enabled"
+                yield warning(f"{node.path} will fail to create queues. {problem}", node.path, setting)
+
+
+def failing_refreshes(tree: Tree) -> Iterator[Finding]:
+    """A start checks amounts against an empty cluster, and children in another order."""
+    config = tree.config
+    for node in () if tree.refreshing else tree.nodes.values():
+        children = node.children
+        static = [child for child in children if child.creation == "static"]
+        if node.kind == "managed" and static:
+            config.refuse(f"{node.path} has both {MANAGED}enabled and listed children.", node.path, "queues")
+        elif config.legacy and any(child.is_absolute for child in static):
+            tree.refreshing, node.children = (
+                True,
+                [each for each in in_refresh_order(node) if each.creation == "static"],
+            )
+            check_family(tree, node)
+            tree.refreshing, node.children = False, children
+        while config.errors:
+            error = config.errors.pop()
+            yield warning(f"This starts, but a refresh would refuse it. {error.message}", error.queue, error.setting)
