@@ -10,6 +10,8 @@ USAGE = """usage: scheduler-ui COMMAND [options]
   plan      preview a config file on a cluster
   apply     put a config file in force on a cluster
   token     create an API token
+  backup    write everything to one file, while the site runs
+  restore   load such a file, into SQLite or PostgreSQL
 
 Each takes --help. `scheduler-ui help` also lists Django's commands, such as changepassword."""
 

@@ -1,28 +1,47 @@
 """Django settings, from the environment. See docs/settings.md. Importing this writes nothing."""
 
 from importlib.metadata import version
+from urllib.parse import urlsplit
 
-import environ
-
-from scheduler_ui.folders import ASSETS, data_folder, secret_key_file
-
-env = environ.FileAwareEnv()
+from scheduler_ui.environment import count, matching, networks, postgres, public_url, redis_url, setting
+from scheduler_ui.folders import ASSETS, data_folder, stored_secret_key
 
 RELEASE = version("scheduler-ui")
-REDIS_URL = env.str("REDIS_URL", "")
-GZIP_MIN_BYTES = env.int("SCHEDULER_UI_GZIP_MIN_BYTES", 1400)
-GZIP_CACHE_BYTES = env.int("SCHEDULER_UI_GZIP_CACHE_MB", 64) << 20
+REDIS_URL = setting("REDIS_URL", redis_url, "", "like redis://:password@host:6379/0, with the password percent-encoded")
+GZIP_MIN_BYTES = setting("SCHEDULER_UI_GZIP_MIN_BYTES", count, 1400, "a whole number, such as 1400")
+GZIP_CACHE_BYTES = setting("SCHEDULER_UI_GZIP_CACHE_MB", count, 64, "a whole number, such as 64") << 20
 
 DEBUG = False
-SECRET_KEY = env.str("SCHEDULER_UI_SECRET_KEY", secret_key_file().read_text() if secret_key_file().exists() else "")
-ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
+SECRET_KEY = setting("SCHEDULER_UI_SECRET_KEY", matching(".{50,}"), stored_secret_key(), "50 or more random characters")
 DATA_UPLOAD_MAX_MEMORY_SIZE = 64 << 20
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000
+
+PUBLIC_URL = setting("SCHEDULER_UI_URL", public_url, urlsplit(""), "like https://ops.example.com/scheduler")
+LOOPBACK_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
+ALLOWED_HOSTS = [*LOOPBACK_HOSTS, PUBLIC_URL.netloc.removesuffix(f":{PUBLIC_URL.port}")]
+FORCE_SCRIPT_NAME = PUBLIC_URL.path or None
+SESSION_COOKIE_PATH = CSRF_COOKIE_PATH = f"{PUBLIC_URL.path}/"
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = PUBLIC_URL.scheme == "https"
+SECURE_HSTS_SECONDS = 365 * 86_400 if SECURE_SSL_REDIRECT else 0
+# HSTS for subdomains and preloading would bind other sites of the domain, so they are its owner's to choose.
+SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
+
+PROXIES = setting("SCHEDULER_UI_PROXIES", networks, [], "IP addresses or networks, such as 127.0.0.1,10.1.0.0/24")
+USER_HEADER = setting("SCHEDULER_UI_USER_HEADER", matching("[A-Za-z0-9-]+"), "", "like X-Forwarded-User")
+GROUPS_HEADER = setting("SCHEDULER_UI_GROUPS_HEADER", matching("[A-Za-z0-9-]+"), "", "like X-Forwarded-Groups")
+if (USER_HEADER or GROUPS_HEADER) and not (USER_HEADER and PROXIES and PUBLIC_URL.netloc):
+    raise SystemExit("Proxy sign-in needs all of SCHEDULER_UI_USER_HEADER, SCHEDULER_UI_PROXIES and SCHEDULER_UI_URL.")
+AUTHENTICATION_BACKENDS = ["scheduler_ui.accounts.sign_in.RateLimitedBackend"]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
 
 INSTALLED_APPS = [
     "scheduler_ui.accounts",
     "scheduler_ui.clusters",
     "scheduler_ui.dashboard",
+    "scheduler_ui.operations",
     "django.contrib.admin",
     "django.contrib.auth",
     "django.contrib.contenttypes",
@@ -34,14 +53,18 @@ INSTALLED_APPS = [
     "drf_spectacular_sidecar",
 ]
 MIDDLEWARE = [
+    "scheduler_ui.security.public_address",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "api.compression.CompressionMiddleware",
     "scheduler_ui.security.content_security_policy",
+    "scheduler_ui.security.body_limit",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "scheduler_ui.accounts.sign_in.SignInMiddleware",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
 ]
@@ -60,7 +83,7 @@ TEMPLATES = [
         },
     }
 ]
-STATIC_URL = "static/"
+STATIC_URL = f"{PUBLIC_URL.path}/static/"
 STATICFILES_DIRS = [ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True
 WHITENOISE_ALLOW_ALL_ORIGINS = False
@@ -82,14 +105,20 @@ SQLITE = {
     },
     "TEST": {"NAME": data_folder() / "test.sqlite3"},
 }
-DATABASE = env.db_url() if env.str("DATABASE_URL", "") else SQLITE
+DATABASE = setting(
+    "DATABASE_URL", postgres, SQLITE, "like postgres://user:password@host/database, with the password percent-encoded"
+)
 DATABASES = {"default": {**DATABASE, "CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}}
 
 CELERY_BROKER_URL = REDIS_URL or None
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None  # For ever.
+CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 5, "socket_timeout": 30, "socket_keepalive": True}
 CELERY_TASK_IGNORE_RESULT = True
 # Tasks mostly wait on schedulers. With many threads, a slow cluster delays no other.
 CELERY_WORKER_POOL = "threads"
-CELERY_WORKER_CONCURRENCY = 32
+CELERY_WORKER_CONCURRENCY = 24  # Two workers and one `serve` stay within PostgreSQL's default 100 connections.
+CELERY_WORKER_PREFETCH_MULTIPLIER = 1
+CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_BEAT_SCHEDULE = {
     "dispatch": {"task": "scheduler_ui.clusters.tasks.dispatch", "schedule": 1, "options": {"expires": 10}}
 }
@@ -123,8 +152,10 @@ SPECTACULAR_SETTINGS = {
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s %(message)s"}},
+    "formatters": {
+        "plain": {"()": "scheduler_ui.outages.LogFormatter", "fmt": "%(asctime)s %(levelname)s %(message)s"}
+    },
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {"django": {"level": "ERROR"}},
+    "loggers": {"django": {"level": "ERROR"}, "django.security": {"level": "CRITICAL"}},
 }

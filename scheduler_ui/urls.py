@@ -1,17 +1,16 @@
 from django.contrib import admin
-from django.contrib.auth.decorators import login_not_required
-from django.http import HttpRequest, HttpResponse
 from django.urls import include, path
 
+from scheduler_ui.operations import health, metrics
 
-@login_not_required
-def healthz(request: HttpRequest) -> HttpResponse:
-    return HttpResponse("ok\n", content_type="text/plain")
-
+handler400 = "scheduler_ui.security.bad_request"
+handler500 = "scheduler_ui.outages.server_error"
 
 urlpatterns = [
     path("", include("api.urls")),
-    path("healthz", healthz),
+    path("healthz", health.healthz),
+    path("readyz", health.readyz),
+    path("metrics", metrics.Metrics.as_view()),
     path("admin/", admin.site.urls),
     path("", include("scheduler_ui.dashboard.urls")),
 ]

@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import signal
+import socket
 import subprocess
 import sys
 import tempfile
@@ -17,12 +19,24 @@ from tests.real import eventually, free_port, require
 # Debian keeps PostgreSQL's server programs off the PATH.
 os.environ["PATH"] += "".join(f"{os.pathsep}{folder}" for folder in Path("/usr/lib/postgresql").glob("*/bin"))
 
+OWN_SETTINGS = ("DJANGO_", "DATABASE_URL", "REDIS_URL", "SCHEDULER_UI_", "CELERY_")
+
+
+def family(process):
+    """A running process and all below it."""
+    return [parent := psutil.Process(process.pid), *parent.children(recursive=True)]
+
+
+def is_alive(member):
+    with suppress(psutil.NoSuchProcess):
+        return member.is_running() and member.status() != psutil.STATUS_ZOMBIE
+
 
 def kill_tree(process):
-    with suppress(psutil.NoSuchProcess):
-        for each in [parent := psutil.Process(process.pid), *parent.children(recursive=True)]:
+    if process.poll() is None:
+        for member in family(process):
             with suppress(psutil.NoSuchProcess):
-                each.kill()
+                member.kill()
     process.wait()
 
 
@@ -36,7 +50,7 @@ def running(*command, **options):
 
 
 def succeeds(call, *args):
-    with suppress(httpx.TransportError, psycopg.OperationalError):
+    with suppress(ConnectionError, httpx.TransportError, psycopg.OperationalError):
         return call(*args)
 
 
@@ -45,7 +59,8 @@ class Site:
 
     def __init__(self, folder, program=(sys.executable, "-m", "scheduler_ui"), **settings):
         self.folder, self.program = Path(folder), program
-        inherited = {k: v for k, v in os.environ.items() if k not in ("DJANGO_SETTINGS_MODULE", "DATABASE_URL")}
+        self.token = None
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith(OWN_SETTINGS)}
         self.environment = inherited | {"SCHEDULER_UI_DATA": str(self.folder / "data"), **settings}
         self.folder.mkdir(parents=True, exist_ok=True)
 
@@ -57,9 +72,9 @@ class Site:
 
     @contextmanager
     def serve(self, *options, port=None):
-        """Sets `url`, `password` (on a first start), `process` and `api`, a client with a write token."""
+        """Sets `url`, `password` (on a first start), `process`, `log` and `api`, a client with a write token."""
         port = port or free_port()
-        log = self.folder / f"serve-{port}.log"
+        self.log = log = self.folder / f"serve-{port}.log"
         with (
             log.open("w") as output,
             running(
@@ -74,15 +89,20 @@ class Site:
             eventually(lambda: self.process.poll() is not None or succeeds(httpx.get, f"{self.url}/healthz"), 120)
             assert self.process.poll() is None, log.read_text()
             self.password = log.read_text().partition("Password: ")[2].partition("\n")[0]
-            self.token = self.run("token", "create", "admin", "--write").stdout.strip()
+            self.token = self.token or self.run("token", "create", "admin", "--write").stdout.strip()
             headers = {"Authorization": f"Bearer {self.token}"}
             with httpx.Client(base_url=self.url, headers=headers, timeout=120) as self.api:
                 yield self
 
+    @contextmanager
     def celery(self, role):
-        """`worker` or `beat`."""
+        """`worker` or `beat`, logging to a file of that name."""
         command = (sys.executable, "-m", "celery", "-A", "scheduler_ui", "--quiet", role)
-        return running(*command, env=self.environment, cwd=self.folder)
+        with (
+            (self.folder / f"{role}.log").open("a") as log,
+            running(*command, env=self.environment, cwd=self.folder, stdout=log, stderr=log) as process,
+        ):
+            yield process
 
 
 @contextmanager
@@ -90,6 +110,7 @@ def redis(port=None):
     require("redis-server")
     port = port or free_port()
     with running("redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "", stdout=subprocess.DEVNULL):
+        eventually(lambda: succeeds(socket.create_connection, ("127.0.0.1", port))).close()
         yield f"redis://127.0.0.1:{port}/0"
 
 
@@ -106,9 +127,11 @@ def postgres(port=None, folder=None):
         subprocess.run(["initdb", "-D", data, "-U", "postgres", "-E", "UTF8", "--no-sync"], check=True, **quiet)
     url = f"postgres://postgres@127.0.0.1:{port}/postgres"
     try:
-        with running("postgres", "-D", data, "-p", port, "-h", "127.0.0.1", "-k", "", "-N", 300, **quiet):
+        with running("postgres", "-D", data, "-p", port, "-h", "127.0.0.1", "-k", "", **quiet) as server:
             eventually(lambda: succeeds(psycopg.connect, url)).close()
             yield url
+            server.send_signal(signal.SIGQUIT)  # As abrupt as a crash, but it frees its shared memory.
+            server.wait()
     finally:
         if not folder:
             shutil.rmtree(data, ignore_errors=True)

@@ -2,23 +2,18 @@
 
 import secrets
 
+from django.contrib.auth.hashers import make_password
 from django.contrib.auth.models import User
-
-NEVER_SET = ""
 
 
 def ensure_admin() -> None:
     if not User.objects.exists():
-        User.objects.get_or_create(username="admin", is_staff=True, is_superuser=True, password=NEVER_SET)
+        User.objects.get_or_create(username="admin", defaults={"is_staff": True, "is_superuser": True})
 
 
 def first_password() -> str | None:
     """Gives `admin` a random password, the first time only."""
     ensure_admin()
-    admin = User.objects.filter(username="admin", password=NEVER_SET).first()
-    if admin is None:
-        return None
+    unset = User.objects.filter(username="admin", is_superuser=True, password="")
     password = secrets.token_hex(10)
-    admin.set_password(password)
-    admin.save()
-    return password
+    return password if unset.exists() and unset.update(password=make_password(password)) else None

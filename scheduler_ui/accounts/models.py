@@ -3,10 +3,12 @@ import secrets
 from datetime import timedelta
 
 from django.contrib.auth.models import User
+from django.core.exceptions import ValidationError
 from django.db import models
 from django.utils import timezone
 
 DEFAULT_TOKEN_DAYS = 365
+MAX_TOKEN_DAYS = 3650
 
 
 def digest_of(secret: str) -> str:
@@ -16,6 +18,9 @@ def digest_of(secret: str) -> str:
 class TokenManager(models.Manager["Token"]):
     def issue(self, user: User, *, name: str = "", write: bool = False, days: int = DEFAULT_TOKEN_DAYS) -> str:
         """Returns the secret, which is not stored and cannot be shown again."""
+        if not 1 <= days <= MAX_TOKEN_DAYS:
+            raise ValidationError(f"A token lasts from 1 to {MAX_TOKEN_DAYS:,} days.")
+        name = Token._meta.get_field("name").clean(name, None)
         secret = f"sui_{secrets.token_urlsafe(32)}"
         expiry = timezone.now() + timedelta(days=days)
         self.create(user=user, name=name, write=write, digest=digest_of(secret), hint=secret[:8], expires_at=expiry)
@@ -41,3 +46,14 @@ class Token(models.Model):
 
     def __str__(self) -> str:
         return f"{self.hint}… {self.name}"
+
+
+class SignInAttempt(models.Model):
+    """A password tried in the last few minutes, and not found right."""
+
+    address = models.CharField(max_length=100, db_index=True)
+    name = models.CharField(max_length=64)  # Hashed.
+    at = models.DateTimeField(default=timezone.now, db_index=True)
+
+    def __str__(self) -> str:
+        return f"{self.address} at {self.at}"

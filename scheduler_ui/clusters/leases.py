@@ -27,18 +27,19 @@ def unleased() -> QuerySet[Cluster]:
 def leased(candidate: QuerySet[Cluster]) -> Iterator[Cluster | None]:
     """Yields the one cluster that `candidate` matches, or None if there is none or it is taken."""
     lease = uuid.uuid4()
-    if not (candidate & unleased()).update(lease=lease, leased_until=timezone.now() + LEASE):
+    cluster = _claim(candidate & unleased(), lease)
+    if cluster is None:
         yield None
         return
-    done = threading.Event()
-    threading.Thread(target=_renew, args=(lease, done), daemon=True).start()
+    ours, done = Cluster.objects.filter(pk=cluster.pk, lease=lease), threading.Event()
+    threading.Thread(target=_renew, args=(ours, lease, done), daemon=True).start()
     try:
         with suppress(LeaseLost, Cluster.DoesNotExist):
-            yield Cluster.objects.get(lease=lease)
+            yield cluster
     finally:
         done.set()
     # Not reached after an error, so that work which keeps failing is retried at the pace of leases.
-    Cluster.objects.filter(lease=lease).update(lease=None, leased_until=timezone.now())
+    ours.update(lease=None, leased_until=timezone.now())
 
 
 @contextmanager
@@ -50,10 +51,20 @@ def holding_lease(cluster: Cluster) -> Iterator[None]:
         if cluster.lease != lease:
             raise LeaseLost
         yield
+        cluster.update(leased_until=timezone.now() + LEASE)  # It could not be renewed while the row was locked.
 
 
-def _renew(lease: uuid.UUID, done: threading.Event) -> None:
+def _claim(candidate: QuerySet[Cluster], lease: uuid.UUID) -> Cluster | None:
+    """Skips a locked row, lest one cluster's long transaction hold up every thread that is sent to it."""
+    with transaction.atomic():
+        if cluster := candidate.select_for_update(no_key=True, skip_locked=True).first():
+            cluster.lease, cluster.leased_until = lease, timezone.now() + LEASE
+            cluster.save(update_fields=["lease", "leased_until"])
+        return cluster
+
+
+def _renew(ours: QuerySet[Cluster], lease: uuid.UUID, done: threading.Event) -> None:
     while not done.wait(LEASE.total_seconds() / 4):
         with suppress(DatabaseError):
-            Cluster.objects.filter(lease=lease).update(leased_until=timezone.now() + LEASE)
+            _claim(ours, lease)
         connection.close()

@@ -1,22 +1,20 @@
-import gc
+import errno
 import os
+import socket
 import subprocess
-import sys
-import threading
 import time
+from ipaddress import ip_address
 from typing import Any
 
 from django.conf import settings
-from django.core.management import CommandParser, call_command
-from django.core.wsgi import get_wsgi_application
+from django.core.management import CommandError, CommandParser
 from django.db import connection
-from django.urls import get_resolver
-from gunicorn.app.base import BaseApplication
 
 from scheduler_ui.accounts.first_admin import first_password
 from scheduler_ui.commands import ProductCommand
+from scheduler_ui.server import PROGRAM, Server, Supervisor
 
-THREADS = 8
+PORT_PATIENCE_SECONDS = 4  # The web processes of a killed `serve` take a moment to notice.
 
 
 class Command(ProductCommand):
@@ -29,54 +27,40 @@ class Command(ProductCommand):
         parser.add_argument("--demo", action="store_true", help="add example clusters")
 
     def handle(self, *, host: str, port: int, workers: int, demo: bool, **options: Any) -> None:
-        if demo:
-            call_command("demo")
+        if workers < 1 or not 0 <= port < 2**16:
+            raise CommandError("--workers must be 1 or more, and --port from 0 to 65535.")
+        listener = listen(host, port)  # First, so that a failed start does not use up the first password.
+        if demo and subprocess.call([*PROGRAM, "demo"]):  # Apart, so that its threads and memory cross no fork.
+            raise CommandError("The example clusters could not be added.")
+        address, port, *_ = listener.getsockname()
         host = f"[{host}]" if ":" in host else host
-        settings.ALLOWED_HOSTS.append(host)
-        Server(
-            bind=f"{host}:{port}",
-            workers=workers,
-            threads=THREADS,
-            worker_class="gthread",
-            preload_app=True,
-            loglevel="warning",
-            graceful_timeout=5,
-            when_ready=lambda server: self.announce(f"http://{host}:{port}/"),
-        ).run()
+        is_open = not (ip_address(address).is_loopback or settings.PUBLIC_URL.netloc)
+        settings.ALLOWED_HOSTS.append("*" if is_open else host)
+        supervisor = Supervisor(Server(listener, workers))
+        self.announce(f"http://{host}:{port}/", is_open)
+        connection.close()  # Nor must a connection.
+        supervisor.run()
 
-    def announce(self, address: str) -> None:
-        """Runs once the port is ours, so that a failed start does not use up the first password."""
-        self.stdout.write(f"Scheduler UI is at {address}")
-        if password := first_password():
-            self.stdout.write(f"Sign in as admin, with this password, which is shown once.\nPassword: {password}")
-        connection.close()  # A connection must not cross a fork.
+    def announce(self, address: str, is_open: bool) -> None:
+        say = self.stdout.write
+        public = settings.PUBLIC_URL.geturl()
+        say(f"Scheduler UI is at {public}/, listening on {address}" if public else f"Scheduler UI is at {address}")
+        if is_open:
+            say("Other machines reach it over plain HTTP. Put an HTTPS proxy before it, and set SCHEDULER_UI_URL.")
         if settings.REDIS_URL:
-            self.stdout.write(
-                "Background work needs `celery -A scheduler_ui worker` and `celery -A scheduler_ui beat`."
-            )
-        else:
-            threading.Thread(target=keep_working, daemon=True).start()
+            say("Background work needs `celery -A scheduler_ui worker` and `celery -A scheduler_ui beat`.")
+        if password := first_password():
+            say(f"Sign in as admin, with this password, which is shown once.\nPassword: {password}")
         self.stdout.flush()
 
 
-def keep_working() -> None:
+def listen(host: str, port: int) -> socket.socket:
+    deadline = time.monotonic() + PORT_PATIENCE_SECONDS
     while True:
-        subprocess.run([sys.executable, "-m", "scheduler_ui", "work"], start_new_session=True, check=False)
-        time.sleep(1)
-
-
-class Server(BaseApplication):
-    def __init__(self, **options: Any) -> None:
-        self.options = options
-        super().__init__()
-
-    def load_config(self) -> None:
-        for name, value in self.options.items():
-            self.cfg.set(name, value)
-
-    def load(self) -> Any:
-        """Imports every view before the fork, so that workers share the memory and no request pays for it."""
-        application = get_wsgi_application()
-        get_resolver().check()
-        gc.freeze()
-        return application
+        try:
+            return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        except OSError as error:
+            if error.errno != errno.EADDRINUSE or time.monotonic() > deadline:
+                reason = str(error.strerror).partition(" (")[0]
+                raise CommandError(f"Cannot listen on {host}:{port}: {reason}. Change --host or --port.") from None
+        time.sleep(0.1)
