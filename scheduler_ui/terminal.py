@@ -74,7 +74,7 @@ def _cells(queue: Queue, partition: str) -> tuple[str, str, str, str]:
     share = queue.partitions[partition]
     notes = [queue.state] if queue.state != "running" else []
     notes += ["creates queues"] if queue.auto_creation != "off" else []
-    guaranteed = _amount(share.guaranteed, share.absolute_capacity)
+    guaranteed = _amount(share.guaranteed, share.absolute_capacity if share.configured else 0)
     return share.configured, guaranteed, _amount(share.ceiling, share.absolute_max_capacity), ", ".join(notes)
 
 

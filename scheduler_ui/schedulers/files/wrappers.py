@@ -3,6 +3,7 @@
 import base64
 import gzip
 import io
+import json
 import re
 import zlib
 from typing import NamedTuple
@@ -16,6 +17,8 @@ YARN_KEY = r"(?:[\w.-]{1,40}[:_])??(yarn\.[^\s=]+)"
 ASSIGNMENT = re.compile(rf"^(?:export )?{YARN_KEY}=([^\r\n]*)", re.MULTILINE)
 PROPERTY_LINE = re.compile(r"^[ \t]*yarn\.[^\s=]+[ \t]*=", re.MULTILINE)
 PARTITIONS = re.compile(r"""^["']?partitions["']?[ \t]*:|\A\s*\{\s*"?partitions"?\s*:""", re.MULTILINE)
+# How JSON escapes an emoji. It is the one part of JSON that a YAML parser refuses.
+SURROGATE_PAIR = re.compile(r"\\\\|(\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2})")
 MAX_LAYERS = 3  # Such as a ConfigMap's text in Helm values, in an Argo CD application.
 
 
@@ -39,6 +42,8 @@ class Contents:
             self.properties.setdefault("the file", {})[key] = value
 
     def read_documents(self, text: str, line_offset: int = 0, layer: int = 1) -> None:
+        if text.lstrip().startswith(("{", "[")):
+            text = SURROGATE_PAIR.sub(lambda found: json.loads(f'"{found[0]}"') if found[1] else found[0], text)
         for document in documents(text):
             self._walk(document, "", "the file", line_offset, layer)
 

@@ -12,7 +12,8 @@ from scheduler_ui.schedulers.yunikorn.settings import flow
 from scheduler_ui.schedulers.yunikorn.syntax import MAX_INT64, SUFFIXES, amounts, quantity, spell
 from scheduler_ui.schedulers.yunikorn.tree import TreeQueue
 
-LOOSE_QUANTITY = re.compile(r"\s*([0-9]{1,19}(?:\.[0-9]{1,9})?)\s*(?:([kmgtpe])(i?)b?)?\s*", re.IGNORECASE | re.ASCII)
+LOOSE_QUANTITY = re.compile(r"([0-9]{1,19}(?:\.[0-9]{1,9})?)\s*(?:([kmgtpe])(i?)b?)?", re.IGNORECASE | re.ASCII)
+MAIN = ("memory", "vcore")
 MISNAMED = {
     "cpu": "vcore",
     "cpus": "vcore",
@@ -46,7 +47,7 @@ def check_quantities(
             message = f'{setting} of {queue.path} has {name}: "{text}", which is not a quantity. {advice}'
             fix = report.edit(queue, f"{setting}.{name}", meant) if meant and not at else []
             report.error(queue, setting, message, fix, at, topic=f"quantity {name} {text}")
-        elif (right := MISNAMED.get(name.lower(), name.lower())) != name and right in ("memory", "vcore"):
+        elif name not in MAIN and (right := MISNAMED.get(name.lower(), name.lower())) in MAIN:
             message = f"{setting} of {queue.path} names {name}, which no pod asks for. The scheduler calls it {right}."
             report.warn(queue, setting, message, at=at, topic=f"resource {name}")
         elif name == "memory" and 0 < valid[name] < SUFFIXES["M"]:
@@ -56,7 +57,7 @@ def check_quantities(
 
 def _meant(resource: str, text: str) -> str:
     """The valid spelling of `1.5Gi`, `10GB` or half a core."""
-    if not (loose := LOOSE_QUANTITY.fullmatch(text)) or (loose[2] == "m" and resource != "memory"):
+    if not (loose := LOOSE_QUANTITY.fullmatch(text.strip())) or (loose[2] == "m" and resource != "memory"):
         return ""
     suffix = (loose[2] or "").upper() + ("i" if loose[3] else "")
     amount = Fraction(loose[1]) * SUFFIXES["k" if suffix == "K" else suffix] * (1000 if resource == "vcore" else 1)
@@ -134,7 +135,7 @@ class CapacityCheck:
             f"{'those' if len(claims) > 1 else 'that'}, or raise the maximum to {flow(raised)[1:-1]}."
         )
         first = claims[0]
-        is_alone = len({(claim.queue, claim.setting) for claim in claims}) == 1
+        is_alone = len({(claim.queue, claim.what) for claim in claims}) == 1
         if is_alone and first.what in ("maximum", "guarantee"):
             lowered = (first.queue.bounds.max if first.what == "maximum" else first.queue.bounds.guaranteed) or {}
             fix = self.report.edit(first.queue, first.setting, flow(lowered | {name: typed[name] for name in needed}))

@@ -116,5 +116,10 @@ def is_root(top_names: list[str]) -> bool:
     return len(top_names) == 1 and top_names[0].lower() == ROOT
 
 
+def path_name(written: str) -> str:
+    """A queue's part of a path. A name past the longest valid one is cut, since every path below repeats it."""
+    return written[:80].lower()
+
+
 def partition_name(written: str | None) -> str:
     return written if written and written.lower() != DEFAULT_PARTITION else DEFAULT_PARTITION

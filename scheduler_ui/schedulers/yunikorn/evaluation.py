@@ -10,8 +10,9 @@ from scheduler_ui.schedulers.yunikorn.config import DEFAULT_PARTITION, Config
 from scheduler_ui.schedulers.yunikorn.explain import arithmetic, explain, template_settings
 from scheduler_ui.schedulers.yunikorn.hazards import check_hazards, check_reload
 from scheduler_ui.schedulers.yunikorn.placement import Crashed, Placer, Rejected
-from scheduler_ui.schedulers.yunikorn.reader import Problem, read_config
+from scheduler_ui.schedulers.yunikorn.reader import MAX_FINDINGS, Problem, read_config
 from scheduler_ui.schedulers.yunikorn.report import Report, describe
+from scheduler_ui.schedulers.yunikorn.rules import check_pattern_sizes
 from scheduler_ui.schedulers.yunikorn.tree import Tree, TreeQueue, ceilings
 from scheduler_ui.schedulers.yunikorn.validation import validate
 
@@ -40,6 +41,7 @@ def _evaluate(scenario: Scenario) -> Evaluation:
     text = as_text(scenario.config)
     config, problems = read_config(text)
     trees, running = [Tree(partition) for partition in config.partitions], _running(scenario)
+    check_pattern_sizes(config)
     findings = describe(problems) + _check_partitions(trees, running, bool(problems)) + _check_rest(text, config)
     problems_of: dict[int, list[Problem]] = {}
     for problem in problems:
@@ -52,6 +54,8 @@ def _evaluate(scenario: Scenario) -> Evaluation:
             check_reload(report, running[tree.name])
         findings += report.finish()
     findings.sort(key=lambda finding: (finding.level, finding.line or 0))
+    if hidden := findings[MAX_FINDINGS:]:
+        findings[MAX_FINDINGS:] = [Finding(hidden[0].level, f"{len(hidden):,} more findings are left out.")]
     if findings and findings[0].level == "error":
         return Evaluation(False, findings)
     trees.sort(key=lambda tree: (tree.name != DEFAULT_PARTITION, tree.name))
@@ -76,7 +80,9 @@ def _check_partitions(trees: list[Tree], running: dict[str, Tree], has_problems:
     for tree in trees:
         if tree.name.lower() in seen:
             message = f"Two partitions are named {tree.name}, ignoring case. Rename or remove one."
-            findings.append(Finding("error", message, key="name", line=tree.config.node and tree.config.node.line))
+            findings.append(
+                Finding("error", message, key="name", line=tree.config.node.line if tree.config.node else None)
+            )
         seen.add(tree.name.lower())
     names = {tree.name for tree in trees}
     for name in sorted(running.keys() - names):

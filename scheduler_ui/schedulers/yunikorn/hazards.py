@@ -5,7 +5,7 @@ import re
 from scheduler_ui.schedulers.resources import excess
 from scheduler_ui.schedulers.yunikorn.config import ROOT
 from scheduler_ui.schedulers.yunikorn.properties import PROPERTIES
-from scheduler_ui.schedulers.yunikorn.reader import closest, entries
+from scheduler_ui.schedulers.yunikorn.reader import MAX_FINDINGS, closest, entries
 from scheduler_ui.schedulers.yunikorn.report import Report, listing
 from scheduler_ui.schedulers.yunikorn.syntax import amounts
 from scheduler_ui.schedulers.yunikorn.tree import Tree, TreeQueue, has_effect
@@ -140,7 +140,8 @@ def _check_property(
         return  # That release's name for quota.preemption.delay.
     if key not in PROPERTIES:
         topic = f"property {key}"
-        meant = "" if topic in report.first_of_topic else closest(key, PROPERTIES)
+        is_shown = topic not in report.first_of_topic and len(report.findings) < MAX_FINDINGS
+        meant = closest(key, PROPERTIES) if is_shown else ""
         message = f"Nothing reads the property {key} of {queue.path}." + (f" Did you mean {meant}?" if meant else "")
         report.warn(queue, setting, message, topic=topic)
     elif version < (since := INTRODUCED.get(key, version)):

@@ -34,6 +34,7 @@ def _content(limit: Limit) -> tuple[object, ...]:
 def _visit(report: Report, queue: TreeQueue, limits: list[Limit], above: ChainMap[Holder, Allowance]) -> None:
     if limits:
         own: dict[Holder, Allowance] = {}
+        names_a_group = any(name != "*" for limit in limits for name in limit.groups or ())
         for limit in limits:
             resources = amounts(limit.maxresources)
             check_quantities(report, queue, "limits", limit.maxresources or {}, resources, limit)
@@ -42,7 +43,7 @@ def _visit(report: Report, queue: TreeQueue, limits: list[Limit], above: ChainMa
             ]
             faults = [_name_fault(holder, own, above, queue, limit, resources) for holder in holders]
             fault = next(filter(None, [_own_fault(queue, limit, resources), *faults]), "")
-            if not fault and ("groups", "*") in holders and all(kind == "users" or name == "*" for kind, name in own):
+            if not fault and ("groups", "*") in holders and not names_a_group:
                 fault = "is for the group *, which needs a limit for a named group before it."
             if fault:
                 label = f'The limit "{limit.limit}"' if limit.limit else "A limit"

@@ -8,12 +8,13 @@ from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 from msgspec import Struct
 
-from scheduler_ui.schedulers.files.tree import CORE_TAG, Node, documents
+from scheduler_ui.schedulers.files.tree import CORE_TAG, BadYaml, Node, documents
 from scheduler_ui.schedulers.model import MAX_CONFIG_BYTES, MAX_QUEUES, UnusableInput
 from scheduler_ui.schedulers.yunikorn import scalars
 from scheduler_ui.schedulers.yunikorn.config import BUILT_IN_CONFIG, Config, Partition, QueueConfig, Section
 from scheduler_ui.schedulers.yunikorn.scalars import WrongType
 
+MAX_FINDINGS = 1000
 SCALARS: dict[type, Callable[[Node], Any]] = {
     str: scalars.text,
     bool: scalars.flag,
@@ -56,7 +57,19 @@ def read_config(text: str) -> tuple[Config, list[Problem]]:
         return Config(), []
     if document.kind != "map":
         raise UnusableInput("A queues.yaml is a map with the key `partitions`, and this text is not.")
+    if (mark := text.find("\n\ufeff", 0, document.end)) >= 0:
+        raise BadYaml("a byte-order mark starts the line", text.count("\n", 0, mark) + 2)
+    if "?" in text:
+        _refuse_question_marks(document)
     return reader.section(document, Config), reader.problems
+
+
+def _refuse_question_marks(node: Node) -> None:
+    """Inside brackets, go-yaml ends an unquoted value at a `?`. Our parser does not."""
+    for child in node.children:
+        if node.style and not child.style and not child.is_alias and "?" in child.text:
+            raise BadYaml(f"{child.text[:80]} needs quotes, because of its question mark", child.line)
+        _refuse_question_marks(child)
 
 
 def entries(node: Node, problems: list[Problem]) -> dict[str, tuple[Node, Node]]:
@@ -157,9 +170,8 @@ class Reader:
 
     def _unknown(self, key: Node, known: Iterable[str], written: Iterable[str]) -> str:
         """Reading a misspelt key as the one that was meant spares the findings that its absence would cause."""
-        if len(self.problems) > MAX_QUEUES:
-            raise UnusableInput(f"The config has more than {MAX_QUEUES:,} unknown keys.")
-        meant = closest(key.text, (name for name in known if name not in written))
+        absent = (name for name in known if name not in written)
+        meant = closest(key.text, absent) if len(self.problems) < MAX_FINDINGS else ""
         advice = f"Did you mean {meant}?" if meant else f"The keys here are {', '.join(known)}."
         self.problems.append(
             Problem(key, f"is not a key that the scheduler knows. {advice}", keys=[key.text], meant=meant)

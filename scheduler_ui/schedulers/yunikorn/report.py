@@ -6,7 +6,7 @@ from typing import Literal
 
 from scheduler_ui.schedulers.files.tree import Node
 from scheduler_ui.schedulers.model import Edit, Finding
-from scheduler_ui.schedulers.yunikorn.config import DEFAULT_PARTITION, ROOT, Section, partition_name
+from scheduler_ui.schedulers.yunikorn.config import DEFAULT_PARTITION, ROOT, Section, is_root, partition_name, path_name
 from scheduler_ui.schedulers.yunikorn.reader import Problem, entries
 from scheduler_ui.schedulers.yunikorn.settings import split_setting
 from scheduler_ui.schedulers.yunikorn.tree import Tree, TreeQueue
@@ -50,7 +50,7 @@ class Report:
             self.repeats[topic] += 1
             return
         node = at.node if at else _locate((queue and queue.config.node) or self.tree.config.node, setting)
-        where = f"In partition {self.partition}: " if self.partition else ""
+        where = f"In partition {self.partition[:80]}: " if self.partition else ""
         finding = Finding(level, where + message, path, setting, setting, node.line if node else None, list(fix))
         self.findings.append(finding)
         if topic:
@@ -71,7 +71,7 @@ def describe(problems: Iterable[Problem]) -> list[Finding]:
     for problem in problems:
         path, key = _path(problem), ".".join(problem.keys)
         partition = partition_name(problem.partition.name) if problem.partition else None
-        owner = path or (f"partition {partition}" if partition else "the config")
+        owner = path or (f"partition {partition[:80]}" if partition else "the config")
         message = f"{key} of {owner} {problem.complaint}" if key else f"The entry of {owner} {problem.complaint}"
         in_list = problem.keys[:1] in (["limits"], ["placementrules"])
         setting = (
@@ -90,8 +90,9 @@ def listing(items: Sequence[str], separator: str = ", ") -> str:
 def _path(problem: Problem) -> str:
     if not problem.queues or not problem.partition:
         return ""
-    names = [queue.name.lower() for queue in problem.queues]
-    return ".".join(names if problem.partition.root() is problem.queues[0] else [ROOT, *names])
+    names = [path_name(queue.name) for queue in problem.queues]
+    has_root = is_root([queue.name for queue in (problem.partition.queues or [])[:2]])
+    return ".".join(names if has_root else [ROOT, *names])
 
 
 def _locate(node: Node | None, setting: str) -> Node | None:

@@ -2,7 +2,8 @@
 
 import re
 
-from scheduler_ui.schedulers.yunikorn.config import ROOT, Filter, QueueConfig, Rule
+from scheduler_ui.schedulers.model import UnusableInput
+from scheduler_ui.schedulers.yunikorn.config import ROOT, Config, Filter, QueueConfig, Rule
 from scheduler_ui.schedulers.yunikorn.reader import closest
 from scheduler_ui.schedulers.yunikorn.report import Report, listing
 from scheduler_ui.schedulers.yunikorn.syntax import NAMES, QUEUE_NAME, QUEUE_NAME_ADVICE, compile_pattern, is_pattern
@@ -10,6 +11,7 @@ from scheduler_ui.schedulers.yunikorn.tree import Tree
 
 KINDS = ("provided", "user", "tag", "fixed")
 TEST_KIND = "test"  # Left in the scheduler for its own tests.
+MAX_INSTRUCTIONS = 500_000
 IDENTIFIER = re.compile(r"[_a-zA-Z][a-zA-Z0-9_]*")
 
 
@@ -32,6 +34,17 @@ def check_rules(report: Report, is_reload: bool) -> None:
             message = f"{label} gives a queue outside root, which crashes the scheduler at the first application."
             advice = f" Write root.{rule.value}." if rule.value else ""
             report.warn(None, "placementrules", message + advice, at=rule)
+
+
+def check_pattern_sizes(config: Config) -> None:
+    """A short pattern such as `\\pL{400}` can be slow to compile, so all of them share one budget."""
+    rules = (link for partition in config.partitions for rule in partition.placementrules for link in rule.chain())
+    lists = (names for rule in rules if rule.filter for names in (rule.filter.users, rule.filter.groups))
+    size = 0
+    for names in filter(is_pattern, lists):
+        size += pattern.programsize if (pattern := compile_pattern(names[0])) else 0
+        if size > MAX_INSTRUCTIONS:
+            raise UnusableInput(f"The filter patterns compile to more than {MAX_INSTRUCTIONS:,} instructions.")
 
 
 def build_fault(rule: Rule) -> str:

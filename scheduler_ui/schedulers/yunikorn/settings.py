@@ -6,7 +6,7 @@ from typing import Any
 
 from scheduler_ui.schedulers.files.tree import NULLS, Node, documents
 from scheduler_ui.schedulers.model import UnusableInput
-from scheduler_ui.schedulers.yunikorn.config import ROOT, is_root, partition_name
+from scheduler_ui.schedulers.yunikorn.config import ROOT, is_root, partition_name, path_name
 from scheduler_ui.schedulers.yunikorn.reader import entries, first_document
 
 Data = dict[str, Any]  # Every scalar is its text, or None.
@@ -64,10 +64,10 @@ def read_value(keys: list[str], text: str) -> Any:
         typed = re.sub(r"=|:(?=[0-9])", ": ", typed.removeprefix("{").removesuffix("}"))
         typed = "{" + ", ".join(filter(None, (line.strip(" ,") for line in typed.splitlines()))) + "}"
     try:
-        value = next(map(plain, documents(typed)), None)
+        value: Any = next(map(plain, documents(typed)), None)
     except UnusableInput as error:
         raise UnusableInput(f"{'.'.join(keys)}: {error}") from None
-    if not isinstance(value, list if key in LISTS else dict) or (key in AMOUNTS and None in value.values()):
+    if type(value) is not (list if key in LISTS else dict) or (key in AMOUNTS and None in value.values()):
         form = "a list such as [{...}, {...}]" if key in LISTS else "a map such as {memory: 10Gi, vcore: 4}"
         raise UnusableInput(f'{".".join(keys)} must be {form}, not "{text}".')
     return value
@@ -89,7 +89,7 @@ class Outline:
         self._index(ROOT, top[0] if self.has_root else self.partition)
 
     def children(self, path: str) -> dict[str, Data]:
-        return {f"{path}.{_name(child).lower()}": child for child in _maps(self.queues.get(path), "queues")}
+        return {f"{path}.{path_name(_name(child))}": child for child in _maps(self.queues.get(path), "queues")}
 
     def _index(self, path: str, queue: Data) -> None:
         self.queues[path] = queue
@@ -119,7 +119,7 @@ def _outline(config: str, partition: str | None) -> Outline | None:
 
 
 def _flatten(section: Data, prefix: str = "") -> dict[str, str]:
-    settings = {}
+    settings: dict[str, str] = {}
     for key, value in section.items():
         if isinstance(value, dict) and key in SECTIONS and not prefix.endswith("properties."):
             settings |= _flatten(value, f"{prefix}{key}.")

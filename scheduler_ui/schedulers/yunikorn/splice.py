@@ -78,8 +78,9 @@ class _Splicer:
             self._replace(node, want)
 
     def _sync_collection(self, node: Node, want: Any, key: str) -> None:
+        leading: list[Any] = []
         if node.kind == "map":
-            leading, kept = [], self._map_entries(node, want)
+            kept = self._map_entries(node, want)
         elif key == "queues" and not node.style and _gains_root(node, want):
             self._insert_root(node, want[0])
             return

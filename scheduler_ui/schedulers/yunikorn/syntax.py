@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from scheduler_ui.schedulers.model import UnusableInput
 from scheduler_ui.schedulers.resources import BYTES_PER_UNIT, Resources
 
 QUEUE_NAME = re.compile(r"[a-zA-Z0-9_:#/@-]{1,64}")
@@ -42,11 +43,19 @@ def quantity(resource: str, text: str) -> int | None:
     return amount if amount <= MAX_INT64 else None
 
 
+_short_quantity = lru_cache(maxsize=4096)(quantity)  # Large configs repeat a few quantities many times.
+
+
 def amounts(written: dict[str, str] | None) -> Resources:
     """The valid quantities of a map."""
     if not written:
         return {}
-    return {name: amount for name, text in written.items() if (amount := quantity(name, text)) is not None}
+    valid = {}
+    for name, text in written.items():
+        amount = (_short_quantity if len(name) + len(text) < 100 else quantity)(name, text)
+        if amount is not None:
+            valid[name] = amount
+    return valid
 
 
 def spell(resource: str, amount: int) -> str:
@@ -80,7 +89,7 @@ def is_pattern(names: list[str]) -> bool:
     return len(names) == 1 and PATTERN_SIGN.search(names[0]) is not None
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=256)
 def compile_pattern(pattern: str) -> Any:
     """None where Go's regexp refuses it. RE2 has the same syntax, apart from `\\C`, and matches in linear time."""
     import re2
@@ -91,5 +100,7 @@ def compile_pattern(pattern: str) -> Any:
         return None
     try:
         return re2.compile(pattern, options)
-    except re2.error:
+    except re2.error as error:
+        if "pattern too large" in str(error):
+            raise UnusableInput(f"The filter pattern {pattern[:80]} is too large to compile.") from None
         return None

@@ -4,11 +4,19 @@ from collections.abc import Iterator
 
 from scheduler_ui.schedulers.model import MAX_DEPTH, UnusableInput
 from scheduler_ui.schedulers.resources import Resources
-from scheduler_ui.schedulers.yunikorn.config import ROOT, Bounds, ChildTemplate, Partition, QueueConfig, partition_name
+from scheduler_ui.schedulers.yunikorn.config import (
+    ROOT,
+    Bounds,
+    ChildTemplate,
+    Partition,
+    QueueConfig,
+    partition_name,
+    path_name,
+)
 from scheduler_ui.schedulers.yunikorn.syntax import Acl, amounts, read_acl
 
 NO_BOUNDS = Bounds()
-MAX_INHERITED = 5_000_000  # Properties of all queues together, since each queue lists those of its ancestors.
+MAX_INHERITED = 100_000_000  # Characters, over all queues. Each repeats what its ancestors set.
 
 
 class TreeQueue:
@@ -16,7 +24,7 @@ class TreeQueue:
 
     def __init__(self, config: QueueConfig, parent: "TreeQueue | None", is_dynamic: bool = False) -> None:
         self.config, self.parent, self.is_dynamic = config, parent, is_dynamic
-        self.name = config.name.lower()
+        self.name = path_name(config.name)
         self.path: str = f"{parent.path}.{self.name}" if parent else self.name
         self.depth: int = parent.depth + 1 if parent else 0
         self.is_leaf = parent is not None and not config.parent and not config.queues
@@ -32,6 +40,7 @@ class TreeQueue:
         if parent and parent.properties and not is_dynamic:
             self.properties = {key: passed_down(key, value) for key, value in parent.properties.items()}
             self.properties |= config.properties
+        self.weight: int = parent.weight if parent else 0  # What a child of it adds to an evaluation, at most.
         self.acls: dict[str, Acl] = {}
         for right, text in (("submitacl", config.submitacl), ("adminacl", config.adminacl)):
             if text:
@@ -39,6 +48,7 @@ class TreeQueue:
         # The queue whose child template a new leaf below this one gets.
         self.template_owner: TreeQueue | None = None
         if not self.is_leaf:
+            self.weight += _weight(config.properties, self.bounds.max, *_template_maps(config.childtemplate))
             self.template_owner = self if has_effect(config.childtemplate) else parent and parent.template_owner
 
     def lineage(self) -> Iterator["TreeQueue"]:
@@ -61,7 +71,7 @@ class Tree:
         self.config = partition
         self.name = partition_name(partition.name)
         self.by_path: dict[str, TreeQueue] = {}
-        self.property_count = 0
+        self.inherited = 0
         self.root = self._add(partition.root(), None)
 
     def find(self, path: str) -> TreeQueue | None:
@@ -81,11 +91,11 @@ class Tree:
 
     def _add(self, config: QueueConfig, parent: TreeQueue | None, is_dynamic: bool = False) -> TreeQueue:
         queue = TreeQueue(config, parent, is_dynamic)
-        self.property_count += len(queue.properties)
+        self.inherited += queue.weight
         if queue.depth > MAX_DEPTH:
             raise UnusableInput(f"The queues nest more than {MAX_DEPTH} levels deep.")
-        if self.property_count > MAX_INHERITED:
-            raise UnusableInput(f"The queues have more than {MAX_INHERITED:,} properties, counting inherited ones.")
+        if self.inherited > MAX_INHERITED:
+            raise UnusableInput(f"The settings that queues inherit come to more than {MAX_INHERITED:,} characters.")
         self.by_path.setdefault(queue.path, queue)
         if parent:
             parent.children.append(queue)
@@ -109,11 +119,19 @@ def passed_down(key: str, value: str) -> str:
 
 
 def has_effect(template: ChildTemplate | None) -> bool:
+    has_values = any(key and value for each in _template_maps(template) for key, value in each.items())
+    return has_values or bool(template and template.maxapplications)
+
+
+def _template_maps(template: ChildTemplate | None) -> list[dict[str, str]]:
     if template is None:
-        return False
+        return []
     bounds = template.resources or NO_BOUNDS
-    maps = (template.properties, bounds.guaranteed or {}, bounds.max or {})
-    return bool(template.maxapplications) or any(key and value for each in maps for key, value in each.items())
+    return [template.properties, bounds.guaranteed or {}, bounds.max or {}]
+
+
+def _weight(*maps: dict[str, str] | None) -> int:
+    return sum(len(key) + len(value) + 20 for each in maps if each for key, value in each.items())
 
 
 def ceilings(tree: Tree, size: Resources) -> dict[str, Resources]:
