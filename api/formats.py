@@ -3,18 +3,13 @@
 from typing import IO, Any, TypeVar
 
 import msgspec
-from django.conf import settings
 from rest_framework import parsers, renderers
-from rest_framework.exceptions import APIException, ParseError
+from rest_framework.exceptions import ParseError
 from rest_framework.request import Request
 
 T = TypeVar("T")
 
 encoder = msgspec.json.Encoder(enc_hook=str)
-
-
-class TooLarge(APIException):
-    status_code = 413
 
 
 class JSONRenderer(renderers.JSONRenderer):
@@ -24,9 +19,6 @@ class JSONRenderer(renderers.JSONRenderer):
 
 class JSONParser(parsers.JSONParser):
     def parse(self, stream: IO[Any], media_type: Any = None, parser_context: Any = None) -> Any:
-        limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
-        if int(parser_context["request"].headers.get("Content-Length") or 0) > limit:
-            raise TooLarge(f"A request body can be {limit >> 20} MiB at most.")
         try:
             return msgspec.json.decode(stream.read())
         except (ValueError, RecursionError) as error:

@@ -2,9 +2,14 @@
 
 import gzip
 import json
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 from scheduler_ui.clusters.tasks import due_work
+from scheduler_ui.schedulers import live
+from tests.judges.compare import read_cases
 
+NOON = datetime(2026, 6, 1, 12, tzinfo=UTC)
 SIZE = "memory-mb=102400,vcores=100"
 
 
@@ -49,3 +54,26 @@ def every_row(client, address):
         rows += page["results"]
         address = page["next"]
     return rows
+
+
+def report(number, **fields):
+    """An application, as a scheduler's client reports it."""
+    usual = {
+        "key": f"app-{number}",
+        "fingerprint": 0,
+        "id": f"app-{number}",
+        "name": f"job {number}",
+        "user": "ana",
+        "queue": "root.ml",
+        "state": "RUNNING",
+        "phase": "running",
+        "submitted_at": NOON + timedelta(seconds=number),
+        "document": b"{}",
+    }
+    return live.Application(**usual | fields)
+
+
+def core_cases():
+    """Six cases of auto-creation, with what the real ResourceManager answered."""
+    cases = read_cases(Path(__file__).parent / "yarn_engine" / "recorded.jsonl.gz")
+    return {case["id"]: case for case in cases if case["id"].startswith("core/")}

@@ -19,9 +19,15 @@ def schema_of(shape: Any) -> dict[str, Any]:
     return schema
 
 
-def struct(shape: Any, **options: Any) -> serializers.ReadOnlyField:
-    """A serializer field that hands a typed value straight to the renderer."""
-    return extend_schema_field(schema_of(shape))(serializers.ReadOnlyField(**options))  # type: ignore[type-var]
+class StructField(serializers.Field[Any, Any, Any, Any]):
+    """Hands a typed value straight to the renderer."""
+
+    def to_representation(self, value: Any) -> Any:
+        return value
+
+
+def struct(shape: Any, **options: Any) -> StructField:
+    return extend_schema_field(schema_of(shape))(type("Struct", (StructField,), {}))(read_only=True, **options)
 
 
 def add_struct_components(result: dict[str, Any], **context: Any) -> dict[str, Any]:

@@ -29,5 +29,5 @@ urlpatterns = [
     path("schema/", SpectacularAPIView.as_view(), name="schema"),
     path("evaluate/", evaluate.Evaluate.as_view(), name="evaluate"),
     path("clusters/", clusters.ClusterList.as_view(), name="clusters"),
-    path("clusters/<cluster>/", include(CLUSTER)),
+    path("clusters/<str:cluster>/", include(CLUSTER)),
 ]

@@ -1,6 +1,7 @@
 """One set of filters serves both a page and its API."""
 
-from datetime import datetime
+from datetime import MAXYEAR, MINYEAR, datetime
+from functools import partial
 from typing import Any, get_args
 
 import django_filters as filters
@@ -23,10 +24,21 @@ def choices(values: tuple[str, ...]) -> list[tuple[str, str]]:
     return [(value, value) for value in values]
 
 
+def validate_year(time: datetime) -> None:
+    if not MINYEAR < time.year < MAXYEAR:  # It might have no counterpart in UTC.
+        raise forms.ValidationError("This time is out of range.")
+
+
+TimeFilter = partial(filters.IsoDateTimeFilter, validators=[validate_year])
+
+
 class ApplicationFilter(filters.FilterSet):
     state = filters.CharFilter(method="by_state", help_text="The scheduler's states, in any case, with commas between.")
     phase = filters.ChoiceFilter(choices=choices(PHASES), help_text="`failed` goes by the final outcome.")
     reason = filters.ChoiceFilter(choices=choices(get_args(Reason)), help_text="Why it waits.")
+    waiting = filters.BooleanFilter(
+        "waiting_since", method="by_waiting", help_text="Has not started, or runs with unmet requests."
+    )
     user = filters.CharFilter()
     queue = filters.CharFilter(method="by_queue", help_text="A full path or a short name. Includes all below it.")
     type = filters.CharFilter(lookup_expr="iexact")
@@ -34,9 +46,9 @@ class ApplicationFilter(filters.FilterSet):
     search = filters.CharFilter(
         method="by_search", max_length=500, help_text="Parts of an id or name, or `user:`, `queue:` and `tag:` terms."
     )
-    submitted_after = filters.IsoDateTimeFilter("submitted_at", "gte")
-    submitted_before = filters.IsoDateTimeFilter("submitted_at", "lte")
-    alive_at = filters.IsoDateTimeFilter(method="by_alive_at", help_text="Submitted and not yet ended at this time.")
+    submitted_after = TimeFilter("submitted_at", "gte")
+    submitted_before = TimeFilter("submitted_at", "lte")
+    alive_at = TimeFilter(method="by_alive_at", help_text="Submitted and not yet ended at this time.")
     ordering = filters.ChoiceFilter(choices=choices(ORDERINGS), method="in_order")
 
     def __init__(self, data: Any = None, queryset: Any = None, *, cluster: Cluster, **options: Any) -> None:
@@ -52,6 +64,9 @@ class ApplicationFilter(filters.FilterSet):
 
     def by_state(self, applications: Applications, name: str, value: str) -> Applications:
         return applications.filter(state__in=[self.states[state.strip().lower()] for state in value.split(",")])
+
+    def by_waiting(self, applications: Applications, name: str, value: bool) -> Applications:
+        return applications.filter(waiting_since__isnull=not value)
 
     def by_queue(self, applications: Applications, name: str, value: str) -> Applications:
         if value == "root":

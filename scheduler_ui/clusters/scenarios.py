@@ -23,7 +23,7 @@ def scenario_for(cluster: Cluster, config: str, current: str | None = None) -> S
         scenario,
         current=current,
         auto_created=list(queues.filter(type="leaf").exclude(creation_method="static").values_list("path", flat=True)),
-        stopped=list(queues.filter(state="stopped").values_list("path", flat=True)),
+        stopped=list(queues.filter(state__in=["stopped", "draining"]).values_list("path", flat=True)),
     )
 
 

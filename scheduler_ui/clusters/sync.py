@@ -86,10 +86,9 @@ def _store(cluster: Cluster, poll: live.Poll, known: Mapping[str, live.Known]) -
     ]
     if any(changed):
         cluster.record_change(recompute=inputs_changed)
-    if interrupted := cluster.is_stale:
+    if cluster.is_stale:
         history.interrupt(cluster)
-    if any(changed) or interrupted:
-        history.record(cluster, timezone.now())
+    history.record(cluster, timezone.now())
 
 
 def _engine_inputs(cluster: Cluster) -> object:

@@ -1,11 +1,11 @@
 """All that the rest of the product may ask of a scheduler."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from scheduler_ui.schedulers.live import ApplicationDetails, Client, Credentials
-from scheduler_ui.schedulers.model import Edit, Evaluation, Scenario, TemplateKind
+from scheduler_ui.schedulers.live import ApplicationDetails, Client, Credentials, Limit
+from scheduler_ui.schedulers.model import Edit, Evaluation, Queue, Scenario, TemplateKind
 
 
 class Field(NamedTuple):
@@ -42,6 +42,7 @@ class Scheduler(ABC):
     queue_fields: tuple[Field, ...]
     template_prefixes: dict[TemplateKind, str]  # A template's property `p` is the setting `prefix + p`.
     export_formats: tuple[str, ...]  # The usual one first.
+    controls_applications = False  # Whether its API can kill and move them.
 
     @abstractmethod
     def evaluate(self, scenario: Scenario) -> Evaluation:
@@ -77,6 +78,12 @@ class Scheduler(ABC):
 
     @abstractmethod
     def application_details(self, document: bytes) -> ApplicationDetails: ...
+
+    def foresee_limits(
+        self, config: str, queues: Mapping[str, Queue], limits: Mapping[str, list[Limit]]
+    ) -> dict[str, list[int]]:
+        """What each of a live cluster's limits would allow under `config`, which gives `queues`."""
+        raise NotImplementedError
 
     def rollout_plan(self, scenario: Scenario) -> tuple[list[Step], Scenario]:
         """The steps from `scenario.current` to `scenario.config`, and the scenario that the last of them meets."""

@@ -148,6 +148,8 @@ class Limit(Struct):
     resource: str = ""  # "" for a count.
     setting: str = ""
     user: str = ""  # Where the limit is one user's.
+    reason: Reason | None = None  # Why an application waits once this is reached.
+    partition: str = ""
 
 
 class Poll(Struct):

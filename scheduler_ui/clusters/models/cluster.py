@@ -8,6 +8,7 @@ from django.core.validators import MaxValueValidator, MinValueValidator, RegexVa
 from django.db import models
 from django.db.models import F, Q
 from django.db.models.functions import Greatest
+from django.dispatch import Signal
 from django.utils import timezone
 
 from scheduler_ui.clusters.models.fields import struct_field
@@ -20,6 +21,8 @@ from scheduler_ui.schedulers.resources import Resources
 MISSED_SYNCS_WHEN_STALE = 3
 
 Visitor = User | AnonymousUser
+
+inputs_changed = Signal()
 
 
 class ClusterQuerySet(models.QuerySet["Cluster"]):
@@ -139,6 +142,8 @@ class Cluster(models.Model):
         """Raises the revision, which ends every cached reply. It follows the clock, so a restore repeats none."""
         revision = Greatest(F("revision") + 1, time.time_ns() // 1000)
         self.update(revision=revision, inputs=F("inputs") + int(recompute), **fields)
+        if recompute:
+            inputs_changed.send(Cluster, cluster_id=self.pk)
 
 
 class Node(models.Model):

@@ -7,6 +7,7 @@ from msgspec import Struct
 from scheduler_ui.clusters.models.cluster import Cluster
 from scheduler_ui.clusters.models.fields import struct_field
 from scheduler_ui.schedulers.base import Step
+from scheduler_ui.schedulers.live import Limit
 from scheduler_ui.schedulers.model import Finding
 from scheduler_ui.schedulers.resources import Resources
 
@@ -24,6 +25,7 @@ class Change(Struct):
     before: Size | None  # None for a new queue.
     after: Size | None  # None for a removed one.
     also: list[str] = []  # `application limit 2,000 → 1,600`
+    limits: list[Limit] = []  # Those of the live queue that would change, with what they would allow.
 
 
 class ConfigVersion(models.Model):

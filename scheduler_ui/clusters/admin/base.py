@@ -1,0 +1,86 @@
+"""What every admin page of ours shares: it starts from the clusters that its user may see."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+from django.contrib import admin, messages
+from django.core.paginator import Paginator
+from django.db.models import F, QuerySet
+from django.http import HttpRequest
+from django.template.response import TemplateResponse
+from django.utils.html import format_html, format_html_join
+
+from scheduler_ui.clusters.models import Cluster
+
+MAX_COUNTED = 10_000
+
+
+def table(heads: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    body = format_html_join("", "<tr>" + "<td>{}</td>" * len(heads) + "</tr>", rows)
+    head = format_html_join("", '<th scope="col">{}</th>', zip(heads))
+    return format_html("<table><thead><tr>{}</tr></thead><tbody>{}</tbody></table>", head, body) if body else "None"
+
+
+class CappedPaginator(Paginator):
+    @cached_property
+    def count(self) -> int:
+        return self.object_list.order_by().values("pk")[:MAX_COUNTED].count()  # type: ignore[attr-defined]
+
+
+class VisibleClusters(admin.SimpleListFilter):
+    title = parameter_name = "cluster"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return list(Cluster.objects.visible_to(request.user).order_by("name").values_list("name", "name"))
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        chosen = Cluster.objects.filter(name=self.value()).values_list("pk", flat=True)
+        return queryset.filter(cluster__in=list(chosen)) if self.value() else queryset
+
+
+class ClusterScopedAdmin(admin.ModelAdmin):
+    """Read-only, for staff. A cluster's groups decide who sees what; Django's model permissions play no part."""
+
+    actions = None
+    list_filter = [VisibleClusters]
+    list_per_page = 50
+    paginator = CappedPaginator
+    show_facets = admin.ShowFacets.NEVER
+    show_full_result_count = False
+    skip: Sequence[str] = ()  # Large columns that its list does not show.
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+        visible = list(Cluster.objects.visible_to(request.user).values_list("pk", flat=True))
+        return super().get_queryset(request).filter(cluster__in=visible).defer(*self.skip).prefetch_related("cluster")
+
+    def get_list_select_related(self, request: HttpRequest) -> Any:
+        return ()
+
+    def has_module_permission(self, request: HttpRequest) -> bool:
+        return request.user.is_staff
+
+    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return request.user.is_staff
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def operates(self, request: HttpRequest, row: Any = None) -> bool:
+        """The row's cluster, or without a row any cluster."""
+        if row is not None:
+            return getattr(row, "cluster", row).is_operated_by(request.user)
+        return request.user.is_superuser or Cluster.objects.operated_by(request.user).exists()
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:
+        response = super().changelist_view(request, extra_context)
+        busy = Cluster.objects.visible_to(request.user).exclude(inputs=F("computed_inputs"))
+        if isinstance(response, TemplateResponse) and (names := ", ".join(busy.values_list("name", flat=True))):
+            messages.warning(request, f"Recomputing {names}. Reload to see the new figures.")
+        return response

@@ -1,0 +1,78 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.http import HttpRequest, HttpResponse
+
+from scheduler_ui.clusters import drafts
+from scheduler_ui.clusters.admin.editing import EditAdmin, EditForm, as_lines, edits_between, text_area
+from scheduler_ui.clusters.errors import InvalidConfig
+from scheduler_ui.clusters.models import Cluster, QueueTemplate
+from scheduler_ui.schedulers.model import TemplateKind, UnusableInput
+
+
+def with_template(cluster: Cluster, path: str, kind: TemplateKind, lines: str) -> str:
+    """The config in force, with this template's properties replaced."""
+    prefix = cluster.scheduler.template_prefixes.get(kind)
+    if prefix is None or cluster.version is None:
+        kinds = ", ".join(cluster.scheduler.template_prefixes)
+        raise UnusableInput(f"A template needs the config of {cluster}, and one of these kinds: {kinds}.")
+    config = cluster.version.config
+    return cluster.scheduler.edit(config, edits_between(written_lines(cluster, path, kind), lines, path, prefix))
+
+
+def written_lines(cluster: Cluster, path: str, kind: TemplateKind) -> str:
+    prefix = cluster.scheduler.template_prefixes[kind]
+    written = cluster.scheduler.written(cluster.version.config, path) if cluster.version else {}
+    return as_lines({key.removeprefix(prefix): value for key, value in written.items() if key.startswith(prefix)})
+
+
+class TemplateForm(EditForm):
+    lines = text_area(8, label="Properties", required=True, help_text="One key=value on each line: capacity=2w")
+    catch_all = "lines"
+
+    class Meta:
+        widgets = {"path": forms.TextInput({"class": "vTextField"})}
+        help_texts = {"path": "The parent of the new queues. YARN also takes a wildcard, such as root.*"}
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        if self.instance.pk:
+            self.initial["lines"] = written_lines(self.cluster, self.instance.path, self.instance.kind)
+
+    def new_config(self) -> str:
+        typed = {"path": self.instance.path, "kind": self.instance.kind} | self.cleaned_data
+        if typed["path"].partition(".")[0] != "root":
+            raise UnusableInput("Give the full path, from root.")
+        return with_template(self.cluster, typed["path"], typed["kind"], typed["lines"])
+
+
+@admin.register(QueueTemplate)
+class TemplateAdmin(EditAdmin):
+    form = TemplateForm
+    list_display = ["path", "kind", "cluster", "settings"]
+    ordering = ["cluster", "path", "kind"]
+    search_fields = ["path"]
+
+    def has_delete_permission(self, request: HttpRequest, obj: QueueTemplate | None = None) -> bool:
+        return self.operates(request, obj)
+
+    def get_fields(self, request: HttpRequest, obj: QueueTemplate | None = None) -> Any:
+        editable = ["lines", "note", "base"] if self.has_change_permission(request, obj) else ["settings"]
+        return ["cluster", "path", "kind", *editable]
+
+    def get_readonly_fields(self, request: HttpRequest, obj: QueueTemplate | None = None) -> Any:
+        return ["cluster", "path", "kind", "settings"] if obj else []
+
+    def delete_model(self, request: HttpRequest, obj: Any) -> None:
+        draft = drafts.propose(obj.cluster, with_template(obj.cluster, obj.path, obj.kind, ""), request.user.username)
+        if draft.valid:
+            self.commit(request, draft)
+        else:
+            messages.error(request, str(InvalidConfig(draft.findings)))
+
+    def response_delete(self, request: HttpRequest, obj_display: str, obj_id: int) -> HttpResponse:
+        return self.after_edit(request) or self.response_post_save_change(request, None)
+
+    def settings(self, template: QueueTemplate) -> str:
+        return ", ".join(f"{key}={value}" for key, value in template.properties.items())

@@ -1,0 +1,126 @@
+import csv
+import io
+
+import pytest
+
+from scheduler_ui.clusters.sync import store_applications
+from scheduler_ui.schedulers.live import Waiting
+from tests.cast import NOON, body_of, every_row, report, yarn_config
+
+C = "/api/v1/clusters/plan"
+
+
+@pytest.fixture
+def five(planned):
+    held = Waiting("queue_am_limit", "No room for its AM.")
+    store_applications(
+        planned,
+        [
+            report(1, name="Orders Daily", queue="root.etl.daily", type="SPARK", tags=["team:a", "hot"]),
+            report(2, user="bo", queue="root.etl.backfill", state="ACCEPTED", phase="waiting", waiting=held),
+            report(3, name="100%_done", state="FINISHED", phase="failed", finished_at=NOON),
+            report(4, name="Überweisung", queue="root.etl2", tags=["hotter"]),
+            report(5, queue="root.ETL.daily"),
+        ],
+    )
+
+
+def numbers(api, address):
+    return sorted(int(row["id"].removeprefix("app-")) for row in every_row(api, address))
+
+
+@pytest.mark.parametrize(
+    ("query", "expected"),
+    [
+        ("state=accepted", [2]),
+        ("state=ACCEPTED,Finished", [2, 3]),
+        ("phase=failed", [3]),
+        ("reason=queue_am_limit", [2]),
+        ("user=bo", [2]),
+        ("queue=root.etl", [1, 2]),
+        ("queue=backfill", [2]),
+        ("queue=root", [1, 2, 3, 4, 5]),
+        ("type=spark", [1]),
+        ("tag=hot", [1]),
+        ("search=orders", [1]),
+        ("search=über", [4]),
+        ("search=%25_", [3]),
+        ("search=p-5", [5]),
+        ("search=user:ana queue:root.etl tag:team:a daily", [1]),
+        ("submitted_after=2026-06-01T12:00:04Z", [4, 5]),
+        ("submitted_before=2026-06-01T14:00:01%2B02:00", [1]),
+        ("alive_at=2026-06-01T12:00:03Z", [1, 2]),
+    ],
+)
+def test_each_filter_gives_its_rows(api, five, query, expected):
+    assert numbers(api, f"{C}/applications/?{query}") == expected
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        *("state=asleep", "reason=x", "ordering=name", "submitted_after=soon", "page_size=0", "page_size=x"),
+        *("user=%00", "cursor=abc", "partition=none", "submitted_after=0001-01-01T00:00:00%2B14:00"),
+    ],
+)
+def test_a_bad_value_is_refused_by_name(api, five, query):
+    response = api.get(f"{C}/applications/?{query}")
+    assert response.status_code == 400
+    assert query.partition("=")[0] in response.text
+
+
+def test_a_queue_lists_all_below_it(api, five):
+    assert numbers(api, f"{C}/queues/root.etl/applications/") == [1, 2]
+    assert numbers(api, f"{C}/queues/root.etl/applications/?user=bo") == [2]
+    assert api.get(f"{C}/queues/root.none/applications/").status_code == 404
+
+
+@pytest.mark.parametrize("ordering", ["submitted_at", "-submitted_at", "memory", "-memory"])
+def test_paging_reaches_every_row_once_across_ties(api, planned, ordering):
+    ties = [report(n, submitted_at=NOON, allocated={"memory-mb": 1024}) for n in range(40)]
+    store_applications(planned, ties + [report(n, allocated={"memory-mb": n}) for n in range(40, 60)])
+    rows = every_row(api, f"{C}/applications/?ordering={ordering}&page_size=7")
+    values = [row["allocated"]["memory-mb"] if "memory" in ordering else row["submitted_at"] for row in rows]
+    assert len({row["id"] for row in rows}) == len(rows) == 60
+    assert values == sorted(values, reverse=ordering.startswith("-"))
+
+
+def test_previous_leads_back(api, five):
+    first = api.get(f"{C}/applications/?page_size=2").json()
+    back = api.get(api.get(first["next"]).json()["previous"]).json()
+    assert [row["id"] for row in back["results"]] == ["app-5", "app-4"]
+    assert first["previous"] is back["previous"] is None
+
+
+def test_an_id_used_twice_means_its_newest_run(api, planned):
+    store_applications(planned, [report(2, id="spark", document=b""), report(1, id="spark", document=b"")])
+    assert api.get(f"{C}/applications/spark/").json()["name"] == "job 2"
+
+
+def test_an_unchanged_list_gives_304_until_the_cluster_changes(api, planned, five):
+    known = {"If-None-Match": api.get(f"{C}/applications/")["ETag"]}
+    assert api.get(f"{C}/applications/", headers=known).status_code == 304
+    assert api.get(f"{C}/applications/?user=bo", headers=known).status_code == 200
+    planned.record_change()
+    assert api.get(f"{C}/applications/", headers=known).status_code == 200
+
+
+@pytest.mark.parametrize("name", ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", " =1"])
+def test_no_csv_cell_is_a_formula(api, planned, name):
+    store_applications(planned, [report(1, name=name), report(2, user="bo")])
+    text = body_of(api.get(f"{C}/applications/?format=csv&user=ana")).decode("utf-8-sig")
+    assert [(row["id"], row["name"]) for row in csv.DictReader(io.StringIO(text))] == [("app-1", f"'{name}")]
+
+
+def test_a_submission_creates_its_queue_and_resizes_the_siblings(api, plan):
+    plan(yarn_config({"root.queues": "a", "root.a.capacity": "1w", "root.auto-queue-creation-v2.enabled": "true"}))
+    response = api.post(f"{C}/applications/", {"user": "ana", "queue": "root.new"})
+    assert (response.status_code, response.json()["queue"]) == (201, "root.new")
+    assert api.get(f"{C}/queues/root.a/").json()["partitions"][""]["guaranteed"]["memory-mb"] == 51200
+
+
+def test_a_rejected_submission_says_why_and_stores_nothing(api, planned):
+    response = api.post(f"{C}/applications/", {"queue": "root.etl"})
+    assert response.status_code == 400
+    assert "root.etl" in response.json()["detail"]
+    assert not planned.applications.exists()

@@ -1,0 +1,45 @@
+import pytest
+
+from scheduler_ui.clusters.models import Cluster
+from tests.cast import TWO_TEAMS, core_cases
+from tests.judges.compare import judge
+
+EVALUATE = "/api/v1/evaluate/"
+
+
+@pytest.mark.parametrize("case", core_cases().values(), ids=lambda case: case["id"])
+def test_a_read_only_token_gets_the_schedulers_answer(admin_user, client_for, case):
+    question = {key: value for key, value in case.items() if key not in ("id", "answer")}
+    assert judge(case["answer"], client_for(admin_user).post(EVALUATE, question).json()) == []
+    assert not Cluster.objects.exists()
+
+
+def test_a_config_that_would_be_refused_is_still_a_200(api):
+    reply = api.post(EVALUATE, {"config": TWO_TEAMS.replace(">75<", ">85<")}).json()
+    assert not reply["valid"]
+    assert "110%" in reply["findings"][0]["message"]
+
+
+def test_text_that_is_no_config_gives_a_finding(api):
+    reply = api.post(EVALUATE, {"config": "hello"}).json()
+    assert (reply["valid"], reply["findings"][0]["level"]) == (False, "error")
+
+
+def test_numbers_in_a_map_need_no_quotes(api):
+    config = {"yarn.scheduler.capacity.root.queues": "a", "yarn.scheduler.capacity.root.a.capacity": 100}
+    assert api.post(EVALUATE, {"config": config}).json()["valid"]
+
+
+@pytest.mark.parametrize(
+    ("body", "named"),
+    [
+        ({}, "config"),
+        ({"config": "", "scheduler": "slurm"}, "scheduler"),
+        ({"config": "", "resources": {"": {"vcores": -1}}}, "resources"),
+        ({"config": "", "submit": [{"groups": "etl"}]}, "groups"),
+    ],
+)
+def test_a_malformed_question_is_refused_by_name(api, body, named):
+    response = api.post(EVALUATE, body)
+    assert response.status_code == 400
+    assert named in response.text

@@ -1,0 +1,26 @@
+from tests.cast import core_cases, every_row, yarn_config
+
+C = "/api/v1/clusters/plan"
+
+
+def test_a_cluster_names_the_version_in_force(api, planned):
+    assert api.get(f"{C}/").json()["version"] == 1
+    assert [cluster["name"] for cluster in every_row(api, "/api/v1/clusters/")] == ["plan"]
+
+
+def test_queues_are_filtered_and_paged(api, planned):
+    leaves = every_row(api, f"{C}/queues/?type=leaf&page_size=2")
+    assert [queue["path"] for queue in leaves] == ["root.etl.backfill", "root.etl.daily", "root.ml"]
+
+
+def test_a_queue_shows_its_three_sets_of_template_properties(api, plan):
+    config = core_cases()["core/mixed-1"]["config"]
+    plan(yarn_config({key.removeprefix("yarn.scheduler.capacity."): value for key, value in config.items()}))
+    assert api.get(f"{C}/queues/root/").json()["templates"]["parent"] == {"capacity": "[memory=2w, vcores=10]"}
+    assert api.get(f"{C}/queues/root.a/").json()["templates"]["leaf"] == {"capacity": "[memory=2000, vcores=2]"}
+
+
+def test_a_path_may_hold_a_slash(api, plan):
+    plan("partitions:\n- name: default\n  queues:\n  - name: a/b\n", "memory=1Gi,vcore=1")
+    assert api.get(f"{C}/queues/root.a/b/?partition=default").json()["path"] == "root.a/b"
+    assert api.get(f"{C}/queues/root.a/b/applications/").json()["results"] == []

@@ -1,0 +1,62 @@
+import pytest
+from django.core.management import CommandError, call_command
+
+from scheduler_ui.clusters.models import Cluster
+from scheduler_ui.clusters.setup import clean_url
+from scheduler_ui.schedulers.model import UnusableInput
+from tests.cast import SIZE, TWO_TEAMS
+from tests.real import free_port
+
+
+@pytest.mark.parametrize(
+    ("typed", "address"),
+    [
+        ("rm:8088", "http://rm:8088"),
+        ("http://rm:8088/cluster/apps", "http://rm:8088"),
+        ("http://cluster:8088/ws/v1/cluster/info", "http://cluster:8088"),
+        (" https://knox/gateway/prod/yarn/ ", "https://knox/gateway/prod/yarn"),
+    ],
+)
+def test_a_pasted_address_is_understood(typed, address):
+    assert clean_url(typed) == address
+
+
+@pytest.mark.parametrize("typed", ["", "file:///etc/passwd", "http://rm:port", "http://ana:secret@rm"])
+def test_an_unusable_address_is_refused(typed):
+    with pytest.raises(UnusableInput):
+        clean_url(typed)
+
+
+@pytest.fixture
+def add(db, tmp_path):
+    def add(name="plan", config=TWO_TEAMS):
+        (file := tmp_path / "config.xml").write_text(config)
+        call_command("cluster", "add", name, "--config", str(file), "--resources", SIZE)
+
+    return add
+
+
+def test_cluster_add_returns_with_the_queues_computed(add, capsys):
+    add()
+    assert "5 queues" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"), [({"name": "a/b"}, "letters"), ({"config": TWO_TEAMS.replace(">75<", ">85<")}, "110%")]
+)
+def test_a_mistake_is_named_and_leaves_no_cluster(add, options, cause):
+    with pytest.raises(CommandError, match=cause):
+        add(**options)
+    assert not Cluster.objects.exists()
+
+
+def test_a_name_cannot_be_taken_twice(add):
+    add()
+    with pytest.raises(CommandError, match="already"):
+        add()
+
+
+def test_an_address_that_does_not_answer_leaves_no_cluster(db):
+    with pytest.raises(CommandError, match=r"127\.0\.0\.1"):
+        call_command("cluster", "add", "live", "--url", f"127.0.0.1:{free_port()}")
+    assert not Cluster.objects.exists()

@@ -1,0 +1,138 @@
+"""What the store makes of polls. A scripted client gives moments that a real scheduler gives only by chance."""
+
+from contextlib import nullcontext
+from datetime import timedelta
+from types import SimpleNamespace
+
+import pytest
+from django.utils import timezone
+
+from scheduler_ui.clusters import history
+from scheduler_ui.clusters.models import Cluster
+from scheduler_ui.clusters.sync import sync_now, tidy
+from scheduler_ui.schedulers import live
+from scheduler_ui.schedulers.model import Queue, Share
+from tests.cast import report
+
+HELD = live.Waiting("user_limit", "Over the limit.")
+
+
+@pytest.fixture
+def cluster(db):
+    return Cluster.objects.create(name="live", kind="yarn", urls=["http://127.0.0.1:1"])
+
+
+@pytest.fixture
+def sync(cluster, monkeypatch):
+    def sync(*changed, listed=None, queues=("root", "root.ml"), used=0, seconds=0, failure=None):
+        def poll(memo, known):
+            if failure:
+                raise live.SchedulerUnreachable(failure)
+            return live.Poll(
+                identity=live.Identity("3.5.0"),
+                resources={},
+                queues=[Queue(path, "leaf", partitions={"": Share(used={"vcores": used})}) for path in queues],
+                limits={},
+                applications=list(changed),
+                listed={each.key for each in changed} if listed is None else listed,
+                snapshots={"cluster/info": b"{}"},
+                memo={},
+                scheduler_seconds=seconds,
+            )
+
+        monkeypatch.setattr(Cluster, "connect", lambda self: nullcontext(SimpleNamespace(poll=poll)))
+        sync_now(cluster)
+
+    return sync
+
+
+def states(cluster):
+    return dict(cluster.applications.values_list("application_id", "state"))
+
+
+def test_a_dropped_application_keeps_its_outcome_or_is_marked_vanished(cluster, sync):
+    sync(report(1), report(2, state="FINISHED", phase="finished"))
+    sync()
+    assert states(cluster) == {"app-1": "vanished", "app-2": "FINISHED"}
+
+
+def test_a_vanished_application_comes_back(cluster, sync):
+    for listed in [[report(1)], [], [report(1)]]:
+        sync(*listed)
+    assert list(cluster.applications.values_list("state", "listed", "dropped_at")) == [("RUNNING", True, None)]
+
+
+def test_a_failure_is_recorded_and_empties_nothing(cluster, sync):
+    sync(report(1))
+    with pytest.raises(live.SchedulerUnreachable):
+        sync(failure="Timed out.")
+    assert (cluster.sync_error, states(cluster), cluster.queues.present().count()) == (
+        "Timed out.",
+        {"app-1": "RUNNING"},
+        2,
+    )
+
+
+def test_a_quiet_poll_keeps_the_revision(cluster, sync):
+    sync(report(1))
+    revision = cluster.revision
+    sync(listed={"app-1"})
+    assert cluster.revision == revision
+
+
+def test_the_pause_stretches_for_a_slow_scheduler(cluster, sync):
+    sync(seconds=3)
+    assert cluster.sync_pause == 30
+
+
+def test_odd_text_is_stored(cluster, sync):
+    sync(report(1, name="a\0b" + "队列" * 5000, user="\0", tags=[str(n) for n in range(5000)]))
+    assert cluster.applications.get().name.startswith("ab队列")
+
+
+def test_a_name_outlasts_the_pods_that_gave_it(cluster, sync):
+    sync(report(1, tags=["hot"]))
+    sync(report(1, name=""))
+    assert (cluster.applications.get().name, cluster.applications.get().tags) == ("job 1", ["hot"])
+
+
+def test_a_running_applications_wait_counts_from_when_it_was_first_seen(cluster, sync):
+    sync(report(1, waiting=HELD))
+    since = cluster.applications.get().waiting_since
+    sync(report(1, waiting=HELD, fingerprint=1))
+    root = cluster.queues.get(path="root")
+    assert (root.waiting_count, root.waiting_since, root.waiting_reason) == (1, since, "user_limit")
+
+
+def test_a_queue_that_returns_has_its_old_row(cluster, sync):
+    sync()
+    row = cluster.queues.get(path="root.ml").pk
+    sync(queues=["root"])
+    assert cluster.queues.get(pk=row).removed_at
+    sync()
+    assert cluster.queues.present().get(path="root.ml").pk == row
+
+
+def test_only_what_was_dropped_long_ago_is_forgotten(cluster, sync):
+    sync(report(1), report(2))
+    sync(listed={"app-2"})
+    tidy(cluster, timezone.now() + timedelta(days=89))
+    assert len(states(cluster)) == 2
+    tidy(cluster, timezone.now() + timedelta(days=91))
+    assert states(cluster) == {"app-2": "RUNNING"}
+
+
+def test_history_keeps_the_peak_of_a_minute_and_then_moves_on(cluster, sync, monkeypatch):
+    for used in (1, 9, 2):
+        sync(used=used)
+    monkeypatch.setattr(history, "FINEST", timedelta(0))
+    sync(used=2)
+    samples = cluster.queues.get(path="root").samples.order_by("start")
+    assert [sample.used["vcores"] for sample in samples] == [9, 2]
+
+
+def test_an_outage_leaves_a_gap_in_history(cluster, sync):
+    sync()
+    cluster.update(synced_at=(outage := timezone.now() - timedelta(hours=1)))
+    sync()
+    assert [sample.end for sample in cluster.queues.get(path="root").samples.order_by("start")] == [outage, None]
