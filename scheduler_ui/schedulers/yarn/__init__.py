@@ -1,10 +1,10 @@
 """Apache YARN's Capacity Scheduler. The live parts are imported on demand, so that `check` starts quickly."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from scheduler_ui.schedulers.base import Export, Field, Scheduler, Step
-from scheduler_ui.schedulers.live import ApplicationDetails, Client, Credentials
-from scheduler_ui.schedulers.model import Edit, Evaluation, Scenario, UnusableInput
+from scheduler_ui.schedulers.live import ApplicationDetails, Client, Credentials, Limit
+from scheduler_ui.schedulers.model import Edit, Evaluation, Queue, Scenario, UnusableInput
 from scheduler_ui.schedulers.yarn import editing, engine
 from scheduler_ui.schedulers.yarn.document import XmlDocument, parse, write_lines, write_xml
 from scheduler_ui.schedulers.yarn.keys import TEMPLATE_PREFIXES, queue_names
@@ -22,6 +22,7 @@ class Yarn(Scheduler):
     states = ("NEW", "NEW_SAVING", "SUBMITTED", "ACCEPTED", "RUNNING", "FINISHED", "FAILED", "KILLED")
     waiting_state = "ACCEPTED"
     rejected_state = "FAILED"
+    controls_applications = True
     share_fields = (
         Field("capacity", "Capacity", "A percentage of the parent (25), a weight (2w) or [memory=8Gi,vcores=4]."),
         Field("maximum-capacity", "Maximum", "A percentage of the parent's maximum, or amounts. Empty means 100."),
@@ -91,6 +92,13 @@ class Yarn(Scheduler):
         from scheduler_ui.schedulers.yarn.live.applications import application_details
 
         return application_details(document)
+
+    def foresee_limits(
+        self, config: str, queues: Mapping[str, Queue], limits: Mapping[str, list[Limit]]
+    ) -> dict[str, list[int]]:
+        from scheduler_ui.schedulers.yarn.live.foresight import foresee_limits
+
+        return foresee_limits(config, queues, limits)
 
     def rollout_plan(self, scenario: Scenario) -> tuple[list[Step], Scenario]:
         from scheduler_ui.schedulers.yarn.live.rollout import rollout_plan

@@ -30,12 +30,9 @@ class Cluster:
         self.names = tuple(dict.fromkeys(["memory-mb", "vcores", *items(site.get("yarn.resource-types", "")), *named]))
         self.units = [site.get(f"yarn.resource-types.{name}.units", "") for name in self.names]
         self.nothing: Amounts = (0,) * len(self.names)
-        self.partitions = {"": self.nothing} | {
-            label: tuple(min(max(amounts.get(name, 0), 0), LONG_MAX) for name in self.names)
-            for label, amounts in resources.items()
-        }
-        self.whole: Amounts = tuple(map(sum, zip(*self.partitions.values(), strict=True)))
         self.step = self.allocation(config, site, "minimum")
+        self.partitions = {"": self.nothing} | {label: self.usable(amounts) for label, amounts in resources.items()}
+        self.whole: Amounts = tuple(map(sum, zip(*self.partitions.values(), strict=True)))
         self.enforces_acls = bool(parse_boolean(site.get("yarn.acl.enable", "")))
         self.max_priority = number(config, site, "yarn.cluster.max-application-priority", 0)
         self.started_legacy = config.legacy
@@ -59,10 +56,18 @@ class Cluster:
             amounts.append(amount if own is None else own)
         return tuple(amounts)
 
+    def usable(self, amounts: Resources) -> Amounts:
+        """A node smaller than the minimum allocation may not register."""
+        if any(amounts.get(name, least) < least for name, least in self.named(self.step[:2]).items()):
+            return self.nothing
+        return tuple(min(max(amounts.get(name, 0), 0), LONG_MAX) for name in self.names)
+
     def total(self, label: str) -> Amounts:
         return self.partitions.get(label, self.nothing)
 
     def named(self, amounts: Amounts) -> Resources:
+        if len(amounts) == 2:  # Nearly always, and three times as quick.
+            return {"memory-mb": amounts[0], "vcores": amounts[1]}
         return dict(zip(self.names, amounts, strict=False))
 
     def show(self, amounts: Amounts) -> str:

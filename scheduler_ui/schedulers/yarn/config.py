@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from scheduler_ui.schedulers.model import Edit, Finding, TemplateKind
+from scheduler_ui.schedulers.model import Edit, Finding, TemplateKind, UnusableInput
 from scheduler_ui.schedulers.yarn.document import NO_INCLUDES, check_size, read_document
 from scheduler_ui.schedulers.yarn.keys import LABELS, full_key, sections_of, split_key, split_label, split_template
 from scheduler_ui.schedulers.yarn.settings import GLOBAL, rule_for
@@ -17,6 +17,10 @@ Templates = dict[TemplateKind, dict[str, str]]
 VARIABLE = re.compile(r"\$\{([^}$ ]++)\}")
 ENVIRONMENT_DEFAULT = re.compile(r"env\.[^-]*-(.*)")
 MAX_SUBSTITUTIONS = 20
+# What many queues inherit or repeat has a limit, so that the work stays in proportion to the text.
+MAX_LENGTH = 2000
+MAX_LABELS = 256
+MAX_INHERITED = 1000  # Settings in a template, and users with a weight.
 
 
 def warning(message: str, queue: str = "", setting: str = "") -> Finding:
@@ -31,6 +35,11 @@ def subject(queue: str, setting: str) -> str:
     return f"{setting} of {queue}" if queue else setting
 
 
+def check_limit(count: int, limit: int, what: str) -> None:
+    if count > limit:
+        raise UnusableInput(f"The config is past the limit of {limit:,} {what}.")
+
+
 class Config:
     def __init__(self, config: str | dict[str, str], site: dict[str, str]) -> None:
         self.document = read_document(config)
@@ -43,7 +52,7 @@ class Config:
         self.sections = sections_of(self.properties)
         self.templates: dict[str, Templates] = {}  # By the path, or wildcard path, that they are written under.
         self.labels: dict[tuple[str, TemplateKind | None], dict[str, None]] = {}  # By queue, or by its template.
-        self.index_dotted_settings()
+        self.index_settings()
         self.globals: dict[str, Any] = {
             name: self.global_value(name) for name, rule in GLOBAL.items() if rule.default or name in self.sections[""]
         }
@@ -101,15 +110,22 @@ class Config:
             self.refuse(f"{subject(queue, setting)} {message}", queue, setting)
         return original
 
-    def index_dotted_settings(self) -> None:
+    def index_settings(self) -> None:
         for queue, section in self.sections.items():
-            for setting in section:
+            for setting, text in section.items():
+                if len(text) > MAX_LENGTH and queue and setting != "queues" and "acl_" not in setting:
+                    check_limit(len(text), MAX_LENGTH, f"characters in {subject(queue, setting)[:200]}")
                 if "." in setting:
-                    kind, name = split_template(setting)
-                    if kind and queue:
-                        self.templates.setdefault(queue, {}).setdefault(kind, {})[name] = section[setting]
-                    if name.startswith(LABELS + "."):
-                        self.index_label(queue, setting, kind, name)
+                    self.index_dotted_setting(queue, setting, text)
+
+    def index_dotted_setting(self, queue: str, setting: str, text: str) -> None:
+        kind, name = split_template(setting)
+        if kind and queue:
+            template = self.templates.setdefault(queue, {}).setdefault(kind, {})
+            template[name] = text
+            check_limit(len(template), MAX_INHERITED, "settings in a template")
+        if name.startswith(LABELS + "."):
+            self.index_label(queue, setting, kind, name)
 
     def index_label(self, queue: str, setting: str, kind: TemplateKind | None, name: str) -> None:
         label, rest = split_label(name)

@@ -144,7 +144,7 @@ class XmlDocument(Document):
 
 
 def openings(text: str, name: str) -> list[int]:
-    pattern = re.compile(rf"<(?:{NOT_MARKUP}|((?:[\w.-]++:)?{name})[\s/>])", re.DOTALL)
+    pattern = re.compile(rf"<(?:((?:[\w.-]++:)??{name})[\s/>]|{NOT_MARKUP})", re.DOTALL)
     return [found.start() for found in pattern.finditer(text) if found[1]]
 
 
@@ -166,10 +166,9 @@ def parse_xml(text: str) -> ElementTree.Element:
 
 
 def definition(element: ElementTree.Element) -> Definition:
-    fields = dict(element.items())
-    for child in element:
-        if child.text:
-            fields[child.tag] = child.text
+    if len(element) == 2 and (key := element.findtext("name")) and (value := element.findtext("value")):
+        return key.strip(BLANKS), value, element.get("final") == "true"  # The usual shape, at twice the speed.
+    fields = element.attrib | {child.tag: child.text for child in element if child.text}
     return fields.get("name", "").strip(BLANKS), fields.get("value", ""), fields.get("final") == "true"
 
 

@@ -95,7 +95,7 @@ def splices(document: XmlDocument | LinesDocument, wanted: dict[str, str]) -> It
 def removal(document: XmlDocument | LinesDocument, index: int) -> Splice:
     """Takes the whole line, where nothing else is on it."""
     text, start, end = document.text, document.starts[index], document.end(index)
-    indent = text[document.line_starts[(document.line(index) or 1) - 1] : start][-200:]
+    indent = text[max(start - 200, 0) : start].rpartition("\n")[2]
     rest = re.compile(r"[ \t]*\r?\n").match(text, end)
     return (start - len(indent), rest.end(), "") if rest and not indent.strip() else (start, end, "")
 

@@ -35,7 +35,6 @@ HARM_CHECKS = (
     harms.leftover_sizes,
     harms.void_acls,
     harms.barren_parents,
-    harms.failing_refreshes,
 )
 
 
@@ -52,6 +51,7 @@ def evaluate(scenario: Scenario) -> Evaluation:
         for kind, properties in kinds.items()
     ]
     if evaluation.valid:
+        collect(config, failing_refresh(scenario, tree))
         admissions = Admissions(tree, mappings)
         restore_auto_created(admissions.creator, scenario)
         for submission in scenario.submit:
@@ -61,7 +61,8 @@ def evaluate(scenario: Scenario) -> Evaluation:
         size_all(tree)
         queues = describe(tree)
         evaluation.queues = list(queues.values())
-        collect(config, harms.unusable_leaves(tree, queues), *(check(tree) for check in HARM_CHECKS))
+        collect(config, harms.undersized_partitions(tree, scenario.resources), harms.unusable_leaves(tree, queues))
+        collect(config, *(check(tree) for check in HARM_CHECKS))
     if tree.root.kind != "leaf":
         collect(config, spelling.newer_features(tree, scenario.release), *(check(tree) for check in SPELLING_CHECKS))
     evaluation.findings = located(config)
@@ -97,8 +98,17 @@ def load_running(scenario: Scenario, current: str | dict[str, str]) -> Tree:
     return running
 
 
+def failing_refresh(scenario: Scenario, tree: Tree) -> Iterator[Finding]:
+    """A start checks amounts against an empty cluster and in the listed order, and allows a managed parent more."""
+    if not tree.refreshing and any(node.is_absolute or node.kind == "managed" for node in tree.nodes.values()):
+        again = load(Tree(Config(scenario.config, scenario.site), tree.cluster, refreshing=True))
+        refresh(tree, again)
+        for error in again.config.errors:
+            yield replace(error, level="warning", message=f"This starts, but no refresh will work. {error.message}")
+
+
 def excuse(config: Config, messages: set[str]) -> None:
-    """A live cluster that runs with one of our refusals has something that we cannot see, such as a class of its own."""
+    """A live cluster that runs despite a refusal has something that we cannot see, such as a class of its own."""
     config.warnings += [
         replace(error, level="warning", message=f"{error.message} The cluster runs with this now.")
         for error in config.errors

@@ -135,7 +135,8 @@ def refuse_sum(tree: Tree, parent: Node, label: str, percents: list[float]) -> N
     remedy = f"Take {plain(total - 100)} from" if total > 100 else f"Add {plain(100 - total)} to"
     remedy += " one of them." if total - 100 <= max(percents) else " them."
     if label and not total:
-        owner = next(queue for (queue, _), labels in tree.config.labels.items() if label in labels)
+        owners = (queue for (queue, _), labels in tree.config.labels.items() if label in labels)
+        owner = parent.path if parent.parent else next(owners, parent.path)
         remedy += f" If the label is no longer used, remove its keys, starting with those of {owner}."
     fix = [
         Edit("set", child.path, setting, plain(new))

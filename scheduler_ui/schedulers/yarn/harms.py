@@ -1,12 +1,15 @@
 """Warnings about a config that loads as written, and then does what its author cannot have wanted."""
 
+import math
 from collections.abc import Iterator
 
 from scheduler_ui.schedulers.model import Finding, Queue
+from scheduler_ui.schedulers.resources import Resources
 from scheduler_ui.schedulers.yarn.access import RIGHTS
 from scheduler_ui.schedulers.yarn.config import warning
 from scheduler_ui.schedulers.yarn.creation import Rejected, check_can_create, draft_child
-from scheduler_ui.schedulers.yarn.families import as_typed, check_family, on
+from scheduler_ui.schedulers.yarn.families import as_typed, on
+from scheduler_ui.schedulers.yarn.java import finite
 from scheduler_ui.schedulers.yarn.keys import FLEXIBLE, MANAGED, labelled
 from scheduler_ui.schedulers.yarn.placement import acls_of
 from scheduler_ui.schedulers.yarn.refresh import in_refresh_order
@@ -17,6 +20,13 @@ from scheduler_ui.schedulers.yarn.tree import Node, Part, Tree
 
 def static_queues(tree: Tree) -> Iterator[Node]:
     return (node for node in tree.nodes.values() if node.parent and node.creation == "static")
+
+
+def undersized_partitions(tree: Tree, resources: dict[str, Resources]) -> Iterator[Finding]:
+    for label, amounts in resources.items():
+        if any(amounts.values()) and not any(tree.cluster.total(label)):
+            least = tree.cluster.show(tree.cluster.step)
+            yield warning(f"The cluster counts as empty{on(label)}: a node needs at least {least} to register.")
 
 
 def guarantees_above_maximums(tree: Tree) -> Iterator[Finding]:
@@ -90,7 +100,11 @@ def unusable_leaves(tree: Tree, queues: dict[str, Queue]) -> Iterator[Finding]:
     """At most one for each leaf, about the worst thing."""
     for node in static_queues(tree):
         if node.kind == "leaf" and not node.stopped and (found := leaf_problem(tree, node, queues[node.path])):
-            yield warning(f"{node.path} {found[0]}", node.path, found[1])
+            problem, setting = found
+            empty = [each for each in node.lineage() if not any(part.absolute > 0 for part in each.parts.values())]
+            if setting == "capacity" and len(empty) > 1:  # The cause lies higher up, and is reported once.
+                node, problem = empty[-1], "has no capacity, so neither has any queue below it. Give it some."
+            yield warning(f"{node.path} {problem}", node.path, setting)
 
 
 def leaf_problem(tree: Tree, node: Node, queue: Queue) -> tuple[str, str] | None:
@@ -123,17 +137,19 @@ def size_problem(tree: Tree, node: Node, queue: Queue) -> tuple[str, str] | None
             return None
         outcome = "runs only on what others leave idle" if ceiling else "has a maximum of 0, so nothing runs in it"
         return f"is guaranteed nothing{on(label)}, and {outcome}. Give it a capacity.", labelled(label, "capacity")
-    if min(ceiling, cluster.total(label)[0]) * part.am_share < cluster.step[0] and not label:
-        return (
-            f"runs one application at a time: its AM limit, {part.am_share:.3g} of {cluster.show((ceiling,))}, is below "
-            f"one container of {cluster.show(cluster.step[:1])}. Raise {AM_SHARE}."
-        ), AM_SHARE
+    if not label and ceiling * part.am_share < cluster.step[0]:
+        limit, container = cluster.show((int(max(ceiling * finite(part.am_share), 0)),)), cluster.show(cluster.step[:1])
+        assumed = "" if any("minimum-allocation" in key for key in tree.config.site) else " (Hadoop's default)"
+        problem = f"runs one application at a time: its AM limit of {limit} is below one container of {container}"
+        return f"{problem}{assumed}. Raise {AM_SHARE}.", AM_SHARE
     # Only where a maximum is written: there the author meant the queue to grow.
     if factor > 0 and part.limit.text and (cap := int(part.guaranteed[0] * factor)) < ceiling * 0.9:
+        problem = f"may grow to {cluster.show((ceiling,))}, but a lone user stops at {cluster.show((cap,))}"
+        needed = math.ceil(ceiling * 10 / part.guaranteed[0]) / 10
         return (
-            f"may grow to {cluster.show((ceiling,))}, but a lone user stops at {cluster.show((cap,))}, {factor:g} × its "
-            f"guarantee. Set user-limit-factor to {-(-ceiling * 10 // part.guaranteed[0]) / 10:g} to lift that."
-        ), "user-limit-factor"
+            f"{problem}, {factor:g} × its guarantee. A user-limit-factor of {needed:g} lifts that.",
+            "user-limit-factor",
+        )
     return None
 
 
@@ -168,23 +184,3 @@ def barren_parents(tree: Tree) -> Iterator[Finding]:
             except Rejected as problem:
                 setting = (MANAGED if node.kind == "managed" else FLEXIBLE) + "enabled"
                 yield warning(f"{node.path} will fail to create queues. {problem}", node.path, setting)
-
-
-def failing_refreshes(tree: Tree) -> Iterator[Finding]:
-    """A start checks amounts against an empty cluster, and children in another order."""
-    config = tree.config
-    for node in () if tree.refreshing else tree.nodes.values():
-        children = node.children
-        static = [child for child in children if child.creation == "static"]
-        if node.kind == "managed" and static:
-            config.refuse(f"{node.path} has both {MANAGED}enabled and listed children.", node.path, "queues")
-        elif config.legacy and any(child.is_absolute for child in static):
-            tree.refreshing, node.children = (
-                True,
-                [each for each in in_refresh_order(node) if each.creation == "static"],
-            )
-            check_family(tree, node)
-            tree.refreshing, node.children = False, children
-        while config.errors:
-            error = config.errors.pop()
-            yield warning(f"This starts, but a refresh would refuse it. {error.message}", error.queue, error.setting)

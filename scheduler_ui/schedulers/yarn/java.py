@@ -3,6 +3,7 @@
 import math
 import re
 from ctypes import c_float
+from functools import lru_cache
 
 INT_MAX = 2**31 - 1
 LONG_MAX = 2**63 - 1
@@ -84,6 +85,7 @@ def within(number: int, limit: int) -> int:
     return number
 
 
+@lru_cache(maxsize=1024)
 def parse_float(text: str) -> float:
     text = trim(text)
     if found := FLOAT.fullmatch(text):

@@ -1,5 +1,7 @@
 """The limits that a leaf derives from its size."""
 
+from functools import lru_cache
+
 from scheduler_ui.schedulers.yarn.java import INT_MAX, f32, trunc
 from scheduler_ui.schedulers.yarn.syntax import Amounts
 from scheduler_ui.schedulers.yarn.tree import Node, Part, Tree
@@ -11,9 +13,12 @@ def application_limits(tree: Tree, leaf: Node) -> tuple[int, int]:
     if most is None or most < 0:
         most = derived_application_limit(tree, leaf)
     factor, percent = tree.setting(leaf, "user-limit-factor"), tree.setting(leaf, "minimum-user-limit-percent")
-    if factor == -1:
-        return most, most
-    return most, min(most, trunc(f32(f32(f32(most) * f32(percent / 100)) * factor), INT_MAX))
+    return most, per_user(most, percent, factor)
+
+
+@lru_cache(maxsize=1024)
+def per_user(most: int, percent: float, factor: float) -> int:
+    return most if factor == -1 else min(most, trunc(f32(f32(f32(most) * f32(percent / 100)) * factor), INT_MAX))
 
 
 def derived_application_limit(tree: Tree, leaf: Node) -> int:

@@ -2,31 +2,41 @@
 
 from typing import Any
 
-from scheduler_ui.schedulers.model import MAX_DEPTH, MAX_QUEUES, UnusableInput
+from scheduler_ui.schedulers.model import MAX_DEPTH, MAX_QUEUES
+from scheduler_ui.schedulers.yarn.config import MAX_INHERITED, MAX_LABELS, MAX_LENGTH, check_limit
 from scheduler_ui.schedulers.yarn.families import check_family
-from scheduler_ui.schedulers.yarn.java import f32, items, parse_boolean, parse_float, parse_int, quotient
-from scheduler_ui.schedulers.yarn.keys import FLEXIBLE, LABELS, MANAGED, TEMPLATE_PREFIXES, labelled, queue_names
+from scheduler_ui.schedulers.yarn.inheritance import (
+    ANY_LABEL,
+    OVERRIDES,
+    check_default_label,
+    check_node_sorting,
+    check_user_weights,
+)
+from scheduler_ui.schedulers.yarn.java import f32, items, parse_boolean, parse_float
+from scheduler_ui.schedulers.yarn.keys import FLEXIBLE, MANAGED, TEMPLATE_PREFIXES, labelled, queue_names
 from scheduler_ui.schedulers.yarn.settings import (
     AM_SHARE,
     MANAGEMENT_POLICY,
-    NODE_SORTING_POLICY,
     ON_LEAF,
     ON_PARENT,
     USER_WEIGHT,
     one_of,
 )
-from scheduler_ui.schedulers.yarn.syntax import ABSOLUTE, Amounts, Capacity, read_allocation, read_capacity
+from scheduler_ui.schedulers.yarn.syntax import (
+    ABSOLUTE,
+    Capacity,
+    as_percentage,
+    read_capacity,
+)
 from scheduler_ui.schedulers.yarn.tree import Kind, Node, Part, Tree
 
-ANY_LABEL = frozenset("*")
 ONLY_DEFAULT = {"": None}
-ALLOCATION_SETTINGS = ("maximum-allocation", "maximum-allocation-mb", "maximum-allocation-vcores")
-LIFETIMES = ("maximum-application-lifetime", "default-application-lifetime")
+USER_LIMITS = ("user-limit-factor", "minimum-user-limit-percent")
 
 
 def load(tree: Tree) -> Tree:
     check_node_sorting(tree, "", tree.config.globals.get("multi-node-sorting.policy"))
-    for policy in items(tree.config.globals.get("multi-node-sorting.policy.names") or ""):
+    for policy in () if tree.refreshing else items(tree.config.globals.get("multi-node-sorting.policy.names") or ""):
         check_node_sorting(tree, "", policy, listed=True)
     if load_queue(tree, None, "root", 0).kind == "leaf":
         tree.config.refuse(
@@ -38,14 +48,16 @@ def load(tree: Tree) -> Tree:
 
 
 def load_queue(tree: Tree, parent: Node | None, name: str, depth: int) -> Node:
-    if depth > MAX_DEPTH or tree.count >= MAX_QUEUES:
-        raise UnusableInput(f"The config is past the limit of {MAX_QUEUES:,} queues or {MAX_DEPTH} levels.")
     path = f"{parent.path}.{name}" if parent else name
+    check_limit(tree.count + 1, MAX_QUEUES, "queues")
+    check_limit(depth, MAX_DEPTH, "levels")
+    check_limit(len(path), MAX_LENGTH, "characters in a queue's path")
     texts = tree.config.sections.get(path, {})
     names = queue_names(texts["queues"]) if "queues" in texts else []
     labels = tree.config.labels.get((path, None), ONLY_DEFAULT)
     if not parent:
         labels = ONLY_DEFAULT | {label: None for each in tree.config.labels.values() for label in each}
+        check_limit(len(labels) - 1, MAX_LABELS, "node labels")
     node = make_node(tree, parent, name, kind_of(texts, names), texts, labels)
     tree.register(node)
     if node.kind == "leaf":
@@ -93,9 +105,14 @@ def check_managed_parent(tree: Tree, node: Node) -> None:
 def add_reservation_queue(tree: Tree, plan: Node) -> None:
     """The hidden leaf that takes the applications with no reservation."""
     name = f"{plan.name}-default"
-    texts = tree.config.sections.get(f"{plan.path}.{name}", {}) | {"capacity": "100"}
-    plan.children = [make_node(tree, plan, name, "leaf", texts, ONLY_DEFAULT)]
-    tree.register(plan.children[0])
+    texts = {setting: text for setting, text in plan.texts.items() if setting in USER_LIMITS}
+    leaf = make_node(tree, plan, name, "leaf", texts | {"capacity": "100", AM_SHARE: "1"}, ONLY_DEFAULT)
+    leaf.parts[""].am_share = 0
+    plan.children = [leaf]
+    tree.register(leaf)
+    for part in () if tree.config.legacy else plan.parts.values():  # A plan knows only percentages.
+        part.capacity, part.limit = (as_percentage(each, tree.cluster.names) for each in (part.capacity, part.limit))
+        plan.is_absolute, part.weight = False, part.weight if part.capacity.text.endswith("w") else -1
 
 
 def make_node(
@@ -111,6 +128,7 @@ def make_node(
         elif user := USER_WEIGHT.fullmatch(setting):
             weights = dict(weights) if parent and weights is parent.user_weights else weights
             weights[user[1]] = tree.config.parsed(path, setting, text, parse_float) or 0.0, path
+            check_limit(len(weights), MAX_INHERITED, "users with a weight")
     node = Node(path, name, parent, kind, texts, values, {}, [], ANY_LABEL, tree.max_allocation, weights)
     if parent:
         node.labels, node.default_label, node.stopped = parent.labels, parent.default_label, parent.stopped
@@ -191,115 +209,3 @@ def check_labels_alike(tree: Tree, node: Node) -> None:
                 node.path,
                 labelled(label, "capacity"),
             )
-
-
-def set_state(tree: Tree, node: Node) -> None:
-    if node.values["state"] == "STOPPED":
-        node.stopped = True
-    elif node.values["state"] and node.stopped:
-        stopped = next(each for each in node.lineage() if not each.parent or not each.parent.stopped)
-        tree.config.refuse(
-            f"{node.path} is set to RUNNING under {stopped.path}, which is STOPPED. Remove its state, or stop it too.",
-            node.path,
-            "state",
-        )
-
-
-def set_labels(tree: Tree, node: Node) -> None:
-    if node.parent and LABELS in node.values:
-        node.labels, allowed = node.values[LABELS], node.parent.labels
-        if not node.labels >= allowed:
-            node.default_label = None
-        if allowed != ANY_LABEL and (extra := node.labels - allowed):
-            tree.config.refuse(
-                f"{node.path} asks for the labels {', '.join(sorted(extra))}, which {node.parent.path} cannot use. "
-                f"Add them to the parent's {LABELS}, or remove them here.",
-                node.path,
-                LABELS,
-            )
-    node.default_label = node.values.get("default-node-label-expression", node.default_label)
-
-
-def check_default_label(tree: Tree, node: Node) -> None:
-    if node.labels != ANY_LABEL and not node.labels.issuperset(items(node.default_label or "", "&")):
-        tree.config.refuse(
-            f"{node.path} runs on the label {node.default_label} by default, but cannot use it. Add it to {LABELS}.",
-            node.path,
-            "default-node-label-expression",
-        )
-
-
-def set_max_allocation(tree: Tree, node: Node) -> None:
-    config, names = tree.config, tree.cluster.names
-    if text := node.texts.get("maximum-allocation"):
-        amounts = config.parsed(node.path, "maximum-allocation", text, lambda text: read_allocation(text, names))
-        check_max_allocation(tree, node, "maximum-allocation", amounts or node.max_allocation)
-        return
-    for index, setting in enumerate(ALLOCATION_SETTINGS[1:]):
-        amount = config.parsed(node.path, setting, node.texts.get(setting, "-1"), parse_int)
-        if amount is not None and amount != -1:
-            amounts = (*node.max_allocation[:index], amount, *node.max_allocation[index + 1 :])
-            check_max_allocation(tree, node, setting, amounts)
-
-
-def check_max_allocation(tree: Tree, node: Node, setting: str, amounts: Amounts) -> None:
-    for name, amount, most in zip(tree.cluster.names, amounts, tree.max_allocation, strict=True):
-        if amount > most:
-            key = f"yarn.scheduler.maximum-allocation-{name.removeprefix('memory-')}"
-            assumed = "" if key in tree.config.properties else ", which is Hadoop's default and assumed here"
-            tree.config.refuse(
-                f"{setting} of {node.path} is {node.texts[setting]}, above the cluster's {most} {name}{assumed}. "
-                "Lower it, or raise the maximum allocation in yarn-site.xml.",
-                node.path,
-                setting,
-            )
-            return
-    node.max_allocation = amounts
-
-
-def set_lifetimes(tree: Tree, node: Node) -> None:
-    own_maximum, own_default = (-1 if node.values.get(name) is None else node.values[name] for name in LIFETIMES)
-    maximum = node.max_lifetime = own_maximum if own_maximum >= 0 else node.max_lifetime
-    if node.parent and 0 < maximum < own_default:
-        tree.config.refuse(
-            f"The default lifetime in {node.path}, {own_default} s, is above its maximum of {maximum} s. Lower it.",
-            node.path,
-            LIFETIMES[1],
-        )
-
-
-def check_user_weights(tree: Tree, node: Node) -> None:
-    percent = min(100.0, tree.setting(node, "minimum-user-limit-percent"))
-    most = f32(quotient(100, percent))
-    for user, (weight, owner) in node.user_weights.items():
-        if weight < 0 or weight > most:
-            tree.config.refuse(
-                f"The weight of {user} in {owner} is {weight:g}. With a minimum-user-limit-percent of {percent:g} it "
-                f"must be from 0 to {most:g}. Change either.",
-                owner,
-                f"user-settings.{user}.weight",
-            )
-
-
-def check_node_sorting(tree: Tree, queue: str, policy: str | None, listed: bool = False) -> None:
-    setting = f"multi-node-sorting.policy.{policy}.class"
-    if text := tree.config.sections[""].get(setting):
-        tree.config.parsed("", setting, text, one_of(NODE_SORTING_POLICY))
-    elif policy is not None and not (listed and policy == "default"):
-        message = f"The node sorting policy {policy} has no class. Set {setting}."
-        tree.config.refuse(message, queue, "multi-node-sorting.policy" + ".names" * listed)
-
-
-def set_node_sorting(tree: Tree, node: Node) -> None:
-    check_node_sorting(tree, node.path, node.values["multi-node-sorting.policy"])
-
-
-# What to do where a queue sets one of these, and so departs from its parent.
-OVERRIDES = {
-    "state": set_state,
-    LABELS: set_labels,
-    "default-node-label-expression": set_labels,
-    "multi-node-sorting.policy": set_node_sorting,
-    **dict.fromkeys(ALLOCATION_SETTINGS, set_max_allocation),
-    **dict.fromkeys(LIFETIMES, set_lifetimes),
-}

@@ -160,8 +160,8 @@ def usable_target(tree: Tree, target: str, create: bool) -> str:
     above = path.rpartition(".")[0]
     parent, grandparent = tree.nodes.get(above), tree.nodes.get(above.rpartition(".")[0])
     possible = parent.kind in ("managed", "flexible") if parent else grandparent and grandparent.kind == "flexible"
-    if not (possible and create):
-        raise Rejected(
-            f"There is no queue {path}, and {'the rule' if possible else 'no parent'} may {'not ' * bool(possible)}create it."
-        )
+    if not possible:
+        raise Rejected(f"There is no queue {path}, and no parent that may create it.")
+    if not create:
+        raise Rejected(f"There is no queue {path}, and the rule may not create it.")
     return path

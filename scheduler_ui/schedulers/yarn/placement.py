@@ -73,6 +73,8 @@ class Admissions:
         """The leaf, if any, and the reason."""
         asked = "default" if submission.queue is None else submission.queue
         try:
+            if not asked:
+                raise Rejected("It names an empty queue.")
             mapped, reason = self.apply_mappings(submission, asked)
             self.check_request(submission, mapped or asked)
             leaf = self.leaf_for(mapped or asked, bool(mapped))
@@ -115,8 +117,8 @@ class Admissions:
         if tree.cluster.enforces_acls:
             if queue and not self.allows_priority(queue, submission):
                 raise Rejected(f"acl_application_max_priority of {queue.path} does not admit {submission.user}.")
-            acls = (acl for each in self.guardians(name, queue) for acl in acls_of(each).values())
-            if not any(acl.admits(submission.user, submission.groups) for acl in acls):
+            acls = [acl for each in self.guardians(name, queue) for acl in acls_of(each).values()]
+            if acls and not any(acl.admits(submission.user, submission.groups) for acl in acls):
                 raise Rejected(f"No ACL of {name} or its ancestors admits {submission.user}.")
 
     def allows_priority(self, queue: Node, submission: Submission) -> bool:
@@ -130,6 +132,8 @@ class Admissions:
             return list(queue.lineage())
         parent, missing = self.creator.nearest(name)
         inherited = list(parent.lineage()) if name.startswith("root.") else []
+        if parent.kind == "managed" and not inherited:
+            return []
         drafts = [parent]
         for index, each in enumerate(missing, 1):
             drafts.append(draft_child(self.tree, drafts[-1], each, "leaf" if index == len(missing) else "flexible"))
@@ -141,7 +145,12 @@ class Admissions:
             raise Rejected(f"The cluster already has its {self.total:,} applications (maximum-applications).")
         if tree.is_ambiguous(name):
             raise Rejected(f"Several queues are named {name}. Give the full path.")
+        if (plan := tree.find(name)) and plan.kind == "plan":
+            name += "-default"
         queue = tree.find(name) or self.creator.create(name)
+        if not tree.find(name):
+            self.creator.create(name)  # The scheduler tries again, and leaves a twin behind.
+            raise Rejected(f"{queue.path} is created, but then not found as {name}. Give the full path.")
         if queue.kind != "leaf":
             raise Rejected(f"{queue.path} is a parent, and only leaves take applications.")
         if queue.creation == "dynamicLegacy" and not is_mapped:

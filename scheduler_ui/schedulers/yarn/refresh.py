@@ -1,9 +1,9 @@
 """What a refresh refuses, and what it keeps from the running queues where a start would begin afresh."""
 
 from scheduler_ui.schedulers.yarn.families import check_family
+from scheduler_ui.schedulers.yarn.inheritance import ALLOCATION_SETTINGS
 from scheduler_ui.schedulers.yarn.java import f32, hash_order
 from scheduler_ui.schedulers.yarn.keys import MANAGED
-from scheduler_ui.schedulers.yarn.loading import ALLOCATION_SETTINGS
 from scheduler_ui.schedulers.yarn.sizing import size_all
 from scheduler_ui.schedulers.yarn.tree import Node, Part, Tree
 
@@ -15,12 +15,8 @@ def refresh(running: Tree, tree: Tree) -> None:
         if new := tree.nodes.get(old.path):
             check_conversion(tree, old, new)
         elif blocks_removal(tree, old) and not blocks_removal(tree, old.parent):
-            tree.config.refuse(
-                f"{old.path} is running, so it cannot be removed or renamed. Stop it first{' with all below it' * bool(old.children)}, "
-                "and remove it once its applications have ended.",
-                old.path,
-                "state",
-            )
+            message = f"{old.path} is running, so it cannot be removed or renamed."
+            tree.config.refuse(f"{message} Stop it first, and let its applications end.", old.path, "state")
     carry_over(running, tree, running.root, tree.root)
     for setting in ("resource-calculator", "legacy-queue-mode.enabled"):
         if str(running.config.globals[setting]).strip() != str(tree.config.globals[setting]).strip():
@@ -38,6 +34,11 @@ def check_conversion(tree: Tree, old: Node, new: Node) -> None:
         if new.kind != "leaf" and not (old.stopped or new.stopped):
             message = f"{old.path} is a running leaf, so it cannot become a parent. Stop it first."
             tree.config.refuse(message, old.path, "state")
+    elif new.kind != "leaf" and old.kind == "plan" != new.kind:
+        message = (
+            f"A refresh cannot turn the reservable {old.path} into an ordinary parent. Restart, or use a new queue."
+        )
+        tree.config.refuse(message, old.path, "reservable")
     elif (old.kind == "managed") != (new.kind == "managed"):
         message = f"A refresh cannot switch {MANAGED}enabled on the parent {old.path}. Restart, or use a new queue."
         tree.config.refuse(message, old.path, MANAGED + "enabled")
@@ -54,7 +55,7 @@ def carry_over(running: Tree, tree: Tree, old: Node, new: Node) -> None:
             check_max_allocation(tree, old, new)
     elif new.kind == old.kind == "managed":
         carry_managed_parent(tree, old, new)
-    else:
+    elif new.kind != "plan":
         before = {child.name: child for child in old.children}
         after = {child.name: child for child in new.children}
         prefix, listed = new.path + ".", len(new.children)
@@ -127,7 +128,7 @@ def check_max_allocation(tree: Tree, old: Node, new: Node) -> None:
 
 def carry_managed_parent(tree: Tree, old: Node, new: Node) -> None:
     if old.children:
-        message = f"{new.path} has both {MANAGED}enabled and listed children, which fails every refresh."
+        message = f"{new.path} has both {MANAGED}enabled and listed children, and so cannot be refreshed."
         tree.config.refuse(f"{message} Remove one of the two, and restart.", new.path, "queues")
     elif new.children:
         message = f"A refresh ignores the children listed under {new.path}, as it has {MANAGED}enabled."

@@ -1,5 +1,7 @@
 """A sized tree, in the terms that every scheduler shares."""
 
+from functools import lru_cache
+
 from scheduler_ui.schedulers.model import Queue, Share
 from scheduler_ui.schedulers.yarn.creation import templates_of
 from scheduler_ui.schedulers.yarn.explanation import explain
@@ -72,6 +74,7 @@ def describe_queue(tree: Tree, node: Node, ceilings: dict[str, Amounts], room: A
     return queue
 
 
+@lru_cache(maxsize=256)
 def short(number: float) -> float:
     """0.1, where the float32 is 0.10000000149."""
     return float(f"{finite(number):.7g}")

@@ -15,6 +15,7 @@ from scheduler_ui.schedulers.yarn.syntax import ABSOLUTE, PERCENT, UNITS, WEIGHT
 from scheduler_ui.schedulers.yarn.tree import Node, Tree
 
 FORMER_NAMES = {"acl_administer_jobs": "acl_administer_queue", "acl_submit_jobs": "acl_submit_applications"}
+PLAIN_AMOUNTS = re.compile(r"\[memory=\d+(?:[MGT]i)?, ?vcores=\d+\]")
 MAX_CANDIDATES = 200
 
 
@@ -141,7 +142,7 @@ def misreading(tree: Tree, node: Node, capacity: Capacity, setting: str) -> str:
         return "which legacy queue mode ignores. Write only amounts, or set legacy-queue-mode.enabled to false"
     if tree.config.legacy and node.parent and not node.is_absolute:
         return "but amounts are ignored on a queue with a percentage or a weight. Write a percentage"
-    for name, value in entries(capacity.text.replace(" ", "")):
+    for name, value in () if PLAIN_AMOUNTS.fullmatch(capacity.text) else entries(capacity.text.replace(" ", "")):
         if problem := misread_entry(tree, capacity, name, value):
             return problem
     if (

@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from functools import lru_cache
 from itertools import accumulate, pairwise
+from string import ascii_letters
 from typing import NamedTuple
 
 from scheduler_ui.schedulers.yarn.java import LONG_MAX, f32, parse_decimal, parse_float, split, trim, trunc, within
@@ -17,7 +18,8 @@ UNITS |= {unit: UNITS[""] * 1024**power for power, unit in enumerate(("Ki", "Mi"
 BRACKETED = re.compile(r"\[[\w.,\-= /]+\]\n?", re.ASCII)
 VECTOR = re.compile(r"\[[\w.,\-%/]++=[\w.,\-%/]++(?:(?<=[^=]{2})=[\w.,\-%/]++)*+\]\n?", re.ASCII)
 UNIFORM = re.compile(r"([0-9.]++)(w?)(?:[\r\n]|\Z)")
-AMOUNT = re.compile(r"([^a-zA-Z]*+)(.*)")
+ENTRY = re.compile(r"(?:^|,)([^,=]*+)=(?!=*+(?:,|$))([^,=]*+)")
+DIGITS = str.maketrans("", "", "0123456789.")
 HOW_TO_WRITE = "Write a percentage without its sign (25), a weight (2w) or amounts ([memory=8Gi,vcores=4])"
 
 
@@ -50,10 +52,15 @@ def read_capacity(text: str, names: tuple[str, ...], is_maximum: bool, on_label:
         percent = read_percent(text, any_size=is_maximum and not on_label)
     amounts = read_amounts(text, names) if is_absolute else (0,) * len(names)
     vector = read_vector("100" if on_root else text.replace(" ", ""), names, is_vector and not on_root)
-    kinds = frozenset(kind for _, kind in vector.values())
+    kinds = frozenset([kind for _, kind in vector.values()])
     if kinds == {WEIGHT} and len(set(vector.values())) == 1:
         weight = vector[names[0]][0]
     return Capacity(text, f32(percent / 100), weight, is_absolute, amounts, vector, kinds)
+
+
+def as_percentage(capacity: Capacity, names: tuple[str, ...]) -> Capacity:
+    vector = dict.fromkeys(names, (f32(capacity.fraction * 100), PERCENT))
+    return capacity._replace(vector=vector, kinds=frozenset(PERCENT))
 
 
 def read_weight(text: str) -> float:
@@ -78,28 +85,28 @@ def read_percent(text: str, any_size: bool) -> float:
 
 def entries(text: str) -> list[tuple[str, str]]:
     """The names and values between the brackets."""
-    pairs = (split(pair, "=") for pair in trim(trim(text)[1:-1]).split(","))
-    return [("memory-mb" if trim(pair[0]) == "memory" else trim(pair[0]), pair[1]) for pair in pairs if len(pair) > 1]
+    pairs = ENTRY.findall(text.strip()[1:-1].strip())
+    return [("memory-mb" if name.strip() == "memory" else name.strip(), value) for name, value in pairs]
 
 
-def split_unit(value: str) -> tuple[str, str]:
-    found = AMOUNT.match(value)
-    assert found
-    if found[2] and not found[2].isalpha():
-        raise ValueError(f'Write a whole number and at most a unit, such as 8Gi, in place of "{value}"')
-    return found[1], found[2]
+def read_amount(value: str) -> int | None:
+    """None for a unit that the scheduler does not know, which makes it skip the entry."""
+    number = value.rstrip(ascii_letters)
+    unit = value[len(number) :]
+    if unit not in UNITS and not re.search("[a-zA-Z]", number):
+        return None
+    try:
+        amount = parse_decimal(number, LONG_MAX)
+    except ValueError:
+        raise ValueError(f'Write a whole number, such as 8192 or 8Gi, with no space in place of "{value}"') from None
+    return convert(amount, unit) if unit else amount
 
 
 def read_amounts(text: str, names: tuple[str, ...]) -> Amounts:
     amounts = dict.fromkeys(names, 0)
     for name, value in entries(text):
-        number, unit = split_unit(value) if name in amounts else ("", "unknown")
-        if unit in UNITS:
-            try:
-                amount = parse_decimal(number, LONG_MAX)
-            except ValueError:
-                raise ValueError(f'Write a whole number, with no space around it, in place of "{value}"') from None
-            amounts[name] = convert(amount, unit) if unit else amount
+        if name in amounts and (amount := read_amount(value)) is not None:
+            amounts[name] = amount
     return tuple(amounts.values()) if amounts["memory-mb"] else (0,) * len(names)
 
 
@@ -109,7 +116,7 @@ def read_vector(text: str, names: tuple[str, ...], is_bracketed: bool) -> Vector
         return dict.fromkeys(names, (parse_float(uniform[1]), uniform[2] or PERCENT)) if uniform else {}
     vector = dict.fromkeys(names, (0.0, ABSOLUTE))
     for name, value in entries(text):
-        suffix = re.sub("[0-9.]", "", value)
+        suffix = value.translate(DIGITS)
         if value.endswith(suffix):
             number = parse_float(value.removesuffix(suffix))
             if suffix and suffix in UNITS:
