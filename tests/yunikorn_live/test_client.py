@@ -134,9 +134,12 @@ def test_limits_are_given_as_used_of_allowed(real, poller):
     real.run(3, queue="root.limited", user="ana")
     real.run(queue="root.single")
     limits = poller.poll().limits
-    assert Limit("User memory", 3 * GIB, 4 * GIB, "memory", "limits", "ana") in limits["root.limited"]
-    assert Limit("Group applications", 0, 1, "", "limits", "group bi") in limits["root.limited"]
-    assert limits["root.single"] == [Limit("Running applications", 1, 1, "", "maxapplications")]
+    figures = {(limit.user, limit.reason): (limit.used, limit.allowed) for limit in limits["root.limited"]}
+    assert figures["ana", "user_limit"] == (3 * GIB, 4 * GIB)
+    assert figures["group bi", "user_app_limit"] == (0, 1)
+    assert limits["root.single"] == [
+        Limit("Running applications", 1, 1, setting="maxapplications", reason="queue_app_limit", partition="default")
+    ]
 
 
 def test_nodes_that_join_and_leave_are_followed(real, poller):

@@ -5,12 +5,12 @@ from collections.abc import Collection, Iterable
 from scheduler_ui.schedulers.model import Queue, Scenario, Share
 from scheduler_ui.schedulers.resources import Resources
 from scheduler_ui.schedulers.yunikorn.config import Bounds, ChildTemplate
-from scheduler_ui.schedulers.yunikorn.evaluation import _fraction as fraction
-from scheduler_ui.schedulers.yunikorn.evaluation import evaluate
+from scheduler_ui.schedulers.yunikorn.evaluation import evaluate, fraction
 from scheduler_ui.schedulers.yunikorn.explain import template_settings
 from scheduler_ui.schedulers.yunikorn.live import replies
 from scheduler_ui.schedulers.yunikorn.live.partition import Partition
 from scheduler_ui.schedulers.yunikorn.syntax import spell
+from scheduler_ui.schedulers.yunikorn.tree import narrowed
 
 
 def creating_parents(config: str) -> list[str]:
@@ -54,9 +54,7 @@ def _template(template: replies.Template) -> dict[str, str]:
 
 
 def _share(queue: replies.Queue, above: Resources, size: Resources) -> Share:
-    ceiling = above | {
-        name: min(amount, above.get(name, 0 if size else amount)) for name, amount in queue.max_resource.items()
-    }
+    ceiling = narrowed(above, queue.max_resource, size)
     return Share(
         guaranteed=queue.guaranteed_resource,
         maximum=queue.max_resource,
