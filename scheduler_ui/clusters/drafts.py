@@ -10,7 +10,7 @@ from django.utils import timezone
 from scheduler_ui.clusters.errors import Conflict
 from scheduler_ui.clusters.models import Cluster, ConfigVersion
 from scheduler_ui.clusters.models.cluster import Visitor
-from scheduler_ui.clusters.preview import preview, summarize
+from scheduler_ui.clusters.preview import changes_between, in_hindsight, preview, summarize
 from scheduler_ui.schedulers.files import find_config
 from scheduler_ui.schedulers.model import UnusableInput
 
@@ -33,13 +33,29 @@ def read_config(cluster: Cluster, given: str | dict[str, str]) -> str:
 
 def assess(version: ConfigVersion) -> None:
     """Fills in, without saving, what the version would do to its cluster today."""
-    if "\0" in version.config + version.note:
-        raise UnusableInput("The text holds a NUL character. Save the file as UTF-8.")
+    _require_text(version)
     evaluation, version.changes, version.steps = preview(
         version.cluster, version.config, version.base.config if version.base else None
     )
     version.valid, version.findings = evaluation.valid, evaluation.findings
     version.summary = summarize(version.cluster, version.changes)
+
+
+def _assess_running(version: ConfigVersion) -> None:
+    """The reported queues follow it already, so they cannot stand for what came before."""
+    _require_text(version)
+    cluster = version.cluster
+    base = cluster.version.config if cluster.version else None
+    evaluation = in_hindsight(cluster, version.config, base)
+    version.valid, version.findings, version.changes = evaluation.valid, evaluation.findings, []
+    if evaluation.valid and base is not None:
+        version.changes = changes_between(cluster, in_hindsight(cluster, base, base).queues, evaluation.queues, {})
+    version.base_number, version.summary = cluster.version_number, summarize(cluster, version.changes)
+
+
+def _require_text(version: ConfigVersion) -> None:
+    if "\0" in version.config + version.note:
+        raise UnusableInput("The text holds a NUL character. Save the file as UTF-8.")
 
 
 def propose(cluster: Cluster, config: str, author: str, note: str = "") -> ConfigVersion:
@@ -96,13 +112,14 @@ def _unchanged(draft: ConfigVersion) -> dict[str, object]:
 def discard(draft: ConfigVersion) -> None:
     draft.cluster.lock()
     if not ConfigVersion.objects.filter(**_unchanged(draft)).update(status=ConfigVersion.Status.DISCARDED):
-        raise Conflict(f"{draft} is no longer an open draft.".capitalize())
+        raise Conflict(f"Version {draft.number} was changed, applied or discarded meanwhile.")
     draft.cluster.record_change()
 
 
 def put_in_force(version: ConfigVersion, outcome: str = "") -> None:
     """Records that the cluster now runs this version. The caller holds the cluster's lock."""
     version.status, version.applied_at, version.outcome = ConfigVersion.Status.APPLIED, timezone.now(), outcome
+    version.cancelling = False
     version.save()
     version.cluster.record_change(version=version, recompute=True)
 
@@ -116,7 +133,13 @@ def record_running(cluster: Cluster, config: str, author: str = "", note: str = 
         return cluster.version
     open_drafts = cluster.versions.filter(status__in=ConfigVersion.OPEN).order_by("-number")
     version = next((draft for draft in open_drafts if same(draft.config, config)), None)
+    version = version or ConfigVersion(cluster=cluster, config=config, author=author, note=note)
     outcome = f"Uploaded by {author} as the running config." if author else "Found on the scheduler."
-    version = version or save(propose(cluster, config, author, note))
-    put_in_force(version, outcome if cluster.is_live else "")
+    return record_seen(version, outcome if cluster.is_live else "")
+
+
+def record_seen(version: ConfigVersion, outcome: str) -> ConfigVersion:
+    """The cluster runs this version, though we did not apply it. The caller holds the cluster's lock."""
+    _assess_running(version)
+    put_in_force(version if version.pk else save(version), outcome)
     return version

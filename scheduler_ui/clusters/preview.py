@@ -1,14 +1,19 @@
 """Who gains and who loses."""
 
+import difflib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from scheduler_ui.clusters.models import Application, Change, Cluster, Size
+from scheduler_ui.clusters import models
+from scheduler_ui.clusters.freed import changed_limits
+from scheduler_ui.clusters.freed import freed_applications as freed_applications
+from scheduler_ui.clusters.models import Change, Cluster, Size
 from scheduler_ui.clusters.scenarios import scenario_for, what_if
 from scheduler_ui.schedulers.base import Step
-from scheduler_ui.schedulers.model import Evaluation, Finding, Queue, Scenario, Share
+from scheduler_ui.schedulers.live import NO_LIMIT, Limit
+from scheduler_ui.schedulers.model import Evaluation, Queue, Scenario
 from scheduler_ui.schedulers.resources import Resources, excess, format_amount, format_resources
 
 NAMED_IN_SUMMARY = 3
@@ -34,31 +39,61 @@ def preview(
     steps, after = predict(cluster, config, base, scale, new_queues)
     if not after.valid or base is None:
         return Preview(after, [], steps)
-    before = cluster.scheduler.evaluate(scenario_for(cluster, base, base))
+    before = cluster.scheduler.evaluate(scenario_for(cluster, base, base)).queues
+    limits = {}
     if cluster.is_live and cluster.version and cluster.version.config == base:
-        _use_reported_sizes(cluster, before.queues)
-    return Preview(after, changes_between(cluster, before.queues, after.queues), steps)
+        reported = {row.path: row for row in cluster.queues.present().defer("explanation", "templates", "properties")}
+        _use_reported_sizes(before, after.queues, reported)
+        limits = changed_limits(cluster, reported, (base, before), (config, after.queues))
+    return Preview(after, changes_between(cluster, before, after.queues, limits), steps)
 
 
 def predict(
     cluster: Cluster, config: str, base: str | None, scale: float = 1, new_queues: Sequence[str] = ()
 ) -> tuple[list[Step], Evaluation]:
     """The steps that a live scheduler needs, and what it gives after the last."""
-    today = scenario_for(cluster, config, base)
-    steps, scenario = cluster.scheduler.rollout_plan(today) if today.current is not None else ([], today)
+    steps, scenario = _rollout(cluster, scenario_for(cluster, config, base))
     return steps, cluster.scheduler.evaluate(what_if(scenario, scale, new_queues))
 
 
-def _use_reported_sizes(cluster: Cluster, queues: Iterable[Queue]) -> None:
-    """A scheduler that was started and never refreshed may have shared its rounding out differently."""
-    reported = dict(cluster.queues.present().values_list("path", "partitions"))
-    for queue in queues:
-        for partition, share in reported.get(queue.path, {}).items():
-            if partition in queue.partitions:
-                queue.partitions[partition] = replace(queue.partitions[partition], guaranteed=share.guaranteed)
+def _rollout(cluster: Cluster, scenario: Scenario) -> tuple[list[Step], Scenario]:
+    return ([], scenario) if scenario.current is None else cluster.scheduler.rollout_plan(scenario)
 
 
-def changes_between(cluster: Cluster, before: Iterable[Queue], after: Iterable[Queue]) -> list[Change]:
+def in_hindsight(cluster: Cluster, config: str, base: str | None) -> Evaluation:
+    """For when the reported queues may follow `config` already. What no refresh could do, a restart has done."""
+    evaluation = cluster.scheduler.evaluate(
+        _rollout(cluster, replace(scenario_for(cluster, config, base), stopped=[]))[1]
+    )
+    return evaluation if evaluation.valid or base is None else in_hindsight(cluster, config, None)
+
+
+def _use_reported_sizes(before: Iterable[Queue], after: Iterable[Queue], reported: Mapping[str, models.Queue]) -> None:
+    """A scheduler that was never refreshed may have rounded differently, and an uploaded config may be out of date."""
+    predicted = {queue.path: queue.partitions for queue in after}
+    for queue in before:
+        # An auto-created queue's size can come from its applications, which no config shows.
+        is_untouched = queue.creation_method != "static" and queue.partitions == predicted.get(queue.path)
+        shares = reported[queue.path].partitions if queue.path in reported and not is_untouched else {}
+        for partition in shares.keys() & queue.partitions.keys():
+            ours, theirs = queue.partitions[partition], shares[partition]
+            if nonzero(ours.guaranteed) != nonzero(theirs.guaranteed):
+                ours.guaranteed = theirs.guaranteed
+            if nonzero(ours.maximum) != nonzero(theirs.maximum):
+                ours.maximum, ours.ceiling = theirs.maximum, theirs.ceiling
+
+
+def nonzero(amounts: Resources) -> Resources:
+    return {name: amount for name, amount in amounts.items() if amount}
+
+
+def changes_between(
+    cluster: Cluster,
+    before: Iterable[Queue],
+    after: Iterable[Queue],
+    limits: Mapping[tuple[str, str], list[tuple[Limit, int]]],
+) -> list[Change]:
+    """`limits` are the live ones that change, by path and partition, each with what it would allow."""
     old, new = (
         {(queue.path, partition): queue for queue in queues for partition in queue.partitions}
         for queues in (before, after)
@@ -68,7 +103,11 @@ def changes_between(cluster: Cluster, before: Iterable[Queue], after: Iterable[Q
         was, now = old.get((path, partition)), new.get((path, partition))
         also = list(_other_changes(was, now, partition)) if was and now else []
         change = Change(path, partition, _size(was, partition), _size(now, partition), also)
-        if change.before != change.after or also:
+        moved = limits.get((path, partition), [])
+        change.limits = [replace(limit, allowed=allowed) for limit, allowed in moved]
+        if change.before == change.after and not also:  # Otherwise the limits only follow from what is shown.
+            change.also = [_limit_change(*each) for each in moved[:NAMED_IN_SUMMARY]]
+        if change.before != change.after or change.also:
             changes.append(change)
     memory, cores = cluster.scheduler.memory, cluster.scheduler.cores
     return sorted(changes, key=lambda change: (gain(change, memory), gain(change, cores), change.path))
@@ -81,16 +120,26 @@ def _size(queue: Queue | None, partition: str) -> Size | None:
 def _other_changes(was: Queue, now: Queue, partition: str) -> Iterator[str]:
     for field, label in OTHER_FIGURES.items():
         if getattr(was, field) != getattr(now, field):
-            yield f"{label} {_figure(getattr(was, field))} → {_figure(getattr(now, field))}"
+            yield f"{label} {figure_text(getattr(was, field))} → {figure_text(getattr(now, field))}"
     old, new = was.partitions[partition].am_limit, now.partitions[partition].am_limit
     if old and new and old != new:
         yield f"AM limit {format_resources(old)} → {format_resources(new)}"
 
 
-def _figure(value: Any) -> str:
+def _limit_change(limit: Limit, allowed: int) -> str:
+    old, new = (
+        "none" if amount >= NO_LIMIT else format_amount(limit.resource, amount).strip()
+        for amount in (limit.allowed, allowed)
+    )
+    return f"{limit.label}{f' of {limit.user}' if limit.user else ''} {old} → {new}"
+
+
+def figure_text(value: Any) -> str:
     if value in (None, -1):
         return "none"
-    return value if isinstance(value, str) else f"{value:,.6g}"
+    if isinstance(value, dict):
+        return format_resources(value) or "nothing"
+    return value if isinstance(value, str) else f"{value:,.10g}"
 
 
 def gain(change: Change, resource: str) -> int:
@@ -126,23 +175,6 @@ def overuse(change: Change, used: Resources) -> str:
     return ""
 
 
-def freed_applications(cluster: Cluster, changes: Sequence[Change]) -> list[Application]:
-    """Waiting applications whose blocking limit would rise by at least their shortfall, oldest first."""
-    raised = {
-        change.path: excess(change.after.maximum, change.before.maximum)
-        for change in changes
-        if change.before and change.after
-    }
-    blocked = cluster.applications.filter(waiting_since__isnull=False, reason="queue_maximum").defer("document")
-    return [
-        application
-        for application in blocked.order_by("waiting_since")
-        if (waiting := application.waiting)
-        and waiting.shortfall
-        and all(raised.get(waiting.queue, {}).get(name, 0) >= short for name, short in waiting.shortfall.items())
-    ]
-
-
 def next_queues(cluster: Cluster, parent: str, count: int) -> Preview:
     """What `count` more auto-created leaves under `parent` would get, and what their siblings would lose."""
     config = cluster.version.config if cluster.version else ""
@@ -153,26 +185,6 @@ def new_queue_paths(parent: str, count: int) -> list[str]:
     return [f"{parent}.new-{number + 1}" for number in range(count)]
 
 
-def mismatches(cluster: Cluster, scenario: Scenario, reported: Mapping[str, Mapping[str, Share]]) -> list[Finding]:
-    """Where the scheduler's queues, as partitions by path, differ from what the scenario gives."""
-    predicted = {queue.path: queue.partitions for queue in cluster.scheduler.evaluate(scenario).queues}
-    found = []
-    for path in sorted(predicted.keys() | reported.keys()):
-        if path not in reported or path not in predicted:
-            where = "in the config but not on the scheduler" if path in predicted else "on the scheduler only"
-            found.append(Finding("warning", f"{path} is {where}.", path))
-            continue
-        for partition in predicted[path].keys() & reported[path].keys():
-            for figure in ("guaranteed", "maximum"):
-                ours, theirs = (_nonzero(getattr(side[path][partition], figure)) for side in (predicted, reported))
-                if ours != theirs:
-                    message = (
-                        f"{path} has {format_resources(theirs) or 'nothing'} {figure} on the scheduler, "
-                        f"where the config gives {format_resources(ours) or 'nothing'}."
-                    )
-                    found.append(Finding("warning", message, path))
-    return found
-
-
-def _nonzero(amounts: Resources) -> Resources:
-    return {name: amount for name, amount in amounts.items() if amount}
+def diff(old: str, new: str) -> list[str]:
+    """Unified, without the file names."""
+    return list(difflib.unified_diff(old.splitlines(), new.splitlines(), lineterm=""))[2:]

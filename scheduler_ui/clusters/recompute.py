@@ -3,14 +3,13 @@
 from django.db import transaction
 from msgspec.structs import asdict, replace
 
-from scheduler_ui.clusters import drafts, rows
+from scheduler_ui.clusters import drafts, drift, rows
 from scheduler_ui.clusters.models import Application, Cluster, ConfigVersion
 from scheduler_ui.clusters.models.application import UNFINISHED
 from scheduler_ui.clusters.models.queue import lineage
-from scheduler_ui.clusters.preview import mismatches
 from scheduler_ui.clusters.scenarios import planned_applications, scenario_for
 from scheduler_ui.schedulers.live import Waiting
-from scheduler_ui.schedulers.model import Evaluation, Finding
+from scheduler_ui.schedulers.model import Evaluation
 from scheduler_ui.schedulers.resources import total
 
 MAX_FINDINGS = 100
@@ -20,9 +19,10 @@ NOTHING_RUNS = Waiting("no_nodes", "This cluster is planned: it places applicati
 def recompute(cluster: Cluster) -> None:
     """Safe to repeat. If the inputs change meanwhile it writes nothing, and the work stays due."""
     cluster.refresh_from_db()
+    drift.notice_rollout(cluster)
     inputs = cluster.inputs
     evaluation = _evaluate(cluster)
-    drift = _drift(cluster)
+    drifted = drift.drift(cluster)
     with transaction.atomic():
         cluster.lock()
         if cluster.inputs != inputs:
@@ -33,7 +33,7 @@ def recompute(cluster: Cluster) -> None:
             rows.store_queues(cluster, evaluation.queues, limits=None)
         _store_explanations(cluster, evaluation)
         rows.replace(cluster, cluster.templates.all(), ["path", "kind"], [asdict(t) for t in evaluation.templates])
-        cluster.record_change(computed_inputs=inputs, findings=(drift + evaluation.findings)[:MAX_FINDINGS])
+        cluster.record_change(computed_inputs=inputs, findings=(drifted + evaluation.findings)[:MAX_FINDINGS])
     for draft in cluster.versions.filter(status__in=ConfigVersion.OPEN, base_number=cluster.version_number):
         drafts.reassess(draft)
 
@@ -42,18 +42,6 @@ def _evaluate(cluster: Cluster) -> Evaluation:
     if cluster.version is None:
         return Evaluation(valid=False)
     return cluster.scheduler.evaluate(replace(scenario_for(cluster, cluster.version.config), explain=True))
-
-
-def _drift(cluster: Cluster) -> list[Finding]:
-    """The running queues may follow from a start or from a refresh; they have drifted if neither explains them."""
-    if not (cluster.is_live and cluster.version):
-        return []
-    config = cluster.version.config
-    reported = dict(cluster.queues.present().values_list("path", "partitions"))
-    since_start = mismatches(cluster, scenario_for(cluster, config), reported)
-    return since_start and min(
-        since_start, mismatches(cluster, scenario_for(cluster, config, config), reported), key=len
-    )
 
 
 def _place_applications(cluster: Cluster, evaluation: Evaluation) -> None:

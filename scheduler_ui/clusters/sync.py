@@ -14,6 +14,7 @@ from scheduler_ui.clusters import applying, drafts, history, rows
 from scheduler_ui.clusters.leases import holding_lease, leased
 from scheduler_ui.clusters.models import Application, Cluster, Snapshot, UsageSample
 from scheduler_ui.clusters.models.application import UNFINISHED, VANISHED
+from scheduler_ui.clusters.preview import OTHER_FIGURES
 from scheduler_ui.clusters.recompute import recompute
 from scheduler_ui.schedulers import live
 
@@ -93,8 +94,8 @@ def _store(cluster: Cluster, poll: live.Poll, known: Mapping[str, live.Known]) -
 
 def _engine_inputs(cluster: Cluster) -> object:
     """What explanations, drift and previews depend on, apart from the config."""
-    queues = cluster.queues.present().values_list("path", "state", "partitions")
-    sizes = {path: (state, [(s.guaranteed, s.maximum) for s in shares.values()]) for path, state, shares in queues}
+    queues = cluster.queues.present().values_list("path", "partitions", *OTHER_FIGURES)
+    sizes = {path: (rest, [(s.guaranteed, s.maximum) for s in shares.values()]) for path, shares, *rest in queues}
     return cluster.resources, cluster.site, cluster.release, sizes
 
 

@@ -79,11 +79,11 @@ class Scheduler(ABC):
     @abstractmethod
     def application_details(self, document: bytes) -> ApplicationDetails: ...
 
+    @abstractmethod
     def foresee_limits(
         self, config: str, queues: Mapping[str, Queue], limits: Mapping[str, list[Limit]]
     ) -> dict[str, list[int]]:
         """What each of a live cluster's limits would allow under `config`, which gives `queues`."""
-        raise NotImplementedError
 
     def rollout_plan(self, scenario: Scenario) -> tuple[list[Step], Scenario]:
         """The steps from `scenario.current` to `scenario.config`, and the scenario that the last of them meets."""

@@ -10,6 +10,8 @@ from msgspec import Struct
 from scheduler_ui.schedulers.model import Queue
 from scheduler_ui.schedulers.resources import Resources
 
+NO_LIMIT = 1 << 62
+
 Phase = Literal["waiting", "running", "finished", "failed"]  # Failed goes by the final outcome, and includes killed.
 Reason = Literal[
     "no_nodes",

@@ -1,10 +1,10 @@
 """Apache YuniKorn."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from scheduler_ui.schedulers.base import Export, Field, Scheduler
-from scheduler_ui.schedulers.live import ApplicationDetails, Client, Credentials
-from scheduler_ui.schedulers.model import Edit, Evaluation, Scenario
+from scheduler_ui.schedulers.live import ApplicationDetails, Client, Credentials, Limit
+from scheduler_ui.schedulers.model import Edit, Evaluation, Queue, Scenario
 from scheduler_ui.schedulers.yunikorn import editing, evaluation, export, settings, transfer
 from scheduler_ui.schedulers.yunikorn.config import DEFAULT_PARTITION
 
@@ -75,6 +75,13 @@ class YuniKorn(Scheduler):
         from scheduler_ui.schedulers.yunikorn.live.applications import application_details
 
         return application_details(document)
+
+    def foresee_limits(
+        self, config: str, queues: Mapping[str, Queue], limits: Mapping[str, list[Limit]]
+    ) -> dict[str, list[int]]:
+        from scheduler_ui.schedulers.yunikorn.live.foresight import foresee_limits
+
+        return foresee_limits(config, queues, limits)
 
 
 scheduler = YuniKorn()

@@ -79,12 +79,11 @@ class Mutation:
         return int(found[1]) if found else None
 
     def _is_loaded(self) -> bool:
-        changed = _differing(self.stored, self.target)
-        ours = (
-            self.stored.get(key) == "RUNNING" and self.rollout.restarts(_state_of(key) or "root") for key in changed
+        """Whether the store holds the target, perhaps with the RUNNING that restarts a queue."""
+        return self.stored != self.base and all(
+            self.stored.get(key) == "RUNNING" and (path := _state_of(key)) and self.rollout.restarts(path)
+            for key in _differing(self.stored, self.target)
         )
-        is_base = self.stored == self.base
-        return not is_base and all(map(_state_of, changed)) and all(ours)
 
     def _require_base(self) -> None:
         """Or the base with states that our steps write."""
@@ -117,29 +116,32 @@ class Mutation:
         counted = sum(queue.info.num_applications for queue in queues if queue.is_leaf)
         if counted or not queues:
             return counted
-        names = {name for queue in queues for name in (queue.path, queue.info.queue_name)}
+        paths = {queue.path for queue in queues}
         body = self.connection.get(f"{API}/apps", {"states": ",".join(UNFINISHED_STATES)})
         apps = (replies.record(document, replies.App) for document in replies.app_documents(body))
-        listed = sum(self.state.path_of(app.queue) in names for app in apps)
+        listed = sum(self.state.path_of(app.queue) in paths for app in apps)
         return listed or int(any(queue.info.state == "DRAINING" for queue in queues))
 
     def _way_back(self) -> list[Properties]:
         """A refused refresh may have added queues or made leaves of parents. Only stopped ones can be put back."""
         before, after = self.rollout.before, self.rollout.after
-        added = [q for q in self.queues if q.path in after and q.path not in before and not _is_auto_created(q)]
-        flattened = [q for q in self.queues if q.is_leaf and q.path in before and before[q.path].kind != "leaf"]
-        stuck = [queue.path for queue in added + flattened]
-        if self._applications_in([queue for queue in added + flattened if queue.info.state != "DRAINING"]):
-            raise SchedulerRefused(f"Applications have entered {named(stuck)}, which the scheduler still has.")
-        ours = dict.fromkeys([*self._stopped_by_us(), *(queue.path for queue in flattened)])
-        restarted = [
-            *(path for path in before if path in ours or nearest(path, dict.fromkeys(q.path for q in flattened))),
-            *(queue.path for queue in self.queues if _is_auto_created(queue) and nearest(queue.path, ours)),
-        ]
-        restarted = [path for path in restarted if not before[nearest(path, before)].stopped]
-        return [self._stopping(stuck), _running(self.base, restarted), self.base]
+        listed = {queue.path: queue for queue in self.queues if not _is_auto_created(queue)}
+        stuck = {
+            path: queue
+            for path, queue in listed.items()
+            if path in after and (path not in before or (queue.is_leaf and before[path].kind != "leaf"))
+        }
+        if self._applications_in(list(stuck.values())):
+            raise SchedulerRefused(f"It keeps the new {named(stuck)}, where there are applications.")
+        ours = dict.fromkeys(self._stopped_by_us())
+        stopped = [path for path in before if path in ours or nearest(path, stuck)]
+        stopped += [queue.path for queue in self.queues if queue.path not in listed and nearest(queue.path, ours)]
+        restarted = [path for path in stopped if not before[nearest(path, before)].stopped]
+        return [self._stopping(list(stuck)), _running(self.base, restarted), self.base]
 
     def _step(self, goal: Properties, message: str) -> Progress:
+        """When it is done, the message is a warning or empty."""
+        message = "" if goal == self.target else message
         try:
             was_alone = self._send(goal)
         except Rejected as refusal:

@@ -16,7 +16,6 @@ Properties = dict[str, str]
 
 NAMED_AT_MOST = 5
 FIXED_AT_START = ("resource-calculator", "legacy-queue-mode.enabled")
-STORE = "yarn.scheduler.configuration.store.class"
 
 
 class Listed(NamedTuple):
@@ -101,23 +100,22 @@ def rollout_plan(scenario: Scenario) -> tuple[list[Step], Scenario]:
     stopped = sorted({*scenario.stopped, *drained}.difference(restarted))
     current = with_state(rollout.base, restarted, "") if restarted else scenario.current
     last = replace(scenario, current=current, stopped=stopped)
-    steps = _steps(rollout, drained, implied, by_hand=scenario.site.get(STORE, "file") == "file")
+    steps = _steps(rollout, drained, implied)
     if implied and _is_accepted(last):  # Taking RUNNING out again is one more refresh, which can shift the rounding.
         last = replace(last, current=scenario.config, stopped=sorted(set(stopped).difference(drained)))
     return steps + _restarts(base, target, rollout, last), last
 
 
-def _steps(rollout: Rollout, drained: Sequence[str], implied: Sequence[str], by_hand: bool) -> list[Step]:
+def _steps(rollout: Rollout, drained: Sequence[str], implied: Sequence[str]) -> list[Step]:
+    """In words that also serve an operator who rolls the file out by hand."""
     texts = []
     if drained:
-        how = "In the running config, set state to STOPPED on {} and all below, and refresh." if by_hand else "Stop {}."
-        texts += [how.format(named(drained)), "Wait until the applications there have ended or moved."]
-    load = "Roll the new config out" if by_hand else "Load the new config"
+        texts.append(f"Stop {named(drained)}: refresh the old config with state STOPPED there and below.")
+        texts.append("Wait until the applications there have ended or moved. New ones are rejected meanwhile.")
     removed = named(path for path in drained if path in rollout.before and path not in rollout.after)
-    texts.append(f"{load}, which removes {removed}." if removed else f"{load}.")
+    texts.append(f"Load the new config, which removes {removed}." if removed else "Load the new config.")
     if implied:
-        how = "Refresh once with state RUNNING on {} and all below." if by_hand else "Set {} running."
-        texts.append(how.format(named(implied)))
+        texts.append(f"Restart {named(implied)}: refresh once with state RUNNING there and below.")
     return [Step(text) for text in texts]
 
 
@@ -143,11 +141,9 @@ def _allocations(config: Config) -> Properties:
 
 
 def _lowered_allocations(scenario: Scenario) -> list[str]:
+    starts = (replace(scenario, config=config or {}, current=None) for config in (scenario.current, scenario.config))
     try:
-        old, new = (
-            build(replace(scenario, config=each or {}, current=None))[0].nodes
-            for each in (scenario.current, scenario.config)
-        )
+        old, new = (build(start)[0].nodes for start in starts)
     except UnusableInput:
         return []
     leaves = (path for path, node in new.items() if path in old and node.kind == old[path].kind == "leaf")

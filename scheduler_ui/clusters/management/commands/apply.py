@@ -1,0 +1,80 @@
+import sys
+import time
+from typing import Any
+
+from django.core.exceptions import PermissionDenied
+from django.core.management import CommandError, CommandParser
+from django.db import transaction
+
+from scheduler_ui.clusters import applying, drafts, tasks
+from scheduler_ui.clusters.management.commands import plan
+from scheduler_ui.clusters.management.commands.cluster import AUTHOR, cluster_named
+from scheduler_ui.clusters.models import Cluster, ConfigVersion
+
+LOOK_EVERY_SECONDS = 0.2
+PATIENCE_SECONDS = 120  # With a scheduler that does not answer.
+
+Status = ConfigVersion.Status
+
+
+class Command(plan.Command):
+    help = "Shows what a config file would do to a cluster, then puts it in force and verifies it. Ctrl-C cancels."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        super().add_arguments(parser)
+        parser.add_argument("--yes", action="store_true", help="ask for no confirmation")
+        parser.add_argument("--note", default="", help="why, for the history")
+
+    def handle(self, *, name: str, file: str, **options: Any) -> None:
+        cluster = cluster_named(name)
+        config = self.read(cluster, file)
+        version = applying.in_progress(cluster)
+        if not (version and cluster.scheduler.same_config(version.config, config)):
+            version = self.start(cluster, config, file, options["yes"], options["note"])
+        if version is None:
+            return
+        try:
+            self.follow(version)
+        except KeyboardInterrupt:
+            self.show("Cancelling.")
+            applying.cancel(version)
+            self.follow(version)
+        for mismatch in version.mismatches:
+            self.show(mismatch.message)
+        if version.status != Status.APPLIED:
+            raise CommandError(f"The change was not applied. It is kept as {version}.")
+        self.show(f"{cluster} runs {version}.")
+
+    def start(self, cluster: Cluster, config: str, file: str, is_confirmed: bool, note: str) -> ConfigVersion | None:
+        try:
+            applying.require_appliable(cluster)
+            if draft := self.plan(cluster, config, file):
+                if not is_confirmed:
+                    self.confirm(cluster)
+                with transaction.atomic():
+                    applying.apply(drafts.save(draft), AUTHOR, note)
+        except PermissionDenied as denial:
+            raise CommandError(denial) from None
+        return draft
+
+    def confirm(self, cluster: Cluster) -> None:
+        self.show(f"Apply this to {cluster}? [y/N]")
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            raise CommandError("Nothing was changed. Answer yes, or give --yes.")
+
+    def follow(self, version: ConfigVersion) -> None:
+        """Does the work that is due itself, unless a worker has taken it."""
+        cluster, shown, last_answer = version.cluster, version.outcome, time.monotonic()
+        while version.status == Status.APPLYING:
+            time.sleep(LOOK_EVERY_SECONDS)
+            tasks.sync_cluster(cluster.pk)
+            cluster.refresh_from_db(fields=["sync_error"])
+            version.refresh_from_db(fields=["status", "outcome", "mismatches"])
+            is_silent = cluster.sync_error and version.status == Status.APPLYING
+            if (news := cluster.sync_error if is_silent else version.outcome) != shown:
+                self.show(shown := news)
+            if not is_silent:
+                last_answer = time.monotonic()
+            elif time.monotonic() - last_answer > PATIENCE_SECONDS:
+                raise CommandError(f"The scheduler does not answer. The next sync goes on applying {version}.")
+        tasks.recompute_cluster(cluster.pk)

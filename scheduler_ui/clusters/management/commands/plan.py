@@ -1,0 +1,94 @@
+from collections.abc import Iterator
+from typing import Any, TextIO, cast
+
+from django.core.management import CommandError, CommandParser
+from rich.console import Console
+
+from scheduler_ui import terminal
+from scheduler_ui.clusters import drafts
+from scheduler_ui.clusters.freed import freed_applications
+from scheduler_ui.clusters.management.commands.cluster import AUTHOR, cluster_named
+from scheduler_ui.clusters.models import Change, Cluster, ConfigVersion
+from scheduler_ui.clusters.preview import diff, gain, nonzero, overuse
+from scheduler_ui.clusters.sync import sync_now
+from scheduler_ui.commands import ProductCommand, read_text
+from scheduler_ui.schedulers.resources import Resources, format_amount, format_resources
+
+HEADINGS = ("Queue", "Change", "Guaranteed", "Can reach", "Notes")
+
+
+class Command(ProductCommand):
+    help = "Shows what a config file would do to a cluster, and changes nothing. Exits with 1 if it would be refused."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("name", help="the cluster")
+        parser.add_argument("file", help="a whole config, or for YARN only the properties to change")
+
+    def handle(self, *, name: str, file: str, **options: Any) -> None:
+        cluster = cluster_named(name)
+        self.plan(cluster, self.read(cluster, file), file)
+
+    def show(self, line: str = "") -> None:
+        terminal.show(line, cast(TextIO, self.stdout))
+        self.stdout.flush()
+
+    def read(self, cluster: Cluster, file: str) -> str:
+        text = read_text(file)
+        if cluster.is_live:
+            with Console(stderr=True).status(f"Syncing {cluster}"):
+                sync_now(cluster)
+        return drafts.read_config(cluster, text)
+
+    def plan(self, cluster: Cluster, config: str, file: str) -> ConfigVersion | None:
+        """Prints the preview of a valid draft, and returns it unsaved. None if the cluster has this config already."""
+        base = cluster.version
+        if base and cluster.scheduler.same_config(base.config, config):
+            self.show(f"{cluster} has this config already, as {base}.")
+            return None
+        draft = drafts.propose(cluster, config, AUTHOR)
+        steps = [f"{number}. {step.text}" for number, step in enumerate(draft.steps, 1)]
+        for section in (diff(base.config, config) if base else [], list(table(cluster, draft.changes)), steps):
+            for line in [*section, ""] if section else []:
+                self.show(line)
+        is_whole_file = config == read_text(file)
+        for finding in draft.findings:
+            finding.line = finding.line if is_whole_file else None
+            terminal.print_finding(finding, file, cast(TextIO, self.stdout))
+        if not draft.valid:
+            raise CommandError("The scheduler would refuse this config.")
+        if freed := len(freed_applications(cluster, draft.changes)):
+            self.show(f"It would free {freed:,} waiting application{'s' * (freed > 1)}.")
+        effect = draft.summary or "no queue changes size"
+        self.show(f"{cluster}, from {base}: {effect}." if base else f"The config that {cluster} runs is not known.")
+        return draft
+
+
+def table(cluster: Cluster, changes: list[Change]) -> Iterator[str]:
+    shares = dict(cluster.queues.present().values_list("path", "partitions"))
+    rows = []
+    for change in changes:
+        share = shares.get(change.path, {}).get(change.partition)
+        rows.append(_cells(cluster, change, share.used if share else {}))
+    columns = [column for column in zip(HEADINGS, *rows, strict=True) if any(column[1:])]
+    widths = [max(map(len, column)) for column in columns]
+    return ("  ".join(map(str.ljust, row, widths)).rstrip() for row in zip(*columns, strict=True))
+
+
+def _cells(cluster: Cluster, change: Change, used: Resources) -> tuple[str, ...]:
+    memory, before, after = cluster.scheduler.memory, change.before, change.after
+    label = change.path + f" ({change.partition})" * (change.partition != cluster.scheduler.default_partition)
+    notes = [*change.also] if before and after else ["added" if after else "removed"]
+    if after and (passed := overuse(change, used)):
+        notes.append(f"uses {format_resources(nonzero(used))}, above its new {passed}")
+    amount = gain(change, memory)
+    return (
+        label,
+        f"{'+' * (amount > 0)}{format_amount(memory, amount)}" if amount else "",
+        _from_to(before.guaranteed if before else {}, after.guaranteed if after else {}),
+        _from_to(before.maximum if before else {}, after.maximum if after else {}),
+        "; ".join(notes),
+    )
+
+
+def _from_to(old: Resources, new: Resources) -> str:
+    return " → ".join(format_resources(nonzero(each)) or "none" for each in (old, new)) if old != new else ""
