@@ -35,13 +35,13 @@ class Document:
         self.includes: list[tuple[int, bool]] = []  # The line of each, and whether it has a fallback.
         self.in_force: dict[str, int] = {}  # For each key, which of the definitions counts.
         self.overruled: list[int] = []
-        for index, (key, value, _) in enumerate(definitions):
-            if key and value:
+        for index, (key, value, final) in enumerate(definitions):
+            if key and (value or final):
                 earlier = self.in_force.setdefault(key, index)
                 if earlier != index:
                     self.in_force[key], loser = (earlier, index) if definitions[earlier][2] else (index, earlier)
                     self.overruled.append(loser)
-        self.properties = {key: definitions[index][1] for key, index in self.in_force.items()}
+        self.properties = {key: value for key, index in self.in_force.items() if (value := definitions[index][1])}
 
     @cached_property
     def starts(self) -> list[int]:
@@ -168,7 +168,7 @@ def parse_xml(text: str) -> ElementTree.Element:
 def definition(element: ElementTree.Element) -> Definition:
     if len(element) == 2 and (key := element.findtext("name")) and (value := element.findtext("value")):
         return key.strip(BLANKS), value, element.get("final") == "true"  # The usual shape, at twice the speed.
-    fields = element.attrib | {child.tag: child.text for child in element if child.text}
+    fields = element.attrib | {child.tag: text for child in element if (text := "".join(child.itertext()))}
     return fields.get("name", "").strip(BLANKS), fields.get("value", ""), fields.get("final") == "true"
 
 

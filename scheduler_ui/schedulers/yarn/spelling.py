@@ -31,7 +31,7 @@ def repeated_keys(tree: Tree) -> Iterator[Finding]:
         if key.startswith(PREFIX):
             queue, setting = split_key(key)
             where = f" on line {line}" if (line := document.line(index)) else ""
-            kept = quoted(document.properties[key])
+            kept = quoted(document.properties.get(key, ""))
             message = f"{subject(queue, setting)} is set twice: {kept} counts, and {quoted(value)}{where} does not."
             yield warning(f"{message} Remove one.", queue, setting)
 
