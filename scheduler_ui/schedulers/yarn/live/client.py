@@ -15,6 +15,7 @@ from scheduler_ui.schedulers.live import (
     Identity,
     Known,
     Poll,
+    Progress,
     Reply,
     SchedulerError,
     SchedulerRefused,
@@ -23,9 +24,11 @@ from scheduler_ui.schedulers.live import (
 from scheduler_ui.schedulers.yarn.document import write_xml
 from scheduler_ui.schedulers.yarn.live import replies
 from scheduler_ui.schedulers.yarn.live.applications import fingerprint, summarise
+from scheduler_ui.schedulers.yarn.live.limits import queue_limits
 from scheduler_ui.schedulers.yarn.live.listing import Listing, listing_since, whole_listing
+from scheduler_ui.schedulers.yarn.live.mutation import Mutation
 from scheduler_ui.schedulers.yarn.live.nodes import describe_nodes
-from scheduler_ui.schedulers.yarn.live.queues import describe_queues, queue_limits
+from scheduler_ui.schedulers.yarn.live.queues import describe_queues
 from scheduler_ui.schedulers.yarn.live.replies import decode, record
 from scheduler_ui.schedulers.yarn.live.state import ClusterState
 from scheduler_ui.schedulers.yarn.live.waiting import explain_waits
@@ -66,11 +69,14 @@ class YarnClient(Client):
         self.connection.close()
 
     def identify(self) -> Identity:
-        info = decode(self._get("info"), replies.InfoReply).cluster_info
+        body = self._get("info")
+        if b"clusterInfo" not in body:
+            raise SchedulerRefused("What answers there is not a ResourceManager.")
+        info = decode(body, replies.InfoReply).cluster_info
         _root(self._get("scheduler"))
         return self._identity(info)
 
-    def stored_config(self) -> dict[str, str] | None:
+    def _stored_config(self) -> dict[str, str] | None:
         """None where the store is a file, or is closed to us."""
         try:
             return dict(sorted(decode(self._get("scheduler-conf"), replies.Properties).as_dict().items()))
@@ -95,7 +101,7 @@ class YarnClient(Client):
 
         # After the applications, so that the tree has any queue that was created for one of them.
         bodies |= {path: self._get(path) for path in ("scheduler", "nodes")}
-        config = self.stored_config() if now.identity.writable else None
+        config = self._stored_config() if now.identity.writable else None
         if self.connection.url != now.url:
             raise SchedulerUnreachable("The ResourceManager failed over in the middle of a sync.")
 
@@ -137,6 +143,12 @@ class YarnClient(Client):
     def move(self, application_id: str, queue: str) -> Reply:
         return self._put(f"{_app_path(application_id)}/queue", {"queue": queue})
 
+    def advance(self, base: str, target: str) -> Progress:
+        return Mutation(self.connection, base, target).advance()
+
+    def retreat(self, base: str, target: str) -> None:
+        Mutation(self.connection, base, target).retreat()
+
     def _get(self, path: str) -> bytes:
         return self.connection.get(f"{API}/{path}")
 
@@ -150,7 +162,7 @@ class YarnClient(Client):
         except SchedulerError:
             properties = []  # Gateways and ACLs often close it.
         site = {entry.key: entry.value for entry in properties if entry.value and entry.key.startswith(SITE_PREFIXES)}
-        return Identity(info.resource_manager_version, dict(sorted(site.items())), self.stored_config() is not None)
+        return Identity(info.resource_manager_version, dict(sorted(site.items())), self._stored_config() is not None)
 
 
 def _app_path(application_id: str) -> str:

@@ -134,6 +134,7 @@ class UserInfo(Camel):
     num_pending_applications: int = 0
     user_resource_limit: Size = field(default_factory=Size)
     user_weight: float = 1
+    is_active: bool = False
     resources: Usages = field(default_factory=Usages)
 
 
@@ -228,6 +229,7 @@ class App(Camel):
     finished_time: Millis = 0
     elapsed_time: int = 0
     running_containers: int = 0
+    reserved_mb: int = field(default=0, name="reservedMB")
     unmanaged_application: bool = False
     am_node_label_expression: str = ""
     am_container_logs: str = ""

@@ -6,11 +6,10 @@ from dataclasses import dataclass, field
 
 from scheduler_ui.schedulers.live import Node
 from scheduler_ui.schedulers.resources import Resources
+from scheduler_ui.schedulers.yarn.java import INT_MAX
+from scheduler_ui.schedulers.yarn.keys import PREFIX
 from scheduler_ui.schedulers.yarn.live.nodes import SCHEDULED_STATES, Partition
 from scheduler_ui.schedulers.yarn.live.replies import QueueInfo, UserInfo
-
-PREFIX = "yarn.scheduler.capacity."
-UNLIMITED = 2**31 - 1
 
 
 @dataclass(eq=False)
@@ -20,11 +19,15 @@ class LiveQueue:
     parent: "LiveQueue | None"
     children: list["LiveQueue"] = field(default_factory=list)
     users: dict[str, UserInfo] = field(default_factory=dict)
+    user_limits: dict[str, Resources] = field(default_factory=dict)  # By partition, once worked out.
     admitted: int = 0  # Applications at or below it that `max-parallel-apps` has let in.
 
     @property
     def is_leaf(self) -> bool:
         return self.info.type == "capacitySchedulerLeafQueueInfo"
+
+    def may_use(self, partition: str) -> bool:
+        return not partition or not self.parent or bool({partition, "*"} & set(self.info.node_labels))
 
     def lineage(self) -> Iterator["LiveQueue"]:
         """Itself, then its ancestors."""
@@ -52,12 +55,15 @@ class ClusterState:
         self.memory_only = "Dominant" not in self.settings.get(PREFIX + "resource-calculator", "") and all(
             usage.am_limit.v_cores <= 1 for leaf in leaves for usage in leaf.info.resources.resource_usages_by_partition
         )
-        self.minimum_memory = self.number("yarn.scheduler.minimum-allocation-mb") or 1024
+        self.minimum_allocation = {
+            "memory-mb": self.number("yarn.scheduler.minimum-allocation-mb") or 1024,
+            "vcores": self.number("yarn.scheduler.minimum-allocation-vcores") or 1,
+        }
         members = defaultdict(list)
         for node in nodes:
             if node.state in SCHEDULED_STATES:
                 members[node.partition].append(node)
-        smallest = self.weighed({"memory-mb": self.minimum_memory, "vcores": 1})
+        smallest = self.weighed(self.minimum_allocation)
         self.partitions = {name: Partition(group, smallest) for name, group in members.items()}
         self.resources = {"": {"memory-mb": 0, "vcores": 0}} | {name: it.size for name, it in self.partitions.items()}
 
@@ -96,8 +102,4 @@ class ClusterState:
 
     def _parallel_setting(self, *scopes: str) -> int | None:
         limit = self.number(*(f"{PREFIX}{scope}max-parallel-apps" for scope in scopes))
-        return UNLIMITED if limit is None and self.knows_config else limit
-
-
-def labelled(setting: str, partition: str) -> str:
-    return f"accessible-node-labels.{partition}.{setting}" if partition else setting
+        return INT_MAX if limit is None and self.knows_config else limit

@@ -2,8 +2,9 @@
 
 from scheduler_ui.schedulers.live import Waiting
 from scheduler_ui.schedulers.resources import Resources, format_amount
-from scheduler_ui.schedulers.yarn.live import queues
-from scheduler_ui.schedulers.yarn.live.state import ClusterState, LiveQueue, labelled
+from scheduler_ui.schedulers.yarn.keys import labelled
+from scheduler_ui.schedulers.yarn.live import users
+from scheduler_ui.schedulers.yarn.live.state import ClusterState, LiveQueue
 from scheduler_ui.schedulers.yarn.live.waiting.case import Case, Overflow, Said, count_of
 
 
@@ -70,7 +71,7 @@ def queue_am_limit(state: ClusterState, case: Case) -> Waiting | None:
     overflow = Overflow.of(used, case.asked, limit)
     if Said.QUEUE_AM_LIMIT not in case.said and not (overflow.shortfall and _may_be_inactive(case)):
         return None
-    setting = labelled("maximum-am-resource-percent", case.partition)
+    setting = labelled(case.partition, "maximum-am-resource-percent")
     share = leaf.info.capacities.on(case.partition).am_percent / 100
     return Waiting(
         "queue_am_limit",
@@ -88,13 +89,13 @@ def queue_am_limit(state: ClusterState, case: Case) -> Waiting | None:
 def user_am_limit(state: ClusterState, case: Case) -> Waiting | None:
     leaf, user = case.leaf, case.user
     used = user.resources.on(case.partition).am_used.amounts()
-    limit = queues.user_am_limit(leaf, user, case.partition).amounts()
+    limit = users.user_am_limit(leaf, user, case.partition)
     overflow = Overflow.of(used, case.asked, limit)
     if Said.USER_AM_LIMIT not in case.said and not (overflow.shortfall and _may_be_inactive(case)):
         return None
     setting, value = "user-limit-factor", leaf.info.user_limit_factor or 0
     if value < 0:
-        setting = labelled("maximum-am-resource-percent", case.partition)
+        setting = labelled(case.partition, "maximum-am-resource-percent")
         value = leaf.info.capacities.on(case.partition).am_percent / 100
     running = user.num_active_applications
     wait = f"Wait for your {count_of(running, 'active application')}" if running else "Wait for others in this queue"
@@ -117,6 +118,6 @@ def _may_be_inactive(case: Case) -> bool:
 
 
 def _or_smaller(state: ClusterState, case: Case, used: Resources, limit: Resources) -> str:
-    step = state.minimum_memory
+    step = state.minimum_allocation["memory-mb"]
     left = (limit["memory-mb"] - used["memory-mb"]) // step * step
     return f", or ask for an AM of {format_amount('memory-mb', left)}" if 0 < left < case.asked["memory-mb"] else ""

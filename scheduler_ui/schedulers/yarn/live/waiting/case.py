@@ -21,7 +21,6 @@ class Said(Enum):
     USER_LIMIT = "User capacity has reached its maximum limit"
     BLACKLISTED = "its black listed"
     LOCALITY = "request locality is not matching"
-    EXCLUSIVITY = "Ignore Exclusivity mode"
 
     @staticmethod
     def of(diagnostics: str) -> frozenset["Said"]:
@@ -34,6 +33,7 @@ class Case(NamedTuple):
     partition: str
     ask: Shape  # One container, in the resources that the scheduler weighs.
     pinned: bool  # To certain hosts or racks.
+    reserved: bool  # The scheduler holds a node for it, so it has passed the limits of its queue and user.
     for_am: bool
     silent: bool  # It has no diagnostics at all.
     said: frozenset[Said]
@@ -65,6 +65,7 @@ def case_of(state: ClusterState, app: App) -> Case | None:
         partition=asks[0].node_label_expression,
         ask=tuple((name, amount) for name, amount in state.weighed(asks[0].capability.amounts()).items() if amount),
         pinned=not asks[0].relax_locality,
+        reserved=app.reserved_mb > 0,
         for_am=app.state != "RUNNING",
         silent=not app.diagnostics,
         said=Said.of(app.diagnostics),

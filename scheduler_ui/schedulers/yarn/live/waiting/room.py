@@ -2,14 +2,14 @@
 
 from scheduler_ui.schedulers.live import Waiting
 from scheduler_ui.schedulers.resources import Resources, excess, format_resources
-from scheduler_ui.schedulers.yarn.live.queues import uses_only
-from scheduler_ui.schedulers.yarn.live.state import ClusterState, labelled
+from scheduler_ui.schedulers.yarn.keys import labelled
+from scheduler_ui.schedulers.yarn.live import users
+from scheduler_ui.schedulers.yarn.live.state import ClusterState
 from scheduler_ui.schedulers.yarn.live.waiting.case import Case, Overflow, Said, only
 
 SKIPPED_NODES = {
     Said.BLACKLISTED: "The last node tried is on its blacklist.",
     Said.LOCALITY: "It asks for certain hosts or racks, and the last node tried is not among them.",
-    Said.EXCLUSIVITY: "The last node tried belongs to another partition, which an AM may not borrow.",
 }
 
 
@@ -32,7 +32,7 @@ def nodes(state: ClusterState, case: Case) -> Waiting | None:
             user_advice=f"Ask for {format_resources(shortfall)} less in each container.",
             operator_advice=f"Add a larger node to {case.place}.",
         )
-    if case.partition and not {case.partition, "*"} & set(case.leaf.info.node_labels):
+    if not case.leaf.may_use(case.partition):
         return Waiting(
             "node_constraints",
             f"Queue {case.leaf.path} may not use {case.place}.",
@@ -65,10 +65,10 @@ def queue_maximum(state: ClusterState, case: Case) -> Waiting | None:
         maximum = queue.info.capacities.on(case.partition).effective_max_resource
         used = queue.info.resources.on(case.partition).used
         overflow = Overflow.of(used.amounts(), case.asked, maximum.amounts())
-        if overflow.shortfall:
+        if overflow.shortfall and not case.reserved:
             # On a label, a queue without a capacity has no maximum either.
             setting = labelled(
-                "maximum-capacity" if maximum.memory or not case.partition else "capacity", case.partition
+                case.partition, "maximum-capacity" if maximum.memory or not case.partition else "capacity"
             )
             return Waiting(
                 "queue_maximum",
@@ -87,14 +87,13 @@ def user_limit(state: ClusterState, case: Case) -> Waiting | None:
     """A user is blocked only once above the limit, whatever they ask for."""
     leaf, user, size = case.leaf, case.user, state.resources[case.partition]
     used = state.weighed(user.resources.on(case.partition).used.amounts())
-    limit = state.weighed(user.user_resource_limit.amounts())
-    trusted = user.user_resource_limit.memory and (uses_only(user, case.partition) or Said.USER_LIMIT in case.said)
-    if not trusted or _shares(used, size) <= _shares(limit, size):
+    limit = users.user_limit(state, leaf, user, case.partition)
+    if not limit["memory-mb"] or case.reserved or _shares(used, size) <= _shares(limit, size):
         return None
     over = excess(used, limit)
     factor = leaf.info.user_limit_factor or 0
-    guaranteed = leaf.info.capacities.on(case.partition).effective_min_resource.amounts()
-    capped = factor > 0 and any(limit[name] >= int(guaranteed.get(name, 0) * factor) for name in over)
+    cap = users.user_cap(state, leaf, case.partition)
+    capped = factor > 0 and any(limit[name] >= cap.get(name, 0) for name in over)
     setting, value = ("user-limit-factor", factor) if capped else ("minimum-user-limit-percent", leaf.info.user_limit)
     return Waiting(
         "user_limit",
