@@ -1,9 +1,11 @@
 """Makes two of YuniKorn's replies comparable, apart from order and clocks."""
 
-import json
+import msgspec
 
 IN_ORDER = ("stateLog", "allocationLog", "HealthChecks", "utilization")
 CLOCKS = {"allocationLog": ("count", "lastOccurrence")}
+
+sort_key = msgspec.json.Encoder(order="sorted").encode
 
 
 def canonical(value, field=""):
@@ -11,7 +13,7 @@ def canonical(value, field=""):
         return {name: canonical(item, name) for name, item in value.items() if name not in CLOCKS.get(field, ())}
     if isinstance(value, list):
         items = [canonical(item, field) for item in value]
-        return items if field in IN_ORDER else sorted(items, key=lambda item: json.dumps(item, sort_keys=True))
+        return items if field in IN_ORDER else sorted(items, key=sort_key)
     if field in ("message", "description") and "statuses" in value:
         return sorted(value.replace(" ", ",").split(","))
     return value

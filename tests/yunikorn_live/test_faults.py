@@ -65,7 +65,7 @@ def test_odd_records_do_not_fail_a_poll(real, poller, edits):
     odd = {"usedResource": {"memory": "lots"}, "finishedTime": 10**30, "allocations": [7], "stateLog": {}}
     edits["applications/active"] = lambda found: [None, 3, {}, found[0] | odd]
     edits["nodes"] = lambda found: [*found[1:], found[0] | {"capacity": []}, None]
-    edits["usage/users"] = lambda found: [*found, None, {"queues": 1}]
+    edits["usage/users"] = lambda found: [*found, None, {"queues": 1}, {"queues": {"maxResources": {"memory": "x"}}}]
     found = poller.only(application)
     assert (found.user, found.state, found.allocated) == ("ana", "Running", {})
 

@@ -75,9 +75,7 @@ class Usage(Shape):
     children: list["Usage"] = []
 
     def __post_init__(self) -> None:
-        # Releases up to 1.6 wrap these two.
-        self.resource_usage = self.resource_usage.get("Resources", self.resource_usage) or {}
-        self.max_resources = self.max_resources.get("Resources", self.max_resources) or {}
+        self.resource_usage, self.max_resources = _unwrapped(self.resource_usage), _unwrapped(self.max_resources)
 
     def walk(self) -> Iterator["Usage"]:
         yield self
@@ -173,6 +171,11 @@ class Events(Struct):
     instance: str = field(name="InstanceUUID")
     highest: int = field(name="HighestID")
     records: list[Event] | None = field(name="EventRecords")
+
+
+def _unwrapped(amounts: dict[str, Any]) -> Amounts:
+    """Releases up to 1.6 wrap a user's amounts."""
+    return msgspec.convert(amounts.get("Resources", amounts) or {}, Amounts)
 
 
 def split(body: bytes) -> list[Raw]:

@@ -1,0 +1,66 @@
+"""A real scheduler beside our mirror of it. Django must be set up on the site's database."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.apps import apps
+from django.utils import timezone
+
+from benchmarks.timing import Call, Times, alternate
+from tests.real import eventually, scheduler
+from tests.site import Site
+
+ROUNDS = 9
+
+
+class Pair:
+    """The mirror syncs only when told to."""
+
+    def __init__(self, site: Site, url: str) -> None:
+        self.site, self.url = site, url
+        site.run("cluster", "add", "benchmark", "--url", url)
+        self.cluster = apps.get_model("clusters", "Cluster").objects.filter(name="benchmark")
+        self.cluster.update(sync_seconds=3600)
+        self.sync()
+
+    def sync(self, **changes: Any) -> None:
+        """By the site's own background worker."""
+        eventually(self.cluster.filter(lease=None).exists)
+        self.cluster.update(sync_due_at=(now := timezone.now()), **changes)
+        eventually(self.cluster.filter(synced_at__gt=now, lease=None).exists)
+
+    def calls(self, path: str) -> tuple[Call, Call]:
+        return Call(f"{self.url}/ws/v1/{path}"), Call(f"{self.site.url}/ws/v1/{path}", signed_in(self.site))
+
+    def first(self, path: str, change: Callable[[], object], comparable: Callable[[Any], Any]) -> Times:
+        """Each of our replies is the first after a sync that brought `change`."""
+        theirs, ours = self.calls(path)
+        for _ in range(3):
+            theirs()
+        answers = [ours()]
+
+        def after_a_change() -> float:
+            change()
+            self.sync()
+            answers.append(ours())
+            assert answers[-1].headers["ETag"] != answers[-2].headers["ETag"], "The sync changed nothing."
+            return answers[-1].seconds
+
+        times = alternate(lambda: theirs().seconds, after_a_change, ROUNDS)
+        assert comparable(answers[-1].json()) == comparable(theirs().json()), f"The replies to {path} differ."
+        return times
+
+
+@contextmanager
+def mirrored(site: Site, kind: str, *options: object) -> Iterator[Pair]:
+    with scheduler(kind, *options) as url:
+        pair = Pair(site, url)
+        try:
+            yield pair
+        finally:
+            pair.cluster.delete()
+
+
+def signed_in(site: Site) -> dict[str, str]:
+    return {"Authorization": f"Bearer {site.token}", "Content-Type": "application/json"}
