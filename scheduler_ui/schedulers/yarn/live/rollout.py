@@ -9,8 +9,9 @@ from scheduler_ui.schedulers.base import Step
 from scheduler_ui.schedulers.model import MAX_QUEUES, Scenario, UnusableInput
 from scheduler_ui.schedulers.yarn.config import Config
 from scheduler_ui.schedulers.yarn.engine import build
+from scheduler_ui.schedulers.yarn.inheritance import ALLOCATION_SETTINGS
 from scheduler_ui.schedulers.yarn.keys import MANAGED, full_key, queue_names
-from scheduler_ui.schedulers.yarn.loading import ALLOCATION_SETTINGS, kind_of
+from scheduler_ui.schedulers.yarn.loading import kind_of
 
 Properties = dict[str, str]
 
