@@ -55,7 +55,7 @@ def _place_applications(cluster: Cluster, evaluation: Evaluation) -> None:
             "reason": NOTHING_RUNS.reason if queue else "",
             "waiting_since": application.submitted_at if queue else None,
         }
-        if any(getattr(application, field) != value for field, value in placed.items()):
+        if application.phase != "running" and any(getattr(application, field) != value for field, value in placed.items()):
             Application.objects.filter(pk=application.pk).update(**placed)
 
 
