@@ -41,8 +41,8 @@ READS = """
     apps apps?states=accepted,+RUNNING apps?states=NEW apps?state=FINISHED&states=ACCEPTED&states=KILLED
     apps?finalStatus=SUCCEEDED apps?finalStatus=UNDEFINED&user=etl apps?user=ml apps?user=ML apps?user= apps?name=
     apps?name=job+of+ana apps?queue=root.data.etl apps?applicationTypes=spark,Apache+Flink
-    apps?applicationTags=NIGHTLY,x apps?applicationTags=night apps?startedTimeBegin={started} apps?startedTimeEnd={started}
-    apps?finishedTimeBegin={finished} apps?finishedTimeEnd={finished}
+    apps?applicationTags=NIGHTLY,x apps?applicationTags=night apps?startedTimeBegin={started}
+    apps?startedTimeEnd={started} apps?finishedTimeBegin={finished} apps?finishedTimeEnd={finished}
     apps?finishedTimeBegin=1&finishedTimeEnd={finished}
     apps?startedTimeEnd=9223372036854775807 apps?limit=1000 apps?limit=9223372036854775807
     apps?deSelects=resourceRequests,TIMEOUTS apps?deSelects=appNodeLabelExpression,amNodeLabelExpression,resourceInfo
