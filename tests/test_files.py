@@ -44,7 +44,7 @@ YARN_WRAPPERS = {
     "EMR": f"Name: !Ref Name\nConfigs:\n- Properties: {json.dumps(SITE)}\n- Properties: {json.dumps(PROPERTIES)}\n",
     "Dataproc": json.dumps({"properties": prefixed("capacity-scheduler:", PROPERTIES) | prefixed("yarn:", SITE)}),
     "scheduler-conf": json.dumps({"property": pairs(PROPERTIES | SITE), "note": "😀"}, indent="\t"),
-    "Docker": "YARN-SITE.XML_yarn.acl.enable=true\n" + textwrap.indent(LINES, "CAPACITY-SCHEDULER.XML_"),
+    "Docker": "YARN-SITE.XML_yarn.acl.enable='true' \n" + textwrap.indent(LINES, "CAPACITY-SCHEDULER.XML_"),
     "ConfigMap": f"data:\n  scheduler.properties: {block(LINES, 4)}  yarn-site.xml: {block(write_xml(SITE), 4)}",
 }
 YUNIKORN_WRAPPERS = {
@@ -74,13 +74,13 @@ def test_a_bare_config_passes_through_even_when_broken(text, scheduler):
     assert find_config(text) == (scheduler, text, 0, {})
 
 
-@pytest.mark.parametrize("text", ["", "# queues.yaml\n", "a: [", XML])
+@pytest.mark.parametrize("text", ["", "# queues.yaml\n", "queues.yaml: [", XML])
 def test_text_that_is_said_to_be_yunikorns_is_left_to_its_engine(text):
     assert find_config(text, scheduler="yunikorn").text == text
 
 
 @pytest.mark.parametrize("text", YARN_WRAPPERS.values(), ids=YARN_WRAPPERS)
-@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_a_yarn_wrapper_gives_its_config_and_site(text, newline):
     found = find_config(text.replace("\n", newline))
     assert (found.scheduler, read_properties(found.text), found.site) == ("yarn", PROPERTIES, SITE)
@@ -114,10 +114,14 @@ def test_the_same_config_twice_is_one_config():
     [
         (f"one: {block(QUEUES, 2)}two: {block(QUEUES + '      - name: b', 2)}", r"one \(line 1\) and two \(line 6\)"),
         (f"a: {json.dumps(PROPERTIES)}\nb: {{{PREFIX}root.queues: b}}", r"a \(line 1\) and b \(line 2\)"),
+        (json.dumps([PROPERTIES, PROPERTIES | {f"{PREFIX}root.queues": "b"}]), "two different configs"),
+        (json.dumps({"a": PROPERTIES, "queues.yaml": QUEUES}), "two different configs"),
         (f"a:\n  {PREFIX}root.queues: !Ref Queues\n", "computed by a template"),
         ("kind: ConfigMap\n", "no scheduler config"),
         (write_xml(SITE), "no scheduler config"),
         ("kind: [\n", "line 2"),
+        ("data:\n\tqueues.yaml: x\n", "indent with spaces"),
+        ("kind:\xa0ConfigMap\ndata: x\n", "no-break space"),
         ("binaryData: {queues.yaml.gz: AAAA}", "not gzipped"),
         ("[" * 100_000, "nest"),
         ("a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(60)), "aliases repeat"),

@@ -24,6 +24,8 @@ LAYOUTS = {
     "a second document": (f"{CONFIG}---\nunknown: 1\n", True),
     "CRLF": (CONFIG.replace("\n", "\r\n"), True),
     "a tab": (CONFIG.replace("    queues:", "\tqueues:", 1), False),
+    "a tab between comments": (f"# a\n\t\n\t# b\n{CONFIG}", True),
+    "YAML 1.2": (f"%YAML 1.2\n---\n{CONFIG}", False),
     "a byte-order mark inside": (CONFIG.replace("\npartitions", "\n\ufeffpartitions"), False),
     "an anchor used twice": (under_root("{name: &n a}, {name: &n b, queues: [{name: *n}]}"), True),
     "an anchor inside itself": (under_root("&q {name: a, queues: [*q]}"), False),

@@ -75,6 +75,7 @@ def test_one_mistake_gives_one_finding_whose_fix_mends_it(config, words):
         (under_root("{name: a, resources: &r {maxx: {}}}, {name: b, resources: *r}"), "resources.maxx of root.a"),
         (under_root("{name: a, parent: true, parent: true}"), "set twice"),
         (under_root("{name: a, limits: [{groups: ['*', dev], maxapplications: 1}]}"), "Put * last"),
+        (under_root("{name: a}", "limits: [{users: [ana], maxapplications: '1'}]"), "of partition default"),
         (rules("{name: fixed, value: b}"), "leads to root.b, which it cannot find"),
         (CONFIG.replace("name: root", "name: Root"), "Write root."),
         ("partitions:\n  - name: [\n", "line 3"),

@@ -43,6 +43,13 @@ def test_a_queue_that_was_created_earlier_gets_its_template():
     assert "root.web.gone" not in queues
 
 
+def test_a_reload_changes_the_template_for_new_queues_only():
+    config = CONFIG.replace("maxapplications: 3", "maxapplications: 9")
+    submit = [Submission("ana", queue="root.data.new")]
+    queues = queues_of(evaluate(config, current=CONFIG, auto_created=["root.data.old"], submit=submit))
+    assert (queues["root.data.old"].max_applications, queues["root.data.new"].max_applications) == (3, 9)
+
+
 @pytest.mark.parametrize(
     ("submission", "path", "words"),
     [

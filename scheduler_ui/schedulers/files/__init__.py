@@ -5,10 +5,13 @@ import re
 from typing import NamedTuple
 
 from scheduler_ui.schedulers.files.sizes import parse_resources
+from scheduler_ui.schedulers.files.tree import BadYaml
 from scheduler_ui.schedulers.files.wrappers import ASSIGNMENT, PARTITIONS, PREFIX, PROPERTY_LINE, Contents, Embedded
 from scheduler_ui.schedulers.model import MAX_CONFIG_BYTES, UnusableInput
 
 __all__ = ["FoundConfig", "decode", "find_config", "parse_resources", "read_site"]
+
+Part = tuple[Embedded, dict[str, str]]
 
 ROOT_QUEUES = PREFIX + "root.queues"
 ROOT_CREATES = (PREFIX + "root.auto-queue-creation-v2.enabled", PREFIX + "root.auto-create-child-queue.enabled")
@@ -38,20 +41,28 @@ def decode(data: bytes) -> str:
 
 def find_config(text: str, current: str | None = None, scheduler: str | None = None) -> FoundConfig:
     """A bare config comes back as it is, even a broken one. A YARN fragment is laid over `current`, a bare config."""
-    _check_size(len(text))
-    text = text.removeprefix("\ufeff")
+    text = _prepared(text)
     if scheduler != "yunikorn" and _is_bare_yarn(text):
         return _complete(FoundConfig("yarn", text, 0, {}), current)
     if scheduler != "yarn" and PARTITIONS.search(text):
         return FoundConfig("yunikorn", text, 0, {})
     if scheduler == "yunikorn" and "queues.yaml" not in text and not re.search(r"configuration\W", text):
         return FoundConfig("yunikorn", text, 0, {})
+    try:
+        return _find_wrapped(text, current, scheduler)
+    except BadYaml:
+        if scheduler != "yunikorn":
+            raise
+        return FoundConfig("yunikorn", text, 0, {})
+
+
+def _find_wrapped(text: str, current: str | None, scheduler: str | None) -> FoundConfig:
     contents = _unwrap(text)
-    files = [file for file in contents.files if file.scheduler == "yunikorn" and scheduler != "yarn"]
-    if files:
-        file = _only(files)
+    parts = [] if scheduler == "yunikorn" else _yarn_parts(contents)
+    if files := [file for file in contents.files if file.scheduler == "yunikorn" and scheduler != "yarn"]:
+        file = _only(files + [file for file, properties in parts if _is_whole(properties)])
         return FoundConfig("yunikorn", file.text, file.line_offset, {})
-    if scheduler != "yunikorn" and (found := _find_yarn(contents)):
+    if found := _find_yarn(parts):
         return _complete(found, current)
     if scheduler == "yunikorn" or (scheduler is None and re.search(r"(?im)^[ \t]*partitions:", text)):
         return FoundConfig("yunikorn", text, 0, {})
@@ -60,14 +71,18 @@ def find_config(text: str, current: str | None = None, scheduler: str | None = N
 
 def read_site(text: str) -> dict[str, str]:
     """The settings of a yarn-site.xml, in any form that `find_config` reads."""
-    _check_size(len(text))
-    text = text.removeprefix("\ufeff")
+    text = _prepared(text)
     if _is_bare_yarn(text):
         return _read(text)
     site = {key: value for _, properties in _yarn_parts(_unwrap(text)) for key, value in properties.items()}
     if text.strip() and not site:
         raise UnusableInput("This file holds no yarn-site.xml setting.")
     return site
+
+
+def _prepared(text: str) -> str:
+    _check_size(len(text))
+    return (text if "\n" in text else text.replace("\r", "\n")).removeprefix("\ufeff")
 
 
 def _check_size(size: int) -> None:
@@ -100,7 +115,7 @@ def _only(files: list[Embedded]) -> Embedded:
     return files[0]
 
 
-def _yarn_parts(contents: Contents) -> list[tuple[Embedded, dict[str, str]]]:
+def _yarn_parts(contents: Contents) -> list[Part]:
     """Every set of properties in a wrapper, each with the scheduler's share of it as a file."""
     parts = [(file, _read(_rooted(file.text))) for file in contents.files if file.scheduler == "yarn"]
     for place, properties in contents.properties.items():
@@ -114,8 +129,7 @@ def _rooted(text: str) -> str:
     return f"<configuration>{text}</configuration>" if text.lstrip().startswith("<property") else text
 
 
-def _find_yarn(contents: Contents) -> FoundConfig | None:
-    parts = _yarn_parts(contents)
+def _find_yarn(parts: list[Part]) -> FoundConfig | None:
     everything = {key: value for _, properties in parts for key, value in properties.items()}
     site = {key: value for key, value in everything.items() if not key.startswith(PREFIX)}
     own = {key: value for key, value in everything.items() if key.startswith(PREFIX)}

@@ -14,6 +14,13 @@ MAX_ALIASED = 10_000_000  # Characters that aliases may repeat, counting each no
 NODE_WEIGHT = 10
 NULLS = frozenset(("", "~", "null", "Null", "NULL"))
 CORE_TAG = "tag:yaml.org,2002:"
+HINTS = {
+    "\t": "There is a tab nearby: indent with spaces",
+    "\xa0": "There is a no-break space nearby: type a plain one",
+    "// ": "Neither JSON nor YAML has // comments",
+    "```": "Remove the Markdown fence",
+    "{{": "If this is a Helm template, give the output of `helm template`",
+}
 
 
 class BadYaml(UnusableInput):
@@ -53,8 +60,11 @@ def documents(text: str) -> Iterator[Node]:
             if isinstance(event, yaml.DocumentStartEvent):
                 yield _Composer().compose(parser)
     except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line if error.problem_mark else 0
+        nearby = "\n".join(text.split("\n", line + 1)[max(line - 1, 0) : line + 1])
+        hints = [hint for sign, hint in HINTS.items() if sign in nearby or text.startswith(sign)]
         problem = " ".join(filter(None, (error.problem, error.context)))
-        raise BadYaml(problem, error.problem_mark.line + 1 if error.problem_mark else 1) from None
+        raise BadYaml(". ".join([problem, *hints]), line + 1) from None
     except yaml.reader.ReaderError as error:
         raise BadYaml(error.reason, text.encode()[: error.position].count(b"\n") + 1) from None
     except UnicodeError:

@@ -22,8 +22,20 @@ SURROGATE_PAIR = re.compile(r"\\\\|(\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F]
 MAX_LAYERS = 3  # Such as a ConfigMap's text in Helm values, in an Argo CD application.
 
 
+class Place(NamedTuple):
+    key: str
+    line: int
+    position: int  # Tells apart two places on one line.
+
+    def __str__(self) -> str:
+        return f"{self.key[:200] or 'the top'} (line {self.line})"
+
+
+TOP = Place("", 1, 0)
+
+
 class Embedded(NamedTuple):
-    place: str
+    place: Place
     scheduler: str
     text: str
     line_offset: int | None
@@ -34,25 +46,26 @@ class Contents:
 
     def __init__(self) -> None:
         self.files: list[Embedded] = []
-        self.properties: dict[str, dict[str, str]] = {}
+        self.properties: dict[Place, dict[str, str]] = {}
         self.unpacked_bytes = 0
 
     def read_environment(self, text: str) -> None:
         for key, value in ASSIGNMENT.findall(text):
-            self.properties.setdefault("the file", {})[key] = value
+            quoted = re.fullmatch(r"""(["'])(.*)\1""", value.strip())
+            self.properties.setdefault(TOP, {})[key] = quoted[2] if quoted else value.rstrip() or value
 
     def read_documents(self, text: str, line_offset: int = 0, layer: int = 1) -> None:
         if text.lstrip().startswith(("{", "[")):
             text = SURROGATE_PAIR.sub(lambda found: json.loads(f'"{found[0]}"') if found[1] else found[0], text)
         for document in documents(text):
-            self._walk(document, "", "the file", line_offset, layer)
+            self._walk(document, "", TOP, line_offset, layer)
 
-    def _walk(self, node: Node, key: str, holder: str, offset: int, layer: int) -> None:
+    def _walk(self, node: Node, key: str, holder: Place, offset: int, layer: int) -> None:
         """`holder` is the place of the collection around `node`."""
         if node.kind == "scalar":
             self._read_scalar(node, key, holder, offset, layer)
             return
-        place = _place(key, node.line + offset)
+        place = Place(key, node.line + offset, node.start)
         if node.kind == "list":
             for item in node.children:
                 self._walk(item, key, place, offset, layer)
@@ -63,11 +76,11 @@ class Contents:
             return
         for name, value in node.pairs():
             if name.text.startswith(PREFIX) and (value.children or not (value.tag or CORE_TAG).startswith(CORE_TAG)):
-                raise UnusableInput(f"{_place(name.text, name.line + offset)} is computed by a template. Fill it in.")
+                raise UnusableInput(f"{name.text} (line {name.line + offset}) is computed by a template. Fill it in.")
             self._walk(value, name.text, holder if name.text == "<<" else place, offset, layer)
 
-    def _read_scalar(self, node: Node, key: str, holder: str, offset: int, layer: int) -> None:
-        text, place = node.text, _place(key, node.line + offset)
+    def _read_scalar(self, node: Node, key: str, holder: Place, offset: int, layer: int) -> None:
+        text, place = node.text, Place(key, node.line + offset, node.start)
         # Only a literal block keeps its lines as the file has them.
         lines_before = node.line + offset if node.style == "|" and not node.is_alias else None
         if named := re.fullmatch(YARN_KEY, key):
@@ -83,7 +96,7 @@ class Contents:
         elif lines_before is not None and layer < MAX_LAYERS and "queues.yaml: " in text:
             self.read_documents(text, lines_before, layer + 1)
 
-    def _unpack(self, encoded: str, place: str) -> str:
+    def _unpack(self, encoded: str, place: Place) -> str:
         try:
             with gzip.open(io.BytesIO(base64.b64decode(encoded))) as packed:
                 data = packed.read(MAX_CONFIG_BYTES + 1)
@@ -94,7 +107,3 @@ class Contents:
         if self.unpacked_bytes > MAX_CONFIG_BYTES:
             raise UnusableInput(f"{place} unpacks to more than {MAX_CONFIG_BYTES >> 20} MiB.")
         return text
-
-
-def _place(key: str, line: int) -> str:
-    return f"{key[:200] or 'the document'} (line {line})"

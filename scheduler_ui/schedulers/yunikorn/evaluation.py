@@ -60,7 +60,7 @@ def _evaluate(scenario: Scenario) -> Evaluation:
         return Evaluation(False, findings)
     trees.sort(key=lambda tree: (tree.name != DEFAULT_PARTITION, tree.name))
     evaluation = Evaluation(True, findings)
-    placed = _submit(trees, scenario)
+    placed = _submit(trees, scenario, running.get(DEFAULT_PARTITION))
     evaluation.placements, evaluation.placement_reasons = [path for path, _ in placed], [why for _, why in placed]
     _list_queues(evaluation, trees, scenario)
     return evaluation
@@ -102,13 +102,13 @@ def _check_rest(text: str, config: Config) -> list[Finding]:
     return [Finding("warning", message, key="partitions", line=line)]
 
 
-def _submit(trees: list[Tree], scenario: Scenario) -> list[tuple[str | None, str]]:
+def _submit(trees: list[Tree], scenario: Scenario, running: Tree | None) -> list[tuple[str | None, str]]:
     if not trees or trees[0].name != DEFAULT_PARTITION:
         return [(None, "Rejected: no partition is named default.")] * len(scenario.submit)
     placer = Placer(trees[0])
     for path in scenario.auto_created:
         with suppress(Rejected):  # The config has made a leaf of one of its ancestors.
-            placer.create(path)
+            placer.create(path, running)
     try:
         return [placer.place(submission) for submission in scenario.submit]
     except Crashed as crash:
@@ -156,12 +156,12 @@ def _share(queue: TreeQueue, ceiling: Resources, size: Resources) -> Share:
         maximum=queue.maximum if queue.parent else size,
         ceiling=ceiling,
         configured=", ".join([f"{name}: {text.strip()}" for name, text in typed.items()]),
-        absolute_capacity=_fraction(queue.guaranteed if queue.parent else size, size),
-        absolute_max_capacity=_fraction(ceiling, size),
+        absolute_capacity=fraction(queue.guaranteed if queue.parent else size, size),
+        absolute_max_capacity=fraction(ceiling, size),
     )
 
 
-def _fraction(part: Resources, size: Resources) -> float:
+def fraction(part: Resources, size: Resources) -> float:
     """Of memory, or failing that of cores."""
     for name in ("memory", "vcore"):
         if name in part and name in size:

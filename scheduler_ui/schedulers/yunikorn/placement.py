@@ -58,17 +58,19 @@ class Placer:
             _apply_tags(queue, application.tags)
         return queue.path, reason
 
-    def create(self, path: str) -> TreeQueue:
+    def create(self, path: str, running: Tree | None = None) -> TreeQueue:
+        """A queue from before a reload keeps the template that it got from the `running` tree."""
         queue = self.tree.nearest(path)
         if queue is None or queue.is_leaf:
             raise Rejected(f"{path} cannot be created below a leaf queue")
         names = path.split(".")[queue.depth + 1 :]
         if queue.depth + len(names) > MAX_DEPTH:
             raise Rejected(f"the queue would be more than {MAX_DEPTH} levels deep")
+        template_owner = ((running and running.nearest(path)) or queue).template_owner
         for remaining, name in zip(range(len(names), 0, -1), names, strict=True):
             if not QUEUE_NAME.fullmatch(name) or (name == RECOVERY_NAME and path.lower() != RECOVERY):
                 raise Rejected(f'no queue may be named "{name}"')
-            queue = self.tree.create(queue, name, is_leaf=remaining == 1)
+            queue = self.tree.create(queue, name, remaining == 1, template_owner)
         return queue
 
     def creation_test(self) -> Callable[[TreeQueue], bool]:

@@ -1,5 +1,6 @@
 """Reads queues.yaml as strictly as the scheduler does, but goes on after a mistake."""
 
+import re
 from collections.abc import Callable, Iterable
 from difflib import get_close_matches
 from functools import cache, partial
@@ -15,6 +16,8 @@ from scheduler_ui.schedulers.yunikorn.config import BUILT_IN_CONFIG, Config, Par
 from scheduler_ui.schedulers.yunikorn.scalars import WrongType
 
 MAX_FINDINGS = 1000
+# go-yaml skips tabs between two comments, and our parser does not.
+COMMENT_RUN = re.compile(r"^ *#.*+(?:\s{1,511}+#.*+)+", re.MULTILINE)
 SCALARS: dict[type, Callable[[Node], Any]] = {
     str: scalars.text,
     bool: scalars.flag,
@@ -48,6 +51,8 @@ class Problem(Struct):
 def first_document(text: str) -> Node | None:
     if len(text) > MAX_CONFIG_BYTES:
         raise UnusableInput(f"The config is larger than {MAX_CONFIG_BYTES >> 20} MiB.")
+    if "\t" in text:
+        text = COMMENT_RUN.sub(lambda run: run[0].replace("\t", " "), text)
     return next(documents(text or BUILT_IN_CONFIG), None)
 
 
@@ -57,15 +62,22 @@ def read_config(text: str) -> tuple[Config, list[Problem]]:
         return Config(), []
     if document.kind != "map":
         raise UnusableInput("A queues.yaml is a map with the key `partitions`, and this text is not.")
-    if (mark := text.find("\n\ufeff", 0, document.end)) >= 0:
-        raise BadYaml("a byte-order mark starts the line", text.count("\n", 0, mark) + 2)
-    if "?" in text:
-        _refuse_question_marks(document)
+    _refuse_as_go_does(text, document)
     return reader.section(document, Config), reader.problems
 
 
+def _refuse_as_go_does(text: str, document: Node) -> None:
+    """What our parser takes and go-yaml does not."""
+    if (mark := f"\n{text[: document.start]}".find("\n%YAML 1.2")) >= 0:
+        raise BadYaml("the scheduler takes no %YAML 1.2 directive", text.count("\n", 0, mark) + 1)
+    if (mark := text.find("\n\ufeff")) >= 0:
+        raise BadYaml("a byte-order mark starts the line", text.count("\n", 0, mark) + 2)
+    if "?" in text:
+        _refuse_question_marks(document)
+
+
 def _refuse_question_marks(node: Node) -> None:
-    """Inside brackets, go-yaml ends an unquoted value at a `?`. Our parser does not."""
+    """Inside brackets, go-yaml ends an unquoted value at a `?`."""
     for child in node.children:
         if node.style and not child.style and not child.is_alias and "?" in child.text:
             raise BadYaml(f"{child.text[:80]} needs quotes, because of its question mark", child.line)

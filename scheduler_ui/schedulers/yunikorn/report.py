@@ -28,6 +28,8 @@ class Report:
             for problem in problems
             if problem.keys and problem.level == "error" and not problem.meant
         }
+        if ("", "limits") in self.unread:
+            self.unread.add((ROOT, "limits"))  # The partition's limits are checked as root's.
         self.first_of_topic: dict[str, Finding] = {}
         self.repeats: Counter[str] = Counter()
 

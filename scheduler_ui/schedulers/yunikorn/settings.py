@@ -67,7 +67,7 @@ def read_value(keys: list[str], text: str) -> Any:
         value: Any = next(map(plain, documents(typed)), None)
     except UnusableInput as error:
         raise UnusableInput(f"{'.'.join(keys)}: {error}") from None
-    if type(value) is not (list if key in LISTS else dict) or (key in AMOUNTS and None in value.values()):
+    if type(value) is not (list if key in LISTS else dict) or (key in AMOUNTS and not all(dict(value).values())):
         form = "a list such as [{...}, {...}]" if key in LISTS else "a map such as {memory: 10Gi, vcore: 4}"
         raise UnusableInput(f'{".".join(keys)} must be {form}, not "{text}".')
     return value

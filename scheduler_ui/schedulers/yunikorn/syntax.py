@@ -26,6 +26,7 @@ SUFFIXES = {
     **{suffix: 1000**power for power, suffix in enumerate("kMGTPE", 1)},
     **{suffix + "i": 1024**power for power, suffix in enumerate("KMGTPE", 1)},
 }
+MAX_RESOURCE_TYPES = 200
 MAX_INT64 = 2**63 - 1
 
 
@@ -50,6 +51,8 @@ def amounts(written: dict[str, str] | None) -> Resources:
     """The valid quantities of a map."""
     if not written:
         return {}
+    if len(written) > MAX_RESOURCE_TYPES:
+        raise UnusableInput(f"One setting names more than {MAX_RESOURCE_TYPES} resource types.")
     valid = {}
     for name, text in written.items():
         amount = (_short_quantity if len(name) + len(text) < 100 else quantity)(name, text)

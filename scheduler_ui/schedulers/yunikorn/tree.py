@@ -82,9 +82,9 @@ class Tree:
         parts = path.split(".", MAX_DEPTH + 1)
         return next(filter(None, (self.find(".".join(parts[:end])) for end in range(len(parts), 0, -1))), None)
 
-    def create(self, parent: TreeQueue, name: str, is_leaf: bool) -> TreeQueue:
+    def create(self, parent: TreeQueue, name: str, is_leaf: bool, template_owner: TreeQueue | None) -> TreeQueue:
         config = QueueConfig(name=name, parent=not is_leaf)
-        if is_leaf and parent.template_owner and (template := parent.template_owner.config.childtemplate):
+        if is_leaf and template_owner and (template := template_owner.config.childtemplate):
             config.resources, config.maxapplications = template.resources, template.maxapplications
             config.properties = {key: value for key, value in template.properties.items() if key and value}
         return self._add(config, parent, is_dynamic=True)
@@ -135,13 +135,13 @@ def _weight(*maps: dict[str, str] | None) -> int:
 
 
 def ceilings(tree: Tree, size: Resources) -> dict[str, Resources]:
-    """What each queue can reach, under its ancestors' maximums. Of a resource that a known size lacks, nothing."""
+    """What each queue can reach, under its ancestors' maximums."""
     reach: dict[str, Resources] = {}
     for queue in tree.root.walk():
-        ceiling = reach[queue.parent.path] if queue.parent else size
-        if queue.maximum:
-            ceiling = ceiling | {
-                name: min(amount, ceiling.get(name, 0 if size else amount)) for name, amount in queue.maximum.items()
-            }
-        reach[queue.path] = ceiling
+        reach[queue.path] = narrowed(reach[queue.parent.path] if queue.parent else size, queue.maximum, size)
     return reach
+
+
+def narrowed(ceiling: Resources, maximum: Resources, size: Resources) -> Resources:
+    """A parent's ceiling under a child's maximum. Of a resource that a known size lacks, nothing can be had."""
+    return ceiling | {name: min(amount, ceiling.get(name, 0 if size else amount)) for name, amount in maximum.items()}
