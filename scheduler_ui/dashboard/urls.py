@@ -1,19 +1,33 @@
 from django.contrib.auth.views import LoginView, LogoutView
 from django.urls import include, path
-from django.views.generic import RedirectView
 
-elsewhere = RedirectView.as_view(url="/admin/")
+from scheduler_ui.dashboard.views import applications, clusters, editing, history, queues, tokens, versions
 
 CLUSTER = [
-    path("", elsewhere, name="overview"),
-    path("queues/<path:path>/", elsewhere, name="queue"),
-    path("applications/<path:id>/", elsewhere, name="application"),
-    path("versions/<int:number>/", elsewhere, name="version"),
+    path("", clusters.overview, name="overview"),
+    path("nodes/", clusters.nodes, name="nodes"),
+    path("retry/", clusters.retry, name="retry"),
+    path("queues/", queues.queues, name="queues"),
+    path("queues/<path:path>/", queues.queue, name="queue"),
+    path("history/<path:path>/", history.history, name="history"),
+    path("applications/", applications.applications, name="applications"),
+    path("applications/<path:id>/", applications.application, name="application"),
+    path("draft/", editing.draft, name="draft"),
+    path("versions/", versions.versions, name="versions"),
+    path("versions/compare/", versions.compare, name="compare"),
+    path("versions/running/", versions.running, name="running"),
+    path("versions/<int:number>/", versions.version, name="version"),
+    path("versions/<int:number>/review/", versions.review, name="review"),
+    path("versions/<int:number>/export/<form>/", versions.export, name="export"),
+    path("versions/<int:number>/act/", versions.act, name="act"),
 ]
 
 urlpatterns = [
-    path("", elsewhere, name="home"),
-    path("login/", LoginView.as_view(template_name="admin/login.html"), name="login"),
+    path("", clusters.home, name="home"),
+    path("login/", LoginView.as_view(template_name="login.html"), name="login"),
     path("logout/", LogoutView.as_view(), name="logout"),
+    path("tokens/", tokens.tokens, name="tokens"),
+    path("add/", clusters.add, name="add"),
+    path("clusters/", clusters.clusters, name="clusters"),
     path("clusters/<cluster>/", include(CLUSTER)),
 ]

@@ -1,0 +1,63 @@
+"""Builds the made-up clusters that examples/clusters.yaml describes."""
+
+from datetime import timedelta
+
+import msgspec
+from django.db import transaction
+from django.utils import timezone
+from msgspec import Struct
+
+from scheduler_ui.clusters import applying, drafts, setup
+from scheduler_ui.clusters.models import Cluster
+from scheduler_ui.clusters.recompute import recompute
+from scheduler_ui.dashboard.examples.activity import GIB_PER_CORE, Workload, add_history, add_nodes, add_workloads
+from scheduler_ui.folders import ASSETS
+from scheduler_ui.schedulers.model import Edit
+
+FOLDER = ASSETS / "examples"
+NODE_GIB = 256
+
+
+class Change(Struct):
+    author: str
+    note: str
+    set: dict[str, dict[str, str]]
+
+
+class Example(Struct):
+    name: str
+    config: str
+    nodes: int
+    ids: str
+    states: dict[str, str]
+    changes: list[Change]
+    workloads: list[Workload]
+    site: dict[str, str] = {}
+
+
+@transaction.atomic
+def add_examples() -> None:
+    """A second call keeps the configs as users left them, and makes the activity afresh."""
+    for example in msgspec.yaml.decode((FOLDER / "clusters.yaml").read_bytes(), type=list[Example]):
+        cluster = Cluster.objects.filter(name=example.name).first() or create(example)
+        if cluster.is_example and not cluster.is_live:
+            add_workloads(cluster, example.workloads, example.ids, example.states)
+            add_history(cluster, example.workloads)
+            add_nodes(cluster, example.nodes)
+
+
+def create(example: Example) -> Cluster:
+    size = f"memory={example.nodes * NODE_GIB}Gi,cores={example.nodes * NODE_GIB // GIB_PER_CORE}"
+    text = (FOLDER / example.config).read_text()
+    cluster = setup.add_planned(example.name, text, [size], example.site, "priya", is_example=True)
+    for change in example.changes:
+        edits = [Edit("set", queue, *setting) for queue, each in change.set.items() for setting in each.items()]
+        text = cluster.scheduler.edit(text, edits)
+        draft = drafts.save(drafts.propose(cluster, text, change.author, change.note))
+        if change is not example.changes[-1]:
+            applying.apply(draft, change.author)
+    for version in cluster.versions.filter(applied_at__isnull=False):
+        version.created_at = version.applied_at = timezone.now() - timedelta(days=30 // version.number**3)
+        version.save()
+    recompute(cluster)
+    return cluster

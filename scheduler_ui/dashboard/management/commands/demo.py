@@ -1,0 +1,11 @@
+from typing import Any
+
+from scheduler_ui.commands import ProductCommand
+from scheduler_ui.dashboard.examples import add_examples
+
+
+class Command(ProductCommand):
+    help = "Adds the example clusters, or brings their applications and history up to today."
+
+    def handle(self, **options: Any) -> None:
+        add_examples()

@@ -1,0 +1,126 @@
+"""Where is my job, and why does it wait?"""
+
+from collections import Counter
+from typing import Any
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.utils.dateparse import parse_datetime
+
+from scheduler_ui.clusters import actions, drafts
+from scheduler_ui.clusters.filters import ApplicationFilter
+from scheduler_ui.clusters.models import Application, Cluster
+from scheduler_ui.clusters.models.application import UNFINISHED
+from scheduler_ui.clusters.paging import Page, page_of
+from scheduler_ui.dashboard.frame import cluster_view, show, telling_failures
+from scheduler_ui.schedulers.live import SchedulerRefused
+
+PAGE_SIZE = 50
+MAX_COUNT = 10_000
+TABS = ("waiting", "running", "failed", "finished")
+CHIPS = ("user", "queue", "reason", "state", "type", "tag", "alive_at", "submitted_after", "submitted_before")
+UNUSED = ("document", "waiting", "pending", "submission", "search_text", "tag_lines")
+
+
+@cluster_view
+def applications(request: HttpRequest, cluster: Cluster) -> HttpResponse:
+    search = request.GET.get("search", "").strip()
+    if search and "HX-Request" not in request.headers and cluster.applications.filter(application_id=search).exists():
+        return redirect("application", cluster, search)
+    untabbed = request.GET.copy()
+    untabbed["phase"] = untabbed["waiting"] = ""
+    chosen, whole = (ApplicationFilter(query, cluster=cluster) for query in (request.GET, untabbed))
+    listing: dict[str, Any] = {}
+    with telling_failures(request):
+        listing = list_of(request, chosen.qs, whole.qs) if chosen.is_valid() else {}
+    named = cluster.queues.present().filter(path__icontains=search).order_by("-waiting_count", "path")
+    return show(
+        request,
+        cluster,
+        "applications.html",
+        errors=chosen.errors,
+        tab="waiting" if request.GET.get("waiting") else request.GET.get("phase", ""),
+        chips=[chip(request, name) for name in CHIPS if request.GET.get(name)],
+        queues=named.values_list("path", flat=True)[:5] if search else [],
+        first_record=cluster.applications.order_by("submitted_at").values_list("submitted_at", flat=True).first,
+        **listing,
+    )
+
+
+def list_of(request: HttpRequest, chosen: QuerySet[Application], whole: QuerySet[Application]) -> dict[str, Any]:
+    """One capped scan counts every tab. A poll keeps to the rows that it began with, and counts the new ones."""
+    sample = list(whole.values_list("pk", "phase", "reason")[: MAX_COUNT + 1])
+    counts = Counter(phase for _, phase, _ in sample)
+    counts["waiting"] = sum(bool(reason) for _, _, reason in sample)
+    if len(sample) <= 10 * PAGE_SIZE:  # Spares a second scan.
+        keys = [pk for pk, _, _ in sample]
+        chosen = chosen & Application.objects.filter(pk__in=keys).order_by(*chosen.query.order_by)
+    newest, arrived = parse_datetime(request.headers.get("X-Newest", "")), 0
+    if newest:
+        arrived = chosen.filter(submitted_at__gt=newest)[:MAX_COUNT].count()
+        chosen = chosen.filter(submitted_at__lte=newest)
+    page: Page = page_of(chosen, request.GET.get("cursor"), PAGE_SIZE, UNUSED)
+    if not newest and page.rows and not {"cursor", "ordering"} & set(request.GET):
+        newest = page.rows[0].submitted_at
+    return {
+        "page": page,
+        "total": min(len(sample), MAX_COUNT),
+        "more": "+" * (len(sample) > MAX_COUNT),
+        "counts": {tab: min(counts[tab], MAX_COUNT) for tab in TABS},
+        "newest": newest,
+        "arrived": arrived,
+    }
+
+
+def chip(request: HttpRequest, name: str) -> tuple[str, str, str]:
+    """A filter's name, its value, and the query without it."""
+    rest = request.GET.copy()
+    rest.pop("cursor", None)
+    return name.replace("_", " "), rest.pop(name)[-1], rest.urlencode()
+
+
+@cluster_view
+def application(request: HttpRequest, cluster: Cluster, id: str) -> HttpResponse:
+    found = actions.find_application(cluster, id, ask_scheduler=request.method == "POST")
+    if request.method == "POST":
+        with telling_failures(request):
+            act(request, cluster, found)
+        return redirect("application", cluster, id)
+    if found is None:
+        return show(request, cluster, "no_application.html", 404, id=id)
+    details = found.details
+    ends = [(found.submitted_at, "Submitted"), (found.finished_at, "Ended")]
+    return show(
+        request,
+        cluster,
+        "application.html",
+        application=found,
+        details=details,
+        timeline=details.timeline or [(time, event) for time, event in ends if time],
+        page=Paginator(details.allocations, PAGE_SIZE).get_page(request.GET.get("page")),
+        log_url=details.log_url if details.log_url.startswith(("http://", "https://")) else "",
+        can_act=cluster.is_live
+        and cluster.allow_apply
+        and cluster.scheduler.controls_applications
+        and found.phase in UNFINISHED,
+        actions=cluster.actions.filter(application_id=id).order_by("-at")[:10],
+    )
+
+
+def act(request: HttpRequest, cluster: Cluster, found: Application | None) -> None:
+    action, by = request.POST.get("action"), request.user.get_username()
+    if found is None:
+        raise SchedulerRefused("The scheduler gave no application with this id.")
+    if action not in ("kill", "move"):
+        return
+    drafts.require_operator(cluster, request.user)
+    if action == "kill":
+        reply = actions.kill(cluster, found.application_id, by)
+    else:
+        reply = actions.move(cluster, found.application_id, request.POST.get("queue", "").strip().replace("\0", ""), by)
+    if reply.status >= 300:
+        raise SchedulerRefused(f"The scheduler refused: {reply.body[:1000].decode(errors='replace')}")
+    messages.success(request, f"The scheduler agreed to {action} it. This page follows at the next sync.")

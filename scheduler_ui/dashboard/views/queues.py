@@ -1,0 +1,104 @@
+"""Who has what, and one queue in full."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+
+from scheduler_ui.clusters import actions, drafts
+from scheduler_ui.clusters.models import Cluster, Queue
+from scheduler_ui.clusters.preview import next_queues
+from scheduler_ui.clusters.scenarios import placement_of
+from scheduler_ui.dashboard.effects import effects_of
+from scheduler_ui.dashboard.forms import PlacementForm, WhatIfForm
+from scheduler_ui.dashboard.frame import cluster_view, show, telling_failures
+from scheduler_ui.dashboard.standing import COLUMNS, Lens
+from scheduler_ui.dashboard.tree import Tree
+from scheduler_ui.dashboard.views.history import RANGES
+from scheduler_ui.schedulers.live import Limit
+
+USERS_SHOWN = 20
+EFFECTS_SHOWN = 10
+
+
+@cluster_view
+def queues(request: HttpRequest, cluster: Cluster) -> HttpResponse:
+    lens = Lens(cluster, request.GET)
+    return show(request, cluster, "queues.html", lens=lens, tree=Tree(cluster, lens, request.GET))
+
+
+@cluster_view
+def queue(request: HttpRequest, cluster: Cluster, path: str) -> HttpResponse:
+    found = get_object_or_404(cluster.queues, path=path)
+    if request.method == "POST":
+        return submit(request, cluster, path)
+    lens = Lens(cluster, request.GET if "partition" in request.GET else home_partition(cluster, found, request))
+    standing = lens.standing(tuple(getattr(found, column) for column in COLUMNS))
+    limits = sorted(found.limits, key=fullness, reverse=True)
+    person = request.GET.get("person", "").lower()
+    held_up = cluster.applications.filter(queue=path, reason=found.waiting_reason, waiting_since__isnull=False)
+    is_poll = "X-Seen" in request.headers  # It replaces neither of the engine's answers.
+    return show(
+        request,
+        cluster,
+        "queue.html",
+        lens=lens,
+        queue=found,
+        standing=standing,
+        bars=lens.all_figures(standing.share),
+        oldest=held_up.defer("document").order_by("waiting_since").first(),
+        limits=[limit for limit in limits if not limit.user],
+        has_users=any(limit.user for limit in limits),
+        users=tightest_by_user([limit for limit in limits if limit.user and person in limit.user.lower()]),
+        arithmetic=found.explanation.arithmetic.get(lens.partition) if found.explanation else None,
+        templates={kind: found.templates.get(kind) for kind in cluster.scheduler.template_prefixes},
+        ranges=RANGES,
+        **({} if is_poll else placement(request, cluster, found) | next_size(request, cluster, found, lens)),
+    )
+
+
+def home_partition(cluster: Cluster, queue: Queue, request: HttpRequest) -> dict[str, Any]:
+    """A queue may be in other partitions only."""
+    elsewhere = [] if cluster.scheduler.default_partition in queue.partitions else list(queue.partitions)
+    return request.GET.dict() | {"partition": next(iter(elsewhere), None)}
+
+
+def fullness(limit: Limit) -> float:
+    return limit.used / limit.allowed if limit.allowed else 1
+
+
+def tightest_by_user(limits: list[Limit]) -> list[Limit]:
+    tightest: dict[str, Limit] = {}
+    for limit in limits:
+        tightest.setdefault(limit.user, limit)
+    return list(tightest.values())[:USERS_SHOWN]
+
+
+def placement(request: HttpRequest, cluster: Cluster, queue: Queue) -> dict[str, Any]:
+    form = PlacementForm(request.GET if "user" in request.GET else None, initial={"asks": queue.path})
+    return {"placing": form, "placed": placement_of(cluster, form.submission()) if form.is_valid() else None}
+
+
+def next_size(request: HttpRequest, cluster: Cluster, queue: Queue, lens: Lens) -> dict[str, Any]:
+    form = WhatIfForm(request.GET)
+    if not (form.is_valid() and form.cleaned_data["new"] and cluster.version_id):
+        return {}
+    changes = next_queues(cluster, queue.path, form.cleaned_data["new"]).changes
+    here = [change for change in changes if change.partition == lens.partition]
+    others = [change for change in here if change.before]
+    return {
+        "asked": form.cleaned_data["new"],
+        "newcomer": next((change.after for change in here if not change.before), None),
+        "effects": effects_of(cluster, others, request.GET, EFFECTS_SHOWN),
+    }
+
+
+def submit(request: HttpRequest, cluster: Cluster, path: str) -> HttpResponse:
+    drafts.require_operator(cluster, request.user)
+    if (form := PlacementForm(request.POST)).is_valid():
+        with telling_failures(request):
+            application = actions.submit(cluster, form.submission())
+            messages.success(request, f"{application} was placed here.")
+            return redirect("queue", cluster, application.queue)
+    return redirect("queue", cluster, path)

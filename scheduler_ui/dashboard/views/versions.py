@@ -1,0 +1,141 @@
+"""What changed, who did it, and going forward or back."""
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.utils.http import content_disposition_header
+from django.views.decorators.http import require_POST
+
+from scheduler_ui.clusters import applying, drafts
+from scheduler_ui.clusters.filters import VersionFilter
+from scheduler_ui.clusters.models import Cluster, ConfigVersion
+from scheduler_ui.clusters.preview import preview
+from scheduler_ui.dashboard.effects import diff_of, effects_of
+from scheduler_ui.dashboard.forms import ConfigForm
+from scheduler_ui.dashboard.frame import cluster_view, show, telling_failures
+from scheduler_ui.dashboard.views.editing import edit, evidence, require_as_seen
+from scheduler_ui.schedulers.model import UnusableInput
+
+VERSIONS_PER_PAGE = 50
+
+
+def hides_config(cluster: Cluster) -> bool:
+    """No version was ever found on its scheduler."""
+    return cluster.is_live and not cluster.versions.filter(author="").exists()
+
+
+def require_hidden_config(cluster: Cluster) -> None:
+    if not hides_config(cluster):
+        raise UnusableInput(f"The config of {cluster} is known already. Change it with a draft.")
+
+
+@cluster_view
+def versions(request: HttpRequest, cluster: Cluster) -> HttpResponse:
+    listed = cluster.versions.defer(*ConfigVersion.LARGE_FIELDS).order_by("-number")
+    page = Paginator(VersionFilter(request.GET, listed).qs, VERSIONS_PER_PAGE).get_page(request.GET.get("page"))
+    statuses = ConfigVersion.Status.values
+    return show(request, cluster, "versions.html", page=page, statuses=statuses, hides_config=hides_config(cluster))
+
+
+@cluster_view
+def version(request: HttpRequest, cluster: Cluster, number: int) -> HttpResponse:
+    found = get_object_or_404(cluster.versions, number=number)
+    if found.is_open:
+        return edit(request, found)
+    if request.method == "POST":
+        messages.error(request, f"Version {number} is no longer a draft, so your edit was not saved.")
+    return show(request, cluster, "version.html", **evidence(request, found))
+
+
+@cluster_view
+def review(request: HttpRequest, cluster: Cluster, number: int) -> HttpResponse:
+    draft = get_object_or_404(cluster.versions, number=number)
+    if request.method == "POST":
+        drafts.require_operator(cluster, request.user)
+        with telling_failures(request):
+            require_as_seen(request, draft)
+            put_in_force(request, draft)
+            return redirect("version", cluster, number)
+        draft.refresh_from_db()
+    if not draft.is_open:
+        return redirect("version", cluster, number)
+    forms = cluster.scheduler.export_formats if draft.valid else ()
+    exported = {form: cluster.scheduler.export(draft.config, form) for form in forms}
+    return show(
+        request,
+        cluster,
+        "review.html",
+        exported=exported,
+        hides_config=hides_config(cluster),
+        **evidence(request, draft),
+    )
+
+
+def put_in_force(request: HttpRequest, draft: ConfigVersion) -> None:
+    cluster, by = draft.cluster, request.user.get_username()
+    if "rolled_out" in request.POST:
+        require_hidden_config(cluster)
+        drafts.record_running(cluster, draft.config, by)
+    else:
+        applying.apply(draft, by, request.POST.get("note", "").strip())
+
+
+@require_POST
+@cluster_view
+def act(request: HttpRequest, cluster: Cluster, number: int) -> HttpResponse:
+    drafts.require_operator(cluster, request.user)
+    found = get_object_or_404(cluster.versions, number=number)
+    with telling_failures(request):
+        match request.POST.get("action"):
+            case "discard":
+                drafts.discard(found)
+            case "cancel":
+                applying.cancel(found)
+            case "restore":
+                note = f"Restore version {number}"
+                found = drafts.save(drafts.propose(cluster, found.config, request.user.get_username(), note))
+    return redirect("version", cluster, found.number)
+
+
+@cluster_view
+def export(request: HttpRequest, cluster: Cluster, number: int, form: str) -> HttpResponse:
+    found = get_object_or_404(cluster.versions, number=number)
+    with telling_failures(request):
+        file = cluster.scheduler.export(found.config, form)
+        headers = {"Content-Disposition": content_disposition_header(True, file.filename)}
+        return HttpResponse(file.text, content_type="text/plain; charset=utf-8", headers=headers)
+    return redirect("version", cluster, number)
+
+
+@cluster_view
+def compare(request: HttpRequest, cluster: Cluster) -> HttpResponse:
+    numbers = [request.GET.get(end, "") for end in ("from", "to")]
+    if not all(number.isdecimal() and len(number) < 10 for number in numbers):
+        raise Http404
+    old, new = (get_object_or_404(cluster.versions, number=number) for number in numbers)
+    compared = preview(cluster, new.config, old.config)
+    return show(
+        request,
+        cluster,
+        "compare.html",
+        old=old,
+        new=new,
+        findings=[finding for finding in compared.evaluation.findings if finding.level == "error"],
+        effects=effects_of(cluster, compared.changes, request.GET),
+        diff=diff_of(old.config, new.config),
+    )
+
+
+@cluster_view
+def running(request: HttpRequest, cluster: Cluster) -> HttpResponse:
+    """Takes the config of a scheduler that does not reveal it."""
+    drafts.require_operator(cluster, request.user)
+    form = ConfigForm(request.POST, request.FILES) if request.method == "POST" else ConfigForm()
+    if form.is_valid():
+        with telling_failures(request):
+            require_hidden_config(cluster)
+            config = drafts.read_config(cluster, form.cleaned_data["config"])
+            recorded = drafts.record_running(cluster, config, request.user.get_username())
+            return redirect("version", cluster, recorded.number)
+    return show(request, cluster, "running.html", form=form)

@@ -1,0 +1,117 @@
+// Draws a queue's history: amounts above, and the number of waiting applications below.
+
+const REFRESH_MS = 60_000;
+const UNITS = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
+const BINARY_STEPS = Array.from({ length: 63 }, (_, power) => 2 ** power);
+const WHOLE_STEPS = Array.from({ length: 30 }, (_, at) => [1, 2, 5][at % 3] * 10 ** Math.floor(at / 3));
+
+const colour = (name, opacity = "") => () =>
+  getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim() + opacity;
+const count = (value) => (value == null ? "–" : value.toLocaleString("en", { maximumFractionDigits: 2 }));
+
+function bytes(value) {
+  if (!value) return count(value);
+  const power = Math.floor(Math.log2(value) / 10);
+  return `${count(value / 1024 ** power)} ${UNITS[power]}`;
+}
+
+function line(label, name, format, more = {}) {
+  const value = (_, amount) => format(amount);
+  return { label, value, stroke: colour(name), width: 1.5, points: { show: false }, paths: uPlot.paths.stepped({ align: 1 }), ...more };
+}
+
+function markVersions(plot, versions) {
+  const { ctx, bbox } = plot;
+  ctx.save();
+  ctx.fillStyle = colour("lent")();
+  ctx.textAlign = "right";
+  ctx.textBaseline = "top";
+  for (const [time, number] of versions) {
+    const x = plot.valToPos(time, "x", true);
+    ctx.fillRect(x, bbox.top, devicePixelRatio, bbox.height);
+    ctx.fillText(`v${number} `, x, bbox.top);
+  }
+  ctx.restore();
+}
+
+// A drag zooms through the address, so that a copied one shows the same. A click lists what was alive then.
+function followPointer(plot, figure) {
+  let pressed;
+  plot.over.addEventListener("mousedown", ({ offsetX }) => (pressed = offsetX));
+  plot.over.addEventListener("click", ({ offsetX }) => {
+    const time = new Date(plot.posToVal(offsetX, "x") * 1000);
+    if (Math.abs(offsetX - pressed) < 5) location.assign(figure.dataset.alive + time.toISOString());
+  });
+  plot.hooks.setSelect = [
+    ({ select: { left, width } }) => {
+      if (width < 5) return;
+      const address = new URL(figure.dataset.queue, location);
+      address.search = new URL(figure.dataset.source, location).search;
+      address.searchParams.set("range", [left, left + width].map((x) => Math.round(plot.posToVal(x, "x"))).join("-"));
+      location.assign(address);
+    },
+  ];
+}
+
+function makePlot(figure, latest) {
+  const holder = figure.querySelector(".plot");
+  const size = () => ({ width: holder.clientWidth, height: 240 });
+  const amount = latest().isBytes ? bytes : count;
+  const tzDate = (time) => uPlot.tzDate(new Date(time * 1000), figure.dataset.zone);
+  const stamp = (pattern, time) => uPlot.fmtDate(pattern)(tzDate(time));
+  const font = `12px ${getComputedStyle(figure).fontFamily}`;
+  const axis = { font, stroke: colour("muted"), ticks: { show: false }, grid: { stroke: colour("line"), width: 1 } };
+  const hours = (_, times, __, ___, step) => times.map((time) => stamp(step < 86400 ? "{HH}:{mm}" : "{D} {MMM}", time));
+  // The two scales share one plot: amounts keep to its upper part, the waiting count to a strip at its foot.
+  const above = (_, low, high) => [-0.3 * (high || 1), 1.05 * (high || 1)];
+  const positive = (_, values) => values.map((value) => (value < 0 ? null : value));
+  const plot = new uPlot(
+    {
+      ...size(),
+      tzDate,
+      cursor: { y: false, drag: { setScale: false } },
+      scales: { x: { range: () => latest().span }, y: { range: above }, n: { range: (_, low, high) => [0, 6 * (high || 1)] } },
+      axes: [
+        { ...axis, values: hours, size: 28, space: 64, grid: { show: false } },
+        { ...axis, size: 68, filter: positive, incrs: latest().isBytes ? BINARY_STEPS : WHOLE_STEPS, values: (_, values) => values.map((value) => (value == null ? "" : amount(value))) },
+      ],
+      series: [
+        { label: "Time", value: (_, time) => (time ? stamp("{WWW} {HH}:{mm}", time) : "–") },
+        line("Used", "own", amount, { fill: colour("own", "26"), fillTo: 0 }),
+        line("Pending", "warn", amount),
+        line("Guaranteed", "text", amount, { width: 1, dash: [6, 4] }),
+        line("Maximum", "muted", amount, { width: 1, dash: [2, 3] }),
+        line("Waiting applications", "bad", count, { scale: "n", width: 1, fill: colour("bad", "33") }),
+      ],
+      hooks: { draw: [(drawn) => markVersions(drawn, latest().versions)] },
+    },
+    null,
+    holder,
+  );
+  followPointer(plot, figure);
+  new ResizeObserver(() => plot.setSize(size())).observe(holder);
+  new MutationObserver(() => plot.redraw()).observe(document.documentElement, { attributes: true });
+  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => plot.redraw());
+  return plot;
+}
+
+function chart(figure) {
+  let history, plot;
+  async function load() {
+    const caption = figure.querySelector("figcaption");
+    try {
+      history = await (await fetch(figure.dataset.source, { headers: { Accept: "application/json" } })).json();
+    } catch {
+      caption.textContent = "The history could not be loaded.";
+      return;
+    }
+    caption.textContent = history.summary;
+    plot ??= makePlot(figure, () => history);
+    const scaled = (value, column) => (value == null || column % 5 === 0 ? value : value * history.scale);
+    plot.setData(plot.series.map((_, column) => history.points.map((point) => scaled(point[column], column))));
+  }
+  const timer = setInterval(() => (figure.isConnected ? document.hidden || load() : clearInterval(timer)), REFRESH_MS);
+  load();
+}
+
+document.querySelectorAll(".chart").forEach(chart);
