@@ -93,13 +93,17 @@ def test_lines_keep_the_spaces_of_an_acl():
     assert read_properties("# note\r\na= \r\nb= ops\r\nc = 5\r\n") == {"a": " ", "b": " ops", "c": "5"}
 
 
+def test_a_value_on_a_line_may_be_quoted():
+    assert read_properties('a=" "') == {"a": " "}
+
+
 def test_written_names_settings_as_edits_do():
     dotted = {"accessible-node-labels.gpu.capacity": "5", "auto-queue-creation-v2.template.capacity": "1w"}
     config = edited(XML, *(("set", "root.a", *pair) for pair in dotted.items()))
     assert scheduler.written(config, "root.a") == {"capacity": "70", **dotted}
 
 
-values = st.text(st.characters(exclude_categories=("Cs", "Cc", "Cn")) | st.sampled_from("\n\r\t\\=&<# "), max_size=12)
+values = st.text(st.characters(exclude_categories=("Cs", "Cc", "Cn")) | st.sampled_from('\n\r\t\\=&<# "'), max_size=12)
 properties = st.dictionaries(values.map(lambda name: f"{PREFIX}{name}x"), values.filter(bool), max_size=6)
 changes = st.lists(
     st.tuples(st.sampled_from(["root.a", "root.b", "root.a.x"]), st.sampled_from(["capacity", "state"]), values)

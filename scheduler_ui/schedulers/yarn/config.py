@@ -48,6 +48,7 @@ class Config:
         self.warnings: list[Finding] = []
         self.properties = {key: value for key, value in site.items() if value} | self.document.properties
         self.expanded_size = 0
+        self.endless: set[tuple[str, str]] = set()  # The queues and settings whose variables never come to an end.
         self.properties |= {key: self.expand(key) for key, value in self.properties.items() if "${" in value}
         self.sections = sections_of(self.properties)
         self.templates: dict[str, Templates] = {}  # By the path, or wildcard path, that they are written under.
@@ -78,8 +79,9 @@ class Config:
             return None
 
     def unreadable(self, queue: str, setting: str, text: str, advice: ValueError) -> None:
-        remedy = unexpanded(text) or f"{advice}."
-        self.refuse(f"{subject(queue, setting)} cannot be {quoted(text)}. {remedy}", queue, setting)
+        if (queue, setting) not in self.endless:
+            remedy = unexpanded(text) or f"{advice}."
+            self.refuse(f"{subject(queue, setting)} cannot be {quoted(text)}. {remedy}", queue, setting)
 
     def global_value(self, name: str) -> Any:
         rule, text = GLOBAL[name], self.sections[""].get(name)
@@ -106,8 +108,7 @@ class Config:
             check_size(self.expanded_size)
             text = text[: found.start()] + value + text[found.end() :]
         if is_read:
-            message = f"needs {MAX_SUBSTITUTIONS} or more substitutions. Look for variables that refer to each other."
-            self.refuse(f"{subject(queue, setting)} {message}", queue, setting)
+            self.endless.add((queue, setting))
         return original
 
     def index_settings(self) -> None:
@@ -124,6 +125,9 @@ class Config:
             template = self.templates.setdefault(queue, {}).setdefault(kind, {})
             template[name] = text
             check_limit(len(template), MAX_INHERITED, "settings in a template")
+        if not queue and f".{LABELS}." in setting:  # Even with `root.` left out, it brings the label into being.
+            queue, _, rest = setting.partition(f".{LABELS}.")
+            setting = name = f"{LABELS}.{rest}"
         if name.startswith(LABELS + "."):
             self.index_label(queue, setting, kind, name)
 

@@ -1,7 +1,7 @@
 """Auto-created queues, of both kinds, and the templates that shape them."""
 
 from scheduler_ui.schedulers.model import MAX_DEPTH, MAX_QUEUES, TemplateKind
-from scheduler_ui.schedulers.yarn.families import check_maximum_vector
+from scheduler_ui.schedulers.yarn.families import check_maximum_vector, kinds_used
 from scheduler_ui.schedulers.yarn.java import f32, parse_int
 from scheduler_ui.schedulers.yarn.keys import FLEXIBLE, MANAGED, labelled
 from scheduler_ui.schedulers.yarn.loading import ONLY_DEFAULT, make_node
@@ -39,6 +39,7 @@ def draft_child(tree: Tree, parent: Node, name: str, kind: Kind) -> Node:
     own, templates = config.sections.get(path, {}), templates_of(tree, parent)
     if managed:
         applied = templates.get("legacy", {})
+        own = {setting: text for setting, text in own.items() if not setting.endswith("capacity")}
     else:
         offered = templates.get("common", {}) | templates.get("leaf" if kind == "leaf" else "parent", {})
         applied = {setting: sourced for setting, sourced in offered.items() if setting not in own}
@@ -76,6 +77,8 @@ def give_default_weights(tree: Tree, parent: Node, node: Node) -> None:
 
 
 def adopt_template_vectors(tree: Tree, parent: Node, node: Node) -> None:
+    if tree.config.legacy and len(kinds_used([node], parent.parts)) > 1:
+        tree.config.refuse("In legacy queue mode its template needs one kind of capacity on all labels.")
     for label in node.parts.keys() & parent.parts.keys():
         if labelled(label, "capacity") not in node.texts:
             node.parts[label].capacity = read_capacity("0", tree.cluster.names, False, False, False)

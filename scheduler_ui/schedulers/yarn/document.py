@@ -68,7 +68,7 @@ class LinesDocument(Document):
             key, value = pair.groups()
             if key.endswith(" "):  # In `key = value` the space is layout. In `key= value` it is an ACL's.
                 value = value.removeprefix(" ")
-            definitions.append((unescape(key).strip(BLANKS), unescape(value), False))
+            definitions.append((unescape(key).strip(BLANKS), unescape(unquote(value)), False))
             self.numbers.append(number)
         super().__init__(definitions, text)
 
@@ -83,7 +83,7 @@ class LinesDocument(Document):
     def replacement(self, index: int, value: str) -> Splice:
         pair = PAIR.match(self.text, self.starts[index])
         assert pair
-        return pair.start(2), self.end(index), " " * pair[1].endswith(" ") + value.translate(LINE_ESCAPES)
+        return pair.start(2), self.end(index), " " * pair[1].endswith(" ") + line_value(value)
 
     def insertion(self, after: int | None, properties: dict[str, str]) -> Splice:
         lines = write_lines(properties)
@@ -172,6 +172,14 @@ def definition(element: ElementTree.Element) -> Definition:
     return fields.get("name", "").strip(BLANKS), fields.get("value", ""), fields.get("final") == "true"
 
 
+def unquote(value: str) -> str:
+    return value[1:-1] if len(value) > 1 and value[0] == value[-1] == '"' else value
+
+
+def line_value(value: str) -> str:
+    return (value if unquote(value) == value else f'"{value}"').translate(LINE_ESCAPES)
+
+
 def unescape(text: str) -> str:
     if "\\" not in text:
         return text
@@ -226,6 +234,5 @@ def write_xml(properties: dict[str, str]) -> str:
 
 def write_lines(properties: dict[str, str]) -> str:
     return "".join(
-        key.translate(LINE_ESCAPES).replace("=", r"\=") + f"={value.translate(LINE_ESCAPES)}\n"
-        for key, value in properties.items()
+        key.translate(LINE_ESCAPES).replace("=", r"\=") + f"={line_value(value)}\n" for key, value in properties.items()
     )

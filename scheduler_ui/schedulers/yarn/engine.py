@@ -52,6 +52,7 @@ def evaluate(scenario: Scenario) -> Evaluation:
     ]
     if evaluation.valid:
         collect(config, failing_refresh(scenario, tree))
+        size_all(tree)
         admissions = Admissions(tree, mappings)
         restore_auto_created(admissions.creator, scenario)
         for submission in scenario.submit:

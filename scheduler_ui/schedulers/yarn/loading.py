@@ -3,7 +3,7 @@
 from typing import Any
 
 from scheduler_ui.schedulers.model import MAX_DEPTH, MAX_QUEUES
-from scheduler_ui.schedulers.yarn.config import MAX_INHERITED, MAX_LABELS, MAX_LENGTH, check_limit
+from scheduler_ui.schedulers.yarn.config import MAX_INHERITED, MAX_LABELS, MAX_LENGTH, check_limit, subject
 from scheduler_ui.schedulers.yarn.families import check_family
 from scheduler_ui.schedulers.yarn.inheritance import (
     ANY_LABEL,
@@ -44,16 +44,20 @@ def load(tree: Tree) -> Tree:
             "root",
             "queues",
         )
+    for queue, setting in sorted(tree.config.endless):
+        if not queue or queue in tree.nodes:
+            message = f"{subject(queue, setting)} needs too many substitutions. Look for variables that form a circle."
+            tree.config.refuse(message, queue, setting)
     return tree
 
 
 def load_queue(tree: Tree, parent: Node | None, name: str, depth: int) -> Node:
     path = f"{parent.path}.{name}" if parent else name
-    check_limit(tree.count + 1, MAX_QUEUES, "queues")
     check_limit(depth, MAX_DEPTH, "levels")
     check_limit(len(path), MAX_LENGTH, "characters in a queue's path")
     texts = tree.config.sections.get(path, {})
     names = queue_names(texts["queues"]) if "queues" in texts else []
+    check_limit(tree.count + 1 + len(names), MAX_QUEUES, "queues")
     labels = tree.config.labels.get((path, None), ONLY_DEFAULT)
     if not parent:
         labels = ONLY_DEFAULT | {label: None for each in tree.config.labels.values() for label in each}

@@ -1,6 +1,7 @@
 """Mapping rules, in both formats: reading them, and the checks on their targets at load."""
 
 import json
+import re
 from typing import Any, NamedTuple
 
 from scheduler_ui.schedulers.yarn.config import quoted
@@ -25,6 +26,7 @@ CHOICES = {
     "policy": [*BELOW_PARENT, *FIXED_TARGETS, *TARGET_FIELDS],
     "fallbackResult": ["skip", "reject", "placeDefault"],
 }
+FIELDS = (*CHOICES, *TARGET_FIELDS.values(), "matches", "parentQueue", "create")
 
 
 class Mapping(NamedTuple):
@@ -91,10 +93,11 @@ def json_rules(text: str) -> list[Any]:
 def json_mapping(name: str, rule: Any) -> Mapping:
     if not isinstance(rule, dict):
         raise Rejected("Write each rule as a JSON object.")
-    fields = {"fallbackResult": "skip", "create": "true"} | {
-        field: value if isinstance(value, str) else json.dumps(value)
-        for field, value in rule.items()
-        if value is not None and not isinstance(value, list | dict)
+    given = {field: rule[field] for field in FIELDS if rule.get(field) is not None}
+    if nested := [field for field, value in given.items() if isinstance(value, list | dict)]:
+        raise Rejected(f"Its {nested[0]} must be a plain value.")
+    fields = {"fallbackResult": "skip", "create": ""} | {
+        field: value if isinstance(value, str) else json.dumps(value) for field, value in given.items()
     }
     for field, choices in CHOICES.items():
         if fields.get(field) not in choices:
@@ -102,9 +105,9 @@ def json_mapping(name: str, rule: Any) -> Mapping:
     subject, policy, matches = fields["type"], fields["policy"], fields.get("matches")
     if not matches or (subject, matches) == ("group", "*"):
         raise Rejected("Its matches must give a name. Only for users does * match all.")
-    if fields["create"].lower() not in ("true", "false", "1", "0"):
+    if not re.fullmatch(r"true|false|-?\d*", fields["create"].lower()):
         raise Rejected("Its create must be true or false.")
-    create = fields["create"].lower() in ("true", "1") and policy != "defaultQueue"
+    create = fields["create"].lower() not in ("false", "0") and policy != "defaultQueue"
     subject = "anyone" if (subject, matches) == ("user", "*") else subject
     return Mapping(name, subject, matches, json_target(policy, fields), policy, create, fields["fallbackResult"])
 
@@ -149,7 +152,7 @@ def full_path(tree: Tree, names: list[str]) -> str:
 
 def usable_target(tree: Tree, target: str, create: bool) -> str:
     """The full path of a leaf that exists or may be created."""
-    names = target.split(".")
+    names = [trim(name) for name in target.split(".")]
     if "" in names:
         raise Rejected(f"The target {quoted(target)} has an empty name in it.")
     path = full_path(tree, names)

@@ -96,7 +96,7 @@ def carry_part(running: Tree, tree: Tree, new: Node, label: str, old: Part) -> N
     if running.root.sized_children < 0:
         size_all(running)
     part.weight_fraction = old.weight_fraction
-    if loses_weight and part.configured:
+    if loses_weight:
         part.absolute = 1.0
         for node in reversed(list(new.lineage())[:-1]):
             now, before = (each.parts.get(label, tree.absent) for each in (node, running.nodes[node.path]))

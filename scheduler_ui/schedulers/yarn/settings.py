@@ -65,7 +65,12 @@ def parse_workflow_priorities(text: str) -> None:
         parse_decimal(parts[2])
 
 
-FLAG = Rule(parse_boolean, "false")
+def parse_placement_rules(text: str) -> None:
+    names = [name for name in text.split(",") if name]
+    if len(set(names)) < len(names) or not {"user-group", "app-name"}.issuperset(names):
+        raise ValueError("Write user-group or app-name, each at most once")
+
+
 RESERVATION_SETTINGS = (
     *("average-capacity", "instantaneous-max-capacity", "show-reservations-as-queues"),
     *(f"reservation-{name}" for name in ("window", "policy", "agent", "planner", "move-on-expiry")),
@@ -127,8 +132,9 @@ GLOBAL = {
     "max-parallel-apps": Rule(parse_int, str(INT_MAX), since=(3, 3)),
     "user.max-parallel-apps": Rule(since=(3, 3)),
     FLEXIBLE + "maximum-queue-depth": Rule(parse_int, "2"),
-    "queue-mappings-override.enable": FLAG,
+    "queue-mappings-override.enable": Rule(parse_boolean, "false"),
     "mapping-rule-format": Rule(one_of("legacy", "json", tidy=str), "legacy", since=(3, 4)),
+    "yarn.scheduler.queue-placement-rules": Rule(parse_placement_rules),
     "workflow-priority-mappings": Rule(parse_workflow_priorities),
     "multi-node-sorting.policy": Rule(trim, since=(3, 2)),
     **dict.fromkeys(

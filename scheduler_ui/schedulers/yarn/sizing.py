@@ -69,6 +69,10 @@ def size_by_vectors(tree: Tree, parent: Node, label: str, family: list[tuple[Nod
     parts, total = [part for _, part in family if part.configured], cluster.total(label)
     if above.configured:
         divide_by_vectors(tree, parent, label, [part for part in parts if part.capacity.vector])
+    if parent.kind == "managed":  # Its entitled leaves share one record of their guarantee, and the last writes it.
+        entitled = [part for child, part in family if child.is_absolute and child.sources and any(part.asked)]
+        for part in entitled:
+            part.guaranteed = entitled[-1].guaranteed
     for part in parts:
         # A scheduler that started in legacy mode goes on taking fractions from the text.
         if not cluster.started_legacy or ABSOLUTE in part.capacity.kinds:

@@ -2,7 +2,7 @@
 
 from scheduler_ui.schedulers.resources import format_amount
 from scheduler_ui.schedulers.yarn.java import f32, round_half_up, trunc
-from scheduler_ui.schedulers.yarn.syntax import ABSOLUTE, PERCENT, UNITS, WEIGHT
+from scheduler_ui.schedulers.yarn.syntax import ABSOLUTE, PERCENT, UNITS, WEIGHT, Amounts
 from scheduler_ui.schedulers.yarn.tree import Node, Part, Tree
 
 NO_LIMIT = (0.0, ABSOLUTE)
@@ -18,9 +18,9 @@ def divide_by_vectors(tree: Tree, parent: Node, label: str, parts: list[Part]) -
     for part in parts:
         part.guaranteed = part.maximum = ()
         part.cut = part.why_guaranteed = part.why_maximum = ""
-    for index in range(len(tree.cluster.names)):
+    for index, scale in enumerate(downscaling(tree, parent.parts[label].guaranteed, parts)):
         set_maximums(tree, parent, label, index, parts)
-        set_guarantees(tree, parent, label, index, parts)
+        set_guarantees(tree, parent, label, index, parts, 1.0 if parent.kind == "managed" else scale)
 
 
 def set_maximums(tree: Tree, parent: Node, label: str, index: int, parts: list[Part]) -> None:
@@ -35,7 +35,7 @@ def set_maximums(tree: Tree, parent: Node, label: str, index: int, parts: list[P
             part.why_maximum += f"{' ' * bool(index)}{own if 0 < wanted < most else f'All of {held}'}."
 
 
-def set_guarantees(tree: Tree, parent: Node, label: str, index: int, parts: list[Part]) -> None:
+def set_guarantees(tree: Tree, parent: Node, label: str, index: int, parts: list[Part], scale: float) -> None:
     """Absolute amounts come first, then percentages of what they leave, then weights of the rest."""
     name, total = tree.cluster.names[index], tree.cluster.total(label)[index]
     left = held = parent.parts[label].guaranteed[index]
@@ -43,7 +43,6 @@ def set_guarantees(tree: Tree, parent: Node, label: str, index: int, parts: list
     for part in parts:
         value, kind = part.capacity.vector[name]
         by_kind[kind].append((part, value))
-    scale = 1.0 if parent.kind == "managed" else downscaling(tree, index, held, by_kind[ABSOLUTE])
     weights = sum(value for _, value in by_kind[WEIGHT])
     for kind, members in by_kind.items():
         pool = left
@@ -79,8 +78,12 @@ def claim(kind: str, value: float, scale: float, weights: float, pool: int, held
     return pool if value == weights else round_half_up(total * (held / total * (pool / held) * (value / weights)))
 
 
-def downscaling(tree: Tree, index: int, held: int, absolutes: list[tuple[Part, float]]) -> float:
-    asked = sum(trunc(value) for _, value in absolutes)
-    unit = tree.cluster.units[index] if index > 1 else ""
-    divisor = asked * UNITS[""] // UNITS.get(unit, UNITS[""])
-    return f32(f32(min(held, asked)) / f32(divisor)) if divisor else 1.0
+def downscaling(tree: Tree, held: Amounts, parts: list[Part]) -> list[float]:
+    """For each resource type, the factor that makes the absolute amounts fit."""
+    factors = {}
+    for index, name in enumerate(tree.cluster.names):
+        asked = sum(trunc(value) for value, kind in (part.capacity.vector[name] for part in parts) if kind == ABSOLUTE)
+        # The scheduler converts the sum to a custom type's unit, though it is in that unit already.
+        if divisor := asked * UNITS[""] // UNITS.get(tree.cluster.units[index] if index > 1 else "", UNITS[""]):
+            factors[index] = f32(f32(min(held[index], asked)) / f32(divisor))
+    return [factors.get(index, 0.0 if factors else 1.0) for index in range(len(held))]
