@@ -13,6 +13,7 @@ from django.http import HttpRequest, HttpResponse
 from scheduler_ui.security import plain
 
 DATABASE_FAILURES = (OperationalError, InterfaceError, psycopg.OperationalError, sqlite3.OperationalError)
+BROKER_LOGGERS = ("celery.beat", "celery.worker.consumer")  # They report the loss of Redis.
 SECRETS = re.compile(r"(?<=://)[^/\s]*:[^/\s]*(?=@)|sui_[\w-]{43}")
 
 
@@ -22,7 +23,7 @@ def is_outage(error: BaseException | None) -> bool:
     return isinstance(error, OSError) and error.errno == errno.ENOSPC
 
 
-def summary(error: BaseException | None) -> str:
+def summary(error: BaseException) -> str:
     return " ".join(str(error).split())
 
 
@@ -34,7 +35,8 @@ def server_error(request: HttpRequest) -> HttpResponse:
 
 class LogFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        if record.exc_info and is_outage(error := record.exc_info[1]):
-            line = f"{record.getMessage()}: {summary(error)}"
+        error = record.exc_info[1] if record.exc_info else None
+        if error and (is_outage(error) or record.name.startswith(BROKER_LOGGERS)):
+            line = record.getMessage().partition("\n")[0] + f": {summary(error)}"
             record = logging.makeLogRecord(vars(record) | {"msg": line, "args": (), "exc_info": None, "exc_text": None})
         return SECRETS.sub("***", super().format(record))

@@ -8,8 +8,8 @@ handler500 = "scheduler_ui.outages.server_error"
 
 urlpatterns = [
     path("", include("api.urls")),
-    path("healthz", health.healthz),
-    path("readyz", health.readyz),
+    path("healthz", health.healthz, name="healthz"),
+    path("readyz", health.readyz, name="readyz"),
     path("metrics", metrics.Metrics.as_view()),
     path("admin/", admin.site.urls),
     path("", include("scheduler_ui.dashboard.urls")),

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from scheduler_ui.clusters.tasks import due_work
 from scheduler_ui.schedulers import live
+from scheduler_ui.schedulers.yarn.document import write_xml
 from tests.judges.compare import read_cases
 
 NOON = datetime(2026, 6, 1, 12, tzinfo=UTC)
@@ -36,6 +37,8 @@ TWO_TEAMS = yarn_config(
 
 def work():
     """Runs the tasks that are due, as a worker would."""
+    from scheduler_ui.clusters.tasks import due_work  # Late, so that benchmarks can use this file without Django.
+
     for task, cluster_id in due_work():
         task(cluster_id)
 
@@ -77,3 +80,8 @@ def core_cases():
     """Six cases of auto-creation, with what the real ResourceManager answered."""
     cases = read_cases(Path(__file__).parent / "yarn_engine" / "recorded.jsonl.gz")
     return {case["id"]: case for case in cases if case["id"].startswith("core/")}
+
+
+def mixed_config():
+    """Mixed vectors with common, leaf, parent and wildcard templates."""
+    return write_xml(core_cases()["core/mixed-1"]["config"])

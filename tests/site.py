@@ -106,10 +106,12 @@ class Site:
 
 
 @contextmanager
-def redis(port=None):
+def redis(port=None, *options):
     require("redis-server")
     port = port or free_port()
-    with running("redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "", stdout=subprocess.DEVNULL):
+    with running(
+        "redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "", *options, stdout=subprocess.DEVNULL
+    ):
         eventually(lambda: succeeds(socket.create_connection, ("127.0.0.1", port))).close()
         yield f"redis://127.0.0.1:{port}/0"
 

@@ -1,0 +1,133 @@
+from concurrent.futures import ThreadPoolExecutor
+from io import StringIO
+from zipfile import ZipFile
+
+import pytest
+from django.contrib.auth.models import User
+from django.contrib.sessions.models import Session
+from django.core.management import CommandError, call_command
+from django.db import connection
+
+from scheduler_ui.clusters import actions
+from scheduler_ui.clusters.models import Cluster, ConfigVersion
+from scheduler_ui.operations import archive
+from scheduler_ui.schedulers.model import Submission
+from tests.operations.witness import PLAN, Witness, add_plan
+from tests.site import Site, postgres
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+def everything():
+    dump = StringIO()
+    call_command("dumpdata", stdout=dump)
+    return dump.getvalue()
+
+
+@pytest.fixture
+def file(tmp_path, planned, member, client_for):
+    client_for(member(planned, "viewers"))
+    actions.submit(planned, Submission(queue="root.ml", name="données 日本"))
+    planned.snapshots.create(path="clusters", body=bytes(range(256)))
+    return tmp_path / "backup.zip"
+
+
+def test_a_restore_brings_back_every_row(file, monkeypatch):
+    monkeypatch.setattr(archive, "BATCH_BYTES", 500)
+    before = everything()
+    call_command("backup", file)
+    Cluster.objects.all().delete()
+    User.objects.create_user("later")
+    call_command("restore", file, replace=True)
+    assert everything() == before
+
+
+def test_a_backup_is_of_one_moment_and_holds_up_no_writer(file, monkeypatch):
+    def delete_clusters():
+        Cluster.objects.all().delete()
+        connection.close()
+
+    def after_the_first_table(rows, batches=archive._batches):
+        yield from batches(rows)
+        with ThreadPoolExecutor() as pool:
+            pool.submit(delete_clusters).result()
+
+    before = everything()
+    monkeypatch.setattr(archive, "_batches", after_the_first_table)
+    call_command("backup", file)
+    assert not Cluster.objects.exists()
+    call_command("restore", file, replace=True)
+    assert everything() == before
+
+
+def test_a_backup_is_private_and_holds_no_session(file, admin_client):
+    call_command("backup", file)
+    call_command("restore", file, replace=True)
+    assert not file.stat().st_mode & 0o077
+    assert not Session.objects.exists()
+
+
+def test_a_backup_overwrites_no_file(file):
+    file.write_text("older")
+    with pytest.raises(CommandError, match="new file"):
+        call_command("backup", file)
+    assert file.read_text() == "older"
+
+
+def test_a_backup_of_the_wrong_empty_database_is_refused(tmp_path):
+    with pytest.raises(CommandError, match="DATABASE_URL"):
+        call_command("backup", tmp_path / "backup.zip")
+
+
+def test_a_restore_overwrites_nothing_unasked(file):
+    call_command("backup", file)
+    with pytest.raises(CommandError, match=r"1 user and 1 cluster.*--replace"):
+        call_command("restore", file)
+
+
+@pytest.mark.parametrize("damage", ["cut short", "garbled"])
+def test_a_damaged_backup_changes_nothing(file, damage):
+    call_command("backup", file)
+    with ZipFile(file) as zipped:
+        at = max(zipped.infolist(), key=lambda member: member.compress_size).header_offset + 100
+    whole = file.read_bytes()
+    file.write_bytes(whole[:at] + (b"x" * 20 + whole[at + 20 :] if damage == "garbled" else b""))
+    before = everything()
+    with pytest.raises(CommandError, match="not a whole backup"):
+        call_command("restore", file, replace=True)
+    assert everything() == before
+
+
+def test_a_backup_with_other_tables_names_its_release(file):
+    with ZipFile(file, "w") as zipped:
+        zipped.writestr(archive.MANIFEST, '{"release": "9.9", "columns": {}}')
+    with pytest.raises(CommandError, match=r"Release 9\.9"):
+        call_command("restore", file, replace=True)
+
+
+def test_an_apply_that_was_under_way_does_not_resume(file):
+    ConfigVersion.objects.update(status="applying")
+    call_command("backup", file)
+    call_command("restore", file, replace=True)
+    assert ConfigVersion.objects.get().status == "failed"
+
+
+@pytest.mark.slow
+def test_a_site_moves_from_sqlite_to_postgresql(tmp_path):
+    def answers(site):
+        return [site.api.get(f"{PLAN}/{path}").json() for path in ("", "queues/", "versions/", "applications/")]
+
+    old = Site(tmp_path / "old")
+    add_plan(old)
+    with old.serve():
+        old.api.post(f"{PLAN}/applications/", json={"queue": "root.ml"}).raise_for_status()
+        before = answers(old)
+        old.run("backup", tmp_path / "backup.zip")
+    with postgres() as url:
+        new = Site(tmp_path / "new", DATABASE_URL=url)
+        new.run("restore", tmp_path / "backup.zip")
+        new.token = old.token
+        with new.serve(), Witness(new) as witness:
+            assert answers(new) == before
+            witness.edit()
+            witness.check_edits()
