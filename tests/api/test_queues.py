@@ -1,4 +1,4 @@
-from tests.cast import core_cases, every_row, yarn_config
+from tests.cast import every_row, mixed_config
 
 C = "/api/v1/clusters/plan"
 
@@ -14,8 +14,7 @@ def test_queues_are_filtered_and_paged(api, planned):
 
 
 def test_a_queue_shows_its_three_sets_of_template_properties(api, plan):
-    config = core_cases()["core/mixed-1"]["config"]
-    plan(yarn_config({key.removeprefix("yarn.scheduler.capacity."): value for key, value in config.items()}))
+    plan(mixed_config())
     assert api.get(f"{C}/queues/root/").json()["templates"]["parent"] == {"capacity": "[memory=2w, vcores=10]"}
     assert api.get(f"{C}/queues/root.a/").json()["templates"]["leaf"] == {"capacity": "[memory=2000, vcores=2]"}
 
