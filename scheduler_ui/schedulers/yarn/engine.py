@@ -40,9 +40,12 @@ HARM_CHECKS = (
 
 def evaluate(scenario: Scenario) -> Evaluation:
     try:
-        tree, mappings = build(scenario)
+        return assess(scenario, *build(scenario))
     except UnusableInput as problem:
         return Evaluation(False, [Finding("error", str(problem))])
+
+
+def assess(scenario: Scenario, tree: Tree, mappings: list[Mapping]) -> Evaluation:
     config = tree.config
     evaluation = Evaluation(not config.errors)
     evaluation.templates = [
