@@ -5,7 +5,6 @@ import json
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from scheduler_ui.clusters.tasks import due_work
 from scheduler_ui.schedulers import live
 from scheduler_ui.schedulers.yarn.document import write_xml
 from tests.judges.compare import read_cases
