@@ -35,7 +35,11 @@ class ClusterForm(WholeConfigForm):
     )
     site_text = text_area(3, label="Site settings", help_text="Optional: yarn-site.xml, or key=value lines.")
     addresses = text_area(2, help_text="Such as http://rm-1:8088. A standby takes a line of its own.")
-    user = forms.CharField(required=False, help_text="Alone for Hadoop's simple auth; with a password for Basic auth.")
+    user = forms.CharField(
+        widget=forms.TextInput({"autocomplete": "off"}),
+        required=False,
+        help_text="Alone for Hadoop's simple auth; with a password for Basic auth.",
+    )
     password = secret_field()
     token = secret_field()
     principal = forms.CharField(label="Kerberos principal", required=False)

@@ -125,6 +125,8 @@ class WholeConfigForm(EditForm):
 class EditAdmin(ClusterScopedAdmin):
     """A planned cluster takes a valid edit at once. On a live one it is a draft, to review and apply."""
 
+    save_on_top = True
+
     def has_add_permission(self, request: HttpRequest) -> bool:
         return self.operates(request)
 
