@@ -29,7 +29,8 @@ def _figures(queues: Iterable[Queue | models.Queue]) -> Figures:
     for queue in queues:
         if queue.creation_method == "static":
             figures |= {Figure(queue.path, label): getattr(queue, field) for field, label in OTHER_FIGURES.items()}
-            figures[Figure(queue.path, "state")] = queue.state.replace("draining", "stopped")
+            state = queue.state.replace("draining", "stopped")
+            figures[Figure(queue.path, "state")] = state if "." in queue.path else None  # Root reports none.
             for partition, share in queue.partitions.items():
                 figures[Figure(queue.path, "guarantee", partition)] = nonzero(share.guaranteed)
                 figures[Figure(queue.path, "maximum", partition)] = nonzero(share.maximum)

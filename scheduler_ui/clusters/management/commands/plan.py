@@ -1,5 +1,6 @@
+import sys
 from collections.abc import Iterator
-from typing import Any, TextIO, cast
+from typing import Any
 
 from django.core.management import CommandError, CommandParser
 from rich.console import Console
@@ -29,8 +30,8 @@ class Command(ProductCommand):
         self.plan(cluster, self.read(cluster, file), file)
 
     def show(self, line: str = "") -> None:
-        terminal.show(line, cast(TextIO, self.stdout))
-        self.stdout.flush()
+        terminal.show(line)
+        sys.stdout.flush()
 
     def read(self, cluster: Cluster, file: str) -> str:
         text = read_text(file)
@@ -53,7 +54,7 @@ class Command(ProductCommand):
         is_whole_file = config == read_text(file)
         for finding in draft.findings:
             finding.line = finding.line if is_whole_file else None
-            terminal.print_finding(finding, file, cast(TextIO, self.stdout))
+            terminal.print_finding(finding, file)
         if not draft.valid:
             raise CommandError("The scheduler would refuse this config.")
         if freed := len(freed_applications(cluster, draft.changes)):

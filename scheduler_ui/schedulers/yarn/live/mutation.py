@@ -45,8 +45,9 @@ class Mutation:
         draining = [queue for queue in self.queues if self.rollout.must_drain(queue.path, queue.is_leaf)]
         # Those that the target stops go first too: a refused refresh would leave them stopped, and no trace of it.
         stopping = [*draining, *(queue for queue in self.queues if self.rollout.stops(queue.path))]
-        if running := [queue.path for queue in stopping if queue.info.state == "RUNNING"]:
-            return self._step(self._stopping(running), f"Stopped {named(running)}.")
+        running = [queue.path for queue in stopping if queue.info.state == "RUNNING"]
+        if (stopped := self._stopping(running)) != self.stored:  # Root reports no state, and so always seems to run.
+            return self._step(stopped, f"Stopped {named(running)}.")
         if count := self._applications_in(draining):
             words = "1 application" if count == 1 else f"{count:,} applications"
             return Progress(False, f"Waiting for {words} in {named(queue.path for queue in draining)} to end.")
