@@ -10,12 +10,16 @@ class RemoteError(Exception):
     java_class = "org.apache.hadoop.yarn.webapp.BadRequestException"
     cause = "java.lang.Exception: "
 
+    def __init__(self, message: str, before_3_5: str = "") -> None:
+        super().__init__(message)
+        self.before_3_5 = before_3_5 or self.cause + message
+
     def body(self, release: str) -> dict[str, dict[str, str]]:
         is_old = [int(part) for part in re.findall(r"\d+", release)[:2]] < [3, 5]
         return {
             "RemoteException": {
                 "exception": self.java_class.rpartition(".")[2],
-                "message": f"{self.cause if is_old else ''}{self}",
+                "message": self.before_3_5 if is_old else str(self),
                 "javaClassName": self.java_class,
             }
         }

@@ -1,6 +1,5 @@
 """The ResourceManager's endpoints."""
 
-import re
 from collections.abc import Iterator
 
 import msgspec
@@ -33,9 +32,9 @@ class Whole(YarnView):
 
 class Nodes(Whole):
     def read(self, **parts: str) -> HttpResponseBase:
-        if not (asked := queries.first(self.request.query_params, "states").upper().rstrip(",")):
+        if "states" not in self.request.query_params:
             return super().read()
-        for state in (states := asked.split(",")):
+        for state in (states := queries.first(self.request.query_params, "states").upper().rstrip(",").split(",")):
             if state not in NODE_STATES:
                 raise no_constant("NodeState", state)
         nodes = [node for node in node_documents(self.stored(self.resource)) if record(node, NodeInfo).state in states]
@@ -45,8 +44,10 @@ class Nodes(Whole):
 class OneNode(YarnView):
     def read(self, **parts: str) -> HttpResponseBase:
         name = parts["node"]
-        if not re.fullmatch(r".*:[0-9]+", name):
+        if ":" not in name:
             raise IllegalArgument(f"Invalid NodeId [{name}]. Expected host:port")
+        if not (port := name.rpartition(":")[2]).isdecimal():
+            raise IllegalArgument(f'For input string: "{port}"', before_3_5=f"Invalid port: {port}")
         for node in node_documents(self.stored("cluster/nodes")):
             if record(node, NodeInfo).id == name:
                 return self.json({"node": node})
@@ -81,7 +82,7 @@ class OneApp(YarnView):
 
     def find(self, app: str) -> tuple[bytes, str]:
         if not (found := actions.find_application(self.cluster, app, ask_scheduler=self.is_viewer)):
-            raise Missing(f"app with id: {app} not found")
+            raise Missing(f"app with id: {self.kwargs['app']} not found")
         return bytes(found.document), found.phase
 
 

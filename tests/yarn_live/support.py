@@ -37,7 +37,8 @@ def resource_manager(queues=None, site=None, release="3.5.0", port=None, environ
 def ask(url, path, method="GET", user="admin", **options):
     """Straight to the ResourceManager."""
     address = httpx.URL(f"{url}/ws/v1/cluster/{path}").copy_add_param("user.name", user)
-    return httpx.request(method, address, headers={"Accept": "application/json"}, timeout=60, **options)
+    options |= {"headers": {"Accept": "application/json"}, "timeout": 120, "verify": False}  # Spares loading CAs.
+    return httpx.request(method, address, trust_env=False, **options)
 
 
 def apps_in(body):

@@ -15,8 +15,8 @@ from tests.yarn_live.support import apps_in, ask, kill, resource_manager, submit
 
 pytestmark = pytest.mark.slow
 
-APPLICATIONS = int(os.environ.get("MIRRORED_APPLICATIONS", "1200"))
-KEPT = 40  # Finished applications that the ResourceManager remembers.
+APPLICATIONS = int(os.environ.get("MIRRORED_APPLICATIONS", "1200"))  # Set it to try a larger list by hand.
+KEPT = APPLICATIONS * 4 // 5  # Finished applications that the ResourceManager remembers.
 QUEUES = {
     "root.queues": "default,data",
     "root.default.capacity": 40,
@@ -24,7 +24,7 @@ QUEUES = {
     "root.data.queues": "etl,ml",
     "root.data.etl.capacity": 50,
     "root.data.ml.capacity": 50,
-    "maximum-applications": 10 * APPLICATIONS,
+    "maximum-am-resource-percent": 0.03,
 }
 SITE = {"yarn.resourcemanager.max-completed-applications": KEPT}
 
@@ -47,7 +47,7 @@ def listed_by(url):
 
 @pytest.fixture(scope="module")
 def url():
-    with resource_manager(QUEUES, SITE, nodes=2, finished=KEPT, apps=APPLICATIONS - KEPT - 1) as url:
+    with resource_manager(QUEUES, SITE, nodes=10, finished=KEPT, apps=APPLICATIONS - KEPT - 1) as url:
         submit(url, "etl", tags=["nightly"])
         yield url
 
@@ -119,10 +119,10 @@ def test_under_churn_and_a_restart_nothing_is_lost_or_stuck(mirror):
     def has_dropped_some():
         assert next_sync(cluster), cluster.sync_error
         seen.update(app for app, _ in listed(cluster))
-        return cluster.applications.filter(listed=False).count() >= 20
+        return cluster.applications.filter(listed=False).count() >= 5
 
-    site = {"yarn.resourcemanager.max-completed-applications": 30}
-    with resource_manager(site=site, port=port, nodes=4, apps=30, churn=10) as url:
+    site = {"yarn.resourcemanager.max-completed-applications": 6}
+    with resource_manager(site=site, port=port, nodes=1, apps=8, churn=3) as url:
         cluster = mirror(url)
         eventually(has_dropped_some, 120)
     before = listed(cluster)

@@ -1,6 +1,6 @@
 """All that a verdict depends on, so that applications in the same position share one."""
 
-from enum import Enum
+from enum import StrEnum
 from typing import Literal, NamedTuple
 
 from scheduler_ui.schedulers.resources import Resources, excess, format_resources, total
@@ -9,7 +9,7 @@ from scheduler_ui.schedulers.yarn.live.replies import App, UserInfo
 from scheduler_ui.schedulers.yarn.live.state import ClusterState, LiveQueue
 
 
-class Said(Enum):
+class Said(StrEnum):
     """Phrases of the scheduler's diagnostics."""
 
     NOT_ACTIVATED = "is not yet activated"
@@ -24,7 +24,7 @@ class Said(Enum):
 
     @staticmethod
     def of(diagnostics: str) -> frozenset["Said"]:
-        return frozenset(said for said in Said if said.value in diagnostics) if diagnostics else frozenset()
+        return frozenset(said for said in Said if said in diagnostics) if diagnostics else frozenset()
 
 
 class Case(NamedTuple):
