@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from scheduler_ui.clusters import models
 from scheduler_ui.clusters.freed import changed_limits
-from scheduler_ui.clusters.freed import freed_applications as freed_applications
 from scheduler_ui.clusters.models import Change, Cluster, Size
 from scheduler_ui.clusters.scenarios import scenario_for, what_if
 from scheduler_ui.schedulers.base import Step
@@ -41,7 +40,7 @@ def preview(
         return Preview(after, [], steps)
     before = cluster.scheduler.evaluate(scenario_for(cluster, base, base)).queues
     limits = {}
-    if cluster.is_live and cluster.version and cluster.version.config == base:
+    if (cluster.is_live or cluster.is_example) and cluster.version and cluster.version.config == base:
         reported = {row.path: row for row in cluster.queues.present().defer("explanation", "templates", "properties")}
         _use_reported_sizes(before, after.queues, reported)
         limits = changed_limits(cluster, reported, (base, before), (config, after.queues))
