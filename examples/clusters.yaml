@@ -16,16 +16,16 @@
       set:
         root.data.etl: {capacity: "45"}
         root.data.ml: {capacity: "40"}
-        root.data.etl.backfill: {maximum-capacity: "20"}
+        root.data.etl.backfill: {maximum-capacity: "20", user-limit-factor: "4"}
   workloads:
     - {queue: root.data.ml, users: [lena, omar, wei], names: [train-ranker, tune-embeddings, score-churn], size: 40, jobs: 17, blocked: queue_am_limit, setting: maximum-am-resource-percent, master: 8, minutes: 14}
-    - {queue: root.data.etl.backfill, users: [reports], names: [orders-backfill, ledger-backfill], size: 32, jobs: 32, blocked: queue_maximum, setting: maximum-capacity, minutes: 47, nightly: true}
+    - {queue: root.data.etl.backfill, users: [reports], names: [orders-backfill, ledger-backfill], size: 32, jobs: 24, blocked: queue_maximum, setting: maximum-capacity, minutes: 47, nightly: true}
     - {queue: root.data.etl.daily, users: [airflow], names: [orders-daily, clicks-hourly, inventory-sync], size: 64, jobs: 9, nightly: true}
     - {queue: root.data.streaming, users: [flink], names: [fraud-signals, sessionize], size: 48, jobs: 4}
     - {queue: root.product.search, users: [sofia, tomas], names: [reindex-catalog, query-logs], size: 48, jobs: 7}
     - {queue: root.product.recommendations, users: [amara], names: [similar-items, co-views], size: 56, jobs: 11}
     - {queue: root.product.ads, users: [noor], names: [attribution], size: 32, jobs: 3}
-    - {queue: root.research, users: [ines, kenji], names: [graph-walks, simulate-demand], size: 208, jobs: 7, blocked: queue_app_limit, setting: max-parallel-apps, minutes: 6}
+    - {queue: root.research, users: [ines, kenji], names: [graph-walks, simulate-demand], size: 208, jobs: 6, blocked: queue_app_limit, setting: max-parallel-apps, minutes: 6}
     - {queue: root.users.ana, users: [ana], names: [notebook], size: 24, jobs: 2}
     - {queue: root.users.bo, users: [bo], names: [cohort-query], size: 16, jobs: 3}
     - {queue: root.users.chen, users: [chen], names: [notebook], size: 96, jobs: 2}

@@ -63,8 +63,10 @@ function makePlot(figure, latest) {
   const axis = { font, stroke: colour("muted"), ticks: { show: false }, grid: { stroke: colour("line"), width: 1 } };
   const hours = (_, times, __, ___, step) => times.map((time) => stamp(step < 86400 ? "{HH}:{mm}" : "{D} {MMM}", time));
   // The two scales share one plot: amounts keep to its upper part, the waiting count to a strip at its foot.
-  const above = (_, low, high) => [-0.3 * (high || 1), 1.05 * (high || 1)];
+  const unit = latest().isBytes ? 2 ** 30 : 1;
+  const above = (_, low, high) => [-0.3 * (high || unit), 1.15 * (high || unit)];
   const positive = (_, values) => values.map((value) => (value < 0 ? null : value));
+  const amounts = (_, values) => values.map((value) => (value == null ? "" : amount(value)));
   const plot = new uPlot(
     {
       ...size(),
@@ -73,15 +75,15 @@ function makePlot(figure, latest) {
       scales: { x: { range: () => latest().span }, y: { range: above }, n: { range: (_, low, high) => [0, 6 * (high || 1)] } },
       axes: [
         { ...axis, values: hours, size: 28, space: 64, grid: { show: false } },
-        { ...axis, size: 68, filter: positive, incrs: latest().isBytes ? BINARY_STEPS : WHOLE_STEPS, values: (_, values) => values.map((value) => (value == null ? "" : amount(value))) },
+        { ...axis, values: amounts, size: 68, incrs: latest().isBytes ? BINARY_STEPS : WHOLE_STEPS, filter: positive },
       ],
       series: [
         { label: "Time", value: (_, time) => (time ? stamp("{WWW} {HH}:{mm}", time) : "–") },
         line("Used", "own", amount, { fill: colour("own", "26"), fillTo: 0 }),
         line("Pending", "warn", amount),
         line("Guaranteed", "text", amount, { width: 1, dash: [6, 4] }),
-        line("Maximum", "muted", amount, { width: 1, dash: [2, 3] }),
-        line("Waiting applications", "bad", count, { scale: "n", width: 1, fill: colour("bad", "33") }),
+        line("Maximum", "muted", amount, { width: 1, dash: [2, 3], auto: false }),
+        line("Waiting applications", "bad", count, { scale: "n", width: 0, fill: colour("bad", "80") }),
       ],
       hooks: { draw: [(drawn) => markVersions(drawn, latest().versions)] },
     },
@@ -107,8 +109,10 @@ function chart(figure) {
     }
     caption.textContent = history.summary;
     plot ??= makePlot(figure, () => history);
-    const scaled = (value, column) => (value == null || column % 5 === 0 ? value : value * history.scale);
-    plot.setData(plot.series.map((_, column) => history.points.map((point) => scaled(point[column], column))));
+    const column = (at, scale = 1) => history.points.map((point) => point[at] && point[at] * scale);
+    const amounts = [1, 2, 3, 4].map((at) => column(at, history.scale));
+    plot.setData([column(0), ...amounts, column(5)]);
+    for (const at of [2, 3]) plot.setSeries(at, { show: plot.data[at].some(Boolean) });
   }
   const timer = setInterval(() => (figure.isConnected ? document.hidden || load() : clearInterval(timer)), REFRESH_MS);
   load();

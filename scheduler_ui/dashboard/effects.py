@@ -9,7 +9,7 @@ from django.http import QueryDict
 from scheduler_ui.clusters.models import Change, Cluster, Size
 from scheduler_ui.clusters.preview import diff, gain, overuse
 from scheduler_ui.dashboard.standing import Figures
-from scheduler_ui.dashboard.words import RESOURCES, before_and_after
+from scheduler_ui.dashboard.words import before_and_after
 from scheduler_ui.schedulers.model import Share
 from scheduler_ui.schedulers.resources import format_amount
 
@@ -53,12 +53,9 @@ def effect_of(cluster: Cluster, change: Change, share: Share) -> Effect:
     resource, *others = [name for name in names if gain(change, name)] or names[:1]
     old, new = before.guaranteed.get(resource, 0), after.guaranteed.get(resource, 0)
     also = [f"{'+' * (gain(change, name) > 0)}{format_amount(name, gain(change, name))}" for name in others]
-    if change.before and change.after:
-        also += [
-            f"maximum {RESOURCES.get(name, name)} {' → '.join(before_and_after(name, was, now))}"
-            for name, now in after.maximum.items()
-            if (was := before.maximum.get(name, 0)) != now
-        ]
+    limits = [(name, before.maximum.get(name, 0), now) for name, now in after.maximum.items()]
+    if change.before and (moved := [" → ".join(before_and_after(*each)) for each in limits if each[1] != each[2]]):
+        also.append(f"maximum {', '.join(moved)}")
     figures = Figures(resource, new, share.used.get(resource, 0), 0, (change.after or before).maximum.get(resource, 0))
     sizes = before_and_after(resource, old, new)
     return Effect(change, sizes, new - old, figures, old, overuse(change, share.used), also + change.also)

@@ -8,9 +8,11 @@ from scheduler_ui.schedulers.files import decode
 from scheduler_ui.schedulers.live import Credentials
 from scheduler_ui.schedulers.model import Submission, UnusableInput
 
+SECRET = forms.PasswordInput({"autocomplete": "new-password"}, render_value=True)
+
 
 def hinted(example: str) -> forms.TextInput:
-    return forms.TextInput({"placeholder": example})
+    return forms.TextInput({"placeholder": example, "autocomplete": "off"})
 
 
 def words_of(text: str) -> list[str]:
@@ -25,11 +27,11 @@ class ConnectForm(forms.Form):
     allow_apply = forms.BooleanField(
         label="Allow changes", required=False, help_text="Operators may apply configs, and kill and move applications."
     )
-    user = forms.CharField(required=False, help_text="Alone, for Hadoop's simple sign-in.")
-    password = forms.CharField(
-        required=False, strip=False, widget=forms.PasswordInput({"autocomplete": "new-password"}, render_value=True)
+    user = forms.CharField(
+        required=False, widget=forms.TextInput({"autocomplete": "off"}), help_text="Alone, for Hadoop's simple sign-in."
     )
-    token = forms.CharField(label="Bearer token", required=False, widget=forms.PasswordInput(render_value=True))
+    password = forms.CharField(required=False, strip=False, widget=SECRET)
+    token = forms.CharField(label="Bearer token", required=False, widget=SECRET)
     principal = forms.CharField(label="Kerberos principal", required=False)
     keytab = forms.CharField(required=False, help_text="A path on this server.")
     ca_certificate = forms.CharField(label="CA certificate", required=False, widget=forms.Textarea({"rows": 3}))

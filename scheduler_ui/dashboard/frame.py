@@ -22,6 +22,7 @@ from scheduler_ui.schedulers.live import SchedulerError
 from scheduler_ui.schedulers.model import UnusableInput
 
 CLUSTERS_IN_SWITCHER = 20
+AGES_HOLD_SECONDS = 60
 
 View = Callable[..., HttpResponse]
 
@@ -64,7 +65,9 @@ def cluster_view(view: View) -> View:
 def stamp_of(cluster: Cluster) -> str:
     """Changes when a page would, and each minute for the ages on it."""
     states = (cluster.is_stale, cluster.sync_error, cluster.synced_at)
-    return f"{cluster.revision}-{time.time() // 60:.0f}-" + "".join(str(int(bool(state))) for state in states)
+    return f"{cluster.revision}-{time.time() // AGES_HOLD_SECONDS:.0f}-" + "".join(
+        str(int(bool(state))) for state in states
+    )
 
 
 def show(request: HttpRequest, cluster: Cluster, template: str, status: int = 200, **context: Any) -> HttpResponse:

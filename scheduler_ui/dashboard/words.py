@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from django.utils import timezone
 from django.utils.dateformat import format as format_date
 
-from scheduler_ui.schedulers.resources import format_amount
+from scheduler_ui.schedulers.resources import BINARY_UNITS, BYTES_PER_UNIT, format_amount
 
 REASONS = {
     "no_nodes": "no nodes",
@@ -44,6 +44,14 @@ def ago(time: datetime) -> str:
 
 
 def before_and_after(resource: str, before: int, after: int) -> tuple[str, str]:
-    """With enough figures to differ."""
-    pairs = [(format_amount(resource, before, n), format_amount(resource, after, n)) for n in (3, 4, 6, 12)]
-    return next((pair for pair in pairs if pair[0] != pair[1]), pairs[0])
+    """In the smaller one's unit, which only the second names, and with enough figures to differ."""
+    smaller = min(filter(None, (before, after)), default=0)
+    if resource not in BYTES_PER_UNIT:
+        return format_amount(resource, before).partition(" ")[0], format_amount(resource, after)
+    unit = format_amount(resource, smaller).partition(" ")[2]
+    per_unit = 1024 ** BINARY_UNITS.index(unit) / BYTES_PER_UNIT[resource]
+    for decimals in range(max(3 - len(str(int(smaller / per_unit))), 0), 12):
+        old, new = (f"{round(amount / per_unit, decimals):,}".removesuffix(".0") for amount in (before, after))
+        if old != new or before == after:
+            break
+    return old, f"{new} {unit}"

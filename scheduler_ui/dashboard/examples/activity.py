@@ -86,7 +86,7 @@ def hold_back(cluster: Cluster, queue: Queue, workload: Workload, reason: live.R
     in_use, asked, limit, missing = (
         format_amount(resource, n) if resource else n for n in (used, each, allowed, short)
     )
-    queue.limits = [live.Limit(CHECKS[reason], used, allowed, resource, workload.setting)]
+    queue.limits = [live.Limit(CHECKS[reason], used, allowed, resource, workload.setting, reason=reason)]
     queue.save(update_fields=["limits"])
     order = [name for name in CHECKS if share.am_limit or name != "queue_am_limit"]
     return running, live.Waiting(

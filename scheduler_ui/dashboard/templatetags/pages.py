@@ -99,11 +99,10 @@ def bar(figures: Figures, old_guarantee: int = 0) -> SafeString:
     for mark, size in [("was", old_guarantee), ("mark", guaranteed)]:
         if size:
             strokes.append((mark, f"M{min(round(size * scale), TRACK)} 0v14"))
-    if used + pending > maximum:
-        strokes.append(("over", "M202 2l6 5-6 5"))
     named = {"used": used, "guaranteed": guaranteed, "pending": pending, "maximum": maximum}
     return format_html(
-        '<svg class="bar" viewBox="0 0 208 14" preserveAspectRatio="none" role="img" aria-label="{}">{}</svg>',
+        '<svg class="bar{}" viewBox="0 0 200 14" preserveAspectRatio="none" role="img" aria-label="{}">{}</svg>',
+        " over" * (used + pending > maximum),
         ", ".join(f"{amount(size, resource)} {name}" for name, size in named.items() if size or name == "used"),
         format_html_join("", '<path class="{}" d="{}"/>', strokes),
     )

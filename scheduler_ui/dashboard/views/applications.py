@@ -14,12 +14,13 @@ from scheduler_ui.clusters import actions, drafts
 from scheduler_ui.clusters.filters import ApplicationFilter
 from scheduler_ui.clusters.models import Application, Cluster
 from scheduler_ui.clusters.models.application import UNFINISHED
-from scheduler_ui.clusters.paging import Page, page_of
+from scheduler_ui.clusters.paging import page_of
 from scheduler_ui.dashboard.frame import cluster_view, show, telling_failures
 from scheduler_ui.schedulers.live import SchedulerRefused
 
 PAGE_SIZE = 50
 MAX_COUNT = 10_000
+MAX_NARROWED_COUNT = 1000  # Rare matches lie far apart, so counting them takes a longer scan.
 TABS = ("waiting", "running", "failed", "finished")
 CHIPS = ("user", "queue", "reason", "state", "type", "tag", "alive_at", "submitted_after", "submitted_before")
 UNUSED = ("document", "waiting", "pending", "submission", "search_text", "tag_lines")
@@ -30,12 +31,10 @@ def applications(request: HttpRequest, cluster: Cluster) -> HttpResponse:
     search = request.GET.get("search", "").strip()
     if search and "HX-Request" not in request.headers and cluster.applications.filter(application_id=search).exists():
         return redirect("application", cluster, search)
-    untabbed = request.GET.copy()
-    untabbed["phase"] = untabbed["waiting"] = ""
-    chosen, whole = (ApplicationFilter(query, cluster=cluster) for query in (request.GET, untabbed))
+    chosen = ApplicationFilter(request.GET, cluster=cluster)
     listing: dict[str, Any] = {}
     with telling_failures(request):
-        listing = list_of(request, chosen.qs, whole.qs) if chosen.is_valid() else {}
+        listing = list_of(request, cluster, chosen.qs) if chosen.is_valid() else {}
     named = cluster.queues.present().filter(path__icontains=search).order_by("-waiting_count", "path")
     return show(
         request,
@@ -50,26 +49,29 @@ def applications(request: HttpRequest, cluster: Cluster) -> HttpResponse:
     )
 
 
-def list_of(request: HttpRequest, chosen: QuerySet[Application], whole: QuerySet[Application]) -> dict[str, Any]:
+def list_of(request: HttpRequest, cluster: Cluster, chosen: QuerySet[Application]) -> dict[str, Any]:
     """One capped scan counts every tab. A poll keeps to the rows that it began with, and counts the new ones."""
-    sample = list(whole.values_list("pk", "phase", "reason")[: MAX_COUNT + 1])
+    narrowing = {name: request.GET[name] for name in (*CHIPS, "search") if request.GET.get(name)}
+    cap = MAX_NARROWED_COUNT if narrowing else MAX_COUNT
+    sample = list(ApplicationFilter(narrowing, cluster=cluster).qs.values_list("pk", "phase", "reason")[: cap + 1])
     counts = Counter(phase for _, phase, _ in sample)
     counts["waiting"] = sum(bool(reason) for _, _, reason in sample)
-    if len(sample) <= 10 * PAGE_SIZE:  # Spares a second scan.
-        keys = [pk for pk, _, _ in sample]
-        chosen = chosen & Application.objects.filter(pk__in=keys).order_by(*chosen.query.order_by)
+    if narrowing and len(sample) <= cap:  # All matches are known, which spares a second scan.
+        rest = {name: value for name, value in request.GET.items() if name not in narrowing}
+        matches = Application.objects.filter(pk__in=[pk for pk, _, _ in sample])
+        chosen = ApplicationFilter(rest, matches, cluster=cluster).qs
     newest, arrived = parse_datetime(request.headers.get("X-Newest", "")), 0
     if newest:
         arrived = chosen.filter(submitted_at__gt=newest)[:MAX_COUNT].count()
         chosen = chosen.filter(submitted_at__lte=newest)
-    page: Page = page_of(chosen, request.GET.get("cursor"), PAGE_SIZE, UNUSED)
+    page = page_of(chosen, request.GET.get("cursor"), PAGE_SIZE, UNUSED)
     if not newest and page.rows and not {"cursor", "ordering"} & set(request.GET):
         newest = page.rows[0].submitted_at
     return {
         "page": page,
-        "total": min(len(sample), MAX_COUNT),
-        "more": "+" * (len(sample) > MAX_COUNT),
-        "counts": {tab: min(counts[tab], MAX_COUNT) for tab in TABS},
+        "total": min(len(sample), cap),
+        "more": "+" * (len(sample) > cap),
+        "counts": {tab: min(counts[tab], cap) for tab in TABS},
         "newest": newest,
         "arrived": arrived,
     }

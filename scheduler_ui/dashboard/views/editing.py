@@ -119,7 +119,7 @@ def evidence(request: HttpRequest, version: ConfigVersion) -> dict[str, Any]:
         "digest": digest_of(version),
         "effects": effects_of(cluster, version.changes, request.GET),
         "errors": [finding for finding in version.findings if finding.level == "error"],
-        "findings": sorted(version.findings, key=lambda finding: finding.level),
+        "warnings": [finding for finding in version.findings if finding.level == "warning"],
         "diff": lambda: diff_of(version.base.config if version.base else "", version.config),
         "freed": lambda: freed_applications(cluster, version.changes),
         "meanwhile": cluster.versions.filter(applied_at__gt=version.created_at)

@@ -11,7 +11,6 @@ from scheduler_ui.clusters.history import AMOUNTS, series
 from scheduler_ui.clusters.models import Cluster, UsageSample
 from scheduler_ui.dashboard.frame import cluster_view, show
 from scheduler_ui.dashboard.standing import Lens
-from scheduler_ui.dashboard.words import moment
 from scheduler_ui.schedulers.resources import BYTES_PER_UNIT, UNITS_PER_CORE, format_amount
 
 RANGES = {"1h": "1 hour", "6h": "6 hours", "24h": "24 hours", "night": "Last night", "7d": "7 days", "30d": "30 days"}
@@ -75,11 +74,15 @@ def points_of(samples: list[UsageSample], resource: str) -> list[list[Any]]:
 
 
 def summarize(samples: list[UsageSample], resource: str, start: datetime, end: datetime) -> str:
-    span = f"{moment(start)} to {moment(end)}"
+    span = f"{timezone.localtime(start):%a %d %b %H:%M} to {timezone.localtime(end):%a %d %b %H:%M %Z}"
     if not samples:
         return f"Nothing was recorded from {span}."
     fullest = max(samples, key=lambda sample: sample.used.get(resource, 0))
     longest = max(samples, key=lambda sample: sample.waiting)
-    peak = f"{format_amount(resource, fullest.used.get(resource, 0))} at {timezone.localtime(fullest.start):%a %H:%M}"
-    line = f"Up to {longest.waiting:,} waited, at {timezone.localtime(longest.start):%a %H:%M}"
-    return f"Use peaked at {peak}. {line if longest.waiting else 'Nothing waited'}. From {span}."
+    peak = format_amount(resource, fullest.used.get(resource, 0))
+    waited = f"Up to {longest.waiting:,} waited, at {clock(longest.start)}" if longest.waiting else "Nothing waited"
+    return f"From {span}, use peaked at {peak} ({clock(fullest.start)}). {waited}."
+
+
+def clock(time: datetime) -> str:
+    return f"{timezone.localtime(time):%a %H:%M}"

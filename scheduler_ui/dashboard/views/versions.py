@@ -121,7 +121,7 @@ def compare(request: HttpRequest, cluster: Cluster) -> HttpResponse:
         "compare.html",
         old=old,
         new=new,
-        findings=[finding for finding in compared.evaluation.findings if finding.level == "error"],
+        errors=[finding for finding in compared.evaluation.findings if finding.level == "error"],
         effects=effects_of(cluster, compared.changes, request.GET),
         diff=diff_of(old.config, new.config),
     )

@@ -1,0 +1,129 @@
+"""Drafting, reviewing and restoring through the pages."""
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.utils import timezone
+
+from scheduler_ui.clusters import applying, drafts
+from scheduler_ui.dashboard.views.editing import digest_of
+from tests.cast import TWO_TEAMS
+from tests.dashboard.test_pages import text_of
+
+PLAN = "/clusters/plan/"
+OTHER = TWO_TEAMS.replace(">75<", ">60<").replace(">25<", ">40<")
+
+
+@pytest.fixture
+def send(admin_client, planned):
+    """Opens a page and submits its form."""
+
+    def send(path, fields):
+        digest = admin_client.get(PLAN + path).context["digest"]
+        return admin_client.post(PLAN + path, {"digest": digest, **fields}, follow=True)
+
+    return send
+
+
+@pytest.fixture
+def draft(planned):
+    return drafts.save(drafts.propose(planned, OTHER, "ana"))
+
+
+def written(cluster, queue, number=2):
+    return cluster.scheduler.written(cluster.versions.get(number=number).config, queue)
+
+
+def test_opening_the_editor_saves_nothing(admin_client, planned):
+    assert admin_client.get(f"{PLAN}draft/?queue=root.ml").status_code == 200
+    assert planned.versions.count() == 1
+
+
+def test_giving_points_shows_the_biggest_loss_first(send):
+    shown = text_of(send("draft/?queue=root.ml", {"action": "give", "points": 10}))
+    assert shown.index("etl 75 → 65 GiB -10 GiB") < shown.index("etl.daily") < shown.index("ml 25 → 35 GiB +10 GiB")
+
+
+def test_a_sum_that_is_off_is_saved_and_fixed_in_one_click(send, planned):
+    assert "Fix it" in send("draft/?queue=root.ml", {"root.ml capacity": "40"}).text
+    send("versions/2/", {"fix": planned.versions.get(number=2).findings[0].message})
+    assert planned.versions.get(number=2).valid
+
+
+def test_children_are_added_removed_and_resized_together(send, planned):
+    send(
+        "draft/?queue=root.etl",
+        {"remove": "root.etl.daily", "child": "hourly", "share": "30", "root.etl.backfill capacity": "70"},
+    )
+    draft = planned.versions.get(number=2)
+    assert draft.valid
+    assert list(planned.scheduler.children(draft.config, "root.etl")) == ["root.etl.backfill", "root.etl.hourly"]
+
+
+def test_any_key_can_be_set_and_an_acl_keeps_its_space(send, planned):
+    send("draft/?queue=root.ml", {"key": "priority", "value": "3", "root.ml acl_submit_applications": " ml"})
+    assert written(planned, "root.ml") == {"capacity": "25", "priority": "3", "acl_submit_applications": " ml"}
+
+
+def test_a_refused_edit_keeps_what_was_typed(send, planned):
+    response = send("draft/", {"child": "a b", "root.ml capacity": "17"})
+    assert "cannot name a queue" in response.text
+    assert 'value="17"' in response.text
+    assert planned.versions.count() == 1
+
+
+def test_the_whole_file_can_be_pasted(send, planned):
+    send("draft/?file", {"action": "file", "text": OTHER.replace("\n", "\r\n")})
+    assert planned.versions.get(number=2).config == OTHER
+
+
+def test_what_if_changes_nothing(admin_client, planned, draft):
+    assert "ml 25 → 20 GiB" in text_of(admin_client.get(f"{PLAN}versions/2/?nodes=-50"))
+    assert planned.versions.get(number=2).changes == draft.changes
+
+
+@pytest.mark.parametrize("path", ["versions/2/", "versions/2/review/"])
+def test_a_form_for_text_that_has_since_changed_does_nothing(admin_client, planned, draft, path):
+    seen = digest_of(draft)
+    drafts.rewrite(draft, OTHER + "\n")
+    assert "changed after you opened" in admin_client.post(PLAN + path, {"digest": seen, "key": "a", "value": "b"}).text
+    assert planned.versions.filter(status="draft", config=OTHER + "\n").exists()
+
+
+def test_a_reviewed_draft_is_applied_with_its_note(send, planned, draft):
+    shown = text_of(send("versions/2/review/", {"note": "More for training"}))
+    assert "Version 2 In force" in shown
+    assert "More for training" in shown
+
+
+def test_a_moved_base_shows_what_changed_meanwhile(admin_client, planned, draft):
+    applying.apply(
+        drafts.save(drafts.propose(planned, OTHER.replace(">60<", ">10<").replace(">40<", ">90<"), "bo")), "bo"
+    )
+    response = admin_client.get(f"{PLAN}versions/2/review/")
+    assert "ml +65 GiB" in text_of(response)
+    assert "Apply to plan" not in response.text
+
+
+def test_any_two_versions_are_compared(admin_client, draft):
+    assert "ml 40 → 25 GiB" in text_of(admin_client.get(f"{PLAN}versions/compare/?from=2&to=1"))
+
+
+def test_a_viewer_reads_a_draft_and_changes_nothing(client, planned, draft, member):
+    client.force_login(member(planned, "viewers"))
+    assert "ml 25 → 40 GiB" in text_of(client.get(f"{PLAN}versions/2/"))
+    for path in ["draft/", "versions/2/", "versions/2/review/", "versions/2/act/", "versions/running/", "queues/root/"]:
+        assert client.post(PLAN + path, {"digest": digest_of(draft), "action": "discard"}).status_code == 403
+
+
+def test_a_hidden_config_is_uploaded_and_a_rolled_out_draft_follows_it(send, admin_client, planned):
+    planned.update(urls=["http://127.0.0.1:1"], synced_at=timezone.now(), version=None)
+    planned.versions.all().delete()
+    admin_client.post(f"{PLAN}versions/running/", {"file": SimpleUploadedFile("a.xml", TWO_TEAMS.encode("utf-16"))})
+    send("draft/?queue=root.ml", {"action": "give", "points": 5})
+    assert "rmadmin -refreshQueues" in admin_client.get(f"{PLAN}versions/2/review/").text
+    assert "Version 2 In force" in text_of(send("versions/2/review/", {"rolled_out": ""}))
+
+
+def test_a_planned_clusters_config_cannot_be_replaced_without_a_draft(admin_client, planned):
+    admin_client.post(f"{PLAN}versions/running/", {"text": OTHER})
+    assert planned.versions.count() == 1

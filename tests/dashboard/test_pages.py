@@ -1,0 +1,204 @@
+"""What the pages show, without a browser."""
+
+import re
+from datetime import timedelta
+
+import pytest
+from django.core.management import call_command
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
+from django.utils.html import strip_tags
+
+from scheduler_ui.accounts.models import Token
+from scheduler_ui.clusters.models import Application, Cluster, ConfigVersion, UsageSample
+from scheduler_ui.dashboard.standing import Figures, Lens
+from scheduler_ui.dashboard.templatetags.pages import bar
+from scheduler_ui.dashboard.words import before_and_after
+from scheduler_ui.schedulers.model import Share
+from tests.cast import TWO_TEAMS
+from tests.dashboard.large import LEAF, addresses, large_cluster
+
+LARGE = "/clusters/large/"
+
+
+def text_of(response):
+    return " ".join(strip_tags(response.text.replace("<", " <")).split())
+
+
+def tree_of(response):
+    return re.findall(r'href="/clusters/large/queues/([^"?]+)/', response.text)
+
+
+@pytest.fixture
+def large(db):
+    return large_cluster(3, 120)
+
+
+@pytest.mark.slow
+def test_no_page_needs_more_queries_for_a_larger_cluster(admin_client):
+    def counts(cluster):
+        for address in addresses(cluster):
+            admin_client.get(address)  # Fills Django's own caches.
+            with CaptureQueriesContext(connection) as queries:
+                assert admin_client.get(address).status_code == 200
+            yield len(queries)
+        cluster.delete()
+
+    small, larger = list(counts(large_cluster(2, 150))), list(counts(large_cluster(6, 900)))
+    assert all(more <= few for few, more in zip(small, larger, strict=True))
+    assert max(small) <= 15
+
+
+def test_the_tree_opens_to_a_bounded_number_of_rows(admin_client, large):
+    response = admin_client.get(f"{LARGE}queues/")
+    assert 40 < len(tree_of(response)) < 90
+    assert "9 more" in text_of(response)
+
+
+def test_the_address_opens_and_shuts_branches(admin_client, large):
+    shown = tree_of(admin_client.get(f"{LARGE}queues/?shut=root.team-0&shut=root.team-1&open=root.team-2"))
+    assert {path.rpartition(".")[0] for path in shown} == {"", "root", "root.team-2"}
+
+
+def test_a_search_of_the_tree_keeps_ancestors(admin_client, large):
+    shown = tree_of(admin_client.get(f"{LARGE}queues/?search=TEAM-1.queue-48"))
+    assert shown == ["root", "root.team-1", "root.team-1.queue-48"]
+
+
+def test_folded_siblings_are_all_listed_under_their_parent(admin_client, large):
+    assert len(tree_of(admin_client.get(f"{LARGE}queues/?under=root.team-1"))) == 2 + 49
+
+
+@pytest.mark.parametrize(
+    ("used", "waited", "status"),
+    [(5, None, ""), (11, None, "borrowing"), (5, 10, "waiting"), (5, 90, "starved"), (10, 90, "limited")],
+)
+def test_a_queue_is_starved_after_a_minute_below_its_guarantee(planned, used, waited, status):
+    planned.is_example = True
+    share = Share(guaranteed={"memory-mb": 10}, used={"memory-mb": used})
+    assert Lens(planned, {}).status(share, waited and timezone.now() - timedelta(seconds=waited)) == status
+
+
+def test_a_bar_reads_out_its_figures_and_marks_overflow():
+    drawn = bar(Figures("vcores", 4, 6, 8, 10))
+    assert "6 cores used, 4 cores guaranteed, 8 cores pending, 10 cores maximum" in drawn
+    assert re.findall(r'class="([a-z ]+)"', drawn) == ["bar over", "own", "lent", "asked", "mark"]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "shown"),
+    [(1 << 20, 838_861, ("1,024", "819 GiB")), (524_288, 524_300, ("512", "512.01 GiB")), (0, 1536, ("0", "1.5 GiB"))],
+)
+def test_a_before_and_after_share_a_unit_and_differ(before, after, shown):
+    assert before_and_after("memory-mb", before, after) == shown
+
+
+def test_tabs_count_the_matches_of_the_other_filters(admin_client, large):
+    shown = text_of(admin_client.get(f"{LARGE}applications/?queue=root.team-1&phase=failed"))
+    assert "All 40 Waiting 2 Running 2 Failed 3 Finished 33" in shown
+    assert shown.count("orders-daily") == 3
+
+
+def test_an_empty_tab_points_to_the_matches_elsewhere(admin_client, large):
+    assert "1 under All" in text_of(admin_client.get(f"{LARGE}applications/?search=_000001&waiting=true"))
+
+
+@pytest.mark.parametrize(("query", "cause"), [("state=asleep", "The states are"), ("cursor=x", "The cursor")])
+def test_a_bad_filter_is_named(admin_client, large, query, cause):
+    assert cause in text_of(admin_client.get(f"{LARGE}applications/?{query}"))
+
+
+def test_a_poll_offers_new_applications_and_moves_no_row(admin_client, large):
+    seen = large.applications.order_by("-submitted_at")[3].submitted_at
+    shown = text_of(admin_client.get(f"{LARGE}applications/", headers={"X-Newest": seen.isoformat()}))
+    assert "3 new: show" in shown
+    assert "_000119" not in shown
+
+
+def test_a_poll_of_an_unchanged_cluster_is_answered_with_nothing(admin_client, large, monkeypatch):
+    monkeypatch.setattr("scheduler_ui.dashboard.frame.AGES_HOLD_SECONDS", 1e12)
+    seen = {"X-Seen": admin_client.get(LARGE).context["stamp"]}
+    assert admin_client.get(LARGE, headers=seen).status_code == 204
+    large.record_change()
+    assert admin_client.get(LARGE, headers=seen).status_code == 200
+
+
+def test_a_stale_cluster_keeps_its_data_under_a_banner(admin_client, large):
+    large.update(sync_seconds=10, synced_at=timezone.now() - timedelta(minutes=5), sync_error="rm-1 refused.")
+    shown = text_of(admin_client.get(LARGE))
+    assert "No answer from the scheduler since" in shown
+    assert "rm-1 refused." in shown
+    assert "5 applications wait" in shown
+
+
+def test_a_nameless_application_that_vanished_shows_its_id_and_when_it_was_last_seen(admin_client, large):
+    gone = large.applications.filter(document=b"")
+    gone.update(name="", phase="vanished", state="vanished", dropped_at=timezone.now())
+    response = admin_client.get(f"{LARGE}applications/{gone.get()}/")
+    assert f"<h1>{gone.get()}</h1>" in response.text
+    assert "dropped it before it ended. Last seen" in text_of(response)
+
+
+def test_a_gap_in_the_history_stays_a_gap(admin_client, large):
+    now = timezone.now()
+    UsageSample.objects.filter(start__range=(now - timedelta(minutes=40), now - timedelta(minutes=20))).delete()
+    history = admin_client.get(f"{LARGE}history/{LEAF}/?range=1h", headers={"Accept": "application/json"}).json()
+    assert [used for _, used, *_ in history["points"][:-1]].count(None) == 1
+
+
+def test_times_follow_the_visitors_zone(admin_client, large):
+    admin_client.cookies["zone"] = "Asia%2FTokyo"
+    assert "JST" in text_of(admin_client.get(f"{LARGE}history/{LEAF}/"))
+
+
+def test_a_single_cluster_is_the_home_page(admin_client, planned):
+    assert admin_client.get("/").url == "/clusters/plan/"
+
+
+def test_only_an_admin_adds_clusters(client, planned, member):
+    client.force_login(member(planned, "operators"))
+    assert client.post("/add/", {"action": "examples"}).status_code == 403
+
+
+def test_an_imported_config_is_sized_by_its_nodes(admin_client):
+    typed = {"action": "import", "name": "next", "text": TWO_TEAMS, "nodes": 4, "memory": 100, "cores": 8}
+    assert "etl 75% 300 GiB" in text_of(admin_client.post("/add/", typed, follow=True))
+
+
+def test_a_refused_import_names_the_cause_and_keeps_the_input(admin_client):
+    typed = {"action": "import", "name": "next", "nodes": 4, "memory": 100, "cores": 8}
+    response = admin_client.post("/add/", typed | {"text": TWO_TEAMS.replace(">75<", ">61<")})
+    assert "would refuse" in response.text
+    assert "&gt;61&lt;" in response.text
+    assert not Cluster.objects.exists()
+
+
+def test_a_token_is_shown_once_and_only_its_owner_revokes_it(admin_client, client, planned, member):
+    secret = admin_client.post("/tokens/", {"name": "report", "days": 7}).context["secret"]
+    assert secret not in admin_client.get("/tokens/").text
+    revoke = {"revoke": Token.objects.find(secret).pk}
+    client.force_login(member(planned, "viewers"))
+    client.post("/tokens/", revoke)
+    assert Token.objects.find(secret)
+    admin_client.post("/tokens/", revoke)
+    assert not Token.objects.find(secret)
+
+
+def test_the_demo_repeats_without_duplicates(db):
+    def sizes():
+        call_command("demo")
+        return [table.objects.count() for table in (Cluster, ConfigVersion, Application, UsageSample)]
+
+    assert sizes() == sizes()
+    assert UsageSample.objects.latest("start").start > timezone.now() - timedelta(minutes=5)
+
+
+def test_the_demos_shortfalls_follow_from_the_engines_maximums(db):
+    call_command("demo")
+    held = Application.objects.filter(reason="queue_maximum")
+    assert held.values("cluster").distinct().count() == 2
+    for application in held:
+        share = application.cluster.queues.get(path=application.queue).partitions[application.partition]
+        ((name, short),) = application.waiting.shortfall.items()
+        assert share.used[name] + application.pending[name] - share.ceiling[name] == short

@@ -1,0 +1,278 @@
+"""What users come to ask, in a real browser against the real schedulers, within three clicks of the home page."""
+
+import re
+from contextlib import ExitStack
+
+import httpx
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser import new_page, sign_in
+from tests.cast import yarn_config
+from tests.dashboard.looking import flaws
+from tests.real import scheduler
+from tests.site import Site
+
+pytestmark = pytest.mark.slow
+
+YARN = yarn_config(
+    {
+        "root.queues": "etl,ml,users",
+        "root.acl_submit_applications": " ",
+        "root.acl_administer_queue": " ",
+        "root.etl.capacity": "50",
+        "root.etl.acl_submit_applications": "ana staff",
+        "root.ml.capacity": "30",
+        "root.ml.acl_submit_applications": "*",
+        "root.users.capacity": "20",
+        "root.users.queues": "shared",
+        "root.users.shared.capacity": "3w",
+        "root.users.acl_submit_applications": "*",
+        "root.users.auto-queue-creation-v2.enabled": "true",
+        "root.users.auto-queue-creation-v2.leaf-template.capacity": "1w",
+        "root.ml.max-parallel-apps": "1000",
+        "root.ml.maximum-am-resource-percent": "0.01",
+        "root.etl.maximum-am-resource-percent": "0.5",
+        "root.users.shared.maximum-am-resource-percent": "0.5",
+    }
+)
+YUNIKORN = """\
+partitions:
+  - name: default
+    queues:
+      - name: root
+        submitacl: '*'
+        queues:
+          - name: default
+            resources: {guaranteed: {memory: 512Gi, vcore: 64}}
+          - name: namespaces
+            parent: true
+            childtemplate: {resources: {guaranteed: {memory: 32Gi, vcore: 4}}}
+          - name: waiting
+            resources: {guaranteed: {memory: 256Gi, vcore: 32}}
+            queues:
+              - name: queue-quota
+                resources: {max: {memory: 4Gi, vcore: 1}}
+              - name: user-quota
+                limits: [{limit: one pod each, users: ['*'], maxresources: {memory: 4Gi, vcore: 1}}]
+              - name: max-applications
+                maxapplications: 1
+                resources: {guaranteed: {memory: 128Gi, vcore: 16}}
+              - name: too-big
+    placementrules:
+      - {name: provided}
+      - {name: tag, value: namespace, create: true, parent: {name: fixed, value: root.namespaces}}
+"""
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory, browser):
+    """Two live clusters, so that the home page is their list. They are connected as a newcomer would."""
+    folder = tmp_path_factory.mktemp("questions")
+    (folder / "yarn.xml").write_text(YARN)
+    (folder / "queues.yaml").write_text(YUNIKORN)
+    settings = ["yarn.scheduler.configuration.store.class=memory", "yarn.acl.enable=true"]
+    yarn = ("--config", folder / "yarn.xml", "--apps", 90, *(part for each in settings for part in ("--set", each)))
+    yunikorn = (
+        "--config",
+        folder / "queues.yaml",
+        "--nodes",
+        200,
+        "--apps",
+        10_000,
+        "--pods-per-app",
+        1,
+        "--pending",
+        12,
+    )
+    with ExitStack() as stack:
+        site = stack.enter_context(Site(folder).serve("--workers", 1))
+        site.schedulers = {"hadoop": stack.enter_context(scheduler("yarn", *yarn))}
+        site.schedulers["kube"] = stack.enter_context(scheduler("yunikorn", *yunikorn))
+        with new_page(browser) as page:
+            sign_in(page, site.url, site.password)
+            for name, url in site.schedulers.items():
+                connect(page, site, name, url)
+            assert page.complaints == []
+        yield site
+
+
+def connect(page, site, name, url):
+    page.goto(f"{site.url}/add/")
+    page.get_by_placeholder("production").fill(name)
+    page.get_by_label("Address").fill(url)
+    page.get_by_label("Allow changes").check()
+    page.get_by_role("button", name="Test").click()
+    expect(page.get_by_role("status")).to_contain_text(re.compile(r"(YARN|YuniKorn) .*answers"))
+    page.get_by_role("button", name="Connect").click()
+    expect(page.get_by_role("heading", level=1)).to_contain_text("applications wait", timeout=180_000)
+
+
+class Visit:
+    """Counts clicks, from the home page on."""
+
+    def __init__(self, page):
+        self.page, self.main, self.clicks = page, page.get_by_role("main"), 0
+
+    def click(self, *links):
+        for name in links:
+            self.clicks += 1
+            assert self.clicks <= 3
+            self.page.get_by_role("link", name=name, exact=True).first.click()
+
+    def type(self, label, text):
+        self.page.get_by_label(label).first.fill(text)
+        with self.page.expect_navigation():
+            self.page.keyboard.press("Enter")
+
+    def row(self, text):
+        return self.main.locator(".effects tr").filter(has_text=text).first
+
+
+@pytest.fixture
+def visit(site, page):
+    sign_in(page, site.url, site.password)
+    return Visit(page)
+
+
+def results(site, path):
+    return site.api.get(f"/api/v1/clusters/{path}").json()["results"]
+
+
+def test_where_is_my_job_among_10000_why_does_it_wait_and_what_would_free_it(site, visit):
+    job = results(site, "kube/applications/?reason=queue_app_limit")[0]
+    visit.click("kube")
+    visit.type("Find an application", job["id"][-8:])
+    expect(visit.main.get_by_role("row")).to_have_count(2)
+    visit.click(job["name"] or job["id"])
+    expect(visit.main.locator(".why")).to_contain_text("maxapplications")
+    visit.click("Try in a draft")
+    expect(visit.page.get_by_label("maxapplications")).to_be_focused()
+
+
+def test_a_whole_id_opens_a_yarn_application_and_says_why_it_waits(site, visit):
+    job = results(site, "hadoop/applications/?waiting=true&queue=root.ml")[0]
+    visit.click("hadoop")
+    visit.type("Find an application", job["id"])
+    expect(visit.main.locator(".why")).to_contain_text(job["waiting"]["message"])
+    expect(visit.main.locator(".why")).to_contain_text(f"Raise {job['waiting']['setting']}")
+    assert flaws(visit.page) == []
+
+
+@pytest.mark.parametrize(("cluster", "queue", "loser", "loss"), [
+    ("hadoop", "ml", "etl", "-183 GiB"),
+    ("kube", "waiting", "default", ""),
+])  # fmt: skip
+def test_who_loses_what_if_this_queue_gets_more(visit, cluster, queue, loser, loss):
+    visit.click(cluster, "Queues", queue)
+    visit.type("Give it", "10" if loss else "0.5")
+    expect(visit.main.locator(".effects tbody tr").first).to_contain_text(
+        re.compile(rf"{loser}.*→.*{loss or '-'}", re.S)
+    )
+
+
+@pytest.mark.parametrize(("cluster", "queue"), [("hadoop", "ml"), ("kube", "waiting.max-applications")])
+def test_what_did_this_queue_look_like_last_night(site, browser, cluster, queue):
+    """The mirror is minutes old, so this visitor lives where it is night now."""
+    hour = int(httpx.get(f"{site.url}/healthz").headers["Date"].split()[4][:2])
+    with new_page(browser, timezone_id=f"Etc/GMT{(hour - 3 + 12) % 24 - 12:+}") as page:
+        sign_in(page, site.url, site.password)
+        Visit(page).click(cluster, queue, "Last night")
+        expect(page.locator("figcaption")).to_contain_text(
+            re.compile(r"18:00 to .* use peaked at \d.* Up to \d+ waited")
+        )
+        expect(page.locator(".plot canvas")).to_be_visible()
+        assert page.complaints == []
+
+
+def test_who_may_submit_here_and_where_would_this_users_job_land(visit):
+    visit.click("hadoop", "Queues", "etl")
+    expect(visit.main.locator("#access")).to_contain_text(re.compile(r"Groups\s+staff.*Users\s+ana", re.S))
+    visit.type(re.compile("^User$"), "ana")
+    expect(visit.main.get_by_role("status")).to_contain_text("Allowed: it lands in root.etl")
+    visit.type(re.compile("^User$"), "eve")
+    expect(visit.main.get_by_role("status")).to_contain_text("Refused")
+
+
+def test_where_would_a_pod_of_this_namespace_land(visit):
+    visit.click("kube", "Queues", "namespaces")
+    expect(visit.main.locator("#access")).to_contain_text("Anyone, through root")
+    visit.page.get_by_label("Asks for queue").fill("")
+    visit.page.get_by_label("Tags").fill("namespace=web")
+    visit.type(re.compile("^User$"), "ana")
+    expect(visit.main.get_by_role("status")).to_contain_text("Allowed: it lands in root.namespaces.web")
+
+
+def test_how_big_is_the_next_auto_created_queue_and_what_do_its_siblings_lose(visit):
+    visit.click("hadoop", "Queues", "users")
+    visit.main.locator("#next").scroll_into_view_if_needed()
+    expect(visit.main.locator("#next")).to_contain_text("The next queue gets 128 GiB")
+    expect(visit.row("users.shared")).to_contain_text(re.compile(r"512 → 384 GiB\s*-128 GiB"))
+
+
+def test_the_next_yunikorn_queue_gets_its_template(visit):
+    visit.click("kube", "Queues", "namespaces")
+    visit.main.locator("#next").scroll_into_view_if_needed()
+    expect(visit.main.locator("#next")).to_contain_text(re.compile("The next queue gets 32 GiB.*siblings lose nothing"))
+
+
+@pytest.mark.parametrize(("cluster", "queue", "why"), [
+    ("hadoop", "ml", "AM limit"),
+    ("kube", "waiting.max-applications", "queue application limit"),
+])  # fmt: skip
+def test_which_queue_is_starved_right_now_and_why(visit, cluster, queue, why):
+    visit.click(cluster)
+    worst = visit.main.locator("tbody tr").first
+    expect(worst).to_contain_text(re.compile(rf"{queue}\s+Starved.*{why}"), timeout=150_000)  # It takes a minute.
+
+
+def test_live_pages_have_no_flaw(site, visit):
+    for path in ["hadoop/", "hadoop/queues/root.ml/", "kube/applications/"]:
+        visit.page.goto(f"{site.url}/clusters/{path}")
+        assert flaws(visit.page) == []
+
+
+def test_an_operator_kills_an_application(site, visit):
+    job = results(site, "hadoop/applications/?phase=running&queue=root.etl")[0]
+    visit.page.goto(f"{site.url}/clusters/hadoop/applications/{job['id']}/")
+    visit.main.get_by_text("Kill", exact=True).click()
+    visit.main.get_by_role("button", name="Kill it").click()
+    expect(visit.main.locator(".verdict")).to_contain_text("Killed")
+
+
+def guarantee_on(url, path):
+    root = httpx.get(f"{url}/ws/v1/cluster/scheduler").json()["scheduler"]["schedulerInfo"]
+    return next(round(queue["capacity"]) for queue in root["queues"]["queue"] if queue["queuePath"] == path)
+
+
+def test_a_change_is_previewed_applied_verified_and_taken_back(site, visit):
+    main, url = visit.main, site.schedulers["hadoop"]
+
+    def review_and_apply():
+        main.get_by_role("link", name="Review and apply").click()
+        main.get_by_role("button", name="Apply to hadoop").click()
+        expect(main.get_by_role("status")).to_contain_text("Verified")
+
+    visit.click("hadoop", "Queues", "ml")
+    visit.type("Give it", "10")
+    expect(visit.row("etl")).to_contain_text("-183 GiB")
+    expect(visit.row("ml")).to_contain_text("+256 GiB")
+    review_and_apply()
+    assert guarantee_on(url, "root.ml") == 40
+
+    main.get_by_role("link", name="version 1").click()
+    main.get_by_role("button", name="Restore as a draft").click()
+    expect(visit.row("ml")).to_contain_text("-256 GiB")
+    review_and_apply()
+    assert guarantee_on(url, "root.ml") == 30
+
+
+def test_an_exported_draft_turns_to_applied_when_the_scheduler_runs_it(site, visit):
+    visit.click("kube", "Queues", "waiting")
+    visit.type("Give it", "0.25")
+    visit.main.get_by_role("link", name="Review and roll out").click()
+    with visit.page.expect_download() as download:
+        visit.main.get_by_role("link", name="Download queues.yaml").click()
+    (site.folder / "next.yaml").write_bytes(download.value.path().read_bytes())
+    (site.folder / "next.yaml").replace(site.folder / "queues.yaml")
+    expect(visit.main.get_by_text("In force")).to_be_visible(timeout=150_000)
