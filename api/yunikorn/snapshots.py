@@ -71,7 +71,7 @@ class Nodes(YuniKornView):
         yield b"["
         for index, body in enumerate(filter(None, bodies.iterator(chunk_size=1))):
             yield b"," if index else b""
-            yield body
+            yield bytes(body)
         yield b"]\n"
 
 

@@ -83,7 +83,9 @@ class Driver:
         self.send(removals=[{"applicationID": id, "partitionName": "default"} for id in applications])
 
     def clear(self):
-        self.remove(*(found["applicationID"] for found in self.get("partition/default/applications/active")))
+        """Waiting ones go first: YuniKorn leaks a pod that it places while it removes the pod's application."""
+        active = sorted(self.get("partition/default/applications/active"), key=lambda found: "requests" not in found)
+        self.remove(*(found["applicationID"] for found in active))
 
     def node(self, name, action, gib=NODE_GIB):
         node = {"nodeID": name, "action": action, "schedulableResource": resources({"memory": gib * GIB})}

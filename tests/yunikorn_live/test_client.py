@@ -95,7 +95,8 @@ def test_an_id_used_again_is_a_new_application(real, poller, tags):
     first = poller.only(application)
     real.run(tags=tags, id=application)
     assert {run.state for run in poller.runs(application)} == {"Completed", "Running"}
-    time.sleep(1)  # YuniKorn keeps one completed run of an id for each second.
+    second = int(time.time())
+    eventually(lambda: int(time.time()) > second)  # YuniKorn keeps one completed run of an id for each second.
     real.finish(application)
     poller.memo = {}
     assert [run.state for run in poller.runs(application)] == ["Completed", "Completed"]

@@ -67,6 +67,7 @@ def test_cordoned_nodes_count_as_none(real, why):
         eventually(lambda: not any(node["schedulable"] for node in real.get("partition/default/nodes")))
         assert "cordoned" in why(real.ask(real.submit()), "no_nodes").message
     finally:
+        real.clear()
         for node in NODE_NAMES:
             real.node(node, UNCORDON)
 

@@ -31,7 +31,7 @@ _pack = msgspec.msgpack.Encoder().encode
 
 def fingerprint(record: replies.Application, waiting: Waiting | None) -> int:
     """Blind to the order of the arrays, which YuniKorn shuffles on every call."""
-    digest = sum(map(xxh3_64_intdigest, record.allocations))  # type: ignore[arg-type]
+    digest = sum(map(xxh3_64_intdigest, record.allocations))
     for unordered in (record.requests, record.placeholder_data, record.reservations):
         if unordered:
             digest += sum(map(xxh3_64_intdigest, map(_pack, unordered)))

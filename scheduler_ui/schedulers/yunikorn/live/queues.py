@@ -9,7 +9,7 @@ from scheduler_ui.schedulers.yunikorn.evaluation import evaluate, fraction
 from scheduler_ui.schedulers.yunikorn.explain import template_settings
 from scheduler_ui.schedulers.yunikorn.live import replies
 from scheduler_ui.schedulers.yunikorn.live.partition import Partition
-from scheduler_ui.schedulers.yunikorn.syntax import spell
+from scheduler_ui.schedulers.yunikorn.syntax import MAX_INT64, spell
 from scheduler_ui.schedulers.yunikorn.tree import narrowed
 
 
@@ -41,7 +41,7 @@ def _queue(queue: replies.Queue, is_creating: bool) -> Queue:
         creation_method="static" if queue.is_managed else "dynamic",
         auto_creation="flexible" if is_creating or not (queue.is_managed or queue.is_leaf) else "off",
         state="running" if queue.status == "Active" else queue.status.lower(),
-        max_applications=queue.max_running_apps or None,
+        max_applications=min(queue.max_running_apps, MAX_INT64) or None,
         properties=queue.properties,
         templates={"leaf": _template(queue.template)} if queue.template else {},
     )
