@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any, TypeVar
 
-from django.db.models import Count, Min, QuerySet
+from django.db.models import BigIntegerField, Count, Min, QuerySet
 from django.utils import timezone
 
 from scheduler_ui.clusters.models import Cluster, Queue
@@ -66,6 +66,7 @@ def store_queues(cluster: Cluster, queues: Sequence[model.Queue], limits: Mappin
         siblings[parent] += 1
         row = {field: getattr(queue, field) for field in QUEUE_FIELDS}
         row |= {"parent_path": parent, "position": siblings[parent], "removed_at": None}
+        row["max_applications"] = queue.max_applications and min(queue.max_applications, BigIntegerField.MAX_BIGINT)
         row |= waiting.get(queue.path, NOTHING_WAITS)
         rows.append(row if limits is None else row | {"limits": limits.get(queue.path, [])})
     written, gone = upsert(cluster, cluster.queues.present(), ["path"], rows)

@@ -38,7 +38,7 @@ class ApplicationAdmin(ClusterScopedAdmin):
 
     form = SubmissionForm
     list_display = LISTED
-    ordering = ["-pk"]
+    ordering = ["-submitted_at", "-pk"]
     search_fields = ["search_text"]
     skip = ["document"]
     sortable_by = ()

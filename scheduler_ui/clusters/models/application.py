@@ -69,7 +69,11 @@ class Application(models.Model):
             models.Index(fields=["cluster", "application_id"], name="application_by_id"),
             models.Index(fields=["cluster", "submitted_at", "id", *FILTERED], name="application_by_time"),
             models.Index(fields=["cluster", "memory", "id", "submitted_at", *FILTERED], name="application_by_memory"),
-            models.Index(fields=["cluster", "queue"], condition=Q(listed=True), name="application_listed"),
+            models.Index(
+                fields=["cluster", "queue", "id", "partition", "phase", "state", "user", "type"],
+                condition=Q(listed=True),
+                name="application_listed",
+            ),
             models.Index(
                 fields=["cluster", "queue", "reason", "waiting_since"],
                 condition=Q(waiting_since__isnull=False),
