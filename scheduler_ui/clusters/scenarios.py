@@ -22,6 +22,11 @@ def scenario_for(cluster: Cluster, config: str, current: str | None = None) -> S
     return replace(
         scenario,
         current=current,
+        kept_weights={
+            path: kept
+            for path, shares in queues.values_list("path", "partitions")
+            if (kept := {partition: share.kept_weight for partition, share in shares.items() if share.kept_weight})
+        },
         auto_created=list(queues.filter(type="leaf").exclude(creation_method="static").values_list("path", flat=True)),
         stopped=list(queues.filter(state__in=["stopped", "draining"]).values_list("path", flat=True)),
     )

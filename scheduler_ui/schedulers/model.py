@@ -55,6 +55,7 @@ class Scenario(Struct):
     submit: list[Submission] = []
     auto_created: list[str] = []  # Leaves that exist already, though no config lists them.
     stopped: list[str] = []  # Queues that are stopped now, whatever `current` says.
+    kept_weights: dict[str, dict[str, float]] = {}  # Each `Share.kept_weight` now, by path and partition.
     release: str = ""  # The scheduler's, where known.
     explain: bool = False
 
@@ -72,6 +73,7 @@ class Share(Struct):
     am_limit: Resources | None = None
     used: Resources = {}
     pending: Resources = {}
+    kept_weight: float = 0  # The part of its parent that a former weight still gives it on a live scheduler.
 
 
 class Setting(Struct):

@@ -11,6 +11,7 @@ from scheduler_ui.schedulers.yarn import harms, spelling
 from scheduler_ui.schedulers.yarn.cluster import Cluster
 from scheduler_ui.schedulers.yarn.config import Config
 from scheduler_ui.schedulers.yarn.creation import Creator, Rejected
+from scheduler_ui.schedulers.yarn.java import f32
 from scheduler_ui.schedulers.yarn.keys import full_key
 from scheduler_ui.schedulers.yarn.loading import load
 from scheduler_ui.schedulers.yarn.mappings import Mapping, read_mappings
@@ -99,6 +100,9 @@ def load_running(scenario: Scenario, current: str | dict[str, str]) -> Tree:
     read_mappings(running)
     for path in running.nodes.keys() & scenario.stopped:
         running.nodes[path].stopped = True
+    for path in running.nodes.keys() & scenario.kept_weights:
+        for label, part in running.nodes[path].parts.items():
+            part.weight_fraction = f32(scenario.kept_weights[path].get(label, 0))
     return running
 
 

@@ -48,7 +48,7 @@ def carry_over(running: Tree, tree: Tree, old: Node, new: Node) -> None:
     """For a queue that lives on. One that is new, or changes between leaf and parent, is built as at a start."""
     carry_state(tree, old, new)
     for label, part in old.parts.items():
-        if part.capacity is not new.parts.get(label, tree.absent).capacity or label not in new.parts:
+        if label not in new.parts or part.capacity is not new.parts[label].capacity or part.weight_fraction:
             carry_part(running, tree, new, label, part)
     if new.kind == "leaf":
         if old.max_allocation != new.max_allocation:
@@ -89,7 +89,8 @@ def carry_state(tree: Tree, old: Node, new: Node) -> None:
 def carry_part(running: Tree, tree: Tree, new: Node, label: str, old: Part) -> None:
     """The scheduler never clears a figure that the new config gives it no reason to calculate."""
     part = new.parts.setdefault(label, tree.blank_part())
-    loses_weight = running.config.legacy and tree.config.legacy and part.weight <= 0 < old.weight
+    had_weight = old.weight > 0 or old.weight_fraction > 0
+    loses_weight = running.config.legacy and tree.config.legacy and had_weight and part.weight <= 0
     is_skipped = not part.configured or not (tree.config.legacy or part.capacity.vector)
     if not (loses_weight or is_skipped):
         return

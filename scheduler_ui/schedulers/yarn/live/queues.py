@@ -50,6 +50,7 @@ def _share(state: ClusterState, queue: LiveQueue, partition: str, room: Resource
         absolute_capacity=short(capacity.absolute_capacity / 100),
         absolute_max_capacity=short(capacity.absolute_max_capacity / 100),
         weight=capacity.weight,
+        kept_weight=max(capacity.normalized_weight, 0) if capacity.weight <= 0 else 0,
         am_limit=usages[0].am_limit.amounts() if queue.is_leaf else None,
         used=total(usage.used.amounts() for usage in usages),
         pending=total(usage.pending.amounts() for usage in usages),

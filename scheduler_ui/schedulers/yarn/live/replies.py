@@ -113,6 +113,7 @@ class Capacity(Camel):
     absolute_capacity: float = 0
     absolute_max_capacity: float = 0
     weight: float = -1
+    normalized_weight: float = 0
     am_percent: float = field(default=0, name="maxAMLimitPercentage")
     configured_min_resource: Size = field(default_factory=Size)
     effective_min_resource: Size = field(default_factory=Size)
