@@ -14,7 +14,7 @@ from api.v1.schema import schema_of, struct
 from scheduler_ui.clusters import applying, drafts
 from scheduler_ui.clusters.filters import VersionFilter
 from scheduler_ui.clusters.models import Change, ConfigVersion
-from scheduler_ui.clusters.preview import predict
+from scheduler_ui.clusters.preview import in_hindsight, predict
 from scheduler_ui.schedulers.base import Step
 from scheduler_ui.schedulers.model import Edit, Finding, Queue, UnusableInput
 
@@ -41,8 +41,11 @@ class FullVersionSerializer(VersionSerializer):
         fields = [*VersionSerializer.Meta.fields, *ConfigVersion.LARGE_FIELDS, "queues"]
 
     def to_representation(self, instance: Any) -> dict[str, Any]:
-        current = instance.base.config if instance.base and instance.status != ConfigVersion.Status.APPLIED else None
-        instance.predicted_queues = predict(instance.cluster, instance.config, current)[1].queues
+        cluster, config = instance.cluster, instance.config
+        if instance.status == ConfigVersion.Status.APPLIED:
+            instance.predicted_queues = in_hindsight(cluster, config, config).queues
+        else:
+            instance.predicted_queues = predict(cluster, config, instance.base and instance.base.config)[1].queues
         return super().to_representation(instance)
 
 

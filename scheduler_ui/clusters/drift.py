@@ -69,14 +69,13 @@ def drift(cluster: Cluster) -> list[Finding]:
     """The running queues may follow from a start or from a refresh. They have drifted if neither explains them."""
     if not (cluster.is_live and cluster.version):
         return []
-    config, base = cluster.version.config, cluster.version.base
-    fewest = None
-    for current in dict.fromkeys([None, config, base.config if base else None]):
-        found = mismatches(cluster, cluster.scheduler.evaluate(scenario_for(cluster, config, current)))
-        if not found:
-            return []
-        fewest = min(fewest or found, found, key=len)
-    return fewest or []
+    config, candidates = cluster.version.config, []
+    for current in (None, config):
+        if (evaluation := cluster.scheduler.evaluate(scenario_for(cluster, config, current))).valid:
+            candidates.append(mismatches(cluster, evaluation))
+            if not candidates[-1]:
+                break
+    return min(candidates, key=len, default=[])
 
 
 def notice_rollout(cluster: Cluster) -> None:
