@@ -42,7 +42,7 @@ def test_no_page_has_a_flaw(page, go):
     for path in PAGES:
         assert go(path).ok
         found += flaws(page)
-    assert found == []
+    assert not found, "\n".join(map(str, found))
 
 
 def test_a_missing_page_says_so_without_a_flaw(page, go):

@@ -54,7 +54,7 @@ def add_workloads(cluster: Cluster, workloads: list[Workload], ids: str, states:
     """A queue that the config does not list is auto-created through the submission of one of its jobs."""
     cluster.applications.filter(key__startswith="example-").delete()
     queues = {queue.path: queue for queue in cluster.queues.present()}
-    reports = []
+    reports: list[live.Application] = []
     for workload in workloads:
         queue, running, waiting = queues.get(workload.queue), workload.jobs, None
         if queue and workload.blocked:

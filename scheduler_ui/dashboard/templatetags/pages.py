@@ -1,5 +1,6 @@
 from datetime import datetime
 from typing import Any
+from urllib.parse import urlencode
 
 from django import template
 from django.http import QueryDict
@@ -66,12 +67,19 @@ def ancestors(path: str) -> list[tuple[str, str]]:
 
 
 @register.simple_tag
-def toggled(query: QueryDict, path: str, is_open: bool) -> str:
+def query(**values: str) -> str:
+    """One that keeps nothing of the present address. Only a queue may be empty, which means the global settings."""
+    given = urlencode({name: value for name, value in values.items() if value or name == "queue"})
+    return f"?{given}" if given else ""
+
+
+@register.simple_tag
+def toggled(present: QueryDict, path: str, is_open: bool) -> str:
     """The query with one branch of the tree opened or shut."""
-    changed = query.copy()
+    changed = present.copy()
     undone, done = ("open", "shut") if is_open else ("shut", "open")
-    if path in query.getlist(undone):
-        changed.setlist(undone, [each for each in query.getlist(undone) if each != path])
+    if path in present.getlist(undone):
+        changed.setlist(undone, [each for each in present.getlist(undone) if each != path])
     else:
         changed.appendlist(done, path)
     return f"?{changed.urlencode()}"
@@ -80,8 +88,8 @@ def toggled(query: QueryDict, path: str, is_open: bool) -> str:
 @register.simple_tag(takes_context=True)
 def keep(context: Any, *replaced: str) -> SafeString:
     """Hidden fields that carry the rest of the address through a form."""
-    query = context["request"].GET
-    pairs = ((name, value) for name, values in query.lists() if name not in replaced for value in values)
+    present = context["request"].GET
+    pairs = ((name, value) for name, values in present.lists() if name not in replaced for value in values)
     return format_html_join("", '<input type="hidden" name="{}" value="{}">', pairs)
 
 

@@ -6,9 +6,9 @@ from typing import Any
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db.models import QuerySet
+from django.forms import DateTimeField
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.utils.dateparse import parse_datetime
 
 from scheduler_ui.clusters import actions, drafts
 from scheduler_ui.clusters.filters import ApplicationFilter
@@ -60,7 +60,7 @@ def list_of(request: HttpRequest, cluster: Cluster, chosen: QuerySet[Application
         rest = {name: value for name, value in request.GET.items() if name not in narrowing}
         matches = Application.objects.filter(pk__in=[pk for pk, _, _ in sample])
         chosen = ApplicationFilter(rest, matches, cluster=cluster).qs
-    newest, arrived = parse_datetime(request.headers.get("X-Newest", "")), 0
+    newest, arrived = DateTimeField(required=False).clean(request.headers.get("X-Newest")), 0
     if newest:
         arrived = chosen.filter(submitted_at__gt=newest)[:MAX_COUNT].count()
         chosen = chosen.filter(submitted_at__lte=newest)

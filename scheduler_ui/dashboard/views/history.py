@@ -25,7 +25,7 @@ def span_of(query: QueryDict) -> tuple[datetime, datetime]:
         evening = (now - timedelta(days=1)).replace(hour=EVENING, minute=0, second=0, microsecond=0)
         return evening, min(evening + timedelta(hours=NIGHT_HOURS), now)
     try:
-        start, end = sorted(datetime.fromtimestamp(int(part), UTC) for part in chosen.split("-"))
+        start, end = sorted(min(datetime.fromtimestamp(int(part), UTC), now) for part in chosen.split("-"))
     except (ValueError, OverflowError, OSError):
         return now - timedelta(hours=HOURS.get(chosen, 24)), now
     return start, end
@@ -45,7 +45,7 @@ def history(request: HttpRequest, cluster: Cluster, path: str) -> HttpResponse:
         {
             "span": [start.timestamp(), end.timestamp()],
             "points": points_of(samples, lens.resource),
-            "versions": [(time.timestamp(), number) for time, number in applied[:50]],
+            "versions": [(time.timestamp(), number) for time, number in applied[:50] if time],
             "isBytes": lens.resource in BYTES_PER_UNIT,
             "scale": BYTES_PER_UNIT.get(lens.resource, 1) / UNITS_PER_CORE.get(lens.resource, 1),
             "summary": summary,

@@ -16,7 +16,7 @@ from scheduler_ui.dashboard.frame import cluster_view, show, telling_failures
 from scheduler_ui.dashboard.standing import COLUMNS, Lens
 from scheduler_ui.dashboard.tree import Tree
 from scheduler_ui.dashboard.views.history import RANGES
-from scheduler_ui.schedulers.live import Limit
+from scheduler_ui.schedulers.live import NO_LIMIT, Limit
 
 USERS_SHOWN = 20
 EFFECTS_SHOWN = 10
@@ -35,7 +35,7 @@ def queue(request: HttpRequest, cluster: Cluster, path: str) -> HttpResponse:
         return submit(request, cluster, path)
     lens = Lens(cluster, request.GET if "partition" in request.GET else home_partition(cluster, found, request))
     standing = lens.standing(tuple(getattr(found, column) for column in COLUMNS))
-    limits = sorted(found.limits, key=fullness, reverse=True)
+    limits = sorted((limit for limit in found.limits if limit.allowed < NO_LIMIT), key=fullness, reverse=True)
     person = request.GET.get("person", "").lower()
     held_up = cluster.applications.filter(queue=path, reason=found.waiting_reason, waiting_since__isnull=False)
     is_poll = "X-Seen" in request.headers  # It replaces neither of the engine's answers.

@@ -22,7 +22,7 @@ VERSIONS_PER_PAGE = 50
 
 def hides_config(cluster: Cluster) -> bool:
     """No version was ever found on its scheduler."""
-    return cluster.is_live and not cluster.versions.filter(author="").exists()
+    return cluster.is_live and not cluster.writable and not cluster.versions.filter(author="").exists()
 
 
 def require_hidden_config(cluster: Cluster) -> None:
