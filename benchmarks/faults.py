@@ -30,6 +30,8 @@ TORN_CLUSTERS = """
     SELECT cluster_id FROM clusters_queue q WHERE path = 'root' AND waiting_count <> (
         SELECT count(*) FROM clusters_application WHERE cluster_id = q.cluster_id AND waiting_since IS NOT NULL)
 """
+# A slow reply stretches the pause before the next sync tenfold, which on a loaded machine outlasts the run.
+HURRY = "UPDATE clusters_cluster SET sync_due_at = now() WHERE sync_due_at > now() + interval '10 s'"
 
 
 class Service:
@@ -97,10 +99,11 @@ class Installation:
 
     def look_into_the_database(self, witness: Witness) -> None:
         with suppress(psycopg.OperationalError), psycopg.connect(self.postgres.value, autocommit=True) as database:
-            for _ in range(50):
+            witness.counts["long pauses cut short"] += database.execute(HURRY).rowcount
+            for _ in range(20):
                 assert not database.execute(TORN_CLUSTERS).fetchall(), "A reader saw half of a sync."
                 witness.counts["database reads"] += 1
-                time.sleep(0.01)
+                time.sleep(0.02)
 
 
 def run(folder: Path, count: int, seed: int, kinds: list[type[Yarn | YuniKorn]], pause: float) -> Counter[str]:
@@ -110,6 +113,7 @@ def run(folder: Path, count: int, seed: int, kinds: list[type[Yarn | YuniKorn]],
         installed = Installation(stack, folder, kinds)
         site, faults = installed.site, installed.faults(random)
         witness = stack.enter_context(Witness(site, allowed=(503,)))
+        stack.enter_context(repeating(partial(installed.look_into_the_database, witness), 0.1, witness.errors))
         with ExitStack() as busy:
             for mirror in installed.mirrors:
                 busy.enter_context(repeating(partial(mirror.load.turn, Random(seed)), 0.1, errors=[]))
@@ -117,10 +121,10 @@ def run(folder: Path, count: int, seed: int, kinds: list[type[Yarn | YuniKorn]],
                     read = partial(witness.read, mirror.load.name, mirror.load.applications)
                     busy.enter_context(repeating(read, 0.2, witness.errors))
             busy.enter_context(repeating(witness.edit, 0.5, witness.errors))
-            busy.enter_context(repeating(partial(installed.look_into_the_database, witness), 0, witness.errors))
             rounds = [name for _ in range(count) for name in random.sample(list(faults), len(faults))]
             for name in rounds[:count]:
                 time.sleep(random.uniform(0, pause))
+                print(time.strftime("%X"), name, flush=True)
                 faults[name]()
                 witness.counts[name] += 1
             seen = witness.counts["edits"]

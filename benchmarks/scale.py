@@ -25,6 +25,7 @@ from tests.real import eventually, scheduler
 from tests.site import Site, family, postgres, redis
 
 CLUSTERS, HUNG, WATCH_SECONDS = 50, 5, 120
+LISTED, STORED = (5_000, 50_000), (100_000, 1_000_000)  # Applications: the usual number, and ten times that.
 SEARCHES = ["", "state=FAILED&user=user-7", "queue=root.ml&ordering=-memory", "search=job-77777", "search=no-such-name"]
 ROOT = Path(__file__).parents[1]
 
@@ -66,7 +67,7 @@ def time_request(site: Site, label: str, path: str, rounds: int) -> None:
 
 
 def pods(on_postgres: bool) -> None:
-    for applications in (5_000, 50_000):
+    for applications in LISTED:
         print(f"{applications * 10:,} pods in one list")
         with installation(on_postgres) as site:
             with scheduler("yunikorn", "--apps", applications, "--pods-per-app", 10) as url:
@@ -107,7 +108,7 @@ def fill(count: int) -> None:
 
 
 def stored(on_postgres: bool) -> None:
-    for count in (100_000, 1_000_000):
+    for count in STORED:
         print(f"{count:,} stored applications")
         with installation(on_postgres) as site:
             add_plan(site)

@@ -38,4 +38,7 @@ def manage(argv: list[str]) -> None:
     from scheduler_ui.folders import prepare_process
 
     prepare_process()
-    execute_from_command_line(argv)
+    try:
+        execute_from_command_line(argv)
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -40,8 +40,8 @@ def count(text: str) -> int:
     return int(matching(r"\d+")(text))
 
 
-def networks(text: str) -> list[IPv4Network | IPv6Network]:
-    return [ip_network(each, strict=False) for each in text.replace(",", " ").split()]
+def networks(text: str) -> tuple[IPv4Network | IPv6Network, ...]:
+    return tuple(ip_network(each, strict=False) for each in text.replace(",", " ").split())
 
 
 def _address(text: str, *schemes: str) -> SplitResult:

@@ -26,10 +26,12 @@ def public_address(get_response: Handler) -> Handler:
         if f"{request.path_info}/".startswith(f"{public.path}/"):
             request.path_info = request.path_info.removeprefix(public.path) or "/"
             request.path = public.path + request.path_info
-        host, _ = split_domain_port(request.META.get("HTTP_HOST", ""))
+        host, _ = split_domain_port(given := request.META.get("HTTP_HOST", ""))
         if request.path_info in PROBES:  # They come to whatever address a container has.
             request.META["HTTP_HOST"] = "localhost"
         elif public.netloc and host in settings.ALLOWED_HOSTS:
+            if host in settings.LOOPBACK_HOSTS and request.META.get("HTTP_ORIGIN") == f"http://{given}":
+                request.META["HTTP_ORIGIN"] = f"{public.scheme}://{public.netloc}"  # A browser on a tunnel.
             request.META["HTTP_HOST"] = public.netloc
         if public.scheme == "https" and request.META.get("HTTP_X_FORWARDED_PROTO") != "http":
             request.META["wsgi.url_scheme"] = "https"

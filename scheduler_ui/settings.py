@@ -26,7 +26,7 @@ SECURE_HSTS_SECONDS = 365 * 86_400 if SECURE_SSL_REDIRECT else 0
 # HSTS for subdomains and preloading would bind other sites of the domain, so they are its owner's to choose.
 SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 
-PROXIES = setting("SCHEDULER_UI_PROXIES", networks, [], "IP addresses or networks, such as 127.0.0.1,10.1.0.0/24")
+PROXIES = setting("SCHEDULER_UI_PROXIES", networks, networks(""), "like 127.0.0.1,10.1.0.0/24")
 USER_HEADER = setting("SCHEDULER_UI_USER_HEADER", matching("[A-Za-z0-9-]+"), "", "like X-Forwarded-User")
 GROUPS_HEADER = setting("SCHEDULER_UI_GROUPS_HEADER", matching("[A-Za-z0-9-]+"), "", "like X-Forwarded-Groups")
 if (USER_HEADER or GROUPS_HEADER) and not (USER_HEADER and PROXIES and PUBLIC_URL.netloc):

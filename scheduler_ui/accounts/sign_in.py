@@ -11,6 +11,7 @@ from django.contrib.auth.hashers import make_password
 from django.contrib.auth.models import Group, User
 from django.contrib.sessions.backends.db import SessionStore
 from django.http import HttpRequest, HttpResponse
+from django.http.request import split_domain_port
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 from django.utils.deprecation import MiddlewareMixin
@@ -40,6 +41,7 @@ def is_proxy(address: str) -> bool:
 def client_address(request: HttpRequest) -> str:
     """The nearest hop that is not a listed proxy. Any before it could be made up."""
     hops = [*request.headers.get("X-Forwarded-For", "").replace(",", " ").split(), request.META["REMOTE_ADDR"]]
+    hops = [split_domain_port(hop)[0] or hop for hop in hops]  # Some proxies add the client's port.
     return next((hop for hop in reversed(hops) if not is_proxy(hop)), hops[0])[:100]
 
 

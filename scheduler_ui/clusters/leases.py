@@ -32,7 +32,8 @@ def leased(candidate: QuerySet[Cluster]) -> Iterator[Cluster | None]:
         yield None
         return
     ours, done = Cluster.objects.filter(pk=cluster.pk, lease=lease), threading.Event()
-    threading.Thread(target=_renew, args=(ours, lease, done), daemon=True).start()
+    if not connection.in_atomic_block:  # Otherwise the row stays locked, and no other connection can take or renew it.
+        threading.Thread(target=_renew, args=(ours, lease, done), daemon=True).start()
     try:
         with suppress(LeaseLost, Cluster.DoesNotExist):
             yield cluster

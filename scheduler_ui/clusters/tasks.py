@@ -75,6 +75,6 @@ def _send(cluster_id: int) -> None:
     try:
         with app.connection_for_write() as broker:
             broker.ensure_connection(max_retries=0)
-            recompute_cluster.apply_async((cluster_id,), connection=broker, retry=False)
+            recompute_cluster.apply_async((cluster_id,), producer=app.amqp.Producer(broker), retry=False)
     except OperationalError as error:
         logger.warning("Redis is unavailable, so the edit of cluster %s waits for beat: %s", cluster_id, error)

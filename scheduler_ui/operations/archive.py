@@ -9,9 +9,9 @@ from zipfile import ZIP_DEFLATED, ZipFile
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.management.color import no_style
-from django.db import connection, transaction
+from django.db import connection, connections, transaction
 from django.db.migrations.loader import MigrationLoader
-from django.db.models import Model
+from django.db.models import DateTimeField, Model, UUIDField
 from django.template.defaultfilters import pluralize
 from msgspec import Raw, Struct, json, msgpack
 
@@ -31,7 +31,7 @@ class Manifest(Struct):
 
 def contents() -> str:
     """What the database holds, in words. Empty if it holds nothing."""
-    counts = {noun: model.objects.count() for noun, model in [("user", User), ("cluster", Cluster)]}
+    counts = {"user": User.objects.count(), "cluster": Cluster.objects.count()}
     return " and ".join(f"{number:,} {noun}{pluralize(number)}" for noun, number in counts.items() if number)
 
 
@@ -83,7 +83,7 @@ def read(file: Path) -> None:
         connection.ops.execute_sql_flush(connection.ops.sql_flush(no_style(), list(tables)))
         for member in archive.namelist():
             if model := tables.get(member.partition("/")[0]):
-                model._default_manager.bulk_create(model(*row) for row in msgpack.decode(archive.read(member)))
+                _insert(model, msgpack.decode(archive.read(member)))
     with connection.cursor() as cursor:
         for statement in connection.ops.sequence_reset_sql(no_style(), list(tables.values())):
             cursor.execute(statement)
@@ -91,3 +91,15 @@ def read(file: Path) -> None:
     ConfigVersion.objects.filter(status=ConfigVersion.Status.APPLYING).update(
         status=ConfigVersion.Status.FAILED, outcome="A backup was restored. Check the cluster, then apply again."
     )
+
+
+def _insert(model: type[Model], rows: list[list[Any]]) -> None:
+    """Goes round `bulk_create`, which takes several times as long."""
+    fields, quote, database = model._meta.fields, connection.ops.quote_name, connections["default"]
+    for at, field in enumerate(fields):
+        if isinstance(field, DateTimeField | UUIDField):  # Each database spells these its own way.
+            for row in rows:
+                row[at] = field.get_db_prep_save(row[at], database)
+    columns, marks = ", ".join(quote(str(field.column)) for field in fields), ", ".join(["%s"] * len(fields))
+    with connection.cursor() as cursor:
+        cursor.executemany(f"INSERT INTO {quote(model._meta.db_table)} ({columns}) VALUES ({marks})", rows)

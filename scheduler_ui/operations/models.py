@@ -17,8 +17,8 @@ class Heartbeat(models.Model):
     @classmethod
     def record(cls) -> None:
         if not cls.is_within(PATIENCE / 6):
-            beat = cls(pk=1, at=timezone.now())
-            cls.objects.bulk_create([beat], update_conflicts=True, unique_fields=["id"], update_fields=["at"])
+            beat = Heartbeat(pk=1, at=timezone.now())
+            Heartbeat.objects.bulk_create([beat], update_conflicts=True, unique_fields=["id"], update_fields=["at"])
 
     @classmethod
     def is_within(cls, age: timedelta = PATIENCE) -> bool:

@@ -92,6 +92,7 @@ def test_without_a_login_every_route_but_the_open_ones_is_refused(scheduler, cli
     assert not scheduler.requests
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("credential", ["session", "token"])
 def test_an_operator_of_another_cluster_is_refused_everywhere(scheduler, plan, member, admin_user, credential):
     def client_of(user):

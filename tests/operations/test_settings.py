@@ -113,8 +113,16 @@ def site(tmp_path_factory):
 
 @pytest.mark.slow
 class TestBehindAProxy:
-    @pytest.mark.parametrize(("prefix", "host"), [("/scheduler", "ops.example.com"), ("", "127.0.0.1")])
-    def test_sign_in_works_whether_or_not_it_keeps_prefix_and_host(self, site, prefix, host):
+    @pytest.mark.parametrize(
+        ("prefix", "host", "origin"),
+        [
+            ("/scheduler", "ops.example.com", "https://ops.example.com"),
+            ("", "127.0.0.1", "https://ops.example.com"),
+            ("/scheduler", "localhost:9000", "http://localhost:9000"),
+        ],
+        ids=["keeps prefix and host", "drops both", "is a tunnel"],
+    )
+    def test_sign_in_works_if_it(self, site, prefix, host, origin):
         with httpx.Client(base_url=site.url + prefix, headers={"Host": host}) as proxy:
             assert proxy.get("/admin/auth/user/").headers["Location"].startswith("/scheduler/")
             page = proxy.get("/login/")
@@ -125,7 +133,7 @@ class TestBehindAProxy:
             signed_in = proxy.post(
                 "/login/",
                 data={"username": "admin", "password": site.password, "csrfmiddlewaretoken": token},
-                headers={"Origin": "https://ops.example.com", "Cookie": f"csrftoken={token}"},
+                headers={"Origin": origin, "Cookie": f"csrftoken={token}"},
             )
         assert signed_in.headers["Location"] == "/scheduler/"
         assert all("Path=/scheduler/" in each and "Secure" in each for each in signed_in.headers.get_list("Set-Cookie"))

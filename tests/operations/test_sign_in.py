@@ -57,7 +57,7 @@ def test_a_forwarded_address_counts_only_from_a_listed_proxy(settings):
     assert sign_in(HTTP_X_FORWARDED_FOR="192.0.2.2") == 429
     settings.PROXIES = [ip_network("127.0.0.1")]
     mistype(HTTP_X_FORWARDED_FOR="192.0.2.1")
-    assert sign_in(HTTP_X_FORWARDED_FOR="192.0.2.2, 192.0.2.1") == 429
+    assert sign_in(HTTP_X_FORWARDED_FOR="192.0.2.2, 192.0.2.1:40123") == 429
     assert sign_in(HTTP_X_FORWARDED_FOR="192.0.2.2") == 302
 
 
