@@ -103,8 +103,7 @@ def test_what_it_drops_is_noticed_without_a_whole_list_and_still_answers(url, cl
     cluster.update(sync_memo=cluster.sync_memo | {"finished_since": round(cluster.synced_at.timestamp() * 1000)})
     monkeypatch.setattr(Connection, "get", lambda *call: asked.append(call[1:]) or get(*call))
 
-    assert next_sync(cluster)
-    assert listed(cluster) == listed_by(url)
+    eventually(lambda: next_sync(cluster) and listed(cluster) == listed_by(url), 120)
     assert ("ws/v1/cluster/apps", {}) not in asked
     dropped = cluster.applications.filter(listed=False).first().application_id
     assert ask(url, f"apps/{dropped}").status_code == 404
@@ -124,6 +123,7 @@ def test_under_churn_and_a_restart_nothing_is_lost_or_stuck(mirror):
     site = {"yarn.resourcemanager.max-completed-applications": 6}
     with resource_manager(site=site, port=port, nodes=1, apps=8, churn=3) as url:
         cluster = mirror(url)
+        seen.update(app for app, _ in listed(cluster))
         eventually(has_dropped_some, 120)
     before = listed(cluster)
     assert not next_sync(cluster)

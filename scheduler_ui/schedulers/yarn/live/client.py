@@ -20,6 +20,7 @@ from scheduler_ui.schedulers.live import (
     SchedulerError,
     SchedulerRefused,
     SchedulerUnreachable,
+    Waiting,
 )
 from scheduler_ui.schedulers.yarn.document import write_xml
 from scheduler_ui.schedulers.yarn.live import replies
@@ -124,7 +125,6 @@ class YarnClient(Client):
         )
 
     def find_application(self, application_id: str) -> Application | None:
-        """The next poll says why it waits."""
         try:
             document = bytes(decode(self._get(_app_path(application_id)), replies.AppReply).app)
         except SchedulerRefused as refusal:
@@ -135,7 +135,10 @@ class YarnClient(Client):
         queue = app.queue
         if not queue.startswith("root."):
             queue = ClusterState(_root(self._get("scheduler")), [], {}, None).path_of(queue)
-        return summarise(app, document, queue, None)
+        application = summarise(app, document, queue, None)
+        if application.phase == "waiting":
+            application.waiting = Waiting("unknown", "It is new to us. The next sync will say why it waits.")
+        return application
 
     def kill(self, application_id: str) -> Reply:
         return self._put(f"{_app_path(application_id)}/state", {"state": "KILLED"})
