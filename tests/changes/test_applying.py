@@ -26,7 +26,7 @@ from tests.changes.support import (
     until_ended,
     until_waiting,
 )
-from tests.yarn_live.support import ask, kill, stand_in, start, submit
+from tests.yarn_live.support import MUTABLE, ask, kill, resource_manager, stand_in, start, submit
 
 pytestmark = pytest.mark.slow
 
@@ -159,6 +159,19 @@ def test_a_refusal_quotes_the_scheduler_and_leaves_nothing_behind(rm, live, edit
     assert version.outcome.endswith("Its config is as it was.")
     assert states(rm) == before
     assert_untouched(rm, live)
+
+
+def test_on_hadoop_3_3_cancelling_restarts_the_leaves_of_a_managed_parent(connect):
+    managed = {"auto-create-child-queue.enabled": "true", "leaf-queue-template.capacity": "40", "capacity": "50"}
+    queues = {"root.queues": "etl,users", "root.etl.capacity": "50", "queue-mappings": "u:ana:users.mine"}
+    queues |= {f"root.users.{key}": value for key, value in managed.items()}
+    with resource_manager(queues, MUTABLE, "3.3.6", nodes=1, apps=0) as url:
+        start(url, "default")
+        edits = [Edit("remove", "root.users"), *capacities(etl=100), setting("", "queue-mappings", "")]
+        applying.cancel(version := until_waiting(begin(connect(url), edits)))
+        assert until_ended(version).status == "draft"
+        assert version.cluster.queues.get(path="root.users.mine").state == "running"
+        assert stored(url) == queues
 
 
 def test_an_invalid_draft_cannot_be_applied(live):

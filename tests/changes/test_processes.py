@@ -5,6 +5,7 @@ import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 
 import pytest
 
@@ -34,7 +35,9 @@ def add_cluster(site, url, config):
 
 
 def background(site, *arguments):
-    return running(*site.program, *arguments, env=site.environment, cwd=site.folder, stdout=subprocess.PIPE, text=True)
+    heed_interrupts = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # A shell's background jobs ignore them.
+    options = {"env": site.environment, "cwd": site.folder, "stdout": subprocess.PIPE, "text": True}
+    return running(*site.program, *arguments, preexec_fn=heed_interrupts, **options)
 
 
 def read_until(process, words):

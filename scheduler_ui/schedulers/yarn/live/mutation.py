@@ -6,13 +6,12 @@ similar names. `scheduler-conf/validate` is never called, since it puts the prop
 """
 
 import re
-from collections.abc import Iterable
 
 from scheduler_ui.schedulers.http import Connection
 from scheduler_ui.schedulers.live import Progress, SchedulerRefused, SchedulerUnreachable
 from scheduler_ui.schedulers.yarn.config import Config
 from scheduler_ui.schedulers.yarn.document import xml_text
-from scheduler_ui.schedulers.yarn.keys import PREFIX, full_key, split_key
+from scheduler_ui.schedulers.yarn.keys import PREFIX, TEMPLATE_PREFIXES, full_key, split_key
 from scheduler_ui.schedulers.yarn.live import replies
 from scheduler_ui.schedulers.yarn.live.listing import UNFINISHED_STATES
 from scheduler_ui.schedulers.yarn.live.rollout import NAMED_AT_MOST, Properties, Rollout, named, nearest, with_state
@@ -23,6 +22,7 @@ STORE = f"{API}/scheduler-conf"
 XML = {"Content-Type": "application/xml", "X-XSRF-HEADER": "scheduler-ui"}
 VERSION = re.compile(rb'versionID"?\s*[:>]\s*"?(\d+)')  # Each release wraps it differently.
 QUOTED_AT_MOST = 2000
+TEMPLATE_STATE = TEMPLATE_PREFIXES["legacy"] + "state"
 
 
 class Rejected(SchedulerRefused):
@@ -52,7 +52,7 @@ class Mutation:
             words = "1 application" if count == 1 else f"{count:,} applications"
             return Progress(False, f"Waiting for {words} in {named(queue.path for queue in draining)} to end.")
         restarted = [queue.path for queue in self.queues if self.rollout.restarts(queue.path)]
-        return self._step(_running(self.target, restarted), "Loaded the new config.")
+        return self._step(self._running(self.target, restarted), "Loaded the new config.")
 
     def retreat(self, refresh: bool = False) -> None:
         """Once the target is loaded it is too late, and this tidies up instead."""
@@ -109,8 +109,16 @@ class Mutation:
     def _stopping(self, paths: list[str]) -> Properties:
         """The base with these stopped. An explicit RUNNING below a stopped queue would be refused."""
         tops = dict.fromkeys(paths)
-        explicit = (_state_of(key) for key, value in self.stored.items() if value.upper() == "RUNNING")
-        return with_state(self.stored, [*paths, *(path for path in explicit if nearest(path, tops))], "STOPPED")
+        explicit = (key for key, value in self.stored.items() if value.upper() == "RUNNING")
+        below = {key: "STOPPED" for key in explicit if nearest(_state_of(key), tops)}
+        return with_state(self.stored | below, paths, "STOPPED")
+
+    def _running(self, properties: Properties, paths: list[str]) -> Properties:
+        """Before 3.4, a managed parent's leaves read their state from its template alone."""
+        before = self.rollout.before
+        keys = [full_key(path, "state") for path in paths]
+        keys += [full_key(path, TEMPLATE_STATE) for path in paths if path in before and before[path].kind == "managed"]
+        return dict.fromkeys(keys, "RUNNING") | properties
 
     def _applications_in(self, queues: list[LiveQueue]) -> int:
         """A leaf counts no application that is between two attempts, so the list has the last word."""
@@ -138,7 +146,7 @@ class Mutation:
         stopped = [path for path in before if path in ours or nearest(path, stuck)]
         stopped += [queue.path for queue in self.queues if queue.path not in listed and nearest(queue.path, ours)]
         restarted = [path for path in stopped if not before[nearest(path, before)].stopped]
-        return [self._stopping(list(stuck)), _running(self.base, restarted), self.base]
+        return [self._stopping(list(stuck)), self._running(self.base, restarted), self.base]
 
     def _step(self, goal: Properties, message: str) -> Progress:
         """When it is done, the message is a warning or empty."""
@@ -185,12 +193,7 @@ def _differing(one: Properties, other: Properties) -> list[str]:
 def _state_of(key: str) -> str:
     """The queue whose `state` this key is, if any."""
     queue, setting = split_key(key)
-    return queue if setting == "state" else ""
-
-
-def _running(properties: Properties, paths: Iterable[str]) -> Properties:
-    implied = (path for path in paths if properties.get(full_key(path, "state"), "").upper() != "RUNNING")
-    return with_state(properties, implied, "RUNNING")
+    return queue if setting in ("state", TEMPLATE_STATE) else ""
 
 
 def _is_auto_created(queue: LiveQueue) -> bool:
