@@ -96,7 +96,7 @@ def check_absolute_sums(tree: Tree, parent: Node) -> None:
     cluster = tree.cluster
     for label, part in parent.parts.items():
         asked = asked_by_children(tree, parent, label)
-        reference = cluster.total(label) if tree.refreshing else cluster.nothing
+        reference = cluster.total(label) if tree.has_nodes else cluster.nothing
         if any(part.asked) and cluster.exceeds(asked, part.asked, reference):
             over = tuple(max(wanted - held, 0) for wanted, held in zip(asked, part.asked, strict=True))
             tree.config.refuse(

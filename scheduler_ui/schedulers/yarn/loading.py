@@ -48,6 +48,7 @@ def load(tree: Tree) -> Tree:
         if not queue or queue in tree.nodes:
             message = f"{subject(queue, setting)} needs too many substitutions. Look for variables that form a circle."
             tree.config.refuse(message, queue, setting)
+    tree.has_nodes = True
     return tree
 
 
@@ -182,7 +183,7 @@ def make_part(tree: Tree, node: Node, label: str) -> Part:
 
 def check_amounts(tree: Tree, node: Node, label: str, part: Part, above: Part) -> None:
     cluster = tree.cluster
-    reference = cluster.whole if tree.refreshing else cluster.nothing  # No node has registered yet at a start.
+    reference = cluster.whole if tree.has_nodes else cluster.nothing
     if any(above.asked_max) and cluster.exceeds(part.asked_max, above.asked_max, reference):
         tree.config.refuse(
             f"The maximum of {node.path}, {part.limit.text}, is above its parent's, "

@@ -68,6 +68,7 @@ class Tree:
     def __init__(self, config: Config, cluster: Cluster, refreshing: bool = False, explain: bool = False) -> None:
         self.config, self.cluster, self.explain = config, cluster, explain
         self.refreshing = refreshing
+        self.has_nodes = refreshing  # At a start, none has registered until the queues are loaded.
         self.nodes: dict[str, Node] = {}
         self.paths_by_name: dict[str, set[str]] = {}
         self.count = 0
