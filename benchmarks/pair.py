@@ -12,6 +12,7 @@ from tests.real import eventually, scheduler
 from tests.site import Site
 
 ROUNDS = 9
+SYNC_SECONDS = 300
 
 
 class Pair:
@@ -26,9 +27,11 @@ class Pair:
 
     def sync(self, **changes: Any) -> None:
         """By the site's own background worker."""
-        eventually(self.cluster.filter(lease=None).exists)
-        self.cluster.update(sync_due_at=(now := timezone.now()), **changes)
-        eventually(self.cluster.filter(synced_at__gt=now, lease=None).exists)
+        idle = self.cluster.filter(lease=None)
+        eventually(lambda: idle.update(sync_due_at=timezone.now(), **changes), SYNC_SECONDS)
+        # A sync puts off the next one whether or not it works.
+        eventually(lambda: idle.filter(sync_due_at__gt=timezone.now()).exists(), SYNC_SECONDS)
+        assert not (error := self.cluster.get().sync_error), error
 
     def calls(self, path: str) -> tuple[Call, Call]:
         return Call(f"{self.url}/ws/v1/{path}"), Call(f"{self.site.url}/ws/v1/{path}", signed_in(self.site))
