@@ -57,6 +57,11 @@ def cluster_view(view: View) -> View:
             return HttpResponse(status=204, headers={"X-Synced": ago(found.synced_at)} if found.synced_at else {})
         if found.is_live and not found.synced_at:
             return show(request, found, "first_sync.html")
+        match request.headers.get("X-Part"):
+            case "first-sync":  # It has ended, and the real page may need scripts of its own.
+                return HttpResponse(status=204, headers={"HX-Refresh": "true"})
+            case "frame":
+                return show(request, found, "cluster.html")
         return view(request, found, **address)
 
     return wrapper

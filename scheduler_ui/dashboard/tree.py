@@ -21,7 +21,6 @@ SUBSETS: dict[str, Callable[[Standing], bool]] = {
     "auto-created": lambda queue: queue.is_auto_created,
 }
 ORDERS: dict[str, Callable[[Standing], Any]] = {
-    "name": lambda queue: queue.path,
     "guaranteed": lambda queue: -queue.figures.guaranteed,
     "used": lambda queue: -queue.figures.used,
     "waiting": lambda queue: -queue.waiting_count,
@@ -47,7 +46,8 @@ class Fold(NamedTuple):
 
 class Tree:
     def __init__(self, cluster: Cluster, lens: Lens, query: QueryDict) -> None:
-        rows = cluster.queues.present().order_by("position").values_list(*COLUMNS)
+        # By name, since a scheduler's own order follows its load, and rows would jump at each poll.
+        rows = cluster.queues.present().order_by("path").values_list(*COLUMNS)
         self.queues = {row[0]: lens.standing(row) for row in rows if lens.partition in row[1]}
         self.roots: list[Standing] = []
         for path, queue in self.queues.items():

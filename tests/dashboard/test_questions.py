@@ -106,6 +106,7 @@ def connect(page, site, name, url):
     expect(page.get_by_role("status")).to_contain_text(re.compile(r"(YARN|YuniKorn) .*answers"))
     page.get_by_role("button", name="Connect").click()
     expect(page.get_by_role("heading", level=1)).to_contain_text("applications wait", timeout=180_000)
+    expect(page.locator(".plot canvas")).to_be_visible()
 
 
 class Visit:

@@ -16,6 +16,7 @@ from scheduler_ui.schedulers.resources import BYTES_PER_UNIT, UNITS_PER_CORE, fo
 RANGES = {"1h": "1 hour", "6h": "6 hours", "24h": "24 hours", "night": "Last night", "7d": "7 days", "30d": "30 days"}
 HOURS = {"1h": 1, "6h": 6, "24h": 24, "7d": 7 * 24, "30d": 30 * 24}
 EVENING, NIGHT_HOURS = 18, 14
+SHORTEST = timedelta(minutes=5)
 
 
 def span_of(query: QueryDict) -> tuple[datetime, datetime]:
@@ -36,6 +37,8 @@ def history(request: HttpRequest, cluster: Cluster, path: str) -> HttpResponse:
     queue, lens = get_object_or_404(cluster.queues.only("cluster", "path"), path=path), Lens(cluster, request.GET)
     start, end = span_of(request.GET)
     samples = series(queue, lens.partition, start, end)
+    if samples and not request.GET.get("range"):  # A young history would be a sliver of a day.
+        start = min(samples[0].start, end - SHORTEST)
     summary = summarize(samples, lens.resource, start, end)
     if request.headers.get("Accept") != "application/json":
         rows = [row_of(sample, lens.resource) for sample in samples]
