@@ -17,6 +17,11 @@ from scheduler_ui.clusters.models import Application, Cluster
 
 BATCH_BYTES = 300_000  # Small enough to stay in the processor's cache on its way to the compressor.
 FIRST_BATCH_ROWS = 20
+# In SQL, since building this query would take the ORM a third of a small request's time.
+FIND_CLUSTER = """
+    SELECT * FROM clusters_cluster WHERE urls <> '[]' AND kind = %s AND name = COALESCE(%s, name)
+    ORDER BY is_default DESC, id LIMIT 1
+"""
 
 
 class AnyAccept(BaseContentNegotiation):
@@ -46,8 +51,7 @@ class ProtocolView(ClusterView):
             super().check_permissions(request)
 
     def find_cluster(self) -> Cluster:
-        named = {"name": self.cluster_name} if self.cluster_name else {}
-        cluster = Cluster.objects.live().filter(kind=self.kind, **named).order_by("-is_default", "pk").first()
+        cluster = next(iter(Cluster.objects.raw(FIND_CLUSTER, [self.kind, self.cluster_name])), None)
         user = self.request.user
         self.is_viewer = bool(cluster and user.is_authenticated and cluster.is_visible_to(user))
         if cluster and (self.is_viewer or cluster.anonymous_read):

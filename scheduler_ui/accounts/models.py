@@ -1,6 +1,8 @@
 import hashlib
 import secrets
+from collections.abc import Iterable
 from datetime import timedelta
+from typing import Any
 
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
@@ -27,8 +29,14 @@ class TokenManager(models.Manager["Token"]):
         return secret
 
     def find(self, secret: str) -> "Token | None":
-        usable = self.filter(digest=digest_of(secret), expires_at__gt=timezone.now(), user__is_active=True)
-        return usable.select_related("user").first()
+        """In SQL, since building this query would take the ORM a third of a small request's time."""
+        owners: Iterable[Any] = User.objects.raw(
+            "SELECT u.id, u.username, u.is_superuser, t.id AS token_id, t.write"
+            " FROM accounts_token t JOIN auth_user u ON u.id = t.user_id"
+            " WHERE t.digest = %s AND t.expires_at > %s AND u.is_active",
+            [digest_of(secret), timezone.now()],
+        )
+        return next((Token(pk=row.token_id, user=row, write=bool(row.write)) for row in owners), None)
 
 
 class Token(models.Model):
