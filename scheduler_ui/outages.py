@@ -13,7 +13,7 @@ from django.http import HttpRequest, HttpResponse
 from scheduler_ui.security import plain
 
 DATABASE_FAILURES = (OperationalError, InterfaceError, psycopg.OperationalError, sqlite3.OperationalError)
-BROKER_LOGGERS = ("celery.beat", "celery.worker.consumer")  # They report the loss of Redis.
+BROKER_LOGGERS = ("celery.beat", "celery.bootsteps", "celery.worker.consumer")  # They report the loss of Redis.
 SECRETS = re.compile(r"(?<=://)[^/\s]*:[^/\s]*(?=@)|sui_[\w-]{43}")
 
 

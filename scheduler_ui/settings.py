@@ -20,7 +20,7 @@ PUBLIC_URL = setting("SCHEDULER_UI_URL", public_url, urlsplit(""), "like https:/
 LOOPBACK_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 ALLOWED_HOSTS = [*LOOPBACK_HOSTS, PUBLIC_URL.netloc.removesuffix(f":{PUBLIC_URL.port}")]
 FORCE_SCRIPT_NAME = PUBLIC_URL.path or None
-SESSION_COOKIE_PATH = CSRF_COOKIE_PATH = f"{PUBLIC_URL.path}/"
+SESSION_COOKIE_PATH = CSRF_COOKIE_PATH = PUBLIC_URL.path or "/"
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = PUBLIC_URL.scheme == "https"
 SECURE_HSTS_SECONDS = 365 * 86_400 if SECURE_SSL_REDIRECT else 0
 # HSTS for subdomains and preloading would bind other sites of the domain, so they are its owner's to choose.

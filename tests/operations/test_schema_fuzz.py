@@ -3,11 +3,13 @@
 import os
 import subprocess
 import sys
+from contextlib import nullcontext
 
 import pytest
+from django.db import connection
 
 from tests.operations.witness import PLAN, add_plan
-from tests.site import Site
+from tests.site import Site, postgres
 
 CONFIG = """
 [parameters]
@@ -16,9 +18,14 @@ CONFIG = """
 """
 
 
+@pytest.fixture
+def site(tmp_path):
+    with postgres() if connection.vendor == "postgresql" else nullcontext("") as database:
+        yield Site(tmp_path, DATABASE_URL=database)
+
+
 @pytest.mark.slow
-def test_no_request_that_the_schema_suggests_gives_a_500_or_hangs(tmp_path):
-    site = Site(tmp_path, DATABASE_URL=os.environ.get("FUZZ_DATABASE_URL", ""))
+def test_no_request_that_the_schema_suggests_gives_a_500_or_hangs(site, tmp_path):
     add_plan(site)
     (tmp_path / "schemathesis.toml").write_text(CONFIG)
     with site.serve():

@@ -136,7 +136,7 @@ class TestBehindAProxy:
                 headers={"Origin": origin, "Cookie": f"csrftoken={token}"},
             )
         assert signed_in.headers["Location"] == "/scheduler/"
-        assert all("Path=/scheduler/" in each and "Secure" in each for each in signed_in.headers.get_list("Set-Cookie"))
+        assert all("Path=/scheduler;" in each and "Secure" in each for each in signed_in.headers.get_list("Set-Cookie"))
 
     def test_plain_http_is_sent_to_https(self, site):
         reply = site.api.get("/scheduler/login/", headers={"X-Forwarded-Proto": "http"})
