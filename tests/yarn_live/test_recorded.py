@@ -55,7 +55,7 @@ def test_each_release_gives_the_same_tree(server, release):
     queues = {queue.path: queue for queue in look.queues}
     assert look.identity.release == release
     assert look.resources == {"": {"memory-mb": 262144, "vcores": 64}}
-    assert list(queues) == ["root", "root.default", "root.data", "root.data.etl", "root.data.ml", "root.users"]
+    assert list(queues) == ["root", "root.data", "root.data.etl", "root.data.ml", "root.default", "root.users"]
     assert queues["root.data.etl"].partitions[""].guaranteed == {"memory-mb": 65536, "vcores": 16}
     assert (queues["root.users"].type, queues["root.users"].auto_creation) == ("parent", "legacy")
     assert queues["root.users"].templates == {"legacy": {"capacity": "25"}}
@@ -99,7 +99,7 @@ def test_bare_nan_and_inf_are_read_as_zero_and_texts_are_left_alone(server, bodi
         bodies["apps"].replace(b'"progress":0.0', b'"progress":-INF').replace(b"job of ana", b':NaN, a\\":INF}')
     )
     look = poll(server.url)
-    assert look.queues[1].partitions[""].absolute_capacity == 0
+    assert {queue.path: queue for queue in look.queues}["root.default"].partitions[""].absolute_capacity == 0
     assert [each.name for each in look.applications if each.tags] == [':NaN, a":INF}']
 
 

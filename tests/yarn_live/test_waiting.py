@@ -110,11 +110,14 @@ def test_a_full_partition(url):
     assert (verdict.shortfall, verdict.setting) == ({"memory-mb": 44 * GIB}, None)
 
 
-def test_room_that_is_spread_over_several_nodes(url):
+def test_room_that_is_spread_over_several_nodes_and_then_reserved(url):
     for _ in range(2):
         start(url, "labelled", memory=150 * GIB, label="pair")
     verdict = waiting(url, submit(url, "labelled", memory=150 * GIB, label="pair"), "node_constraints")
     assert verdict.shortfall == {"memory-mb": 44 * GIB}
+    eventually(lambda: poll(url).queues[0].partitions["pair"].used["memory-mb"] == 450 * GIB)
+    verdict = waiting(url, submit(url, "labelled", memory=100 * GIB, label="pair"), "cluster_full")
+    assert verdict.arithmetic == "100 GiB asked > 62 GiB free"
 
 
 def test_a_container_larger_than_every_node(url):

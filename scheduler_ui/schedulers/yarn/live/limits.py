@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from scheduler_ui.schedulers.live import Limit, Reason
-from scheduler_ui.schedulers.resources import Resources, total
+from scheduler_ui.schedulers.resources import Resources
 from scheduler_ui.schedulers.yarn.java import INT_MAX
 from scheduler_ui.schedulers.yarn.keys import labelled
 from scheduler_ui.schedulers.yarn.live.replies import UserInfo
@@ -28,7 +28,7 @@ def _limits(state: ClusterState, queue: LiveQueue) -> Iterator[Limit]:
     info = queue.info
     yield from _parallel(queue.admitted, state.parallel_limit(queue))
     if not queue.parent:
-        yield from _cluster_limits(state, queue)
+        yield from _cluster_limits(state)
     if info.max_applications is not None:
         yield Limit("Applications", info.num_applications, info.max_applications, setting="maximum-applications")
     for usage in info.resources.resource_usages_by_partition:
@@ -40,10 +40,9 @@ def _limits(state: ClusterState, queue: LiveQueue) -> Iterator[Limit]:
         yield from _user_limits(state, queue, user)
 
 
-def _cluster_limits(state: ClusterState, root: LiveQueue) -> Iterator[Limit]:
+def _cluster_limits(state: ClusterState) -> Iterator[Limit]:
     for partition, size in state.resources.items():
-        used = total(child.info.resources.on(partition).used.amounts() for child in root.children)
-        yield from _sized(state, "cluster_full", partition, used, size)
+        yield from _sized(state, "cluster_full", partition, state.used[partition], size)
     for name, admitted in sorted(state.admitted_by_user.items()):
         yield from _parallel(admitted, state.user_parallel_limit(name), name)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from scheduler_ui.schedulers.live import Node
-from scheduler_ui.schedulers.resources import Resources
+from scheduler_ui.schedulers.resources import Resources, total
 from scheduler_ui.schedulers.yarn.java import INT_MAX
 from scheduler_ui.schedulers.yarn.keys import PREFIX
 from scheduler_ui.schedulers.yarn.live.nodes import SCHEDULED_STATES, Partition
@@ -47,7 +47,7 @@ class ClusterState:
         self.knows_config = config is not None
         self.queues: dict[str, LiveQueue] = {}  # Parents before their children.
         self.admitted_by_user: Counter[str] = Counter()
-        self._add(root, None)
+        top = self._add(root, None).children
         leaves = [queue for queue in self.queues.values() if queue.is_leaf]
         names = Counter(leaf.info.queue_name for leaf in leaves)
         self._paths = {leaf.info.queue_name: leaf.path for leaf in leaves if names[leaf.info.queue_name] == 1}
@@ -66,11 +66,15 @@ class ClusterState:
         smallest = self.weighed(self.minimum_allocation)
         self.partitions = {name: Partition(group, smallest) for name, group in members.items()}
         self.resources = {"": {"memory-mb": 0, "vcores": 0}} | {name: it.size for name, it in self.partitions.items()}
+        # Unlike the nodes' figures, these count what is reserved.
+        self.used = {name: total(q.info.resources.on(name).used.amounts() for q in top) for name in self.resources}
 
     def _add(self, info: QueueInfo, parent: LiveQueue | None) -> LiveQueue:
         path = info.queue_path or (f"{parent.path}.{info.queue_name}" if parent else info.queue_name)
         queue = self.queues[path] = LiveQueue(path, info, parent)
-        queue.children = [self._add(child, queue) for child in info.queues.queue] if info.queues else []
+        # The ResourceManager's own order follows the load.
+        children = sorted(info.queues.queue, key=lambda child: child.queue_name) if info.queues else []
+        queue.children = [self._add(child, queue) for child in children]
         queue.users = {user.username: user for user in info.users.user} if info.users else {}
         own = info.num_active_applications + info.num_pending_applications
         queue.admitted = own + sum(child.admitted for child in queue.children)

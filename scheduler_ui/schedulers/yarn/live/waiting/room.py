@@ -45,7 +45,10 @@ def nodes(state: ClusterState, case: Case) -> Waiting | None:
 
 
 def free_capacity(state: ClusterState, case: Case) -> Waiting | None:
-    free = state.partitions[case.partition].free
+    partition, used = state.partitions[case.partition], state.used[case.partition]
+    free = partition.free
+    if not case.reserved:  # Room that is reserved for others is not free for it.
+        free = {name: min(amount, max(0, partition.size[name] - used.get(name, 0))) for name, amount in free.items()}
     if not (shortfall := excess(case.asked, free)):
         return None
     return Waiting(
