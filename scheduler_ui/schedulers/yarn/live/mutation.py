@@ -172,7 +172,7 @@ class Mutation:
         except SchedulerRefused as refusal:
             if str(refusal) != words or self.stored != self.base or "re-init" in words:
                 return f" Putting the queues back failed too, and may take a restart of the scheduler: {refusal}"
-        return " Its config is as it was."
+        return " Its config is as it was." if self.stored == self.base else ""
 
     def _send(self, goal: Properties) -> bool:
         """Whether ours was the only change. The API has no compare-and-swap, only a counter."""
