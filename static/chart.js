@@ -7,7 +7,7 @@ const WHOLE_STEPS = Array.from({ length: 30 }, (_, at) => [1, 2, 5][at % 3] * 10
 
 const colour = (name, opacity = "") => () =>
   getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim() + opacity;
-const count = (value) => (value == null ? "–" : value.toLocaleString("en", { maximumFractionDigits: 2 }));
+const count = (value) => (value == null ? "–" : value.toLocaleString("en", { maximumFractionDigits: 2, roundingMode: "halfEven" }));
 
 function bytes(value) {
   if (!value) return count(value);
@@ -16,7 +16,8 @@ function bytes(value) {
 }
 
 function line(label, name, format, more = {}) {
-  const value = (_, amount) => format(amount);
+  // With the pointer elsewhere, the legend gives the last figures.
+  const value = (plot, amount, series, at) => format(at == null ? plot.data[series]?.findLast((each) => each != null) : amount);
   return { label, value, stroke: colour(name), width: 1.5, points: { show: false }, paths: uPlot.paths.stepped({ align: 1 }), ...more };
 }
 
@@ -78,7 +79,7 @@ function makePlot(figure, latest) {
         { ...axis, values: amounts, size: 68, incrs: latest().isBytes ? BINARY_STEPS : WHOLE_STEPS, filter: positive },
       ],
       series: [
-        { label: "Time", value: (_, time) => (time ? stamp("{WWW} {HH}:{mm}", time) : "–") },
+        { label: "Time", value: (_, time) => (time ? stamp("{WWW} {HH}:{mm}", time) : "latest") },
         line("Used", "own", amount, { fill: colour("own", "26"), fillTo: 0 }),
         line("Pending", "warn", amount),
         line("Guaranteed", "text", amount, { width: 1, dash: [6, 4] }),
@@ -113,6 +114,7 @@ function chart(figure) {
     const amounts = [1, 2, 3, 4].map((at) => column(at, history.scale));
     plot.setData([column(0), ...amounts, column(5)]);
     for (const at of [2, 3]) plot.setSeries(at, { show: plot.data[at].some(Boolean) });
+    plot.setLegend({ idx: null });
   }
   const timer = setInterval(() => (figure.isConnected ? document.hidden || load() : clearInterval(timer)), REFRESH_MS);
   load();

@@ -202,3 +202,12 @@ def test_the_demos_shortfalls_follow_from_the_engines_maximums(db):
         share = application.cluster.queues.get(path=application.queue).partitions[application.partition]
         ((name, short),) = application.waiting.shortfall.items()
         assert share.used[name] + application.pending[name] - share.ceiling[name] == short
+
+
+def test_applying_the_demos_draft_frees_as_many_as_it_promised(admin_client):
+    call_command("demo")
+    review, held = "/clusters/example-yarn/versions/3/review/", Application.objects.filter(phase="waiting")
+    context, before = admin_client.get(review).context, held.count()
+    promised = len(context["freed"]())
+    admin_client.post(review, {"digest": context["digest"]})
+    assert before - held.count() == promised > 0

@@ -35,12 +35,23 @@ class Example(Struct):
     site: dict[str, str] = {}
 
 
+def read_examples() -> list[Example]:
+    return msgspec.yaml.decode((FOLDER / "clusters.yaml").read_bytes(), type=list[Example])
+
+
 @transaction.atomic
 def add_examples() -> None:
-    """A second call keeps the configs as users left them, and makes the activity afresh."""
-    for example in msgspec.yaml.decode((FOLDER / "clusters.yaml").read_bytes(), type=list[Example]):
-        cluster = Cluster.objects.filter(name=example.name).first() or create(example)
-        if cluster.is_example and not cluster.is_live:
+    """A second call keeps the configs as users left them."""
+    for example in read_examples():
+        renew_activity(Cluster.objects.filter(name=example.name).first() or create(example))
+
+
+@transaction.atomic
+def renew_activity(cluster: Cluster) -> None:
+    """Fits an example's applications to its config in force, and its history to today. Other clusters are let be."""
+    for example in read_examples() if cluster.is_example and not cluster.is_live else ():
+        if example.name == cluster.name:
+            recompute(cluster)
             add_workloads(cluster, example.workloads, example.ids, example.states)
             add_history(cluster, example.workloads)
             add_nodes(cluster, example.nodes)
@@ -59,5 +70,4 @@ def create(example: Example) -> Cluster:
     for version in cluster.versions.filter(applied_at__isnull=False):
         version.created_at = version.applied_at = timezone.now() - timedelta(days=30 // version.number**3)
         version.save()
-    recompute(cluster)
     return cluster

@@ -112,7 +112,7 @@ def jobs_of(
 ) -> Iterator[live.Application]:
     chance, now, size = random.Random(workload.queue), timezone.now(), sized(cluster, workload.size)
     for number in range(workload.jobs + ENDED_PER_WORKLOAD):
-        name, user = chance.choice(workload.names), chance.choice(workload.users)
+        name, user = f"{chance.choice(workload.names)}-{chance.randrange(100, 1000)}", chance.choice(workload.users)
         job = live.Application("", 0, "", name, user, workload.queue, "", "running", now, b"")
         job.partition = cluster.scheduler.default_partition
         if number < running:

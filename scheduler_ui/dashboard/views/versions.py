@@ -12,6 +12,7 @@ from scheduler_ui.clusters.filters import VersionFilter
 from scheduler_ui.clusters.models import Cluster, ConfigVersion
 from scheduler_ui.clusters.preview import preview
 from scheduler_ui.dashboard.effects import diff_of, effects_of
+from scheduler_ui.dashboard.examples import renew_activity
 from scheduler_ui.dashboard.forms import ConfigForm
 from scheduler_ui.dashboard.frame import cluster_view, show, telling_failures
 from scheduler_ui.dashboard.views.editing import edit, evidence, require_as_seen
@@ -79,6 +80,7 @@ def put_in_force(request: HttpRequest, draft: ConfigVersion) -> None:
         drafts.record_running(cluster, draft.config, by)
     else:
         applying.apply(draft, by, request.POST.get("note", "").strip())
+        renew_activity(cluster)
 
 
 @require_POST
