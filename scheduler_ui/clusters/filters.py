@@ -1,6 +1,6 @@
 """One set of filters serves both a page and its API."""
 
-from datetime import MAXYEAR, MINYEAR, datetime
+from datetime import MAXYEAR, MINYEAR, datetime, timedelta
 from functools import partial
 from typing import Any, get_args
 
@@ -24,12 +24,13 @@ def choices(values: tuple[str, ...]) -> list[tuple[str, str]]:
     return [(value, value) for value in values]
 
 
-def validate_year(time: datetime) -> None:
-    if not MINYEAR < time.year < MAXYEAR:  # It might have no counterpart in UTC.
+def validate_time(time: datetime) -> None:
+    """The first and last year might have no counterpart in UTC, and PostgreSQL takes no larger offset."""
+    if not MINYEAR < time.year < MAXYEAR or abs(time.utcoffset() or timedelta()) >= timedelta(hours=16):
         raise forms.ValidationError("This time is out of range.")
 
 
-TimeFilter = partial(filters.IsoDateTimeFilter, validators=[validate_year])
+TimeFilter = partial(filters.IsoDateTimeFilter, validators=[validate_time])
 
 
 class ApplicationFilter(filters.FilterSet):
