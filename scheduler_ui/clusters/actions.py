@@ -61,6 +61,8 @@ def find_application(cluster: Cluster, application_id: str, *, ask_scheduler: bo
         return None
     if report is None:
         return None
+    if report.phase == "waiting":
+        report.waiting = live.Waiting("unknown", "It is new to us. The next sync will say why it waits.")
     with transaction.atomic():
         cluster.lock()
         if not cluster.applications.filter(key=report.key).exists():

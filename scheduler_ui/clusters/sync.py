@@ -2,21 +2,25 @@
 
 import logging
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import datetime, timedelta
+from typing import Any
 
 import xxhash
+from django.db import OperationalError
 from django.db.models import Q
 from django.utils import timezone
 from msgspec.structs import asdict, astuple
 
 from scheduler_ui.clusters import applying, drafts, history, rows
-from scheduler_ui.clusters.leases import holding_lease, leased
+from scheduler_ui.clusters.leases import LeaseLost, holding_lease, leased
 from scheduler_ui.clusters.models import Application, Cluster, Snapshot, UsageSample
 from scheduler_ui.clusters.models.application import UNFINISHED, VANISHED
 from scheduler_ui.clusters.preview import OTHER_FIGURES
 from scheduler_ui.clusters.recompute import recompute
 from scheduler_ui.schedulers import live
+from scheduler_ui.schedulers.model import Finding
 
 logger = logging.getLogger(__name__)
 
@@ -24,6 +28,10 @@ PAUSE_PER_SCHEDULER_SECOND = 10  # Keeps us under a tenth of the scheduler's tim
 PAUSE_WHILE_APPLYING = 1
 LONGEST_PAUSE_AFTER_FAILURE = 30
 TIDY_EVERY = timedelta(hours=1)
+MAX_NAME_BYTES = 2000  # PostgreSQL indexes 2,700 at most.
+UNREADABLE_CONFIG = Finding(
+    "error", "We cannot read the config that the scheduler runs, so explanations and previews may be out of date."
+)
 APPLICATION_FIELDS = [field.name for field in Application._meta.fields if field.name not in ("id", "cluster", "key")]
 
 
@@ -43,45 +51,74 @@ def sync_now(cluster: Cluster) -> None:
 
 
 def sync(cluster: Cluster) -> None:
-    """Needs the cluster's lease. Safe to repeat; a failure is recorded, and changes nothing else."""
-    memo = cluster.sync_memo
-    listed = cluster.applications.filter(listed=True).values_list("key", "fingerprint", "phase", "finished_at")
-    known = {key: live.Known(fingerprint, phase not in UNFINISHED, end) for key, fingerprint, phase, end in listed}
+    """Needs the cluster's lease. Safe to repeat; a failure is recorded, and empties nothing."""
     try:
-        with cluster.connect() as client:
-            applied = applying.take_step(cluster, client)
-            poll = client.poll({} if applied else memo, known)
+        _mirror(cluster)
+        if timezone.now() - cluster.tidied_at > TIDY_EVERY:
+            tidy(cluster, timezone.now())
+    except (LeaseLost, Cluster.DoesNotExist):
+        raise
     except live.SchedulerError as error:
         if str(error) != cluster.sync_error:
             logger.warning("Cannot sync %s: %s", cluster, error)
-        retry_in = timedelta(seconds=min(cluster.sync_seconds, LONGEST_PAUSE_AFTER_FAILURE))
-        with holding_lease(cluster):
-            cluster.update(sync_error=str(error), sync_due_at=timezone.now() + retry_in)
-        return
+        _record_failure(cluster, str(error))
+    except Exception as error:
+        logger.exception("Cannot sync %s", cluster)
+        # The error's own text could quote a credential, and the memo could be its cause.
+        _record_failure(cluster, f"Scheduler UI met an unexpected {type(error).__name__}. See its log.", sync_memo={})
+
+
+def _record_failure(cluster: Cluster, message: str, **fields: Any) -> None:
+    retry_in = timedelta(seconds=min(cluster.sync_seconds, LONGEST_PAUSE_AFTER_FAILURE))
+    with holding_lease(cluster):
+        cluster.update(sync_error=message.replace("\0", ""), sync_due_at=timezone.now() + retry_in, **fields)
+
+
+def _mirror(cluster: Cluster) -> None:
+    memo = cluster.sync_memo
+    listed = cluster.applications.filter(listed=True).values_list("key", "fingerprint", "phase", "finished_at")
+    known = {key: live.Known(fingerprint, phase not in UNFINISHED, end) for key, fingerprint, phase, end in listed}
+    with cluster.connect() as client:
+        applied = applying.take_step(cluster, client)
+        poll = client.poll({} if applied else memo, known)
     with holding_lease(cluster):
         _store(cluster, poll, known)
         if applied:
             applying.verify(cluster, applied)
         elif poll.config is not None and not applying.in_progress(cluster):
-            drafts.record_running(cluster, poll.config)
+            with _surviving_the_config(cluster):
+                drafts.record_running(cluster, poll.config)
         _schedule_next(cluster, poll)
     if cluster.is_recomputing:
-        recompute(cluster)
-    if timezone.now() - cluster.tidied_at > TIDY_EVERY:
-        tidy(cluster, timezone.now())
+        with _surviving_the_config(cluster):
+            recompute(cluster)
+
+
+@contextmanager
+def _surviving_the_config(cluster: Cluster) -> Iterator[None]:
+    """The mirror needs no config, so one that defeats our engine becomes a finding and not a failed sync."""
+    try:
+        yield
+    except OperationalError:
+        raise  # The database is at fault, and the work stays due.
+    except Exception:
+        cluster.refresh_from_db()
+        if cluster.is_recomputing or cluster.findings != [UNREADABLE_CONFIG]:
+            logger.exception("Cannot read the config of %s", cluster)
+            cluster.record_change(computed_inputs=cluster.inputs, findings=[UNREADABLE_CONFIG])
 
 
 def _store(cluster: Cluster, poll: live.Poll, known: Mapping[str, live.Known]) -> None:
     inputs_before = _engine_inputs(cluster)
     release, site, writable = astuple(poll.identity)
     cluster.update(resources=poll.resources, release=release, site=site or cluster.site, writable=writable)
-    store_applications(cluster, poll.applications)
+    stored = store_applications(cluster, poll.applications)
     dropped = list(known.keys() - poll.listed)
     _mark_dropped(cluster, dropped)
     changed = [
-        bool(poll.applications or dropped),
-        rows.store_queues(cluster, poll.queues, poll.limits),
-        poll.nodes is not None and rows.replace(cluster, cluster.nodes.all(), ["name"], [*map(_node, poll.nodes)]),
+        bool(stored or dropped),
+        rows.store_queues(cluster, [queue for queue in poll.queues if _is_storable(queue.path)], poll.limits),
+        poll.nodes is not None and _store_nodes(cluster, poll.nodes),
         _store_snapshots(cluster, poll.snapshots),
         inputs_changed := _engine_inputs(cluster) != inputs_before,
     ]
@@ -99,9 +136,17 @@ def _engine_inputs(cluster: Cluster) -> object:
     return cluster.resources, cluster.site, cluster.release, sizes
 
 
-def store_applications(cluster: Cluster, reports: Sequence[live.Application]) -> None:
+def _is_storable(*names: str) -> bool:
+    """Users choose queue names and ids. A record that the database would refuse is left out, lest it stop the rest."""
+    text = "".join(names)
+    return "\0" not in text and len(text.encode()) <= MAX_NAME_BYTES
+
+
+def store_applications(cluster: Cluster, reports: Sequence[live.Application]) -> bool:
+    """Returns whether there were any to store."""
+    reports = [report for report in reports if _is_storable(report.key, report.partition, report.state)]
     if not reports:
-        return
+        return False
     held_up = cluster.applications.filter(waiting_since__isnull=False, phase="running")
     since = dict(held_up.values_list("key", "waiting_since"))
     for batch in rows.batches(list({report.key: report for report in reports}.values())):
@@ -112,6 +157,7 @@ def store_applications(cluster: Cluster, reports: Sequence[live.Application]) ->
             unique_fields=["cluster", "key"],
             update_fields=APPLICATION_FIELDS,
         )
+    return True
 
 
 def _restore_names(cluster: Cluster, nameless: Mapping[str, live.Application]) -> None:
@@ -137,9 +183,11 @@ def _mark_dropped(cluster: Cluster, keys: list[str]) -> None:
         )
 
 
-def _node(node: live.Node) -> rows.Row:
-    row = asdict(node)
-    return {"name": row.pop("id"), **row}
+def _store_nodes(cluster: Cluster, nodes: Sequence[live.Node]) -> bool:
+    wanted = [asdict(node) for node in nodes if _is_storable(node.id, node.partition, node.rack, node.state)]
+    for row in wanted:
+        row["name"] = row.pop("id")
+    return rows.replace(cluster, cluster.nodes.all(), ["name"], wanted)
 
 
 def _store_snapshots(cluster: Cluster, replies: Mapping[str, bytes]) -> bool:

@@ -9,10 +9,10 @@ from django.utils import timezone
 
 from scheduler_ui.clusters import history
 from scheduler_ui.clusters.models import Cluster
-from scheduler_ui.clusters.sync import sync_now, tidy
+from scheduler_ui.clusters.sync import UNREADABLE_CONFIG, sync_now, tidy
 from scheduler_ui.schedulers import live
 from scheduler_ui.schedulers.model import Queue, Share
-from tests.cast import report
+from tests.cast import TWO_TEAMS, report
 
 HELD = live.Waiting("user_limit", "Over the limit.")
 
@@ -24,10 +24,10 @@ def cluster(db):
 
 @pytest.fixture
 def sync(cluster, monkeypatch):
-    def sync(*changed, listed=None, queues=("root", "root.ml"), used=0, seconds=0, failure=None):
+    def sync(*changed, listed=None, queues=("root", "root.ml"), used=0, seconds=0, failure=None, **rest):
         def poll(memo, known):
             if failure:
-                raise live.SchedulerUnreachable(failure)
+                raise failure
             return live.Poll(
                 identity=live.Identity("3.5.0"),
                 resources={},
@@ -36,8 +36,9 @@ def sync(cluster, monkeypatch):
                 applications=list(changed),
                 listed={each.key for each in changed} if listed is None else listed,
                 snapshots={"cluster/info": b"{}"},
-                memo={},
+                memo={"cursor": 1},
                 scheduler_seconds=seconds,
+                **rest,
             )
 
         monkeypatch.setattr(Cluster, "connect", lambda self: nullcontext(SimpleNamespace(poll=poll)))
@@ -65,12 +66,37 @@ def test_a_vanished_application_comes_back(cluster, sync):
 def test_a_failure_is_recorded_and_empties_nothing(cluster, sync):
     sync(report(1))
     with pytest.raises(live.SchedulerUnreachable):
-        sync(failure="Timed out.")
+        sync(failure=live.SchedulerUnreachable("Timed out."))
     assert (cluster.sync_error, states(cluster), cluster.queues.present().count()) == (
         "Timed out.",
         {"app-1": "RUNNING"},
         2,
     )
+
+
+def test_an_unexpected_error_is_recorded_without_its_text_and_the_next_sync_starts_afresh(cluster, sync):
+    sync(report(1))
+    with pytest.raises(live.SchedulerUnreachable, match="unexpected KeyError"):
+        sync(failure=KeyError("secret"))
+    assert "secret" not in cluster.sync_error
+    assert (cluster.sync_memo, cluster.lease, states(cluster)) == ({}, None, {"app-1": "RUNNING"})
+
+
+def test_a_config_that_defeats_the_engine_is_a_finding_and_stops_no_sync(cluster, sync, monkeypatch):
+    sync(config=TWO_TEAMS)
+    monkeypatch.setattr(type(cluster.scheduler), "evaluate", lambda *_: 1 / 0)
+    sync(report(1), config=TWO_TEAMS.replace("etl", "other"))
+    sync(report(2), queues=["root"])
+    assert states(cluster) == {"app-1": "vanished", "app-2": "RUNNING"}
+    assert (cluster.findings, cluster.is_recomputing) == ([UNREADABLE_CONFIG], False)
+
+
+@pytest.mark.parametrize("odd", ["a\0b", "".join(map(str, range(3000)))], ids=["nul", "long"])
+def test_a_name_that_the_database_would_refuse_costs_only_its_record(cluster, sync, odd):
+    nodes = [live.Node(name, "", "RUNNING", {}, {}) for name in (odd, "sound")]
+    sync(report(1, key=odd), report(2, queue=f"root.{odd}", waiting=HELD), queues=["root", f"root.{odd}"], nodes=nodes)
+    assert states(cluster) == {"app-2": "RUNNING"}
+    assert (cluster.queues.get().waiting_count, cluster.nodes.get().name) == (1, "sound")
 
 
 def test_a_quiet_poll_keeps_the_revision(cluster, sync):

@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 from rest_framework.test import APIClient
 
-from scheduler_ui.clusters.sync import sync_now
+from scheduler_ui.clusters.sync import UNREADABLE_CONFIG, sync_now
 from scheduler_ui.schedulers import get_scheduler
 from scheduler_ui.schedulers.live import Credentials, Known, SchedulerRefused, SchedulerUnreachable
 from tests.cast import body_of
@@ -103,10 +103,16 @@ def test_bare_nan_and_inf_are_read_as_zero_and_texts_are_left_alone(server, bodi
     assert [each.name for each in look.applications if each.tags] == [':NaN, a":INF}']
 
 
+def test_only_half_an_emoji_is_replaced(server, bodies):
+    bodies["apps"] = bodies["apps"].replace(b"job of ana", rb"\uDE00 \uD83D\uD83D\uDE00 \\uD83D")
+    assert [each.name for each in poll(server.url).applications if each.tags] == ["\ufffd \ufffd😀 \\uD83D"]
+
+
 @pytest.mark.parametrize(
     ("sound", "odd"),
     [
         (b'"name":"job of ana"', b'"name":null'),
+        (b'"name":"job of ana"', rb'"name":"cut \uD83D"'),
         (b'"name":"job of ana"', b'"name":"\xff\\u0000"'),
         (b'"applicationType":"Custom"', b'"applicationType":"Custom","startedTime":9223372036854775807'),
         (b'"applicationType":"Custom"', b'"applicationType":"Custom","resourceRequests":"none"'),
@@ -118,6 +124,17 @@ def test_one_odd_record_loses_no_application(server, bodies, mirror, sound, odd)
     assert sound in bodies["apps"]
     bodies["apps"] = bodies["apps"].replace(sound, odd)
     assert mirror(server.url).applications.count() == count
+
+
+@pytest.mark.parametrize("value", [rb"\u0000", rb"\u0001", rb"\uD83D", b"${yarn.scheduler.capacity.odd}", b"<!DOCTYPE"])
+def test_an_odd_config_stops_no_sync(cluster, bodies, value):
+    odd = b'[{"name":"yarn.scheduler.capacity.odd","value":"%s"},' % value
+    bodies["scheduler-conf"] = bodies["scheduler-conf"].replace(b"[", odd, 1)
+    sync_now(cluster)
+    bodies["apps"] = b'{"apps":{}}'
+    sync_now(cluster)
+    assert not cluster.applications.filter(listed=True).exists()
+    assert cluster.version_number == 2 or cluster.findings == [UNREADABLE_CONFIG]
 
 
 def test_a_clock_alone_rewrites_an_application_once_a_minute(server, bodies):

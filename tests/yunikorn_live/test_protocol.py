@@ -116,6 +116,12 @@ def test_an_unseen_id_is_looked_up_on_the_scheduler(real, mirror, api):
     assert get(api, f"{P}/application/{real.run()}")["applicationState"] == "Running"
 
 
+def test_a_waiting_application_that_was_looked_up_has_a_reason(real, mirror, api):
+    mirror(real.url)
+    found = json.loads(body_of(api.get(f"/api/v1/clusters/live/applications/{real.submit()}/")))
+    assert found["waiting"]["reason"] == "unknown"
+
+
 def test_an_anonymous_reader_never_reaches_the_scheduler(real, mirror):
     seen = real.run()
     mirror(real.url, anonymous_read=True)

@@ -20,9 +20,9 @@ from scheduler_ui.schedulers.live import (
     SchedulerError,
     SchedulerRefused,
     SchedulerUnreachable,
-    Waiting,
 )
-from scheduler_ui.schedulers.yarn.document import write_xml
+from scheduler_ui.schedulers.model import UnusableInput
+from scheduler_ui.schedulers.yarn.document import write_lines, write_xml
 from scheduler_ui.schedulers.yarn.live import replies
 from scheduler_ui.schedulers.yarn.live.applications import fingerprint, summarise
 from scheduler_ui.schedulers.yarn.live.limits import queue_limits
@@ -121,7 +121,7 @@ class YarnClient(Client):
             memo=msgspec.to_builtins(now),
             scheduler_seconds=self.connection.seconds - seconds_before,
             nodes=nodes,
-            config=write_xml(config) if config else None,
+            config=_as_text(config) if config else None,
         )
 
     def find_application(self, application_id: str) -> Application | None:
@@ -135,10 +135,7 @@ class YarnClient(Client):
         queue = app.queue
         if not queue.startswith("root."):
             queue = ClusterState(_root(self._get("scheduler")), [], {}, None).path_of(queue)
-        application = summarise(app, document, queue, None)
-        if application.phase == "waiting":
-            application.waiting = Waiting("unknown", "It is new to us. The next sync will say why it waits.")
-        return application
+        return summarise(app, document, queue, None)
 
     def kill(self, application_id: str) -> Reply:
         return self._put(f"{_app_path(application_id)}/state", {"state": "KILLED"})
@@ -179,6 +176,13 @@ def _root(body: bytes) -> replies.QueueInfo:
     if root.type != "capacityScheduler":
         raise SchedulerRefused(f"This ResourceManager runs {root.type}, not the Capacity Scheduler.")
     return root
+
+
+def _as_text(config: dict[str, str]) -> str:
+    try:
+        return write_xml(config)
+    except UnusableInput:  # The store takes control characters, which XML cannot hold.
+        return write_lines(config)
 
 
 def _changed(listing: Listing, state: ClusterState, known: Mapping[str, Known]) -> list[Application]:

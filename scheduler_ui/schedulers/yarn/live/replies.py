@@ -14,17 +14,24 @@ Millis = Annotated[int, Meta(ge=0, le=10**14)]  # Unix time that a datetime can 
 
 # A quote after a letter can only close a key, so this never matches inside a text.
 BARE_NON_NUMBER = re.compile(rb'":(?<=\w":)-?(?:NaN|INF|Infinity)(?=[,}])')
+# Half of an emoji, as in a name that was cut short. The group skips a whole one, or an escaped backslash.
+LONE_SURROGATE = re.compile(rb"\\(?:(ud[89ab]..\\ud[c-f]..|\\)|ud[89a-f]..)", re.IGNORECASE)
 
 
 def decode(body: bytes, shape: type[T]) -> T:
-    """Reads Java's bare NaN and INF as 0."""
     try:
         try:
             return msgspec.json.decode(body, type=shape, strict=False)
         except msgspec.DecodeError:
-            return msgspec.json.decode(BARE_NON_NUMBER.sub(b'":0.0', body), type=shape, strict=False)
+            return msgspec.json.decode(_repaired(body), type=shape, strict=False)
     except ValueError as error:
         raise SchedulerUnreachable(f"The reply is cut off, or is not a ResourceManager's: {error}.") from None
+
+
+def _repaired(body: bytes) -> bytes:
+    """Without what Java writes and JSON forbids."""
+    body = BARE_NON_NUMBER.sub(b'":0.0', body)
+    return LONE_SURROGATE.sub(lambda escape: escape[0] if escape[1] else rb"\ufffd", body)
 
 
 class Camel(Struct, rename="camel", gc=False):

@@ -42,7 +42,7 @@ class YuniKornClient(Client):
         return poll
 
     def find_application(self, application_id: str) -> Application | None:
-        """YuniKorn answers by id for active ones only. The next poll says why one waits."""
+        """YuniKorn answers by id for active ones only."""
         if not ADDRESSABLE.fullmatch(application_id):
             return None
         with _expecting_yunikorn():

@@ -15,7 +15,10 @@ from scheduler_ui.schedulers.yunikorn.tree import narrowed
 
 def creating_parents(config: str) -> list[str]:
     """The queues below which placement rules may create others. Only the config tells."""
-    return [queue.path for queue in evaluate(Scenario(config)).queues if queue.auto_creation != "off"]
+    try:
+        return [queue.path for queue in evaluate(Scenario(config)).queues if queue.auto_creation != "off"]
+    except Exception:  # No config may stop a poll. Whoever stores it meets the same error, and reports it.
+        return []
 
 
 def merged_queues(partitions: Iterable[Partition], creating: Collection[str]) -> list[Queue]:
