@@ -93,6 +93,13 @@ def test_an_am_limit_is_inferred_when_other_diagnostics_hide_it(server, bodies):
     assert [(waiting.reason, waiting.evidence) for waiting in hidden] == [("queue_am_limit", "inferred")]
 
 
+@pytest.mark.parametrize(("tried", "reason"), [(b"", "in_line"), (b"Last Node which was processed", "unknown")])
+def test_an_activated_application_that_no_limit_holds_is_in_line_until_it_is_tried(server, bodies, tried, reason):
+    activated = b'"diagnostics":"Application is Activated. %s"' % tried
+    bodies["apps"] = re.sub(rb'"diagnostics":"\[[^"]*"', activated, bodies["apps"])
+    assert [each.waiting.reason for each in poll(server.url).applications if each.tags] == [reason]
+
+
 def test_bare_nan_and_inf_are_read_as_zero_and_texts_are_left_alone(server, bodies):
     bodies["scheduler"] = bodies["scheduler"].replace(b'"absoluteCapacity":40.0', b'"absoluteCapacity":NaN')
     bodies["apps"] = (

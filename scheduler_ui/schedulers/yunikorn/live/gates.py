@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterable
 from typing import Literal, NamedTuple
 
 from scheduler_ui.schedulers.live import Waiting
-from scheduler_ui.schedulers.resources import Resources, excess, format_amount, format_resources, total
+from scheduler_ui.schedulers.resources import Resources, excess, format_resources, total
+from scheduler_ui.schedulers.waiting import Overdraft, count_of, only
 from scheduler_ui.schedulers.yunikorn.live import replies
 from scheduler_ui.schedulers.yunikorn.live.nodes import Room, lacking
 from scheduler_ui.schedulers.yunikorn.live.partition import Allowance
@@ -40,32 +41,6 @@ class Case(NamedTuple):
         return "reported" if self.logged.startswith(message) else "inferred"
 
 
-class Overdraft(NamedTuple):
-    """How a request goes past a limit."""
-
-    asked: Resources
-    used: Resources
-    limit: Resources
-
-    @property
-    def shortfall(self) -> Resources:
-        return excess({name: self.used.get(name, 0) + amount for name, amount in self.asked.items()}, self.limit)
-
-    @property
-    def severity(self) -> float:
-        return max((short / self.asked[name] for name, short in self.shortfall.items()), default=0)
-
-    @property
-    def arithmetic(self) -> str:
-        def line(name: str) -> str:
-            used, asked, limit = (
-                format_amount(name, part.get(name, 0)) for part in (self.used, self.asked, self.limit)
-            )
-            return f"{used} in use + {asked} asked > {limit}" if self.used else f"{asked} asked > {limit}"
-
-        return "; ".join(map(line, self.shortfall))
-
-
 def nodes(case: Case) -> Waiting | None:
     offered = case.queues[-1].max_resource
     if not offered:
@@ -87,7 +62,7 @@ def queue_applications(case: Case) -> Waiting | None:
         if 0 < limit <= running and case.application.id not in queue.allocating_accepted_apps:
             return Waiting(
                 "queue_app_limit",
-                f"Queue {queue.path} has reached its limit of {_applications(limit)} at once.",
+                f"Queue {queue.path} has reached its limit of {count_of(limit, 'application')} at once.",
                 *_setting(queue, "maxapplications"),
                 arithmetic=f"{running:,} running + 1 > {limit:,}",
                 user_advice="Wait for one to finish, or use another queue.",
@@ -104,7 +79,7 @@ def user_applications(case: Case) -> Waiting | None:
         if 0 < limit <= running and case.application.id not in usage.running_applications:
             return Waiting(
                 "user_app_limit",
-                f"{kind.title()} {name} has reached the limit of {_applications(limit)} at once in {usage.queue_path}.",
+                f"{kind.title()} {name} may run only {count_of(limit, 'application')} at once in {usage.queue_path}.",
                 setting="limits",
                 queue=usage.queue_path,
                 arithmetic=f"{running:,} running + 1 > {limit:,}",
@@ -117,19 +92,19 @@ def user_applications(case: Case) -> Waiting | None:
 def size(case: Case) -> Waiting | None:
     advice = "Ask for smaller pods."
     if case.room.sizes and (over := _against_best_node(case.asked, case.room.sizes)).shortfall:
-        message = f"A pod asks for {_amounts(over)}, which is more than any node has. It can never fit."
-        return _explained(Waiting("too_large", message, user_advice=advice, operator_advice="Add larger nodes."), over)
+        message = f"A pod of {only(over.asked, over.shortfall)} can never fit on any node."
+        return over.added_to(Waiting("too_large", message, user_advice=advice, operator_advice="Add larger nodes."))
     for queue in case.queues[:-1]:
         if (over := Overdraft(case.asked, {}, queue.max_resource)).shortfall:
             waiting = Waiting(
                 "too_large",
-                f"A pod asks for {_amounts(over)}, which is more than the maximum of {queue.path}. It can never fit.",
+                f"A pod of {only(over.asked, over.shortfall)} can never fit in the maximum of {queue.path}.",
                 *_setting(queue, "resources.max"),
                 evidence=case.evidence(QUEUE_QUOTA),
                 user_advice="Ask for smaller pods, or use another queue.",
                 operator_advice=_raise(queue, f"resources.max (now {format_resources(queue.max_resource)})"),
             )
-            return _explained(waiting, over)
+            return over.added_to(waiting)
     return None
 
 
@@ -141,14 +116,14 @@ def user_quota(case: Case) -> Waiting | None:
     never = excess(case.asked, over.limit)
     waiting = Waiting(
         "user_limit",
-        f"{kind.title()} {name} has reached their quota in {usage.queue_path}. {_short(over)}",
+        f"{kind.title()} {name} has reached their quota in {usage.queue_path}.",
         setting="limits",
         queue=usage.queue_path,
         evidence=case.evidence(USER_QUOTA),
         user_advice="Ask for smaller pods: this one is larger than the whole quota." if never else SMALLER_PODS,
         operator_advice=f"Raise that {kind}'s maxresources (now {format_resources(over.limit)}) in {usage.queue_path}.",
     )
-    return _explained(waiting, over)
+    return over.added_to(waiting)
 
 
 def queue_quota(case: Case) -> Waiting | None:
@@ -158,16 +133,16 @@ def queue_quota(case: Case) -> Waiting | None:
         return None
     queue = case.queues[overs.index(over)]
     if queue is case.queues[-1]:
-        return _full(f"The cluster is full. {_short(over)}", over, case.evidence(QUEUE_QUOTA))
+        return _full("The cluster is full.", over, case.evidence(QUEUE_QUOTA))
     waiting = Waiting(
         "queue_maximum",
-        f"Queue {queue.path} has reached its maximum. {_short(over)}",
+        f"Queue {queue.path} has reached its maximum.",
         *_setting(queue, "resources.max"),
         evidence=case.evidence(QUEUE_QUOTA),
         user_advice=SMALLER_PODS,
         operator_advice=_raise(queue, f"resources.max (now {format_resources(queue.max_resource)})"),
     )
-    return _explained(waiting, over)
+    return over.added_to(waiting)
 
 
 def constraints(case: Case) -> Waiting | None:
@@ -207,14 +182,14 @@ def node_fit(case: Case) -> Waiting | None:
     if not (over := _against_best_node(case.asked, case.room.gaps)).shortfall:
         return None
     if lacking(case.asked, case.room.free):
-        return _full(f"Cordons or other schedulers' pods leave the nodes no room. {_short(over)}", over, "inferred")
+        return _full("Cordons or other schedulers' pods leave the nodes no room.", over, "inferred")
     waiting = Waiting(
         "node_constraints",
-        f"The cluster has room, but no single node has {_amounts(over)} free. {_short(over)}",
+        f"The cluster has room, but no single node has {only(over.asked, over.shortfall)} free.",
         user_advice=SMALLER_PODS,
         operator_advice="Add nodes, or set nodesortpolicy.type to binpacking, which leaves larger gaps.",
     )
-    return _explained(waiting, over)
+    return over.added_to(waiting)
 
 
 GATES: dict[str, Callable[[Case], Waiting | None]] = {
@@ -239,15 +214,10 @@ def _against_best_node(asked: Resources, offers: Iterable[Resources]) -> Overdra
     return min(overs, key=lambda over: over.severity)
 
 
-def _explained(waiting: Waiting, over: Overdraft) -> Waiting:
-    waiting.shortfall, waiting.arithmetic = over.shortfall, over.arithmetic
-    return waiting
-
-
 def _full(message: str, over: Overdraft, evidence: Literal["reported", "inferred"]) -> Waiting:
     advice = "Add nodes, or raise this queue's resources.guaranteed so that it may preempt others."
     waiting = Waiting("cluster_full", message, evidence=evidence, user_advice=SMALLER_PODS, operator_advice=advice)
-    return _explained(waiting, over)
+    return over.added_to(waiting)
 
 
 def _setting(queue: replies.Queue, name: str) -> tuple[str, str]:
@@ -259,15 +229,3 @@ def _raise(queue: replies.Queue, setting: str) -> str:
     if queue.is_managed:
         return f"Raise {setting} on {queue.path}."
     return f"Raise {setting} in the namespace's annotations, or for new queues in the parent's childtemplate."
-
-
-def _amounts(over: Overdraft) -> str:
-    return format_resources({name: over.asked[name] for name in over.shortfall})
-
-
-def _short(over: Overdraft) -> str:
-    return f"It is {format_resources(over.shortfall)} short."
-
-
-def _applications(count: int) -> str:
-    return "1 application" if count == 1 else f"{count:,} applications"

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 
-from scheduler_ui.schedulers.live import Check, Waiting
+from scheduler_ui.schedulers.live import Waiting
+from scheduler_ui.schedulers.waiting import first_shut
 from scheduler_ui.schedulers.yunikorn.live import replies
 from scheduler_ui.schedulers.yunikorn.live.gates import GATES, Case
 from scheduler_ui.schedulers.yunikorn.live.nodes import Room
@@ -23,13 +24,7 @@ def diagnose(application: replies.Application, partition: Partition, room: Room)
         return Waiting("unknown", "Its queue is too new for us to know its limits.")
     request = min(application.requests, key=_turn)
     case = Case(application, request, queues, partition.allowances.binding(application, queues), room)
-    waiting, checks = None, []
-    for name, gate in GATES.items():
-        if waiting:
-            checks.append(Check(name, "not reached"))
-        else:
-            waiting = gate(case)
-            checks.append(Check(name, "blocked" if waiting else "ok"))
+    waiting, checks = first_shut(GATES, case)
     waiting = waiting or _unblocked(case)
     waiting.message = " ".join((waiting.message, *_remarks(application)))
     waiting.checks = checks

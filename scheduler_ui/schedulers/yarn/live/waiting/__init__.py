@@ -1,18 +1,20 @@
 """Why each application waits: the Capacity Scheduler's gates, tried in its order."""
 
+import functools
 from collections.abc import Callable, Iterable
 
-from scheduler_ui.schedulers.live import Check, Waiting
+from msgspec.structs import replace
+
+from scheduler_ui.schedulers.live import Waiting
+from scheduler_ui.schedulers.waiting import first_shut
 from scheduler_ui.schedulers.yarn.live.listing import UNFINISHED_STATES
 from scheduler_ui.schedulers.yarn.live.replies import App
 from scheduler_ui.schedulers.yarn.live.state import ClusterState
 from scheduler_ui.schedulers.yarn.live.waiting import admission, room
 from scheduler_ui.schedulers.yarn.live.waiting.case import Case, Said, case_of
 
-Gate = Callable[[ClusterState, Case], Waiting | None]
-
 # Nodes come first, because without a fitting one no other change helps.
-GATES: dict[str, Gate] = {
+GATES: dict[str, Callable[[ClusterState, Case], Waiting | None]] = {
     "Nodes": room.nodes,
     "Parallel applications": admission.parallel_applications,
     "Queue AM limit": admission.queue_am_limit,
@@ -27,49 +29,35 @@ GATES: dict[str, Gate] = {
 def explain_waits(state: ClusterState, apps: Iterable[App]) -> dict[str, Waiting]:
     """By id, for each application that has not started or has unmet requests."""
     waits = {}
-    verdicts: dict[Case, Waiting] = {}
+    verdict = functools.cache(functools.partial(first_shut, GATES, state))
     stalled = set()
     unfinished = (app for app in apps if app.state in UNFINISHED_STATES)
     for app in sorted(unfinished, key=lambda app: (-app.priority, app.started_time)):
-        if not (case := case_of(state, app)):
-            if app.state != "RUNNING":
-                waits[app.id] = _without_request(app)
-            continue
-        if case not in verdicts:
-            verdicts[case] = _verdict(state, case)
-        waiting, line = verdicts[case], (case.leaf, case.partition)
-        if waiting.reason == "queue_maximum":
-            stalled.add(line)
-        elif waiting.reason == "unknown" and line in stalled and case.leaf.info.ordering_policy_info == "fifo":
-            waiting = _behind_another(waiting.checks)
-        waits[app.id] = waiting
+        if case := case_of(state, app):
+            (waiting, checks), line = verdict(case), (case.leaf, case.partition)
+            if waiting and waiting.reason == "queue_maximum" and case.leaf.info.ordering_policy_info == "fifo":
+                stalled.add(line)
+            waits[app.id] = replace(waiting or _unblocked(case, line in stalled), checks=checks)
+        elif app.state != "RUNNING":
+            waits[app.id] = _without_request(app)
     return waits
 
 
-def _verdict(state: ClusterState, case: Case) -> Waiting:
-    waiting, checks = None, []
-    for name, gate in GATES.items():
-        if waiting:
-            checks.append(Check(name, "not reached"))
-        else:
-            waiting = gate(state, case)
-            checks.append(Check(name, "blocked" if waiting else "ok"))
-    waiting = waiting or Waiting(
+def _unblocked(case: Case, is_behind_another: bool) -> Waiting:
+    if is_behind_another:
+        return Waiting(
+            "in_line",
+            "An earlier application in this queue has a request that does not fit, which holds back those behind it.",
+            user_advice="Wait for it, or use another queue.",
+            operator_advice="Free the earlier application, or raise this one's priority.",
+        )
+    if Said.ACTIVATED in case.said and Said.NODE_TRIED not in case.said:
+        message = "No limit holds it. The scheduler has activated it, and has not tried its AM on a node yet."
+        return Waiting("in_line", message, user_advice="Wait, or raise its priority.")
+    return Waiting(
         "unknown",
         "No limit found. The scheduler may not have reached this request yet.",
         user_advice="If it still waits in a minute, check its placement constraints and blacklisted nodes.",
-    )
-    waiting.checks = checks
-    return waiting
-
-
-def _behind_another(checks: list[Check]) -> Waiting:
-    return Waiting(
-        "in_line",
-        "An earlier application in this queue has a request that does not fit, which holds back those behind it.",
-        user_advice="Wait for it, or use another queue.",
-        operator_advice="Free the earlier application, or raise this one's priority.",
-        checks=checks,
     )
 
 

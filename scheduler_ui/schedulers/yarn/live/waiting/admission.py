@@ -2,10 +2,11 @@
 
 from scheduler_ui.schedulers.live import Waiting
 from scheduler_ui.schedulers.resources import Resources, format_amount
+from scheduler_ui.schedulers.waiting import Overdraft, count_of
 from scheduler_ui.schedulers.yarn.keys import labelled
 from scheduler_ui.schedulers.yarn.live import users
 from scheduler_ui.schedulers.yarn.live.state import ClusterState, LiveQueue
-from scheduler_ui.schedulers.yarn.live.waiting.case import Case, Overflow, Said, count_of
+from scheduler_ui.schedulers.yarn.live.waiting.case import Case, Said
 
 
 def parallel_applications(state: ClusterState, case: Case) -> Waiting | None:
@@ -68,30 +69,29 @@ def queue_am_limit(state: ClusterState, case: Case) -> Waiting | None:
     leaf = case.leaf
     usage = leaf.info.resources.on(case.partition)
     used, limit = usage.am_used.amounts(), usage.am_limit.amounts()
-    overflow = Overflow.of(used, case.asked, limit)
-    if Said.QUEUE_AM_LIMIT not in case.said and not (overflow.shortfall and _may_be_inactive(case)):
+    over = Overdraft(case.asked, used, limit)
+    if Said.QUEUE_AM_LIMIT not in case.said and not (over.shortfall and _may_be_inactive(case)):
         return None
     setting = labelled(case.partition, "maximum-am-resource-percent")
     share = leaf.info.capacities.on(case.partition).am_percent / 100
-    return Waiting(
+    waiting = Waiting(
         "queue_am_limit",
-        f"Queue {leaf.path} has reached its limit for application masters (AMs).{overflow.sentence}",
+        f"Queue {leaf.path} has reached its limit for application masters (AMs).",
         setting=setting,
         queue=leaf.path,
         evidence=case.evidence(Said.QUEUE_AM_LIMIT),
-        shortfall=overflow.shortfall,
-        arithmetic=overflow.arithmetic,
         user_advice=f"Wait for an application in this queue to finish{_or_smaller(state, case, used, limit)}.",
         operator_advice=f"Raise {setting} (now {share:g}) on {leaf.path}.",
     )
+    return over.added_to(waiting)
 
 
 def user_am_limit(state: ClusterState, case: Case) -> Waiting | None:
     leaf, user = case.leaf, case.user
     used = user.resources.on(case.partition).am_used.amounts()
     limit = users.user_am_limit(leaf, user, case.partition)
-    overflow = Overflow.of(used, case.asked, limit)
-    if Said.USER_AM_LIMIT not in case.said and not (overflow.shortfall and _may_be_inactive(case)):
+    over = Overdraft(case.asked, used, limit)
+    if Said.USER_AM_LIMIT not in case.said and not (over.shortfall and _may_be_inactive(case)):
         return None
     setting, value = "user-limit-factor", leaf.info.user_limit_factor or 0
     if value < 0:
@@ -99,17 +99,16 @@ def user_am_limit(state: ClusterState, case: Case) -> Waiting | None:
         value = leaf.info.capacities.on(case.partition).am_percent / 100
     running = user.num_active_applications
     wait = f"Wait for your {count_of(running, 'active application')}" if running else "Wait for others in this queue"
-    return Waiting(
+    waiting = Waiting(
         "user_am_limit",
-        f"User {case.username} has reached the AM limit for one user of this queue.{overflow.sentence}",
+        f"User {case.username} has reached the AM limit for one user of this queue.",
         setting=setting,
         queue=leaf.path,
         evidence=case.evidence(Said.USER_AM_LIMIT),
-        shortfall=overflow.shortfall,
-        arithmetic=overflow.arithmetic,
         user_advice=f"{wait}{_or_smaller(state, case, used, limit)}.",
         operator_advice=f"Raise {setting} (now {value:g}) on {leaf.path}.",
     )
+    return over.added_to(waiting)
 
 
 def _may_be_inactive(case: Case) -> bool:

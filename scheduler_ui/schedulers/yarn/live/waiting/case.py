@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import Literal, NamedTuple
 
-from scheduler_ui.schedulers.resources import Resources, excess, format_resources, total
+from scheduler_ui.schedulers.resources import Resources
 from scheduler_ui.schedulers.yarn.live.nodes import Shape
 from scheduler_ui.schedulers.yarn.live.replies import App, UserInfo
 from scheduler_ui.schedulers.yarn.live.state import ClusterState, LiveQueue
@@ -14,6 +14,7 @@ class Said(StrEnum):
 
     NOT_ACTIVATED = "is not yet activated"
     ACTIVATED = "Application is Activated"
+    NODE_TRIED = "Last Node which was processed"
     AM_STARTING = "waiting for AM container to"
     EMPTY_CLUSTER = "cluster resource is empty"
     QUEUE_AM_LIMIT = "Queue's AM resource limit exceeded"
@@ -70,28 +71,3 @@ def case_of(state: ClusterState, app: App) -> Case | None:
         silent=not app.diagnostics,
         said=Said.of(app.diagnostics),
     )
-
-
-class Overflow(NamedTuple):
-    """How a request goes past a limit. All is empty where it fits."""
-
-    shortfall: Resources
-    arithmetic: str
-    sentence: str
-
-    @staticmethod
-    def of(used: Resources, asked: Resources, limit: Resources) -> "Overflow":
-        needed = total([{name: used.get(name, 0) for name in asked}, asked])
-        if not (shortfall := excess(needed, limit)):
-            return Overflow({}, "", "")
-        in_use, wanted, allowed = (only(amounts, shortfall) for amounts in (used, asked, limit))
-        arithmetic = f"{in_use} in use + {wanted} asked > {allowed}"
-        return Overflow(shortfall, arithmetic, f" It is {format_resources(shortfall)} short.")
-
-
-def only(amounts: Resources, names: Resources) -> str:
-    return format_resources({name: amounts.get(name, 0) for name in names})
-
-
-def count_of(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" + ("" if number == 1 else "s")

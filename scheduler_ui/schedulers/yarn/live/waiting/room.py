@@ -2,10 +2,11 @@
 
 from scheduler_ui.schedulers.live import Waiting
 from scheduler_ui.schedulers.resources import Resources, excess, format_resources
+from scheduler_ui.schedulers.waiting import Overdraft, only
 from scheduler_ui.schedulers.yarn.keys import labelled
 from scheduler_ui.schedulers.yarn.live import users
 from scheduler_ui.schedulers.yarn.live.state import ClusterState
-from scheduler_ui.schedulers.yarn.live.waiting.case import Case, Overflow, Said, only
+from scheduler_ui.schedulers.yarn.live.waiting.case import Case, Said
 
 SKIPPED_NODES = {
     Said.BLACKLISTED: "The last node tried is on its blacklist.",
@@ -67,22 +68,21 @@ def queue_maximum(state: ClusterState, case: Case) -> Waiting | None:
     for queue in queues:
         maximum = queue.info.capacities.on(case.partition).effective_max_resource
         used = queue.info.resources.on(case.partition).used
-        overflow = Overflow.of(used.amounts(), case.asked, maximum.amounts())
-        if overflow.shortfall and not case.reserved:
+        over = Overdraft(case.asked, used.amounts(), maximum.amounts())
+        if over.shortfall and not case.reserved:
             # On a label, a queue without a capacity has no maximum either.
             setting = labelled(
                 case.partition, "maximum-capacity" if maximum.memory or not case.partition else "capacity"
             )
-            return Waiting(
+            waiting = Waiting(
                 "queue_maximum",
-                f"Queue {queue.path} has reached its maximum in {case.place}.{overflow.sentence}",
+                f"Queue {queue.path} has reached its maximum in {case.place}.",
                 setting=setting,
                 queue=queue.path,
-                shortfall=overflow.shortfall,
-                arithmetic=overflow.arithmetic,
                 user_advice="Wait for this queue's applications to free some room, or use another queue.",
                 operator_advice=f"Raise {setting} on {queue.path}.",
             )
+            return over.added_to(waiting)
     return None
 
 
