@@ -171,9 +171,14 @@ def differences(ours: dict[str, Any], theirs: dict[str, Any]) -> list[str]:
     return [f"{path} is {theirs.get(path)}, not {ours.get(path)}" for path in paths]
 
 
+def in_force(cluster: Cluster) -> str:
+    assert cluster.version
+    return cluster.version.config
+
+
 def try_edit(cluster: Cluster, config: str, tally: Counter[str]) -> list[str]:
     """What we got wrong."""
-    url, base = cluster.urls[0], cluster.version.config
+    url, base = cluster.urls[0], in_force(cluster)
     draft = drafts.save(drafts.propose(cluster, config, "benchmark"))
     prediction = predicted(preview.predict(cluster, config, base)[1])
     if not draft.valid:
@@ -207,7 +212,7 @@ def insist(cluster: Cluster, base: str, config: str) -> list[str]:
 
 def is_running(cluster: Cluster, config: str) -> bool:
     sync_now(cluster)
-    return YARN.same_config(cluster.version.config, config)
+    return YARN.same_config(in_force(cluster), config)
 
 
 def as_lines(config: str) -> str:
@@ -223,7 +228,7 @@ def run(seed: int, count: int, mode: str, release: str = "3.5.0") -> tuple[Count
         cluster = setup.add_live(f"{mode}-{seed}", [url], Credentials(user="admin"), allow_apply=True)
         sync_now(cluster)
         for number in range(1, count + 1):
-            base = cluster.version.config
+            base = in_force(cluster)
             kind, config = editor.next(base)
             if errors := try_edit(cluster, config, tally):
                 wrong.append(

@@ -161,6 +161,12 @@ def test_a_refusal_quotes_the_scheduler_and_leaves_nothing_behind(rm, live, edit
     assert_untouched(rm, live)
 
 
+def test_restarting_a_queue_does_not_hide_a_bad_state_from_the_scheduler(rm, live):
+    until_ended(begin(live, [setting("root.ml", "state", "STOPPED")]))
+    assert "PAUSED" in until_ended(force(live, [setting("root.ml", "state", "PAUSED")])).outcome
+    assert (stored(rm)["root.ml.state"], states(rm)["root.ml"]) == ("STOPPED", "STOPPED")
+
+
 def test_on_hadoop_3_3_cancelling_restarts_the_leaves_of_a_managed_parent(connect):
     managed = {"auto-create-child-queue.enabled": "true", "leaf-queue-template.capacity": "40", "capacity": "50"}
     queues = {"root.queues": "etl,users", "root.etl.capacity": "50", "queue-mappings": "u:ana:users.mine"}
