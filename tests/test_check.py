@@ -59,6 +59,17 @@ def test_a_finding_starts_with_its_line_in_the_wrapper(check):
     assert (status, output.split(" ")[:2]) == (1, [f"map:{line}:", "error:"])
 
 
+@pytest.mark.parametrize("form", ['{key}: "{value}"', "CAPACITY-SCHEDULER.XML_{key}={value}"])
+def test_a_finding_has_its_line_among_a_wrappers_properties(check, form):
+    pairs = {"queues": "a,b", "b.capacity": "lots", "a.capacity": "25"}
+    text = "\n".join(form.format(key=PREFIX + key, value=value) for key, value in pairs.items())
+    assert check("wrapper", wrapper=text)[1].startswith("wrapper:2: error:")
+
+
+def test_a_finding_has_its_line_in_a_fragment(check):
+    assert check("part --current x", part=f"\n\n{PREFIX}a.state=PAUSED", x=XML)[1].startswith("part:3: error:")
+
+
 def test_warnings_fail_only_when_strict(check):
     assert [check(arguments, q=WARNED)[0] for arguments in ("q", "q --strict")] == [0, 1]
 

@@ -123,6 +123,8 @@ def test_the_same_config_twice_is_one_config():
         ("data:\n\tqueues.yaml: x\n", "indent with spaces"),
         ("kind:\xa0ConfigMap\ndata: x\n", "no-break space"),
         ("binaryData: {queues.yaml.gz: AAAA}", "not gzipped"),
+        ("submitacl: *\n", "put it in quotes"),
+        ("[" + "a," * 3_000_001, "more than 3,000,000 commas"),
         ("[" * 100_000, "nest"),
         ("a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(60)), "aliases repeat"),
     ],

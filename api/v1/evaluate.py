@@ -14,6 +14,7 @@ from api.v1.schema import schema_of
 from scheduler_ui.schedulers import NAMES, get_scheduler
 from scheduler_ui.schedulers.files import find_config
 from scheduler_ui.schedulers.model import Evaluation, Finding, Scenario, Submission, UnusableInput
+from scheduler_ui.schedulers.yarn.document import write_lines
 
 MAX_SUBMISSIONS = 10_000
 MAX_PARTITIONS = 1000
@@ -57,16 +58,16 @@ def answer(question: Question) -> Evaluation:
     if isinstance(current, str):
         kind, current, _, running_site = find_config(current, scheduler=kind)
         site = running_site | site
-    line_offset: int | None = None
+    found = None
     if isinstance(config, str):
-        kind, config, line_offset, own_site = find_config(config, current if isinstance(current, str) else None, kind)
-        site = own_site | site
+        found = find_config(config, write_lines(current) if isinstance(current, dict) else current, kind)
+        kind, config, site = found.scheduler, found.text, found.site | site
     scenario = Scenario(
         config, question.resources, site, current, question.submit, release=question.release, explain=question.explain
     )
     evaluation = get_scheduler(kind or "yarn").evaluate(scenario)
     for finding in evaluation.findings:
-        finding.line = None if finding.line is None or line_offset is None else finding.line + line_offset
+        finding.line = found.file_line(finding.line) if found else None
     return evaluation
 
 

@@ -43,3 +43,9 @@ def test_a_malformed_question_is_refused_by_name(api, body, named):
     response = api.post(EVALUATE, body)
     assert response.status_code == 400
     assert named in response.text
+
+
+def test_a_fragment_is_laid_over_a_current_map(api):
+    current = {"yarn.scheduler.capacity.root.queues": "a", "yarn.scheduler.capacity.root.a.capacity": 100}
+    reply = api.post(EVALUATE, {"config": "yarn.scheduler.capacity.root.a.state=STOPPED", "current": current}).json()
+    assert reply["queues"][1]["state"] == "stopped"

@@ -36,6 +36,10 @@ def test_all_mistakes_are_reported_at_once():
         (NESTED | {"root.a.x.capacity": "2w"}, "root.a.y", "capacity", "weights (x 2w)"),
         (NESTED | {"root.maximum-allocation-mb": "9000"}, "root", "maximum-allocation-mb", "assumed"),
         (NESTED | {"root.user-settings.ana.weight": "5"}, "root", "user-settings.ana.weight", "from 0 to 1"),
+        (PAIR | {"root.a.user-settings.ana.weighty": "x"}, "root.a", "user-settings.ana.weighty", '"x"'),
+        (PAIR | {"root.queues": "a b"}, "root", "queues", "with commas between"),
+        (PAIR | {"root.queues": "root.a,root.b"}, "root", "queues", "the children's own names"),
+        (PAIR | {"root.b.capacity": ""}, "root", "queues", "Set root.b.capacity to 30."),
         (NESTED | {"user-limit-factor": "two"}, "", "user-limit-factor", '"two"'),
         (NESTED | {"root.a.state": "STOPPED", "root.a.x.state": "RUNNING"}, "root.a.x", "state", "under root.a"),
         (NESTED | {"root.a.ordering-policy": "fair"}, "root.a", "ordering-policy", "utilization"),
@@ -70,6 +74,14 @@ def test_an_xml_finding_has_the_line_of_its_property():
     config = write_xml({PREFIX + key: value for key, value in (PAIR | {"root.b.capacity": "x"}).items()})
     config = config.replace("<configuration>", "<configuration><!--\n<property>-->")
     assert "root.b.capacity" in config.splitlines()[errors(config)[0].line]
+
+
+def test_broken_xml_has_its_line():
+    assert errors("<configuration>\n<property></configuration>")[0].line == 2
+
+
+def test_memory_under_yunikorns_name_is_explained():
+    assert "YARN calls it memory-mb" in errors(PAIR, resources={"": {"memory": 1024}})[0].message
 
 
 def test_the_config_is_laid_over_the_site():

@@ -52,6 +52,12 @@ def test_a_sound_config_gives_none(settings, more):
         (FLEXIBLE | {f"root.*.{V2}leaf-template.capasity": "2w"}, f"Did you mean {V2}leaf-template.capacity?"),
         (NESTED | {"root.a.user-limit-factor": "2"}, "has no effect on root.a"),
         (lines({"root.a.capacity": "1"}) + lines(PAIR), '"70" counts, and "1" on line 1 does not'),
+        (lines(PAIR) + "yarn.scheduler.capcity.root.a.state=STOPPED", "mean yarn.scheduler.capacity.root.a.state?"),
+        (lines(PAIR) + "yarn.scheduler.maximum-applications=5", "mean yarn.scheduler.capacity.maximum-applications?"),
+        (NESTED | {f"root.a.{V2}leaf-template.capacity": "2w"}, f"no effect until its {V2}enabled is true"),
+        (PAIR | CLOSED | {"root.a.acl_submit_applications": "ana, bo"}, "bo counts as a group"),
+        (PAIR | {"root.a.user-settings.ana.weighty": "1"}, "Nothing reads user-settings.ana.weighty"),
+        (AMOUNTS | {"root.b.capacity": "[memory=10GB,vcores=4]"}, "10GB counts as nothing"),
         (PAIR | {"legacy-queue-mode.enabled": "no"}, "Write true or false"),
         (AMOUNTS | VECTORS | {"root.b.capacity": "[memory=4096GB,vcores=4]"}, "4096GB counts as 4096 MiB"),
         (AMOUNTS | {"root.b.capacity": "[memory=10G,vcores=4]"}, "10G counts as 9.31 GiB"),
@@ -69,6 +75,7 @@ def test_a_sound_config_gives_none(settings, more):
         (PAIR | {"root.a.maximum-am-resource-percent": "0.0078125"}, "AM limit of 800 MiB is below one container"),
         (PAIR | {"root.b.maximum-capacity": "60"}, "may grow to 60 GiB, but a lone user stops at 30 GiB"),
         (PAIR | {"root.a.acl_submit_applications": "ana"}, "because acl_submit_applications of root admits everyone"),
+        (PAIR | {"root.a.acl_administer_queue": "ana"}, "The administer ACL of root.a keeps nobody out"),
         (PAIR | CLOSED | {"root.acl_administer_queue": "*"} | {"root.a.acl_submit_applications": "ana"}, "administer"),
         (
             SIXTIES | VECTORS | {"root.adhoc.maximum-applications": "5"},
@@ -90,6 +97,12 @@ def test_an_acl_under_a_closed_root_gives_none_unless_acls_are_off():
     assert "yarn.acl.enable is not true" in warnings(settings, site={"yarn.acl.enable": "false"})[0]
 
 
+def test_a_lone_users_limit_shows_without_a_cluster_size():
+    (message,) = warnings(PAIR | {"root.b.maximum-capacity": "60"}, resources={})
+    assert "60% of the cluster, but a lone user stops at 30%" in message
+    assert "user-limit-factor of 2 lifts" in message
+
+
 def test_a_weight_that_outlives_a_refresh():
     (message,) = warnings(PAIR, current=WEIGHTS)
     assert "root.a keeps 75 GiB" in message
@@ -107,6 +120,7 @@ def test_a_queue_that_stays_stopped():
         (PAIR | {"root.a.user-limit-factor": "-1"}, "3.3.6", "needs Hadoop 3.4"),
         (PAIR | {"root.a.max-parallel-apps": "3"}, "3.1.4", "needs Hadoop 3.3"),
         (NESTED | {"root.a.queues": "b", "root.a.b.capacity": "100"}, "3.1.4", "two leaves named b"),
+        (PAIR | {"root.a.maximum-capacity": "40"}, "3.3.6", "3.3.6 may refuse this"),
         (AMOUNTS, "2.10.2", "needs Hadoop 3.1"),
     ],
 )

@@ -173,3 +173,8 @@ def test_the_deepest_allowed_tree_works():
     config = under_root("{name: a, queues: [" * MAX_DEPTH + "]}" * MAX_DEPTH)
     assert len(evaluate(config, explain=True).queues) == MAX_DEPTH + 1
     assert scheduler.same_config(config, config + "\n")
+
+
+def test_a_space_after_a_comma_in_an_acl_is_pointed_out():
+    [finding] = evaluate(CONFIG.replace("ana etl", "ana, bo")).findings
+    assert "bo counts as a group" in finding.message

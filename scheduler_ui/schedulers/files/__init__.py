@@ -1,4 +1,8 @@
-"""Configs as people keep them: bare, or inside the JSON, YAML or environment file of some other tool."""
+"""Configs as people keep them: bare, or inside the JSON, YAML or environment file of some other tool.
+
+`find_config` is the way in. `tree` parses YAML and JSON, and `wrappers` searches the result. `sizes` reads a cluster's
+size, and `includes` follows `xi:include` for the command line.
+"""
 
 import codecs
 import re
@@ -23,11 +27,13 @@ NO_CONFIG = (
 class FoundConfig(NamedTuple):
     scheduler: str
     text: str  # The bare config.
-    line_offset: int | None  # Add it to a line of `text` to get the file's. None where the lines do not map.
+    lines: int | dict[int, int] | None  # From a line of `text` to the file's: an offset, a table, or no way.
     site: dict[str, str]  # The yarn-site.xml settings that the same file holds.
 
     def file_line(self, line: int | None) -> int | None:
-        return None if line is None or self.line_offset is None else line + self.line_offset
+        if line is None or self.lines is None:
+            return None
+        return self.lines.get(line) if isinstance(self.lines, dict) else line + self.lines
 
 
 def decode(data: bytes) -> str:
@@ -63,6 +69,8 @@ def _find_wrapped(text: str, current: str | None, scheduler: str | None) -> Foun
         file = _only(files + [file for file, properties in parts if _is_whole(properties)])
         return FoundConfig("yunikorn", file.text, file.line_offset, {})
     if found := _find_yarn(parts):
+        if found.lines is None:
+            found = found._replace(lines=_line_table(found.text, contents.key_lines))
         return _complete(found, current)
     if scheduler == "yunikorn" or (scheduler is None and re.search(r"(?im)^[ \t]*partitions:", text)):
         return FoundConfig("yunikorn", text, 0, {})
@@ -161,7 +169,14 @@ def _complete(found: FoundConfig, current: str | None) -> FoundConfig:
             f"This is a fragment of a config: it does not set {ROOT_QUEUES}. "
             "Give the whole config, or the current one to lay it over."
         )
-    return found._replace(text=_write(_read(current) | properties), line_offset=None)
+    whole = _write(_read(current) | properties)
+    key_lines = {key: in_file for key, line in _key_lines(found.text).items() if (in_file := found.file_line(line))}
+    return found._replace(text=whole, lines=_line_table(whole, key_lines))
+
+
+def _line_table(text: str, key_lines: dict[str, int]) -> dict[int, int]:
+    """For a config that we wrote out, from properties that stand at `key_lines` in the file."""
+    return {line: key_lines[key] for key, line in _key_lines(text).items() if key in key_lines}
 
 
 # YARN's engine is imported on demand, so that a YuniKorn file does not pay for it.
@@ -169,6 +184,12 @@ def _read(text: str) -> dict[str, str]:
     from scheduler_ui.schedulers.yarn.document import read_properties
 
     return read_properties(text)
+
+
+def _key_lines(text: str) -> dict[str, int]:
+    from scheduler_ui.schedulers.yarn.document import parse
+
+    return parse(text).key_lines()
 
 
 def _write(properties: dict[str, str]) -> str:

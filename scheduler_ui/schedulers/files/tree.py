@@ -6,6 +6,7 @@ from typing import Any, Literal
 import yaml
 from msgspec import Struct, structs
 
+from scheduler_ui.schedulers.findings import UnusableLine
 from scheduler_ui.schedulers.model import MAX_DEPTH, UnusableInput
 
 MAX_NESTING = 2 * MAX_DEPTH + 20  # A queue takes two levels: its map and the list of its children.
@@ -23,10 +24,9 @@ HINTS = {
 }
 
 
-class BadYaml(UnusableInput):
+class BadYaml(UnusableLine):
     def __init__(self, problem: str, line: int) -> None:
-        super().__init__(f"The YAML cannot be read at line {line}: {problem}.")
-        self.line = line
+        super().__init__(f"The YAML cannot be read at line {line}: {problem}.", line)
 
 
 class Node(Struct, gc=False):  # An alias cannot name an unfinished node, so there are no cycles.
@@ -54,6 +54,8 @@ class Node(Struct, gc=False):  # An alias cannot name an unfinished node, so the
 
 def documents(text: str) -> Iterator[Node]:
     """Reads no further than it is asked to, so a later document's mistakes do not matter to the first."""
+    if sum(map(text.count, ",:\n")) > MAX_NODES:  # About one for each element, and far quicker to count.
+        raise UnusableInput(f"The text holds more than {MAX_NODES:,} commas, colons and line breaks.")
     try:
         parser = yaml.CBaseLoader(text)
         while (event := parser.get_event()) is not None:
@@ -63,6 +65,8 @@ def documents(text: str) -> Iterator[Node]:
         line = error.problem_mark.line if error.problem_mark else 0
         nearby = "\n".join(text.split("\n", line + 1)[max(line - 1, 0) : line + 1])
         hints = [hint for sign, hint in HINTS.items() if sign in nearby or text.startswith(sign)]
+        if error.context == "while scanning an alias":
+            hints.append('If that * means everyone, put it in quotes: "*"')
         problem = " ".join(filter(None, (error.problem, error.context)))
         raise BadYaml(". ".join([problem, *hints]), line + 1) from None
     except yaml.reader.ReaderError as error:

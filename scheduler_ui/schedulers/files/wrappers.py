@@ -47,12 +47,15 @@ class Contents:
     def __init__(self) -> None:
         self.files: list[Embedded] = []
         self.properties: dict[Place, dict[str, str]] = {}
+        self.key_lines: dict[str, int] = {}
         self.unpacked_bytes = 0
 
     def read_environment(self, text: str) -> None:
-        for key, value in ASSIGNMENT.findall(text):
-            quoted = re.fullmatch(r"""(["'])(.*)\1""", value.strip())
-            self.properties.setdefault(TOP, {})[key] = quoted[2] if quoted else value.rstrip() or value
+        for number, line in enumerate(text.split("\n"), 1):
+            if assigned := ASSIGNMENT.match(line):
+                key, value = assigned.groups()
+                quoted = re.fullmatch(r"""(["'])(.*)\1""", value.strip())
+                self._set(TOP, key, quoted[2] if quoted else value.rstrip() or value, number)
 
     def read_documents(self, text: str, line_offset: int = 0, layer: int = 1) -> None:
         if text.lstrip().startswith(("{", "[")):
@@ -84,9 +87,9 @@ class Contents:
         # Only a literal block keeps its lines as the file has them.
         lines_before = node.line + offset if node.style == "|" and not node.is_alias else None
         if named := re.fullmatch(YARN_KEY, key):
-            self.properties.setdefault(holder, {})[named[1]] = "" if node.is_null else text
+            self._set(holder, named[1], "" if node.is_null else text, place.line)
         elif assigned := ASSIGNMENT.fullmatch(text):
-            self.properties.setdefault(holder, {})[assigned[1]] = assigned[2]
+            self._set(holder, assigned[1], assigned[2], place.line)
         elif key == "queues.yaml.gz":
             self.files.append(Embedded(place, "yunikorn", self._unpack(text, place), None))
         elif PARTITIONS.search(text) or (key == "queues.yaml" and text.strip() and not node.is_null):
@@ -95,6 +98,10 @@ class Contents:
             self.files.append(Embedded(place, "yarn", text, lines_before))
         elif lines_before is not None and layer < MAX_LAYERS and "queues.yaml: " in text:
             self.read_documents(text, lines_before, layer + 1)
+
+    def _set(self, holder: Place, key: str, value: str, line: int) -> None:
+        self.properties.setdefault(holder, {})[key] = value
+        self.key_lines[key] = line
 
     def _unpack(self, encoded: str, place: Place) -> str:
         try:

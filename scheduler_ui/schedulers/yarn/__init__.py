@@ -1,4 +1,17 @@
-"""Apache YARN's Capacity Scheduler. The live parts are imported on demand, so that `check` starts quickly."""
+"""Apache YARN's Capacity Scheduler. Start at `engine`, which takes a config through these steps:
+
+Read      `document` (text to properties), then `config` (variables, sections). `keys`, `settings`, `syntax` and
+          `access` know what each key and value means, and `java` how the scheduler parses and rounds.
+Load      `loading` builds the `tree` on a `cluster`. It, `inheritance`, `families`, `mappings` and `refresh` refuse
+          what the scheduler would.
+Size      `sizing`, with `vectors` outside legacy queue mode, then `limits`.
+Submit    `placement`, and `creation` for auto-created queues.
+Warn      `spelling` about text that is ignored or misread, `harms` about what the config then does.
+Answer    `report` and `explanation`.
+
+`editing` and `transfer` change a config. `live` talks to a ResourceManager, and is imported on demand so that `check`
+starts quickly.
+"""
 
 from collections.abc import Mapping, Sequence
 

@@ -2,6 +2,7 @@
 
 import math
 
+from scheduler_ui.schedulers.model import UnusableInput
 from scheduler_ui.schedulers.resources import Resources, format_resources
 from scheduler_ui.schedulers.yarn.config import Config
 from scheduler_ui.schedulers.yarn.java import (
@@ -27,6 +28,8 @@ class Cluster:
     def __init__(self, config: Config, resources: dict[str, Resources]) -> None:
         site = config.site
         named = [name for amounts in resources.values() for name in amounts]
+        if "memory" in named:
+            raise UnusableInput("The cluster's size names memory. YARN calls it memory-mb, and counts it in MiB.")
         self.names = tuple(dict.fromkeys(["memory-mb", "vcores", *items(site.get("yarn.resource-types", "")), *named]))
         self.units = [site.get(f"yarn.resource-types.{name}.units", "") for name in self.names]
         self.nothing: Amounts = (0,) * len(self.names)

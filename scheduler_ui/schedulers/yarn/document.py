@@ -8,6 +8,7 @@ from itertools import accumulate
 from xml.etree import ElementTree
 from xml.parsers.expat import ErrorString
 
+from scheduler_ui.schedulers.findings import UnusableLine
 from scheduler_ui.schedulers.model import MAX_CONFIG_BYTES, UnusableInput
 from scheduler_ui.schedulers.yarn.java import BLANKS
 
@@ -55,6 +56,9 @@ class Document:
     def line(self, index: int | None) -> int | None:
         return bisect_right(self.line_starts, self.starts[index]) if self.text and index is not None else None
 
+    def key_lines(self) -> dict[str, int]:
+        return {key: line for key, index in self.in_force.items() if (line := self.line(index))}
+
 
 class LinesDocument(Document):
     def __init__(self, text: str) -> None:
@@ -64,7 +68,7 @@ class LinesDocument(Document):
             if not line or line[0] in "#!":
                 continue
             if not (pair := PAIR.fullmatch(line)):
-                raise UnusableInput(f"Line {number + 1} is neither XML nor key=value.")
+                raise UnusableLine(f"Line {number + 1} is neither XML nor key=value.", number + 1)
             key, value = pair.groups()
             if key.endswith(" "):  # In `key = value` the space is layout. In `key= value` it is an ACL's.
                 value = value.removeprefix(" ")
@@ -156,7 +160,7 @@ def parse_xml(text: str) -> ElementTree.Element:
         root = ElementTree.fromstring(body)
     except ElementTree.ParseError as error:
         line = error.position[0] + text.count("\n", 0, len(text) - len(body))
-        raise UnusableInput(f"Line {line} is not well-formed XML: {ErrorString(error.code)}.") from None
+        raise UnusableLine(f"Line {line} is not well-formed XML: {ErrorString(error.code)}.", line) from None
     except ValueError:
         raise UnusableInput("The XML holds characters that are not text.") from None
     if "xmlns" in text:

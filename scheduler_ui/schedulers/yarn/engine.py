@@ -6,6 +6,7 @@ from itertools import islice
 
 from msgspec.structs import replace
 
+from scheduler_ui.schedulers.findings import refusal
 from scheduler_ui.schedulers.model import Evaluation, Finding, Scenario, Template, UnusableInput
 from scheduler_ui.schedulers.yarn import harms, spelling
 from scheduler_ui.schedulers.yarn.cluster import Cluster
@@ -27,11 +28,12 @@ SPELLING_CHECKS = (
     spelling.repeated_or_dotted_names,
     spelling.unlisted_queues,
     spelling.unread_settings,
-    spelling.misread_capacities,
+    spelling.misspelt_prefixes,
+    spelling.idle_templates,
+    spelling.spaced_acls,
     spelling.am_shares_in_percent,
 )
 HARM_CHECKS = (
-    harms.guarantees_above_maximums,
     harms.oversubscribed_parents,
     harms.leftover_sizes,
     harms.void_acls,
@@ -43,7 +45,7 @@ def evaluate(scenario: Scenario) -> Evaluation:
     try:
         return assess(scenario, *build(scenario))
     except UnusableInput as problem:
-        return Evaluation(False, [Finding("error", str(problem))])
+        return refusal(problem)
 
 
 def assess(scenario: Scenario, tree: Tree, mappings: list[Mapping]) -> Evaluation:
@@ -54,6 +56,7 @@ def assess(scenario: Scenario, tree: Tree, mappings: list[Mapping]) -> Evaluatio
         for path, kinds in config.templates.items()
         for kind, properties in kinds.items()
     ]
+    misread = list(spelling.misread_capacities(tree)) if tree.root.kind != "leaf" else []
     if evaluation.valid:
         collect(config, failing_refresh(scenario, tree))
         size_all(tree)
@@ -66,10 +69,17 @@ def assess(scenario: Scenario, tree: Tree, mappings: list[Mapping]) -> Evaluatio
         size_all(tree)
         queues = describe(tree)
         evaluation.queues = list(queues.values())
-        collect(config, harms.undersized_partitions(tree, scenario.resources), harms.unusable_leaves(tree, queues))
+        causes = {finding.key for finding in misread}
+        collect(
+            config,
+            harms.undersized_partitions(tree, scenario.resources),
+            (finding for finding in harms.unusable_leaves(tree, queues) if finding.key not in causes),
+            harms.guarantees_above_maximums(tree, scenario.release),
+        )
         collect(config, *(check(tree) for check in HARM_CHECKS))
     if tree.root.kind != "leaf":
-        collect(config, spelling.newer_features(tree, scenario.release), *(check(tree) for check in SPELLING_CHECKS))
+        collect(config, iter(misread), spelling.newer_features(tree, scenario.release))
+        collect(config, *(check(tree) for check in SPELLING_CHECKS))
     evaluation.findings = located(config)
     return evaluation
 
@@ -85,7 +95,7 @@ def build(scenario: Scenario) -> tuple[Tree, list[Mapping]]:
     mappings = read_mappings(tree)
     if refusals := running.config.errors:
         if scenario.release:
-            excuse(config, {refusal.message for refusal in refusals})
+            excuse(config, {each.message for each in refusals})
         else:
             config.errors.append(Finding("error", f"The current config could not be running. {refusals[0].message}"))
     return tree, mappings

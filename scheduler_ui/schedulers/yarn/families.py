@@ -2,15 +2,15 @@
 
 from collections.abc import Iterable
 
+from scheduler_ui.schedulers.findings import listing
 from scheduler_ui.schedulers.model import Edit
 from scheduler_ui.schedulers.yarn.java import f32
-from scheduler_ui.schedulers.yarn.keys import labelled
+from scheduler_ui.schedulers.yarn.keys import NOT_IN_A_NAME, labelled
 from scheduler_ui.schedulers.yarn.syntax import ABSOLUTE, PERCENT, WEIGHT, Amounts, apportion, plain
 from scheduler_ui.schedulers.yarn.tree import Node, Tree
 
 TOLERANCE = f32(0.0005)
 KIND_NAMES = {ABSOLUTE: "absolute amounts", PERCENT: "percentages", WEIGHT: "weights"}
-LISTED = 12  # Children named in one message.
 
 
 def on(label: str) -> str:
@@ -18,8 +18,8 @@ def on(label: str) -> str:
 
 
 def as_typed(nodes: list[Node], label: str) -> str:
-    named = [f"{node.name} {node.texts.get(labelled(label, 'capacity'), 'unset').strip()}" for node in nodes[:LISTED]]
-    return ", ".join(named) + (f" and {len(nodes) - LISTED:,} more" if len(nodes) > LISTED else "")
+    named = [f"{node.name} {node.texts.get(labelled(label, 'capacity'), 'unset').strip()}" for node in nodes]
+    return listing(named, most=12)
 
 
 def check_family(tree: Tree, parent: Node) -> None:
@@ -132,8 +132,7 @@ def check_percent_sum(tree: Tree, parent: Node, label: str, parent_has_percent: 
 
 def refuse_sum(tree: Tree, parent: Node, label: str, percents: list[float]) -> None:
     setting, total = labelled(label, "capacity"), sum(percents)
-    remedy = f"Take {plain(total - 100)} from" if total > 100 else f"Add {plain(100 - total)} to"
-    remedy += " one of them." if total - 100 <= max(percents) else " them."
+    remedy = remedy_for_sum(parent, setting, percents)
     if label and not total:
         owners = (queue for (queue, _), labels in tree.config.labels.items() if label in labels)
         owner = parent.path if parent.parent else next(owners, parent.path)
@@ -145,6 +144,18 @@ def refuse_sum(tree: Tree, parent: Node, label: str, percents: list[float]) -> N
     ]
     message = f"Children of {parent.path} add up to {plain(total)}%{on(label)}: {as_typed(parent.children, label)}."
     tree.config.refuse(f"{message} {remedy}", parent.path, "queues", fix)
+
+
+def remedy_for_sum(parent: Node, setting: str, percents: list[float]) -> str:
+    excess = sum(percents) - 100
+    if excess > 0:
+        return f"Take {plain(excess)} from {'one of them' if excess <= max(percents) else 'them'}."
+    unset = [child for child in parent.children if setting not in child.texts]
+    if any(NOT_IN_A_NAME.search(child.name) for child in unset):
+        return f"In {parent.path}.queues, write the children's own names, with commas between."
+    if len(unset) == 1:
+        return f"Set {unset[0].path}.{setting} to {plain(-excess)}."
+    return f"Add {plain(-excess)} to one of them."
 
 
 def check_vectors(tree: Tree, parent: Node) -> None:

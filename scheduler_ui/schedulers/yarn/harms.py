@@ -1,8 +1,9 @@
 """Warnings about a config that loads as written, and then does what its author cannot have wanted."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
+from scheduler_ui.schedulers.findings import listing, version_of
 from scheduler_ui.schedulers.model import Finding, Queue
 from scheduler_ui.schedulers.resources import Resources
 from scheduler_ui.schedulers.yarn.access import RIGHTS
@@ -13,9 +14,11 @@ from scheduler_ui.schedulers.yarn.java import finite
 from scheduler_ui.schedulers.yarn.keys import FLEXIBLE, MANAGED, labelled
 from scheduler_ui.schedulers.yarn.placement import acls_of
 from scheduler_ui.schedulers.yarn.refresh import in_refresh_order
-from scheduler_ui.schedulers.yarn.settings import AM_SHARE
+from scheduler_ui.schedulers.yarn.settings import AM_SHARE, LATEST
 from scheduler_ui.schedulers.yarn.sizing import size_children
 from scheduler_ui.schedulers.yarn.tree import Node, Part, Tree
+
+Problem = tuple[str, str]  # The rest of a sentence that starts with the queue, and the setting at fault.
 
 
 def static_queues(tree: Tree) -> Iterator[Node]:
@@ -29,7 +32,8 @@ def undersized_partitions(tree: Tree, resources: dict[str, Resources]) -> Iterat
             yield warning(f"The cluster counts as empty{on(label)}: a node needs at least {least} to register.")
 
 
-def guarantees_above_maximums(tree: Tree) -> Iterator[Finding]:
+def guarantees_above_maximums(tree: Tree, release: str) -> Iterator[Finding]:
+    refused = f" Hadoop {release} may refuse this, as 3.3 does." if version_of(release, LATEST) < LATEST else ""
     for node in static_queues(tree):
         for label, part in node.parts.items():
             legacy_percent = tree.config.legacy and not node.is_absolute
@@ -38,7 +42,7 @@ def guarantees_above_maximums(tree: Tree) -> Iterator[Finding]:
                 outcome = "can never use all of" if legacy_percent else "is cut down from"
                 yield warning(
                     f"{node.path} {outcome} its capacity of {part.capacity.text}{on(label)}, because its maximum is "
-                    f"only {part.limit.text}. Raise the maximum.",
+                    f"only {part.limit.text}. Raise the maximum.{refused * legacy_percent}",
                     node.path,
                     labelled(label, "maximum-capacity"),
                 )
@@ -107,7 +111,7 @@ def unusable_leaves(tree: Tree, queues: dict[str, Queue]) -> Iterator[Finding]:
             yield warning(f"{node.path} {problem}", node.path, setting)
 
 
-def leaf_problem(tree: Tree, node: Node, queue: Queue) -> tuple[str, str] | None:
+def leaf_problem(tree: Tree, node: Node, queue: Queue) -> Problem | None:
     cluster = tree.cluster
     if not queue.max_applications or queue.max_applications < 0:
         if node.values.get("maximum-applications") == 0:
@@ -125,13 +129,13 @@ def leaf_problem(tree: Tree, node: Node, queue: Queue) -> tuple[str, str] | None
             "can start no container: its maximum allocation is below the cluster's minimum, or omits a type.",
             setting,
         )
-    return size_problem(tree, node, queue) if cluster.total(node.default_label or "")[0] else None
+    return size_problem(tree, node, queue) if cluster.total(node.default_label or "")[0] else share_problem(node, queue)
 
 
-def size_problem(tree: Tree, node: Node, queue: Queue) -> tuple[str, str] | None:
+def size_problem(tree: Tree, node: Node, queue: Queue) -> Problem | None:
     cluster, label = tree.cluster, node.default_label or ""
     part, share = node.parts.get(label, tree.absent), queue.partitions[label]
-    ceiling, factor = share.ceiling["memory-mb"], queue.user_limit_factor or 0
+    ceiling = share.ceiling["memory-mb"]
     if not part.guaranteed[0]:
         if part.cut in ("short", "capped") or any(each.guaranteed[0] for each in node.parts.values()):
             return None
@@ -142,35 +146,54 @@ def size_problem(tree: Tree, node: Node, queue: Queue) -> tuple[str, str] | None
         assumed = "" if any("minimum-allocation" in key for key in tree.config.site) else " (Hadoop's default)"
         problem = f"runs one application at a time: its AM limit of {limit} is below one container of {container}"
         return f"{problem}{assumed}. Raise {AM_SHARE}.", AM_SHARE
-    # Only where a maximum is written: there the author meant the queue to grow.
-    if factor > 0 and part.limit.text and (cap := int(part.guaranteed[0] * factor)) < ceiling * 0.9:
-        problem = f"may grow to {cluster.show((ceiling,))}, but a lone user stops at {cluster.show((cap,))}"
-        needed = math.ceil(ceiling * 10 / part.guaranteed[0]) / 10
-        return (
-            f"{problem}, {factor:g} × its guarantee. A user-limit-factor of {needed:g} lifts that.",
-            "user-limit-factor",
-        )
-    return None
+    return lone_user_problem(part, queue, part.guaranteed[0], ceiling, lambda size: cluster.show((int(size),)))
+
+
+def share_problem(node: Node, queue: Queue) -> Problem | None:
+    """What shows without the cluster's size."""
+    part = node.parts[""]
+    if node.default_label or not 0 < part.absolute < part.absolute_max:
+        return None
+    ceiling = min(each.parts[""].absolute_max for each in node.lineage())
+    return lone_user_problem(part, queue, part.absolute, ceiling, lambda size: f"{size * 100:.3g}% of the cluster")
+
+
+def lone_user_problem(
+    part: Part, queue: Queue, guarantee: float, ceiling: float, show: Callable[[float], str]
+) -> Problem | None:
+    """Only where a maximum is written: there the author meant the queue to grow."""
+    factor = queue.user_limit_factor or 0
+    if not (part.limit.text and 0 < guarantee * factor < ceiling * 0.9):
+        return None
+    needed = math.ceil(round(ceiling / guarantee * 10, 1)) / 10  # A guarantee is often 1 MB short of round.
+    problem = f"may grow to {show(ceiling)}, but a lone user stops at {show(guarantee * factor)}"
+    return f"{problem}, {factor:g} × its guarantee. A user-limit-factor of {needed:g} lifts that.", "user-limit-factor"
 
 
 def void_acls(tree: Tree) -> Iterator[Finding]:
     """One for each open queue that has a restricted one below it."""
     restricted: dict[tuple[str, str], list[str]] = {}
     for node in static_queues(tree):
-        acl = node.values.get("acl_submit_applications")
-        if acl and not acl.anyone:
-            rights = [(each.path, name) for each in node.lineage() for name, own in acls_of(each).items() if own.anyone]
-            if not tree.cluster.enforces_acls and "yarn.acl.enable" in tree.config.site:
-                rights = [("", "yarn.acl.enable")]
-            if rights:
-                restricted.setdefault(rights[0], []).append(node.path)
-    for (queue, setting), paths in restricted.items():
-        which = paths[0] + (f" and {len(paths) - 1:,} more" if len(paths) > 1 else "")
-        cause = f"{setting} of {queue} admits everyone" if queue else "yarn.acl.enable is not true"
-        remedy = f" Set its {' and '.join(RIGHTS)} to one space, or to names." if queue else ""
-        yield warning(
-            f"The submit ACL of {which} keeps nobody out, because {cause}.{remedy}", paths[0], "acl_submit_applications"
-        )
+        causes = ((setting, cause) for setting in RIGHTS if (cause := why_void(tree, node, setting)))
+        if found := next(causes, None):
+            restricted.setdefault(found, []).append(node.path)
+    for (setting, cause), paths in restricted.items():
+        message = f"The {RIGHTS[setting]} ACL of {listing(paths, most=1)} keeps nobody out, because {cause}"
+        yield warning(message, paths[0], setting)
+
+
+def why_void(tree: Tree, node: Node, setting: str) -> str:
+    if not (acl := node.values.get(setting)) or acl.anyone:
+        return ""
+    if not tree.cluster.enforces_acls and "yarn.acl.enable" in tree.config.site:
+        return "yarn.acl.enable is not true."
+    granting = list(RIGHTS) if RIGHTS[setting] == "submit" else [setting]
+    for queue in node.lineage():
+        for name, own in acls_of(queue).items():
+            if own.anyone and name in granting:
+                remedy = f"Set its {' and '.join(granting)} to one space, or to names."
+                return f"{name} of {queue.path} admits everyone. {remedy}"
+    return ""
 
 
 def barren_parents(tree: Tree) -> Iterator[Finding]:

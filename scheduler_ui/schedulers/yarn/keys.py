@@ -21,6 +21,7 @@ DOTTED_SETTING = re.compile(
     rf"\.(?:{LABELS}|auto-queue-creation-v2|auto-create-child-queue|leaf-queue-template|user-settings|ordering-policy"
     r"|intra-queue-preemption|multi-node-sorting)\."
 )
+NOT_IN_A_NAME = re.compile(r"[\s;.]")  # The scheduler takes these, but they mean a slip in a list of queues.
 
 Sections = dict[str, dict[str, str]]  # Values by queue and setting. The queue "" holds the global ones.
 

@@ -130,9 +130,10 @@ def make_node(
     for setting, text in texts.items():
         if rule := rules.get(setting):
             values[setting] = text if rule.parse is str else tree.config.parsed(path, setting, text, rule.parse)
-        elif user := USER_WEIGHT.fullmatch(setting):
+        elif USER_WEIGHT.match(setting):
+            user = setting.removeprefix("user-settings.").replace(".weight", "", 1)
             weights = dict(weights) if parent and weights is parent.user_weights else weights
-            weights[user[1]] = tree.config.parsed(path, setting, text, parse_float) or 0.0, path
+            weights[user] = tree.config.parsed(path, setting, text, parse_float) or 0.0, path
             check_limit(len(weights), MAX_INHERITED, "users with a weight")
     node = Node(path, name, parent, kind, texts, values, {}, [], ANY_LABEL, tree.max_allocation, weights)
     if parent:

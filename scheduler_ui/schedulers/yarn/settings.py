@@ -26,9 +26,10 @@ LEAF_POLICIES = ("fifo", "fair", "fifo-with-partitions", "fifo-for-pending-apps"
 LEAF_POLICY_CLASSES = re.compile(
     re.escape(PACKAGE) + r"policy\.(FairOrderingPolicy|FifoOrderingPolicy(WithExclusivePartitions|ForPendingApps)?)"
 )
+LATEST = (3, 4)  # The last Hadoop release to change keys or formulas.
 AM_SHARE = "maximum-am-resource-percent"
 PER_LABEL = ("capacity", "maximum-capacity", AM_SHARE)
-USER_WEIGHT = re.compile(r"user-settings\.(.*\S)\.weight")
+USER_WEIGHT = re.compile(r"user-settings\.(.*\S)\.weight")  # The scheduler lets anything follow it.
 
 
 class Rule(NamedTuple):

@@ -1,27 +1,31 @@
 """Warnings about text that the scheduler loads and then ignores or misreads."""
 
 import re
-from collections.abc import Iterable, Iterator
-from difflib import get_close_matches
-from itertools import islice
+from collections.abc import Iterator
 
+from scheduler_ui.schedulers.findings import suggestion, version_of
 from scheduler_ui.schedulers.model import Finding
 from scheduler_ui.schedulers.resources import format_amount
+from scheduler_ui.schedulers.yarn.access import RIGHTS
 from scheduler_ui.schedulers.yarn.config import quoted, subject, warning
 from scheduler_ui.schedulers.yarn.java import parse_boolean, trim
-from scheduler_ui.schedulers.yarn.keys import PREFIX, labelled, split_key, split_label, split_template
-from scheduler_ui.schedulers.yarn.settings import AM_SHARE, ANY_QUEUE, GLOBAL, Rule, rule_for
+from scheduler_ui.schedulers.yarn.keys import (
+    FLEXIBLE,
+    MANAGED,
+    NOT_IN_A_NAME,
+    PREFIX,
+    TEMPLATE_PREFIXES,
+    labelled,
+    split_key,
+    split_label,
+    split_template,
+)
+from scheduler_ui.schedulers.yarn.settings import AM_SHARE, ANY_QUEUE, GLOBAL, LATEST, Rule, rule_for
 from scheduler_ui.schedulers.yarn.syntax import ABSOLUTE, PERCENT, UNITS, WEIGHT, Capacity, entries
 from scheduler_ui.schedulers.yarn.tree import Node, Tree
 
 FORMER_NAMES = {"acl_administer_jobs": "acl_administer_queue", "acl_submit_jobs": "acl_submit_applications"}
 PLAIN_AMOUNTS = re.compile(r"\[memory=\d+(?:[MGT]i)?, ?vcores=\d+\]")
-MAX_CANDIDATES = 200
-
-
-def suggestion(name: str, candidates: Iterable[str], prefix: str = "") -> str:
-    close = get_close_matches(name[:100], [each[:100] for each in islice(candidates, MAX_CANDIDATES)], 1, 0.75)
-    return f" Did you mean {prefix}{close[0]}?" if close else ""
 
 
 def repeated_keys(tree: Tree) -> Iterator[Finding]:
@@ -41,14 +45,20 @@ def repeated_or_dotted_names(tree: Tree) -> Iterator[Finding]:
         names = node.values.get("queues")
         if names and len(set(names)) < len(names):
             yield warning(f"{node.path} lists a child twice, which counts double until a refresh.", node.path, "queues")
-        if names and (odd := [name for name in names if not name or "." in name]):
+        if names and (odd := [name for name in names if not name or NOT_IN_A_NAME.search(name)]):
             message = f"{node.path} lists a child named {quoted(odd[0])}. A name should be one word with no dot."
             yield warning(message, node.path, "queues")
 
 
 def unlisted_queues(tree: Tree) -> Iterator[Finding]:
     """One for each missing queue, however many keys it and its descendants have."""
-    seen = set()
+    # A name that is listed amiss, as in "a b" or "root.a", has its finding on that list.
+    seen = {
+        (node.path, name)
+        for node in tree.nodes.values()
+        for child in node.children
+        for name in NOT_IN_A_NAME.split(child.name)
+    }
     for path, section in tree.config.sections.items():
         if not path or path in tree.nodes:
             continue
@@ -107,6 +117,34 @@ def unread_settings(tree: Tree) -> Iterator[Finding]:
         elif node and setting in ANY_QUEUE and setting not in node.values and trim(text) not in (rule.default, "*"):
             place = "parents" if node.kind == "leaf" else "leaves, which do not inherit it"
             yield warning(f"{setting} has no effect on {queue}. It counts only on {place}.", queue, setting)
+
+
+def misspelt_prefixes(tree: Tree) -> Iterator[Finding]:
+    for key in tree.config.properties:
+        if not key.startswith(PREFIX):
+            _, root, rest = f".{key}".partition(".root.")
+            meant = PREFIX + (f"root.{rest}" if root else key.rpartition(".")[2])
+            if rule_for(*split_key(meant)):
+                yield Finding("warning", f"Nothing reads {key}. Did you mean {meant}?", key=key)
+
+
+def idle_templates(tree: Tree) -> Iterator[Finding]:
+    for path, templates in tree.config.templates.items():
+        for kind, properties in templates.items() if path in tree.nodes else ():
+            needed, switch = ("managed", MANAGED) if kind == "legacy" else ("flexible", FLEXIBLE)
+            if tree.nodes[path].kind != needed:
+                prefix = TEMPLATE_PREFIXES[kind]
+                message = f"{prefix}* of {path} has no effect until its {switch}enabled is true."
+                yield warning(message, path, prefix + next(iter(properties)))
+
+
+def spaced_acls(tree: Tree) -> Iterator[Finding]:
+    for node in tree.nodes.values():
+        for setting in RIGHTS:
+            text = node.texts.get(setting, "")
+            if text.partition(" ")[0].endswith(",") and (groups := node.values[setting].groups):
+                message = f"{subject(node.path, setting)} is {quoted(text)}, so {groups[0]} counts as a group"
+                yield warning(f"{message}: the first space ends the users. Remove it.", node.path, setting)
 
 
 def likely_setting(tree: Tree, queue: str, setting: str) -> str:
@@ -181,10 +219,7 @@ def am_shares_in_percent(tree: Tree) -> Iterator[Finding]:
 
 
 def newer_features(tree: Tree, release: str) -> Iterator[Finding]:
-    if not (found := re.match(r"(\d{1,3})\.(\d{1,3})", release)) or (version := (int(found[1]), int(found[2]))) >= (
-        3,
-        4,
-    ):
+    if (version := version_of(release, LATEST)) >= LATEST:
         return
     for queue, section in tree.config.sections.items():
         for setting, text in section.items():

@@ -1,4 +1,16 @@
-"""Apache YuniKorn."""
+"""Apache YuniKorn. Start at `evaluation`, which takes a config through these steps:
+
+Read      `reader` turns YAML into the sections of `config`. `scalars`, `syntax` and `properties` know what each value
+          means.
+Load      `tree` builds one partition's queues.
+Check     `validation`, with `capacity`, `limits` and `rules`, refuses what the scheduler would, and `harms` warns.
+          All write to a `report`.
+Submit    `placement`, which also creates dynamic queues.
+Answer    `evaluation` itself, and `explain`.
+
+`editing` and `transfer` change a config, as `settings` names its parts, and `splice` carries that into the text.
+`export` wraps it for a cluster. `live` talks to a running scheduler.
+"""
 
 from collections.abc import Mapping, Sequence
 

@@ -5,9 +5,10 @@ from collections import defaultdict
 from fractions import Fraction
 from typing import NamedTuple
 
+from scheduler_ui.schedulers.findings import listing
 from scheduler_ui.schedulers.resources import Resources, excess, total
 from scheduler_ui.schedulers.yunikorn.config import ROOT, Section
-from scheduler_ui.schedulers.yunikorn.report import Report, listing
+from scheduler_ui.schedulers.yunikorn.report import Report
 from scheduler_ui.schedulers.yunikorn.settings import flow
 from scheduler_ui.schedulers.yunikorn.syntax import MAX_INT64, SUFFIXES, amounts, quantity, spell
 from scheduler_ui.schedulers.yunikorn.tree import TreeQueue

@@ -2,13 +2,13 @@
 
 from contextlib import suppress
 
-from scheduler_ui.schedulers.files.tree import BadYaml
 from scheduler_ui.schedulers.files.wrappers import PARTITIONS
+from scheduler_ui.schedulers.findings import refusal
 from scheduler_ui.schedulers.model import Evaluation, Finding, Queue, Scenario, Share, Template, UnusableInput
 from scheduler_ui.schedulers.resources import Resources
 from scheduler_ui.schedulers.yunikorn.config import DEFAULT_PARTITION, Config
 from scheduler_ui.schedulers.yunikorn.explain import arithmetic, explain, template_settings
-from scheduler_ui.schedulers.yunikorn.hazards import check_hazards, check_reload
+from scheduler_ui.schedulers.yunikorn.harms import check_harms, check_reload
 from scheduler_ui.schedulers.yunikorn.placement import Crashed, Placer, Rejected
 from scheduler_ui.schedulers.yunikorn.reader import MAX_FINDINGS, Problem, read_config
 from scheduler_ui.schedulers.yunikorn.report import Report, describe
@@ -21,9 +21,7 @@ def evaluate(scenario: Scenario) -> Evaluation:
     try:
         return _evaluate(scenario)
     except UnusableInput as error:
-        return Evaluation(
-            False, [Finding("error", str(error), line=error.line if isinstance(error, BadYaml) else None)]
-        )
+        return refusal(error)
 
 
 def as_text(config: str | dict[str, str]) -> str:
@@ -49,7 +47,7 @@ def _evaluate(scenario: Scenario) -> Evaluation:
     for tree in trees:
         report = Report(tree, problems_of.get(id(tree.config), []))
         validate(report, size_of(scenario, tree.name), is_reload=tree.name in running)
-        check_hazards(report, scenario.release)
+        check_harms(report, scenario.release)
         if tree.name in running:
             check_reload(report, running[tree.name])
         findings += report.finish()

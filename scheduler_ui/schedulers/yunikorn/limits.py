@@ -3,10 +3,11 @@
 from collections import ChainMap
 from typing import NamedTuple
 
+from scheduler_ui.schedulers.findings import listing
 from scheduler_ui.schedulers.resources import Resources, excess
 from scheduler_ui.schedulers.yunikorn.capacity import check_quantities
 from scheduler_ui.schedulers.yunikorn.config import Limit
-from scheduler_ui.schedulers.yunikorn.report import Report, listing
+from scheduler_ui.schedulers.yunikorn.report import Report
 from scheduler_ui.schedulers.yunikorn.syntax import NAMES, amounts, spell
 from scheduler_ui.schedulers.yunikorn.tree import TreeQueue
 

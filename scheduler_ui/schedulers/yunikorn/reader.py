@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterable
-from difflib import get_close_matches
 from functools import cache, partial
 from types import UnionType
 from typing import Any, Literal, get_args, get_origin, get_type_hints
@@ -10,6 +9,7 @@ from typing import Any, Literal, get_args, get_origin, get_type_hints
 from msgspec import Struct
 
 from scheduler_ui.schedulers.files.tree import CORE_TAG, BadYaml, Node, documents
+from scheduler_ui.schedulers.findings import closest
 from scheduler_ui.schedulers.model import MAX_CONFIG_BYTES, MAX_QUEUES, UnusableInput
 from scheduler_ui.schedulers.yunikorn import scalars
 from scheduler_ui.schedulers.yunikorn.config import BUILT_IN_CONFIG, Config, Partition, QueueConfig, Section
@@ -111,10 +111,6 @@ def is_merge(key: Node) -> bool:
     return key.text == "<<" and (key.tag == CORE_TAG + "merge" or not (key.style or key.tag))
 
 
-def closest(word: str, known: Iterable[str]) -> str:
-    return next(iter(get_close_matches(word[:100].lower(), list(known), n=1, cutoff=0.75)), "")
-
-
 class Reader:
     def __init__(self) -> None:
         self.problems: list[Problem] = []
@@ -183,7 +179,7 @@ class Reader:
     def _unknown(self, key: Node, known: Iterable[str], written: Iterable[str]) -> str:
         """Reading a misspelt key as the one that was meant spares the findings that its absence would cause."""
         absent = (name for name in known if name not in written)
-        meant = closest(key.text, absent) if len(self.problems) < MAX_FINDINGS else ""
+        meant = closest(key.text.lower(), absent) if len(self.problems) < MAX_FINDINGS else ""
         advice = f"Did you mean {meant}?" if meant else f"The keys here are {', '.join(known)}."
         self.problems.append(
             Problem(key, f"is not a key that the scheduler knows. {advice}", keys=[key.text], meant=meant)

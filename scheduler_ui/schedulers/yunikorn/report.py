@@ -11,7 +11,6 @@ from scheduler_ui.schedulers.yunikorn.reader import Problem, entries
 from scheduler_ui.schedulers.yunikorn.settings import split_setting
 from scheduler_ui.schedulers.yunikorn.tree import Tree, TreeQueue
 
-LISTED = 6
 MAX_SEARCHED = 200  # A search of a huge map for each of its keys would take quadratic time.
 
 
@@ -82,11 +81,6 @@ def describe(problems: Iterable[Problem]) -> list[Finding]:
         finding = Finding(problem.level, message, path, key, setting, problem.node.line)
         findings.setdefault((problem.node.start, problem.complaint), finding)
     return list(findings.values())
-
-
-def listing(items: Sequence[str], separator: str = ", ") -> str:
-    more = f" and {len(items) - LISTED:,} more" if len(items) > LISTED else ""
-    return separator.join(items[:LISTED]) + more
 
 
 def _path(problem: Problem) -> str:

@@ -2,10 +2,10 @@
 
 import re
 
+from scheduler_ui.schedulers.findings import listing, suggestion
 from scheduler_ui.schedulers.model import UnusableInput
 from scheduler_ui.schedulers.yunikorn.config import ROOT, Config, Filter, QueueConfig, Rule
-from scheduler_ui.schedulers.yunikorn.reader import closest
-from scheduler_ui.schedulers.yunikorn.report import Report, listing
+from scheduler_ui.schedulers.yunikorn.report import Report
 from scheduler_ui.schedulers.yunikorn.syntax import NAMES, QUEUE_NAME, QUEUE_NAME_ADVICE, compile_pattern, is_pattern
 from scheduler_ui.schedulers.yunikorn.tree import Tree
 
@@ -51,10 +51,7 @@ def build_fault(rule: Rule) -> str:
     """Why the scheduler cannot build the rule, if it cannot. Its validation does not look for these."""
     kind, value = rule.name.lower(), rule.value.lower()
     if kind not in (*KINDS, TEST_KIND):
-        meant = closest(kind, KINDS)
-        return f'has the unknown name "{rule.name}". ' + (
-            f"Did you mean {meant}?" if meant else f"Use {listing(KINDS)}."
-        )
+        return f'has the unknown name "{rule.name}".' + (suggestion(kind, KINDS) or f" Use {listing(KINDS)}.")
     if kind in ("fixed", "tag") and not value:
         return f"is a {kind} rule with no value. Name the {'queue' if kind == 'fixed' else 'tag'}."
     if kind == "fixed" and not all(map(QUEUE_NAME.fullmatch, value.split("."))):

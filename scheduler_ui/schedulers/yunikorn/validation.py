@@ -2,11 +2,12 @@
 
 import re
 
+from scheduler_ui.schedulers.findings import listing
 from scheduler_ui.schedulers.resources import Resources
 from scheduler_ui.schedulers.yunikorn.capacity import CapacityCheck, check_quantities
 from scheduler_ui.schedulers.yunikorn.config import ROOT
 from scheduler_ui.schedulers.yunikorn.limits import check_limits
-from scheduler_ui.schedulers.yunikorn.report import Report, listing
+from scheduler_ui.schedulers.yunikorn.report import Report
 from scheduler_ui.schedulers.yunikorn.rules import check_rules
 from scheduler_ui.schedulers.yunikorn.syntax import QUEUE_NAME, QUEUE_NAME_ADVICE, WORD, amounts
 from scheduler_ui.schedulers.yunikorn.tree import TreeQueue

@@ -1,12 +1,11 @@
 """Configs that load and then do harm, or do something other than what they say."""
 
-import re
-
+from scheduler_ui.schedulers.findings import listing, suggestion, version_of
 from scheduler_ui.schedulers.resources import excess
 from scheduler_ui.schedulers.yunikorn.config import ROOT
 from scheduler_ui.schedulers.yunikorn.properties import PROPERTIES
-from scheduler_ui.schedulers.yunikorn.reader import MAX_FINDINGS, closest, entries
-from scheduler_ui.schedulers.yunikorn.report import Report, listing
+from scheduler_ui.schedulers.yunikorn.reader import MAX_FINDINGS, entries
+from scheduler_ui.schedulers.yunikorn.report import Report
 from scheduler_ui.schedulers.yunikorn.syntax import amounts
 from scheduler_ui.schedulers.yunikorn.tree import Tree, TreeQueue, has_effect
 
@@ -19,9 +18,8 @@ INTRODUCED = {
 LATEST = (1, 9)
 
 
-def check_hazards(report: Report, release: str) -> None:
-    numbered = re.match(r"v?([1-9][0-9]?)\.([0-9]{1,3})", release)
-    version = (int(numbered[1]), int(numbered[2])) if numbered else LATEST
+def check_harms(report: Report, release: str) -> None:
+    version = version_of(release, LATEST)
     _check_partition(report, version)
     _check_access(report, report.tree.root, None, False)
     for queue in report.tree.root.walk():
@@ -77,9 +75,14 @@ def _check_partition(report: Report, version: tuple[int, int]) -> None:
 
 def _check_access(report: Report, queue: TreeQueue, opened_by: TreeQueue | None, is_reachable: bool) -> None:
     for right, acl in queue.acls.items():
-        if acl.dropped and getattr(queue.config, right).count(" ") <= 1:
+        text = getattr(queue.config, right)
+        is_valid = text.count(" ") <= 1
+        if acl.dropped and is_valid:
             message = f"{right} of {queue.path} ignores {listing(acl.dropped)}: an ACL cannot hold such a name."
             report.warn(queue, right, message)
+        if acl.groups and is_valid and text.partition(" ")[0].endswith(","):
+            message = f"In {right} of {queue.path}, {acl.groups[0]} counts as a group: the first space ends the users."
+            report.warn(queue, right, f"{message} Remove it.")
         if opened_by and right == "submitacl" and not acl.anyone:
             message = (
                 f"submitacl of {queue.path} keeps nobody out, because {opened_by.path} admits everyone. "
@@ -141,9 +144,8 @@ def _check_property(
     if key not in PROPERTIES:
         topic = f"property {key}"
         is_shown = topic not in report.first_of_topic and len(report.findings) < MAX_FINDINGS
-        meant = closest(key, PROPERTIES) if is_shown else ""
-        message = f"Nothing reads the property {key} of {queue.path}." + (f" Did you mean {meant}?" if meant else "")
-        report.warn(queue, setting, message, topic=topic)
+        advice = suggestion(key.lower(), PROPERTIES) if is_shown else ""
+        report.warn(queue, setting, f"Nothing reads the property {key} of {queue.path}.{advice}", topic=topic)
     elif version < (since := INTRODUCED.get(key, version)):
         message = f"{key} of {queue.path} has no effect before YuniKorn {since[0]}.{since[1]}."
         report.warn(queue, setting, message, topic=f"property {key}")
