@@ -55,6 +55,32 @@ def test_siblings_change_together(save, planned):
     assert planned.versions.get(number=2).note == "even"
 
 
+def test_stray_spaces_are_dropped_except_in_an_acl(save, planned):
+    save(queue_form(planned, "root.ml"), {"own-state": "STOPPED ", "own-acl_submit_applications": " etl"})
+    written = planned.scheduler.written(planned.versions.get(number=2).config, "root.ml")
+    assert (written["state"], written["acl_submit_applications"]) == ("STOPPED", " etl")
+
+
+def test_a_value_on_a_line_of_its_own_is_left_alone(save):
+    config = TWO_TEAMS.replace(">75<", ">\n 75\n <")
+    save(f"{ADMIN}/cluster/add/", {"name": "new", "config_text": config, "size": SIZE})
+    cluster = Cluster.objects.get()
+    save(queue_form(cluster, "root"), {"child-etl-capacity": " 75 ", "own-state": "RUNNING"})
+    assert ">\n 75\n <" in cluster.versions.get(number=2).config
+
+
+def test_a_warning_is_shown_when_it_is_new(save, admin_client, planned):
+    def shown_after(typed):
+        return admin_client.get(save(queue_form(planned, "root.ml"), typed).url).text
+
+    assert "Warning: Nothing reads priorty of root.ml" in shown_after({"others": "priorty=1"})
+    assert "Warning:" not in shown_after({"own-state": "STOPPED"})
+
+
+def test_a_new_childs_name_has_no_dot(save, planned):
+    assert "no dot" in errors(save(queue_form(planned, "root"), {"new-0": "root.web"}))["new-0"][0]
+
+
 def test_every_finding_is_on_its_field_and_the_input_is_kept(save, planned):
     response = save(queue_form(planned, "root.etl"), {"child-daily-capacity": "60", "own-state": "PAUSED"})
     assert "PAUSED" in errors(response)["own-state"][0]
@@ -162,3 +188,9 @@ def test_deleting_a_cluster_takes_its_rows(admin_client, planned):
     assert "Queues: 5" in admin_client.get(f"{ADMIN}/cluster/{planned.pk}/delete/").text
     admin_client.post(f"{ADMIN}/cluster/{planned.pk}/delete/", {"post": "yes"})
     assert not Cluster.objects.exists()
+
+
+def test_a_finding_reaches_a_new_child_that_was_typed_in_capitals(save):
+    save(f"{ADMIN}/cluster/add/", {"name": "new", "config_text": YUNIKORN, "size": "memory=8Gi,cores=8"})
+    response = save(queue_form(Cluster.objects.get(), "root"), {"new-0": "Big", "new-0-resources.max": "memory: 1GB"})
+    assert "Write 1G" in errors(response)["new-0-resources.max"][0]

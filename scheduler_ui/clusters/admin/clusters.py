@@ -9,7 +9,7 @@ from django.utils import timezone
 from django.utils.html import format_html
 
 from scheduler_ui.clusters import drafts
-from scheduler_ui.clusters.admin.editing import EditAdmin, WholeConfigForm, as_lines, text_area
+from scheduler_ui.clusters.admin.editing import EditAdmin, WholeConfigForm, as_lines, show_warnings, text_area
 from scheduler_ui.clusters.models import Cluster
 from scheduler_ui.clusters.setup import clean_url
 from scheduler_ui.schedulers.files import find_config, parse_resources, read_site
@@ -181,7 +181,8 @@ class ClusterAdmin(EditAdmin):
         if obj.is_default:
             Cluster.objects.filter(kind=obj.kind).exclude(pk=obj.pk).update(is_default=False)
         if obj.version is None and form.first_config:
-            drafts.record_running(obj, form.first_config, request.user.username, form.cleaned_data["note"])
+            version = drafts.record_running(obj, form.first_config, request.user.username, form.cleaned_data["note"])
+            show_warnings(request, version.findings)
         super().save_model(request, obj, form, change)
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:

@@ -95,10 +95,12 @@ class EditForm(forms.ModelForm):
         return self.cleaned_data
 
     def report(self, findings: list[Finding]) -> None:
+        # A scheduler may report a new queue's name in lower case.
+        field_of = {(queue.lower(), setting): name for (queue, setting), name in self.field_of.items()} | self.field_of
         for finding in findings:
             if finding.level == "error":
                 places = [*((edit.queue, edit.setting) for edit in finding.fix), (finding.queue, finding.setting)]
-                field = next((self.field_of[place] for place in places if place in self.field_of), self.catch_all)
+                field = next((field_of[place] for place in places if place in field_of), self.catch_all)
                 line = f"Line {finding.line}: " if finding.line and field == "config_text" else ""
                 self.add_error(field, line + finding.message)
 
@@ -147,12 +149,12 @@ class EditAdmin(ClusterScopedAdmin):
         request.saved_version = draft  # type: ignore[attr-defined]
         if draft.cluster.is_live:
             return
+        known = {finding.message for finding in draft.cluster.findings}
         applying.apply(draft, request.user.username)
         effect = draft.summary or "no queue changes size"
         link = format_html('<a href="{}">Version {}</a> is in force: {}.', page_of(draft), draft.number, effect)
         messages.success(request, link)
-        for finding in draft.findings[:WARNINGS_SHOWN]:
-            messages.warning(request, finding.message)
+        show_warnings(request, [finding for finding in draft.findings if finding.message not in known])
 
     def log_addition(self, request: HttpRequest, obj: Any, message: Any) -> Any:
         return super().log_addition(request, obj, message) if obj.pk else None
@@ -172,6 +174,14 @@ class EditAdmin(ClusterScopedAdmin):
 
     def response_change(self, request: HttpRequest, obj: Any) -> HttpResponse:
         return self.after_edit(request) or super().response_change(request, obj)
+
+
+def show_warnings(request: HttpRequest, findings: list[Finding]) -> None:
+    """The admin capitalises a message's first word, which must therefore not be a queue's path."""
+    for finding in findings[:WARNINGS_SHOWN]:
+        messages.warning(request, f"Warning: {finding.message}")
+    if more := findings[WARNINGS_SHOWN:]:
+        messages.warning(request, f"The version's page lists {len(more):,} more.")
 
 
 def page_of(version: ConfigVersion) -> str:

@@ -36,7 +36,8 @@ class QueueForm(EditForm):
         self.child_rows = self.add_child_rows()
 
     def add_setting(self, name: str, queue: str, setting: str, written: dict[str, str], **options: Any) -> str:
-        self.fields[name] = forms.CharField(required=False, strip=False, initial=written.get(setting, ""), **options)
+        initial = "".join(written.get(setting, "").splitlines())  # As a browser sends it back, untouched.
+        self.fields[name] = forms.CharField(required=False, strip=False, initial=initial, **options)
         self.field_of[queue, setting] = name
         return name
 
@@ -91,12 +92,15 @@ class QueueForm(EditForm):
         removed = {child for child in self.children if typed[f"remove-{child.removeprefix(f'{self.path}.')}"]}
         edits = [Edit("remove", child, partition=self.partition) for child in self.children if child in removed]
         for number in range(NEW_CHILD_ROWS):
-            if name := typed[f"new-{number}"]:
+            if "." in (name := typed[f"new-{number}"]):
+                self.add_error(f"new-{number}", "Give only the child's own name, which has no dot.")
+                return None
+            if name:
                 edits.append(Edit("add", f"{self.path}.{name}", partition=self.partition))
             elif any(field.startswith(f"new-{number}-") for field in changed):
                 raise UnusableInput("Give the new child a name.")
         edits += [
-            Edit("set", queue, setting, typed[field], self.partition)
+            Edit("set", queue, setting, typed[field] if "acl" in setting else typed[field].strip(), self.partition)
             for (queue, setting), field in self.field_of.items()
             if field in changed and field != "others" and queue not in removed
         ]

@@ -10,13 +10,17 @@ from scheduler_ui.clusters.errors import InvalidConfig
 from scheduler_ui.clusters.models import Cluster, QueueTemplate
 from scheduler_ui.schedulers.model import TemplateKind, UnusableInput
 
+LINES_HELP = "One key=value on each line, such as capacity=2w for YARN or resources.max=memory: 8Gi for YuniKorn."
+
 
 def with_template(cluster: Cluster, path: str, kind: TemplateKind, lines: str) -> str:
     """The config in force, with this template's properties replaced."""
     prefix = cluster.scheduler.template_prefixes.get(kind)
-    if prefix is None or cluster.version is None:
+    if prefix is None:
         kinds = ", ".join(cluster.scheduler.template_prefixes)
-        raise UnusableInput(f"A template needs the config of {cluster}, and one of these kinds: {kinds}.")
+        raise UnusableInput(f"{cluster.scheduler.title} has only these kinds of template: {kinds}.")
+    if cluster.version is None:
+        raise UnusableInput(f"The config of {cluster} is not known. Upload it on the cluster's form.")
     config = cluster.version.config
     return cluster.scheduler.edit(config, edits_between(written_lines(cluster, path, kind), lines, path, prefix))
 
@@ -28,7 +32,7 @@ def written_lines(cluster: Cluster, path: str, kind: TemplateKind) -> str:
 
 
 class TemplateForm(EditForm):
-    lines = text_area(8, label="Properties", required=True, help_text="One key=value on each line: capacity=2w")
+    lines = text_area(8, label="Properties", required=True, help_text=LINES_HELP)
     catch_all = "lines"
 
     class Meta:
