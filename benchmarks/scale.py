@@ -27,6 +27,13 @@ from tests.site import Site, family, postgres, redis
 CLUSTERS, HUNG, WATCH_SECONDS = 50, 5, 120
 LISTED, STORED = (5_000, 50_000), (100_000, 1_000_000)  # Applications: the usual number, and ten times that.
 SEARCHES = ["", "state=FAILED&user=user-7", "queue=root.ml&ordering=-memory", "search=job-77777", "search=no-such-name"]
+# Seconds since each sync, the pause that the scheduler's own speed asked for, and seconds past the end of that pause.
+FRESHNESS = """
+    SELECT date_part('epoch', now() - synced_at), sync_pause, date_part('epoch', now() - sync_due_at)
+    FROM clusters_cluster WHERE synced_at IS NOT NULL
+"""
+# Real clusters have a scheduler each. Here 25 share one, and would time each other if they all asked at once.
+SPREAD = f"UPDATE clusters_cluster SET sync_due_at = now() + id * interval '10 s' / {CLUSTERS}"
 ROOT = Path(__file__).parents[1]
 
 
@@ -136,22 +143,22 @@ def clusters(on_postgres: bool) -> None:
         site.run("token", "create", "admin")
         site.run("shell", "--command", f"for n, k, u in {rows}: Cluster.objects.create(name=n, kind=k, urls=[u])")
 
-        def ages() -> list[float]:
-            query = "SELECT extract(epoch FROM now() - synced_at) FROM clusters_cluster WHERE synced_at IS NOT NULL"
-            return [float(age) for (age,) in database.execute(query)]
-
         with site.celery("worker") as one, site.celery("worker") as other, site.celery("beat"):
-            eventually(lambda: len(ages()) == CLUSTERS, 600)
-            time.sleep(30)
+            eventually(lambda: database.execute(FRESHNESS).rowcount == CLUSTERS, 600)
+            database.execute(SPREAD)
+            time.sleep(20)
             workers = family(one) + family(other)
             before, seen, connections = cpu_seconds(workers), [], []
             for _ in range(WATCH_SECONDS):
                 time.sleep(1)
-                seen += ages()
+                seen += database.execute(FRESHNESS).fetchall()
                 connections += database.execute("SELECT sum(numbackends) FROM pg_stat_database").fetchone() or ()
             cores = (cpu_seconds(workers) - before) / WATCH_SECONDS
             print(f"{CLUSTERS} clusters and {HUNG} hung ones, synced every 10 s by two workers")
-            print(f"  age of the data: median {statistics.median(seen):.1f} s, worst {max(seen):.1f} s")
+            ages, pauses, delays = zip(*seen, strict=True)
+            print(f"  age of the data: median {statistics.median(ages):.1f} s, worst {max(ages):.1f} s")
+            print(f"  pause between syncs: median {statistics.median(pauses):.1f} s, worst {max(pauses):.1f} s")
+            print(f"  from due to stored: {max(delays):.1f} s at worst")
             print(f"  workers: {cores:.2f} cores in all, {peak_megabytes(workers):,.0f} MiB at peak for the larger")
             print(f"  PostgreSQL connections: {max(connections)} at most")
 
