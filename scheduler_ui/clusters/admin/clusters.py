@@ -140,7 +140,7 @@ class ClusterAdmin(EditAdmin):
     form = ClusterForm
     autocomplete_fields = ["viewers", "operators"]
     list_display = ["name", "kind", "status", "queue_list"]
-    list_filter = ()
+    list_filter = []
     ordering = ["name"]
     search_fields = ["name"]
 

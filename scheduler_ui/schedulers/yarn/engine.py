@@ -81,7 +81,7 @@ def assess(scenario: Scenario, tree: Tree, mappings: list[Mapping]) -> Evaluatio
         collect(config, iter(misread), spelling.newer_features(tree, scenario.release))
         collect(config, *(check(tree) for check in SPELLING_CHECKS))
     evaluation.findings = located(config)
-    return evaluation
+    return Evaluation(False, evaluation.findings, templates=evaluation.templates) if config.errors else evaluation
 
 
 def build(scenario: Scenario) -> tuple[Tree, list[Mapping]]:
@@ -149,7 +149,8 @@ def restore_auto_created(creator: Creator, scenario: Scenario) -> None:
 
 def collect(config: Config, *kinds: Iterator[Finding]) -> None:
     for kind in kinds:
-        config.warnings += islice(kind, MAX_OF_A_KIND)
+        for finding in islice(kind, MAX_OF_A_KIND):
+            (config.errors if finding.level == "error" else config.warnings).append(finding)
         if more := next(kind, None):
             config.warnings.append(replace(more, message=f"{more.message} Further warnings of this kind are left out."))
 

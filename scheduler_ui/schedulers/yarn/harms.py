@@ -1,7 +1,10 @@
 """Warnings about a config that loads as written, and then does what its author cannot have wanted."""
 
 import math
+import re
 from collections.abc import Callable, Iterator
+
+from msgspec.structs import replace
 
 from scheduler_ui.schedulers.findings import listing, version_of
 from scheduler_ui.schedulers.model import Finding, Queue
@@ -33,19 +36,28 @@ def undersized_partitions(tree: Tree, resources: dict[str, Resources]) -> Iterat
 
 
 def guarantees_above_maximums(tree: Tree, release: str) -> Iterator[Finding]:
-    refused = f" Hadoop {release} may refuse this, as 3.3 does." if version_of(release, LATEST) < LATEST else ""
     for node in static_queues(tree):
         for label, part in node.parts.items():
             legacy_percent = tree.config.legacy and not node.is_absolute
             above = part.absolute > part.absolute_max * 1.001 if legacy_percent else part.cut == "capped"
             if above and part.limit.text and (part.max_fraction < 1 or not legacy_percent):
                 outcome = "can never use all of" if legacy_percent else "is cut down from"
-                yield warning(
+                finding = warning(
                     f"{node.path} {outcome} its capacity of {part.capacity.text}{on(label)}, because its maximum is "
-                    f"only {part.limit.text}. Raise the maximum.{refused * legacy_percent}",
+                    f"only {part.limit.text}. Raise the maximum.",
                     node.path,
                     labelled(label, "maximum-capacity"),
                 )
+                yield as_older_releases_see_it(finding, release) if legacy_percent else finding
+
+
+def as_older_releases_see_it(finding: Finding, release: str) -> Finding:
+    """Apache's 3.3 refuses a percentage above its maximum. A vendor's build, with a longer number, may differ."""
+    if re.fullmatch(r"3\.3\.\d+", release):
+        return replace(finding, level="error", message=f"{finding.message} Hadoop {release} refuses this.")
+    if version_of(release, LATEST) < LATEST:
+        return replace(finding, message=f"{finding.message} Hadoop {release} may refuse this.")
+    return finding
 
 
 def oversubscribed_parents(tree: Tree) -> Iterator[Finding]:
