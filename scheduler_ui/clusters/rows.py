@@ -60,9 +60,10 @@ def store_queues(cluster: Cluster, queues: Sequence[model.Queue], limits: Mappin
     """A queue that is gone keeps its row, and so its page and history. Returns whether anything changed."""
     waiting = _waiting_by_queue(cluster)
     siblings: Counter[str] = Counter()
-    rows = []
+    paths, rows = {queue.path for queue in queues}, []
     for queue in queues:
-        parent = queue.path.rpartition(".")[0]
+        # Hadoop 3.3 names a queue after a user such as `john.doe`, dot included.
+        parent = next((path for path in reversed(lineage(queue.path)[:-1]) if path in paths), "")
         siblings[parent] += 1
         row = {field: getattr(queue, field) for field in QUEUE_FIELDS}
         row |= {"parent_path": parent, "position": siblings[parent], "removed_at": None}

@@ -26,7 +26,7 @@ logger = logging.getLogger(__name__)
 
 PAUSE_PER_SCHEDULER_SECOND = 10  # Keeps us under a tenth of the scheduler's time.
 PAUSE_WHILE_APPLYING = 1
-LONGEST_PAUSE_AFTER_FAILURE = 30
+USUAL_PAUSE_AFTER_FAILURE = 30  # Or the cluster's interval, if that is shorter.
 TIDY_EVERY = timedelta(hours=1)
 MAX_NAME_BYTES = 2000  # PostgreSQL indexes 2,700 at most.
 UNREADABLE_CONFIG = Finding(
@@ -52,6 +52,7 @@ def sync_now(cluster: Cluster) -> None:
 
 def sync(cluster: Cluster) -> None:
     """Needs the cluster's lease. Safe to repeat; a failure is recorded, and empties nothing."""
+    started = timezone.now()
     try:
         _mirror(cluster)
         if timezone.now() - cluster.tidied_at > TIDY_EVERY:
@@ -61,17 +62,22 @@ def sync(cluster: Cluster) -> None:
     except live.SchedulerError as error:
         if str(error) != cluster.sync_error:
             logger.warning("Cannot sync %s: %s", cluster, error)
-        _record_failure(cluster, str(error))
+        _record_failure(cluster, started, str(error))
     except Exception as error:
         logger.exception("Cannot sync %s", cluster)
         # The error's own text could quote a credential, and the memo could be its cause.
-        _record_failure(cluster, f"Scheduler UI met an unexpected {type(error).__name__}. See its log.", sync_memo={})
+        message = f"Scheduler UI met an unexpected {type(error).__name__}. See its log."
+        _record_failure(cluster, started, message, sync_memo={})
 
 
-def _record_failure(cluster: Cluster, message: str, **fields: Any) -> None:
-    retry_in = timedelta(seconds=min(cluster.sync_seconds, LONGEST_PAUSE_AFTER_FAILURE))
+def _record_failure(cluster: Cluster, started: datetime, message: str, **fields: Any) -> None:
+    """Slow failures cost the scheduler too, so the longer they go on, the more they stretch the pause."""
+    now = timezone.now()
+    usual = timedelta(seconds=min(cluster.sync_seconds, USUAL_PAUSE_AFTER_FAILURE))
+    failing_for = started - cluster.synced_at if cluster.synced_at else timedelta.max
+    pause = max(usual, min(PAUSE_PER_SCHEDULER_SECOND * (now - started), failing_for / 2))
     with holding_lease(cluster):
-        cluster.update(sync_error=message.replace("\0", ""), sync_due_at=timezone.now() + retry_in, **fields)
+        cluster.update(sync_error=message.replace("\0", ""), sync_due_at=now + pause, **fields)
 
 
 def _mirror(cluster: Cluster) -> None:

@@ -27,6 +27,8 @@ def sync(cluster, monkeypatch):
     def sync(*changed, listed=None, queues=("root", "root.ml"), used=0, seconds=0, failure=None, **rest):
         def poll(memo, known):
             if failure:
+                end = timezone.now() + timedelta(seconds=seconds)
+                monkeypatch.setattr(timezone, "now", lambda: end)
                 raise failure
             return live.Poll(
                 identity=live.Identity("3.5.0"),
@@ -111,6 +113,16 @@ def test_the_pause_stretches_for_a_slow_scheduler(cluster, sync):
     assert cluster.sync_pause == 30
 
 
+@pytest.mark.parametrize(("seconds", "outage", "pause"), [(0, 3600, 10), (60, 0, 10), (60, 3600, 600)])
+def test_only_slow_failures_that_go_on_stretch_the_pause(cluster, sync, monkeypatch, seconds, outage, pause):
+    now = timezone.now()
+    monkeypatch.setattr(timezone, "now", lambda: now)
+    cluster.update(synced_at=now - timedelta(seconds=outage))
+    with pytest.raises(live.SchedulerUnreachable):
+        sync(failure=live.SchedulerUnreachable("Timed out."), seconds=seconds)
+    assert cluster.sync_due_at == timezone.now() + timedelta(seconds=pause)
+
+
 def test_odd_text_is_stored(cluster, sync):
     sync(report(1, name="a\0b" + "队列" * 5000, user="\0", tags=[str(n) for n in range(5000)]))
     assert cluster.applications.get().name.startswith("ab队列")
@@ -128,6 +140,11 @@ def test_a_running_applications_wait_counts_from_when_it_was_first_seen(cluster,
     sync(report(1, waiting=HELD, fingerprint=1))
     root = cluster.queues.get(path="root")
     assert (root.waiting_count, root.waiting_since, root.waiting_reason) == (1, since, "user_limit")
+
+
+def test_a_queue_with_a_dot_in_its_name_has_its_real_parent(cluster, sync):
+    sync(queues=["root", "root.users", "root.users.john.doe"])
+    assert cluster.queues.get(path="root.users.john.doe").parent_path == "root.users"
 
 
 def test_a_queue_that_returns_has_its_old_row(cluster, sync):
