@@ -1,5 +1,6 @@
 """Makes and resizes clusters."""
 
+import re
 from collections.abc import Sequence
 from contextlib import closing
 from typing import Any
@@ -14,6 +15,9 @@ from scheduler_ui.schedulers import NAMES, get_scheduler
 from scheduler_ui.schedulers.files import find_config, parse_resources
 from scheduler_ui.schedulers.live import Credentials, Identity, SchedulerError, SchedulerUnreachable
 from scheduler_ui.schedulers.model import UnusableInput
+
+# The end of an address in a scheduler's API or web pages. A gateway's own path may hold `/cluster/` too.
+PAGE = re.compile(r"/(ws/v1|ui2|cluster/(apps?|cluster|nodes|scheduler))(/.*)?$|/cluster/?$")
 
 
 @transaction.atomic
@@ -43,10 +47,7 @@ def clean_url(typed: str) -> str:
         raise UnusableInput("An address looks like http://rm.example.com:8088.")
     if url.username:
         raise UnusableInput("Give the user and password as credentials, not in the address, which others can see.")
-    path = url.path.partition("/ws/v1")[0].partition("/ui2")[0].rstrip("/")
-    for page in ("/cluster/apps", "/cluster/scheduler", "/cluster"):
-        path = path.removesuffix(page)
-    return f"{url.scheme}://{url.netloc}{path}"
+    return f"{url.scheme}://{url.netloc}{PAGE.sub('', url.path).rstrip('/')}"
 
 
 def discover(urls: Sequence[str], credentials: Credentials) -> tuple[str, Identity]:

@@ -6,6 +6,7 @@ from scheduler_ui.clusters.setup import clean_url
 from scheduler_ui.schedulers.model import UnusableInput
 from tests.cast import SIZE, TWO_TEAMS
 from tests.real import free_port
+from tests.yarn_live.support import recording, replay
 
 
 @pytest.mark.parametrize(
@@ -14,6 +15,8 @@ from tests.real import free_port
         ("rm:8088", "http://rm:8088"),
         ("http://rm:8088/cluster/apps", "http://rm:8088"),
         ("http://cluster:8088/ws/v1/cluster/info", "http://cluster:8088"),
+        ("http://rm:8088/cluster/app/application_1_0001", "http://rm:8088"),
+        ("https://knox/gateway/cluster/yarn/cluster/", "https://knox/gateway/cluster/yarn"),
         (" https://knox/gateway/prod/yarn/ ", "https://knox/gateway/prod/yarn"),
     ],
 )
@@ -60,3 +63,17 @@ def test_an_address_that_does_not_answer_leaves_no_cluster(db):
     with pytest.raises(CommandError, match=r"127\.0\.0\.1"):
         call_command("cluster", "add", "live", "--url", f"127.0.0.1:{free_port()}")
     assert not Cluster.objects.exists()
+
+
+def test_a_principal_without_a_keytab_is_refused(db):
+    with pytest.raises(CommandError, match="--keytab"):
+        call_command("cluster", "add", "live", "--url", f"127.0.0.1:{free_port()}", "--principal", "mirror")
+
+
+@pytest.mark.parametrize(("reveals", "note"), [(True, "was not used"), (False, "root.etl is in the config, but not")])
+def test_a_config_that_is_not_the_running_one_is_pointed_out(db, tmp_path, capsys, reveals, note):
+    (file := tmp_path / "config.xml").write_text(TWO_TEAMS)
+    bodies = {path: body for path, body in recording("3.5.0").items() if reveals or path != "scheduler-conf"}
+    with replay(bodies) as server:
+        call_command("cluster", "add", "live", "--url", server.url, "--config", str(file))
+    assert note in capsys.readouterr().err

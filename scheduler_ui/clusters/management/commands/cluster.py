@@ -15,6 +15,7 @@ from scheduler_ui.schedulers.files import read_site
 from scheduler_ui.schedulers.live import Credentials
 
 AUTHOR = "command line"
+FINDINGS_SHOWN = 5  # Enough to tell a wrong file. The overview has them all.
 
 
 def cluster_named(name: str) -> Cluster:
@@ -68,6 +69,8 @@ class Command(ProductCommand):
     def add_live(self, name: str, url: list[str], config: str, allow_apply: bool, **options: Any) -> Cluster:
         if options["resources"] or options["site"]:
             raise CommandError("A live cluster reports its own size and site settings. Drop --resources and --site.")
+        if options["principal"] and not options["keytab"]:
+            raise CommandError("A principal signs in with a keytab. Give --keytab too.")
         credentials = Credentials(
             user=options["user"],
             password=os.environ.get("SCHEDULER_UI_CLUSTER_PASSWORD", ""),
@@ -84,9 +87,13 @@ class Command(ProductCommand):
         except BaseException:
             cluster.delete()  # So that the same command can be tried again.
             raise
-        if running and cluster.version is None:
+        if running and cluster.version:
+            self.stderr.write(f"The scheduler reveals its own config, so {config} was not used.")
+        elif running:
             drafts.record_running(cluster, running, AUTHOR)
             recompute(cluster)
+            for finding in cluster.findings[:FINDINGS_SHOWN]:
+                self.stderr.write(f"{finding.level}: {finding.message}")
         return cluster
 
     def refresh(self, cluster: Cluster) -> Cluster:
