@@ -112,7 +112,7 @@ def test_what_it_drops_is_noticed_without_a_whole_list_and_still_answers(url, cl
     assert dropped.encode() in body_of(api.get("/ws/v1/cluster/apps?finishedTimeBegin=1"))
 
 
-def test_under_churn_and_a_restart_nothing_is_lost_or_stuck(mirror):
+def test_under_churn_and_a_restart_nothing_is_lost_or_stuck_and_a_lack_of_nodes_is_named(mirror):
     port, seen = free_port(), set()
 
     def has_dropped_some():
@@ -130,9 +130,12 @@ def test_under_churn_and_a_restart_nothing_is_lost_or_stuck(mirror):
     assert "took no connection" in cluster.sync_error
     assert listed(cluster) == before
 
-    with resource_manager(port=port, nodes=1, apps=3) as url:
+    with resource_manager(port=port, nodes=0, apps=3) as url:  # No node has come back yet.
         assert next_sync(cluster)
         assert listed(cluster) == listed_by(url)
+    verdicts = [application.waiting for application in cluster.applications.filter(listed=True)]
+    assert [(each.reason, each.evidence, each.setting) for each in verdicts] == [("no_nodes", "reported", None)] * 3
+    assert not any("raise" in f"{each.user_advice} {each.operator_advice}".lower() for each in verdicts)
     earlier = cluster.applications.filter(listed=False)
     assert set(earlier.values_list("key", flat=True)) == seen
     assert set(earlier.values_list("phase", flat=True)) - {"failed"} == {"finished", "vanished"}

@@ -1,6 +1,7 @@
 """Our copy of the protocol, side by side with a quiet real ResourceManager."""
 
 import json
+from contextlib import suppress
 
 import pytest
 from yarn_api_client import ResourceManager
@@ -103,10 +104,14 @@ def differing(paths, url, cluster, ours):
         return (mine.status_code, mine["Content-Type"], comparable(json.loads(body_of(mine)))) == expected
 
     paths = [path.strip(".").format(**names, finished=finished["finishedTime"]) for path in paths.split()]
-    # The scheduler may still be handing out the last containers.
-    for _ in range(3):
+
+    def all_agree():
         sync_now(cluster)
-        paths = [path for path in paths if not same(path)]
+        paths[:] = [path for path in paths if not same(path)]
+        return not paths
+
+    with suppress(AssertionError):
+        eventually(all_agree)  # The scheduler may still be handing out the last containers.
     return paths
 
 
@@ -144,7 +149,8 @@ def test_an_id_that_no_sync_has_brought_is_looked_up(url, cluster, ours):
 
 def test_a_running_application_with_unmet_requests_says_why(cluster):
     held = cluster.applications.filter(phase="running", queue="root.default").exclude(reason="")
-    assert {(each.reason, each.waiting.setting) for each in held} == {("user_limit", "user-limit-factor")}
+    expected = {("user_limit", "user-limit-factor")}
+    eventually(lambda: sync_now(cluster) or {(each.reason, each.waiting.setting) for each in held.all()} == expected)
 
 
 def test_live_queues_are_described_as_the_engine_describes_them(url):

@@ -1,7 +1,5 @@
 """Each reason, as a real ResourceManager produces it."""
 
-from contextlib import suppress
-
 import pytest
 
 from tests.real import eventually
@@ -48,13 +46,10 @@ def waiting(url, app, reason):
     """The scheduler looks at an application only on a node's heartbeat, so the verdict may take a moment."""
 
     def verdict():
-        return next(each.waiting for each in poll(url).applications if each.id == app)
+        found = next(each.waiting for each in poll(url).applications if each.id == app)
+        return found if found.reason == reason else print(found)
 
-    with suppress(AssertionError):
-        eventually(lambda: verdict().reason == reason)
-    found = verdict()
-    assert found.reason == reason, found
-    return found
+    return eventually(verdict)
 
 
 def test_the_queues_am_limit(url):
@@ -133,10 +128,3 @@ def test_a_partition_without_nodes(url):
 
 def test_an_am_that_has_its_container_is_in_line(url):
     assert "starting" in waiting(url, start(url, "labelled"), "in_line").message
-
-
-def test_a_cluster_without_nodes_gets_no_advice_to_raise_a_limit():
-    with resource_manager(nodes=0, apps=3) as url:
-        verdicts = [application.waiting for application in poll(url).applications]
-    assert [(each.reason, each.evidence, each.setting) for each in verdicts] == [("no_nodes", "reported", None)] * 3
-    assert not any("raise" in f"{each.user_advice} {each.operator_advice}".lower() for each in verdicts)
