@@ -210,11 +210,13 @@ def _store_snapshots(cluster: Cluster, replies: Mapping[str, bytes]) -> bool:
 
 
 def _schedule_next(cluster: Cluster, poll: live.Poll) -> None:
+    """Only lasting slowness stretches the pause: one slow poll may be a full look or a garbage collection."""
     usual = PAUSE_WHILE_APPLYING if applying.in_progress(cluster) else cluster.sync_seconds
-    pause = max(usual, PAUSE_PER_SCHEDULER_SECOND * poll.scheduler_seconds)
-    now = timezone.now()
+    seconds = min(poll.scheduler_seconds, cluster.sync_memo.get("scheduler_seconds", 0))
+    pause = max(usual, PAUSE_PER_SCHEDULER_SECOND * seconds)
+    now, memo = timezone.now(), poll.memo | {"scheduler_seconds": poll.scheduler_seconds}
     cluster.update(
-        synced_at=now, sync_error="", sync_memo=poll.memo, sync_pause=pause, sync_due_at=now + timedelta(seconds=pause)
+        synced_at=now, sync_error="", sync_memo=memo, sync_pause=pause, sync_due_at=now + timedelta(seconds=pause)
     )
 
 

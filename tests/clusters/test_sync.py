@@ -108,9 +108,9 @@ def test_a_quiet_poll_keeps_the_revision(cluster, sync):
     assert cluster.revision == revision
 
 
-def test_the_pause_stretches_for_a_slow_scheduler(cluster, sync):
-    sync(seconds=3)
-    assert cluster.sync_pause == 30
+def test_the_pause_stretches_for_a_slow_scheduler_but_not_for_one_slow_poll(cluster, sync):
+    pauses = [sync(seconds=seconds) or cluster.sync_pause for seconds in (0, 40, 0, 3, 3, 0)]
+    assert pauses == [10, 10, 10, 10, 30, 10]
 
 
 @pytest.mark.parametrize(("seconds", "outage", "pause"), [(0, 3600, 10), (60, 0, 10), (60, 3600, 600)])
