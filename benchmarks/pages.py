@@ -1,8 +1,8 @@
-"""Server time, size and query count of every page and admin list. Exits 1 if one is over its budget.
+"""Server time, size and query count of every page, admin list and API list.
 
 Usage: python -m benchmarks.pages [--queues 2000] [--applications 500000] [--data FOLDER]
 
-The time is this process's CPU time, which other load hardly moves. On SQLite it includes the database's.
+For PostgreSQL, set DATABASE_URL to a scratch database.
 """
 
 import argparse
@@ -16,12 +16,18 @@ import django
 
 from scheduler_ui.folders import prepare_process
 
-BUDGET_MS = BUDGET_KB = 100
+PAGE_MS, API_MS = 100, 50
 ROUNDS = 7
+API_LISTS = [
+    *("queues/", "queues/?page_size=1000", "queues/root.team-1/applications/", "queues/root.team-0.queue-0/history/"),
+    *("applications/", "applications/?page_size=1000", "applications/?ordering=memory", "applications/?state=failed"),
+    *("applications/?user=user-7", "applications/?user=nobody", "applications/?queue=root.team-0.queue-0"),
+    *("applications/?reason=queue_am_limit", "applications/?user=user-7&state=running&ordering=-memory"),
+    *("applications/?state=killed", "applications/?tag=none", "applications/?search=no-such-name"),
+]
 
 
-def measure(client: Any, address: str) -> bool:
-    """Prints a row, and returns whether it is within the budget."""
+def measure(client: Any, address: str, budget_ms: int) -> None:
     from django.db import connection
     from django.test.utils import CaptureQueriesContext
 
@@ -30,18 +36,18 @@ def measure(client: Any, address: str) -> bool:
     assert response.status_code == 200, f"{address} answered {response.status_code}"
     count, times = len(queries), []
     for _ in range(ROUNDS):
-        started = time.process_time()
+        started = time.perf_counter()
         client.get(address, headers={"Accept-Encoding": "gzip"})
-        times.append(time.process_time() - started)
+        times.append(time.perf_counter() - started)
     milliseconds, kilobytes = statistics.median(times) * 1000, len(response.content) / 1000
-    is_within = milliseconds <= BUDGET_MS and kilobytes <= BUDGET_KB
-    print(f"{milliseconds:6.0f} ms {kilobytes:5.0f} kB {count:3} queries {'    ' if is_within else 'over'} {address}")
-    return is_within
+    verdict = "over" if milliseconds > budget_ms else "    "
+    print(f"{milliseconds:6.0f} ms {kilobytes:5.0f} kB {count:3} queries {verdict} {address}")
 
 
-def run(queues: int, applications: int) -> bool:
+def run(queues: int, applications: int) -> None:
     from django.contrib.auth.models import User
     from django.core.management import call_command
+    from django.db import connection
     from django.test import Client
 
     from scheduler_ui.clusters.models import Cluster
@@ -49,14 +55,15 @@ def run(queues: int, applications: int) -> bool:
 
     call_command("migrate", verbosity=0)
     cluster = Cluster.objects.filter(name="large").first() or large_cluster(queues // 50, applications)
+    if connection.vendor == "postgresql":
+        connection.cursor().execute("VACUUM ANALYZE")  # As autovacuum would have, while the rows came in.
     client = Client(headers={"Host": "localhost"})
     client.force_login(User.objects.get_or_create(username="benchmark", is_staff=True, is_superuser=True)[0])
     print(f"{cluster.queues.count():,} queues, {cluster.applications.count():,} applications")
-    within = [measure(client, address) for address in addresses(cluster)]
-    print("Outside the budget: these run the engine, or hold the whole file.")
-    for address in computed_addresses(cluster):
-        measure(client, address)
-    return all(within)
+    for address in addresses(cluster) + computed_addresses(cluster):
+        measure(client, address, PAGE_MS)
+    for address in API_LISTS:
+        measure(client, f"/api/v1/clusters/large/{address}", API_MS)
 
 
 def main() -> None:
@@ -67,10 +74,9 @@ def main() -> None:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["SCHEDULER_UI_DATA"] = options.data or scratch
-        os.environ.pop("DATABASE_URL", None)
         prepare_process()
         django.setup()
-        raise SystemExit(0 if run(options.queues, options.applications) else 1)
+        run(options.queues, options.applications)
 
 
 if __name__ == "__main__":

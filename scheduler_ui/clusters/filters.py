@@ -1,7 +1,7 @@
 """One set of filters serves both a page and its API."""
 
+import re
 from datetime import MAXYEAR, MINYEAR, datetime, timedelta
-from functools import partial
 from typing import Any, get_args
 
 import django_filters as filters
@@ -9,6 +9,7 @@ import msgspec
 from django import forms
 from django.db.models import Q, QuerySet, TextField
 from django.db.models.functions import Cast
+from django_filters.fields import IsoDateTimeField
 
 from scheduler_ui.clusters.models import Application, Cluster, ConfigVersion, Queue
 from scheduler_ui.clusters.models.application import UNFINISHED, VANISHED, at_or_below
@@ -24,13 +25,18 @@ def choices(values: tuple[str, ...]) -> list[tuple[str, str]]:
     return [(value, value) for value in values]
 
 
-def validate_time(time: datetime) -> None:
-    """The first and last year might have no counterpart in UTC, and PostgreSQL takes no larger offset."""
-    if not MINYEAR < time.year < MAXYEAR or abs(time.utcoffset() or timedelta()) >= timedelta(hours=16):
-        raise forms.ValidationError("This time is out of range.")
+class TimeField(IsoDateTimeField):
+    def to_python(self, value: Any) -> datetime | None:
+        """The `+` of an offset arrives as a space, unless the client encoded it."""
+        time = super().to_python(value and re.sub(r"(?<=:\d\d)(\.\d+)? (?=\d\d:?\d\d$)", r"\1+", value))
+        # The first and last year might have no counterpart in UTC, and PostgreSQL takes no larger offset.
+        if time and not (MINYEAR < time.year < MAXYEAR and abs(time.utcoffset()) < timedelta(hours=16)):
+            raise forms.ValidationError("This time is out of range.")
+        return time
 
 
-TimeFilter = partial(filters.IsoDateTimeFilter, validators=[validate_time])
+class TimeFilter(filters.IsoDateTimeFilter):
+    field_class = TimeField
 
 
 class ApplicationFilter(filters.FilterSet):

@@ -19,7 +19,7 @@ def five(planned):
             report(1, name="Orders Daily", queue="root.etl.daily", type="SPARK", tags=["team:a", "hot"]),
             report(2, user="bo", queue="root.etl.backfill", state="ACCEPTED", phase="waiting", waiting=held),
             report(3, name="100%_done", state="FINISHED", phase="failed", finished_at=NOON),
-            report(4, name="Überweisung", queue="root.etl2", tags=["hotter"]),
+            report(4, name="Überweisung", queue="root.etl-2", tags=["hotter"]),
             report(5, queue="root.ETL.daily"),
         ],
     )
@@ -36,6 +36,7 @@ def numbers(api, address):
         ("state=ACCEPTED,Finished", [2, 3]),
         ("phase=failed", [3]),
         ("reason=queue_am_limit", [2]),
+        ("waiting=true", [2]),
         ("user=bo", [2]),
         ("queue=root.etl", [1, 2]),
         ("queue=backfill", [2]),
@@ -49,6 +50,7 @@ def numbers(api, address):
         ("search=user:ana queue:root.etl tag:team:a daily", [1]),
         ("submitted_after=2026-06-01T12:00:04Z", [4, 5]),
         ("submitted_before=2026-06-01T14:00:01%2B02:00", [1]),
+        ("submitted_before=2026-06-01T14:00:01.5+02:00", [1]),
         ("alive_at=2026-06-01T12:00:03Z", [1, 2]),
     ],
 )

@@ -1,9 +1,7 @@
 from datetime import datetime
 
-from django.db import models
+from django.db import connection, models
 from django.db.models import Q
-from django.db.models.functions import Left
-from django.db.models.lookups import Exact
 from django.utils import timezone
 
 from scheduler_ui.clusters.models.cluster import Cluster
@@ -15,7 +13,7 @@ from scheduler_ui.schedulers.resources import Resources
 UNFINISHED = ("waiting", "running")
 VANISHED = "vanished"  # The phase of one that the scheduler dropped before we saw it end.
 # Each ordering's index also holds these, so that no filter has to read past the documents.
-FILTERED = ["phase", "state", "reason", "user", "queue", "type", "tag_lines", "search_text"]
+FILTERED = ["phase", "state", "reason", "queue", "type", "tag_lines", "search_text"]
 
 
 def indexable(text: str, max_bytes: int) -> str:
@@ -24,8 +22,9 @@ def indexable(text: str, max_bytes: int) -> str:
 
 
 def at_or_below(path: str) -> Q:
-    # Not `startswith`, which ignores case on SQLite.
-    return Q(queue=path) | Q(Exact(Left("queue", len(path) + 1), f"{path}."))
+    if connection.vendor == "sqlite":  # Its `startswith` ignores case, and is slower. "/" is the byte after ".".
+        return Q(queue__gte=path, queue__lt=f"{path}/") & (Q(queue=path) | Q(queue__gte=f"{path}."))
+    return Q(queue=path) | Q(queue__startswith=f"{path}.")
 
 
 class ApplicationQuerySet(models.QuerySet["Application"]):
@@ -67,8 +66,11 @@ class Application(models.Model):
         constraints = [models.UniqueConstraint(fields=["cluster", "key"], name="one_application_per_key")]
         indexes = [
             models.Index(fields=["cluster", "application_id"], name="application_by_id"),
-            models.Index(fields=["cluster", "submitted_at", "id", *FILTERED], name="application_by_time"),
-            models.Index(fields=["cluster", "memory", "id", "submitted_at", *FILTERED], name="application_by_memory"),
+            models.Index(fields=["cluster", "submitted_at", "id", "user", *FILTERED], name="application_by_time"),
+            models.Index(fields=["cluster", "user", "submitted_at", "id", *FILTERED], name="application_by_user"),
+            models.Index(
+                fields=["cluster", "memory", "id", "submitted_at", "user", *FILTERED], name="application_by_memory"
+            ),
             models.Index(
                 fields=["cluster", "queue", "id", "partition", "phase", "state", "user", "type"],
                 condition=Q(listed=True),
