@@ -10,6 +10,7 @@ from rest_framework.response import Response
 
 from api.base import ClusterView
 from api.formats import read_body
+from api.v1.evaluate import Properties
 from api.v1.schema import schema_of, struct
 from scheduler_ui.clusters import applying, drafts
 from scheduler_ui.clusters.filters import VersionFilter
@@ -52,7 +53,7 @@ class FullVersionSerializer(VersionSerializer):
 class Proposal(Struct):
     """A new config: a file's text or a map of properties, or `edits` to the config in force."""
 
-    config: str | dict[str, str] | None = None
+    config: str | Properties | None = None
     edits: list[Edit] = []
     base: int | None = None
     note: str = ""

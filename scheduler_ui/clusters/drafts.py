@@ -1,6 +1,8 @@
 """Every edit of a config, from a page, the admin, the API or a command, is a draft made here."""
 
 import json
+from collections.abc import Mapping
+from contextlib import suppress
 
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
@@ -22,13 +24,21 @@ def require_operator(cluster: Cluster, user: Visitor) -> None:
         raise PermissionDenied(f"Only the operators of {cluster} can change it.")
 
 
-def read_config(cluster: Cluster, given: str | dict[str, str]) -> str:
+def read_config(cluster: Cluster, given: str | Mapping[str, object]) -> str:
     """The config within a file's text or a map of properties. A fragment is laid over the config in force."""
     text = given if isinstance(given, str) else json.dumps(given)
     found = find_config(text, cluster.version.config if cluster.version else None, cluster.kind)
     if found.scheduler != cluster.kind:
         raise UnusableInput(f"This is a {found.scheduler} config, and {cluster} runs {cluster.scheduler.title}.")
     return found.text
+
+
+def has_config(version: ConfigVersion, config: str) -> bool:
+    """Whatever their layout. Text that does not parse, as a draft's may not, matches nothing."""
+    try:
+        return version.cluster.scheduler.same_config(version.config, config)
+    except UnusableInput:
+        return False
 
 
 def assess(version: ConfigVersion) -> None:
@@ -98,10 +108,8 @@ def rewrite(draft: ConfigVersion, config: str) -> None:
 
 def reassess(draft: ConfigVersion) -> None:
     """Keeps an open draft's preview true as nodes and auto-created queues come and go."""
-    try:
+    with suppress(Conflict):  # Whoever changed it has assessed it too.
         rewrite(draft, draft.config)
-    except Conflict:
-        return  # Whoever changed it has assessed it too.
 
 
 def _unchanged(draft: ConfigVersion) -> dict[str, object]:
@@ -128,11 +136,10 @@ def put_in_force(version: ConfigVersion, outcome: str = "") -> None:
 def record_running(cluster: Cluster, config: str, author: str = "", note: str = "") -> ConfigVersion:
     """The cluster runs `config`: found on the scheduler, or so says `author`. An open draft may have predicted it."""
     cluster.lock()
-    same = cluster.scheduler.same_config
-    if cluster.version and same(cluster.version.config, config):
+    if cluster.version and has_config(cluster.version, config):
         return cluster.version
     open_drafts = cluster.versions.filter(status__in=ConfigVersion.OPEN).order_by("-number")
-    version = next((draft for draft in open_drafts if same(draft.config, config)), None)
+    version = next((draft for draft in open_drafts if has_config(draft, config)), None)
     version = version or ConfigVersion(cluster=cluster, config=config, author=author, note=note)
     outcome = f"Uploaded by {author} as the running config." if author else "Found on the scheduler."
     return record_seen(version, outcome if cluster.is_live else "")

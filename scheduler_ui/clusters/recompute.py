@@ -55,7 +55,8 @@ def _place_applications(cluster: Cluster, evaluation: Evaluation) -> None:
             "reason": NOTHING_RUNS.reason if queue else "",
             "waiting_since": application.submitted_at if queue else None,
         }
-        if application.phase != "running" and any(getattr(application, field) != value for field, value in placed.items()):
+        has_moved = any(getattr(application, field) != value for field, value in placed.items())
+        if has_moved and application.phase != "running":
             Application.objects.filter(pk=application.pk).update(**placed)
 
 

@@ -5,6 +5,7 @@ import pytest
 from scheduler_ui.clusters import applying, drafts
 from scheduler_ui.clusters.errors import Conflict
 from scheduler_ui.clusters.preview import gain, overuse, preview
+from scheduler_ui.schedulers.yarn.keys import PREFIX
 from tests.cast import TWO_TEAMS
 from tests.changes.support import begin, capacities, draft, propose, setting
 
@@ -66,6 +67,19 @@ def test_the_api_makes_a_draft_with_its_predicted_queues_and_applies_it(planned,
     applied = api.get(f"{VERSIONS}2/").json()
     assert (applied["status"], applied["applied_by"], applied["queues"]) == ("applied", "admin", made.json()["queues"])
     assert applied["queues"][-1]["partitions"][""]["guaranteed"]["memory-mb"] == 51200
+
+
+def test_a_map_of_properties_may_hold_numbers_and_booleans(planned, api):
+    values = {"root.etl.capacity": 49.5, "root.ml.capacity": 50.5, "root.ml.disable_preemption": True}
+    made = post(api, config={PREFIX + key: value for key, value in values.items()}).json()
+    assert made["valid"]
+    assert planned.scheduler.written(made["config"], "root.ml") == {"capacity": "50.5", "disable_preemption": "true"}
+
+
+def test_a_draft_that_does_not_parse_does_not_hide_a_change_made_elsewhere(planned):
+    drafts.save(drafts.propose(planned, "<configuration", "ana"))
+    assert drafts.record_running(planned, EVEN) == planned.version
+    assert planned.version.config == EVEN
 
 
 def test_an_invalid_draft_is_kept_and_cannot_be_applied(planned, api):
