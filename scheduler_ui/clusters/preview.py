@@ -12,7 +12,7 @@ from scheduler_ui.clusters.models import Change, Cluster, Size
 from scheduler_ui.clusters.scenarios import scenario_for, what_if
 from scheduler_ui.schedulers.base import Step
 from scheduler_ui.schedulers.live import NO_LIMIT, Limit
-from scheduler_ui.schedulers.model import Evaluation, Queue, Scenario
+from scheduler_ui.schedulers.model import Evaluation, Queue, Scenario, UnusableInput
 from scheduler_ui.schedulers.resources import Resources, excess, format_amount, format_resources
 
 NAMED_IN_SUMMARY = 3
@@ -187,3 +187,19 @@ def new_queue_paths(parent: str, count: int) -> list[str]:
 def diff(old: str, new: str) -> list[str]:
     """Unified, without the file names."""
     return list(difflib.unified_diff(old.splitlines(), new.splitlines(), lineterm=""))[2:]
+
+
+def settings_diff(cluster: Cluster, old: str, new: str) -> list[str]:
+    """Property by property, where a config has that form: a scheduler's own copy keeps no file's order or layout."""
+    try:
+        was, now = (_property_lines(cluster, config) for config in (old, new))
+    except UnusableInput:  # It has no such form, or does not parse.
+        return diff(old, new)
+    changed = sorted(was ^ now, key=lambda line: (line.partition("=")[0], line in now))
+    return [("+" if line in now else "-") + line for line in changed]
+
+
+def _property_lines(cluster: Cluster, config: str) -> set[str]:
+    """By way of XML, since a file that has such lines already would export as it is."""
+    export = cluster.scheduler.export
+    return set(export(export(config, "xml").text, "properties").text.splitlines())

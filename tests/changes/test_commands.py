@@ -3,6 +3,8 @@ import io
 import pytest
 from django.core.management import CommandError, call_command
 
+from scheduler_ui.schedulers.yarn.document import read_properties
+from scheduler_ui.schedulers.yarn.keys import PREFIX
 from tests.cast import TWO_TEAMS
 
 RESHARED = TWO_TEAMS.replace(">75<", ">50<").replace(">25<", ">50<")
@@ -23,9 +25,20 @@ def run(planned, tmp_path, capsys):
 
 def test_plan_prints_the_diff_and_then_the_biggest_loss_first(run):
     lines = run("plan", RESHARED).splitlines()
-    assert "+  <property><name>yarn.scheduler.capacity.root.ml.capacity</name><value>50</value></property>" in lines
+    assert lines[2:4] == [f"-{PREFIX}root.ml.capacity=25", f"+{PREFIX}root.ml.capacity=50"]
     rows = [line.split()[:3] for line in lines if line.startswith("root.")]
     assert (rows[0], rows[-1]) == (["root.etl", "-25", "GiB"], ["root.ml", "+25", "GiB"])
+
+
+def test_a_file_in_another_order_and_layout_gives_the_same_plan(run):
+    lines = "".join(f"{key} = {value}\n" for key, value in reversed(read_properties(RESHARED).items()))
+    assert run("plan", lines).split("\n\n")[:2] == run("plan", RESHARED).split("\n\n")[:2]
+
+
+def test_broken_xml_is_a_finding_with_its_line(run, capsys):
+    with pytest.raises(CommandError, match="would refuse"):
+        run("plan", "<configuration>\n<property>")
+    assert "new.xml:2: error: " in capsys.readouterr().out
 
 
 def test_plan_stores_nothing(run, planned):

@@ -1,5 +1,6 @@
 import sys
 import time
+from contextlib import suppress
 from typing import Any
 
 from django.core.exceptions import PermissionDenied
@@ -7,6 +8,7 @@ from django.core.management import CommandError, CommandParser
 from django.db import transaction
 
 from scheduler_ui.clusters import applying, drafts, tasks
+from scheduler_ui.clusters.errors import Conflict
 from scheduler_ui.clusters.management.commands import plan
 from scheduler_ui.clusters.management.commands.cluster import AUTHOR, cluster_named
 from scheduler_ui.clusters.models import Cluster, ConfigVersion
@@ -29,7 +31,7 @@ class Command(plan.Command):
         cluster = cluster_named(name)
         config = self.read(cluster, file)
         version = applying.in_progress(cluster)
-        if not (version and cluster.scheduler.same_config(version.config, config)):
+        if not (version and drafts.has_config(version, config)):
             version = self.start(cluster, config, file, options["yes"], options["note"])
         if version is None:
             return
@@ -37,7 +39,8 @@ class Command(plan.Command):
             self.follow(version)
         except KeyboardInterrupt:
             self.show("Cancelling.")
-            applying.cancel(version)
+            with suppress(Conflict):  # It has just ended, and following it says how.
+                applying.cancel(version)
             self.follow(version)
         for mismatch in version.mismatches:
             self.show(mismatch.message)

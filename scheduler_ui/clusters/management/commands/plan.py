@@ -10,7 +10,7 @@ from scheduler_ui.clusters import drafts
 from scheduler_ui.clusters.freed import freed_applications
 from scheduler_ui.clusters.management.commands.cluster import AUTHOR, cluster_named
 from scheduler_ui.clusters.models import Change, Cluster, ConfigVersion
-from scheduler_ui.clusters.preview import diff, gain, nonzero, overuse
+from scheduler_ui.clusters.preview import gain, nonzero, overuse, settings_diff
 from scheduler_ui.clusters.sync import sync_now
 from scheduler_ui.commands import ProductCommand, read_text
 from scheduler_ui.schedulers.resources import Resources, format_amount, format_resources
@@ -23,7 +23,7 @@ class Command(ProductCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("name", help="the cluster")
-        parser.add_argument("file", help="a whole config, or for YARN only the properties to change")
+        parser.add_argument("file", help="a whole config; for YARN, one without root.queues changes only its keys")
 
     def handle(self, *, name: str, file: str, **options: Any) -> None:
         cluster = cluster_named(name)
@@ -43,12 +43,13 @@ class Command(ProductCommand):
     def plan(self, cluster: Cluster, config: str, file: str) -> ConfigVersion | None:
         """Prints the preview of a valid draft, and returns it unsaved. None if the cluster has this config already."""
         base = cluster.version
-        if base and cluster.scheduler.same_config(base.config, config):
+        if base and drafts.has_config(base, config):
             self.show(f"{cluster} has this config already, as {base}.")
             return None
         draft = drafts.propose(cluster, config, AUTHOR)
         steps = [f"{number}. {step.text}" for number, step in enumerate(draft.steps, 1)]
-        for section in (diff(base.config, config) if base else [], list(table(cluster, draft.changes)), steps):
+        changed = settings_diff(cluster, base.config, config) if base else []
+        for section in (changed, list(table(cluster, draft.changes)), steps):
             for line in [*section, ""] if section else []:
                 self.show(line)
         is_whole_file = config == read_text(file)
