@@ -26,6 +26,7 @@ from tests.changes.support import (
     until_ended,
     until_waiting,
 )
+from tests.real import eventually
 from tests.yarn_live.support import MUTABLE, ask, kill, resource_manager, stand_in, start, submit
 
 pytestmark = pytest.mark.slow
@@ -119,7 +120,7 @@ def test_restoring_a_version_restarts_the_queues_that_it_ran(rm, live):
     kill(rm, submit(rm, "root.users.ana"))
     first = live.version.config
     until_ended(begin(live, [setting("root.users", "state", "STOPPED")]))
-    assert states(rm)["root.users.ana"] == "STOPPED"
+    eventually(lambda: states(rm)["root.users.ana"] == "STOPPED")  # It drains until it hears of the kill.
     applying.apply(restored := drafts.save(drafts.propose(live, first, "ana")), "ana")
     assert_verified(until_ended(restored))
     assert stored(rm) == QUEUES

@@ -62,7 +62,6 @@ def test_a_queue_that_was_stopped_outside_the_config_stays_stopped():
     ("edit", "words"),
     [
         (setting("", "resource-calculator", DOMINANT), "change resource-calculator."),
-        (setting("", "legacy-queue-mode.enabled", "false"), "change legacy-queue-mode.enabled."),
         (setting("root.a", "maximum-allocation-mb", 4096), "lower the largest container in root.a.b, root.a.c."),
         (setting("root.users", "auto-create-child-queue.enabled", "true"), "enabled on root.users."),
     ],
@@ -70,6 +69,13 @@ def test_a_queue_that_was_stopped_outside_the_config_stays_stopped():
 def test_what_only_a_restart_can_do_is_named(edit, words):
     (restart,) = (step for step in roll_out([edit])[0] if step.needs_restart)
     assert restart.text.endswith(words)
+
+
+def test_leaving_legacy_mode_says_that_a_restart_on_the_store_is_not_enough():
+    steps, _ = roll_out([setting("", "legacy-queue-mode.enabled", "false")])
+    restart, warning = (step.text for step in steps if step.needs_restart)
+    assert restart.endswith("change legacy-queue-mode.enabled.")
+    assert "in an XML file" in warning
 
 
 def test_a_weight_that_the_scheduler_kept_from_an_older_config_outweighs_a_smaller_percentage():

@@ -17,6 +17,10 @@ Properties = dict[str, str]
 
 NAMED_AT_MOST = 5
 FIXED_AT_START = ("resource-calculator", "legacy-queue-mode.enabled")
+MODE_IN_A_FILE = (
+    "Queues with weights reject every application until the ResourceManager starts with that key in an XML file. "
+    "A mutable store does not count."
+)
 
 
 class Listed(NamedTuple):
@@ -134,7 +138,10 @@ def _restarts(base: Config, target: Config, rollout: Rollout, last: Scenario) ->
         changes.append(f"switch {MANAGED}enabled on {named(switched)}")
     if _allocations(base) != _allocations(target) and (lowered := _lowered_allocations(last)):
         changes.append(f"lower the largest container in {named(lowered)}")
-    return [Step(f"Only a restart of the ResourceManager can {change}.", needs_restart=True) for change in changes]
+    texts = [f"Only a restart of the ResourceManager can {change}." for change in changes]
+    if base.legacy and not target.legacy:
+        texts.append(MODE_IN_A_FILE)
+    return [Step(text, needs_restart=True) for text in texts]
 
 
 def _allocations(config: Config) -> Properties:
