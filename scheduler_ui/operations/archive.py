@@ -1,4 +1,7 @@
-"""The whole database as one zip file that SQLite and PostgreSQL both take. Each member is a batch of rows."""
+"""The whole database as one zip file that SQLite and PostgreSQL both take. Each member is a batch of rows.
+
+A backup names the migrations that shaped it. A later release rebuilds those tables, fills them, and migrates.
+"""
 
 from collections.abc import Iterable, Iterator
 from itertools import count
@@ -8,9 +11,13 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 from django.conf import settings
 from django.contrib.auth.models import User
+from django.core.management import call_command
 from django.core.management.color import no_style
 from django.db import connection, connections, transaction
+from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
+from django.db.migrations.recorder import MigrationRecorder
+from django.db.migrations.state import ProjectState
 from django.db.models import DateTimeField, Model, UUIDField
 from django.template.defaultfilters import pluralize
 from msgspec import Raw, Struct, json, msgpack
@@ -26,6 +33,7 @@ TRANSIENT = ("django_session", "accounts_signinattempt", "operations_heartbeat")
 
 class Manifest(Struct):
     release: str
+    migrations: list[tuple[str, str]]  # The last of each app.
     columns: dict[str, list[str]]  # By table.
 
 
@@ -35,21 +43,17 @@ def contents() -> str:
     return " and ".join(f"{number:,} {noun}{pluralize(number)}" for noun, number in counts.items() if number)
 
 
-def _tables() -> dict[str, type[Model]]:
+def _tables(state: ProjectState) -> dict[str, type[Model]]:
     """The models as migrations see them, whose structs are plain text."""
-    models = MigrationLoader(None).project_state().apps.get_models(include_auto_created=True)
-    return {model._meta.db_table: model for model in models}
-
-
-def _manifest(tables: dict[str, type[Model]]) -> Manifest:
-    columns = {table: [field.attname for field in model._meta.fields] for table, model in tables.items()}
-    return Manifest(settings.RELEASE, {table: names for table, names in columns.items() if table not in TRANSIENT})
+    return {model._meta.db_table: model for model in state.apps.get_models(include_auto_created=True)}
 
 
 def write(file: IO[bytes]) -> None:
     """Reads one snapshot, and holds up no writer."""
-    tables, numbers = _tables(), count()
-    manifest = _manifest(tables)
+    loader, numbers = MigrationLoader(None), count()
+    tables = {table: model for table, model in _tables(loader.project_state()).items() if table not in TRANSIENT}
+    layout = {table: [field.attname for field in model._meta.fields] for table, model in tables.items()}
+    manifest = Manifest(settings.RELEASE, loader.graph.leaf_nodes(), layout)
     with ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive, connection.cursor() as cursor:
         archive.writestr(MANIFEST, json.encode(manifest))
         # Not `atomic`, which on SQLite takes the write lock.
@@ -72,30 +76,45 @@ def _batches(rows: Iterable[Any]) -> Iterator[list[Raw]]:
     yield batch
 
 
-@transaction.atomic
 def read(file: Path) -> None:
-    """Replaces every table's rows. If anything fails, nothing has changed."""
-    tables = _tables()
-    with ZipFile(file) as archive:
+    """Replaces every table. If anything fails, nothing has changed."""
+    # SQLite changes tables inside a transaction only if its constraint checks were turned off before.
+    with ZipFile(file) as archive, connection.constraint_checks_disabled(), transaction.atomic():
         manifest = json.decode(archive.read(MANIFEST), type=Manifest)
-        if manifest.columns != _manifest(tables).columns:
-            raise UnusableInput(f"Release {manifest.release} made this backup. Restore with it, and then upgrade.")
-        connection.ops.execute_sql_flush(connection.ops.sql_flush(no_style(), list(tables)))
+        tables = _empty_tables_of(manifest)
         for member in archive.namelist():
-            if model := tables.get(member.partition("/")[0]):
-                _insert(model, msgpack.decode(archive.read(member)))
-    with connection.cursor() as cursor:
-        for statement in connection.ops.sequence_reset_sql(no_style(), list(tables.values())):
-            cursor.execute(statement)
-    # An apply from the past must not go on to change a cluster.
-    ConfigVersion.objects.filter(status=ConfigVersion.Status.APPLYING).update(
-        status=ConfigVersion.Status.FAILED, outcome="A backup was restored. Check the cluster, then apply again."
-    )
+            if (table := member.partition("/")[0]) in tables:
+                _insert(tables[table], manifest.columns[table], msgpack.decode(archive.read(member)))
+        connection.check_constraints()  # PostgreSQL alters no table while checks are pending.
+        with connection.cursor() as cursor:
+            for statement in connection.ops.sequence_reset_sql(no_style(), list(tables.values())):
+                cursor.execute(statement)
+        call_command("migrate", verbosity=0, skip_checks=True)
+        # An apply from the past must not go on to change a cluster.
+        ConfigVersion.objects.filter(status=ConfigVersion.Status.APPLYING).update(
+            status=ConfigVersion.Status.FAILED, outcome="A backup was restored. Check the cluster, then apply again."
+        )
 
 
-def _insert(model: type[Model], rows: list[list[Any]]) -> None:
+def _empty_tables_of(manifest: Manifest) -> dict[str, type[Model]]:
+    """Drops our tables, and makes them as the backup's release had them."""
+    loader = MigrationLoader(None)
+    if not loader.graph.nodes.keys() >= set(manifest.migrations):
+        raise UnusableInput(f"Release {manifest.release} made this backup. Restore it with that or a later one.")
+    with connection.schema_editor() as editor:
+        for table in _tables(loader.project_state()):
+            editor.execute(editor.sql_delete_table % {"table": editor.quote_name(table)})
+    MigrationRecorder(connection).flush()
+    tables = _tables(MigrationExecutor(connection).migrate(manifest.migrations))
+    connection.ops.execute_sql_flush(connection.ops.sql_flush(no_style(), list(tables)))  # Migrations may add rows.
+    connection.check_constraints()  # On PostgreSQL this defers the checks that migrations made immediate.
+    return tables
+
+
+def _insert(model: type[Model], names: list[str], rows: list[list[Any]]) -> None:
     """Goes round `bulk_create`, which takes several times as long."""
-    fields, quote, database = model._meta.fields, connection.ops.quote_name, connections["default"]
+    by_name = {field.attname: field for field in model._meta.fields}
+    fields, quote, database = [by_name[name] for name in names], connection.ops.quote_name, connections["default"]
     for at, field in enumerate(fields):
         if isinstance(field, DateTimeField | UUIDField):  # Each database spells these its own way.
             for row in rows:

@@ -1,3 +1,4 @@
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from io import StringIO
 from zipfile import ZipFile
@@ -8,14 +9,27 @@ from django.contrib.sessions.models import Session
 from django.core.management import CommandError, call_command
 from django.db import connection
 
+from scheduler_ui.accounts.models import Token
 from scheduler_ui.clusters import actions
 from scheduler_ui.clusters.models import Cluster, ConfigVersion
+from scheduler_ui.folders import PACKAGE
 from scheduler_ui.operations import archive
 from scheduler_ui.schedulers.model import Submission
 from tests.operations.witness import PLAN, Witness, add_plan
 from tests.site import Site, postgres
 
 pytestmark = pytest.mark.django_db(transaction=True)
+
+LATER_MIGRATION = """
+from django.db import migrations, models
+
+class Migration(migrations.Migration):
+    dependencies = [("accounts", "%s")]
+    operations = [
+        migrations.RenameField("token", "hint", "prefix"),
+        migrations.AddField("token", "uses", models.IntegerField(default=7)),
+    ]
+"""
 
 
 def everything():
@@ -98,11 +112,28 @@ def test_a_damaged_backup_changes_nothing(file, damage):
     assert everything() == before
 
 
-def test_a_backup_with_other_tables_names_its_release(file):
+def test_a_backup_from_a_later_release_names_it(file):
     with ZipFile(file, "w") as zipped:
-        zipped.writestr(archive.MANIFEST, '{"release": "9.9", "columns": {}}')
+        zipped.writestr(archive.MANIFEST, '{"release": "9.9", "migrations": [["clusters", "9999"]], "columns": {}}')
     with pytest.raises(CommandError, match=r"Release 9\.9"):
         call_command("restore", file, replace=True)
+
+
+def test_a_later_release_with_other_tables_restores_and_migrates_a_backup(file, tmp_path, settings, monkeypatch):
+    later = shutil.copytree(PACKAGE / "accounts" / "migrations", tmp_path / "later_migrations")
+    (later / "9999_later.py").write_text(LATER_MIGRATION % max(later.glob("0*.py")).stem)
+    monkeypatch.syspath_prepend(tmp_path)
+    hint = Token.objects.get().hint
+    call_command("backup", file)
+    try:
+        settings.MIGRATION_MODULES = {"accounts": later.name}
+        call_command("restore", file, replace=True)
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT prefix, uses FROM accounts_token")
+            assert cursor.fetchall() == [(hint, 7)]
+    finally:
+        settings.MIGRATION_MODULES = {}
+        call_command("restore", file, replace=True)  # Other tests need this release's tables.
 
 
 def test_an_apply_that_was_under_way_does_not_resume(file):
