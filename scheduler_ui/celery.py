@@ -2,7 +2,9 @@ from typing import Any
 
 from celery import Celery, signals
 from django.conf import settings
+from django.db import connection
 
+from scheduler_ui.commands import migrate
 from scheduler_ui.folders import prepare_process
 
 prepare_process()
@@ -15,3 +17,10 @@ app.config_from_object("django.conf:settings", namespace="CELERY")
 def require_redis(**context: Any) -> None:
     if not settings.REDIS_URL:
         raise SystemExit("Celery needs REDIS_URL. Without it, `scheduler-ui serve` does the background work itself.")
+
+
+@signals.celeryd_init.connect
+def make_tables(**context: Any) -> None:
+    """If the database is down, Celery logs that and starts all the same."""
+    migrate()
+    connection.close()

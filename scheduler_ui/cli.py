@@ -14,6 +14,7 @@ USAGE = """usage: scheduler-ui COMMAND [options]
   restore   load such a file, into SQLite or PostgreSQL
 
 Each takes --help. `scheduler-ui help` also lists Django's commands, such as changepassword."""
+NEED_TABLES = {"changepassword", "createsuperuser", "dumpdata", "loaddata", "shell"}  # Of Django's commands.
 
 
 def main() -> None:
@@ -39,6 +40,22 @@ def manage(argv: list[str]) -> None:
 
     prepare_process()
     try:
+        if NEED_TABLES.intersection(argv[1:2]):
+            _make_tables()
         execute_from_command_line(argv)
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def _make_tables() -> None:
+    import django
+    from django.core.management import CommandError
+
+    from scheduler_ui.commands import migrate, one_line_errors
+
+    django.setup()
+    try:
+        with one_line_errors():
+            migrate()
+    except CommandError as error:
+        sys.exit(str(error))

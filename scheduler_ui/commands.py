@@ -27,16 +27,22 @@ class ProductCommand(BaseCommand):
     }
 
     def execute(self, *args: Any, **options: Any) -> str | None:
-        try:
+        with one_line_errors():
             migrate()
             return super().execute(*args, **options)
-        except DatabaseError as error:
-            where = "DATABASE_URL" if connection.vendor == "postgresql" else f"{data_folder()} and its disk"
-            raise CommandError(f"Cannot use the database: {summary(error).rstrip('.?')}. Check {where}.") from error
-        except ValidationError as error:
-            raise CommandError(" ".join(error.messages)) from error
-        except (UnusableInput, SchedulerError, OSError) as error:
-            raise CommandError(error) from error
+
+
+@contextmanager
+def one_line_errors() -> Iterator[None]:
+    try:
+        yield
+    except DatabaseError as error:
+        where = "DATABASE_URL" if connection.vendor == "postgresql" else f"{data_folder()} and its disk"
+        raise CommandError(f"Cannot use the database: {summary(error).rstrip('.?')}. Check {where}.") from error
+    except ValidationError as error:
+        raise CommandError(" ".join(error.messages)) from error
+    except (UnusableInput, SchedulerError, OSError) as error:
+        raise CommandError(error) from error
 
 
 def migrate() -> None:

@@ -59,7 +59,10 @@ def public_url(text: str) -> SplitResult:
 
 
 def redis_url(text: str) -> str:
-    matching(r"/?\d*")(_address(text, "redis", "rediss").path)
+    url = _address(text, "redis", "rediss")
+    matching(r"/?\d*")(url.path)
+    if url.scheme == "rediss" and "ssl_cert_reqs=" not in url.query:  # Celery would take any certificate.
+        return url._replace(query=f"{url.query}&ssl_cert_reqs=required".removeprefix("&")).geturl()
     return text
 
 

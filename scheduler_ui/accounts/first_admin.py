@@ -1,13 +1,18 @@
-"""The user `admin`, made while there is no other."""
+"""The user `admin`, made once in a database's life."""
 
 import secrets
 
 from django.contrib.auth.hashers import make_password
 from django.contrib.auth.models import User
+from django.db import transaction
+
+from scheduler_ui.accounts.models import FirstStart
 
 
+@transaction.atomic
 def ensure_admin() -> None:
-    if not User.objects.exists():
+    _, is_first = FirstStart.objects.get_or_create(pk=1)
+    if is_first:
         User.objects.get_or_create(username="admin", defaults={"is_staff": True, "is_superuser": True})
 
 

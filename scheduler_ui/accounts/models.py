@@ -56,6 +56,15 @@ class Token(models.Model):
         return f"{self.hint}… {self.name}"
 
 
+class FirstStart(models.Model):
+    """One row: when `admin` was made. It keeps a deleted or renamed `admin` from coming back."""
+
+    at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return str(self.at)
+
+
 class SignInAttempt(models.Model):
     """A password tried in the last few minutes, and not found right."""
 

@@ -8,12 +8,14 @@ from unittest.mock import Mock
 
 import httpx
 import pytest
+from django.contrib.auth.models import User
 from django.core.management import call_command
 
 from scheduler_ui import environment
+from scheduler_ui.accounts.first_admin import first_password
 from scheduler_ui.clusters.management.commands import serve
-from tests.real import free_port
-from tests.site import Site
+from tests.real import eventually, free_port
+from tests.site import Site, redis
 
 MANAGE = (sys.executable, Path(__file__).parents[2] / "manage.py")
 PUBLIC = "https://ops.example.com/scheduler"
@@ -53,6 +55,26 @@ def test_the_public_address_is_spelled_as_browsers_send_it(typed):
     assert environment.public_url(typed).geturl() == PUBLIC
 
 
+@pytest.mark.parametrize(
+    ("typed", "used"),
+    [
+        ("", "?ssl_cert_reqs=required"),
+        ("?ssl_ca_certs=ca.pem", "?ssl_ca_certs=ca.pem&ssl_cert_reqs=required"),
+        ("?ssl_cert_reqs=none", "?ssl_cert_reqs=none"),
+    ],
+)
+def test_the_certificate_of_redis_is_verified_unless_told_otherwise(typed, used):
+    assert environment.redis_url(f"rediss://cache/0{typed}") == f"rediss://cache/0{used}"
+
+
+def test_admin_is_made_beside_earlier_users_and_only_once(db):
+    User.objects.create_superuser("boss")
+    assert first_password()
+    assert not first_password()
+    User.objects.get(username="admin").delete()
+    assert not first_password()
+
+
 def test_a_setting_can_come_from_a_file_as_editors_save_it(tmp_path, monkeypatch):
     (tmp_path / "size").write_bytes(b"\xef\xbb\xbf12\r\n")
     monkeypatch.setenv("SIZE_FILE", str(tmp_path / "size"))
@@ -82,6 +104,16 @@ class TestStart:
         (line,) = site.run("serve", check=False).stderr.splitlines()
         assert "DATABASE_URL" in line
         assert "hunter2" not in line
+
+    @pytest.mark.parametrize(
+        "command", ["createsuperuser --noinput --username boss --email a@example.com", "shell -c User.objects.count()"]
+    )
+    def test_a_command_of_django_can_be_the_first(self, tmp_path, command):
+        assert Site(tmp_path, MANAGE).run(*command.split(), check=False).returncode == 0
+
+    def test_a_worker_can_be_the_first(self, tmp_path):
+        with redis() as broker, (site := Site(tmp_path, MANAGE, REDIS_URL=broker)).celery("worker"):
+            eventually(lambda: site.run("migrate", "--check", check=False).returncode == 0, 120)
 
     def test_a_worker_without_redis_says_so(self, tmp_path):
         with Site(tmp_path).celery("worker") as worker:
