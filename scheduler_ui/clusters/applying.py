@@ -87,8 +87,7 @@ def _step(version: ConfigVersion, client: Client) -> tuple[Status, str]:
     if not Cluster.objects.filter(pk=version.cluster_id, allow_apply=True).exists():
         return Status.FAILED, "Changes are no longer allowed here, so nothing more was sent. Stopped queues stay so."
     try:
-        if version.cancelling:
-            client.retreat(base, version.config)
+        if version.cancelling and client.retreat(base, version.config):
             return Status.DRAFT, "The apply was cancelled."
         progress = client.advance(base, version.config)
     except SchedulerRefused as refusal:
@@ -112,5 +111,7 @@ def verify(cluster: Cluster, version: ConfigVersion) -> None:
     verdict = f"Verified: all {count:,} queues of the config are as predicted."
     if version.mismatches:
         verdict = "Applied, but the scheduler reports other figures than we predicted."
+    if version.cancelling:
+        verdict += " It was too late to cancel."
     restarts = (step.text for step in version.steps if step.needs_restart)
     drafts.put_in_force(version, " ".join([verdict, *restarts, warning]).strip())

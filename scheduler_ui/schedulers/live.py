@@ -203,6 +203,6 @@ class Client(ABC):
         """Takes the next step from config `base` to `target`, judged from what the scheduler has now. Never waits."""
         raise SchedulerRefused("This scheduler's API cannot change its config. Export the draft instead.")
 
-    def retreat(self, base: str, target: str) -> None:
-        """Undoes the steps of an unfinished `advance`."""
+    def retreat(self, base: str, target: str) -> bool:
+        """Undoes the steps of an unfinished `advance`. False if it is too late, since `target` is loaded."""
         raise SchedulerRefused("This scheduler's API cannot change its config.")

@@ -241,6 +241,16 @@ def test_a_change_whose_answer_is_lost_is_not_sent_again(rm, connect):
         assert not [request for request in server.requests if "validate" in request.path]
 
 
+def test_a_cancel_after_the_config_was_loaded_ends_as_applied(rm, connect):
+    with relay(rm, lambda send: send() and None) as server:
+        version = begin(connect(server.url), RESHARE)
+        with pytest.raises(SchedulerUnreachable):
+            synced(version)
+        applying.cancel(version)
+        assert_verified(until_ended(version))
+    assert version.outcome.endswith("too late to cancel.")
+
+
 def test_nothing_more_is_sent_once_changes_are_no_longer_allowed(rm, connect):
     application = start(rm, "root.ml")
     with relay(rm) as server:

@@ -146,8 +146,8 @@ class YarnClient(Client):
     def advance(self, base: str, target: str) -> Progress:
         return Mutation(self.connection, base, target).advance()
 
-    def retreat(self, base: str, target: str) -> None:
-        Mutation(self.connection, base, target).retreat()
+    def retreat(self, base: str, target: str) -> bool:
+        return Mutation(self.connection, base, target).retreat()
 
     def _get(self, path: str) -> bytes:
         return self.connection.get(f"{API}/{path}")

@@ -54,9 +54,9 @@ class Mutation:
         restarted = [queue.path for queue in self.queues if self.rollout.restarts(queue.path)]
         return self._step(self._running(self.target, restarted), "Loaded the new config.")
 
-    def retreat(self, refresh: bool = False) -> None:
-        """Once the target is loaded it is too late, and this tidies up instead."""
-        if self._is_loaded():
+    def retreat(self, refresh: bool = False) -> bool:
+        """Whether it was in time. Once the target is loaded, this tidies up instead."""
+        if is_loaded := self._is_loaded():
             goals = [self.target]
         else:
             self._require_base()
@@ -65,6 +65,7 @@ class Mutation:
             if refresh or goal != self.stored:
                 self._send(goal)
                 refresh = False
+        return not is_loaded
 
     def _look(self) -> None:
         self.version = self._version()
