@@ -13,7 +13,7 @@ from rest_framework.response import Response
 from api.base import ClusterView
 from api.formats import JSONRenderer, read_body
 from api.v1.queues import PARTITION, QueueView
-from api.v1.schema import schema_of, struct
+from api.v1.schema import RowSerializer, schema_of, struct
 from api.v1.spreadsheet import CSVRenderer, application_rows
 from scheduler_ui.clusters import actions
 from scheduler_ui.clusters.filters import ApplicationFilter
@@ -24,7 +24,7 @@ from scheduler_ui.schedulers.model import Submission
 from scheduler_ui.schedulers.resources import Resources
 
 
-class ApplicationSerializer(serializers.ModelSerializer[Application]):
+class ApplicationSerializer(RowSerializer[Application]):
     id = serializers.CharField(source="application_id")
     tags = struct(list[str])
     allocated = struct(Resources)

@@ -2,13 +2,13 @@ from django.db.models import QuerySet
 from rest_framework import generics, serializers
 
 from api.base import ClusterView
-from api.v1.schema import struct
+from api.v1.schema import RowSerializer, struct
 from scheduler_ui.clusters.models import Cluster, Node
 from scheduler_ui.schedulers.model import Finding
 from scheduler_ui.schedulers.resources import Resources
 
 
-class ClusterSerializer(serializers.ModelSerializer[Cluster]):
+class ClusterSerializer(RowSerializer[Cluster]):
     scheduler = serializers.CharField(source="kind")
     live = serializers.BooleanField(source="is_live")
     urls = struct(list[str])
@@ -47,7 +47,7 @@ class ClusterDetail(ClusterView, generics.RetrieveAPIView[Cluster]):
         return self.cluster
 
 
-class NodeSerializer(serializers.ModelSerializer[Node]):
+class NodeSerializer(RowSerializer[Node]):
     capacity = struct(Resources)
     used = struct(Resources)
 

@@ -10,7 +10,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from api.base import ClusterView
-from api.v1.schema import struct
+from api.v1.schema import RowSerializer, struct
 from scheduler_ui.clusters import history
 from scheduler_ui.clusters.filters import QueueFilter
 from scheduler_ui.clusters.models import Queue, QueueTemplate, UsageSample
@@ -21,7 +21,7 @@ from scheduler_ui.schedulers.resources import Resources
 PARTITION = OpenApiParameter("partition", str, description="Only this partition. YARN's unlabelled one is empty.")
 
 
-class QueueSummarySerializer(serializers.ModelSerializer[Queue]):
+class QueueSummarySerializer(RowSerializer[Queue]):
     partitions = struct(dict[str, Share])
     properties = struct(dict[str, str])
     templates = struct(dict[TemplateKind, dict[str, str]])
@@ -96,7 +96,7 @@ class Period(serializers.Serializer[Any]):
     end = serializers.DateTimeField(default=timezone.now)
 
 
-class SampleSerializer(serializers.ModelSerializer[UsageSample]):
+class SampleSerializer(RowSerializer[UsageSample]):
     used = struct(Resources)
     pending = struct(Resources)
     guaranteed = struct(Resources)
@@ -122,7 +122,7 @@ class QueueHistory(QueueView):
         return Response(SampleSerializer(samples, many=True).data)
 
 
-class QueueTemplateSerializer(serializers.ModelSerializer[QueueTemplate]):
+class QueueTemplateSerializer(RowSerializer[QueueTemplate]):
     properties = struct(dict[str, str])
 
     class Meta:

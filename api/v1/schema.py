@@ -1,14 +1,17 @@
 """The OpenAPI schema. Our structs describe themselves, through msgspec."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
+from django.db.models import Model
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from drf_spectacular.utils import extend_schema_field
 from drf_spectacular.views import SpectacularSwaggerSplitView
 from rest_framework import serializers
 
 from scheduler_ui.security import POLICY
+
+Row = TypeVar("Row", bound=Model)
 
 components: dict[str, Any] = {}
 
@@ -20,14 +23,17 @@ def schema_of(shape: Any) -> dict[str, Any]:
 
 
 class StructField(serializers.Field[Any, Any, Any, Any]):
-    """Hands a typed value straight to the renderer."""
-
-    def to_representation(self, value: Any) -> Any:
-        return value
+    """A typed value of a `RowSerializer`."""
 
 
 def struct(shape: Any, **options: Any) -> StructField:
     return extend_schema_field(schema_of(shape))(type("Struct", (StructField,), {}))(read_only=True, **options)
+
+
+class RowSerializer(serializers.ModelSerializer[Row]):
+    # Leaves every value as it is, since the renderer knows them all. DRF's own conversions are far slower.
+    def to_representation(self, instance: Row) -> dict[str, Any]:
+        return {name: getattr(instance, str(field.source)) for name, field in self.fields.items()}
 
 
 def add_struct_components(result: dict[str, Any], **context: Any) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from rest_framework.response import Response
 from api.base import ClusterView
 from api.formats import read_body
 from api.v1.evaluate import Properties
-from api.v1.schema import schema_of, struct
+from api.v1.schema import RowSerializer, schema_of, struct
 from scheduler_ui.clusters import applying, drafts
 from scheduler_ui.clusters.filters import VersionFilter
 from scheduler_ui.clusters.models import Change, ConfigVersion
@@ -20,7 +20,7 @@ from scheduler_ui.schedulers.base import Step
 from scheduler_ui.schedulers.model import Edit, Finding, Queue, UnusableInput
 
 
-class VersionSerializer(serializers.ModelSerializer[ConfigVersion]):
+class VersionSerializer(RowSerializer[ConfigVersion]):
     base = serializers.IntegerField(source="base_number", allow_null=True)
 
     class Meta:
@@ -29,6 +29,12 @@ class VersionSerializer(serializers.ModelSerializer[ConfigVersion]):
             *("number", "base", "status", "valid", "author", "note", "summary", "created_at"),
             *("applied_by", "applied_at", "outcome"),
         ]
+
+    def to_representation(self, instance: ConfigVersion) -> dict[str, Any]:
+        """Once a client reads `applied`, the queues that it reads next are this version's."""
+        cluster = self.context["view"].cluster
+        is_computing = not cluster.is_live and cluster.is_recomputing and cluster.version_id == instance.pk
+        return super().to_representation(instance) | ({"status": "applying"} if is_computing else {})
 
 
 class FullVersionSerializer(VersionSerializer):
@@ -81,7 +87,7 @@ class VersionList(ClusterView, generics.ListAPIView[ConfigVersion]):
             raise UnusableInput("Give `base`: the number of the version that you started from.")
         drafts.require_base(self.cluster, proposal.base)
         draft = drafts.propose(self.cluster, self.config_of(proposal), request.user.username, proposal.note)
-        return Response(FullVersionSerializer(drafts.save(draft)).data, 201)
+        return Response(FullVersionSerializer(drafts.save(draft), context={"view": self}).data, 201)
 
     def config_of(self, proposal: Proposal) -> str:
         if proposal.config is not None:
@@ -114,7 +120,7 @@ class Apply(VersionView):
     def post(self, request: Request, **address: Any) -> Response:
         version = self.get_object()
         applying.apply(version, request.user.username)
-        return Response(VersionSerializer(version).data, 202)
+        return Response(VersionSerializer(version, context={"view": self}).data, 202)
 
 
 class Cancel(VersionView):

@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from scheduler_ui.schedulers.live import ApplicationDetails, Client, Credentials, Limit
 from scheduler_ui.schedulers.model import Edit, Evaluation, Queue, Scenario, TemplateKind
 
@@ -22,7 +24,7 @@ class Export(NamedTuple):
     rollout: str  # The shell command that puts the file in force.
 
 
-class Step(NamedTuple):
+class Step(Struct):
     text: str
     needs_restart: bool = False
 

@@ -1,4 +1,4 @@
-from tests.cast import every_row, mixed_config
+from tests.cast import every_row, mixed_config, work, yarn_config
 
 C = "/api/v1/clusters/plan"
 
@@ -23,3 +23,11 @@ def test_a_path_may_hold_a_slash(api, plan):
     plan("partitions:\n- name: default\n  queues:\n  - name: a/b\n", "memory=1Gi,vcore=1")
     assert api.get(f"{C}/queues/root.a/b/?partition=default").json()["path"] == "root.a/b"
     assert api.get(f"{C}/queues/root.a/b/applications/").json()["results"] == []
+
+
+def test_a_version_reads_as_applied_once_its_queues_are_computed(api, planned):
+    api.post(f"{C}/versions/", {"config": yarn_config({"root.queues": "a", "root.a.capacity": "100"}), "base": 1})
+    assert api.post(f"{C}/versions/2/apply/").json()["status"] == "applying"
+    work()
+    assert api.get(f"{C}/versions/2/").json()["status"] == "applied"
+    assert api.get(f"{C}/queues/root.a/").status_code == 200

@@ -64,6 +64,7 @@ def test_the_api_makes_a_draft_with_its_predicted_queues_and_applies_it(planned,
     made = post(api, config=EVEN, note="Even")
     assert (made.status_code, made.json()["number"], made.json()["valid"]) == (201, 2, True)
     assert api.post(f"{VERSIONS}2/apply/").status_code == 202
+    work()
     applied = api.get(f"{VERSIONS}2/").json()
     assert (applied["status"], applied["applied_by"], applied["queues"]) == ("applied", "admin", made.json()["queues"])
     assert applied["queues"][-1]["partitions"][""]["guaranteed"]["memory-mb"] == 51200
