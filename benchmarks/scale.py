@@ -89,8 +89,8 @@ def fill(count: int) -> None:
     """Runs inside the site. Stores applications that a scheduler has since dropped, with 1.5 kB documents."""
     from django.db import connection, transaction
 
+    from scheduler_ui.clusters.mirror import store_applications
     from scheduler_ui.clusters.models import Cluster
-    from scheduler_ui.clusters.sync import store_applications
     from scheduler_ui.schedulers.live import Application
 
     random, now, cluster = Random(1), datetime.now(UTC), Cluster.objects.get()

@@ -6,10 +6,10 @@ from django.db import transaction
 from django.utils import timezone
 
 from scheduler_ui.clusters.applying import require_changes_allowed
+from scheduler_ui.clusters.mirror import store_applications
 from scheduler_ui.clusters.models import Application, Cluster
 from scheduler_ui.clusters.recompute import NOTHING_RUNS, recompute
 from scheduler_ui.clusters.scenarios import placement_of
-from scheduler_ui.clusters.sync import store_applications
 from scheduler_ui.schedulers import live
 from scheduler_ui.schedulers.model import Submission, UnusableInput
 

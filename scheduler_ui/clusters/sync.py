@@ -2,22 +2,20 @@
 
 import logging
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from typing import Any
 
-import xxhash
 from django.db import OperationalError
 from django.db.models import Q
 from django.utils import timezone
-from msgspec.structs import asdict, astuple
 
-from scheduler_ui.clusters import applying, drafts, history, rows
+from scheduler_ui.clusters import applying, drafts, history
 from scheduler_ui.clusters.leases import LeaseLost, holding_lease, leased
-from scheduler_ui.clusters.models import Application, Cluster, Snapshot, UsageSample
-from scheduler_ui.clusters.models.application import UNFINISHED, VANISHED
-from scheduler_ui.clusters.preview import OTHER_FIGURES
+from scheduler_ui.clusters.mirror import store_poll
+from scheduler_ui.clusters.models import Cluster, UsageSample
+from scheduler_ui.clusters.models.application import UNFINISHED
 from scheduler_ui.clusters.recompute import recompute
 from scheduler_ui.schedulers import live
 from scheduler_ui.schedulers.model import Finding
@@ -28,11 +26,9 @@ PAUSE_PER_SCHEDULER_SECOND = 10  # Keeps us under a tenth of the scheduler's tim
 PAUSE_WHILE_APPLYING = 1
 USUAL_PAUSE_AFTER_FAILURE = 30  # Or the cluster's interval, if that is shorter.
 TIDY_EVERY = timedelta(hours=1)
-MAX_NAME_BYTES = 2000  # PostgreSQL indexes 2,700 at most.
 UNREADABLE_CONFIG = Finding(
     "error", "We cannot read the config that the scheduler runs, so explanations and previews may be out of date."
 )
-APPLICATION_FIELDS = [field.name for field in Application._meta.fields if field.name not in ("id", "cluster", "key")]
 
 
 def sync_now(cluster: Cluster) -> None:
@@ -54,7 +50,7 @@ def sync(cluster: Cluster) -> None:
     """Needs the cluster's lease. Safe to repeat; a failure is recorded, and empties nothing."""
     started = timezone.now()
     try:
-        _mirror(cluster)
+        _poll_and_store(cluster)
         if timezone.now() - cluster.tidied_at > TIDY_EVERY:
             tidy(cluster, timezone.now())
     except (LeaseLost, Cluster.DoesNotExist):
@@ -80,7 +76,7 @@ def _record_failure(cluster: Cluster, started: datetime, message: str, **fields:
         cluster.update(sync_error=message.replace("\0", ""), sync_due_at=now + pause, **fields)
 
 
-def _mirror(cluster: Cluster) -> None:
+def _poll_and_store(cluster: Cluster) -> None:
     memo = cluster.sync_memo
     listed = cluster.applications.filter(listed=True).values_list("key", "fingerprint", "phase", "finished_at")
     known = {key: live.Known(fingerprint, phase not in UNFINISHED, end) for key, fingerprint, phase, end in listed}
@@ -88,7 +84,7 @@ def _mirror(cluster: Cluster) -> None:
         applied = applying.take_step(cluster, client)
         poll = client.poll({} if applied else memo, known)
     with holding_lease(cluster):
-        _store(cluster, poll, known)
+        store_poll(cluster, poll, known)
         if applied:
             applying.verify(cluster, applied)
         elif poll.config is not None and not applying.in_progress(cluster):
@@ -112,101 +108,6 @@ def _surviving_the_config(cluster: Cluster) -> Iterator[None]:
         if cluster.is_recomputing or cluster.findings != [UNREADABLE_CONFIG]:
             logger.exception("Cannot read the config of %s", cluster)
             cluster.record_change(computed_inputs=cluster.inputs, findings=[UNREADABLE_CONFIG])
-
-
-def _store(cluster: Cluster, poll: live.Poll, known: Mapping[str, live.Known]) -> None:
-    inputs_before = _engine_inputs(cluster)
-    release, site, writable = astuple(poll.identity)
-    cluster.update(resources=poll.resources, release=release, site=site or cluster.site, writable=writable)
-    stored = store_applications(cluster, poll.applications)
-    dropped = list(known.keys() - poll.listed)
-    _mark_dropped(cluster, dropped)
-    changed = [
-        bool(stored or dropped),
-        rows.store_queues(cluster, [queue for queue in poll.queues if _is_storable(queue.path)], poll.limits),
-        poll.nodes is not None and _store_nodes(cluster, poll.nodes),
-        _store_snapshots(cluster, poll.snapshots),
-        inputs_changed := _engine_inputs(cluster) != inputs_before,
-    ]
-    if any(changed):
-        cluster.record_change(recompute=inputs_changed)
-    if cluster.is_stale:
-        history.interrupt(cluster)
-    history.record(cluster, timezone.now())
-
-
-def _engine_inputs(cluster: Cluster) -> object:
-    """What explanations, drift and previews depend on, apart from the config."""
-    queues = cluster.queues.present().values_list("path", "partitions", *OTHER_FIGURES)
-    sizes = {path: (rest, [(s.guaranteed, s.maximum) for s in shares.values()]) for path, shares, *rest in queues}
-    return cluster.resources, cluster.site, cluster.release, sizes
-
-
-def _is_storable(*names: str) -> bool:
-    """Users choose queue names and ids. A record that the database would refuse is left out, lest it stop the rest."""
-    text = "".join(names)
-    return "\0" not in text and len(text.encode()) <= MAX_NAME_BYTES
-
-
-def store_applications(cluster: Cluster, reports: Sequence[live.Application]) -> bool:
-    """Returns whether there were any to store."""
-    reports = [report for report in reports if _is_storable(report.key, report.partition, report.state)]
-    if not reports:
-        return False
-    held_up = cluster.applications.filter(waiting_since__isnull=False, phase="running")
-    since = dict(held_up.values_list("key", "waiting_since"))
-    for batch in rows.batches(list({report.key: report for report in reports}.values())):
-        _restore_names(cluster, {report.key: report for report in batch if not report.name})
-        Application.objects.bulk_create(
-            [Application.from_report(cluster, report, since.get(report.key)) for report in batch],
-            update_conflicts=True,
-            unique_fields=["cluster", "key"],
-            update_fields=APPLICATION_FIELDS,
-        )
-    return True
-
-
-def _restore_names(cluster: Cluster, nameless: Mapping[str, live.Application]) -> None:
-    """YuniKorn knows an application's name and tags only while it has pods."""
-    for stored in cluster.applications.filter(key__in=nameless).only("cluster", "key", "name", "tag_lines"):
-        report = nameless[stored.key]
-        report.name, report.tags = stored.name, report.tags or stored.tags
-
-
-def _mark_dropped(cluster: Cluster, keys: list[str]) -> None:
-    for batch in rows.batches(keys):
-        dropped = cluster.applications.filter(key__in=batch)
-        dropped.update(listed=False, dropped_at=cluster.synced_at or timezone.now())
-        dropped.filter(phase__in=UNFINISHED).update(
-            phase=VANISHED,
-            state=VANISHED,
-            waiting=None,
-            reason="",
-            waiting_since=None,
-            allocated={},
-            pending={},
-            memory=0,
-        )
-
-
-def _store_nodes(cluster: Cluster, nodes: Sequence[live.Node]) -> bool:
-    wanted = [asdict(node) for node in nodes if _is_storable(node.id, node.partition, node.rack, node.state)]
-    for row in wanted:
-        row["name"] = row.pop("id")
-    return rows.replace(cluster, cluster.nodes.all(), ["name"], wanted)
-
-
-def _store_snapshots(cluster: Cluster, replies: Mapping[str, bytes]) -> bool:
-    stored = dict(cluster.snapshots.values_list("path", "digest"))
-    changed = [
-        Snapshot(cluster=cluster, path=path, digest=digest, body=body)
-        for path, body in replies.items()
-        if (digest := xxhash.xxh3_128_hexdigest(body)) != stored.get(path)
-    ]
-    Snapshot.objects.bulk_create(
-        changed, update_conflicts=True, unique_fields=["cluster", "path"], update_fields=["digest", "body"]
-    )
-    return bool(changed)
 
 
 def _schedule_next(cluster: Cluster, poll: live.Poll) -> None:

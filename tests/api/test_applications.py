@@ -3,7 +3,7 @@ import io
 
 import pytest
 
-from scheduler_ui.clusters.sync import store_applications
+from scheduler_ui.clusters.mirror import store_applications
 from scheduler_ui.schedulers.live import Waiting
 from tests.cast import NOON, body_of, every_row, report, yarn_config
 

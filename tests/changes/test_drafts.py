@@ -6,7 +6,7 @@ from scheduler_ui.clusters import applying, drafts
 from scheduler_ui.clusters.errors import Conflict
 from scheduler_ui.clusters.preview import gain, overuse, preview
 from scheduler_ui.schedulers.yarn.keys import PREFIX
-from tests.cast import TWO_TEAMS
+from tests.cast import TWO_TEAMS, work
 from tests.changes.support import begin, capacities, draft, propose, setting
 
 VERSIONS = "/api/v1/clusters/plan/versions/"
