@@ -114,6 +114,7 @@ DATABASES = {"default": {**DATABASE, "CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS":
 CELERY_BROKER_URL = REDIS_URL or None
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None  # For ever.
 CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 5, "socket_timeout": 30, "socket_keepalive": True}
+CELERY_TASK_DEFAULT_QUEUE = "scheduler-ui"  # In a shared Redis, a worker would discard other programs' tasks.
 CELERY_TASK_IGNORE_RESULT = True
 # Tasks mostly wait on schedulers. With many threads, a slow cluster delays no other.
 CELERY_WORKER_POOL = "threads"
@@ -143,6 +144,7 @@ REST_FRAMEWORK = {
 SPECTACULAR_SETTINGS = {
     "TITLE": "Scheduler UI",
     "VERSION": RELEASE,
+    "SERVERS": [{"url": PUBLIC_URL.path}] if PUBLIC_URL.path else [],
     "SWAGGER_UI_DIST": "SIDECAR",
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
     "SERVE_PERMISSIONS": ["rest_framework.permissions.IsAuthenticated"],

@@ -174,6 +174,9 @@ class TestBehindAProxy:
         reply = site.api.get("/scheduler/login/", headers={"X-Forwarded-Proto": "http"})
         assert reply.headers["Location"] == f"{PUBLIC}/login/"
 
+    def test_the_schema_sends_clients_to_the_prefix(self, site):
+        assert site.api.get("/scheduler/api/v1/schema/?format=json").json()["servers"] == [{"url": "/scheduler"}]
+
     def test_probes_answer_to_any_host_name(self, site):
         assert site.api.get("/healthz", headers={"Host": "pod-7"}).status_code == 200
 
