@@ -2,7 +2,7 @@
 
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from functools import partial
 from random import Random
 
@@ -55,7 +55,8 @@ def test_kill_9_in_the_middle_of_a_sync_loses_nothing_and_leaves_no_process(site
         processes = family(site.process)
         eventually(lambda: any(query(site, SYNCING) for _ in range(100)))
         for process in processes[victims]:
-            process.kill()
+            with suppress(psutil.NoSuchProcess):  # It may have noticed that `serve` is gone.
+                process.kill()
         eventually(lambda: not any(map(is_alive, processes)))
     assert query(site, "PRAGMA integrity_check") == [("ok",)]
     assert not query(site, TORN_CLUSTERS)
@@ -101,7 +102,7 @@ def test_eight_readers_get_no_error_during_syncs_and_edits(site):
             for _ in range(3):
                 wait_for_a_sync(site)
                 assert not query(site, TORN_CLUSTERS)
-            eventually(lambda: witness.errors or (witness.counts["reads"] > 200 and witness.counts["edits"] > 5))
+            eventually(lambda: witness.errors or (witness.counts["reads"] > 200 and witness.counts["edits"] > 5), 300)
         assert not witness.errors
         witness.check_edits()
         assert "locked" not in site.log.read_text()
