@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN = .venv/bin
-# ARGS="-m ''" adds the slow tests, which start real schedulers.
+INSTALL = $(BIN)/pip install --quiet --disable-pip-version-check
+# Passed on. `make test ARGS="-m ''"` adds the slow tests, and `make run ARGS="--port 8001"` moves the site.
 ARGS ?=
 
 .PHONY: run test lint pins
@@ -8,20 +9,24 @@ ARGS ?=
 run: .venv/installed
 	$(BIN)/scheduler-ui serve --demo $(ARGS)
 
-test: .venv/installed
+test: .venv/dev-installed
 	$(BIN)/pytest -m "not slow" $(ARGS)
 
-lint: .venv/installed
+lint: .venv/dev-installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-pins: .venv/installed
+pins: .venv/dev-installed
 	$(BIN)/uv pip compile -q --universal --no-header --no-annotate pyproject.toml -o requirements.txt
 	$(BIN)/uv pip compile -q --universal --no-header --no-annotate pyproject.toml --extra dev -c requirements.txt -o requirements-dev.txt
 
-.venv/installed: pyproject.toml requirements-dev.txt
+.venv/installed: pyproject.toml requirements.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check -r requirements-dev.txt -e .
+	$(INSTALL) -r requirements.txt -e .
+	touch $@
+
+.venv/dev-installed: .venv/installed requirements-dev.txt
+	$(INSTALL) -r requirements-dev.txt
 	touch $@
