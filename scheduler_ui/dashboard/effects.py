@@ -6,12 +6,11 @@ from typing import Any, NamedTuple
 from django.core.paginator import Paginator
 from django.http import QueryDict
 
-from scheduler_ui.clusters.models import Change, Cluster, Size
-from scheduler_ui.clusters.preview import diff, gain, overuse
-from scheduler_ui.dashboard.standing import Figures
+from scheduler_ui.clusters.models import Change, Cluster, ConfigVersion, Size
+from scheduler_ui.clusters.preview import diff, gain, overuse, settings_diff
+from scheduler_ui.dashboard.standing import Figures, Lens
 from scheduler_ui.dashboard.words import before_and_after
-from scheduler_ui.schedulers.model import Share
-from scheduler_ui.schedulers.resources import format_amount
+from scheduler_ui.schedulers.resources import Resources, format_amount
 
 EFFECTS_PER_PAGE = 50
 DIFF_LINES = 300
@@ -34,19 +33,25 @@ def effects_of(
     if not changes:
         return {}
     shares = dict(cluster.queues.present().values_list("path", "partitions"))
+    weighed = Lens(cluster, query).weighed
 
-    def share_of(change: Change) -> Share:
-        return shares.get(change.path, {}).get(change.partition) or Share()
+    def use_of(change: Change) -> Resources:
+        share = shares.get(change.path, {}).get(change.partition)
+        return share.used if share else {}
+
+    def overuse_of(change: Change) -> str:
+        used = {name: amount for name, amount in use_of(change).items() if name in weighed}
+        return overuse(change, used) if used else ""
 
     page = Paginator(changes, size).get_page(query.get("page"))
     return {
         "page": page,
-        "rows": [effect_of(cluster, change, share_of(change)) for change in page],
-        "overused": sum(bool(overuse(change, used)) for change in changes if (used := share_of(change).used)),
+        "rows": [effect_of(cluster, change, use_of(change), overuse_of(change)) for change in page],
+        "overused": sum(bool(overuse_of(change)) for change in changes),
     }
 
 
-def effect_of(cluster: Cluster, change: Change, share: Share) -> Effect:
+def effect_of(cluster: Cluster, change: Change, used: Resources, exceeded: str) -> Effect:
     """In memory, unless only another resource's guarantee moves."""
     before, after = change.before or Size({}, {}), change.after or Size({}, {})
     names = list(dict.fromkeys([cluster.scheduler.memory, *before.guaranteed, *after.guaranteed]))
@@ -56,12 +61,15 @@ def effect_of(cluster: Cluster, change: Change, share: Share) -> Effect:
     limits = [(name, before.maximum.get(name, 0), now) for name, now in after.maximum.items()]
     if change.before and (moved := [" → ".join(before_and_after(*each)) for each in limits if each[1] != each[2]]):
         also.append(f"maximum {', '.join(moved)}")
-    figures = Figures(resource, new, share.used.get(resource, 0), 0, (change.after or before).maximum.get(resource, 0))
+    figures = Figures(resource, new, used.get(resource, 0), 0, (change.after or before).maximum.get(resource, 0))
     sizes = before_and_after(resource, old, new)
-    return Effect(change, sizes, new - old, figures, old, overuse(change, share.used), also + change.also)
+    return Effect(change, sizes, new - old, figures, old, exceeded, also + change.also)
 
 
-def diff_of(old: str, new: str) -> dict[str, Any]:
-    lines = diff(old, new)
+def diff_of(old: ConfigVersion | None, new: ConfigVersion) -> dict[str, Any]:
+    if old and not (old.author and new.author):  # One is the scheduler's own copy, in a layout that nobody chose.
+        lines = settings_diff(new.cluster, old.config, new.config)
+    else:
+        lines = diff(old.config if old else "", new.config)
     shown = [(DIFF_STYLES.get(line[:1], ""), line[:300].rstrip("\r\n")) for line in lines[:DIFF_LINES]]
     return {"lines": shown, "hidden": len(lines) - len(shown)}

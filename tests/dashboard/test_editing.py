@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from scheduler_ui.clusters import applying, drafts
 from scheduler_ui.dashboard.views.editing import digest_of
+from scheduler_ui.schedulers.live import Limit
 from tests.cast import TWO_TEAMS
 from tests.dashboard.test_pages import text_of
 
@@ -41,6 +42,17 @@ def test_opening_the_editor_saves_nothing(admin_client, planned):
 def test_giving_points_shows_the_biggest_loss_first(send):
     shown = text_of(send("draft/?queue=root.ml", {"action": "give", "points": 10}))
     assert shown.index("etl 75 → 65 GiB -10 GiB") < shown.index("etl.daily") < shown.index("ml 25 → 35 GiB +10 GiB")
+
+
+@pytest.mark.parametrize(("used", "is_flagged"), [({"memory-mb": 70 << 10}, True), ({"vcores": 1000}, False)])
+def test_a_queue_is_left_above_its_guarantee_only_in_what_the_scheduler_weighs(
+    admin_client, planned, draft, used, is_flagged
+):
+    etl = planned.queues.get(path="root.etl")
+    etl.partitions[""].used = used
+    etl.save()
+    planned.queues.filter(path="root").update(limits=[Limit("Maximum", 0, 1, resource="memory-mb")])
+    assert ("Left above its new guarantee" in admin_client.get(f"{PLAN}versions/2/").text) == is_flagged
 
 
 def test_a_sum_that_is_off_is_saved_and_fixed_in_one_click(send, planned):
@@ -106,6 +118,15 @@ def test_a_moved_base_shows_what_changed_meanwhile(admin_client, planned, draft)
 
 def test_any_two_versions_are_compared(admin_client, draft):
     assert "ml 40 → 25 GiB" in text_of(admin_client.get(f"{PLAN}versions/compare/?from=2&to=1"))
+
+
+def test_the_diff_against_a_schedulers_own_copy_ignores_its_layout(admin_client, planned):
+    planned.versions.update(author="")
+    drafts.save(drafts.propose(planned, OTHER.replace("<property>", "\n  <property>"), "ana"))
+    lines = admin_client.get(f"{PLAN}versions/2/?tab=diff").context["diff"]()["lines"]
+    assert [line.rpartition("root.")[2] for _, line in lines] == [
+        *("etl.capacity=75", "etl.capacity=60", "ml.capacity=25", "ml.capacity=40")
+    ]
 
 
 def test_a_viewer_reads_a_draft_and_changes_nothing(client, planned, draft, member):

@@ -120,7 +120,7 @@ def evidence(request: HttpRequest, version: ConfigVersion) -> dict[str, Any]:
         "effects": effects_of(cluster, version.changes, request.GET),
         "errors": [finding for finding in version.findings if finding.level == "error"],
         "warnings": [finding for finding in version.findings if finding.level == "warning"],
-        "diff": lambda: diff_of(version.base.config if version.base else "", version.config),
+        "diff": lambda: diff_of(version.base, version),
         "freed": lambda: freed_applications(cluster, version.changes),
         "meanwhile": cluster.versions.filter(applied_at__gt=version.created_at)
         .defer(*version.LARGE_FIELDS)

@@ -125,7 +125,7 @@ def compare(request: HttpRequest, cluster: Cluster) -> HttpResponse:
         new=new,
         errors=[finding for finding in compared.evaluation.findings if finding.level == "error"],
         effects=effects_of(cluster, compared.changes, request.GET),
-        diff=diff_of(old.config, new.config),
+        diff=diff_of(old, new),
     )
 
 
