@@ -4,6 +4,8 @@ const REFRESH_MS = 60_000;
 const UNITS = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
 const BINARY_STEPS = Array.from({ length: 63 }, (_, power) => 2 ** power);
 const WHOLE_STEPS = Array.from({ length: 30 }, (_, at) => [1, 2, 5][at % 3] * 10 ** Math.floor(at / 3));
+// The axis names no seconds, so its ticks are whole minutes apart.
+const TIME_STEPS = [1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720, 1440, 2880, 7200, 14400, 43200, 525600].map((minutes) => minutes * 60);
 
 const colour = (name, opacity = "") => () =>
   getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim() + opacity;
@@ -18,7 +20,7 @@ function bytes(value) {
 function line(label, name, format, more = {}) {
   // With the pointer elsewhere, the legend gives the last figures.
   const value = (plot, amount, series, at) => format(at == null ? plot.data[series]?.findLast((each) => each != null) : amount);
-  return { label, value, stroke: colour(name), width: 1.5, points: { show: false }, paths: uPlot.paths.stepped({ align: 1 }), ...more };
+  return { label, value, tone: name, stroke: colour(name), width: 1.5, points: { show: false }, paths: uPlot.paths.stepped({ align: 1 }), ...more };
 }
 
 function markVersions(plot, versions) {
@@ -73,9 +75,10 @@ function makePlot(figure, latest) {
       ...size(),
       tzDate,
       cursor: { y: false, drag: { setScale: false } },
+      legend: { markers: { stroke: (drawn, at) => `var(--${drawn.series[at].tone})` } },
       scales: { x: { range: () => latest().span }, y: { range: above }, n: { range: (_, low, high) => [0, 6 * (high || 1)] } },
       axes: [
-        { ...axis, values: hours, size: 28, space: 64, grid: { show: false } },
+        { ...axis, values: hours, incrs: TIME_STEPS, size: 28, space: 64, grid: { show: false } },
         { ...axis, values: amounts, size: 68, incrs: latest().isBytes ? BINARY_STEPS : WHOLE_STEPS, filter: positive },
       ],
       series: [

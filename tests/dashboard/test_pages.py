@@ -211,3 +211,13 @@ def test_applying_the_demos_draft_frees_as_many_as_it_promised(admin_client):
     promised = len(context["freed"]())
     admin_client.post(review, {"digest": context["digest"]})
     assert before - held.count() == promised > 0
+
+
+def test_a_queue_shows_its_kind_exact_sizes_and_templates(admin_client, large):
+    queue = large.queues.get(path="root.team-1")
+    queue.templates = {"common": {"priority": "1"}, "leaf": {"capacity": "2w"}, "parent": {"capacity": "3w"}}
+    queue.save()
+    shown = text_of(admin_client.get(f"{LARGE}queues/root.team-1/"))
+    assert f"Type parent Mode {queue.mode} Creation method static Auto-creation eligibility " in shown
+    assert "Common template priority = 1 Leaf template capacity = 2w Parent template capacity = 3w" in shown
+    assert f"memory-mb={queue.partitions[''].guaranteed['memory-mb']}," in shown

@@ -39,6 +39,12 @@ def held(amounts: dict[str, int], resource: str) -> str:
 
 
 @register.filter
+def exact(amounts: dict[str, int]) -> str:
+    """In the scheduler's own names and units."""
+    return ", ".join(f"{name}={value}" for name, value in amounts.items())
+
+
+@register.filter
 def reason(code: str) -> str:
     return words.REASONS.get(code, code)
 

@@ -53,6 +53,7 @@ def queue(request: HttpRequest, cluster: Cluster, path: str) -> HttpResponse:
         users=tightest_by_user([limit for limit in limits if limit.user and person in limit.user.lower()]),
         arithmetic=found.explanation.arithmetic.get(lens.partition) if found.explanation else None,
         templates={kind: found.templates.get(kind) for kind in cluster.scheduler.template_prefixes},
+        template_count=sum(map(len, found.templates.values())),
         ranges=RANGES,
         **({} if is_poll else placement(request, cluster, found) | next_size(request, cluster, found, lens)),
     )
@@ -76,7 +77,8 @@ def tightest_by_user(limits: list[Limit]) -> list[Limit]:
 
 
 def placement(request: HttpRequest, cluster: Cluster, queue: Queue) -> dict[str, Any]:
-    form = PlacementForm(request.GET if "user" in request.GET else None, initial={"asks": queue.path})
+    asks = queue.path if queue.type == "leaf" else ""  # A parent takes no applications.
+    form = PlacementForm(request.GET if "user" in request.GET else None, initial={"asks": asks})
     return {"placing": form, "placed": placement_of(cluster, form.submission()) if form.is_valid() else None}
 
 
