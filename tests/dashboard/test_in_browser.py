@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from tests.browser import new_page, sign_in
 from tests.cast import yarn_config
 from tests.dashboard.looking import flaws
+from tests.real import free_port
 from tests.site import Site
 
 pytestmark = pytest.mark.slow
@@ -168,3 +169,19 @@ def test_searching_and_drafting_work_without_javascript(site, browser):
         page.get_by_role("link", name="batch.training").click()
         page.get_by_role("button", name="Preview").click()
         expect(page.locator(".effects")).to_contain_text("batch.spark")
+
+
+def test_a_first_run_under_a_path_prefix_stays_under_it(tmp_path, page):
+    port, asked = free_port(), []
+    url = f"http://127.0.0.1:{port}/ops/scheduler"
+    page.on("request", lambda request: asked.append(request.url))
+    with Site(tmp_path, SCHEDULER_UI_URL=url).serve("--workers", 1, port=port) as site:
+        sign_in(page, url, site.password)
+        page.get_by_role("button", name="Open the example").click()
+        for link in ["example-yarn", "data.ml", "Last night"]:
+            page.get_by_role("link", name=link).click()
+        expect(page.locator("figcaption")).to_contain_text("18:00 to")
+        page.get_by_role("button", name="Preview").click()
+        expect(page.locator(".effects")).to_contain_text("data.etl")
+        page.close()  # Before the site ends, or a poll would fail.
+    assert [address for address in asked if not address.startswith(url)] == []

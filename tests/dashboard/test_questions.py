@@ -99,11 +99,11 @@ def site(tmp_path_factory, browser):
 
 def connect(page, site, name, url):
     page.goto(f"{site.url}/add/")
-    page.get_by_placeholder("production").fill(name)
     page.get_by_label("Address").fill(url)
     page.get_by_label("Allow changes").check()
     page.get_by_role("button", name="Test").click()
     expect(page.get_by_role("status")).to_contain_text(re.compile(r"(YARN|YuniKorn) .*answers"))
+    page.get_by_placeholder("production").fill(name)
     page.get_by_role("button", name="Connect").click()
     expect(page.get_by_role("heading", level=1)).to_contain_text("applications wait", timeout=180_000)
     expect(page.locator(".plot canvas")).to_be_visible()
@@ -198,7 +198,6 @@ def test_who_may_submit_here_and_where_would_this_users_job_land(visit):
 def test_where_would_a_pod_of_this_namespace_land(visit):
     visit.click("kube", "Queues", "namespaces")
     expect(visit.main.locator("#access")).to_contain_text("Anyone, through root")
-    visit.page.get_by_label("Asks for queue").fill("")
     visit.page.get_by_label("Tags").fill("namespace=web")
     visit.type(re.compile("^User$"), "ana")
     expect(visit.main.get_by_role("status")).to_contain_text("Allowed: it lands in root.namespaces.web")
@@ -239,6 +238,19 @@ def test_an_operator_kills_an_application(site, visit):
     visit.main.get_by_text("Kill", exact=True).click()
     visit.main.get_by_role("button", name="Kill it").click()
     expect(visit.main.locator(".verdict")).to_contain_text("Killed")
+
+
+def test_an_operator_moves_an_application_or_reads_why_not(site, visit):
+    def move(queue):
+        visit.main.get_by_text("Move", exact=True).click()
+        visit.type("To the queue", queue)
+
+    job = results(site, "hadoop/applications/?phase=running&queue=root.etl")[-1]
+    visit.page.goto(f"{site.url}/clusters/hadoop/applications/{job['id']}/")
+    move("root.nowhere")
+    expect(visit.main.get_by_role("alert")).to_contain_text("refused: Unauthorized attempt to move")
+    move("root.users.shared")
+    expect(visit.main.locator(".verdict")).to_contain_text("in root.users.shared")
 
 
 def guarantee_on(url, path):

@@ -1,5 +1,6 @@
 """Where is my job, and why does it wait?"""
 
+import json
 from collections import Counter
 from typing import Any
 
@@ -16,7 +17,7 @@ from scheduler_ui.clusters.models import Application, Cluster
 from scheduler_ui.clusters.models.application import UNFINISHED
 from scheduler_ui.clusters.paging import page_of
 from scheduler_ui.dashboard.frame import cluster_view, show, telling_failures
-from scheduler_ui.schedulers.live import SchedulerRefused
+from scheduler_ui.schedulers.live import Reply, SchedulerRefused
 
 PAGE_SIZE = 50
 MAX_COUNT = 10_000
@@ -124,5 +125,12 @@ def act(request: HttpRequest, cluster: Cluster, found: Application | None) -> No
     else:
         reply = actions.move(cluster, found.application_id, request.POST.get("queue", "").strip().replace("\0", ""), by)
     if reply.status >= 300:
-        raise SchedulerRefused(f"The scheduler refused: {reply.body[:1000].decode(errors='replace')}")
+        raise SchedulerRefused(f"The scheduler refused: {cause_in(reply)[:1000]}")
     messages.success(request, f"The scheduler agreed to {action} it. This page follows at the next sync.")
+
+
+def cause_in(reply: Reply) -> str:
+    try:
+        return str(json.loads(reply.body)["RemoteException"]["message"])
+    except (ValueError, KeyError, TypeError):
+        return reply.body.decode(errors="replace")

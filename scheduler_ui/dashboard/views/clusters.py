@@ -51,6 +51,7 @@ def add(request: HttpRequest) -> HttpResponse:
         raise PermissionDenied("Only admins can add clusters.")
     action = request.POST.get("action")
     connect = ConnectForm(request.POST if action in ("test", "connect") else None, auto_id="connect-%s")
+    connect.fields["name"].required = action != "test"
     upload = ImportForm(request.POST, request.FILES) if action == "import" else ImportForm()
     with telling_failures(request):
         if action == "examples":
