@@ -3,7 +3,7 @@
 
 - name: example-yarn
   config: capacity-scheduler.xml
-  site: {yarn.acl.enable: "true", yarn.admin.acl: yarn}
+  site: {yarn.acl.enable: "true", yarn.admin.acl: yarn, yarn.resourcemanager.scheduler.monitor.enable: "true"}
   nodes: 20
   ids: application_1767225600000_{:04}
   states: {waiting: ACCEPTED, running: RUNNING, finished: FINISHED, failed: FAILED}

@@ -28,7 +28,7 @@ class Effect(NamedTuple):
 
 
 def effects_of(
-    cluster: Cluster, changes: Sequence[Change], query: QueryDict, size: int = EFFECTS_PER_PAGE
+    cluster: Cluster, config: str, changes: Sequence[Change], query: QueryDict, size: int = EFFECTS_PER_PAGE
 ) -> dict[str, Any]:
     if not changes:
         return {}
@@ -43,11 +43,13 @@ def effects_of(
         used = {name: amount for name, amount in use_of(change).items() if name in weighed}
         return overuse(change, used) if used else ""
 
+    overused = [change for change in changes if overuse_of(change)]
     page = Paginator(changes, size).get_page(query.get("page"))
     return {
         "page": page,
         "rows": [effect_of(cluster, change, use_of(change), overuse_of(change)) for change in page],
-        "overused": sum(bool(overuse_of(change)) for change in changes),
+        "overused": len(overused),
+        "preempts": cluster.scheduler.preempts(config, cluster.site, overused[0].partition) if overused else None,
     }
 
 

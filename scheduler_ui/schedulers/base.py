@@ -76,6 +76,10 @@ class Scheduler(ABC):
         """Whether the scheduler reads both alike, whatever their layout."""
 
     @abstractmethod
+    def preempts(self, config: str, site: Mapping[str, str], partition: str) -> bool | None:
+        """Whether preemption is on in this partition, though single queues may opt out. None if unknown."""
+
+    @abstractmethod
     def connect(self, urls: Sequence[str], credentials: Credentials) -> Client: ...
 
     @abstractmethod

@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from scheduler_ui.clusters import applying, drafts
 from scheduler_ui.dashboard.views.editing import digest_of
+from scheduler_ui.schedulers import get_scheduler
 from scheduler_ui.schedulers.live import Limit
 from tests.cast import TWO_TEAMS
 from tests.dashboard.test_pages import text_of
@@ -53,6 +54,23 @@ def test_a_queue_is_left_above_its_guarantee_only_in_what_the_scheduler_weighs(
     etl.save()
     planned.queues.filter(path="root").update(limits=[Limit("Maximum", 0, 1, resource="memory-mb")])
     assert ("Left above its new guarantee" in admin_client.get(f"{PLAN}versions/2/").text) == is_flagged
+
+
+@pytest.mark.parametrize(("enabled", "said"), [("true", "Preemption is on"), ("false", "is off"), (None, "not known")])
+def test_a_draft_that_leaves_a_queue_above_its_guarantee_speaks_of_preemption(
+    admin_client, planned, draft, enabled, said
+):
+    etl = planned.queues.get(path="root.etl")
+    etl.partitions[""].used = {"memory-mb": 70 << 10}
+    etl.save()
+    planned.update(site={"yarn.resourcemanager.scheduler.monitor.enable": enabled} if enabled else {})
+    assert said in admin_client.get(f"{PLAN}versions/2/").text
+
+
+@pytest.mark.parametrize(("setting", "is_on"), [("", True), ("preemption: {enabled: false}, ", False)])
+def test_yunikorn_preempts_unless_its_partition_says_no(setting, is_on):
+    config = f"partitions: [{{name: default, {setting}queues: [{{name: root}}]}}]"
+    assert get_scheduler("yunikorn").preempts(config, {}, "default") is is_on
 
 
 def test_a_sum_that_is_off_is_saved_and_fixed_in_one_click(send, planned):

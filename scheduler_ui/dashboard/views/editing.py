@@ -117,7 +117,7 @@ def evidence(request: HttpRequest, version: ConfigVersion) -> dict[str, Any]:
     return {
         "version": version,
         "digest": digest_of(version),
-        "effects": effects_of(cluster, version.changes, request.GET),
+        "effects": effects_of(cluster, version.config, version.changes, request.GET),
         "errors": [finding for finding in version.findings if finding.level == "error"],
         "warnings": [finding for finding in version.findings if finding.level == "warning"],
         "diff": lambda: diff_of(version.base, version),

@@ -84,7 +84,7 @@ def placement(request: HttpRequest, cluster: Cluster, queue: Queue) -> dict[str,
 
 def next_size(request: HttpRequest, cluster: Cluster, queue: Queue, lens: Lens) -> dict[str, Any]:
     form = WhatIfForm(request.GET)
-    if not (form.is_valid() and form.cleaned_data["new"] and cluster.version_id):
+    if not (form.is_valid() and form.cleaned_data["new"] and cluster.version):
         return {}
     changes = next_queues(cluster, queue.path, form.cleaned_data["new"]).changes
     here = [change for change in changes if change.partition == lens.partition]
@@ -92,7 +92,7 @@ def next_size(request: HttpRequest, cluster: Cluster, queue: Queue, lens: Lens) 
     return {
         "asked": form.cleaned_data["new"],
         "newcomer": next((change.after for change in here if not change.before), None),
-        "effects": effects_of(cluster, others, request.GET, EFFECTS_SHOWN),
+        "effects": effects_of(cluster, cluster.version.config, others, request.GET, EFFECTS_SHOWN),
     }
 
 

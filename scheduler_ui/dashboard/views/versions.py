@@ -124,7 +124,7 @@ def compare(request: HttpRequest, cluster: Cluster) -> HttpResponse:
         old=old,
         new=new,
         errors=[finding for finding in compared.evaluation.findings if finding.level == "error"],
-        effects=effects_of(cluster, compared.changes, request.GET),
+        effects=effects_of(cluster, new.config, compared.changes, request.GET),
         diff=diff_of(old, new),
     )
 

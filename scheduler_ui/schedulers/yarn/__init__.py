@@ -96,6 +96,10 @@ class Yarn(Scheduler):
     def same_config(self, one: str, other: str) -> bool:
         return parse(one).properties == parse(other).properties
 
+    def preempts(self, config: str, site: Mapping[str, str], partition: str) -> bool | None:
+        enabled = site.get("yarn.resourcemanager.scheduler.monitor.enable")
+        return None if enabled is None else enabled.strip().lower() == "true"
+
     def connect(self, urls: Sequence[str], credentials: Credentials) -> Client:
         from scheduler_ui.schedulers.yarn.live.client import YarnClient
 

@@ -77,6 +77,10 @@ class YuniKorn(Scheduler):
     def same_config(self, one: str, other: str) -> bool:
         return export.same_config(one, other)
 
+    def preempts(self, config: str, site: Mapping[str, str], partition: str) -> bool | None:
+        enabled = self.written(config, "", partition).get("preemption.enabled", "true")
+        return enabled.lower() not in ("false", "n", "no", "off")
+
     # The live side needs an HTTP library, which `check` should not wait for.
     def connect(self, urls: Sequence[str], credentials: Credentials) -> Client:
         from scheduler_ui.schedulers.yunikorn.live.client import YuniKornClient
