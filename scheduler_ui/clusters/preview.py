@@ -122,7 +122,9 @@ def _other_changes(was: Queue, now: Queue, partition: str) -> Iterator[str]:
             yield f"{label} {figure_text(getattr(was, field))} → {figure_text(getattr(now, field))}"
     old, new = was.partitions[partition].am_limit, now.partitions[partition].am_limit
     if old and new and old != new:
-        yield f"AM limit {format_resources(old)} → {format_resources(new)}"
+        moved = [name for name in old if old[name] != new.get(name)]
+        before, after = ({name: limit.get(name, 0) for name in moved} for limit in (old, new))
+        yield f"AM limit {format_resources(before)} → {format_resources(after)}"
 
 
 def _limit_change(limit: Limit, allowed: int) -> str:

@@ -26,7 +26,7 @@ def format_amount(name: str, amount: float, figures: int = 3) -> str:
     """Such as `538 GiB`, `2.5 cores` or `4 yarn.io/gpu`."""
     if name in UNITS_PER_CORE:
         cores = f"{amount / UNITS_PER_CORE[name]:,.3f}".rstrip("0").rstrip(".")
-        return f"{cores} core" if cores == "1" else f"{cores} cores"
+        return f"{cores} core" if cores in ("1", "-1") else f"{cores} cores"
     if name not in BYTES_PER_UNIT:
         return f"{amount:,.0f} {name}"
     size = amount * BYTES_PER_UNIT[name]

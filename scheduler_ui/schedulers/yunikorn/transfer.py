@@ -31,7 +31,7 @@ def transfer(scenario: Scenario, path: str, points: float, donor_paths: Sequence
             if change:
                 changes[each][resource] = each.guaranteed.get(resource, 0) + change
     if not changes[queue]:
-        raise UnusableInput(f"The siblings of {queue.path} have no guarantee to give, of what {queue.parent.path} has.")
+        raise UnusableInput(f"The siblings of {queue.path} have no guarantee to give. Set one on the queue instead.")
     return [
         Edit("set", each.path, "resources.guaranteed", flow((each.bounds.guaranteed or {}) | _spelled(new)), partition)
         for each, new in changes.items()
