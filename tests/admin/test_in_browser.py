@@ -40,7 +40,7 @@ def upload(admin, site, name, config, size):
 
 
 def save(admin):
-    admin.get_by_role("button", name="Save", exact=True).click()
+    admin.get_by_role("button", name="Save", exact=True).first.click()
     expect(admin.locator(".messagelist .success")).to_be_visible()
 
 
