@@ -2,10 +2,11 @@
 
 import threading
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import chain
 from tempfile import SpooledTemporaryFile
-from typing import Any
+from typing import Any, NamedTuple
 
 from cachetools import LRUCache
 from django.conf import settings
@@ -20,7 +21,16 @@ LEVEL = 2
 GZIP_FRAMING = 31
 SPOOL_BYTES = 16 << 20  # A longer body goes to a temporary file, and is not cached.
 CHUNK_BYTES = 1 << 20
-CACHE_ENTRY_OVERHEAD = 500
+CACHE_ENTRY_OVERHEAD = 10_000  # Covers the longest address.
+
+
+class Cached(NamedTuple):
+    etag: str
+    body: bytes
+
+    @property
+    def size(self) -> int:
+        return len(self.body) + CACHE_ENTRY_OVERHEAD
 
 
 def accepts_gzip(header: str) -> bool:
@@ -29,9 +39,17 @@ def accepts_gzip(header: str) -> bool:
 
 
 def gzipped(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """A second thread compresses each chunk while this one reads the next. Both let go of the GIL."""
     compressor = isal_zlib.compressobj(LEVEL, wbits=GZIP_FRAMING)
-    yield from filter(None, map(compressor.compress, chunks))
-    yield compressor.flush()
+    rest = iter(chunks)
+    yield compressor.compress(next(rest, b""))  # A short body needs no thread.
+    with ThreadPoolExecutor(1) as thread:
+        previous = None
+        for chunk in rest:
+            if previous:
+                yield previous.result()
+            previous = thread.submit(compressor.compress, chunk)
+        yield (previous.result() if previous else b"") + compressor.flush()
 
 
 class CompressionMiddleware(GZipMiddleware):
@@ -39,7 +57,8 @@ class CompressionMiddleware(GZipMiddleware):
 
     def __init__(self, get_response: Any) -> None:
         super().__init__(get_response)
-        self.bodies = LRUCache[str, bytes](settings.GZIP_CACHE_BYTES, lambda body: len(body) + CACHE_ENTRY_OVERHEAD)
+        # By address, so that a list's new body replaces its old one.
+        self.cache = LRUCache[str, Cached](settings.GZIP_CACHE_BYTES, lambda cached: cached.size)
         self.lock = threading.Lock()
 
     def process_response(self, request: HttpRequest, response: Any) -> Any:
@@ -48,7 +67,7 @@ class CompressionMiddleware(GZipMiddleware):
             return response
         wanted = accepts_gzip(request.headers.get("Accept-Encoding", ""))
         if response.streaming:
-            self.process_stream(response, wanted)
+            self.process_stream(response, request.get_full_path(), wanted)
         elif wanted and len(response.content) >= settings.GZIP_MIN_BYTES:
             self.compress_content(response)
         return response
@@ -57,18 +76,18 @@ class CompressionMiddleware(GZipMiddleware):
         if response.get("Content-Type", "").startswith("text/html"):  # May hold a CSRF token: pad against BREACH.
             response.content = compress_string(response.content, max_random_bytes=self.max_random_bytes)
         else:
-            response.content = b"".join(gzipped([response.content]))
+            response.content = isal_zlib.compress(response.content, LEVEL, GZIP_FRAMING)
         response["Content-Encoding"] = "gzip"
         response["Content-Length"] = len(response.content)
 
-    def process_stream(self, response: StreamingHttpResponse, wanted: bool) -> None:
+    def process_stream(self, response: StreamingHttpResponse, address: str, wanted: bool) -> None:
         """An ETag names the body, and its view has checked permission. On a cache hit the stream is never read."""
         etag = response.get("ETag", "")
         with self.lock:
-            cached = self.bodies.get(etag) if wanted else None
-        if cached:
-            response["Content-Encoding"], response["Content-Length"] = "gzip", len(cached)
-            response.streaming_content = [cached]
+            cached = self.cache.get(address)
+        if wanted and cached and cached.etag == etag:
+            response["Content-Encoding"], response["Content-Length"] = "gzip", len(cached.body)
+            response.streaming_content = [cached.body]
             return
         chunks, is_long = _peek(response, settings.GZIP_MIN_BYTES)
         if compress := wanted and is_long:
@@ -76,7 +95,7 @@ class CompressionMiddleware(GZipMiddleware):
             response["Content-Encoding"] = "gzip"
             del response["Content-Length"]
         if etag:
-            chunks = self.spool(response, chunks, etag if compress else "")
+            chunks = self.spool(response, chunks, address if compress else "")
         response.streaming_content = chunks
 
     def spool(self, response: StreamingHttpResponse, chunks: Iterable[bytes], cache_key: str) -> Iterable[bytes]:
@@ -89,11 +108,11 @@ class CompressionMiddleware(GZipMiddleware):
         if size > SPOOL_BYTES:
             return _read_and_close(file)
         with file:
-            body = file.read()
-        if cache_key and size + CACHE_ENTRY_OVERHEAD <= self.bodies.maxsize:
+            entry = Cached(response["ETag"], file.read())
+        if cache_key and entry.size <= self.cache.maxsize:
             with self.lock:
-                self.bodies[cache_key] = body
-        return [body]
+                self.cache[cache_key] = entry
+        return [entry.body]
 
 
 def _peek(stream: Iterable[bytes], length: int) -> tuple[Iterable[bytes], bool]:

@@ -15,7 +15,7 @@ from rest_framework.request import Request
 from api.base import ClusterView
 from scheduler_ui.clusters.models import Application, Cluster
 
-BATCH_BYTES = 300_000  # Small enough to stay in the processor's cache on its way to the compressor.
+BATCH_BYTES = 1_000_000  # Large enough that handing a batch to the compressor's thread costs little.
 FIRST_BATCH_ROWS = 20
 # In SQL, since building this query would take the ORM a third of a small request's time.
 FIND_CLUSTER = """
@@ -61,8 +61,7 @@ class ProtocolView(ClusterView):
         raise NotFound(f"There is no such live {self.kind} cluster, or you may not see it.")
 
     def snapshot(self, path: str) -> bytes | None:
-        body = self.cluster.snapshots.filter(path=path).values_list("body", flat=True).first()
-        return None if body is None else bytes(body)
+        return next(self.cluster.snapshots.filter(path=path).bodies(), None)
 
     def stream(self, chunks: Iterator[bytes]) -> StreamingHttpResponse:
         """Pass a generator: it is never run if the compressed reply is cached."""
@@ -75,8 +74,7 @@ def stream_documents(
     """The stored documents with commas between, from one query and in constant memory."""
     started = False
     for batch in document_batches(applications):
-        yield b"," if started else opening
-        yield b",".join(batch)
+        yield b",".join([b"", *batch]) if started else opening + b",".join(batch)
         started = True
     yield closing if started else empty
 

@@ -1,7 +1,5 @@
 """The ResourceManager's endpoints."""
 
-from collections.abc import Iterator
-
 import msgspec
 from django.db.models import Count
 from django.http import HttpResponse, HttpResponseBase
@@ -24,10 +22,8 @@ class Forwarded(YarnView):
 
 class Whole(YarnView):
     def read(self, **parts: str) -> HttpResponseBase:
-        return self.stream(self._lazily())
-
-    def _lazily(self) -> Iterator[bytes]:
-        yield self.stored(self.resource)
+        stored = self.cluster.snapshots.filter(path=self.resource)
+        return self.stream(stored.chunks()) if stored.exists() else self.json({})
 
 
 class Nodes(Whole):

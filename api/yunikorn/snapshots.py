@@ -28,9 +28,8 @@ class Whole(YuniKornView):
         if partition is not None and not path.startswith("usage/"):  # Usage is that of all partitions.
             self.require_partition(partition)
             path = f"partition/{partition}/{path}"
-        if not self.cluster.snapshots.filter(path=path).exists():
-            return self.missing(path)
-        return self.stream(self.snapshot(each) or b"" for each in [path])
+        stored = self.cluster.snapshots.filter(path=path)
+        return self.stream(stored.chunks()) if stored.exists() else self.missing(path)
 
     def missing(self, path: str) -> HttpResponse:
         if not self.cluster.synced_at:
@@ -67,11 +66,11 @@ class Nodes(YuniKornView):
 
     def chunks(self, partition: str) -> Iterator[bytes]:
         paths = [nodes.piece_path(partition, piece) for piece in range(nodes.PIECES)]
-        bodies = self.cluster.snapshots.filter(path__in=paths).values_list("body", flat=True)
+        bodies = self.cluster.snapshots.filter(path__in=paths).bodies()
         yield b"["
-        for index, body in enumerate(filter(None, bodies.iterator(chunk_size=1))):
+        for index, body in enumerate(filter(None, bodies)):
             yield b"," if index else b""
-            yield bytes(body)
+            yield body
         yield b"]\n"
 
 

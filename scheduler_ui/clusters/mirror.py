@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import xxhash
 from django.utils import timezone
+from isal import isal_zlib
 from msgspec.structs import asdict, astuple
 
 from scheduler_ui.clusters import history, rows
@@ -101,11 +102,11 @@ def _store_nodes(cluster: Cluster, nodes: Sequence[live.Node]) -> bool:
 def _store_snapshots(cluster: Cluster, replies: Mapping[str, bytes]) -> bool:
     stored = dict(cluster.snapshots.values_list("path", "digest"))
     changed = [
-        Snapshot(cluster=cluster, path=path, digest=digest, body=body)
+        Snapshot(cluster=cluster, path=path, digest=digest, packed=isal_zlib.compress(body))
         for path, body in replies.items()
         if (digest := xxhash.xxh3_128_hexdigest(body)) != stored.get(path)
     ]
     Snapshot.objects.bulk_create(
-        changed, update_conflicts=True, unique_fields=["cluster", "path"], update_fields=["digest", "body"]
+        changed, update_conflicts=True, unique_fields=["cluster", "path"], update_fields=["digest", "packed"]
     )
     return bool(changed)

@@ -74,12 +74,12 @@ def test_a_cached_body_is_not_sent_to_a_client_without_gzip(send):
 
 
 def test_the_cache_is_bounded(rf, settings):
-    settings.GZIP_CACHE_BYTES = 2000
+    settings.GZIP_CACHE_BYTES = 50_000
     middleware = CompressionMiddleware(whole)
-    request = rf.get("/", headers={"Accept-Encoding": "gzip"})
     for etag in range(50):
+        request = rf.get(f"/{etag}", headers={"Accept-Encoding": "gzip"})
         middleware.process_response(request, streamed(b"a" * 5000, headers={"ETag": etag}))
-    assert 0 < len(middleware.bodies) <= 4
+    assert 0 < len(middleware.cache) <= 4
 
 
 def test_a_body_past_the_spool_size_arrives_whole(send, monkeypatch):
@@ -87,3 +87,8 @@ def test_a_body_past_the_spool_size_arrives_whole(send, monkeypatch):
     response = send(streamed(b"a" * 50_000, headers={"ETag": "1"}))
     body = response.getvalue()
     assert (gzip.decompress(body), int(response["Content-Length"])) == (b"a" * 50_000, len(body))
+
+
+@given(st.lists(st.binary()))
+def test_any_chunks_come_out_whole(chunks):
+    assert gzip.decompress(b"".join(compression.gzipped(chunks))) == b"".join(chunks)

@@ -42,7 +42,7 @@ def everything():
 def file(tmp_path, planned, member, client_for):
     client_for(member(planned, "viewers"))
     actions.submit(planned, Submission(queue="root.ml", name="données 日本"))
-    planned.snapshots.create(path="clusters", body=bytes(range(256)))
+    planned.snapshots.create(path="clusters", packed=bytes(range(256)))
     return tmp_path / "backup.zip"
 
 

@@ -146,7 +146,7 @@ class Migration(migrations.Migration):
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('path', models.TextField()),
                 ('digest', models.CharField(max_length=32)),
-                ('body', models.BinaryField()),
+                ('packed', models.BinaryField()),
                 ('cluster', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='snapshots', to='clusters.cluster')),
             ],
         ),

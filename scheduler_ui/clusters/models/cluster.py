@@ -1,4 +1,5 @@
 import time
+from collections.abc import Iterator
 from contextlib import closing
 from datetime import timedelta
 from typing import Any
@@ -10,6 +11,7 @@ from django.db.models import F, Q
 from django.db.models.functions import Greatest
 from django.dispatch import Signal
 from django.utils import timezone
+from isal import isal_zlib
 
 from scheduler_ui.clusters.models.fields import struct_field
 from scheduler_ui.schedulers import NAMES, get_scheduler
@@ -19,6 +21,7 @@ from scheduler_ui.schedulers.model import Finding
 from scheduler_ui.schedulers.resources import Resources
 
 MISSED_SYNCS_WHEN_STALE = 3
+CHUNK_BYTES = 1_000_000
 
 Visitor = User | AnonymousUser
 
@@ -163,13 +166,30 @@ class Node(models.Model):
         return self.name
 
 
+class SnapshotQuerySet(models.QuerySet["Snapshot"]):
+    def bodies(self) -> Iterator[bytes]:
+        """Lazily, from one query."""
+        for packed in self.values_list("packed", flat=True):
+            yield isal_zlib.decompress(packed)
+
+    def chunks(self) -> Iterator[bytes]:
+        """The same bytes, a piece at a time."""
+        for packed in self.values_list("packed", flat=True):
+            unpacker = isal_zlib.decompressobj()
+            yield unpacker.decompress(packed, CHUNK_BYTES)
+            while not unpacker.eof:
+                yield unpacker.decompress(unpacker.unconsumed_tail, CHUNK_BYTES)
+
+
 class Snapshot(models.Model):
     """The scheduler's last reply for an endpoint that we serve whole."""
 
     cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="snapshots")
     path = models.TextField()  # Below /ws/v1/.
     digest = models.CharField(max_length=32)
-    body = models.BinaryField()
+    packed = models.BinaryField()  # By zlib: a reply of many megabytes is rewritten at every sync.
+
+    objects = SnapshotQuerySet.as_manager()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["cluster", "path"], name="one_snapshot_per_path")]
