@@ -4,6 +4,7 @@ It runs `scheduler-ui serve` on a scratch folder. For PostgreSQL, set DATABASE_U
 """
 
 import argparse
+import gc
 import json
 import os
 import tempfile
@@ -69,6 +70,7 @@ def one_sync(pair: Pair, change: Callable[[], object]) -> Times:
             sync(cluster)
             return time.perf_counter() - started
 
+    gc.freeze()  # As `work` does.
     theirs, whole = alternate(lambda: the_list().seconds, whole_sync, ROUNDS)
     return Times(theirs, whole - theirs)
 
@@ -81,9 +83,11 @@ def yunikorn_list(site: Site) -> Iterator[Row]:
         yield Row("The same, repeated", race(*calls, 15, warm_up=8), 50)
         pair.sync(sync_memo={})  # So that the memory of a worker that has read everything counts.
         theirs = seconds_per_reply(calls[0], clients=8, seconds=8)
-        ours, memory = with_peak_megabytes(site.process.pid, lambda: seconds_per_reply(calls[1], clients=8, seconds=8))
-        times = Times(theirs, ours)
-        yield Row("The same, 8 clients at once, time between replies", times, 30, f"in {memory:.0f} MB, of 500 allowed")
+        ours, pss, rss = with_peak_megabytes(
+            site.process.pid, lambda: seconds_per_reply(calls[1], clients=8, seconds=8)
+        )
+        memory = f"in {pss:.0f} MB of 500 (the sum of resident sizes is {rss:.0f} MB)"
+        yield Row("The same, 8 clients at once, time between replies", Times(theirs, ours), 30, memory)
         yield Row("One sync of that list with 1% changed, each side's share", one_sync(pair, change), 1)
 
 

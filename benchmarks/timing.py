@@ -79,11 +79,12 @@ def seconds_per_reply(call: Call, clients: int, seconds: float) -> float:
     return (time.perf_counter() - started) / replies
 
 
-def with_peak_megabytes(pid: int, work: Callable[[], float]) -> tuple[float, float]:
-    """What `work` gives, and the most resident memory that a process and its children held meanwhile."""
+def with_peak_megabytes(pid: int, work: Callable[[], float]) -> tuple[float, float, float]:
+    """What `work` gives, and the peak memory of a process and its children: with shared pages once, and in each."""
     processes = [parent := psutil.Process(pid), *parent.children(recursive=True)]
     with ThreadPoolExecutor(1) as pool:
-        result, peak = pool.submit(work), 0
-        while wait([result], timeout=0.2).not_done:
-            peak = max(peak, sum(process.memory_info().rss for process in processes))
-    return result.result(), peak / 1e6
+        result, pss, rss = pool.submit(work), 0, 0
+        while wait([result], timeout=0.5).not_done:
+            held = [process.memory_full_info() for process in processes]
+            pss, rss = max(pss, sum(each.pss for each in held)), max(rss, sum(each.rss for each in held))
+    return result.result(), pss / 1e6, rss / 1e6

@@ -1,3 +1,4 @@
+import gc
 import logging
 import os
 import threading
@@ -27,6 +28,7 @@ class Command(BaseCommand):
         parser.add_argument("--parent", type=int, default=os.getppid(), help="its process id")
 
     def handle(self, *, parent: int, **options: Any) -> None:
+        gc.freeze()  # Spares every sync a walk over all that Django has imported.
         loop = threading.Thread(target=keep_dispatching, daemon=True)
         loop.start()
         while os.getppid() == parent and loop.is_alive():
