@@ -23,7 +23,7 @@ def record(cluster: Cluster, now: datetime) -> None:
     """Samples every queue. Only a queue whose figures moved costs a write."""
     current = {
         (sample.queue_id, sample.partition): sample
-        for sample in UsageSample.objects.filter(queue__cluster=cluster, end=None)
+        for sample in UsageSample.objects.filter(queue__in=cluster.queues.all(), end=None)
     }
     ended, started = [], []
     for queue_id, partitions, waiting in cluster.queues.present().values_list("pk", "partitions", "waiting_count"):
@@ -49,7 +49,7 @@ def record(cluster: Cluster, now: datetime) -> None:
 
 def interrupt(cluster: Cluster) -> None:
     """Leaves a gap after the last sync."""
-    UsageSample.objects.filter(queue__cluster=cluster, end=None).update(end=cluster.synced_at)
+    UsageSample.objects.filter(queue__in=cluster.queues.all(), end=None).update(end=cluster.synced_at)
 
 
 def series(queue: Queue, partition: str, start: datetime, end: datetime) -> list[UsageSample]:
@@ -67,7 +67,7 @@ def thin(cluster: Cluster, now: datetime) -> None:
     for age, step in THINNING:
         seconds = int(step.total_seconds())
         cutoff = now - age - timedelta(seconds=now.timestamp() % seconds)
-        old = UsageSample.objects.filter(queue__cluster=cluster, end__lt=cutoff, thinned_to__lt=seconds)
+        old = UsageSample.objects.filter(queue__in=cluster.queues.all(), end__lt=cutoff, thinned_to__lt=seconds)
         for queue_id, partition in list(old.values_list("queue", "partition").distinct()):
             with transaction.atomic():
                 stretch = old.filter(queue=queue_id, partition=partition)

@@ -125,7 +125,7 @@ def tidy(cluster: Cluster, now: datetime) -> None:
     """Thins the history, and forgets what the scheduler dropped over `keep_days` ago."""
     history.thin(cluster, now)
     cutoff = now - timedelta(days=cluster.keep_days)
-    UsageSample.objects.filter(queue__cluster=cluster, end__lt=cutoff).delete()
+    UsageSample.objects.filter(queue__in=cluster.queues.all(), end__lt=cutoff).delete()
     cluster.applications.filter(Q(submitted_at__lt=cutoff) & Q(dropped_at__lt=cutoff)).delete()
     cluster.queues.filter(removed_at__lt=cutoff).delete()
     cluster.record_change(tidied_at=now)

@@ -148,7 +148,7 @@ def add_history(cluster: Cluster, workloads: list[Workload]) -> None:
                 sample.used = total([sample.used, *[size] * running])
                 sample.pending = total([sample.pending, *[size] * (jobs - running)])
                 sample.waiting += jobs - running
-    UsageSample.objects.filter(queue__cluster=cluster).delete()
+    UsageSample.objects.filter(queue__in=cluster.queues.all()).delete()
     UsageSample.objects.bulk_create(samples.values())
 
 
