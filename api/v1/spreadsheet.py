@@ -12,7 +12,6 @@ from scheduler_ui.clusters.paging import page_of
 
 TEXTS = ["application_id", "name", "user", "queue", "type", "state", "phase", "reason"]
 TIMES = ["submitted_at", "finished_at"]
-UNUSED = ("document", "waiting", "pending", "submission", "search_text", "tag_lines")
 ROWS_PER_QUERY = 2000
 
 
@@ -36,7 +35,7 @@ def application_rows(cluster: Cluster, applications: QuerySet[Application]) -> I
     yield "\ufeff" + ",".join(["id", *TEXTS[1:], *TIMES, *resources]) + "\r\n"
     cursor: str | None = ""
     while cursor is not None:
-        page = page_of(applications, cursor, ROWS_PER_QUERY, UNUSED)
+        page = page_of(applications, cursor, ROWS_PER_QUERY, Application.NOT_IN_TABLES)
         lines = io.StringIO()
         # Quoted, so that a spreadsheet which splits on semicolons finds no new cell inside a text.
         csv.writer(lines, quoting=csv.QUOTE_NONNUMERIC).writerows(

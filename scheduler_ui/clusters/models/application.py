@@ -62,6 +62,8 @@ class Application(models.Model):
 
     objects = ApplicationQuerySet.as_manager()
 
+    NOT_IN_TABLES = ("document", "waiting", "pending", "submission", "search_text", "tag_lines")
+
     class Meta:
         constraints = [models.UniqueConstraint(fields=["cluster", "key"], name="one_application_per_key")]
         indexes = [

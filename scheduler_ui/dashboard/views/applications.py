@@ -24,7 +24,6 @@ MAX_COUNT = 10_000
 MAX_NARROWED_COUNT = 1000  # Rare matches lie far apart, so counting them takes a longer scan.
 TABS = ("waiting", "running", "failed", "finished")
 CHIPS = ("user", "queue", "reason", "state", "type", "tag", "alive_at", "submitted_after", "submitted_before")
-UNUSED = ("document", "waiting", "pending", "submission", "search_text", "tag_lines")
 
 
 @cluster_view
@@ -65,7 +64,7 @@ def list_of(request: HttpRequest, cluster: Cluster, chosen: QuerySet[Application
     if newest:
         arrived = chosen.filter(submitted_at__gt=newest)[:MAX_COUNT].count()
         chosen = chosen.filter(submitted_at__lte=newest)
-    page = page_of(chosen, request.GET.get("cursor"), PAGE_SIZE, UNUSED)
+    page = page_of(chosen, request.GET.get("cursor"), PAGE_SIZE, Application.NOT_IN_TABLES)
     if not newest and page.rows and not {"cursor", "ordering"} & set(request.GET):
         newest = page.rows[0].submitted_at
     return {
