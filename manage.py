@@ -3,7 +3,7 @@
 
 import sys
 
-from scheduler_ui.cli import manage
+from scheduler_ui.cli.main import manage
 
 if __name__ == "__main__":
     manage(sys.argv)

@@ -12,7 +12,7 @@ from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 from rest_framework.views import APIView
 
-from scheduler_ui.clusters.drafts import require_operator
+from scheduler_ui.clusters.changes.drafts import require_operator
 from scheduler_ui.clusters.models import Cluster
 
 

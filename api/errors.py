@@ -5,7 +5,7 @@ from typing import Any
 from rest_framework import views
 from rest_framework.response import Response
 
-from scheduler_ui.clusters.errors import Conflict, InvalidConfig
+from scheduler_ui.clusters.changes.errors import Conflict, InvalidConfig
 from scheduler_ui.schedulers.live import SchedulerRefused, SchedulerUnreachable
 from scheduler_ui.schedulers.model import UnusableInput
 

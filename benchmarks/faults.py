@@ -19,10 +19,10 @@ import httpx
 import psycopg
 from redis import Redis
 
-from benchmarks.churn import Yarn, YuniKorn, gateway, repeating
-from tests.operations.witness import Witness, add_plan, sync_every_second
-from tests.real import eventually, free_port, scheduler
-from tests.site import Site, family, postgres, redis
+from tests.support.churn import Yarn, YuniKorn, gateway, repeating
+from tests.support.real import eventually, free_port, scheduler
+from tests.support.site import Site, family, postgres, redis
+from tests.support.witness import Witness, add_plan, sync_every_second
 
 PATIENCE = 240
 # One statement sees one snapshot. A sync writes applications first, and its queues' counts of them last.

@@ -14,7 +14,7 @@ from typing import Any
 
 import django
 
-from scheduler_ui.folders import prepare_process
+from scheduler_ui.runtime.folders import prepare_process
 
 PAGE_MS, API_MS = 100, 50
 ROUNDS = 7
@@ -51,7 +51,7 @@ def run(queues: int, applications: int) -> None:
     from django.test import Client
 
     from scheduler_ui.clusters.models import Cluster
-    from tests.dashboard.large import addresses, computed_addresses, large_cluster
+    from tests.support.large_cluster import addresses, computed_addresses, large_cluster
 
     call_command("migrate", verbosity=0)
     cluster = Cluster.objects.filter(name="large").first() or large_cluster(queues // 50, applications)

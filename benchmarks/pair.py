@@ -8,8 +8,8 @@ from django.apps import apps
 from django.utils import timezone
 
 from benchmarks.timing import Call, Times, alternate
-from tests.real import eventually, scheduler
-from tests.site import Site
+from tests.support.real import eventually, scheduler
+from tests.support.site import Site
 
 ROUNDS = 9
 SYNC_SECONDS = 300

@@ -20,13 +20,14 @@ if __name__ == "__main__":  # On a scratch database, before any model is importe
     os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
     django.setup()
 
-from scheduler_ui.clusters import applying, drafts, preview, setup
+from scheduler_ui.clusters import setup
+from scheduler_ui.clusters.changes import applying, drafts, preview
 from scheduler_ui.clusters.models import Cluster
-from scheduler_ui.clusters.sync import sync_now
+from scheduler_ui.clusters.sync.poll import sync_now
 from scheduler_ui.schedulers import get_scheduler
 from scheduler_ui.schedulers.live import Credentials, SchedulerRefused
 from scheduler_ui.schedulers.model import Edit, Evaluation
-from tests.yarn_live.support import MUTABLE, ask, kill, resource_manager, submit
+from tests.support.resource_manager import MUTABLE, ask, kill, resource_manager, submit
 
 YARN = get_scheduler("yarn")
 NAMES = ["etl", "ml", "bi", "a", "a_b", "b", "adhoc", "prod", "dev", "Risk", "hive-llap"]

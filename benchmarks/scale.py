@@ -20,9 +20,9 @@ import psutil
 import psycopg
 
 from benchmarks.timing import Call
-from tests.operations.witness import PLAN, add_plan
-from tests.real import eventually, scheduler
-from tests.site import Site, family, postgres, redis
+from tests.support.real import eventually, scheduler
+from tests.support.site import Site, family, postgres, redis
+from tests.support.witness import PLAN, add_plan
 
 CLUSTERS, HUNG, WATCH_SECONDS = 50, 5, 120
 LISTED, STORED = (5_000, 50_000), (100_000, 1_000_000)  # Applications: the usual number, and ten times that.
@@ -89,8 +89,8 @@ def fill(count: int) -> None:
     """Runs inside the site. Stores applications that a scheduler has since dropped, with 1.5 kB documents."""
     from django.db import connection, transaction
 
-    from scheduler_ui.clusters.mirror import store_applications
     from scheduler_ui.clusters.models import Cluster
+    from scheduler_ui.clusters.sync.store import store_applications
     from scheduler_ui.schedulers.live import Application
 
     random, now, cluster = Random(1), datetime.now(UTC), Cluster.objects.get()

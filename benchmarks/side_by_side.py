@@ -18,11 +18,11 @@ import httpx
 
 from benchmarks.pair import ROUNDS, Pair, mirrored, signed_in
 from benchmarks.timing import Call, Times, alternate, race, seconds_per_reply, with_peak_megabytes
-from scheduler_ui.schedulers.yarn.document import write_xml
-from tests.real import eventually, scheduler
-from tests.site import Site
-from tests.yunikorn_live.comparing import canonical
-from tests.yunikorn_live.driver import Driver
+from scheduler_ui.schedulers.yarn.config.parsing import write_xml
+from tests.support.real import eventually, scheduler
+from tests.support.site import Site
+from tests.support.yunikorn import Driver
+from tests.support.yunikorn_replies import canonical
 
 QUEUE_APPLICATIONS = "partition/default/queue/root.default/applications"
 ON_POSTGRESQL = bool(os.environ.get("DATABASE_URL"))
@@ -57,7 +57,7 @@ def add_pods(pair: Pair, percent: float) -> Callable[[], None]:
 def one_sync(pair: Pair, change: Callable[[], object]) -> Times:
     """The scheduler's share is its time to send the list, and all the rest of the sync counts as ours."""
     from scheduler_ui.clusters.leases import leased
-    from scheduler_ui.clusters.sync import sync
+    from scheduler_ui.clusters.sync.poll import sync
 
     the_list = Call(f"{pair.url}/ws/v1/partition/default/applications/active", {"Accept-Encoding": "identity"})
 

@@ -1,3 +1,3 @@
-from scheduler_ui.cli import main
+from scheduler_ui.cli.main import main
 
 main()

@@ -4,8 +4,8 @@ from celery import Celery, signals
 from django.conf import settings
 from django.db import connection
 
-from scheduler_ui.commands import migrate
-from scheduler_ui.folders import prepare_process
+from scheduler_ui.cli.base import migrate
+from scheduler_ui.runtime.folders import prepare_process
 
 prepare_process()
 app = Celery("scheduler_ui", include=["scheduler_ui.clusters.tasks"])

@@ -3,8 +3,8 @@
 from importlib.metadata import version
 from urllib.parse import urlsplit
 
-from scheduler_ui.environment import count, matching, networks, postgres, public_url, redis_url, setting
-from scheduler_ui.folders import ASSETS, data_folder, stored_secret_key
+from scheduler_ui.runtime.environment import count, matching, networks, postgres, public_url, redis_url, setting
+from scheduler_ui.runtime.folders import ASSETS, data_folder, stored_secret_key
 
 RELEASE = version("scheduler-ui")
 REDIS_URL = setting("REDIS_URL", redis_url, "", "like redis://:password@host:6379/0, with the password percent-encoded")
@@ -53,12 +53,12 @@ INSTALLED_APPS = [
     "drf_spectacular_sidecar",
 ]
 MIDDLEWARE = [
-    "scheduler_ui.security.public_address",
+    "scheduler_ui.runtime.middleware.public_address",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "api.compression.CompressionMiddleware",
-    "scheduler_ui.security.content_security_policy",
-    "scheduler_ui.security.body_limit",
+    "scheduler_ui.runtime.middleware.content_security_policy",
+    "scheduler_ui.runtime.middleware.body_limit",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -157,7 +157,7 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {
-        "plain": {"()": "scheduler_ui.outages.LogFormatter", "fmt": "%(asctime)s %(levelname)s %(message)s"}
+        "plain": {"()": "scheduler_ui.runtime.outages.LogFormatter", "fmt": "%(asctime)s %(levelname)s %(message)s"}
     },
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},

@@ -3,8 +3,8 @@ from django.urls import include, path
 
 from scheduler_ui.operations import health, metrics
 
-handler400 = "scheduler_ui.security.bad_request"
-handler500 = "scheduler_ui.outages.server_error"
+handler400 = "scheduler_ui.runtime.middleware.bad_request"
+handler500 = "scheduler_ui.runtime.outages.server_error"
 
 urlpatterns = [
     path("", include("api.urls")),

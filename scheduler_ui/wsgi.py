@@ -1,6 +1,6 @@
 from django.core.wsgi import get_wsgi_application
 
-from scheduler_ui.folders import prepare_process
+from scheduler_ui.runtime.folders import prepare_process
 
 prepare_process()
 application = get_wsgi_application()

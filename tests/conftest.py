@@ -5,9 +5,9 @@ from rest_framework.test import APIClient
 
 from scheduler_ui.accounts.models import Token
 from scheduler_ui.clusters import setup
-from scheduler_ui.clusters.sync import sync_now
+from scheduler_ui.clusters.sync.poll import sync_now
 from scheduler_ui.schedulers.live import Credentials
-from tests.cast import SIZE, TWO_TEAMS, work
+from tests.support.factories import SIZE, TWO_TEAMS, work
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")

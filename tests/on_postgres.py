@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 
-from tests.site import postgres
+from tests.support.site import postgres
 
 if __name__ == "__main__":
     with postgres() as url:

@@ -6,8 +6,8 @@ from pathlib import Path
 import httpx
 import pytest
 
-from tests.cast import SIZE, TWO_TEAMS
-from tests.site import Site
+from tests.support.factories import SIZE, TWO_TEAMS
+from tests.support.site import Site
 
 pytestmark = pytest.mark.slow
 

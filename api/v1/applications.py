@@ -15,7 +15,7 @@ from api.formats import JSONRenderer, read_body
 from api.v1.queues import PARTITION, QueueView
 from api.v1.schema import RowSerializer, schema_of, struct
 from api.v1.spreadsheet import CSVRenderer, application_rows
-from scheduler_ui.clusters import actions
+from scheduler_ui.clusters import applications as actions
 from scheduler_ui.clusters.filters import ApplicationFilter
 from scheduler_ui.clusters.models import Application
 from scheduler_ui.clusters.models.application import at_or_below

@@ -14,7 +14,7 @@ from api.v1.schema import schema_of
 from scheduler_ui.schedulers import NAMES, get_scheduler
 from scheduler_ui.schedulers.files import find_config
 from scheduler_ui.schedulers.model import Evaluation, Finding, Scenario, Submission, UnusableInput
-from scheduler_ui.schedulers.yarn.document import write_lines
+from scheduler_ui.schedulers.yarn.config.parsing import write_lines
 
 MAX_SUBMISSIONS = 10_000
 MAX_PARTITIONS = 1000

@@ -11,9 +11,9 @@ from rest_framework.response import Response
 
 from api.base import ClusterView
 from api.v1.schema import RowSerializer, struct
-from scheduler_ui.clusters import history
 from scheduler_ui.clusters.filters import QueueFilter
 from scheduler_ui.clusters.models import Queue, QueueTemplate, UsageSample
+from scheduler_ui.clusters.usage import samples as history
 from scheduler_ui.schedulers.live import Limit
 from scheduler_ui.schedulers.model import Explanation, Share, TemplateKind
 from scheduler_ui.schedulers.resources import Resources

@@ -9,7 +9,7 @@ from drf_spectacular.utils import extend_schema_field
 from drf_spectacular.views import SpectacularSwaggerSplitView
 from rest_framework import serializers
 
-from scheduler_ui.security import POLICY
+from scheduler_ui.runtime.middleware import POLICY
 
 Row = TypeVar("Row", bound=Model)
 

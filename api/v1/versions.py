@@ -12,10 +12,10 @@ from api.base import ClusterView
 from api.formats import read_body
 from api.v1.evaluate import Properties
 from api.v1.schema import RowSerializer, schema_of, struct
-from scheduler_ui.clusters import applying, drafts
+from scheduler_ui.clusters.changes import applying, drafts
+from scheduler_ui.clusters.changes.preview import in_hindsight, predict
 from scheduler_ui.clusters.filters import VersionFilter
 from scheduler_ui.clusters.models import Change, ConfigVersion
-from scheduler_ui.clusters.preview import in_hindsight, predict
 from scheduler_ui.schedulers.base import Step
 from scheduler_ui.schedulers.model import Edit, Finding, Queue, UnusableInput
 

@@ -9,7 +9,7 @@ from rest_framework.request import Request
 from api.yarn import documents, queries
 from api.yarn.base import YarnView, relay
 from api.yarn.errors import IllegalArgument, Missing, RemoteError, no_constant
-from scheduler_ui.clusters import actions
+from scheduler_ui.clusters import applications
 from scheduler_ui.schedulers.yarn.live.replies import NodeInfo, node_documents, record
 
 NODE_STATES = ("NEW", "RUNNING", "UNHEALTHY", "DECOMMISSIONED", "LOST", "REBOOTED", "DECOMMISSIONING", "SHUTDOWN")
@@ -77,7 +77,7 @@ class OneApp(YarnView):
         return self.json({"app": Raw(documents.served(document, phase, documents.deselected(self.request.GET)))})
 
     def find(self, app: str) -> tuple[bytes, str]:
-        if not (found := actions.find_application(self.cluster, app, ask_scheduler=self.is_viewer)):
+        if not (found := applications.find_application(self.cluster, app, ask_scheduler=self.is_viewer)):
             raise Missing(f"app with id: {self.kwargs['app']} not found")
         return bytes(found.document), found.phase
 
@@ -103,7 +103,7 @@ class AppState(AppField):
     def put(self, request: Request, app: str) -> HttpResponse:
         if self.wanted(request) != "KILLED":
             raise RemoteError("Only 'KILLED' is allowed as a target state.")
-        return relay(actions.kill(self.cluster, queries.application_id(app), request.user.get_username()))
+        return relay(applications.kill(self.cluster, queries.application_id(app), request.user.get_username()))
 
 
 class AppQueue(AppField):
@@ -111,4 +111,4 @@ class AppQueue(AppField):
 
     def put(self, request: Request, app: str) -> HttpResponse:
         queue = self.wanted(request)
-        return relay(actions.move(self.cluster, queries.application_id(app), queue, request.user.get_username()))
+        return relay(applications.move(self.cluster, queries.application_id(app), queue, request.user.get_username()))

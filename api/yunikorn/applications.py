@@ -8,7 +8,7 @@ from rest_framework.request import Request
 
 from api.protocol import stream_documents
 from api.yunikorn.base import YuniKornView, queue_path
-from scheduler_ui.clusters.actions import find_application
+from scheduler_ui.clusters.applications import find_application
 from scheduler_ui.clusters.models import Application
 from scheduler_ui.clusters.models.application import UNFINISHED, VANISHED
 from scheduler_ui.schedulers.yunikorn.live.runs import REJECTED

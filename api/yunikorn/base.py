@@ -10,7 +10,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from api.protocol import ProtocolView
-from scheduler_ui.schedulers.yunikorn.syntax import QUEUE_NAME
+from scheduler_ui.schedulers.yunikorn.config.syntax import QUEUE_NAME
 
 BAD_ESCAPE = re.compile(r"%(?![0-9a-fA-F]{2}).{0,2}")
 BAD_QUEUE_NAME = (

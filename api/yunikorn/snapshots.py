@@ -9,8 +9,8 @@ from rest_framework.exceptions import APIException, NotFound, ParseError
 from rest_framework.request import Request
 
 from api.yunikorn.base import YuniKornView, router_reply, unescaped
+from scheduler_ui.schedulers.yunikorn.config.syntax import NAMES
 from scheduler_ui.schedulers.yunikorn.live import nodes, replies
-from scheduler_ui.schedulers.yunikorn.syntax import NAMES
 
 Fields = dict[str, Raw]
 

@@ -17,7 +17,7 @@ from django.utils.crypto import salted_hmac
 from django.utils.deprecation import MiddlewareMixin
 
 from scheduler_ui.accounts.models import SignInAttempt
-from scheduler_ui.security import plain
+from scheduler_ui.runtime.middleware import plain
 
 logger = logging.getLogger(__name__)
 

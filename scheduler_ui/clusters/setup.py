@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 
 from django.db import transaction
 
-from scheduler_ui.clusters import drafts
-from scheduler_ui.clusters.errors import InvalidConfig
+from scheduler_ui.clusters.changes import drafts
+from scheduler_ui.clusters.changes.errors import InvalidConfig
 from scheduler_ui.clusters.models import Cluster
 from scheduler_ui.schedulers import NAMES, get_scheduler
 from scheduler_ui.schedulers.files import find_config, parse_resources

@@ -16,8 +16,8 @@ from scheduler_ui.celery import app
 from scheduler_ui.clusters.leases import leased, unleased
 from scheduler_ui.clusters.models import Cluster
 from scheduler_ui.clusters.models.cluster import inputs_changed
-from scheduler_ui.clusters.recompute import recompute
-from scheduler_ui.clusters.sync import sync
+from scheduler_ui.clusters.sync.poll import sync
+from scheduler_ui.clusters.sync.recompute import recompute
 from scheduler_ui.operations.models import Heartbeat
 
 logger = logging.getLogger(__name__)

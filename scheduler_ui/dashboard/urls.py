@@ -1,7 +1,7 @@
 from django.contrib.auth.views import LoginView, LogoutView
 from django.urls import include, path
 
-from scheduler_ui.dashboard.views import applications, clusters, editing, history, queues, tokens, versions
+from scheduler_ui.dashboard.views import applications, clusters, drafts, history, queues, tokens, versions
 
 CLUSTER = [
     path("", clusters.overview, name="overview"),
@@ -12,7 +12,7 @@ CLUSTER = [
     path("history/<path:path>/", history.history, name="history"),
     path("applications/", applications.applications, name="applications"),
     path("applications/<path:id>/", applications.application, name="application"),
-    path("draft/", editing.draft, name="draft"),
+    path("draft/", drafts.draft, name="draft"),
     path("versions/", versions.versions, name="versions"),
     path("versions/compare/", versions.compare, name="compare"),
     path("versions/running/", versions.running, name="running"),
@@ -24,7 +24,7 @@ CLUSTER = [
 
 urlpatterns = [
     path("", clusters.home, name="home"),
-    path("login/", LoginView.as_view(template_name="login.html"), name="login"),
+    path("login/", LoginView.as_view(template_name="accounts/login.html"), name="login"),
     path("logout/", LogoutView.as_view(), name="logout"),
     path("tokens/", tokens.tokens, name="tokens"),
     path("add/", clusters.add, name="add"),

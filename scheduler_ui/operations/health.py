@@ -2,7 +2,7 @@ from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse
 
 from scheduler_ui.operations.models import PATIENCE, Heartbeat
-from scheduler_ui.security import plain
+from scheduler_ui.runtime.middleware import plain
 
 
 @login_not_required

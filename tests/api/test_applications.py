@@ -3,9 +3,9 @@ import io
 
 import pytest
 
-from scheduler_ui.clusters.mirror import store_applications
+from scheduler_ui.clusters.sync.store import store_applications
 from scheduler_ui.schedulers.live import Waiting
-from tests.cast import NOON, body_of, every_row, report, yarn_config
+from tests.support.factories import NOON, body_of, every_row, report, yarn_config
 
 C = "/api/v1/clusters/plan"
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from api import compression
 from api.compression import CompressionMiddleware
-from tests.cast import body_of
+from tests.support.factories import body_of
 
 
 def whole(body, **options):

@@ -1,8 +1,8 @@
 import pytest
 
 from scheduler_ui.clusters.models import Cluster
-from tests.cast import TWO_TEAMS, core_cases
 from tests.judges.compare import judge
+from tests.support.factories import TWO_TEAMS, core_cases
 
 EVALUATE = "/api/v1/evaluate/"
 

@@ -1,4 +1,4 @@
-from tests.cast import every_row, mixed_config, work, yarn_config
+from tests.support.factories import every_row, mixed_config, work, yarn_config
 
 C = "/api/v1/clusters/plan"
 

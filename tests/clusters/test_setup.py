@@ -4,9 +4,9 @@ from django.core.management import CommandError, call_command
 from scheduler_ui.clusters.models import Cluster
 from scheduler_ui.clusters.setup import clean_url
 from scheduler_ui.schedulers.model import UnusableInput
-from tests.cast import SIZE, TWO_TEAMS
-from tests.real import free_port
-from tests.yarn_live.support import recording, replay
+from tests.support.factories import SIZE, TWO_TEAMS
+from tests.support.real import free_port
+from tests.support.resource_manager import recording, replay
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,8 @@
 import tempfile
 from pathlib import Path
 
-from tests.browser import chromium, new_page, sign_in
-from tests.site import Site
+from tests.support.browser import chromium, new_page, sign_in
+from tests.support.site import Site
 
 FOLDER = Path(__file__).parents[2] / "docs" / "screenshots"
 SHOTS = {

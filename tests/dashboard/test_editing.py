@@ -4,12 +4,12 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
-from scheduler_ui.clusters import applying, drafts
-from scheduler_ui.dashboard.views.editing import digest_of
+from scheduler_ui.clusters.changes import applying, drafts
+from scheduler_ui.dashboard.views.drafts import digest_of
 from scheduler_ui.schedulers import get_scheduler
 from scheduler_ui.schedulers.live import Limit
-from tests.cast import TWO_TEAMS
 from tests.dashboard.test_pages import text_of
+from tests.support.factories import TWO_TEAMS
 
 PLAN = "/clusters/plan/"
 OTHER = TWO_TEAMS.replace(">75<", ">60<").replace(">25<", ">40<")

@@ -5,11 +5,11 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser import new_page, sign_in
-from tests.cast import yarn_config
-from tests.dashboard.looking import flaws
-from tests.real import free_port
-from tests.site import Site
+from tests.support.browser import new_page, sign_in
+from tests.support.factories import yarn_config
+from tests.support.page_checks import flaws
+from tests.support.real import free_port
+from tests.support.site import Site
 
 pytestmark = pytest.mark.slow
 

@@ -12,12 +12,12 @@ from django.utils.html import strip_tags
 
 from scheduler_ui.accounts.models import Token
 from scheduler_ui.clusters.models import Application, Cluster, ConfigVersion, UsageSample
-from scheduler_ui.dashboard.standing import Figures, Lens
+from scheduler_ui.dashboard.presenters.formatting import before_and_after
+from scheduler_ui.dashboard.presenters.queue_status import Figures, Lens
 from scheduler_ui.dashboard.templatetags.pages import bar
-from scheduler_ui.dashboard.words import before_and_after
 from scheduler_ui.schedulers.model import Share
-from tests.cast import TWO_TEAMS
-from tests.dashboard.large import LEAF, addresses, large_cluster
+from tests.support.factories import TWO_TEAMS
+from tests.support.large_cluster import LEAF, addresses, large_cluster
 
 LARGE = "/clusters/large/"
 
@@ -117,7 +117,7 @@ def test_a_poll_offers_new_applications_and_moves_no_row(admin_client, large):
 
 
 def test_a_poll_of_an_unchanged_cluster_is_answered_with_nothing(admin_client, large, monkeypatch):
-    monkeypatch.setattr("scheduler_ui.dashboard.frame.AGES_HOLD_SECONDS", 1e12)
+    monkeypatch.setattr("scheduler_ui.dashboard.views.base.AGES_HOLD_SECONDS", 1e12)
     seen = {"X-Seen": admin_client.get(LARGE).context["stamp"]}
     assert admin_client.get(LARGE, headers=seen).status_code == 204
     large.record_change()

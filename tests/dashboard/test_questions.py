@@ -7,11 +7,11 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser import new_page, sign_in
-from tests.cast import yarn_config
-from tests.dashboard.looking import flaws
-from tests.real import scheduler
-from tests.site import Site
+from tests.support.browser import new_page, sign_in
+from tests.support.factories import yarn_config
+from tests.support.page_checks import flaws
+from tests.support.real import scheduler
+from tests.support.site import Site
 
 pytestmark = pytest.mark.slow
 

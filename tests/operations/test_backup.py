@@ -10,13 +10,13 @@ from django.core.management import CommandError, call_command
 from django.db import connection
 
 from scheduler_ui.accounts.models import Token
-from scheduler_ui.clusters import actions
+from scheduler_ui.clusters import applications
 from scheduler_ui.clusters.models import Cluster, ConfigVersion
-from scheduler_ui.folders import PACKAGE
 from scheduler_ui.operations import archive
+from scheduler_ui.runtime.folders import PACKAGE
 from scheduler_ui.schedulers.model import Submission
-from tests.operations.witness import PLAN, Witness, add_plan
-from tests.site import Site, postgres
+from tests.support.site import Site, postgres
+from tests.support.witness import PLAN, Witness, add_plan
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -41,7 +41,7 @@ def everything():
 @pytest.fixture
 def file(tmp_path, planned, member, client_for):
     client_for(member(planned, "viewers"))
-    actions.submit(planned, Submission(queue="root.ml", name="données 日本"))
+    applications.submit(planned, Submission(queue="root.ml", name="données 日本"))
     planned.snapshots.create(path="clusters", packed=bytes(range(256)))
     return tmp_path / "backup.zip"
 

@@ -6,10 +6,10 @@ import psycopg
 import pytest
 
 from benchmarks import faults
-from benchmarks.churn import YuniKorn
-from tests.operations.witness import PLAN, Witness, add_plan
-from tests.real import eventually, free_port
-from tests.site import Site, postgres, redis
+from tests.support.churn import YuniKorn
+from tests.support.real import eventually, free_port
+from tests.support.site import Site, postgres, redis
+from tests.support.witness import PLAN, Witness, add_plan
 
 pytestmark = pytest.mark.slow
 

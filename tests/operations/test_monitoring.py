@@ -11,9 +11,9 @@ from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
 from scheduler_ui.accounts.models import Token
-from scheduler_ui.clusters import actions
+from scheduler_ui.clusters import applications
 from scheduler_ui.operations.models import PATIENCE, Heartbeat
-from scheduler_ui.outages import LogFormatter, is_outage
+from scheduler_ui.runtime.outages import LogFormatter, is_outage
 from scheduler_ui.schedulers.model import Submission
 
 pytestmark = pytest.mark.django_db
@@ -24,7 +24,7 @@ RULES = Path(__file__).parents[2] / "deploy" / "alerts.yml"
 @pytest.fixture
 def live(planned):
     """With one application that waits in root.ml."""
-    actions.submit(planned, Submission(queue="root.ml"))
+    applications.submit(planned, Submission(queue="root.ml"))
     planned.update(urls=["http://127.0.0.1:1"], synced_at=timezone.now())
     return planned
 

@@ -11,11 +11,11 @@ from django.urls import Resolver404, URLResolver, get_resolver, resolve
 from django.utils.regex_helper import normalize
 
 from scheduler_ui.accounts.models import Token
-from scheduler_ui.clusters import actions
+from scheduler_ui.clusters import applications
 from scheduler_ui.clusters.models import Cluster
 from scheduler_ui.schedulers.model import Submission
-from tests.cast import body_of, yarn_config
-from tests.yarn_live.support import stand_in
+from tests.support.factories import body_of, yarn_config
+from tests.support.resource_manager import stand_in
 
 OPEN = {"healthz", "readyz", "login", "admin:login"}
 NEVER = "2999-01-01T00:00Z"
@@ -76,7 +76,7 @@ def scheduler(plan):
     with stand_in(lambda request: (404, b"{}")) as server:
         for name, config in HIDDEN.items():
             cluster = plan(config, "memory=100Gi,cores=100", name)
-            actions.submit(cluster, Submission(queue="root.hidden-queue", name="hidden-job"))
+            applications.submit(cluster, Submission(queue="root.hidden-queue", name="hidden-job"))
             cluster.applications.update(document=b'{"name": "%s"}' % (b"hidden-job" * 200))
         Cluster.objects.filter(name__in=HIDDEN).update(urls=[server.url], allow_apply=True, sync_due_at=NEVER)
         yield server

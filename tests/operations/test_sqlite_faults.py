@@ -10,11 +10,11 @@ import httpx
 import psutil
 import pytest
 
-from benchmarks.churn import YuniKorn, repeating
 from benchmarks.faults import TORN_CLUSTERS
-from tests.operations.witness import Witness, add_plan, sync_every_second
-from tests.real import eventually, free_port, scheduler
-from tests.site import Site, family, is_alive
+from tests.support.churn import YuniKorn, repeating
+from tests.support.real import eventually, free_port, scheduler
+from tests.support.site import Site, family, is_alive
+from tests.support.witness import Witness, add_plan, sync_every_second
 
 pytestmark = pytest.mark.slow
 

@@ -6,10 +6,10 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.urls import reverse
 
-from scheduler_ui.clusters import actions
+from scheduler_ui.clusters import applications
 from scheduler_ui.clusters.admin.base import MAX_COUNTED, ClusterScopedAdmin
+from scheduler_ui.clusters.changes.scenarios import placement_of
 from scheduler_ui.clusters.models import Application, ApplicationAction, Cluster
-from scheduler_ui.clusters.scenarios import placement_of
 from scheduler_ui.schedulers.model import Submission
 
 LISTED = ("application_id", "name", "cluster", "user", "queue", "state", "reason", "submitted_at")
@@ -58,7 +58,7 @@ class ApplicationAdmin(ClusterScopedAdmin):
         return super().formfield_for_foreignkey(db_field, request, queryset=planned, **kwargs)
 
     def save_model(self, request: HttpRequest, obj: Application, form: Any, change: bool) -> None:
-        obj.pk = actions.submit(obj.cluster, form.submission).pk
+        obj.pk = applications.submit(obj.cluster, form.submission).pk
         obj.refresh_from_db()
 
     def view_on_site(self, application: Application) -> str:

@@ -8,8 +8,8 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html
 
-from scheduler_ui.clusters import drafts
-from scheduler_ui.clusters.admin.editing import EditAdmin, WholeConfigForm, as_lines, show_warnings, text_area
+from scheduler_ui.clusters.admin.config_forms import EditAdmin, WholeConfigForm, as_lines, show_warnings, text_area
+from scheduler_ui.clusters.changes import drafts
 from scheduler_ui.clusters.models import Cluster
 from scheduler_ui.clusters.setup import clean_url
 from scheduler_ui.schedulers.files import find_config, parse_resources, read_site

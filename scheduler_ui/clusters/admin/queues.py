@@ -10,7 +10,7 @@ from django.utils.html import format_html
 from django.utils.http import urlencode
 
 from scheduler_ui.clusters.admin.base import VisibleClusters, table
-from scheduler_ui.clusters.admin.editing import EditAdmin, EditForm, as_lines, edits_between, text_area
+from scheduler_ui.clusters.admin.config_forms import EditAdmin, EditForm, as_lines, edits_between, text_area
 from scheduler_ui.clusters.models import Queue
 from scheduler_ui.schedulers.model import Edit, Share, UnusableInput
 from scheduler_ui.schedulers.resources import format_resources

@@ -4,9 +4,9 @@ from django import forms
 from django.contrib import admin, messages
 from django.http import HttpRequest, HttpResponse
 
-from scheduler_ui.clusters import drafts
-from scheduler_ui.clusters.admin.editing import EditAdmin, EditForm, as_lines, edits_between, text_area
-from scheduler_ui.clusters.errors import InvalidConfig
+from scheduler_ui.clusters.admin.config_forms import EditAdmin, EditForm, as_lines, edits_between, text_area
+from scheduler_ui.clusters.changes import drafts
+from scheduler_ui.clusters.changes.errors import InvalidConfig
 from scheduler_ui.clusters.models import Cluster, QueueTemplate
 from scheduler_ui.schedulers.model import TemplateKind, UnusableInput
 

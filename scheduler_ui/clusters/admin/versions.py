@@ -4,8 +4,8 @@ from django.contrib import admin
 from django.http import HttpRequest
 from django.utils.html import format_html
 
-from scheduler_ui.clusters import drafts
-from scheduler_ui.clusters.admin.editing import EditAdmin, WholeConfigForm, page_of
+from scheduler_ui.clusters.admin.config_forms import EditAdmin, WholeConfigForm, page_of
+from scheduler_ui.clusters.changes import drafts
 from scheduler_ui.clusters.models import ConfigVersion
 
 SHOWN = ["cluster", "number", "base_number", "status", "author", "note", "summary", "created_at", "outcome", "text"]

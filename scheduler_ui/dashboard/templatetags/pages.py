@@ -10,22 +10,22 @@ from django.utils.safestring import SafeString
 
 from scheduler_ui.clusters.models import Application
 from scheduler_ui.clusters.models.queue import lineage
-from scheduler_ui.dashboard import words
-from scheduler_ui.dashboard.standing import Figures
+from scheduler_ui.dashboard.presenters import formatting
+from scheduler_ui.dashboard.presenters.queue_status import Figures
 from scheduler_ui.schedulers.resources import format_amount, format_resources
 
 TRACK = 200
 THINNEST = 3
 
 register = template.Library()
-register.filter("ago", words.ago)
-register.filter("moment", words.moment)
+register.filter("ago", formatting.ago)
+register.filter("moment", formatting.moment)
 register.filter("resources", format_resources)
 
 
 @register.filter
 def age(time: datetime) -> str:
-    return words.duration(timezone.now() - time)
+    return formatting.duration(timezone.now() - time)
 
 
 @register.filter
@@ -46,7 +46,7 @@ def exact(amounts: dict[str, int]) -> str:
 
 @register.filter
 def reason(code: str) -> str:
-    return words.REASONS.get(code, code)
+    return formatting.REASONS.get(code, code)
 
 
 @register.filter
@@ -58,7 +58,7 @@ def state(application: Application) -> str:
 
 @register.filter
 def resource_name(name: str) -> str:
-    return words.RESOURCES.get(name, name)
+    return formatting.RESOURCES.get(name, name)
 
 
 @register.filter

@@ -11,12 +11,13 @@ from django.forms import DateTimeField
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from scheduler_ui.clusters import actions, drafts
+from scheduler_ui.clusters import applications as actions
+from scheduler_ui.clusters.changes import drafts
 from scheduler_ui.clusters.filters import ApplicationFilter
 from scheduler_ui.clusters.models import Application, Cluster
 from scheduler_ui.clusters.models.application import UNFINISHED
 from scheduler_ui.clusters.paging import page_of
-from scheduler_ui.dashboard.frame import cluster_view, show, telling_failures
+from scheduler_ui.dashboard.views.base import cluster_view, show, telling_failures
 from scheduler_ui.schedulers.live import Reply, SchedulerRefused
 
 PAGE_SIZE = 50
@@ -39,7 +40,7 @@ def applications(request: HttpRequest, cluster: Cluster) -> HttpResponse:
     return show(
         request,
         cluster,
-        "applications.html",
+        "applications/list.html",
         errors=chosen.errors,
         tab="waiting" if request.GET.get("waiting") else request.GET.get("phase", ""),
         chips=[chip(request, name) for name in CHIPS if request.GET.get(name)],
@@ -92,13 +93,13 @@ def application(request: HttpRequest, cluster: Cluster, id: str) -> HttpResponse
             act(request, cluster, found)
         return redirect("application", cluster, id)
     if found is None:
-        return show(request, cluster, "no_application.html", 404, id=id)
+        return show(request, cluster, "applications/not_found.html", 404, id=id)
     details = found.details
     ends = [(found.submitted_at, "Submitted"), (found.finished_at, "Ended")]
     return show(
         request,
         cluster,
-        "application.html",
+        "applications/detail.html",
         application=found,
         details=details,
         timeline=details.timeline or [(time, event) for time, event in ends if time],

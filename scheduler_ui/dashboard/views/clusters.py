@@ -11,11 +11,11 @@ from django.views.decorators.http import require_POST
 
 from scheduler_ui.clusters import setup
 from scheduler_ui.clusters.models import Cluster, ConfigVersion, Queue
-from scheduler_ui.clusters.recompute import recompute
-from scheduler_ui.dashboard.examples import add_examples
+from scheduler_ui.clusters.sync.recompute import recompute
+from scheduler_ui.dashboard.demo import add_examples
 from scheduler_ui.dashboard.forms import ConnectForm, ImportForm, words_of
-from scheduler_ui.dashboard.frame import cluster_view, show, site_view, telling_failures
-from scheduler_ui.dashboard.standing import COLUMNS, Figures, Lens
+from scheduler_ui.dashboard.presenters.queue_status import COLUMNS, Figures, Lens
+from scheduler_ui.dashboard.views.base import cluster_view, show, site_view, telling_failures
 from scheduler_ui.schedulers import get_scheduler
 from scheduler_ui.schedulers.model import Share
 
@@ -42,7 +42,7 @@ def clusters(request: HttpRequest) -> HttpResponse:
         share = root.partitions.get(scheduler.default_partition) or next(iter(root.partitions.values()), Share())
         rows.append((cluster, root, Figures.of(share, scheduler.memory)._replace(guaranteed=0)))
     rows.sort(key=lambda row: (not row[0].is_stale, row[1].waiting_since or timezone.now()))
-    return render(request, "clusters.html", {"rows": rows})
+    return render(request, "clusters/list.html", {"rows": rows})
 
 
 @site_view
@@ -72,7 +72,7 @@ def add(request: HttpRequest) -> HttpResponse:
             cluster = setup.add_planned(data["name"], data["config"], [upload.size()], {}, request.user.get_username())
             recompute(cluster)
             return redirect("queues", cluster)
-    return render(request, "add.html", {"connect": connect, "upload": upload})
+    return render(request, "clusters/add.html", {"connect": connect, "upload": upload})
 
 
 @cluster_view
@@ -91,7 +91,7 @@ def overview(request: HttpRequest, cluster: Cluster) -> HttpResponse:
     return show(
         request,
         cluster,
-        "overview.html",
+        "clusters/overview.html",
         lens=lens,
         root=root,
         free=max(root.figures.maximum - root.figures.used, 0) if root else 0,
@@ -114,7 +114,7 @@ def nodes(request: HttpRequest, cluster: Cluster) -> HttpResponse:
         (node, [Figures.of(Share(used=node.used, ceiling=node.capacity), resource) for resource in main])
         for node in page
     ]
-    return show(request, cluster, "nodes.html", page=page, rows=rows)
+    return show(request, cluster, "clusters/nodes.html", page=page, rows=rows)
 
 
 @require_POST

@@ -7,10 +7,10 @@ from django.http import HttpRequest, HttpResponse, JsonResponse, QueryDict
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
 
-from scheduler_ui.clusters.history import AMOUNTS, series
 from scheduler_ui.clusters.models import Cluster, UsageSample
-from scheduler_ui.dashboard.frame import cluster_view, show
-from scheduler_ui.dashboard.standing import Lens
+from scheduler_ui.clusters.usage.samples import AMOUNTS, series
+from scheduler_ui.dashboard.presenters.queue_status import Lens
+from scheduler_ui.dashboard.views.base import cluster_view, show
 from scheduler_ui.schedulers.resources import BYTES_PER_UNIT, UNITS_PER_CORE, format_amount
 
 RANGES = {"1h": "1 hour", "6h": "6 hours", "24h": "24 hours", "night": "Last night", "7d": "7 days", "30d": "30 days"}
@@ -42,7 +42,7 @@ def history(request: HttpRequest, cluster: Cluster, path: str) -> HttpResponse:
     summary = summarize(samples, lens.resource, start, end)
     if request.headers.get("Accept") != "application/json":
         rows = [row_of(sample, lens.resource) for sample in samples]
-        return show(request, cluster, "history.html", queue=queue, lens=lens, rows=rows, summary=summary)
+        return show(request, cluster, "history/table.html", queue=queue, lens=lens, rows=rows, summary=summary)
     applied = cluster.versions.filter(applied_at__range=(start, end)).values_list("applied_at", "number")
     return JsonResponse(
         {

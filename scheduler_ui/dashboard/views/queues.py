@@ -6,15 +6,16 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
-from scheduler_ui.clusters import actions, drafts
+from scheduler_ui.clusters import applications
+from scheduler_ui.clusters.changes import drafts
+from scheduler_ui.clusters.changes.preview import next_queues
+from scheduler_ui.clusters.changes.scenarios import placement_of
 from scheduler_ui.clusters.models import Cluster, Queue
-from scheduler_ui.clusters.preview import next_queues
-from scheduler_ui.clusters.scenarios import placement_of
-from scheduler_ui.dashboard.effects import effects_of
 from scheduler_ui.dashboard.forms import PlacementForm, WhatIfForm
-from scheduler_ui.dashboard.frame import cluster_view, show, telling_failures
-from scheduler_ui.dashboard.standing import COLUMNS, Lens
-from scheduler_ui.dashboard.tree import Tree
+from scheduler_ui.dashboard.presenters.effects import effects_of
+from scheduler_ui.dashboard.presenters.queue_status import COLUMNS, Lens
+from scheduler_ui.dashboard.presenters.queue_tree import Tree
+from scheduler_ui.dashboard.views.base import cluster_view, show, telling_failures
 from scheduler_ui.dashboard.views.history import RANGES
 from scheduler_ui.schedulers.live import NO_LIMIT, Limit
 
@@ -25,7 +26,7 @@ EFFECTS_SHOWN = 10
 @cluster_view
 def queues(request: HttpRequest, cluster: Cluster) -> HttpResponse:
     lens = Lens(cluster, request.GET)
-    return show(request, cluster, "queues.html", lens=lens, tree=Tree(cluster, lens, request.GET))
+    return show(request, cluster, "queues/list.html", lens=lens, tree=Tree(cluster, lens, request.GET))
 
 
 @cluster_view
@@ -42,7 +43,7 @@ def queue(request: HttpRequest, cluster: Cluster, path: str) -> HttpResponse:
     return show(
         request,
         cluster,
-        "queue.html",
+        "queues/detail.html",
         lens=lens,
         queue=found,
         standing=standing,
@@ -100,7 +101,7 @@ def submit(request: HttpRequest, cluster: Cluster, path: str) -> HttpResponse:
     drafts.require_operator(cluster, request.user)
     if (form := PlacementForm(request.POST)).is_valid():
         with telling_failures(request):
-            application = actions.submit(cluster, form.submission())
+            application = applications.submit(cluster, form.submission())
             messages.success(request, f"{application} was placed here.")
             return redirect("queue", cluster, application.queue)
     return redirect("queue", cluster, path)

@@ -7,7 +7,7 @@ from django.shortcuts import redirect, render
 
 from scheduler_ui.accounts.models import Token
 from scheduler_ui.dashboard.forms import TokenForm
-from scheduler_ui.dashboard.frame import site_view, telling_failures
+from scheduler_ui.dashboard.views.base import site_view, telling_failures
 
 
 @site_view
@@ -21,4 +21,6 @@ def tokens(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         with telling_failures(request):
             secret, form = Token.objects.issue(user, **form.cleaned_data), TokenForm()
-    return render(request, "tokens.html", {"form": form, "secret": secret, "tokens": user.tokens.order_by("-pk")})
+    return render(
+        request, "accounts/tokens.html", {"form": form, "secret": secret, "tokens": user.tokens.order_by("-pk")}
+    )

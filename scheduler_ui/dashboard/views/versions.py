@@ -7,15 +7,15 @@ from django.shortcuts import get_object_or_404, redirect
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_POST
 
-from scheduler_ui.clusters import applying, drafts
+from scheduler_ui.clusters.changes import applying, drafts
+from scheduler_ui.clusters.changes.preview import preview
 from scheduler_ui.clusters.filters import VersionFilter
 from scheduler_ui.clusters.models import Cluster, ConfigVersion
-from scheduler_ui.clusters.preview import preview
-from scheduler_ui.dashboard.effects import diff_of, effects_of
-from scheduler_ui.dashboard.examples import renew_activity
+from scheduler_ui.dashboard.demo import renew_activity
 from scheduler_ui.dashboard.forms import ConfigForm
-from scheduler_ui.dashboard.frame import cluster_view, show, telling_failures
-from scheduler_ui.dashboard.views.editing import edit, evidence, require_as_seen
+from scheduler_ui.dashboard.presenters.effects import diff_of, effects_of
+from scheduler_ui.dashboard.views.base import cluster_view, show, telling_failures
+from scheduler_ui.dashboard.views.drafts import edit, evidence, require_as_seen
 from scheduler_ui.schedulers.model import UnusableInput
 
 VERSIONS_PER_PAGE = 50
@@ -36,7 +36,9 @@ def versions(request: HttpRequest, cluster: Cluster) -> HttpResponse:
     listed = cluster.versions.defer(*ConfigVersion.LARGE_FIELDS).order_by("-number")
     page = Paginator(VersionFilter(request.GET, listed).qs, VERSIONS_PER_PAGE).get_page(request.GET.get("page"))
     statuses = ConfigVersion.Status.values
-    return show(request, cluster, "versions.html", page=page, statuses=statuses, hides_config=hides_config(cluster))
+    return show(
+        request, cluster, "versions/list.html", page=page, statuses=statuses, hides_config=hides_config(cluster)
+    )
 
 
 @cluster_view
@@ -46,7 +48,7 @@ def version(request: HttpRequest, cluster: Cluster, number: int) -> HttpResponse
         return edit(request, found)
     if request.method == "POST":
         messages.error(request, f"Version {number} is no longer a draft, so your edit was not saved.")
-    return show(request, cluster, "version.html", **evidence(request, found))
+    return show(request, cluster, "versions/detail.html", **evidence(request, found))
 
 
 @cluster_view
@@ -66,7 +68,7 @@ def review(request: HttpRequest, cluster: Cluster, number: int) -> HttpResponse:
     return show(
         request,
         cluster,
-        "review.html",
+        "versions/review.html",
         exported=exported,
         hides_config=hides_config(cluster),
         **evidence(request, draft),
@@ -120,7 +122,7 @@ def compare(request: HttpRequest, cluster: Cluster) -> HttpResponse:
     return show(
         request,
         cluster,
-        "compare.html",
+        "versions/compare.html",
         old=old,
         new=new,
         errors=[finding for finding in compared.evaluation.findings if finding.level == "error"],
@@ -140,4 +142,4 @@ def running(request: HttpRequest, cluster: Cluster) -> HttpResponse:
             config = drafts.read_config(cluster, form.cleaned_data["config"])
             recorded = drafts.record_running(cluster, config, request.user.get_username())
             return redirect("version", cluster, recorded.number)
-    return show(request, cluster, "running.html", form=form)
+    return show(request, cluster, "versions/upload_running.html", form=form)

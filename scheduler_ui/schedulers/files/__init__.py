@@ -9,8 +9,8 @@ import re
 from typing import NamedTuple
 
 from scheduler_ui.schedulers.files.sizes import parse_resources
-from scheduler_ui.schedulers.files.tree import BadYaml
 from scheduler_ui.schedulers.files.wrappers import ASSIGNMENT, PARTITIONS, PREFIX, PROPERTY_LINE, Contents, Embedded
+from scheduler_ui.schedulers.files.yaml_elements import BadYaml
 from scheduler_ui.schedulers.model import MAX_CONFIG_BYTES, UnusableInput
 
 __all__ = ["FoundConfig", "decode", "find_config", "parse_resources", "read_site"]
@@ -181,18 +181,18 @@ def _line_table(text: str, key_lines: dict[str, int]) -> dict[int, int]:
 
 # YARN's engine is imported on demand, so that a YuniKorn file does not pay for it.
 def _read(text: str) -> dict[str, str]:
-    from scheduler_ui.schedulers.yarn.document import read_properties
+    from scheduler_ui.schedulers.yarn.config.parsing import read_properties
 
     return read_properties(text)
 
 
 def _key_lines(text: str) -> dict[str, int]:
-    from scheduler_ui.schedulers.yarn.document import parse
+    from scheduler_ui.schedulers.yarn.config.parsing import parse
 
     return parse(text).key_lines()
 
 
 def _write(properties: dict[str, str]) -> str:
-    from scheduler_ui.schedulers.yarn.document import write_xml
+    from scheduler_ui.schedulers.yarn.config.parsing import write_xml
 
     return write_xml(properties)

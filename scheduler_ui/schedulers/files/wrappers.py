@@ -8,7 +8,7 @@ import re
 import zlib
 from typing import NamedTuple
 
-from scheduler_ui.schedulers.files.tree import CORE_TAG, Node, documents
+from scheduler_ui.schedulers.files.yaml_elements import CORE_TAG, Node, documents
 from scheduler_ui.schedulers.model import MAX_CONFIG_BYTES, UnusableInput
 
 PREFIX = "yarn.scheduler.capacity."

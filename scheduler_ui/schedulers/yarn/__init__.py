@@ -18,10 +18,11 @@ from collections.abc import Mapping, Sequence
 from scheduler_ui.schedulers.base import Export, Field, Scheduler, Step
 from scheduler_ui.schedulers.live import ApplicationDetails, Client, Credentials, Limit
 from scheduler_ui.schedulers.model import Edit, Evaluation, Queue, Scenario, UnusableInput
-from scheduler_ui.schedulers.yarn import editing, engine
-from scheduler_ui.schedulers.yarn.document import XmlDocument, parse, write_lines, write_xml
-from scheduler_ui.schedulers.yarn.keys import TEMPLATE_PREFIXES, queue_names
-from scheduler_ui.schedulers.yarn.transfer import transfer
+from scheduler_ui.schedulers.yarn.config import editing
+from scheduler_ui.schedulers.yarn.config.keys import TEMPLATE_PREFIXES, queue_names
+from scheduler_ui.schedulers.yarn.config.parsing import XmlDocument, parse, write_lines, write_xml
+from scheduler_ui.schedulers.yarn.config.transfer import transfer
+from scheduler_ui.schedulers.yarn.engine import evaluate as engine
 
 REFRESH = "yarn rmadmin -refreshQueues"
 
@@ -113,7 +114,7 @@ class Yarn(Scheduler):
     def foresee_limits(
         self, config: str, queues: Mapping[str, Queue], limits: Mapping[str, list[Limit]]
     ) -> dict[str, list[int]]:
-        from scheduler_ui.schedulers.yarn.live.foresight import foresee_limits
+        from scheduler_ui.schedulers.yarn.live.predicted_limits import foresee_limits
 
         return foresee_limits(config, queues, limits)
 

@@ -17,8 +17,9 @@ from collections.abc import Mapping, Sequence
 from scheduler_ui.schedulers.base import Export, Field, Scheduler
 from scheduler_ui.schedulers.live import ApplicationDetails, Client, Credentials, Limit
 from scheduler_ui.schedulers.model import Edit, Evaluation, Queue, Scenario
-from scheduler_ui.schedulers.yunikorn import editing, evaluation, export, settings, transfer
-from scheduler_ui.schedulers.yunikorn.config import DEFAULT_PARTITION
+from scheduler_ui.schedulers.yunikorn.config import editing, export, keys, transfer
+from scheduler_ui.schedulers.yunikorn.config.configuration import DEFAULT_PARTITION
+from scheduler_ui.schedulers.yunikorn.engine import evaluate as evaluation
 
 ACL_HELP = "Users, one space, then groups, with commas between names. * is everyone. It adds to the ancestors' ACLs."
 
@@ -58,10 +59,10 @@ class YuniKorn(Scheduler):
         return evaluation.evaluate(scenario)
 
     def written(self, config: str, queue: str, partition: str | None = None) -> dict[str, str]:
-        return settings.written(config, queue, partition)
+        return keys.written(config, queue, partition)
 
     def children(self, config: str, queue: str, partition: str | None = None) -> dict[str, dict[str, str]]:
-        return settings.children(config, queue, partition)
+        return keys.children(config, queue, partition)
 
     def edit(self, config: str, edits: Sequence[Edit]) -> str:
         return editing.edit(config, edits)
@@ -95,7 +96,7 @@ class YuniKorn(Scheduler):
     def foresee_limits(
         self, config: str, queues: Mapping[str, Queue], limits: Mapping[str, list[Limit]]
     ) -> dict[str, list[int]]:
-        from scheduler_ui.schedulers.yunikorn.live.foresight import foresee_limits
+        from scheduler_ui.schedulers.yunikorn.live.predicted_limits import foresee_limits
 
         return foresee_limits(config, queues, limits)
 

@@ -5,7 +5,7 @@ from django.core.management import CommandError, CommandParser
 
 from scheduler_ui.accounts.first_admin import ensure_admin
 from scheduler_ui.accounts.models import DEFAULT_TOKEN_DAYS, Token
-from scheduler_ui.commands import ProductCommand
+from scheduler_ui.cli.base import ProductCommand
 
 
 class Command(ProductCommand):

@@ -7,8 +7,9 @@ from django.core.exceptions import PermissionDenied
 from django.core.management import CommandError, CommandParser
 from django.db import transaction
 
-from scheduler_ui.clusters import applying, drafts, tasks
-from scheduler_ui.clusters.errors import Conflict
+from scheduler_ui.clusters import tasks
+from scheduler_ui.clusters.changes import applying, drafts
+from scheduler_ui.clusters.changes.errors import Conflict
 from scheduler_ui.clusters.management.commands import plan
 from scheduler_ui.clusters.management.commands.cluster import AUTHOR, cluster_named
 from scheduler_ui.clusters.models import Cluster, ConfigVersion

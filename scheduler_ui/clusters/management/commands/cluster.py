@@ -6,11 +6,12 @@ from typing import Any
 from django.core.management import CommandError, CommandParser
 from rich.console import Console
 
-from scheduler_ui.clusters import drafts, setup
+from scheduler_ui.cli.base import ProductCommand, read_text
+from scheduler_ui.clusters import setup
+from scheduler_ui.clusters.changes import drafts
 from scheduler_ui.clusters.models import Cluster
-from scheduler_ui.clusters.recompute import recompute
-from scheduler_ui.clusters.sync import sync_now
-from scheduler_ui.commands import ProductCommand, read_text
+from scheduler_ui.clusters.sync.poll import sync_now
+from scheduler_ui.clusters.sync.recompute import recompute
 from scheduler_ui.schedulers.files import read_site
 from scheduler_ui.schedulers.live import Credentials
 

@@ -5,14 +5,14 @@ from typing import Any
 from django.core.management import CommandError, CommandParser
 from rich.console import Console
 
-from scheduler_ui import terminal
-from scheduler_ui.clusters import drafts
-from scheduler_ui.clusters.freed import freed_applications
+from scheduler_ui.cli import terminal
+from scheduler_ui.cli.base import ProductCommand, read_text
+from scheduler_ui.clusters.changes import drafts
+from scheduler_ui.clusters.changes.preview import gain, nonzero, overuse, settings_diff
+from scheduler_ui.clusters.changes.unblocked import freed_applications
 from scheduler_ui.clusters.management.commands.cluster import AUTHOR, cluster_named
 from scheduler_ui.clusters.models import Change, Cluster, ConfigVersion
-from scheduler_ui.clusters.preview import gain, nonzero, overuse, settings_diff
-from scheduler_ui.clusters.sync import sync_now
-from scheduler_ui.commands import ProductCommand, read_text
+from scheduler_ui.clusters.sync.poll import sync_now
 from scheduler_ui.schedulers.resources import Resources, format_amount, format_resources
 
 HEADINGS = ("Queue", "Change", "Guaranteed", "Can reach", "Notes")

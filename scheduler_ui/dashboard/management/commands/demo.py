@@ -1,7 +1,7 @@
 from typing import Any
 
-from scheduler_ui.commands import ProductCommand
-from scheduler_ui.dashboard.examples import add_examples
+from scheduler_ui.cli.base import ProductCommand
+from scheduler_ui.dashboard.demo import add_examples
 
 
 class Command(ProductCommand):

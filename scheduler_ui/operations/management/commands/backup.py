@@ -3,9 +3,9 @@ from typing import Any
 
 from django.core.management import CommandError, CommandParser
 
-from scheduler_ui.commands import ProductCommand
-from scheduler_ui.folders import new_file
+from scheduler_ui.cli.base import ProductCommand
 from scheduler_ui.operations import archive
+from scheduler_ui.runtime.folders import new_file
 
 
 class Command(ProductCommand):

@@ -6,7 +6,7 @@ from zipfile import BadZipFile
 from django.core.management import CommandError, CommandParser
 from msgspec import DecodeError
 
-from scheduler_ui.commands import ProductCommand
+from scheduler_ui.cli.base import ProductCommand
 from scheduler_ui.operations import archive
 
 

@@ -22,17 +22,17 @@ from scheduler_ui.schedulers.live import (
     SchedulerUnreachable,
 )
 from scheduler_ui.schedulers.model import UnusableInput
-from scheduler_ui.schedulers.yarn.document import write_lines, write_xml
+from scheduler_ui.schedulers.yarn.config.parsing import write_lines, write_xml
 from scheduler_ui.schedulers.yarn.live import replies
 from scheduler_ui.schedulers.yarn.live.applications import fingerprint, summarise
-from scheduler_ui.schedulers.yarn.live.limits import queue_limits
 from scheduler_ui.schedulers.yarn.live.listing import Listing, listing_since, whole_listing
-from scheduler_ui.schedulers.yarn.live.mutation import Mutation
 from scheduler_ui.schedulers.yarn.live.nodes import describe_nodes
+from scheduler_ui.schedulers.yarn.live.queue_limits import queue_limits
 from scheduler_ui.schedulers.yarn.live.queues import describe_queues
 from scheduler_ui.schedulers.yarn.live.replies import decode, record
 from scheduler_ui.schedulers.yarn.live.state import ClusterState
 from scheduler_ui.schedulers.yarn.live.waiting import explain_waits
+from scheduler_ui.schedulers.yarn.live.writer import Mutation
 
 API = "ws/v1/cluster"
 APPLICATION_ID = re.compile(r"application_[0-9]+_[0-9]+")

@@ -4,10 +4,10 @@ import re
 
 from scheduler_ui.schedulers.model import Queue, Share, TemplateKind
 from scheduler_ui.schedulers.resources import Resources, total
-from scheduler_ui.schedulers.yarn.keys import split_template
+from scheduler_ui.schedulers.yarn.config.keys import split_template
+from scheduler_ui.schedulers.yarn.engine.describe import short
 from scheduler_ui.schedulers.yarn.live.replies import Capacity, Properties, QueueInfo
 from scheduler_ui.schedulers.yarn.live.state import ClusterState, LiveQueue
-from scheduler_ui.schedulers.yarn.report import short
 
 
 def describe_queues(state: ClusterState) -> list[Queue]:

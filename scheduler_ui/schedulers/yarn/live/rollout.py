@@ -7,11 +7,11 @@ from msgspec.structs import replace
 
 from scheduler_ui.schedulers.base import Step
 from scheduler_ui.schedulers.model import MAX_QUEUES, Scenario, UnusableInput
-from scheduler_ui.schedulers.yarn.config import Config
-from scheduler_ui.schedulers.yarn.engine import build
-from scheduler_ui.schedulers.yarn.inheritance import ALLOCATION_SETTINGS
-from scheduler_ui.schedulers.yarn.keys import MANAGED, full_key, queue_names
-from scheduler_ui.schedulers.yarn.loading import kind_of
+from scheduler_ui.schedulers.yarn.config.configuration import Config
+from scheduler_ui.schedulers.yarn.config.keys import MANAGED, full_key, queue_names
+from scheduler_ui.schedulers.yarn.engine.evaluate import build
+from scheduler_ui.schedulers.yarn.engine.inheritance import ALLOCATION_SETTINGS
+from scheduler_ui.schedulers.yarn.engine.loading import kind_of
 
 Properties = dict[str, str]
 

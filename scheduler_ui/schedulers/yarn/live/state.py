@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 from scheduler_ui.schedulers.live import Node
 from scheduler_ui.schedulers.resources import Resources, total
-from scheduler_ui.schedulers.yarn.java import INT_MAX
-from scheduler_ui.schedulers.yarn.keys import PREFIX
+from scheduler_ui.schedulers.yarn.config.java import INT_MAX
+from scheduler_ui.schedulers.yarn.config.keys import PREFIX
 from scheduler_ui.schedulers.yarn.live.nodes import SCHEDULED_STATES, Partition
 from scheduler_ui.schedulers.yarn.live.replies import QueueInfo, UserInfo
 

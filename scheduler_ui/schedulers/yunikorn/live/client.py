@@ -19,7 +19,7 @@ from scheduler_ui.schedulers.live import (
 )
 from scheduler_ui.schedulers.yunikorn.live import applications, replies
 from scheduler_ui.schedulers.yunikorn.live.listing import ADDRESSABLE, active_record
-from scheduler_ui.schedulers.yunikorn.live.polling import Look, Memo
+from scheduler_ui.schedulers.yunikorn.live.poller import Look, Memo
 from scheduler_ui.schedulers.yunikorn.live.runs import Runs
 
 

@@ -10,8 +10,8 @@ from scheduler_ui.schedulers.http import Connection
 from scheduler_ui.schedulers.live import Application, Known, SchedulerRefused
 from scheduler_ui.schedulers.yunikorn.live import applications, replies
 from scheduler_ui.schedulers.yunikorn.live.nodes import Room
-from scheduler_ui.schedulers.yunikorn.live.partition import Partition
 from scheduler_ui.schedulers.yunikorn.live.runs import Runs, began
+from scheduler_ui.schedulers.yunikorn.live.state import Partition
 from scheduler_ui.schedulers.yunikorn.live.waiting import diagnose
 
 # YuniKorn's router cannot take a slash in an id, and a URL cannot take dots alone.

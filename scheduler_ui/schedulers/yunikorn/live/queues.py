@@ -4,13 +4,13 @@ from collections.abc import Collection, Iterable
 
 from scheduler_ui.schedulers.model import Queue, Scenario, Share
 from scheduler_ui.schedulers.resources import Resources
-from scheduler_ui.schedulers.yunikorn.config import Bounds, ChildTemplate
-from scheduler_ui.schedulers.yunikorn.evaluation import evaluate, fraction
-from scheduler_ui.schedulers.yunikorn.explain import template_settings
+from scheduler_ui.schedulers.yunikorn.config.configuration import Bounds, ChildTemplate
+from scheduler_ui.schedulers.yunikorn.config.syntax import MAX_INT64, spell
+from scheduler_ui.schedulers.yunikorn.engine.evaluate import evaluate, fraction
+from scheduler_ui.schedulers.yunikorn.engine.explain import template_settings
+from scheduler_ui.schedulers.yunikorn.engine.tree import narrowed
 from scheduler_ui.schedulers.yunikorn.live import replies
-from scheduler_ui.schedulers.yunikorn.live.partition import Partition
-from scheduler_ui.schedulers.yunikorn.syntax import MAX_INT64, spell
-from scheduler_ui.schedulers.yunikorn.tree import narrowed
+from scheduler_ui.schedulers.yunikorn.live.state import Partition
 
 
 def creating_parents(config: str) -> list[str]:

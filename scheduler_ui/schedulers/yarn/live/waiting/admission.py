@@ -3,8 +3,8 @@
 from scheduler_ui.schedulers.live import Waiting
 from scheduler_ui.schedulers.resources import Resources, format_amount
 from scheduler_ui.schedulers.waiting import Overdraft, count_of
-from scheduler_ui.schedulers.yarn.keys import labelled
-from scheduler_ui.schedulers.yarn.live import users
+from scheduler_ui.schedulers.yarn.config.keys import labelled
+from scheduler_ui.schedulers.yarn.live import user_limits
 from scheduler_ui.schedulers.yarn.live.state import ClusterState, LiveQueue
 from scheduler_ui.schedulers.yarn.live.waiting.case import Case, Said
 
@@ -89,7 +89,7 @@ def queue_am_limit(state: ClusterState, case: Case) -> Waiting | None:
 def user_am_limit(state: ClusterState, case: Case) -> Waiting | None:
     leaf, user = case.leaf, case.user
     used = user.resources.on(case.partition).am_used.amounts()
-    limit = users.user_am_limit(leaf, user, case.partition)
+    limit = user_limits.user_am_limit(leaf, user, case.partition)
     over = Overdraft(case.asked, used, limit)
     if Said.USER_AM_LIMIT not in case.said and not (over.shortfall and _may_be_inactive(case)):
         return None

@@ -3,8 +3,8 @@
 from scheduler_ui.schedulers.live import Waiting
 from scheduler_ui.schedulers.resources import Resources, excess, format_resources
 from scheduler_ui.schedulers.waiting import Overdraft, only
-from scheduler_ui.schedulers.yarn.keys import labelled
-from scheduler_ui.schedulers.yarn.live import users
+from scheduler_ui.schedulers.yarn.config.keys import labelled
+from scheduler_ui.schedulers.yarn.live import user_limits
 from scheduler_ui.schedulers.yarn.live.state import ClusterState
 from scheduler_ui.schedulers.yarn.live.waiting.case import Case, Said
 
@@ -90,12 +90,12 @@ def user_limit(state: ClusterState, case: Case) -> Waiting | None:
     """A user is blocked only once above the limit, whatever they ask for."""
     leaf, user, size = case.leaf, case.user, state.resources[case.partition]
     used = state.weighed(user.resources.on(case.partition).used.amounts())
-    limit = users.user_limit(state, leaf, user, case.partition)
+    limit = user_limits.user_limit(state, leaf, user, case.partition)
     if not limit["memory-mb"] or case.reserved or _shares(used, size) <= _shares(limit, size):
         return None
     over = excess(used, limit)
     factor = leaf.info.user_limit_factor or 0
-    cap = users.user_cap(state, leaf, case.partition)
+    cap = user_limits.user_cap(state, leaf, case.partition)
     capped = factor > 0 and any(limit[name] >= cap.get(name, 0) for name in over)
     setting, value = ("user-limit-factor", factor) if capped else ("minimum-user-limit-percent", leaf.info.user_limit)
     return Waiting(

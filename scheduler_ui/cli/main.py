@@ -1,0 +1,61 @@
+"""The `scheduler-ui` command. Imports are late so that `check` starts without Django."""
+
+import sys
+
+USAGE = """usage: scheduler-ui COMMAND [options]
+
+  serve     run the site and its background work
+  check     show what a config file would do, with no cluster and no database
+  cluster   add, list or sync clusters
+  plan      preview a config file on a cluster
+  apply     put a config file in force on a cluster
+  token     create an API token
+  backup    write everything to one file, while the site runs
+  restore   load such a file, into SQLite or PostgreSQL
+
+Each takes --help. `scheduler-ui help` also lists Django's commands, such as changepassword."""
+NEED_TABLES = {"changepassword", "createsuperuser", "dumpdata", "loaddata", "shell"}  # Of Django's commands.
+
+
+def main() -> None:
+    match sys.argv[1:]:
+        case [] | ["-h" | "--help"]:
+            print(USAGE)
+        case ["--version"]:
+            from importlib.metadata import version
+
+            print(version("scheduler-ui"))
+        case ["check", *arguments]:
+            from scheduler_ui.cli import check
+
+            sys.exit(check.main(arguments))
+        case arguments:
+            manage(["scheduler-ui", *arguments])
+
+
+def manage(argv: list[str]) -> None:
+    from django.core.management import execute_from_command_line
+
+    from scheduler_ui.runtime.folders import prepare_process
+
+    prepare_process()
+    try:
+        if NEED_TABLES.intersection(argv[1:2]):
+            _make_tables()
+        execute_from_command_line(argv)
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def _make_tables() -> None:
+    import django
+    from django.core.management import CommandError
+
+    from scheduler_ui.cli.base import migrate, one_line_errors
+
+    django.setup()
+    try:
+        with one_line_errors():
+            migrate()
+    except CommandError as error:
+        sys.exit(str(error))

@@ -1,0 +1,77 @@
+"""Brings a cluster's rows up to date with its config and size."""
+
+from django.db import transaction
+from msgspec.structs import asdict, replace
+
+from scheduler_ui.clusters.changes import drafts, drift
+from scheduler_ui.clusters.changes.scenarios import planned_applications, scenario_for
+from scheduler_ui.clusters.models import Application, Cluster, ConfigVersion
+from scheduler_ui.clusters.models.application import UNFINISHED
+from scheduler_ui.clusters.models.queue import lineage
+from scheduler_ui.clusters.sync import rows
+from scheduler_ui.schedulers.live import Waiting
+from scheduler_ui.schedulers.model import Evaluation
+from scheduler_ui.schedulers.resources import total
+
+MAX_FINDINGS = 100
+NOTHING_RUNS = Waiting("no_nodes", "This cluster is planned: it places applications, and runs none.")
+
+
+def recompute(cluster: Cluster) -> None:
+    """Safe to repeat. If the inputs change meanwhile it writes nothing, and the work stays due."""
+    cluster.refresh_from_db()
+    drift.notice_rollout(cluster)
+    inputs = cluster.inputs
+    evaluation = _evaluate(cluster)
+    drifted = drift.drift(cluster)
+    with transaction.atomic():
+        cluster.lock()
+        if cluster.inputs != inputs:
+            return
+        if evaluation.valid and not cluster.is_live:
+            _place_applications(cluster, evaluation)
+            _add_use(cluster, evaluation)
+            rows.store_queues(cluster, evaluation.queues, limits=None)
+        _store_explanations(cluster, evaluation)
+        rows.replace(cluster, cluster.templates.all(), ["path", "kind"], [asdict(t) for t in evaluation.templates])
+        cluster.record_change(computed_inputs=inputs, findings=(drifted + evaluation.findings)[:MAX_FINDINGS])
+    for draft in cluster.versions.filter(status__in=ConfigVersion.OPEN, base_number=cluster.version_number):
+        drafts.reassess(draft)
+
+
+def _evaluate(cluster: Cluster) -> Evaluation:
+    if cluster.version is None:
+        return Evaluation(valid=False)
+    return cluster.scheduler.evaluate(replace(scenario_for(cluster, cluster.version.config), explain=True))
+
+
+def _place_applications(cluster: Cluster, evaluation: Evaluation) -> None:
+    """A new config may send a planned application elsewhere, or reject it."""
+    for application, queue in zip(planned_applications(cluster), evaluation.placements, strict=True):
+        placed = {
+            "queue": queue or application.queue,
+            "state": cluster.scheduler.waiting_state if queue else cluster.scheduler.rejected_state,
+            "phase": "waiting" if queue else "failed",
+            "waiting": NOTHING_RUNS if queue else None,
+            "reason": NOTHING_RUNS.reason if queue else "",
+            "waiting_since": application.submitted_at if queue else None,
+        }
+        has_moved = any(getattr(application, field) != value for field, value in placed.items())
+        if has_moved and application.phase != "running":
+            Application.objects.filter(pk=application.pk).update(**placed)
+
+
+def _add_use(cluster: Cluster, evaluation: Evaluation) -> None:
+    queues = {queue.path: queue for queue in evaluation.queues}
+    unfinished = cluster.applications.filter(listed=True, phase__in=UNFINISHED)
+    for leaf, partition, allocated, pending in unfinished.values_list("queue", "partition", "allocated", "pending"):
+        for path in lineage(leaf):
+            if path in queues and (share := queues[path].partitions.get(partition)):
+                share.used, share.pending = total([share.used, allocated]), total([share.pending, pending])
+
+
+def _store_explanations(cluster: Cluster, evaluation: Evaluation) -> None:
+    explained = {queue.path: queue.explanation for queue in evaluation.queues}
+    present = cluster.queues.present()
+    wanted = [{"path": path, "explanation": explained.get(path)} for path in present.values_list("path", flat=True)]
+    rows.upsert(cluster, present, ["path"], wanted)

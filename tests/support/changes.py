@@ -1,0 +1,109 @@
+"""A ResourceManager that takes changes, and an operator's moves on it."""
+
+import httpx
+
+from scheduler_ui.clusters.changes import applying, drafts
+from scheduler_ui.clusters.sync.poll import sync_now
+from scheduler_ui.schedulers.model import Edit
+from scheduler_ui.schedulers.yarn.config.keys import PREFIX
+from tests.support.real import eventually
+from tests.support.resource_manager import ask, stand_in
+
+QUEUES = {
+    "root.queues": "etl,ml,a,a_b,users",
+    "root.etl.capacity": "40",
+    "root.ml.capacity": "20",
+    "root.a.capacity": "20",
+    "root.a.queues": "b,c",
+    "root.a.b.capacity": "50",
+    "root.a.b.state": "RUNNING",
+    "root.a.c.capacity": "50",
+    "root.a_b.capacity": "10",
+    "root.a_b.user-limit-factor": "3",
+    "root.users.capacity": "10",
+    "root.users.auto-queue-creation-v2.enabled": "true",
+}
+
+
+def setting(queue, name, value):
+    return Edit("set", queue, name, str(value))
+
+
+def capacities(**percents):
+    return [setting(f"root.{name}", "capacity", percent) for name, percent in percents.items()]
+
+
+RESHARE = capacities(etl=50, ml=10)
+REMOVE_ML = [Edit("remove", "root.ml"), *capacities(etl=60)]
+SPLIT_ML = [Edit("add", "root.ml.train"), setting("root.ml.train", "capacity", 100)]
+
+
+def stored(url):
+    """The scheduler's config, with keys as in QUEUES."""
+    entries = ask(url, "scheduler-conf").json()["property"]
+    return {entry["name"].removeprefix(PREFIX): entry["value"] for entry in entries}
+
+
+def states(url):
+    def walk(queue):
+        yield queue["queuePath"], queue.get("state", "RUNNING")
+        for child in queue.get("queues", {}).get("queue", []):
+            yield from walk(child)
+
+    return dict(walk(ask(url, "scheduler").json()["scheduler"]["schedulerInfo"]))
+
+
+def change_elsewhere(url, values):
+    entries = "".join(f"<entry><key>{PREFIX}{key}</key><value>{value}</value></entry>" for key, value in values.items())
+    body = f"<sched-conf><global-updates>{entries}</global-updates></sched-conf>"
+    address, headers = f"{url}/ws/v1/cluster/scheduler-conf?user.name=admin", {"Content-Type": "application/xml"}
+    httpx.put(address, content=body, headers=headers, timeout=60).raise_for_status()
+
+
+def forward(url, request):
+    headers = {name: request.headers[name] for name in ("Accept", "Content-Type") if name in request.headers}
+    reply = httpx.request(request.command, url + request.path, headers=headers, content=request.body, timeout=60)
+    return reply.status_code, reply.content, {"Content-Type": reply.headers.get("Content-Type", "")}
+
+
+def relay(url, on_change=lambda send: send()):
+    """Passes everything on to the scheduler. A change goes through `on_change`, which sends it."""
+
+    def answer(request):
+        return on_change(lambda: forward(url, request)) if request.command == "PUT" else forward(url, request)
+
+    return stand_in(answer)
+
+
+def changes_sent(server):
+    return sum(request.command == "PUT" for request in server.requests)
+
+
+def propose(cluster, edits):
+    return drafts.propose(cluster, cluster.scheduler.edit(cluster.version.config, edits), "ana")
+
+
+def draft(cluster, edits):
+    return drafts.save(propose(cluster, edits))
+
+
+def begin(cluster, edits):
+    applying.apply(version := draft(cluster, edits), "ana")
+    return version
+
+
+def synced(version):
+    sync_now(version.cluster)
+    version.refresh_from_db(fields=["status", "outcome", "mismatches", "summary"])
+    return version
+
+
+def until_waiting(version):
+    eventually(lambda: "to end" in synced(version).outcome or version.status != "applying")
+    return version
+
+
+def until_ended(version):
+    eventually(lambda: synced(version).status != "applying")
+    sync_now(version.cluster)
+    return version

@@ -1,0 +1,130 @@
+"""Real ResourceManagers, and stand-ins for the faults that those cannot make on demand."""
+
+import gzip
+import json
+import tempfile
+import threading
+from contextlib import closing, contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import httpx
+
+from scheduler_ui.schedulers.live import Credentials
+from scheduler_ui.schedulers.yarn.live.client import YarnClient
+from tests.support.factories import yarn_config
+from tests.support.real import eventually, scheduler
+
+RELEASES = ["3.5.0", "3.3.6"]
+MUTABLE = {"yarn.scheduler.configuration.store.class": "memory"}
+RECORDED = Path(__file__).parents[1] / "schedulers" / "yarn" / "live" / "recorded"
+
+
+@contextmanager
+def resource_manager(queues=None, site=None, release="3.5.0", port=None, environment=None, **counts):
+    """`counts` are the judge's options: nodes, apps, finished and churn."""
+    options = [part for name, count in counts.items() for part in (f"--{name}", count)]
+    options += [part for key, value in (site or {}).items() for part in ("--set", f"{key}={value}")]
+    with tempfile.NamedTemporaryFile("w") as config:
+        if queues:
+            config.write(yarn_config(queues))
+            config.flush()
+            options += ["--config", config.name]
+        with scheduler("yarn", *options, port=port, HADOOP_VERSION=release, **(environment or {})) as url:
+            yield url
+
+
+def ask(url, path, method="GET", user="admin", **options):
+    """Straight to the ResourceManager."""
+    address = httpx.URL(f"{url}/ws/v1/cluster/{path}").copy_add_param("user.name", user)
+    options |= {"headers": {"Accept": "application/json"}, "timeout": 120, "verify": False}  # Spares loading CAs.
+    return httpx.request(method, address, trust_env=False, **options)
+
+
+def apps_in(body):
+    return json.loads(body)["apps"].get("app", [])
+
+
+def submit(url, queue, user="ana", memory=2048, label="", tags=()):
+    """Returns the id once the scheduler has the application. Its AM gets a container if it can, and never starts."""
+    app = ask(url, "apps/new-application", "POST", user).json()["application-id"]
+    body = {
+        "application-id": app,
+        "application-name": f"job of {user}",
+        "application-type": "Custom",
+        "application-tags": {"tag": list(tags)},
+        "queue": queue,
+        "am-container-spec": {},
+        "am-container-node-label-expression": label,
+        "resource": {"memory": memory, "vCores": 1},
+    }
+    ask(url, "apps", "POST", user, json=body).raise_for_status()
+    eventually(lambda: "resourceInfo" in ask(url, f"apps/{app}").json()["app"])
+    return app
+
+
+def start(url, queue, **options):
+    """Like `submit`, and waits for the AM's container."""
+    app = submit(url, queue, **options)
+    eventually(lambda: ask(url, f"apps/{app}").json()["app"]["runningContainers"] > 0)
+    return app
+
+
+def kill(url, app):
+    eventually(lambda: ask(url, f"apps/{app}/state", "PUT", json={"state": "KILLED"}).status_code == 200)
+
+
+def poll(*urls, credentials=None, memo=None, known=None):
+    with closing(YarnClient(urls, credentials or Credentials())) as client:
+        return client.poll(memo or {}, known or {})
+
+
+@contextmanager
+def stand_in(answer, tls=None):
+    """`answer(request)` gives a status, a body and perhaps headers, or None to hang up. Yields the server."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def respond(self):
+            self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            self.server.requests.append(self)
+            if reply := answer(self):
+                status, body, headers = (*reply, {})[:3]
+                self.send_response(status)
+                for name, value in (
+                    {"Content-Type": "application/json", "Content-Length": len(body)} | headers
+                ).items():
+                    self.send_header(name, value)
+                self.end_headers()
+                self.wfile.write(body)
+
+        do_GET = do_PUT = respond
+
+        def log_message(self, *arguments):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+        server.requests = []
+        server.url = f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
+
+
+def recording(release):
+    """Bodies by path, as record.py saved them."""
+    saved = json.loads(gzip.decompress((RECORDED / f"{release}.json.gz").read_bytes()))
+    return {path: body.encode() for path, body in saved.items()}
+
+
+def replay(bodies):
+    """A stand-in that ignores parameters, and follows later changes to `bodies`."""
+
+    def answer(request):
+        path = request.path.partition("?")[0].removeprefix("/ws/v1/cluster").lstrip("/")
+        return (200, bodies[path]) if path in bodies else (404, b"{}")
+
+    return stand_in(answer)

@@ -1,0 +1,139 @@
+"""Runs the product as users do, in processes of its own and on loopback."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import httpx
+import psutil
+import psycopg
+
+from tests.support.real import eventually, free_port, require
+
+# Debian keeps PostgreSQL's server programs off the PATH.
+os.environ["PATH"] += "".join(f"{os.pathsep}{folder}" for folder in Path("/usr/lib/postgresql").glob("*/bin"))
+
+OWN_SETTINGS = ("DJANGO_", "DATABASE_URL", "REDIS_URL", "SCHEDULER_UI_", "CELERY_")
+
+
+def family(process):
+    """A running process and all below it."""
+    return [parent := psutil.Process(process.pid), *parent.children(recursive=True)]
+
+
+def is_alive(member):
+    with suppress(psutil.NoSuchProcess):
+        return member.is_running() and member.status() != psutil.STATUS_ZOMBIE
+
+
+def kill_tree(process):
+    if process.poll() is None:
+        for member in family(process):
+            with suppress(psutil.NoSuchProcess):
+                member.kill()
+    process.wait()
+
+
+@contextmanager
+def running(*command, **options):
+    process = subprocess.Popen([str(part) for part in command], **options)
+    try:
+        yield process
+    finally:
+        kill_tree(process)
+
+
+def succeeds(call, *args):
+    with suppress(ConnectionError, httpx.TransportError, psycopg.OperationalError):
+        return call(*args)
+
+
+class Site:
+    """One installation: a data folder, and settings such as DATABASE_URL and REDIS_URL."""
+
+    def __init__(self, folder, program=(sys.executable, "-m", "scheduler_ui"), **settings):
+        self.folder, self.program = Path(folder), program
+        self.token = None
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith(OWN_SETTINGS)}
+        self.environment = inherited | {"SCHEDULER_UI_DATA": str(self.folder / "data"), **settings}
+        self.folder.mkdir(parents=True, exist_ok=True)
+
+    def run(self, *arguments, check=True, **options):
+        command = [*self.program, *map(str, arguments)]
+        done = subprocess.run(command, env=self.environment, cwd=self.folder, capture_output=True, text=True, **options)
+        assert not (check and done.returncode), done.stderr
+        return done
+
+    @contextmanager
+    def serve(self, *options, port=None):
+        """Sets `url`, `password` (on a first start), `process`, `log` and `api`, a client with a write token."""
+        port = port or free_port()
+        self.log = log = self.folder / f"serve-{port}.log"
+        with (
+            log.open("w") as output,
+            running(
+                *(*self.program, "serve", "--port", port, *options),
+                env=self.environment,
+                cwd=self.folder,
+                stdout=output,
+                stderr=output,
+            ) as self.process,
+        ):
+            self.url = f"http://127.0.0.1:{port}"
+            eventually(lambda: self.process.poll() is not None or succeeds(httpx.get, f"{self.url}/healthz"), 120)
+            assert self.process.poll() is None, log.read_text()
+            self.password = log.read_text().partition("Password: ")[2].partition("\n")[0]
+            self.token = self.token or self.run("token", "create", "admin", "--write").stdout.strip()
+            headers = {"Authorization": f"Bearer {self.token}"}
+            with httpx.Client(base_url=self.url, headers=headers, timeout=120) as self.api:
+                yield self
+
+    @contextmanager
+    def celery(self, role):
+        """`worker` or `beat`, logging to a file of that name."""
+        command = (sys.executable, "-m", "celery", "-A", "scheduler_ui", "--quiet", role)
+        with (
+            (self.folder / f"{role}.log").open("a") as log,
+            running(*command, env=self.environment, cwd=self.folder, stdout=log, stderr=log) as process,
+        ):
+            yield process
+
+
+@contextmanager
+def redis(port=None, *options):
+    require("redis-server")
+    port = port or free_port()
+    with running(
+        "redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "", *options, stdout=subprocess.DEVNULL
+    ):
+        eventually(lambda: succeeds(socket.create_connection, ("127.0.0.1", port))).close()
+        yield f"redis://127.0.0.1:{port}/0"
+
+
+@contextmanager
+def postgres(port=None, folder=None):
+    """Give the same port and folder again to restart it with its data."""
+    require("initdb", "postgres")
+    port, data = port or free_port(), Path(folder or tempfile.mkdtemp())
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "cwd": data}
+    if os.geteuid() == 0:  # PostgreSQL refuses to run as root.
+        shutil.chown(data, "postgres")
+        quiet["user"] = "postgres"
+    if not (data / "PG_VERSION").exists():
+        subprocess.run(["initdb", "-D", data, "-U", "postgres", "-E", "UTF8", "--no-sync"], check=True, **quiet)
+    url = f"postgres://postgres@127.0.0.1:{port}/postgres"
+    try:
+        with running("postgres", "-D", data, "-p", port, "-h", "127.0.0.1", "-k", "", **quiet) as server:
+            eventually(lambda: succeeds(psycopg.connect, url)).close()
+            yield url
+            server.send_signal(signal.SIGQUIT)  # As abrupt as a crash, but it frees its shared memory.
+            server.wait()
+    finally:
+        if not folder:
+            shutil.rmtree(data, ignore_errors=True)
