@@ -91,6 +91,10 @@ class Scheduler(ABC):
     ) -> dict[str, list[int]]:
         """What each of a live cluster's limits would allow under `config`, which gives `queues`."""
 
+    def used_site_settings(self, site: Mapping[str, str]) -> dict[str, str]:
+        """Returns the site settings that we read. Store no others: they may hold passwords."""
+        return {}
+
     def rollout_plan(self, scenario: Scenario) -> tuple[list[Step], Scenario]:
         """The steps from `scenario.current` to `scenario.config`, and the scenario that the last of them meets."""
         return [Step("Load the new config.")], scenario

@@ -81,11 +81,11 @@ def read_site(text: str) -> dict[str, str]:
     """The settings of a yarn-site.xml, in any form that `find_config` reads."""
     text = _prepared(text)
     if _is_bare_yarn(text):
-        return _read(text)
+        return _used(_read(text))
     site = {key: value for _, properties in _yarn_parts(_unwrap(text)) for key, value in properties.items()}
     if text.strip() and not site:
         raise UnusableInput("This file holds no yarn-site.xml setting.")
-    return site
+    return _used(site)
 
 
 def _prepared(text: str) -> str:
@@ -145,8 +145,8 @@ def _find_yarn(parts: list[Part]) -> FoundConfig | None:
         file = _only(whole)
         listed = next(properties for each, properties in parts if each is file)
         site |= {key: value for key, value in own.items() if key not in listed}
-        return FoundConfig("yarn", _rooted(file.text), file.line_offset, site)
-    return FoundConfig("yarn", _write(own), None, site) if own else None
+        return FoundConfig("yarn", _rooted(file.text), file.line_offset, _used(site))
+    return FoundConfig("yarn", _write(own), None, _used(site)) if own else None
 
 
 def _is_whole(properties: dict[str, str]) -> bool:
@@ -184,6 +184,12 @@ def _read(text: str) -> dict[str, str]:
     from scheduler_ui.schedulers.yarn.config.parsing import read_properties
 
     return read_properties(text)
+
+
+def _used(site: dict[str, str]) -> dict[str, str]:
+    from scheduler_ui.schedulers.yarn.config.site import used_site_settings
+
+    return used_site_settings(site)
 
 
 def _key_lines(text: str) -> dict[str, int]:

@@ -21,6 +21,7 @@ from scheduler_ui.schedulers.model import Edit, Evaluation, Queue, Scenario, Unu
 from scheduler_ui.schedulers.yarn.config import editing
 from scheduler_ui.schedulers.yarn.config.keys import TEMPLATE_PREFIXES, queue_names
 from scheduler_ui.schedulers.yarn.config.parsing import XmlDocument, parse, write_lines, write_xml
+from scheduler_ui.schedulers.yarn.config.site import used_site_settings
 from scheduler_ui.schedulers.yarn.config.transfer import transfer
 from scheduler_ui.schedulers.yarn.engine import evaluate as engine
 
@@ -100,6 +101,9 @@ class Yarn(Scheduler):
     def preempts(self, config: str, site: Mapping[str, str], partition: str) -> bool | None:
         enabled = site.get("yarn.resourcemanager.scheduler.monitor.enable")
         return None if enabled is None else enabled.strip().lower() == "true"
+
+    def used_site_settings(self, site: Mapping[str, str]) -> dict[str, str]:
+        return used_site_settings(site)
 
     def connect(self, urls: Sequence[str], credentials: Credentials) -> Client:
         from scheduler_ui.schedulers.yarn.live.client import YarnClient

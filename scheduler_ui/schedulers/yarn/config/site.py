@@ -1,0 +1,50 @@
+"""The yarn-site.xml settings that Scheduler UI uses. No others are kept, because that file also holds passwords."""
+
+import re
+from collections.abc import Mapping
+
+from scheduler_ui.schedulers.yarn.config.keys import PREFIX, split_key, split_template
+from scheduler_ui.schedulers.yarn.config.settings import rule_for
+
+SITE_KEYS = {
+    "yarn.acl.enable",
+    "yarn.admin.acl",
+    "yarn.cluster.max-application-priority",
+    "yarn.node-labels.enabled",
+    "yarn.resource-types",
+    "yarn.resourcemanager.monitor.capacity.preemption.intra-queue-preemption.enabled",
+    "yarn.resourcemanager.scheduler.monitor.enable",
+    "yarn.resourcemanager.scheduler.monitor.policies",
+    "yarn.scheduler.configuration.store.class",
+    "yarn.scheduler.maximum-allocation-mb",
+    "yarn.scheduler.maximum-allocation-vcores",
+    "yarn.scheduler.minimum-allocation-mb",
+    "yarn.scheduler.minimum-allocation-vcores",
+    "yarn.scheduler.queue-placement-rules",
+    "yarn.scheduler.queue-placement-rules.app-name",
+}
+RESOURCE_TYPE_KEY = re.compile(r"yarn\.resource-types\..+\.(?:units|minimum-allocation|maximum-allocation)")
+# The maximum allocation is often written as `${yarn.nodemanager.resource.memory-mb}`.
+NODE_SIZE_KEYS = ("yarn.nodemanager.resource.memory-mb", "yarn.nodemanager.resource.cpu-vcores")
+
+
+def used_site_settings(site: Mapping[str, str]) -> dict[str, str]:
+    """Returns the settings that we read, and leaves out all others."""
+    used = {key: value for key, value in site.items() if _is_used(key)}
+    for key in NODE_SIZE_KEYS:
+        if key in site and any("${" + key + "}" in value for value in used.values()):
+            used[key] = site[key]
+    return used
+
+
+def is_scheduler_setting(key: str) -> bool:
+    """Checks whether `key` is a `yarn.scheduler.capacity.*` key that the Capacity Scheduler reads."""
+    if not key.startswith(PREFIX) or key.startswith(PREFIX + "yarn."):
+        return False
+    queue, setting = split_key(key)
+    _, name = split_template(setting)
+    return rule_for(queue, name) is not None
+
+
+def _is_used(key: str) -> bool:
+    return key in SITE_KEYS or RESOURCE_TYPE_KEY.fullmatch(key) is not None or is_scheduler_setting(key)
