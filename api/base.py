@@ -5,15 +5,14 @@ from typing import Any
 import xxhash
 from django.conf import settings
 from django.http import HttpResponseBase, HttpResponseNotModified
-from django.utils import timezone
 from django.utils.http import parse_etags
 from rest_framework.exceptions import NotFound
 from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 from rest_framework.views import APIView
 
-from scheduler_ui.clusters.changes.drafts import require_operator
 from scheduler_ui.clusters.models import Cluster
+from scheduler_ui.clusters.permissions import require_operator
 
 
 class NotModified(Exception):
@@ -58,6 +57,7 @@ class ClusterView(APIView):
         final["Cache-Control"] = "private, no-cache"
         if self.etag and final.status_code in (200, 304):
             final["ETag"] = self.etag
-        if hasattr(self, "cluster") and self.cluster.synced_at:
-            final["X-Data-Age"] = max(0, int((timezone.now() - self.cluster.synced_at).total_seconds()))
+        age = self.cluster.data_age if hasattr(self, "cluster") else None
+        if age is not None:
+            final["X-Data-Age"] = int(age.total_seconds())
         return final

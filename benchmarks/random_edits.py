@@ -21,13 +21,15 @@ if __name__ == "__main__":  # On a scratch database, before any model is importe
     django.setup()
 
 from scheduler_ui.clusters import setup
-from scheduler_ui.clusters.changes import applying, drafts, preview
+from scheduler_ui.clusters.changes import drafts, preview, workflow
+from scheduler_ui.clusters.changes.diff import diff
 from scheduler_ui.clusters.models import Cluster
 from scheduler_ui.clusters.sync.poll import sync_now
 from scheduler_ui.schedulers import get_scheduler
 from scheduler_ui.schedulers.live import Credentials, SchedulerRefused
 from scheduler_ui.schedulers.model import Edit, Evaluation
 from tests.support.resource_manager import MUTABLE, ask, kill, resource_manager, submit
+from tests.support.users import ANA
 
 YARN = get_scheduler("yarn")
 NAMES = ["etl", "ml", "bi", "a", "a_b", "b", "adhoc", "prod", "dev", "Risk", "hive-llap"]
@@ -180,15 +182,15 @@ def in_force(cluster: Cluster) -> str:
 def try_edit(cluster: Cluster, config: str, tally: Counter[str]) -> list[str]:
     """What we got wrong."""
     url, base = cluster.urls[0], in_force(cluster)
-    draft = drafts.save(drafts.propose(cluster, config, "benchmark"))
+    draft = workflow.create(drafts.propose(cluster, config), ANA)
     prediction = predicted(preview.predict(cluster, config, base)[1])
     if not draft.valid:
         tally["refused"] += 1
-        drafts.discard(draft)
+        workflow.discard(draft, ANA)
         return insist(cluster, base, config) or [f"we refused it: {draft.findings[0].message}"] * is_running(
             cluster, config
         )
-    applying.apply(draft, "benchmark")
+    workflow.apply(draft, ANA)
     while draft.status == "applying":
         sync_now(cluster)
         draft.refresh_from_db()
@@ -202,7 +204,7 @@ def insist(cluster: Cluster, base: str, config: str) -> list[str]:
     before = {path: figures[0] for path, figures in reported(cluster.urls[0]).items()}
     with cluster.connect() as client:
         try:
-            while not client.advance(base, config).done:
+            while not client.config_writer(base, config).advance(lambda edits: None).done:
                 pass
         except SchedulerRefused as refusal:
             after = {path: figures[0] for path, figures in reported(cluster.urls[0]).items()}
@@ -226,15 +228,13 @@ def run(seed: int, count: int, mode: str, release: str = "3.5.0") -> tuple[Count
     with resource_manager(first_config(mode), MUTABLE, release, nodes=NODES, apps=0) as url:
         for leaf in ("ana", "bo", "team.cy") if "weight" in STYLES[mode] else ():
             kill(url, submit(url, f"{AUTO}.{leaf}"))
-        cluster = setup.add_live(f"{mode}-{seed}", [url], Credentials(user="admin"), allow_apply=True)
+        cluster = setup.add_live(f"{mode}-{seed}", [url], Credentials(user="admin"), ANA, allow_apply=True)
         sync_now(cluster)
         for number in range(1, count + 1):
             base = in_force(cluster)
             kind, config = editor.next(base)
             if errors := try_edit(cluster, config, tally):
-                wrong.append(
-                    "\n".join([f"Edit {number} ({kind}):", *errors, *preview.diff(*map(as_lines, (base, config)))])
-                )
+                wrong.append("\n".join([f"Edit {number} ({kind}):", *errors, *diff(*map(as_lines, (base, config)))]))
                 print(wrong[-1], end="\n\n", flush=True)
     return tally, wrong
 

@@ -65,7 +65,7 @@ def one_sync(pair: Pair, change: Callable[[], object]) -> Times:
         change()
         with leased(pair.cluster) as cluster:
             # Left to itself, it would ask for the changed ones by id, and read the nodes about once a minute.
-            cluster.sync_memo |= {"full_look_at": 0, "nodes_at": time.time()}
+            cluster.poll_state |= {"full_look_at": 0, "nodes_at": time.time()}
             started = time.perf_counter()
             sync(cluster)
             return time.perf_counter() - started
@@ -81,7 +81,7 @@ def yunikorn_list(site: Site) -> Iterator[Row]:
         first = pair.first(QUEUE_APPLICATIONS, change, canonical)
         yield Row("YuniKorn queue applications, 5,000 x 10 pods, first", first, 4 if ON_POSTGRESQL else 7)
         yield Row("The same, repeated", race(*calls, 15, warm_up=8), 50)
-        pair.sync(sync_memo={})  # So that the memory of a worker that has read everything counts.
+        pair.sync(poll_state={})  # So that the memory of a worker that has read everything counts.
         theirs = seconds_per_reply(calls[0], clients=8, seconds=8)
         ours, pss, rss = with_peak_megabytes(
             site.process.pid, lambda: seconds_per_reply(calls[1], clients=8, seconds=8)

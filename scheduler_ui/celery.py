@@ -8,7 +8,7 @@ from scheduler_ui.cli.base import migrate
 from scheduler_ui.runtime.folders import prepare_process
 
 prepare_process()
-app = Celery("scheduler_ui", include=["scheduler_ui.clusters.tasks"])
+app = Celery("scheduler_ui", include=["scheduler_ui.clusters.tasks", "scheduler_ui.operations.tasks"])
 app.config_from_object("django.conf:settings", namespace="CELERY")
 
 

@@ -123,7 +123,8 @@ CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 CELERY_WORKER_CANCEL_LONG_RUNNING_TASKS_ON_CONNECTION_LOSS = True  # Celery warns until this is set.
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_BEAT_SCHEDULE = {
-    "dispatch": {"task": "scheduler_ui.clusters.tasks.dispatch", "schedule": 1, "options": {"expires": 10}}
+    "dispatch": {"task": "scheduler_ui.clusters.tasks.dispatch", "schedule": 1, "options": {"expires": 10}},
+    "heartbeat": {"task": "scheduler_ui.operations.tasks.heartbeat", "schedule": 2, "options": {"expires": 10}},
 }
 CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"  # Keeps no file: the database knows what is due.
 

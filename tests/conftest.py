@@ -5,6 +5,7 @@ from rest_framework.test import APIClient
 
 from scheduler_ui.accounts.models import Token
 from scheduler_ui.clusters import setup
+from scheduler_ui.clusters.permissions import COMMAND_LINE, trusted_user
 from scheduler_ui.clusters.sync.poll import sync_now
 from scheduler_ui.schedulers.live import Credentials
 from tests.support.factories import SIZE, TWO_TEAMS, work
@@ -48,7 +49,7 @@ def plan(db):
     """Makes a planned cluster, with its queues computed."""
 
     def make(config=TWO_TEAMS, size=SIZE, name="plan"):
-        cluster = setup.add_planned(name, config, [size], {}, "admin")
+        cluster = setup.add_planned(name, config, [size], {}, trusted_user("admin"))
         work()
         cluster.refresh_from_db()
         return cluster
@@ -66,7 +67,7 @@ def mirror(db):
     """Makes a live cluster for a running scheduler, synced once."""
 
     def make(*urls, name="live", credentials=None, **fields):
-        cluster = setup.add_live(name, urls, credentials or Credentials(), **fields)
+        cluster = setup.add_live(name, urls, credentials or Credentials(), COMMAND_LINE, **fields)
         sync_now(cluster)
         return cluster
 

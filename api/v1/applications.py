@@ -15,17 +15,26 @@ from api.formats import JSONRenderer, read_body
 from api.v1.queues import PARTITION, QueueView
 from api.v1.schema import RowSerializer, schema_of, struct
 from api.v1.spreadsheet import CSVRenderer, application_rows
-from scheduler_ui.clusters import applications as actions
+from scheduler_ui.clusters.applications import (
+    find_application,
+    kill_application,
+    move_application,
+    require_accepted,
+    submit_application,
+)
 from scheduler_ui.clusters.filters import ApplicationFilter
 from scheduler_ui.clusters.models import Application
 from scheduler_ui.clusters.models.application import at_or_below
-from scheduler_ui.schedulers.live import ApplicationDetails, Reply, SchedulerRefused, Waiting
+from scheduler_ui.schedulers.live import ApplicationDetails, Waiting
 from scheduler_ui.schedulers.model import Submission
 from scheduler_ui.schedulers.resources import Resources
 
 
 class ApplicationSerializer(RowSerializer[Application]):
     id = serializers.CharField(source="application_id")
+    submitted_at = serializers.DateTimeField(
+        source="known_submitted_at", allow_null=True, help_text="Null if the scheduler hides it from us."
+    )
     tags = struct(list[str])
     allocated = struct(Resources)
     pending = struct(Resources)
@@ -86,7 +95,8 @@ class ApplicationList(Applications):
         responses={201: ApplicationSerializer},
     )
     def post(self, request: Request, cluster: str) -> Response:
-        return Response(ApplicationSerializer(actions.submit(self.cluster, read_body(request, Submission))).data, 201)
+        application = submit_application(self.cluster, read_body(request, Submission), request.user)
+        return Response(ApplicationSerializer(application).data, 201)
 
 
 class QueueApplicationList(Applications):
@@ -98,15 +108,10 @@ class QueueApplicationList(Applications):
 
 class ApplicationView(ClusterView):
     def get_object(self) -> Application:
-        application = actions.find_application(self.cluster, self.kwargs["id"], ask_scheduler=True)
+        application = find_application(self.cluster, self.kwargs["id"], ask_scheduler=True)
         if application is None:
             raise NotFound("There is no application with this id.")
         return application
-
-    def forwarded(self, reply: Reply) -> Response:
-        if reply.status >= 300:
-            raise SchedulerRefused(f"The scheduler refused: {reply.body[:1000].decode(errors='replace')}")
-        return Response(status=202)
 
 
 class ApplicationDetail(ApplicationView, generics.RetrieveAPIView[Application]):
@@ -120,7 +125,8 @@ class Kill(ApplicationView):
 
     @extend_schema(request=None, responses={202: None})
     def post(self, request: Request, **address: str) -> Response:
-        return self.forwarded(actions.kill(self.cluster, self.get_object().application_id, request.user.username))
+        require_accepted(kill_application(self.cluster, self.get_object().application_id, request.user))
+        return Response(status=202)
 
 
 class Destination(Struct):
@@ -133,6 +139,5 @@ class Move(ApplicationView):
     @extend_schema(request={"application/json": schema_of(Destination)}, responses={202: None})
     def post(self, request: Request, **address: str) -> Response:
         queue = read_body(request, Destination).queue
-        return self.forwarded(
-            actions.move(self.cluster, self.get_object().application_id, queue, request.user.username)
-        )
+        require_accepted(move_application(self.cluster, self.get_object().application_id, queue, request.user))
+        return Response(status=202)

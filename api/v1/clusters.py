@@ -22,7 +22,7 @@ class ClusterSerializer(RowSerializer[Cluster]):
         model = Cluster
         fields = [
             *("name", "scheduler", "release", "live", "urls", "resources", "version", "allow_apply", "writable"),
-            *("recomputing", "synced_at", "sync_error", "stale", "findings"),
+            *("recomputing", "synced_at", "sync_error", "stale", "access_warning", "findings"),
         ]
 
 

@@ -11,7 +11,6 @@ from scheduler_ui.clusters.models import Application, Cluster
 from scheduler_ui.clusters.paging import page_of
 
 TEXTS = ["application_id", "name", "user", "queue", "type", "state", "phase", "reason"]
-TIMES = ["submitted_at", "finished_at"]
 ROWS_PER_QUERY = 2000
 
 
@@ -32,7 +31,7 @@ def application_rows(cluster: Cluster, applications: QuerySet[Application]) -> I
     """A page at a time, so that a slow download holds no database snapshot."""
     resources = [cluster.scheduler.memory, cluster.scheduler.cores]
     # The byte-order mark tells Excel that this is UTF-8.
-    yield "\ufeff" + ",".join(["id", *TEXTS[1:], *TIMES, *resources]) + "\r\n"
+    yield "\ufeff" + ",".join(["id", *TEXTS[1:], "submitted_at", "finished_at", *resources]) + "\r\n"
     cursor: str | None = ""
     while cursor is not None:
         page = page_of(applications, cursor, ROWS_PER_QUERY, Application.NOT_IN_TABLES)
@@ -40,7 +39,7 @@ def application_rows(cluster: Cluster, applications: QuerySet[Application]) -> I
         # Quoted, so that a spreadsheet which splits on semicolons finds no new cell inside a text.
         csv.writer(lines, quoting=csv.QUOTE_NONNUMERIC).writerows(
             [as_text(getattr(row, field)) for field in TEXTS]
-            + [time.isoformat() if (time := getattr(row, field)) else "" for field in TIMES]
+            + [time.isoformat() if time else "" for time in (row.known_submitted_at, row.finished_at)]
             + [row.allocated.get(name, 0) for name in resources]
             for row in page.rows
         )

@@ -21,6 +21,7 @@ CLUSTER = [
     path("versions/<int:number>/", versions.VersionDetail.as_view(), name="version"),
     path("versions/<int:number>/apply/", versions.Apply.as_view(), name="apply"),
     path("versions/<int:number>/cancel/", versions.Cancel.as_view(), name="cancel"),
+    path("versions/<int:number>/erase/", versions.Erase.as_view(), name="erase"),
     path("versions/<int:number>/export/", versions.Export.as_view(), name="export"),
 ]
 

@@ -1,3 +1,4 @@
+from datetime import datetime
 from typing import Any
 
 from django.db.models import QuerySet
@@ -12,8 +13,8 @@ from api.base import ClusterView
 from api.formats import read_body
 from api.v1.evaluate import Properties
 from api.v1.schema import RowSerializer, schema_of, struct
-from scheduler_ui.clusters.changes import applying, drafts
-from scheduler_ui.clusters.changes.preview import in_hindsight, predict
+from scheduler_ui.clusters.changes import drafts, workflow
+from scheduler_ui.clusters.changes.preview import queues_of
 from scheduler_ui.clusters.filters import VersionFilter
 from scheduler_ui.clusters.models import Change, ConfigVersion
 from scheduler_ui.schedulers.base import Step
@@ -22,12 +23,13 @@ from scheduler_ui.schedulers.model import Edit, Finding, Queue, UnusableInput
 
 class VersionSerializer(RowSerializer[ConfigVersion]):
     base = serializers.IntegerField(source="base_number", allow_null=True)
+    erased = serializers.BooleanField(source="is_erased")
 
     class Meta:
         model = ConfigVersion
         fields = [
             *("number", "base", "status", "valid", "author", "note", "summary", "created_at"),
-            *("applied_by", "applied_at", "outcome"),
+            *("applied_by", "applied_at", "outcome", "erased"),
         ]
 
     def to_representation(self, instance: ConfigVersion) -> dict[str, Any]:
@@ -37,7 +39,17 @@ class VersionSerializer(RowSerializer[ConfigVersion]):
         return super().to_representation(instance) | ({"status": "applying"} if is_computing else {})
 
 
+class Event(Struct):
+    """Something that happened to a version. `user` is empty for background work."""
+
+    at: datetime
+    user: str
+    action: str
+
+
 class FullVersionSerializer(VersionSerializer):
+    digest = serializers.CharField(help_text="Names this text. Send it with `apply/`.")
+    events = struct(list[Event], source="event_list")
     findings = struct(list[Finding])
     changes = struct(list[Change])
     steps = struct(list[Step])
@@ -45,14 +57,11 @@ class FullVersionSerializer(VersionSerializer):
     queues = struct(list[Queue], source="predicted_queues")
 
     class Meta(VersionSerializer.Meta):
-        fields = [*VersionSerializer.Meta.fields, *ConfigVersion.LARGE_FIELDS, "queues"]
+        fields = [*VersionSerializer.Meta.fields, *ConfigVersion.LARGE_FIELDS, "queues", "digest", "events"]
 
     def to_representation(self, instance: Any) -> dict[str, Any]:
-        cluster, config = instance.cluster, instance.config
-        if instance.status == ConfigVersion.Status.APPLIED:
-            instance.predicted_queues = in_hindsight(cluster, config, config).queues
-        else:
-            instance.predicted_queues = predict(cluster, config, instance.base and instance.base.config)[1].queues
+        instance.predicted_queues = queues_of(instance)
+        instance.event_list = [Event(event.at, event.user, event.action) for event in instance.events.all()]
         return super().to_representation(instance)
 
 
@@ -85,9 +94,10 @@ class VersionList(ClusterView, generics.ListAPIView[ConfigVersion]):
         proposal = read_body(request, Proposal)
         if proposal.base is None and self.cluster.version:
             raise UnusableInput("Give `base`: the number of the version that you started from.")
-        drafts.require_base(self.cluster, proposal.base)
-        draft = drafts.propose(self.cluster, self.config_of(proposal), request.user.username, proposal.note)
-        return Response(FullVersionSerializer(drafts.save(draft), context={"view": self}).data, 201)
+        workflow.require_base(self.cluster, proposal.base)
+        draft = drafts.propose(self.cluster, self.config_of(proposal), proposal.note)
+        workflow.create(draft, request.user)
+        return Response(FullVersionSerializer(draft, context={"view": self}).data, 201)
 
     def config_of(self, proposal: Proposal) -> str:
         if proposal.config is not None:
@@ -110,16 +120,23 @@ class VersionDetail(VersionView, generics.RetrieveDestroyAPIView[ConfigVersion])
     serializer_class = FullVersionSerializer
 
     def perform_destroy(self, instance: ConfigVersion) -> None:
-        drafts.discard(instance)
+        workflow.discard(instance, self.request.user)
+
+
+class Review(Struct):
+    """The `digest` of the text that you reviewed. It may be left out if nobody else has edited the draft."""
+
+    digest: str | None = None
 
 
 class Apply(VersionView):
     """Puts a draft in force. Its `status` then becomes `applied` or `failed`."""
 
-    @extend_schema(request=None, responses={202: VersionSerializer})
+    @extend_schema(request={"application/json": schema_of(Review)}, responses={202: VersionSerializer})
     def post(self, request: Request, **address: Any) -> Response:
         version = self.get_object()
-        applying.apply(version, request.user.username)
+        review = read_body(request, Review) if request.content_type.startswith("application/json") else Review()
+        workflow.apply(version, request.user, review.digest)
         return Response(VersionSerializer(version, context={"view": self}).data, 202)
 
 
@@ -128,8 +145,17 @@ class Cancel(VersionView):
 
     @extend_schema(request=None, responses={202: None})
     def post(self, request: Request, **address: Any) -> Response:
-        applying.cancel(self.get_object())
+        workflow.cancel(self.get_object(), request.user)
         return Response(status=202)
+
+
+class Erase(VersionView):
+    """Deletes the text of a version that is not in force, such as one that holds a secret. For admins."""
+
+    @extend_schema(request=None, responses={204: None})
+    def post(self, request: Request, **address: Any) -> Response:
+        workflow.erase(self.get_object(), request.user)
+        return Response(status=204)
 
 
 class Export(VersionView):
@@ -141,8 +167,9 @@ class Export(VersionView):
     )
     def get(self, request: Request, **address: Any) -> HttpResponse:
         forms = self.cluster.scheduler.export_formats
-        if (form := request.query_params.get("as", forms[0])) not in forms:
+        form = request.query_params.get("as", forms[0])
+        if form not in forms:
             raise serializers.ValidationError({"as": [f"One of: {', '.join(forms)}."]})
-        export = self.cluster.scheduler.export(self.get_object().config, form)
+        export = drafts.export(self.get_object(), form)
         disposition = f'attachment; filename="{export.filename}"'
         return HttpResponse(export.text, "text/plain; charset=utf-8", headers={"Content-Disposition": disposition})

@@ -57,7 +57,7 @@ class YarnView(ProtocolView):
         params = {name: values for name, values in self.request.query_params.lists() if name in FORWARDED_PARAMETERS}
         accept = XML if self.wants_xml() else JSON
         with closing(Connection(self.cluster.urls, self.cluster.credentials)) as connection:
-            connection.prefer(self.cluster.sync_memo.get("url"))
+            connection.prefer(self.cluster.poll_state.get("url"))
             return relay(connection.request("GET", f"ws/v1/{path}", params, {"Accept": accept}))
 
     def stored(self, path: str) -> bytes:

@@ -9,7 +9,7 @@ from rest_framework.request import Request
 from api.yarn import documents, queries
 from api.yarn.base import YarnView, relay
 from api.yarn.errors import IllegalArgument, Missing, RemoteError, no_constant
-from scheduler_ui.clusters import applications
+from scheduler_ui.clusters.applications import find_application, kill_application, move_application
 from scheduler_ui.schedulers.yarn.live.replies import NodeInfo, node_documents, record
 
 NODE_STATES = ("NEW", "RUNNING", "UNHEALTHY", "DECOMMISSIONED", "LOST", "REBOOTED", "DECOMMISSIONING", "SHUTDOWN")
@@ -77,7 +77,7 @@ class OneApp(YarnView):
         return self.json({"app": Raw(documents.served(document, phase, documents.deselected(self.request.GET)))})
 
     def find(self, app: str) -> tuple[bytes, str]:
-        if not (found := applications.find_application(self.cluster, app, ask_scheduler=self.is_viewer)):
+        if not (found := find_application(self.cluster, app, ask_scheduler=self.is_viewer)):
             raise Missing(f"app with id: {self.kwargs['app']} not found")
         return bytes(found.document), found.phase
 
@@ -103,7 +103,7 @@ class AppState(AppField):
     def put(self, request: Request, app: str) -> HttpResponse:
         if self.wanted(request) != "KILLED":
             raise RemoteError("Only 'KILLED' is allowed as a target state.")
-        return relay(applications.kill(self.cluster, queries.application_id(app), request.user.get_username()))
+        return relay(kill_application(self.cluster, queries.application_id(app), request.user))
 
 
 class AppQueue(AppField):
@@ -111,4 +111,4 @@ class AppQueue(AppField):
 
     def put(self, request: Request, app: str) -> HttpResponse:
         queue = self.wanted(request)
-        return relay(applications.move(self.cluster, queries.application_id(app), queue, request.user.get_username()))
+        return relay(move_application(self.cluster, queries.application_id(app), queue, request.user))

@@ -1,13 +1,15 @@
-"""What users do to applications. Callers have checked who the user is."""
+"""What users do to applications: submit, find, kill and move."""
 
 from collections.abc import Callable
+from http import HTTPStatus
 
 from django.db import transaction
 from django.utils import timezone
 
-from scheduler_ui.clusters.changes.applying import require_changes_allowed
 from scheduler_ui.clusters.changes.scenarios import placement_of
 from scheduler_ui.clusters.models import Application, Cluster
+from scheduler_ui.clusters.models.cluster import Visitor
+from scheduler_ui.clusters.permissions import require_operator, require_scheduler_access
 from scheduler_ui.clusters.sync.recompute import NOTHING_RUNS, recompute
 from scheduler_ui.clusters.sync.store import store_applications
 from scheduler_ui.schedulers import live
@@ -15,8 +17,9 @@ from scheduler_ui.schedulers.model import Submission, UnusableInput
 
 
 @transaction.atomic
-def submit(cluster: Cluster, submission: Submission) -> Application:
+def submit_application(cluster: Cluster, submission: Submission, user: Visitor) -> Application:
     """Places an application on a planned cluster, auto-creating its queue as the scheduler would."""
+    require_operator(cluster, user)
     if cluster.is_live:
         raise UnusableInput(f"{cluster} is live: submit applications to its scheduler.")
     cluster.lock()
@@ -48,7 +51,7 @@ def submit(cluster: Cluster, submission: Submission) -> Application:
 
 
 def find_application(cluster: Cluster, application_id: str, *, ask_scheduler: bool) -> Application | None:
-    """The newest run with this id. One that we have not seen yet is looked up on the scheduler, if it answers."""
+    """Returns the newest run with this id. With `ask_scheduler`, one that no sync has brought yet is fetched now."""
     if "\0" in application_id:
         return None
     stored = cluster.applications.newest_run(application_id)
@@ -71,22 +74,31 @@ def find_application(cluster: Cluster, application_id: str, *, ask_scheduler: bo
     return cluster.applications.newest_run(report.id)
 
 
-def kill(cluster: Cluster, application_id: str, by: str) -> live.Reply:
-    return _forward(cluster, application_id, "kill", by, lambda client: client.kill(application_id))
+def kill_application(cluster: Cluster, application_id: str, user: Visitor) -> live.Reply:
+    return _forward(cluster, application_id, "kill", user, lambda client: client.kill(application_id))
 
 
-def move(cluster: Cluster, application_id: str, queue: str, by: str) -> live.Reply:
-    return _forward(cluster, application_id, f"move to {queue}", by, lambda client: client.move(application_id, queue))
+def move_application(cluster: Cluster, application_id: str, queue: str, user: Visitor) -> live.Reply:
+    action = f"move to {queue}"
+    return _forward(cluster, application_id, action, user, lambda client: client.move(application_id, queue))
+
+
+def require_accepted(reply: live.Reply) -> None:
+    """Raises `SchedulerRefused`, with the scheduler's reason, if it refused a kill or a move."""
+    if reply.status >= HTTPStatus.MULTIPLE_CHOICES:
+        raise live.SchedulerRefused(f"The scheduler refused: {reply.refusal or reply.status}")
 
 
 def _forward(
-    cluster: Cluster, application_id: str, action: str, by: str, send: Callable[[live.Client], live.Reply]
+    cluster: Cluster, application_id: str, action: str, user: Visitor, send: Callable[[live.Client], live.Reply]
 ) -> live.Reply:
-    """Recorded before it is sent, so that a crash leaves a trace."""
-    require_changes_allowed(cluster)
+    """Sends a kill or a move to the scheduler. It is recorded first, so that a crash leaves a trace."""
+    require_scheduler_access(cluster, user)
     if not cluster.is_live:
         raise UnusableInput(f"{cluster} is planned: nothing runs on it.")
-    record = cluster.actions.create(application_id=application_id, action=action, user=by, outcome="No answer yet.")
+    record = cluster.actions.create(
+        application_id=application_id, action=action, user=user.get_username(), outcome="No answer yet."
+    )
     try:
         with cluster.connect() as client:
             reply = send(client)

@@ -1,4 +1,4 @@
-"""One worker at a time for each cluster. A killed worker's lease runs out, and its work is due again."""
+"""Gives each cluster to one worker at a time. A killed worker's lease runs out, and its work is due again."""
 
 import threading
 import uuid
@@ -13,39 +13,43 @@ from django.utils import timezone
 from scheduler_ui.clusters.models import Cluster
 
 LEASE = timedelta(seconds=12)
+CLOCK_SKEW = timedelta(seconds=10)  # How far the clocks of two machines may differ.
 
 
 class LeaseLost(Exception):
-    """Another worker has taken over, or the cluster is gone."""
+    """Another worker has taken over the cluster, or the cluster is gone."""
 
 
-def unleased() -> QuerySet[Cluster]:
-    return Cluster.objects.filter(leased_until__lte=timezone.now())
+def unleased(clusters: QuerySet[Cluster]) -> QuerySet[Cluster]:
+    """Returns those of the clusters that no worker holds. A lease from before the clock was set back is void."""
+    now = timezone.now()
+    return clusters.exclude(leased_until__gt=now, leased_until__lte=now + LEASE + CLOCK_SKEW)
 
 
 @contextmanager
 def leased(candidate: QuerySet[Cluster]) -> Iterator[Cluster | None]:
-    """Yields the one cluster that `candidate` matches, or None if there is none or it is taken."""
+    """Leases the one cluster that `candidate` matches, for the block. Yields None if there is none or it is taken."""
     lease = uuid.uuid4()
-    cluster = _claim(candidate & unleased(), lease)
+    cluster = _claim(unleased(candidate), lease)
     if cluster is None:
         yield None
         return
-    ours, done = Cluster.objects.filter(pk=cluster.pk, lease=lease), threading.Event()
+    ours = Cluster.including_deleted.filter(pk=cluster.pk, lease=lease)
+    done = threading.Event()
     if not connection.in_atomic_block:  # Otherwise the row stays locked, and no other connection can take or renew it.
-        threading.Thread(target=_renew, args=(ours, lease, done), daemon=True).start()
+        threading.Thread(target=_keep_renewing, args=(ours, lease, done), daemon=True).start()
     try:
         with suppress(LeaseLost, Cluster.DoesNotExist):
             yield cluster
     finally:
         done.set()
-    # Not reached after an error, so that work which keeps failing is retried at the pace of leases.
+    # Not reached after an error, so that work which keeps failing is retried only once for each lease.
     ours.update(lease=None, leased_until=timezone.now())
 
 
 @contextmanager
 def holding_lease(cluster: Cluster) -> Iterator[None]:
-    """A transaction on the reloaded cluster, entered only if its lease is still ours."""
+    """Runs the block in a transaction, with the cluster locked and reloaded. Raises `LeaseLost` if it is not ours."""
     lease = cluster.lease
     with transaction.atomic():
         cluster.lock()
@@ -56,15 +60,18 @@ def holding_lease(cluster: Cluster) -> Iterator[None]:
 
 
 def _claim(candidate: QuerySet[Cluster], lease: uuid.UUID) -> Cluster | None:
-    """Skips a locked row, lest one cluster's long transaction hold up every thread that is sent to it."""
+    """Puts our lease on the cluster that `candidate` matches, and returns it."""
     with transaction.atomic():
-        if cluster := candidate.select_for_update(no_key=True, skip_locked=True).first():
-            cluster.lease, cluster.leased_until = lease, timezone.now() + LEASE
+        # A locked row is skipped, so that one cluster's long transaction does not hold up every thread sent to it.
+        cluster = candidate.select_for_update(no_key=True, skip_locked=True).first()
+        if cluster:
+            cluster.lease = lease
+            cluster.leased_until = timezone.now() + LEASE
             cluster.save(update_fields=["lease", "leased_until"])
         return cluster
 
 
-def _renew(ours: QuerySet[Cluster], lease: uuid.UUID, done: threading.Event) -> None:
+def _keep_renewing(ours: QuerySet[Cluster], lease: uuid.UUID, done: threading.Event) -> None:
     while not done.wait(LEASE.total_seconds() / 4):
         with suppress(DatabaseError):
             _claim(ours, lease)

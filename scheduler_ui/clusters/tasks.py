@@ -1,4 +1,4 @@
-"""Background work. The database knows what is due, so a lost message or a killed worker only delays it."""
+"""The Celery tasks. The database knows what is due, so a lost message or a killed worker only delays it."""
 
 import logging
 import threading
@@ -9,16 +9,16 @@ from django.conf import settings
 from django.db import transaction
 from django.db.models import F, QuerySet
 from django.dispatch import receiver
-from django.utils import timezone
 from kombu.exceptions import OperationalError
 
 from scheduler_ui.celery import app
+from scheduler_ui.clusters.deletion import purge
 from scheduler_ui.clusters.leases import leased, unleased
 from scheduler_ui.clusters.models import Cluster
 from scheduler_ui.clusters.models.cluster import inputs_changed
 from scheduler_ui.clusters.sync.poll import sync
 from scheduler_ui.clusters.sync.recompute import recompute
-from scheduler_ui.operations.models import Heartbeat
+from scheduler_ui.clusters.sync.schedule import due_for_sync
 
 logger = logging.getLogger(__name__)
 
@@ -29,13 +29,13 @@ def _to_recompute() -> QuerySet[Cluster]:
     return Cluster.objects.exclude(inputs=F("computed_inputs"))
 
 
-def _to_sync() -> QuerySet[Cluster]:
-    return Cluster.objects.live().filter(sync_due_at__lte=timezone.now())
+def _to_purge() -> QuerySet[Cluster]:
+    return Cluster.including_deleted.filter(is_deleted=True)
 
 
 @app.task
 def recompute_cluster(cluster_id: int) -> None:
-    """Goes on while edits keep coming, since their own messages find the cluster taken."""
+    """Recomputes a cluster until it is up to date. A task for a later edit would find the cluster leased."""
     due = _to_recompute().filter(pk=cluster_id)
     while due.exists():
         with leased(due) as cluster:
@@ -46,27 +46,38 @@ def recompute_cluster(cluster_id: int) -> None:
 
 @app.task
 def sync_cluster(cluster_id: int) -> None:
-    with leased(_to_sync().filter(pk=cluster_id)) as cluster:
+    with leased(due_for_sync().filter(pk=cluster_id)) as cluster:
         if cluster:
             sync(cluster)
 
 
+@app.task
+def purge_cluster(cluster_id: int) -> None:
+    with leased(_to_purge().filter(pk=cluster_id)) as cluster:
+        if cluster:
+            purge(cluster)
+
+
 def due_work() -> "list[tuple[Task[[int], None], int]]":
-    """Each task that should run now, with its cluster's id. The longest overdue comes first."""
-    due = [(sync_cluster, _to_sync().order_by("sync_due_at")), (recompute_cluster, _to_recompute())]
-    return [(task, pk) for task, clusters in due for pk in (clusters & unleased()).values_list("pk", flat=True)]
+    """Returns each task that should run now, with its cluster's id. The sync that is longest overdue comes first."""
+    due = [
+        (sync_cluster, due_for_sync().order_by("sync_due_at")),
+        (recompute_cluster, _to_recompute()),
+        (purge_cluster, _to_purge()),
+    ]
+    return [(task, pk) for task, clusters in due for pk in unleased(clusters).values_list("pk", flat=True)]
 
 
 @app.task
 def dispatch() -> None:
-    Heartbeat.record()
+    """Sends the work that is due to the Celery workers. Beat runs it every second."""
     for task, cluster_id in due_work():
         task.apply_async((cluster_id,), expires=MESSAGE_LIFE_SECONDS)
 
 
 @receiver(inputs_changed)
 def recompute_after_commit(cluster_id: int, **context: Any) -> None:
-    """Sends from a thread, so that a slow or dead broker can neither delay nor fail the edit."""
+    """Queues a recompute once an edit is saved. A thread sends it, so that a dead broker cannot hold up the edit."""
     if settings.REDIS_URL:
         transaction.on_commit(threading.Thread(target=_send, args=(cluster_id,), daemon=True).start, robust=True)
 

@@ -12,6 +12,7 @@ CLUSTER = [
     path("history/<path:path>/", history.history, name="history"),
     path("applications/", applications.applications, name="applications"),
     path("applications/<path:id>/", applications.application, name="application"),
+    path("left-stopped/", versions.left_stopped, name="left_stopped"),
     path("draft/", drafts.draft, name="draft"),
     path("versions/", versions.versions, name="versions"),
     path("versions/compare/", versions.compare, name="compare"),

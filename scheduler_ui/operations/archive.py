@@ -22,6 +22,7 @@ from django.db.models import DateTimeField, Model, UUIDField
 from django.template.defaultfilters import pluralize
 from msgspec import Raw, Struct, json, msgpack
 
+from scheduler_ui.clusters.changes import workflow
 from scheduler_ui.clusters.models import Cluster, ConfigVersion
 from scheduler_ui.schedulers.model import UnusableInput
 
@@ -91,9 +92,8 @@ def read(file: Path) -> None:
                 cursor.execute(statement)
         call_command("migrate", verbosity=0, skip_checks=True)
         # An apply from the past must not go on to change a cluster.
-        ConfigVersion.objects.filter(status=ConfigVersion.Status.APPLYING).update(
-            status=ConfigVersion.Status.FAILED, outcome="A backup was restored. Check the cluster, then apply again."
-        )
+        for version in ConfigVersion.objects.filter(status=ConfigVersion.Status.APPLYING):
+            workflow.fail(version, "A backup was restored. Check the cluster, then apply again.")
 
 
 def _empty_tables_of(manifest: Manifest) -> dict[str, type[Model]]:

@@ -2,15 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 
 from scheduler_ui.schedulers.model import Queue
 from scheduler_ui.schedulers.resources import Resources
+from scheduler_ui.schedulers.writer import ConfigWriter
 
 NO_LIMIT = 1 << 62
+UNKNOWN_TIME = datetime.fromtimestamp(0, UTC)  # The submission time of an application whose scheduler hides it.
 
 Phase = Literal["waiting", "running", "finished", "failed"]  # Failed goes by the final outcome, and includes killed.
 Reason = Literal[
@@ -59,12 +61,15 @@ class Reply(NamedTuple):
     status: int
     content_type: str
     body: bytes
+    refusal: str = ""  # If it refuses a kill or a move, the scheduler's reason as a sentence.
 
 
 class Identity(Struct):
     release: str
     site: dict[str, str] = {}  # Only the settings that the engine reads.
     writable: bool = False  # Whether its config can be changed through its API.
+    reveals_config: bool = False  # Whether its config can be read through its API.
+    access_warning: str = ""  # What the scheduler hides from our credentials, and how to change that.
 
 
 class Check(Struct):
@@ -82,6 +87,7 @@ class Waiting(Struct):
     arithmetic: str = ""  # `12 GiB in use + 2 GiB asked > 13 GiB`
     user_advice: str = ""
     operator_advice: str = ""
+    group: str = ""  # Where a group's limit holds it, that group.
     checks: list[Check] = []  # In the scheduler's order.
 
 
@@ -152,6 +158,7 @@ class Limit(Struct):
     user: str = ""  # Where the limit is one user's.
     reason: Reason | None = None  # Why an application waits once this is reached.
     partition: str = ""
+    group: str = ""  # Where the limit is one group's.
 
 
 class Poll(Struct):
@@ -168,13 +175,6 @@ class Poll(Struct):
     scheduler_seconds: float  # How long the scheduler spent on us.
     nodes: list[Node] | None = None
     config: str | None = None
-
-
-class Progress(Struct):
-    """Where a change of config stands."""
-
-    done: bool
-    message: str
 
 
 class Client(ABC):
@@ -199,10 +199,6 @@ class Client(ABC):
     def move(self, application_id: str, queue: str) -> Reply:
         raise SchedulerRefused("This scheduler's API cannot move an application.")
 
-    def advance(self, base: str, target: str) -> Progress:
-        """Takes the next step from config `base` to `target`, judged from what the scheduler has now. Never waits."""
+    def config_writer(self, base: str, target: str) -> ConfigWriter:
+        """Returns a writer that takes the scheduler from the config `base` to the config `target`."""
         raise SchedulerRefused("This scheduler's API cannot change its config. Export the draft instead.")
-
-    def retreat(self, base: str, target: str) -> bool:
-        """Undoes the steps of an unfinished `advance`. False if it is too late, since `target` is loaded."""
-        raise SchedulerRefused("This scheduler's API cannot change its config.")

@@ -2,7 +2,7 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from scheduler_ui.clusters.models import Cluster
-from scheduler_ui.clusters.setup import clean_url
+from scheduler_ui.schedulers.addresses import clean_url
 from scheduler_ui.schedulers.model import UnusableInput
 from tests.support.factories import SIZE, TWO_TEAMS
 from tests.support.real import free_port

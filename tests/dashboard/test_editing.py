@@ -4,12 +4,12 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
-from scheduler_ui.clusters.changes import applying, drafts
-from scheduler_ui.dashboard.views.drafts import digest_of
+from scheduler_ui.clusters.changes import drafts, workflow
 from scheduler_ui.schedulers import get_scheduler
 from scheduler_ui.schedulers.live import Limit
 from tests.dashboard.test_pages import text_of
 from tests.support.factories import TWO_TEAMS
+from tests.support.users import ANA, BO
 
 PLAN = "/clusters/plan/"
 OTHER = TWO_TEAMS.replace(">75<", ">60<").replace(">25<", ">40<")
@@ -28,7 +28,7 @@ def send(admin_client, planned):
 
 @pytest.fixture
 def draft(planned):
-    return drafts.save(drafts.propose(planned, OTHER, "ana"))
+    return workflow.create(drafts.propose(planned, OTHER), ANA)
 
 
 def written(cluster, queue, number=2):
@@ -113,8 +113,8 @@ def test_what_if_changes_nothing(admin_client, planned, draft):
 
 @pytest.mark.parametrize("path", ["versions/2/", "versions/2/review/"])
 def test_a_form_for_text_that_has_since_changed_does_nothing(admin_client, planned, draft, path):
-    seen = digest_of(draft)
-    drafts.rewrite(draft, OTHER + "\n")
+    seen = draft.digest
+    workflow.edit(draft, OTHER + "\n", ANA)
     assert "changed after you opened" in admin_client.post(PLAN + path, {"digest": seen, "key": "a", "value": "b"}).text
     assert planned.versions.filter(status="draft", config=OTHER + "\n").exists()
 
@@ -126,8 +126,8 @@ def test_a_reviewed_draft_is_applied_with_its_note(send, planned, draft):
 
 
 def test_a_moved_base_shows_what_changed_meanwhile(admin_client, planned, draft):
-    applying.apply(
-        drafts.save(drafts.propose(planned, OTHER.replace(">60<", ">10<").replace(">40<", ">90<"), "bo")), "bo"
+    workflow.apply(
+        workflow.create(drafts.propose(planned, OTHER.replace(">60<", ">10<").replace(">40<", ">90<")), BO), BO
     )
     response = admin_client.get(f"{PLAN}versions/2/review/")
     assert "ml +65 GiB" in text_of(response)
@@ -140,7 +140,7 @@ def test_any_two_versions_are_compared(admin_client, draft):
 
 def test_the_diff_against_a_schedulers_own_copy_ignores_its_layout(admin_client, planned):
     planned.versions.update(author="")
-    drafts.save(drafts.propose(planned, OTHER.replace("<property>", "\n  <property>"), "ana"))
+    workflow.create(drafts.propose(planned, OTHER.replace("<property>", "\n  <property>")), ANA)
     lines = admin_client.get(f"{PLAN}versions/2/?tab=diff").context["diff"]()["lines"]
     assert [line.rpartition("root.")[2] for _, line in lines] == [
         *("etl.capacity=75", "etl.capacity=60", "ml.capacity=25", "ml.capacity=40")
@@ -151,7 +151,7 @@ def test_a_viewer_reads_a_draft_and_changes_nothing(client, planned, draft, memb
     client.force_login(member(planned, "viewers"))
     assert "ml 25 → 40 GiB" in text_of(client.get(f"{PLAN}versions/2/"))
     for path in ["draft/", "versions/2/", "versions/2/review/", "versions/2/act/", "versions/running/", "queues/root/"]:
-        assert client.post(PLAN + path, {"digest": digest_of(draft), "action": "discard"}).status_code == 403
+        assert client.post(PLAN + path, {"digest": draft.digest, "action": "discard"}).status_code == 403
 
 
 def test_a_hidden_config_is_uploaded_and_a_rolled_out_draft_follows_it(send, admin_client, planned):

@@ -16,6 +16,7 @@ from scheduler_ui.operations import archive
 from scheduler_ui.runtime.folders import PACKAGE
 from scheduler_ui.schedulers.model import Submission
 from tests.support.site import Site, postgres
+from tests.support.users import ANA
 from tests.support.witness import PLAN, Witness, add_plan
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -41,7 +42,7 @@ def everything():
 @pytest.fixture
 def file(tmp_path, planned, member, client_for):
     client_for(member(planned, "viewers"))
-    applications.submit(planned, Submission(queue="root.ml", name="données 日本"))
+    applications.submit_application(planned, Submission(queue="root.ml", name="données 日本"), ANA)
     planned.snapshots.create(path="clusters", packed=bytes(range(256)))
     return tmp_path / "backup.zip"
 

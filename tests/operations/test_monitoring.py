@@ -15,6 +15,7 @@ from scheduler_ui.clusters import applications
 from scheduler_ui.operations.models import PATIENCE, Heartbeat
 from scheduler_ui.runtime.outages import LogFormatter, is_outage
 from scheduler_ui.schedulers.model import Submission
+from tests.support.users import ANA
 
 pytestmark = pytest.mark.django_db
 
@@ -24,7 +25,7 @@ RULES = Path(__file__).parents[2] / "deploy" / "alerts.yml"
 @pytest.fixture
 def live(planned):
     """With one application that waits in root.ml."""
-    applications.submit(planned, Submission(queue="root.ml"))
+    applications.submit_application(planned, Submission(queue="root.ml"), ANA)
     planned.update(urls=["http://127.0.0.1:1"], synced_at=timezone.now())
     return planned
 

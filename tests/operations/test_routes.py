@@ -16,6 +16,7 @@ from scheduler_ui.clusters.models import Cluster
 from scheduler_ui.schedulers.model import Submission
 from tests.support.factories import body_of, yarn_config
 from tests.support.resource_manager import stand_in
+from tests.support.users import ANA
 
 OPEN = {"healthz", "readyz", "login", "admin:login"}
 NEVER = "2999-01-01T00:00Z"
@@ -76,7 +77,7 @@ def scheduler(plan):
     with stand_in(lambda request: (404, b"{}")) as server:
         for name, config in HIDDEN.items():
             cluster = plan(config, "memory=100Gi,cores=100", name)
-            applications.submit(cluster, Submission(queue="root.hidden-queue", name="hidden-job"))
+            applications.submit_application(cluster, Submission(queue="root.hidden-queue", name="hidden-job"), ANA)
             cluster.applications.update(document=b'{"name": "%s"}' % (b"hidden-job" * 200))
         Cluster.objects.filter(name__in=HIDDEN).update(urls=[server.url], allow_apply=True, sync_due_at=NEVER)
         yield server

@@ -2,12 +2,13 @@
 
 import httpx
 
-from scheduler_ui.clusters.changes import applying, drafts
+from scheduler_ui.clusters.changes import drafts, workflow
 from scheduler_ui.clusters.sync.poll import sync_now
 from scheduler_ui.schedulers.model import Edit
 from scheduler_ui.schedulers.yarn.config.keys import PREFIX
 from tests.support.real import eventually
 from tests.support.resource_manager import ask, stand_in
+from tests.support.users import ANA
 
 QUEUES = {
     "root.queues": "etl,ml,a,a_b,users",
@@ -80,15 +81,15 @@ def changes_sent(server):
 
 
 def propose(cluster, edits):
-    return drafts.propose(cluster, cluster.scheduler.edit(cluster.version.config, edits), "ana")
+    return drafts.propose(cluster, cluster.scheduler.edit(cluster.version.config, edits))
 
 
 def draft(cluster, edits):
-    return drafts.save(propose(cluster, edits))
+    return workflow.create(propose(cluster, edits), ANA)
 
 
 def begin(cluster, edits):
-    applying.apply(version := draft(cluster, edits), "ana")
+    workflow.apply(version := draft(cluster, edits), ANA)
     return version
 
 

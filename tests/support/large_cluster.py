@@ -8,12 +8,13 @@ from django.urls import reverse
 from django.utils import timezone
 
 from scheduler_ui.clusters import setup
-from scheduler_ui.clusters.changes import drafts
+from scheduler_ui.clusters.changes import drafts, workflow
 from scheduler_ui.clusters.models import Application, Node, UsageSample
 from scheduler_ui.clusters.sync.recompute import recompute
 from scheduler_ui.schedulers import live
 from scheduler_ui.schedulers.model import Edit
 from tests.support.factories import yarn_config
+from tests.support.users import ANA, BO
 
 LEAVES_PER_TEAM = 49
 CONTAINER = {"memory-mb": 8192, "vcores": 2}
@@ -35,15 +36,15 @@ def config_of(teams):
 def large_cluster(teams, applications, name="large"):
     """Each team is 50 queues. Versions 2 and 3 are an applied change and a draft, which both resize every queue."""
     size = f"memory={teams * 25 * 256}Gi,cores={teams * 25 * 64}"
-    cluster = setup.add_planned(name, config_of(teams), [size], {}, "ana")
+    cluster = setup.add_planned(name, config_of(teams), [size], {}, ANA)
     add_applications(cluster, teams, applications)
     recompute(cluster)
     for weight in ("2w", "3w"):
         config = cluster.scheduler.edit(cluster.version.config, [Edit("set", "root.team-0", "capacity", weight)])
         if weight == "2w":
-            drafts.record_running(cluster, config, "ana")
+            workflow.apply(workflow.create(drafts.propose(cluster, config), ANA), ANA)
             recompute(cluster)
-    drafts.save(drafts.propose(cluster, config, "bo"))
+    workflow.create(drafts.propose(cluster, config), BO)
     add_nodes_and_history(cluster, teams * 25)
     limits = [live.Limit("AM memory", user, 4096, "memory-mb", user=f"user-{user}") for user in range(teams * 5)]
     cluster.queues.filter(path=LEAF).update(limits=limits)

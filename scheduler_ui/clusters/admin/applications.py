@@ -1,3 +1,6 @@
+"""The admin pages for applications, and for the record of kills and moves."""
+
+from datetime import datetime
 from typing import Any
 
 from django import forms
@@ -6,13 +9,13 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.urls import reverse
 
-from scheduler_ui.clusters import applications
 from scheduler_ui.clusters.admin.base import MAX_COUNTED, ClusterScopedAdmin
+from scheduler_ui.clusters.applications import submit_application
 from scheduler_ui.clusters.changes.scenarios import placement_of
 from scheduler_ui.clusters.models import Application, ApplicationAction, Cluster
 from scheduler_ui.schedulers.model import Submission
 
-LISTED = ("application_id", "name", "cluster", "user", "queue", "state", "reason", "submitted_at")
+LISTED = ("application_id", "name", "cluster", "user", "queue", "state", "reason", "submitted")
 
 
 class SubmissionForm(forms.ModelForm):
@@ -34,11 +37,12 @@ class SubmissionForm(forms.ModelForm):
 
 @admin.register(Application)
 class ApplicationAdmin(ClusterScopedAdmin):
-    """Adding one submits it to a planned cluster."""
+    """Lists applications. Adding one submits it to a planned cluster."""
 
     form = SubmissionForm
     list_display = LISTED
     ordering = ["-submitted_at", "-pk"]
+    readonly_fields = ["submitted"]
     search_fields = ["search_text"]
     skip = ["document"]
     sortable_by = ()
@@ -58,8 +62,11 @@ class ApplicationAdmin(ClusterScopedAdmin):
         return super().formfield_for_foreignkey(db_field, request, queryset=planned, **kwargs)
 
     def save_model(self, request: HttpRequest, obj: Application, form: Any, change: bool) -> None:
-        obj.pk = applications.submit(obj.cluster, form.submission).pk
+        obj.pk = submit_application(obj.cluster, form.submission, request.user).pk
         obj.refresh_from_db()
+
+    def submitted(self, application: Application) -> datetime | None:
+        return application.known_submitted_at
 
     def view_on_site(self, application: Application) -> str:
         return reverse("application", args=[application.cluster.name, application.application_id])

@@ -1,28 +1,48 @@
-"""What every admin page of ours shares: it starts from the clusters that its user may see."""
+"""The base of our admin pages, which show each user only the clusters that they may see."""
 
-from collections.abc import Iterable, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property, wraps
 from typing import Any
 
 from django.contrib import admin, messages
 from django.core.paginator import Paginator
 from django.db.models import F, QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponseRedirect
 from django.template.response import TemplateResponse
 from django.utils.html import format_html, format_html_join
 
 from scheduler_ui.clusters.models import Cluster
+from scheduler_ui.schedulers.model import UnusableInput
 
 MAX_COUNTED = 10_000
 
 
 def table(heads: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """Returns an HTML table with its cells escaped, or "None" if it has no rows."""
     body = format_html_join("", "<tr>" + "<td>{}</td>" * len(heads) + "</tr>", rows)
     head = format_html_join("", '<th scope="col">{}</th>', zip(heads))
     return format_html("<table><thead><tr>{}</tr></thead><tbody>{}</tbody></table>", head, body) if body else "None"
 
 
+def errors_as_messages(view: Callable[..., Any]) -> Callable[..., Any]:
+    """Decorates an admin view, so that a save or a delete that a service refuses shows the page again and says why."""
+
+    @wraps(view)
+    def wrapper(model_admin: Any, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return view(model_admin, request, *args, **kwargs)
+        except UnusableInput as error:
+            if request.method != "POST":
+                raise
+            messages.error(request, f"Nothing was changed. {error}")
+            return HttpResponseRedirect(request.get_full_path())
+
+    return wrapper
+
+
 class CappedPaginator(Paginator):
+    """Stops counting at `MAX_COUNTED` rows, since counting them all can take seconds."""
+
     @cached_property
     def count(self) -> int:
         return self.object_list.order_by().values("pk")[:MAX_COUNTED].count()  # type: ignore[attr-defined]
@@ -40,7 +60,7 @@ class VisibleClusters(admin.SimpleListFilter):
 
 
 class ClusterScopedAdmin(admin.ModelAdmin):
-    """Read-only, for staff. A cluster's groups decide who sees what; Django's model permissions play no part."""
+    """A read-only admin for staff. A cluster's groups decide who sees its rows, and not Django's permissions."""
 
     actions = None
     list_filter = [VisibleClusters]
@@ -73,14 +93,23 @@ class ClusterScopedAdmin(admin.ModelAdmin):
         return False
 
     def operates(self, request: HttpRequest, row: Any = None) -> bool:
-        """The row's cluster, or without a row any cluster."""
+        """Returns whether the user operates the row's cluster or, with no row, any cluster."""
         if row is not None:
             return getattr(row, "cluster", row).is_operated_by(request.user)
         return request.user.is_superuser or Cluster.objects.operated_by(request.user).exists()
 
+    @errors_as_messages
+    def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        return super().changeform_view(request, *args, **kwargs)
+
+    @errors_as_messages
+    def delete_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        return super().delete_view(request, *args, **kwargs)
+
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:
         response = super().changelist_view(request, extra_context)
-        busy = Cluster.objects.visible_to(request.user).exclude(inputs=F("computed_inputs"))
-        if isinstance(response, TemplateResponse) and (names := ", ".join(busy.values_list("name", flat=True))):
+        recomputing = Cluster.objects.visible_to(request.user).exclude(inputs=F("computed_inputs"))
+        names = ", ".join(recomputing.values_list("name", flat=True))
+        if names and isinstance(response, TemplateResponse):
             messages.warning(request, f"Recomputing {names}. Reload to see the new figures.")
         return response

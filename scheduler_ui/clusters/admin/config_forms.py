@@ -1,4 +1,4 @@
-"""How an admin form changes a config: it writes the document, never a row."""
+"""The base of the admin forms that change a config. They write a new version, and never a computed row."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -11,7 +11,7 @@ from django.urls import reverse
 from django.utils.html import format_html
 
 from scheduler_ui.clusters.admin.base import ClusterScopedAdmin
-from scheduler_ui.clusters.changes import applying, drafts
+from scheduler_ui.clusters.changes import drafts, workflow
 from scheduler_ui.clusters.models import Cluster, ConfigVersion
 from scheduler_ui.schedulers.files import decode
 from scheduler_ui.schedulers.model import Edit, Finding, UnusableInput
@@ -29,7 +29,7 @@ def as_lines(settings: Mapping[str, str]) -> str:
 
 
 def from_lines(text: str) -> dict[str, str]:
-    """Spaces in a value are kept, since they matter in an ACL, unless the line reads `key = value`."""
+    """Parses `key=value` lines. Spaces in a value matter in an ACL, so only the one in `key = value` is dropped."""
     settings = {}
     for line in filter(str.strip, text.splitlines()):
         key, equals, value = line.partition("=")
@@ -40,21 +40,21 @@ def from_lines(text: str) -> dict[str, str]:
 
 
 def edits_between(before: str, after: str, queue: str, prefix: str = "", partition: str | None = None) -> list[Edit]:
-    """For two texts of `key=value` lines."""
+    """Returns the edits that turn one text of `key=value` lines into the other."""
     old, new = from_lines(before), from_lines(after)
     changed = [key for key in old | new if old.get(key) != new.get(key)]
     return [Edit("set", queue, prefix + key, new.get(key, ""), partition) for key in changed]
 
 
 class EditForm(forms.ModelForm):
-    """Judges the config that its fields amount to, and puts each error on its field."""
+    """A form whose fields make up a new config. It evaluates that config, and puts each error on its field."""
 
     base = forms.IntegerField(widget=forms.HiddenInput, required=False)
     note = forms.CharField(required=False, max_length=500, help_text="Why. It is kept with the version.")
 
     request: HttpRequest
     draft: ConfigVersion | None = None
-    catch_all: str | None = None  # The field for findings that have none of their own.
+    default_error_field: str | None = None  # The field for findings that have none of their own.
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
@@ -75,7 +75,7 @@ class EditForm(forms.ModelForm):
         return self.cluster.version.config
 
     def new_config(self) -> str | None:
-        """None if the form leaves the config alone."""
+        """Returns the config that the fields make up, or None if they leave it as it is."""
         raise NotImplementedError
 
     @contextmanager
@@ -87,20 +87,22 @@ class EditForm(forms.ModelForm):
 
     def clean(self) -> dict[str, Any]:
         with self.errors_on(None):
-            if not self.errors and (config := self.new_config()) is not None:
+            config = None if self.errors else self.new_config()
+            if config is not None:
                 if self.cleaned_data["base"]:
-                    drafts.require_base(self.cluster, self.cleaned_data["base"])
-                self.draft = drafts.propose(self.cluster, config, self.request.user.username, self.cleaned_data["note"])
-                self.report(self.draft.findings)
+                    workflow.require_base(self.cluster, self.cleaned_data["base"])
+                self.draft = drafts.propose(self.cluster, config, self.cleaned_data["note"])
+                self.show_errors(self.draft.findings)
         return self.cleaned_data
 
-    def report(self, findings: list[Finding]) -> None:
+    def show_errors(self, findings: list[Finding]) -> None:
+        """Puts each error on the field that holds its setting, or that its fix would change."""
         # A scheduler may report a new queue's name in lower case.
         field_of = {(queue.lower(), setting): name for (queue, setting), name in self.field_of.items()} | self.field_of
         for finding in findings:
             if finding.level == "error":
                 places = [*((edit.queue, edit.setting) for edit in finding.fix), (finding.queue, finding.setting)]
-                field = next((field_of[place] for place in places if place in field_of), self.catch_all)
+                field = next((field_of[place] for place in places if place in field_of), self.default_error_field)
                 line = f"Line {finding.line}: " if finding.line and field == "config_text" else ""
                 self.add_error(field, line + finding.message)
 
@@ -112,10 +114,10 @@ class WholeConfigForm(EditForm):
         help_text="capacity-scheduler.xml, queues.yaml, or a file that holds one, such as a ConfigMap or a blueprint.",
     )
     config_text = text_area(20, label="Or paste it")
-    catch_all = "config_text"
+    default_error_field = "config_text"
 
     def given_text(self, running: str = "") -> str:
-        """An upload is copied into the text box, so that a refused one is not lost and can be mended there."""
+        """Returns the uploaded or pasted text. An upload is copied into the text box, to be mended there if refused."""
         if upload := self.cleaned_data["config_file"]:
             self.data = self.data.copy()  # type: ignore[attr-defined]
             self.data["config_text"] = text = decode(upload.read())
@@ -125,7 +127,7 @@ class WholeConfigForm(EditForm):
 
 
 class EditAdmin(ClusterScopedAdmin):
-    """A planned cluster takes a valid edit at once. On a live one it is a draft, to review and apply."""
+    """An admin that saves each edit as a version: in force at once on a planned cluster, and a draft on a live one."""
 
     save_on_top = True
 
@@ -142,47 +144,48 @@ class EditAdmin(ClusterScopedAdmin):
 
     def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
         if form.draft:
-            self.commit(request, form.draft)
+            self.save_version(request, form.draft)
 
-    def commit(self, request: HttpRequest, draft: ConfigVersion) -> None:
-        drafts.save(draft)
+    def save_version(self, request: HttpRequest, draft: ConfigVersion) -> None:
+        workflow.create(draft, request.user)
         request.saved_version = draft  # type: ignore[attr-defined]
         if draft.cluster.is_live:
             return
         known = {finding.message for finding in draft.cluster.findings}
-        applying.apply(draft, request.user.username)
+        workflow.apply(draft, request.user)
         effect = draft.summary or "no queue changes size"
-        link = format_html('<a href="{}">Version {}</a> is in force: {}.', page_of(draft), draft.number, effect)
+        link = format_html('<a href="{}">Version {}</a> is in force: {}.', version_url(draft), draft.number, effect)
         messages.success(request, link)
         show_warnings(request, [finding for finding in draft.findings if finding.message not in known])
 
     def log_addition(self, request: HttpRequest, obj: Any, message: Any) -> Any:
         return super().log_addition(request, obj, message) if obj.pk else None
 
-    def after_edit(self, request: HttpRequest) -> HttpResponse | None:
+    def redirect_after_edit(self, request: HttpRequest) -> HttpResponse | None:
+        """Returns the redirect that follows a saved version, or None if this request saved none."""
         version = getattr(request, "saved_version", None)
         if version is None:
             return None
         if version.is_open:
-            return HttpResponseRedirect(page_of(version))
+            return HttpResponseRedirect(version_url(version))
         if "_continue" in request.POST:
             return HttpResponseRedirect(request.get_full_path())
         return HttpResponseRedirect(f"{reverse('admin:clusters_queue_changelist')}?cluster={version.cluster}")
 
     def response_add(self, request: HttpRequest, obj: Any, post_url_continue: str | None = None) -> HttpResponse:
-        return self.after_edit(request) or super().response_add(request, obj, post_url_continue)
+        return self.redirect_after_edit(request) or super().response_add(request, obj, post_url_continue)
 
     def response_change(self, request: HttpRequest, obj: Any) -> HttpResponse:
-        return self.after_edit(request) or super().response_change(request, obj)
+        return self.redirect_after_edit(request) or super().response_change(request, obj)
 
 
 def show_warnings(request: HttpRequest, findings: list[Finding]) -> None:
-    """The admin capitalises a message's first word, which must therefore not be a queue's path."""
     for finding in findings[:WARNINGS_SHOWN]:
+        # The admin capitalises a message's first word, which must therefore not be a queue's path.
         messages.warning(request, f"Warning: {finding.message}")
     if more := findings[WARNINGS_SHOWN:]:
         messages.warning(request, f"The version's page lists {len(more):,} more.")
 
 
-def page_of(version: ConfigVersion) -> str:
+def version_url(version: ConfigVersion) -> str:
     return reverse("version", args=[version.cluster.name, version.number])

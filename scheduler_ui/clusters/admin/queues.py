@@ -1,3 +1,5 @@
+"""The admin pages for queues. A queue's form edits its own settings and its children's shares."""
+
 from typing import Any
 
 from django import forms
@@ -23,13 +25,14 @@ COMPUTED = [
 
 
 class QueueForm(EditForm):
-    """A queue's own settings, and its children together, since their shares must add up."""
+    """Edits a queue's own settings, and all its children at once, since their shares must add up."""
 
     others = text_area(5, label="Other settings", help_text="One key=value on each line.")
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
-        self.scheduler, self.path = self.cluster.scheduler, self.instance.path
+        self.scheduler = self.cluster.scheduler
+        self.path = self.instance.path
         partitions = [*self.instance.partitions]
         self.partition = None if self.scheduler.default_partition in partitions else partitions[0]
         self.own_fields = self.add_own_fields()
@@ -54,6 +57,7 @@ class QueueForm(EditForm):
         return [*names, "others"]
 
     def is_other(self, setting: str) -> bool:
+        """Returns whether a setting belongs under Other settings, because no field or page of its own edits it."""
         templates = tuple(self.scheduler.template_prefixes.values())
         return (self.path, setting) not in self.field_of and setting != "queues" and not setting.startswith(templates)
 
@@ -72,7 +76,8 @@ class QueueForm(EditForm):
         for number in range(NEW_CHILD_ROWS):
             self.fields[f"new-{number}"] = forms.CharField(label="New child", required=False)
             child = f"{self.path}.{self.data.get(f'new-{number}', '').strip()}"
-            child += "." * (child in self.children)  # Refused later; it must not take over that child's fields.
+            if child in self.children:  # The name is refused later, and must not take over that child's fields.
+                child += "."
             row = [
                 self.add_setting(f"new-{number}-{setting}", child, setting, {}, label=label)
                 for setting, label in columns.items()
@@ -81,29 +86,30 @@ class QueueForm(EditForm):
         return rows
 
     def share_columns(self) -> dict[str, str]:
-        """The guarantee and the maximum, and their forms for each node label that a child uses."""
+        """Returns the label of each setting in the children's table: guarantee and maximum, also for node labels."""
         columns = {field.setting: field.label for field in self.scheduler.share_fields}
         suffixes = tuple(f".{setting}" for setting in columns)
         keys = {key for written in self.children.values() for key in written if key.endswith(suffixes)}
         return columns | {key: " ".join(key.split(".")[-2:]) for key in sorted(filter(self.is_other, keys))}
 
     def new_config(self) -> str | None:
-        typed, changed = self.cleaned_data, set(self.changed_data)
+        typed = self.cleaned_data
+        changed = set(self.changed_data)
         removed = {child for child in self.children if typed[f"remove-{child.removeprefix(f'{self.path}.')}"]}
         edits = [Edit("remove", child, partition=self.partition) for child in self.children if child in removed]
         for number in range(NEW_CHILD_ROWS):
-            if "." in (name := typed[f"new-{number}"]):
+            name = typed[f"new-{number}"]
+            if "." in name:
                 self.add_error(f"new-{number}", "Give only the child's own name, which has no dot.")
                 return None
             if name:
                 edits.append(Edit("add", f"{self.path}.{name}", partition=self.partition))
             elif any(field.startswith(f"new-{number}-") for field in changed):
                 raise UnusableInput("Give the new child a name.")
-        edits += [
-            Edit("set", queue, setting, typed[field] if "acl" in setting else typed[field].strip(), self.partition)
-            for (queue, setting), field in self.field_of.items()
-            if field in changed and field != "others" and queue not in removed
-        ]
+        for (queue, setting), field in self.field_of.items():
+            if field in changed and field != "others" and queue not in removed:
+                value = typed[field] if "acl" in setting else typed[field].strip()  # Spaces matter in an ACL.
+                edits.append(Edit("set", queue, setting, value, self.partition))
         edits += edits_between(self.initial["others"], typed["others"], self.path, partition=self.partition)
         return self.scheduler.edit(self.config, edits) if edits else None
 

@@ -1,3 +1,5 @@
+"""The admin pages for the templates of auto-created queues."""
+
 from typing import Any
 
 from django import forms
@@ -14,7 +16,7 @@ LINES_HELP = "One key=value on each line, such as capacity=2w for YARN or resour
 
 
 def with_template(cluster: Cluster, path: str, kind: TemplateKind, lines: str) -> str:
-    """The config in force, with this template's properties replaced."""
+    """Returns the config in force, with this template's properties replaced."""
     prefix = cluster.scheduler.template_prefixes.get(kind)
     if prefix is None:
         kinds = ", ".join(cluster.scheduler.template_prefixes)
@@ -33,7 +35,7 @@ def written_lines(cluster: Cluster, path: str, kind: TemplateKind) -> str:
 
 class TemplateForm(EditForm):
     lines = text_area(8, label="Properties", required=True, help_text=LINES_HELP)
-    catch_all = "lines"
+    default_error_field = "lines"
 
     class Meta:
         widgets = {"path": forms.TextInput({"class": "vTextField"})}
@@ -69,14 +71,14 @@ class TemplateAdmin(EditAdmin):
         return ["cluster", "path", "kind", "settings"] if obj else []
 
     def delete_model(self, request: HttpRequest, obj: Any) -> None:
-        draft = drafts.propose(obj.cluster, with_template(obj.cluster, obj.path, obj.kind, ""), request.user.username)
+        draft = drafts.propose(obj.cluster, with_template(obj.cluster, obj.path, obj.kind, ""))
         if draft.valid:
-            self.commit(request, draft)
+            self.save_version(request, draft)
         else:
             messages.error(request, str(InvalidConfig(draft.findings)))
 
     def response_delete(self, request: HttpRequest, obj_display: str, obj_id: int) -> HttpResponse:
-        return self.after_edit(request) or self.response_post_save_change(request, None)
+        return self.redirect_after_edit(request) or self.response_post_save_change(request, None)
 
     def settings(self, template: QueueTemplate) -> str:
         return ", ".join(f"{key}={value}" for key, value in template.properties.items())

@@ -1,10 +1,12 @@
+"""The admin pages for config versions: read one, or upload a new one."""
+
 from typing import Any
 
 from django.contrib import admin
 from django.http import HttpRequest
 from django.utils.html import format_html
 
-from scheduler_ui.clusters.admin.config_forms import EditAdmin, WholeConfigForm, page_of
+from scheduler_ui.clusters.admin.config_forms import EditAdmin, WholeConfigForm, version_url
 from scheduler_ui.clusters.changes import drafts
 from scheduler_ui.clusters.models import ConfigVersion
 
@@ -33,7 +35,7 @@ class VersionAdmin(EditAdmin):
         return SHOWN if obj else []
 
     def view_on_site(self, version: ConfigVersion) -> str:
-        return page_of(version)
+        return version_url(version)
 
     @admin.display(description="Config")
     def text(self, version: ConfigVersion) -> str:

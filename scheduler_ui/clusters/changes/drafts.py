@@ -1,31 +1,36 @@
-"""Every edit of a config, from a page, the admin, the API or a command, is a draft made here."""
+"""Builds drafts and works out what they would do. `workflow` stores them and puts them in force."""
 
 import json
 from collections.abc import Mapping
-from contextlib import suppress
+from typing import NamedTuple
 
-from django.core.exceptions import PermissionDenied
 from django.db import transaction
-from django.db.models import Max
-from django.utils import timezone
 
-from scheduler_ui.clusters.changes.errors import Conflict
-from scheduler_ui.clusters.changes.preview import changes_between, in_hindsight, preview, summarize
-from scheduler_ui.clusters.models import Cluster, ConfigVersion
-from scheduler_ui.clusters.models.cluster import Visitor
+from scheduler_ui.clusters.changes.effects import changes_between, summarize
+from scheduler_ui.clusters.changes.preview import evaluate_as_running, preview
+from scheduler_ui.clusters.models import Change, Cluster, ConfigVersion
+from scheduler_ui.clusters.models.fields import MAX_NAME_BYTES, is_storable
+from scheduler_ui.schedulers.base import Export, Step
 from scheduler_ui.schedulers.files import find_config
-from scheduler_ui.schedulers.model import UnusableInput
-
-ASSESSED_FIELDS = ("valid", "findings", "changes", "steps", "summary")
+from scheduler_ui.schedulers.model import Evaluation, Finding, UnusableInput
 
 
-def require_operator(cluster: Cluster, user: Visitor) -> None:
-    if not cluster.is_operated_by(user):
-        raise PermissionDenied(f"Only the operators of {cluster} can change it.")
+class Assessment(NamedTuple):
+    """What a config would do to its cluster today, as the fields of a version."""
+
+    valid: bool
+    findings: list[Finding]
+    changes: list[Change]
+    steps: list[Step]
+    summary: str
+
+    def copy_to(self, version: ConfigVersion) -> None:
+        for field, value in self._asdict().items():
+            setattr(version, field, value)
 
 
 def read_config(cluster: Cluster, given: str | Mapping[str, object]) -> str:
-    """The config within a file's text or a map of properties. A fragment is laid over the config in force."""
+    """Returns the config in a file's text or in a map of properties. A fragment is laid over the config in force."""
     text = given if isinstance(given, str) else json.dumps(given)
     found = find_config(text, cluster.version.config if cluster.version else None, cluster.kind)
     if found.scheduler != cluster.kind:
@@ -34,119 +39,80 @@ def read_config(cluster: Cluster, given: str | Mapping[str, object]) -> str:
 
 
 def has_config(version: ConfigVersion, config: str) -> bool:
-    """Whatever their layout. Text that does not parse, as a draft's may not, matches nothing."""
+    """Returns whether the version has the same settings as `config`. Text that does not parse matches nothing."""
     try:
         return version.cluster.scheduler.same_config(version.config, config)
     except UnusableInput:
         return False
 
 
-def assess(version: ConfigVersion) -> None:
-    """Fills in, without saving, what the version would do to its cluster today."""
-    _require_text(version)
-    evaluation, version.changes, version.steps = preview(
-        version.cluster, version.config, version.base.config if version.base else None
-    )
-    version.valid, version.findings = evaluation.valid, evaluation.findings
-    version.summary = summarize(version.cluster, version.changes)
+def config_of(version: ConfigVersion) -> str:
+    """Returns a version's text, or raises if an admin has erased it."""
+    if version.is_erased:
+        raise UnusableInput(f"The text of {version} was erased.")
+    return version.config
 
 
-def _assess_running(version: ConfigVersion) -> None:
-    """The reported queues follow it already, so they cannot stand for what came before."""
-    _require_text(version)
+def export(version: ConfigVersion, file_format: str) -> Export:
+    return version.cluster.scheduler.export(config_of(version), file_format)
+
+
+def propose(cluster: Cluster, config: str, note: str = "") -> ConfigVersion:
+    """Returns an unsaved draft on the version in force, with its findings and effects."""
+    require_storable(note)
+    draft = ConfigVersion(cluster=cluster, base_number=cluster.version_number, config=config, note=note)
+    assess(draft, config).copy_to(draft)
+    return draft
+
+
+def assess(draft: ConfigVersion, config: str) -> Assessment:
+    """Works out what the draft would do to its cluster today, if its text were `config`."""
+    require_storable(config)
+    cluster = draft.cluster
+    evaluation, changes, steps = preview(cluster, config, draft.base_config)
+    require_storable_paths(cluster, evaluation)
+    return Assessment(evaluation.valid, evaluation.findings, changes, steps, summarize(cluster, changes))
+
+
+def assess_as_running(version: ConfigVersion) -> Assessment:
+    """Works out what a version did that the cluster runs already, compared with the version in force so far.
+
+    Both sides are computed, because the queues that the scheduler reports show the new config by now.
+    """
     cluster = version.cluster
     base = cluster.version.config if cluster.version else None
-    evaluation = in_hindsight(cluster, version.config, base)
-    version.valid, version.findings, version.changes = evaluation.valid, evaluation.findings, []
-    if evaluation.valid and base is not None:
-        version.changes = changes_between(cluster, in_hindsight(cluster, base, base).queues, evaluation.queues, {})
-    version.base_number, version.summary = cluster.version_number, summarize(cluster, version.changes)
-
-
-def _require_text(version: ConfigVersion) -> None:
-    if "\0" in version.config + version.note:
-        raise UnusableInput("The text holds a NUL character. Save the file as UTF-8.")
-
-
-def propose(cluster: Cluster, config: str, author: str, note: str = "") -> ConfigVersion:
-    """An assessed draft on the version in force, not yet saved."""
-    draft = ConfigVersion(cluster=cluster, base_number=cluster.version_number, config=config, author=author, note=note)
-    assess(draft)
-    return draft
-
-
-def require_base(cluster: Cluster, number: int | None) -> None:
-    """Refuses unless version `number` is the one in force."""
-    if number != cluster.version_number:
-        raise Conflict(f"The config in force is version {cluster.version_number}, not {number}. Start again from it.")
-
-
-@transaction.atomic
-def save(draft: ConfigVersion) -> ConfigVersion:
-    """Numbers and stores a proposal, unless its base has moved."""
-    cluster = draft.cluster
-    cluster.lock()
-    require_base(cluster, draft.base_number)
-    draft.number = (cluster.versions.aggregate(last=Max("number"))["last"] or 0) + 1
-    draft.save()
-    cluster.record_change()
-    return draft
-
-
-def rewrite(draft: ConfigVersion, config: str) -> None:
-    """Gives an open draft new text, unless someone else did since it was loaded."""
-    unchanged = _unchanged(draft)
-    draft.config = config
-    assess(draft)
-    with transaction.atomic():
-        draft.cluster.lock()
-        assessed = {field: getattr(draft, field) for field in ASSESSED_FIELDS}
-        if not ConfigVersion.objects.filter(**unchanged).update(config=config, **assessed):
-            raise Conflict(f"Someone changed, applied or discarded {draft} meanwhile. Your edit was not saved.")
-        draft.cluster.record_change()
+    after = evaluate_as_running(cluster, version.config, base)
+    require_storable_paths(cluster, after)
+    changes = []
+    if after.valid and base is not None:
+        before = evaluate_as_running(cluster, base, base)
+        changes = changes_between(cluster, before.queues, after.queues, {})
+    return Assessment(after.valid, after.findings, changes, version.steps, summarize(cluster, changes))
 
 
 def reassess(draft: ConfigVersion) -> None:
-    """Keeps an open draft's preview true as nodes and auto-created queues come and go."""
-    with suppress(Conflict):  # Whoever changed it has assessed it too.
-        rewrite(draft, draft.config)
+    """Stores a new assessment of an open draft, since nodes and auto-created queues come and go."""
+    cluster = draft.cluster
+    try:
+        assessment = assess(draft, draft.config)
+    except UnusableInput:  # Applying it gives the same error. It must not stop the cluster's other work.
+        return
+    with transaction.atomic():
+        cluster.lock()
+        # If someone has edited it meanwhile, they have assessed it too.
+        cluster.versions.open().filter(pk=draft.pk, config=draft.config).update(**assessment._asdict())
+        cluster.record_change()
 
 
-def _unchanged(draft: ConfigVersion) -> dict[str, object]:
-    return {"pk": draft.pk, "config": draft.config, "status__in": ConfigVersion.OPEN}
+def require_storable(text: str) -> None:
+    if "\0" in text:
+        raise UnusableInput("The text holds a NUL character. Save the file as UTF-8.")
 
 
-@transaction.atomic
-def discard(draft: ConfigVersion) -> None:
-    draft.cluster.lock()
-    if not ConfigVersion.objects.filter(**_unchanged(draft)).update(status=ConfigVersion.Status.DISCARDED):
-        raise Conflict(f"Version {draft.number} was changed, applied or discarded meanwhile.")
-    draft.cluster.record_change()
-
-
-def put_in_force(version: ConfigVersion, outcome: str = "") -> None:
-    """Records that the cluster now runs this version. The caller holds the cluster's lock."""
-    version.status, version.applied_at, version.outcome = ConfigVersion.Status.APPLIED, timezone.now(), outcome
-    version.cancelling = False
-    version.save()
-    version.cluster.record_change(version=version, recompute=True)
-
-
-@transaction.atomic
-def record_running(cluster: Cluster, config: str, author: str = "", note: str = "") -> ConfigVersion:
-    """The cluster runs `config`: found on the scheduler, or so says `author`. An open draft may have predicted it."""
-    cluster.lock()
-    if cluster.version and has_config(cluster.version, config):
-        return cluster.version
-    open_drafts = cluster.versions.filter(status__in=ConfigVersion.OPEN).order_by("-number")
-    version = next((draft for draft in open_drafts if has_config(draft, config)), None)
-    version = version or ConfigVersion(cluster=cluster, config=config, author=author, note=note)
-    outcome = f"Uploaded by {author} as the running config." if author else "Found on the scheduler."
-    return record_seen(version, outcome if cluster.is_live else "")
-
-
-def record_seen(version: ConfigVersion, outcome: str) -> ConfigVersion:
-    """The cluster runs this version, though we did not apply it. The caller holds the cluster's lock."""
-    _assess_running(version)
-    put_in_force(version if version.pk else save(version), outcome)
-    return version
+def require_storable_paths(cluster: Cluster, evaluation: Evaluation) -> None:
+    """Refuses a planned config with a queue that we could not store. A live cluster's is left out of the mirror."""
+    too_long = [queue.path for queue in evaluation.queues if not is_storable(queue.path)]
+    if too_long and not cluster.is_live:
+        raise UnusableInput(
+            f"A queue's full path can be {MAX_NAME_BYTES:,} bytes at most. {too_long[0][:100]}... is longer."
+        )

@@ -1,21 +1,27 @@
-"""Holds a live scheduler's queues against what a config gives."""
+"""Compares the queues that a live scheduler reports with those that a config gives."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from django.db import transaction
 
 from scheduler_ui.clusters import models
-from scheduler_ui.clusters.changes import drafts
-from scheduler_ui.clusters.changes.preview import OTHER_FIGURES, figure_text, in_hindsight, nonzero
+from scheduler_ui.clusters.changes import workflow
+from scheduler_ui.clusters.changes.effects import COMPARED_FIELDS, format_figure, nonzero
+from scheduler_ui.clusters.changes.errors import Conflict
+from scheduler_ui.clusters.changes.preview import evaluate_as_running
 from scheduler_ui.clusters.changes.scenarios import scenario_for
-from scheduler_ui.clusters.models import Cluster, ConfigVersion
+from scheduler_ui.clusters.models import Cluster
+from scheduler_ui.clusters.permissions import BACKGROUND
 from scheduler_ui.schedulers.model import Evaluation, Finding, Queue
 
 SEEN_RUNNING = "The scheduler reports the queues that this config gives. It does not reveal its other settings."
 
 
 class Figure(NamedTuple):
+    """Names one value that is compared, such as the guarantee of `root.etl` in one partition."""
+
     path: str
     name: str
     partition: str = ""
@@ -24,84 +30,104 @@ class Figure(NamedTuple):
 Figures = dict[Figure, Any]
 
 
-def _figures(queues: Iterable[Queue | models.Queue]) -> Figures:
-    """Leaves out auto-created queues, whose sizes can depend on their applications and their age."""
-    figures: Figures = {}
-    for queue in queues:
-        if queue.creation_method == "static":
-            figures |= {Figure(queue.path, label): getattr(queue, field) for field, label in OTHER_FIGURES.items()}
-            state = queue.state.replace("draining", "stopped")
-            figures[Figure(queue.path, "state")] = state if "." in queue.path else None  # Root reports none.
-            for partition, share in queue.partitions.items():
-                figures[Figure(queue.path, "guarantee", partition)] = nonzero(share.guaranteed)
-                figures[Figure(queue.path, "maximum", partition)] = nonzero(share.maximum)
-    return figures
-
-
-def _reported(cluster: Cluster, predicted: Evaluation) -> Figures:
-    """A queue that has left the config may stay until it is empty."""
-    paths = {queue.path for queue in predicted.queues}
-    rows = cluster.queues.present().defer("explanation", "limits", "templates", "properties")
-    return _figures(row for row in rows if row.path in paths or row.state != "draining")
-
-
 def mismatches(cluster: Cluster, predicted: Evaluation) -> list[Finding]:
-    """Where the reported queues differ from the predicted ones."""
+    """Returns a warning for each way in which the reported queues differ from the predicted ones."""
     if not predicted.valid:
         return [Finding("warning", "The scheduler runs a config that we would expect it to refuse.")]
-    ours, theirs = _figures(predicted.queues), _reported(cluster, predicted)
-    found = []
+    ours = _figures_of(predicted.queues)
+    theirs = _reported_figures(cluster, predicted)
+    findings = []
     for figure in ours | theirs:
-        path, name, partition = figure
-        if figure not in ours or figure not in theirs:
-            where = "in the config, but not on the scheduler" if figure in ours else "on the scheduler only"
-            found += [Finding("warning", f"{path} is {where}.", path)] * (name == "type")
-        elif ours[figure] != theirs[figure] and name != OTHER_FIGURES["max_applications"]:  # That differs by release.
-            place = f" in {partition}" if partition not in ("", cluster.scheduler.default_partition) else ""
-            message = (
-                f"The {name} of {path}{place} is {figure_text(theirs[figure])} on the scheduler, "
-                f"where the config gives {figure_text(ours[figure])}."
-            )
-            found.append(Finding("warning", message, path))
-    return found
+        if message := _describe_mismatch(cluster, figure, ours, theirs):
+            findings.append(Finding("warning", message, figure.path))
+    return findings
 
 
 def drift(cluster: Cluster) -> list[Finding]:
-    """The running queues may follow from a start or from a refresh. They have drifted if neither explains them."""
+    """Returns how a live scheduler's queues differ from the config in force.
+
+    We do not know whether the scheduler started on that config or refreshed to it, so the closer of the two counts.
+    """
     if not (cluster.is_live and cluster.version):
         return []
-    config, candidates = cluster.version.config, []
+    config = cluster.version.config
+    candidates = []
     for current in (None, config):
-        if (evaluation := cluster.scheduler.evaluate(scenario_for(cluster, config, current))).valid:
-            candidates.append(mismatches(cluster, evaluation))
-            if not candidates[-1]:
-                break
+        evaluation = cluster.scheduler.evaluate(scenario_for(cluster, config, current))
+        if not evaluation.valid:
+            continue
+        findings = mismatches(cluster, evaluation)
+        if not findings:
+            return []
+        candidates.append(findings)
     return min(candidates, key=len, default=[])
 
 
 def notice_rollout(cluster: Cluster) -> None:
-    """Where the scheduler hides its config, a draft counts as applied once the queues are the draft's own."""
-    if not cluster.is_live or cluster.writable or cluster.version is None:
-        return
+    """Marks an open draft as applied if a scheduler that hides its config now reports that draft's queues."""
     base = cluster.version
-    open_drafts = cluster.versions.filter(status__in=ConfigVersion.OPEN, base_number=base.number).order_by("-number")
-    before = _figures(in_hindsight(cluster, base.config, base.config).queues) if open_drafts else {}
+    if not cluster.hides_config or base is None:
+        return
+    open_drafts = cluster.versions.open().filter(base_number=base.number).order_by("-number")
+    if not open_drafts:
+        return
+    before = _figures_of(evaluate_as_running(cluster, base.config, base.config).queues)
     for draft in open_drafts:
-        if any(_is_running(cluster, in_hindsight(cluster, draft.config, old), before) for old in (base.config, None)):
-            with transaction.atomic():
+        predictions = (evaluate_as_running(cluster, draft.config, current) for current in (base.config, None))
+        if any(_is_running(cluster, predicted, before) for predicted in predictions):
+            with suppress(Conflict), transaction.atomic():  # After a conflict, the next recompute looks again.
                 cluster.lock()
-                if open_drafts.filter(pk=draft.pk, config=draft.config).exists() and cluster.version_id == base.pk:
-                    draft.cluster = cluster
-                    drafts.record_seen(draft, SEEN_RUNNING)
+                workflow.require_base(cluster, base.number)
+                workflow.record_running(draft, BACKGROUND, SEEN_RUNNING)
             return
 
 
+def _figures_of(queues: Iterable[Queue | models.Queue]) -> Figures:
+    """Returns the values to compare. Auto-created queues have none, since their applications can set their sizes."""
+    figures: Figures = {}
+    for queue in queues:
+        if queue.creation_method != "static":
+            continue
+        for field, label in COMPARED_FIELDS.items():
+            figures[Figure(queue.path, label)] = getattr(queue, field)
+        is_root = "." not in queue.path  # Root reports no state.
+        figures[Figure(queue.path, "state")] = None if is_root else queue.state.replace("draining", "stopped")
+        for partition, share in queue.partitions.items():
+            figures[Figure(queue.path, "guarantee", partition)] = nonzero(share.guaranteed)
+            figures[Figure(queue.path, "maximum", partition)] = nonzero(share.maximum)
+    return figures
+
+
+def _reported_figures(cluster: Cluster, predicted: Evaluation) -> Figures:
+    """Returns the scheduler's own values, without those of queues that have left the config and are draining."""
+    paths = {queue.path for queue in predicted.queues}
+    rows = cluster.queues.present().defer("explanation", "limits", "templates", "properties")
+    return _figures_of(row for row in rows if row.path in paths or row.state != "draining")
+
+
+def _describe_mismatch(cluster: Cluster, figure: Figure, ours: Figures, theirs: Figures) -> str:
+    """Returns a sentence about a figure that differs, or "" if there is nothing to say."""
+    path, name, partition = figure
+    if figure not in ours or figure not in theirs:
+        if name != "type":  # Every queue has a type, so a missing queue is named once.
+            return ""
+        where = "in the config, but not on the scheduler" if figure in ours else "on the scheduler only"
+        return f"{path} is {where}."
+    if ours[figure] == theirs[figure] or name == COMPARED_FIELDS["max_applications"]:  # That one differs by release.
+        return ""
+    place = "" if partition in ("", cluster.scheduler.default_partition) else f" in {partition}"
+    return (
+        f"The {name} of {path}{place} is {format_figure(theirs[figure])} on the scheduler, "
+        f"where the config gives {format_figure(ours[figure])}."
+    )
+
+
 def _is_running(cluster: Cluster, predicted: Evaluation, before: Figures) -> bool:
-    after, reported = _figures(predicted.queues), _reported(cluster, predicted)
-    telling = [
-        figure
-        for figure in before | after
-        if before.get(figure) != after.get(figure) and (figure in reported or figure.name == "type")
-    ]
-    is_seen = bool(telling) and all(reported.get(figure) == after.get(figure) for figure in telling)
-    return is_seen and not mismatches(cluster, predicted)
+    """Returns whether the prediction changes something visible, and the scheduler reports all of it."""
+    after = _figures_of(predicted.queues)
+    reported = _reported_figures(cluster, predicted)
+    changed = [figure for figure in before | after if before.get(figure) != after.get(figure)]
+    visible = [figure for figure in changed if figure in reported or figure.name == "type"]
+    if not visible or any(reported.get(figure) != after.get(figure) for figure in visible):
+        return False
+    return not mismatches(cluster, predicted)

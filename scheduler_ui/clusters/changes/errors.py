@@ -1,3 +1,5 @@
+"""The ways in which a change of config can be refused."""
+
 from scheduler_ui.schedulers.model import Finding, UnusableInput
 
 
@@ -6,6 +8,8 @@ class Conflict(UnusableInput):
 
 
 class InvalidConfig(UnusableInput):
+    """The scheduler would refuse this config. `findings` are the errors."""
+
     def __init__(self, findings: list[Finding]) -> None:
         self.findings = [finding for finding in findings if finding.level == "error"]
         super().__init__(" ".join(["The scheduler would refuse this config.", *(f.message for f in self.findings)]))

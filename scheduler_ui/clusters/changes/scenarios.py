@@ -1,4 +1,4 @@
-"""What a config would meet on a cluster today."""
+"""Builds the engine's input from a cluster as it is today: its size, site settings, queues and submissions."""
 
 from collections.abc import Sequence
 
@@ -9,31 +9,34 @@ from scheduler_ui.schedulers.model import Scenario, Submission
 
 
 def planned_applications(cluster: Cluster) -> list[Application]:
-    """Those submitted to a planned cluster, in order."""
+    """Returns the applications submitted to a planned cluster, in order."""
     return list(cluster.applications.filter(listed=True, submission__isnull=False).order_by("pk"))
 
 
 def scenario_for(cluster: Cluster, config: str, current: str | None = None) -> Scenario:
-    """A planned cluster starts on `config` and replays its submissions. A live one refreshes from `current`."""
+    """Returns the engine's input for this config on this cluster.
+
+    A planned cluster starts on `config` and replays its submissions. A live one refreshes from `current`.
+    """
     scenario = Scenario(config, cluster.resources, cluster.site, release=cluster.release)
     if not cluster.is_live:
         return replace(scenario, submit=[each.submission for each in planned_applications(cluster) if each.submission])
     queues = cluster.queues.present().order_by("position")
+    kept_weights = {}
+    for path, shares in queues.values_list("path", "partitions"):
+        if kept := {partition: share.kept_weight for partition, share in shares.items() if share.kept_weight}:
+            kept_weights[path] = kept
     return replace(
         scenario,
         current=current,
-        kept_weights={
-            path: kept
-            for path, shares in queues.values_list("path", "partitions")
-            if (kept := {partition: share.kept_weight for partition, share in shares.items() if share.kept_weight})
-        },
+        kept_weights=kept_weights,
         auto_created=list(queues.filter(type="leaf").exclude(creation_method="static").values_list("path", flat=True)),
-        stopped=list(queues.filter(state__in=["stopped", "draining"]).values_list("path", flat=True)),
+        stopped=list(queues.stopped().values_list("path", flat=True)),
     )
 
 
 def what_if(scenario: Scenario, scale: float = 1, new_queues: Sequence[str] = ()) -> Scenario:
-    """The same on a cluster `scale` times as large, with these leaves auto-created too."""
+    """Returns the scenario on a cluster `scale` times as large, with these leaves auto-created too."""
     resources = {
         partition: {name: round(amount * scale) if scale != 1 else amount for name, amount in size.items()}
         for partition, size in scenario.resources.items()
@@ -42,7 +45,7 @@ def what_if(scenario: Scenario, scale: float = 1, new_queues: Sequence[str] = ()
 
 
 def placement_of(cluster: Cluster, submission: Submission) -> tuple[str | None, str]:
-    """The queue that would take one more application under the config in force, or None, and the deciding rule."""
+    """Returns the queue that would take one more application (None if it is rejected), and the rule that decides."""
     if cluster.version is None:
         return None, "This cluster's config is not known. Upload it first."
     scenario = scenario_for(cluster, cluster.version.config)

@@ -1,7 +1,9 @@
 from scheduler_ui.clusters.models.application import Application, ApplicationAction
-from scheduler_ui.clusters.models.cluster import Cluster, Node, Snapshot
+from scheduler_ui.clusters.models.cluster import Cluster
+from scheduler_ui.clusters.models.node import Node
 from scheduler_ui.clusters.models.queue import Queue, QueueTemplate, UsageSample
-from scheduler_ui.clusters.models.version import Change, ConfigVersion, Size
+from scheduler_ui.clusters.models.snapshot import Snapshot
+from scheduler_ui.clusters.models.version import Change, ConfigVersion, Size, VersionEvent
 
 __all__ = [
     "Application",
@@ -15,4 +17,5 @@ __all__ = [
     "Size",
     "Snapshot",
     "UsageSample",
+    "VersionEvent",
 ]

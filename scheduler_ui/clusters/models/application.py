@@ -1,3 +1,5 @@
+"""Applications, and the record of those that users killed or moved."""
+
 from datetime import datetime
 
 from django.db import connection, models
@@ -5,23 +7,19 @@ from django.db.models import Q
 from django.utils import timezone
 
 from scheduler_ui.clusters.models.cluster import Cluster
-from scheduler_ui.clusters.models.fields import struct_field
+from scheduler_ui.clusters.models.fields import indexable, struct_field
 from scheduler_ui.schedulers import live
 from scheduler_ui.schedulers.model import Submission
 from scheduler_ui.schedulers.resources import Resources
 
 UNFINISHED = ("waiting", "running")
 VANISHED = "vanished"  # The phase of one that the scheduler dropped before we saw it end.
-# Each ordering's index also holds these, so that no filter has to read past the documents.
+# Each ordering's index also holds these columns, so that a filter never has to read the large rows.
 FILTERED = ["phase", "state", "reason", "queue", "type", "tag_lines", "search_text"]
 
 
-def indexable(text: str, max_bytes: int) -> str:
-    """PostgreSQL takes no NUL in text, and no index entry over 2,700 bytes."""
-    return text.replace("\0", "").encode()[:max_bytes].decode(errors="ignore")
-
-
 def at_or_below(path: str) -> Q:
+    """Returns a filter for the applications in this queue and in all queues below it."""
     if connection.vendor == "sqlite":  # Its `startswith` ignores case, and is slower. "/" is the byte after ".".
         return Q(queue__gte=path, queue__lt=f"{path}/") & (Q(queue=path) | Q(queue__gte=f"{path}."))
     return Q(queue=path) | Q(queue__startswith=f"{path}.")
@@ -29,11 +27,14 @@ def at_or_below(path: str) -> Q:
 
 class ApplicationQuerySet(models.QuerySet["Application"]):
     def newest_run(self, application_id: str) -> "Application | None":
+        """Returns the latest application with this id, since a scheduler may let an id be used again."""
         runs = self.filter(application_id=application_id)
         return max(runs, key=lambda run: (run.submitted_at, run.pk), default=None)
 
 
 class Application(models.Model):
+    """One run of an application: columns for filters and pages, and the scheduler's own JSON document."""
+
     cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="applications", db_index=False)
     key = models.TextField()
     fingerprint = models.BigIntegerField(default=0)
@@ -90,8 +91,7 @@ class Application(models.Model):
 
     @classmethod
     def from_report(cls, cluster: Cluster, report: live.Application, waited_since: datetime | None) -> "Application":
-        """`waited_since` is what the stored row says, since a scheduler does not date a running one's wait."""
-        since = report.submitted_at if report.phase == "waiting" else waited_since or timezone.now()
+        """Builds an unsaved row from a scheduler's report. `waited_since` is what the stored row says, if any."""
         return cls(
             cluster_id=cluster.pk,
             key=report.key,
@@ -109,13 +109,18 @@ class Application(models.Model):
             search_text=indexable(f"{report.id} {report.name}".lower(), 600),
             submitted_at=report.submitted_at,
             finished_at=report.finished_at,
-            waiting_since=since if report.waiting else None,
+            waiting_since=_start_of_wait(report, waited_since),
             memory=report.allocated.get(cluster.scheduler.memory, 0),
             allocated=report.allocated,
             pending=report.pending,
             waiting=report.waiting,
             document=report.document,
         )
+
+    @property
+    def known_submitted_at(self) -> datetime | None:
+        """The time of submission, or None if the scheduler hides it from us."""
+        return None if self.submitted_at == live.UNKNOWN_TIME else self.submitted_at
 
     @property
     def tags(self) -> list[str]:
@@ -126,6 +131,16 @@ class Application(models.Model):
         if not self.document:
             return live.ApplicationDetails()
         return self.cluster.scheduler.application_details(bytes(self.document))
+
+
+def _start_of_wait(report: live.Application, waited_since: datetime | None) -> datetime | None:
+    """Returns when an application began to wait. Where the scheduler does not say, that is when we first saw it."""
+    if report.waiting is None:
+        return None
+    if report.phase == "waiting" and report.submitted_at != live.UNKNOWN_TIME:
+        return report.submitted_at
+    now = timezone.now()
+    return min(waited_since or now, now)
 
 
 class ApplicationAction(models.Model):

@@ -1,5 +1,6 @@
+"""A cluster: where it is, who may use it, and how its background work stands."""
+
 import time
-from collections.abc import Iterator
 from contextlib import closing
 from datetime import timedelta
 from typing import Any
@@ -11,8 +12,8 @@ from django.db.models import F, Q
 from django.db.models.functions import Greatest
 from django.dispatch import Signal
 from django.utils import timezone
-from isal import isal_zlib
 
+from scheduler_ui.clusters.models.encryption import decrypt, encrypt
 from scheduler_ui.clusters.models.fields import struct_field
 from scheduler_ui.schedulers import NAMES, get_scheduler
 from scheduler_ui.schedulers.base import Scheduler
@@ -21,11 +22,10 @@ from scheduler_ui.schedulers.model import Finding
 from scheduler_ui.schedulers.resources import Resources
 
 MISSED_SYNCS_WHEN_STALE = 3
-CHUNK_BYTES = 1_000_000
 
 Visitor = User | AnonymousUser
 
-inputs_changed = Signal()
+inputs_changed = Signal()  # Sent when a cluster's queues need to be recomputed.
 
 
 class ClusterQuerySet(models.QuerySet["Cluster"]):
@@ -44,8 +44,15 @@ class ClusterQuerySet(models.QuerySet["Cluster"]):
         return self.exclude(urls=[])
 
 
+class ClusterManager(models.Manager["Cluster"]):
+    """Hides the deleted clusters whose rows are still being removed in the background."""
+
+    def get_queryset(self) -> models.QuerySet["Cluster"]:
+        return super().get_queryset().filter(is_deleted=False)
+
+
 class Cluster(models.Model):
-    """Live if it has addresses. Otherwise planned: a config and a size, with nothing behind it."""
+    """A live cluster, which has addresses, or a planned one, which is only a config and a size."""
 
     name = models.CharField(
         max_length=63,
@@ -55,7 +62,7 @@ class Cluster(models.Model):
     )
     kind = models.CharField(max_length=20, choices=[(name, name) for name in NAMES])
     urls: list[str] = struct_field(list[str], default=list)
-    credentials: Credentials = struct_field(Credentials, default=Credentials)
+    encrypted_credentials: Credentials = struct_field(Credentials, default=Credentials)  # Use `credentials`.
     viewers = models.ManyToManyField(Group, blank=True, related_name="+", help_text="May see this cluster.")
     operators = models.ManyToManyField(Group, blank=True, related_name="+", help_text="May also change it.")
     allow_apply = models.BooleanField(
@@ -68,6 +75,7 @@ class Cluster(models.Model):
         "default", default=False, help_text="Answers at /ws/v1. With no default, the oldest of its kind does."
     )
     is_example = models.BooleanField(default=False)
+    is_deleted = models.BooleanField(default=False)
     sync_seconds = models.PositiveIntegerField(
         "seconds between syncs", default=10, validators=[MinValueValidator(1), MaxValueValidator(86_400)]
     )
@@ -78,25 +86,31 @@ class Cluster(models.Model):
     version = models.ForeignKey("ConfigVersion", models.SET_NULL, null=True, blank=True, related_name="+")
     resources: dict[str, Resources] = struct_field(dict[str, Resources], default=dict)
     site: dict[str, str] = struct_field(dict[str, str], default=dict)
-    release = models.TextField(blank=True)
-    writable = models.BooleanField(default=False)
     findings: list[Finding] = struct_field(list[Finding], default=list)  # Of the config in force, drift included.
 
+    # What a live scheduler says of itself, as in `live.Identity`.
+    release = models.TextField(blank=True)
+    writable = models.BooleanField(default=False)
+    reveals_config = models.BooleanField(default=False)
+    access_warning = models.TextField(blank=True)
+
     revision = models.BigIntegerField(default=0)
-    # Queues are due to be recomputed while these two differ.
+    # Queues are due to be recomputed while these two counters differ.
     inputs = models.BigIntegerField(default=0)
     computed_inputs = models.BigIntegerField(default=0)
 
     synced_at = models.DateTimeField(null=True, blank=True)
     sync_error = models.TextField(blank=True)
-    sync_pause = models.FloatField(default=0)  # Seconds: `sync_seconds`, stretched for a slow scheduler.
+    sync_pause = models.FloatField(default=0)  # Seconds: `sync_seconds`, or longer for a slow scheduler.
     sync_due_at = models.DateTimeField(default=timezone.now)
-    sync_memo: dict[str, Any] = struct_field(dict[str, Any], default=dict)
-    tidied_at = models.DateTimeField(default=timezone.now)
+    sync_scheduled_at = models.DateTimeField(default=timezone.now)  # In the future if the clock was set back.
+    poll_state: dict[str, Any] = struct_field(dict[str, Any], default=dict)  # What one poll leaves for the next.
+    retention_due_at = models.DateTimeField(default=timezone.now)
     lease = models.UUIDField(null=True, blank=True)
     leased_until = models.DateTimeField(default=timezone.now)
 
-    objects = ClusterQuerySet.as_manager()
+    objects = ClusterManager.from_queryset(ClusterQuerySet)()
+    including_deleted = ClusterQuerySet.as_manager()
 
     def __str__(self) -> str:
         return self.name
@@ -106,8 +120,17 @@ class Cluster(models.Model):
         return get_scheduler(self.kind)
 
     @property
+    def credentials(self) -> Credentials:
+        """The credentials in plain text. Raises `CredentialsUnreadable` if the secret key has changed."""
+        return decrypt(self.encrypted_credentials)
+
+    @credentials.setter
+    def credentials(self, credentials: Credentials) -> None:
+        self.encrypted_credentials = encrypt(credentials)
+
+    @property
     def version_number(self) -> int | None:
-        """Without loading the config."""
+        """The number of the version in force, read without loading its config."""
         return self.versions.filter(pk=self.version_id or 0).values_list("number", flat=True).first()
 
     @property
@@ -115,13 +138,32 @@ class Cluster(models.Model):
         return bool(self.urls)
 
     @property
+    def runs_applications(self) -> bool:
+        """Whether applications start here. A planned cluster only places them, and an example pretends to run them."""
+        return self.is_live or self.is_example
+
+    @property
+    def hides_config(self) -> bool:
+        """Whether an operator has to tell us which config the scheduler runs."""
+        return self.is_live and not self.reveals_config
+
+    @property
     def is_recomputing(self) -> bool:
         return self.inputs != self.computed_inputs
 
     @property
+    def data_age(self) -> timedelta | None:
+        """The time since the last good sync. If the clock was set back, the size of that jump stands in for it."""
+        return abs(timezone.now() - self.synced_at) if self.synced_at else None
+
+    @property
+    def stale_after(self) -> timedelta:
+        return timedelta(seconds=MISSED_SYNCS_WHEN_STALE * max(self.sync_pause, self.sync_seconds, 2))
+
+    @property
     def is_stale(self) -> bool:
-        patience = timedelta(seconds=MISSED_SYNCS_WHEN_STALE * max(self.sync_pause, self.sync_seconds, 2))
-        return self.is_live and (self.synced_at is None or timezone.now() - self.synced_at > patience)
+        age = self.data_age
+        return self.is_live and (age is None or age > self.stale_after)
 
     def is_visible_to(self, user: Visitor) -> bool:
         return user.is_superuser or Cluster.objects.visible_to(user).filter(pk=self.pk).exists()
@@ -133,66 +175,18 @@ class Cluster(models.Model):
         return closing(self.scheduler.connect(self.urls, self.credentials))
 
     def lock(self) -> None:
-        """Reloads the row and holds it until the transaction ends. Every writer of a cluster's data starts so."""
+        """Reloads the row and locks it until the transaction ends. Every writer of a cluster's data calls it first."""
         self.refresh_from_db(from_queryset=Cluster.objects.select_for_update(no_key=True))
 
     def update(self, **fields: Any) -> None:
-        """Writes only these fields, where `save` could undo a sync that ran meanwhile."""
+        """Writes only these fields. `save` writes them all, and so could undo a sync that ran meanwhile."""
         Cluster.objects.filter(pk=self.pk).update(**fields)
         self.refresh_from_db(fields=list(fields))
 
     def record_change(self, *, recompute: bool = False, **fields: Any) -> None:
-        """Raises the revision, which ends every cached reply. It follows the clock, so a restore repeats none."""
+        """Writes these fields and raises the revision, which invalidates every cached reply about the cluster."""
+        # The revision follows the clock, so that restoring an old backup does not reuse one.
         revision = Greatest(F("revision") + 1, time.time_ns() // 1000)
         self.update(revision=revision, inputs=F("inputs") + int(recompute), **fields)
         if recompute:
             inputs_changed.send(Cluster, cluster_id=self.pk)
-
-
-class Node(models.Model):
-    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="nodes")
-    name = models.TextField()
-    partition = models.TextField(blank=True)
-    rack = models.TextField(blank=True)
-    state = models.TextField()
-    containers = models.IntegerField(default=0)
-    capacity: Resources = struct_field(Resources, default=dict)
-    used: Resources = struct_field(Resources, default=dict)
-
-    class Meta:
-        constraints = [models.UniqueConstraint(fields=["cluster", "name"], name="one_node_per_name")]
-
-    def __str__(self) -> str:
-        return self.name
-
-
-class SnapshotQuerySet(models.QuerySet["Snapshot"]):
-    def bodies(self) -> Iterator[bytes]:
-        """Lazily, from one query."""
-        for packed in self.values_list("packed", flat=True):
-            yield isal_zlib.decompress(packed)
-
-    def chunks(self) -> Iterator[bytes]:
-        """The same bytes, a piece at a time."""
-        for packed in self.values_list("packed", flat=True):
-            unpacker = isal_zlib.decompressobj()
-            yield unpacker.decompress(packed, CHUNK_BYTES)
-            while not unpacker.eof:
-                yield unpacker.decompress(unpacker.unconsumed_tail, CHUNK_BYTES)
-
-
-class Snapshot(models.Model):
-    """The scheduler's last reply for an endpoint that we serve whole."""
-
-    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="snapshots")
-    path = models.TextField()  # Below /ws/v1/.
-    digest = models.CharField(max_length=32)
-    packed = models.BinaryField()  # By zlib: a reply of many megabytes is rewritten at every sync.
-
-    objects = SnapshotQuerySet.as_manager()
-
-    class Meta:
-        constraints = [models.UniqueConstraint(fields=["cluster", "path"], name="one_snapshot_per_path")]
-
-    def __str__(self) -> str:
-        return self.path

@@ -1,4 +1,4 @@
-"""A column that holds a typed value as JSON. It decodes several times faster than JSONField."""
+"""A column for typed values, and the limits on text that both databases can index."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,8 +6,23 @@ from typing import Any
 import msgspec
 from django.db import models
 
+MAX_NAME_BYTES = 2000  # PostgreSQL takes no index entry over 2,700 bytes, and no NUL in any text.
+
+
+def is_storable(*names: str) -> bool:
+    """Returns whether a row can be indexed by these names. Users choose queue names and ids, so some cannot."""
+    text = "".join(names)
+    return "\0" not in text and len(text.encode()) <= MAX_NAME_BYTES
+
+
+def indexable(text: str, max_bytes: int) -> str:
+    """Returns the text without NUL characters, cut to fit an index."""
+    return text.replace("\0", "").encode()[:max_bytes].decode(errors="ignore")
+
 
 class StructField(models.Field):
+    """Holds a typed value as JSON text. It decodes several times faster than JSONField."""
+
     empty_strings_allowed = False
 
     def __init__(self, shape: Any = Any, **options: Any) -> None:
@@ -22,7 +37,7 @@ class StructField(models.Field):
         return self.name, "django.db.models.TextField", [], {"null": self.null}
 
     def clone(self) -> "models.TextField[str, str]":  # type: ignore[override]
-        """Migrations see plain text, and so never depend on today's shapes."""
+        """Returns a plain TextField, so that migrations never depend on today's structs."""
         return models.TextField(null=self.null)
 
     def from_db_value(self, value: str | None, *context: Any) -> Any:

@@ -1,3 +1,5 @@
+"""Queues, the templates for auto-created ones, and samples of their use."""
+
 from typing import get_args
 
 from django.db import models
@@ -10,7 +12,7 @@ from scheduler_ui.schedulers.resources import Resources
 
 
 def lineage(path: str) -> list[str]:
-    """From root down to `path` itself."""
+    """Returns the paths from root down to this one: `root`, `root.a`, `root.a.b`."""
     names = path.split(".")
     return [".".join(names[: depth + 1]) for depth in range(len(names))]
 
@@ -19,9 +21,12 @@ class QueueQuerySet(models.QuerySet["Queue"]):
     def present(self) -> "QueueQuerySet":
         return self.filter(removed_at=None)
 
+    def stopped(self) -> "QueueQuerySet":
+        return self.present().filter(state__in=["stopped", "draining"])
+
 
 class Queue(models.Model):
-    """Computed from the config, or reported by the scheduler. To change one, edit the config."""
+    """A queue, as computed from the config or reported by the scheduler. To change one, edit the config."""
 
     cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="queues")
     path = models.TextField()
@@ -62,7 +67,7 @@ class Queue(models.Model):
 
 
 class QueueTemplate(models.Model):
-    """What auto-created queues get, under a parent's path or a wildcard path. Computed from the config."""
+    """The settings that auto-created queues get under a parent or a wildcard path, as computed from the config."""
 
     cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="templates")
     path = models.TextField()
@@ -77,7 +82,7 @@ class QueueTemplate(models.Model):
 
 
 class UsageSample(models.Model):
-    """A queue's peak figures over a stretch of time. A quiet queue needs one row; a gap has none."""
+    """A queue's peak figures over a stretch of time. Time in which we saw nothing has no sample."""
 
     queue = models.ForeignKey(Queue, models.CASCADE, related_name="samples", db_index=False)
     partition = models.TextField(blank=True)

@@ -5,8 +5,9 @@ from msgspec.structs import asdict, replace
 
 from scheduler_ui.clusters.changes import drafts, drift
 from scheduler_ui.clusters.changes.scenarios import planned_applications, scenario_for
-from scheduler_ui.clusters.models import Application, Cluster, ConfigVersion
+from scheduler_ui.clusters.models import Application, Cluster
 from scheduler_ui.clusters.models.application import UNFINISHED
+from scheduler_ui.clusters.models.fields import is_storable
 from scheduler_ui.clusters.models.queue import lineage
 from scheduler_ui.clusters.sync import rows
 from scheduler_ui.schedulers.live import Waiting
@@ -18,7 +19,7 @@ NOTHING_RUNS = Waiting("no_nodes", "This cluster is planned: it places applicati
 
 
 def recompute(cluster: Cluster) -> None:
-    """Safe to repeat. If the inputs change meanwhile it writes nothing, and the work stays due."""
+    """Evaluates the config in force and stores the result. If an edit comes in meanwhile, it stores nothing."""
     cluster.refresh_from_db()
     drift.notice_rollout(cluster)
     inputs = cluster.inputs
@@ -33,9 +34,10 @@ def recompute(cluster: Cluster) -> None:
             _add_use(cluster, evaluation)
             rows.store_queues(cluster, evaluation.queues, limits=None)
         _store_explanations(cluster, evaluation)
-        rows.replace(cluster, cluster.templates.all(), ["path", "kind"], [asdict(t) for t in evaluation.templates])
+        templates = [asdict(template) for template in evaluation.templates if is_storable(template.path)]
+        rows.replace(cluster, cluster.templates.all(), ["path", "kind"], templates)
         cluster.record_change(computed_inputs=inputs, findings=(drifted + evaluation.findings)[:MAX_FINDINGS])
-    for draft in cluster.versions.filter(status__in=ConfigVersion.OPEN, base_number=cluster.version_number):
+    for draft in cluster.versions.open().filter(base_number=cluster.version_number):
         drafts.reassess(draft)
 
 
@@ -46,7 +48,7 @@ def _evaluate(cluster: Cluster) -> Evaluation:
 
 
 def _place_applications(cluster: Cluster, evaluation: Evaluation) -> None:
-    """A new config may send a planned application elsewhere, or reject it."""
+    """Stores where each planned application lands, since a new config may move or reject it."""
     for application, queue in zip(planned_applications(cluster), evaluation.placements, strict=True):
         placed = {
             "queue": queue or application.queue,
@@ -62,12 +64,15 @@ def _place_applications(cluster: Cluster, evaluation: Evaluation) -> None:
 
 
 def _add_use(cluster: Cluster, evaluation: Evaluation) -> None:
+    """Adds what each unfinished application holds and asks for to its queue and to the queues above."""
     queues = {queue.path: queue for queue in evaluation.queues}
     unfinished = cluster.applications.filter(listed=True, phase__in=UNFINISHED)
     for leaf, partition, allocated, pending in unfinished.values_list("queue", "partition", "allocated", "pending"):
         for path in lineage(leaf):
-            if path in queues and (share := queues[path].partitions.get(partition)):
-                share.used, share.pending = total([share.used, allocated]), total([share.pending, pending])
+            if path in queues and partition in queues[path].partitions:
+                share = queues[path].partitions[partition]
+                share.used = total([share.used, allocated])
+                share.pending = total([share.pending, pending])
 
 
 def _store_explanations(cluster: Cluster, evaluation: Evaluation) -> None:

@@ -1,22 +1,22 @@
 """Writes computed or reported rows, touching only those that changed."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import Any, TypeVar
+from typing import Any
 
 from django.db.models import BigIntegerField, Count, Min, QuerySet
 from django.utils import timezone
 
+from scheduler_ui.clusters.batches import BATCH_SIZE, batches
 from scheduler_ui.clusters.models import Cluster, Queue
+from scheduler_ui.clusters.models.fields import is_storable
 from scheduler_ui.clusters.models.queue import lineage
 from scheduler_ui.schedulers import model
 from scheduler_ui.schedulers.live import Limit
 
-BATCH = 500
 QUEUE_FIELDS = [name for name in model.Queue.__struct_fields__ if name != "explanation"]
 
-T = TypeVar("T")
 Row = dict[str, Any]
 NOTHING_WAITS: Row = {"waiting_count": 0, "waiting_since": None, "waiting_reason": ""}
 
@@ -36,16 +36,12 @@ def upsert(
     if written:
         stored.model.objects.bulk_create(
             [stored.model(cluster_id=cluster.pk, **row) for row in written],
-            batch_size=BATCH,
+            batch_size=BATCH_SIZE,
             update_conflicts=True,
             unique_fields=["cluster", *keys],
             update_fields=[field for field in fields if field not in keys],
         )
     return written, [row["pk"] for row in existing.values()]
-
-
-def batches(items: Sequence[T]) -> Iterable[Sequence[T]]:
-    return (items[at : at + BATCH] for at in range(0, len(items), BATCH))
 
 
 def replace(cluster: Cluster, stored: QuerySet[Any], keys: Sequence[str], wanted: Sequence[Row]) -> bool:
@@ -58,6 +54,7 @@ def replace(cluster: Cluster, stored: QuerySet[Any], keys: Sequence[str], wanted
 
 def store_queues(cluster: Cluster, queues: Sequence[model.Queue], limits: Mapping[str, list[Limit]] | None) -> bool:
     """A queue that is gone keeps its row, and so its page and history. Returns whether anything changed."""
+    queues = [queue for queue in queues if is_storable(queue.path)]
     waiting = _waiting_by_queue(cluster)
     siblings: Counter[str] = Counter()
     paths, rows = {queue.path for queue in queues}, []

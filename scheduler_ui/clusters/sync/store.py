@@ -5,29 +5,36 @@ from collections.abc import Mapping, Sequence
 import xxhash
 from django.utils import timezone
 from isal import isal_zlib
-from msgspec.structs import asdict, astuple
+from msgspec.structs import asdict
 
-from scheduler_ui.clusters.changes.preview import OTHER_FIGURES
+from scheduler_ui.clusters.batches import batches
+from scheduler_ui.clusters.changes.effects import COMPARED_FIELDS
 from scheduler_ui.clusters.models import Application, Cluster, Snapshot
 from scheduler_ui.clusters.models.application import UNFINISHED, VANISHED
+from scheduler_ui.clusters.models.fields import is_storable
 from scheduler_ui.clusters.sync import rows
 from scheduler_ui.clusters.usage import samples
 from scheduler_ui.schedulers import live
 
-MAX_NAME_BYTES = 2000  # PostgreSQL indexes 2,700 at most.
 APPLICATION_FIELDS = [field.name for field in Application._meta.fields if field.name not in ("id", "cluster", "key")]
+
+
+def known_applications(cluster: Cluster) -> dict[str, live.Known]:
+    """Returns what we hold of each application that the scheduler listed at the last poll, by key."""
+    listed = cluster.applications.filter(listed=True).values_list("key", "fingerprint", "phase", "finished_at")
+    return {key: live.Known(fingerprint, phase not in UNFINISHED, end) for key, fingerprint, phase, end in listed}
 
 
 def store_poll(cluster: Cluster, poll: live.Poll, known: Mapping[str, live.Known]) -> None:
     inputs_before = _engine_inputs(cluster)
-    release, site, writable = astuple(poll.identity)
-    cluster.update(resources=poll.resources, release=release, site=site or cluster.site, writable=writable)
+    identity = asdict(poll.identity) | {"site": poll.identity.site or cluster.site}
+    cluster.update(resources=poll.resources, **identity)
     stored = store_applications(cluster, poll.applications)
     dropped = list(known.keys() - poll.listed)
     _mark_dropped(cluster, dropped)
     changed = [
         bool(stored or dropped),
-        rows.store_queues(cluster, [queue for queue in poll.queues if _is_storable(queue.path)], poll.limits),
+        rows.store_queues(cluster, poll.queues, poll.limits),
         poll.nodes is not None and _store_nodes(cluster, poll.nodes),
         _store_snapshots(cluster, poll.snapshots),
         inputs_changed := _engine_inputs(cluster) != inputs_before,
@@ -41,25 +48,19 @@ def store_poll(cluster: Cluster, poll: live.Poll, known: Mapping[str, live.Known
 
 def _engine_inputs(cluster: Cluster) -> object:
     """What explanations, drift and previews depend on, apart from the config."""
-    queues = cluster.queues.present().values_list("path", "partitions", *OTHER_FIGURES)
+    queues = cluster.queues.present().values_list("path", "partitions", *COMPARED_FIELDS)
     sizes = {path: (rest, [(s.guaranteed, s.maximum) for s in shares.values()]) for path, shares, *rest in queues}
     return cluster.resources, cluster.site, cluster.release, sizes
 
 
-def _is_storable(*names: str) -> bool:
-    """Users choose queue names and ids. A record that the database would refuse is left out, lest it stop the rest."""
-    text = "".join(names)
-    return "\0" not in text and len(text.encode()) <= MAX_NAME_BYTES
-
-
 def store_applications(cluster: Cluster, reports: Sequence[live.Application]) -> bool:
     """Returns whether there were any to store."""
-    reports = [report for report in reports if _is_storable(report.key, report.partition, report.state)]
+    reports = [report for report in reports if is_storable(report.key, report.partition, report.state)]
     if not reports:
         return False
-    held_up = cluster.applications.filter(waiting_since__isnull=False, phase="running")
+    held_up = cluster.applications.filter(waiting_since__isnull=False)
     since = dict(held_up.values_list("key", "waiting_since"))
-    for batch in rows.batches(list({report.key: report for report in reports}.values())):
+    for batch in batches(list({report.key: report for report in reports}.values())):
         _restore_names(cluster, {report.key: report for report in batch if not report.name})
         Application.objects.bulk_create(
             [Application.from_report(cluster, report, since.get(report.key)) for report in batch],
@@ -78,7 +79,7 @@ def _restore_names(cluster: Cluster, nameless: Mapping[str, live.Application]) -
 
 
 def _mark_dropped(cluster: Cluster, keys: list[str]) -> None:
-    for batch in rows.batches(keys):
+    for batch in batches(keys):
         dropped = cluster.applications.filter(key__in=batch)
         dropped.update(listed=False, dropped_at=cluster.synced_at or timezone.now())
         dropped.filter(phase__in=UNFINISHED).update(
@@ -94,7 +95,7 @@ def _mark_dropped(cluster: Cluster, keys: list[str]) -> None:
 
 
 def _store_nodes(cluster: Cluster, nodes: Sequence[live.Node]) -> bool:
-    wanted = [asdict(node) for node in nodes if _is_storable(node.id, node.partition, node.rack, node.state)]
+    wanted = [asdict(node) for node in nodes if is_storable(node.id, node.partition, node.rack, node.state)]
     for row in wanted:
         row["name"] = row.pop("id")
     return rows.replace(cluster, cluster.nodes.all(), ["name"], wanted)

@@ -8,8 +8,8 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
+from scheduler_ui.clusters.batches import BATCH_SIZE, batches
 from scheduler_ui.clusters.models import Cluster, Queue, UsageSample
-from scheduler_ui.clusters.sync import rows
 
 AMOUNTS = ("used", "pending", "guaranteed", "maximum")
 FIGURES = (*AMOUNTS, "waiting")
@@ -42,9 +42,9 @@ def record(cluster: Cluster, now: datetime) -> None:
             else:
                 ended += [last.pk] if last else []
                 started.append(sample)
-    for batch in rows.batches(ended + [sample.pk for sample in current.values()]):
+    for batch in batches(ended + [sample.pk for sample in current.values()]):
         UsageSample.objects.filter(pk__in=batch).update(end=now)
-    UsageSample.objects.bulk_create(started, rows.BATCH)
+    UsageSample.objects.bulk_create(started, BATCH_SIZE)
 
 
 def interrupt(cluster: Cluster) -> None:
@@ -75,7 +75,7 @@ def thin(cluster: Cluster, now: datetime) -> None:
                 stretch.delete()
                 for sample in merged:
                     sample.thinned_to = seconds
-                UsageSample.objects.bulk_create(merged, rows.BATCH)
+                UsageSample.objects.bulk_create(merged, BATCH_SIZE)
 
 
 def _thinned(samples: Iterable[UsageSample], step: timedelta) -> Iterator[UsageSample]:

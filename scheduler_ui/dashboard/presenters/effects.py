@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 from django.core.paginator import Paginator
 from django.http import QueryDict
 
-from scheduler_ui.clusters.changes.preview import diff, gain, overuse, settings_diff
+from scheduler_ui.clusters.changes.diff import diff, settings_diff
+from scheduler_ui.clusters.changes.effects import gain, overuse
 from scheduler_ui.clusters.models import Change, Cluster, ConfigVersion, Size
 from scheduler_ui.dashboard.presenters.formatting import before_and_after
 from scheduler_ui.dashboard.presenters.queue_status import Figures, Lens

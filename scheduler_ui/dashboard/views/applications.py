@@ -1,6 +1,5 @@
 """Where is my job, and why does it wait?"""
 
-import json
 from collections import Counter
 from typing import Any
 
@@ -11,14 +10,13 @@ from django.forms import DateTimeField
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from scheduler_ui.clusters import applications as actions
-from scheduler_ui.clusters.changes import drafts
+from scheduler_ui.clusters.applications import find_application, kill_application, move_application, require_accepted
 from scheduler_ui.clusters.filters import ApplicationFilter
 from scheduler_ui.clusters.models import Application, Cluster
 from scheduler_ui.clusters.models.application import UNFINISHED
 from scheduler_ui.clusters.paging import page_of
 from scheduler_ui.dashboard.views.base import cluster_view, show, telling_failures
-from scheduler_ui.schedulers.live import Reply, SchedulerRefused
+from scheduler_ui.schedulers.live import SchedulerRefused
 
 PAGE_SIZE = 50
 MAX_COUNT = 10_000
@@ -87,7 +85,7 @@ def chip(request: HttpRequest, name: str) -> tuple[str, str, str]:
 
 @cluster_view
 def application(request: HttpRequest, cluster: Cluster, id: str) -> HttpResponse:
-    found = actions.find_application(cluster, id, ask_scheduler=request.method == "POST")
+    found = find_application(cluster, id, ask_scheduler=request.method == "POST")
     if request.method == "POST":
         with telling_failures(request):
             act(request, cluster, found)
@@ -114,23 +112,15 @@ def application(request: HttpRequest, cluster: Cluster, id: str) -> HttpResponse
 
 
 def act(request: HttpRequest, cluster: Cluster, found: Application | None) -> None:
-    action, by = request.POST.get("action"), request.user.get_username()
     if found is None:
         raise SchedulerRefused("The scheduler gave no application with this id.")
-    if action not in ("kill", "move"):
-        return
-    drafts.require_operator(cluster, request.user)
+    action = request.POST.get("action")
     if action == "kill":
-        reply = actions.kill(cluster, found.application_id, by)
+        reply = kill_application(cluster, found.application_id, request.user)
+    elif action == "move":
+        queue = request.POST.get("queue", "").strip().replace("\0", "")
+        reply = move_application(cluster, found.application_id, queue, request.user)
     else:
-        reply = actions.move(cluster, found.application_id, request.POST.get("queue", "").strip().replace("\0", ""), by)
-    if reply.status >= 300:
-        raise SchedulerRefused(f"The scheduler refused: {cause_in(reply)[:1000]}")
+        return
+    require_accepted(reply)
     messages.success(request, f"The scheduler agreed to {action} it. This page follows at the next sync.")
-
-
-def cause_in(reply: Reply) -> str:
-    try:
-        return str(json.loads(reply.body)["RemoteException"]["message"])
-    except (ValueError, KeyError, TypeError):
-        return reply.body.decode(errors="replace")

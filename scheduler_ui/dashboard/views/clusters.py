@@ -10,6 +10,7 @@ from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from scheduler_ui.clusters import setup
+from scheduler_ui.clusters.changes.stopped_queues import left_stopped
 from scheduler_ui.clusters.models import Cluster, ConfigVersion, Queue
 from scheduler_ui.clusters.sync.recompute import recompute
 from scheduler_ui.dashboard.demo import add_examples
@@ -17,6 +18,7 @@ from scheduler_ui.dashboard.forms import ConnectForm, ImportForm, words_of
 from scheduler_ui.dashboard.presenters.queue_status import COLUMNS, Figures, Lens
 from scheduler_ui.dashboard.views.base import cluster_view, show, site_view, telling_failures
 from scheduler_ui.schedulers import get_scheduler
+from scheduler_ui.schedulers.addresses import clean_url
 from scheduler_ui.schedulers.model import Share
 
 WORST_QUEUES = 10
@@ -59,17 +61,18 @@ def add(request: HttpRequest) -> HttpResponse:
             return redirect("clusters")
         if connect.is_valid():
             data, credentials = connect.cleaned_data, connect.credentials()
-            urls = [setup.clean_url(url) for url in words_of(data["address"]) or [""]]
+            urls = [clean_url(url) for url in words_of(data["address"]) or [""]]
             if action == "connect":
                 return redirect(
-                    "overview", setup.add_live(data["name"], urls, credentials, allow_apply=data["allow_apply"])
+                    "overview",
+                    setup.add_live(data["name"], urls, credentials, request.user, allow_apply=data["allow_apply"]),
                 )
             kind, identity = setup.discover(urls, credentials)
             edits = "Drafts can be applied through its API." if identity.writable else "Drafts are exported as files."
             messages.success(request, f"{get_scheduler(kind).title} {identity.release} answers. {edits}")
         if upload.is_valid():
             data = upload.cleaned_data
-            cluster = setup.add_planned(data["name"], data["config"], [upload.size()], {}, request.user.get_username())
+            cluster = setup.add_planned(data["name"], data["config"], [upload.size()], {}, request.user)
             recompute(cluster)
             return redirect("queues", cluster)
     return render(request, "clusters/add.html", {"connect": connect, "upload": upload})
@@ -93,6 +96,7 @@ def overview(request: HttpRequest, cluster: Cluster) -> HttpResponse:
         cluster,
         "clusters/overview.html",
         lens=lens,
+        left_stopped=left_stopped(cluster),
         root=root,
         free=max(root.figures.maximum - root.figures.used, 0) if root else 0,
         bars=[figures._replace(guaranteed=0) for figures in lens.all_figures(root.share)] if root else [],

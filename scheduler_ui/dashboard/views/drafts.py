@@ -1,6 +1,5 @@
 """A draft: the form beside its effects."""
 
-import hashlib
 from contextlib import suppress
 from typing import Any
 
@@ -8,12 +7,13 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 
-from scheduler_ui.clusters.changes import drafts
-from scheduler_ui.clusters.changes.errors import Conflict
+from scheduler_ui.clusters.changes import drafts, workflow
 from scheduler_ui.clusters.changes.preview import new_queue_paths, preview
 from scheduler_ui.clusters.changes.scenarios import scenario_for
-from scheduler_ui.clusters.changes.unblocked import freed_applications
+from scheduler_ui.clusters.changes.stopped_queues import left_stopped
+from scheduler_ui.clusters.changes.unblocked import unblocked_applications
 from scheduler_ui.clusters.models import Cluster, ConfigVersion
+from scheduler_ui.clusters.permissions import require_operator
 from scheduler_ui.dashboard.forms import ConfigForm, GiveForm, WhatIfForm
 from scheduler_ui.dashboard.forms.queue_editor import Editor
 from scheduler_ui.dashboard.presenters.effects import diff_of, effects_of
@@ -22,19 +22,10 @@ from scheduler_ui.dashboard.views.base import cluster_view, show, telling_failur
 from scheduler_ui.schedulers.model import Edit, UnusableInput
 
 
-def digest_of(version: ConfigVersion) -> str:
-    return hashlib.sha256(version.config.encode()).hexdigest()
-
-
-def require_as_seen(request: HttpRequest, version: ConfigVersion) -> None:
-    if request.POST.get("digest") != digest_of(version):
-        raise Conflict("The config changed after you opened this page, so nothing was done. Look at it again.")
-
-
 @cluster_view
 def draft(request: HttpRequest, cluster: Cluster) -> HttpResponse:
     """The first edit saves it."""
-    drafts.require_operator(cluster, request.user)
+    require_operator(cluster, request.user)
     if cluster.version is None:
         return redirect("running", cluster)
     base = cluster.version
@@ -45,7 +36,7 @@ def edit(request: HttpRequest, draft: ConfigVersion) -> HttpResponse:
     cluster = draft.cluster
     file = ConfigForm(initial={"text": draft.config})
     if request.method == "POST":
-        drafts.require_operator(cluster, request.user)
+        require_operator(cluster, request.user)
         file = ConfigForm(request.POST, request.FILES) if request.POST.get("action") == "file" else file
         with telling_failures(request):
             saved = save(request, draft, edited(request, draft, file))
@@ -71,7 +62,7 @@ def edited(request: HttpRequest, draft: ConfigVersion, file: ConfigForm) -> str:
     cluster, action = draft.cluster, request.POST.get("action")
     if action == "give":  # Relative, so it holds for whatever the text is now.
         return cluster.scheduler.edit(draft.config, transfer(request, draft))
-    require_as_seen(request, draft)
+    workflow.require_reviewed(draft, request.user, request.POST.get("digest", ""))
     if action == "file":
         if not file.is_valid():
             raise UnusableInput(" ".join(str(error) for errors in file.errors.values() for error in errors))
@@ -97,13 +88,13 @@ def transfer(request: HttpRequest, draft: ConfigVersion) -> list[Edit]:
 
 def save(request: HttpRequest, draft: ConfigVersion, config: str) -> ConfigVersion:
     if draft.pk:
-        drafts.rewrite(draft, config)
+        workflow.edit(draft, config, request.user)
         return draft
     if config == draft.config:
         raise UnusableInput("Nothing was changed.")
-    proposal = drafts.propose(draft.cluster, config, request.user.get_username())
+    proposal = drafts.propose(draft.cluster, config)
     proposal.base_number = draft.base_number  # So that saving fails if another version came into force meanwhile.
-    return drafts.save(proposal)
+    return workflow.create(proposal, request.user)
 
 
 def what_if(request: HttpRequest, draft: ConfigVersion) -> dict[str, Any]:
@@ -112,7 +103,7 @@ def what_if(request: HttpRequest, draft: ConfigVersion) -> dict[str, Any]:
     asked = form.cleaned_data if form.is_valid() else {}
     if is_imagined := bool(asked.get("nodes") or asked.get("new")):
         scale, new = 1 + (asked["nodes"] or 0) / 100, new_queue_paths(asked["under"] or "root", asked["new"] or 0)
-        imagined = preview(draft.cluster, draft.config, draft.base.config if draft.base else None, scale, new)
+        imagined = preview(draft.cluster, draft.config, draft.base_config, scale, new)
         draft.changes, draft.findings = imagined.changes, imagined.evaluation.findings
     return {"what_if": form, "is_imagined": is_imagined}
 
@@ -122,14 +113,15 @@ def evidence(request: HttpRequest, version: ConfigVersion) -> dict[str, Any]:
     cluster = version.cluster
     return {
         "version": version,
-        "digest": digest_of(version),
+        "digest": version.digest,
         "effects": effects_of(cluster, version.config, version.changes, request.GET),
         "errors": [finding for finding in version.findings if finding.level == "error"],
         "warnings": [finding for finding in version.findings if finding.level == "warning"],
         "diff": lambda: diff_of(version.base, version),
-        "freed": lambda: freed_applications(cluster, version.changes),
+        "freed": lambda: unblocked_applications(cluster, version.changes),
         "meanwhile": cluster.versions.filter(applied_at__gt=version.created_at)
         .defer(*version.LARGE_FIELDS)
         .order_by("-applied_at")[:10],
+        "left_stopped": lambda: left_stopped(cluster) if version.restart_edits else [],
         "is_direct": not cluster.is_live or (cluster.writable and cluster.allow_apply),
     }

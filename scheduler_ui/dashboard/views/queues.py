@@ -6,11 +6,11 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
-from scheduler_ui.clusters import applications
-from scheduler_ui.clusters.changes import drafts
+from scheduler_ui.clusters.applications import submit_application
 from scheduler_ui.clusters.changes.preview import next_queues
 from scheduler_ui.clusters.changes.scenarios import placement_of
 from scheduler_ui.clusters.models import Cluster, Queue
+from scheduler_ui.clusters.permissions import require_operator
 from scheduler_ui.dashboard.forms import PlacementForm, WhatIfForm
 from scheduler_ui.dashboard.presenters.effects import effects_of
 from scheduler_ui.dashboard.presenters.queue_status import COLUMNS, Lens
@@ -98,10 +98,10 @@ def next_size(request: HttpRequest, cluster: Cluster, queue: Queue, lens: Lens) 
 
 
 def submit(request: HttpRequest, cluster: Cluster, path: str) -> HttpResponse:
-    drafts.require_operator(cluster, request.user)
+    require_operator(cluster, request.user)
     if (form := PlacementForm(request.POST)).is_valid():
         with telling_failures(request):
-            application = applications.submit(cluster, form.submission())
+            application = submit_application(cluster, form.submission(), request.user)
             messages.success(request, f"{application} was placed here.")
             return redirect("queue", cluster, application.queue)
     return redirect("queue", cluster, path)

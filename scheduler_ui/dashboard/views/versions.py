@@ -7,28 +7,17 @@ from django.shortcuts import get_object_or_404, redirect
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_POST
 
-from scheduler_ui.clusters.changes import applying, drafts
+from scheduler_ui.clusters.changes import drafts, stopped_queues, workflow
 from scheduler_ui.clusters.changes.preview import preview
 from scheduler_ui.clusters.filters import VersionFilter
 from scheduler_ui.clusters.models import Cluster, ConfigVersion
-from scheduler_ui.dashboard.demo import renew_activity
+from scheduler_ui.clusters.permissions import require_operator
 from scheduler_ui.dashboard.forms import ConfigForm
 from scheduler_ui.dashboard.presenters.effects import diff_of, effects_of
 from scheduler_ui.dashboard.views.base import cluster_view, show, telling_failures
-from scheduler_ui.dashboard.views.drafts import edit, evidence, require_as_seen
-from scheduler_ui.schedulers.model import UnusableInput
+from scheduler_ui.dashboard.views.drafts import edit, evidence
 
 VERSIONS_PER_PAGE = 50
-
-
-def hides_config(cluster: Cluster) -> bool:
-    """No version was ever found on its scheduler."""
-    return cluster.is_live and not cluster.writable and not cluster.versions.filter(author="").exists()
-
-
-def require_hidden_config(cluster: Cluster) -> None:
-    if not hides_config(cluster):
-        raise UnusableInput(f"The config of {cluster} is known already. Change it with a draft.")
 
 
 @cluster_view
@@ -36,9 +25,7 @@ def versions(request: HttpRequest, cluster: Cluster) -> HttpResponse:
     listed = cluster.versions.defer(*ConfigVersion.LARGE_FIELDS).order_by("-number")
     page = Paginator(VersionFilter(request.GET, listed).qs, VERSIONS_PER_PAGE).get_page(request.GET.get("page"))
     statuses = ConfigVersion.Status.values
-    return show(
-        request, cluster, "versions/list.html", page=page, statuses=statuses, hides_config=hides_config(cluster)
-    )
+    return show(request, cluster, "versions/list.html", page=page, statuses=statuses, hides_config=cluster.hides_config)
 
 
 @cluster_view
@@ -55,9 +42,8 @@ def version(request: HttpRequest, cluster: Cluster, number: int) -> HttpResponse
 def review(request: HttpRequest, cluster: Cluster, number: int) -> HttpResponse:
     draft = get_object_or_404(cluster.versions, number=number)
     if request.method == "POST":
-        drafts.require_operator(cluster, request.user)
+        require_operator(cluster, request.user)
         with telling_failures(request):
-            require_as_seen(request, draft)
             put_in_force(request, draft)
             return redirect("version", cluster, number)
         draft.refresh_from_db()
@@ -70,43 +56,54 @@ def review(request: HttpRequest, cluster: Cluster, number: int) -> HttpResponse:
         cluster,
         "versions/review.html",
         exported=exported,
-        hides_config=hides_config(cluster),
+        hides_config=cluster.hides_config,
         **evidence(request, draft),
     )
 
 
 def put_in_force(request: HttpRequest, draft: ConfigVersion) -> None:
-    cluster, by = draft.cluster, request.user.get_username()
+    digest = request.POST.get("digest", "")
     if "rolled_out" in request.POST:
-        require_hidden_config(cluster)
-        drafts.record_running(cluster, draft.config, by)
+        workflow.confirm_rollout(draft, request.user, digest)
     else:
-        applying.apply(draft, by, request.POST.get("note", "").strip())
-        renew_activity(cluster)
+        workflow.apply(draft, request.user, digest, request.POST.get("note", "").strip())
 
 
 @require_POST
 @cluster_view
 def act(request: HttpRequest, cluster: Cluster, number: int) -> HttpResponse:
-    drafts.require_operator(cluster, request.user)
+    require_operator(cluster, request.user)
     found = get_object_or_404(cluster.versions, number=number)
     with telling_failures(request):
         match request.POST.get("action"):
             case "discard":
-                drafts.discard(found)
+                workflow.discard(found, request.user)
             case "cancel":
-                applying.cancel(found)
+                workflow.cancel(found, request.user)
+            case "erase":
+                workflow.erase(found, request.user)
             case "restore":
-                note = f"Restore version {number}"
-                found = drafts.save(drafts.propose(cluster, found.config, request.user.get_username(), note))
+                draft = drafts.propose(cluster, drafts.config_of(found), f"Restore version {number}")
+                found = workflow.create(draft, request.user)
     return redirect("version", cluster, found.number)
+
+
+@require_POST
+@cluster_view
+def left_stopped(request: HttpRequest, cluster: Cluster) -> HttpResponse:
+    """Restarts the queues that an unfinished apply left stopped, or accepts that they stay so."""
+    with telling_failures(request):
+        if request.POST.get("action") == "restart":
+            return redirect("version", cluster, stopped_queues.restart(cluster, request.user).number)
+        stopped_queues.keep_stopped(cluster, request.user)
+    return redirect("overview", cluster)
 
 
 @cluster_view
 def export(request: HttpRequest, cluster: Cluster, number: int, form: str) -> HttpResponse:
     found = get_object_or_404(cluster.versions, number=number)
     with telling_failures(request):
-        file = cluster.scheduler.export(found.config, form)
+        file = drafts.export(found, form)
         headers = {"Content-Disposition": content_disposition_header(True, file.filename)}
         return HttpResponse(file.text, content_type="text/plain; charset=utf-8", headers=headers)
     return redirect("version", cluster, number)
@@ -118,6 +115,9 @@ def compare(request: HttpRequest, cluster: Cluster) -> HttpResponse:
     if not all(number.isdecimal() and len(number) < 10 for number in numbers):
         raise Http404
     old, new = (get_object_or_404(cluster.versions, number=number) for number in numbers)
+    if old.is_erased or new.is_erased:
+        messages.error(request, "The text of one of these versions was erased, so they cannot be compared.")
+        return redirect("versions", cluster)
     compared = preview(cluster, new.config, old.config)
     return show(
         request,
@@ -134,12 +134,11 @@ def compare(request: HttpRequest, cluster: Cluster) -> HttpResponse:
 @cluster_view
 def running(request: HttpRequest, cluster: Cluster) -> HttpResponse:
     """Takes the config of a scheduler that does not reveal it."""
-    drafts.require_operator(cluster, request.user)
+    require_operator(cluster, request.user)
     form = ConfigForm(request.POST, request.FILES) if request.method == "POST" else ConfigForm()
     if form.is_valid():
         with telling_failures(request):
-            require_hidden_config(cluster)
             config = drafts.read_config(cluster, form.cleaned_data["config"])
-            recorded = drafts.record_running(cluster, config, request.user.get_username())
+            recorded = workflow.record_config(cluster, config, request.user)
             return redirect("version", cluster, recorded.number)
     return show(request, cluster, "versions/upload_running.html", form=form)

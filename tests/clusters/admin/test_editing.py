@@ -2,6 +2,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from scheduler_ui.clusters.models import Cluster
+from scheduler_ui.clusters.models.encryption import encrypt
 from scheduler_ui.schedulers.live import Credentials
 from tests.judges.compare import judge
 from tests.support.factories import SIZE, TWO_TEAMS, core_cases, every_row, yarn_config
@@ -147,12 +148,11 @@ def test_an_edit_of_a_live_cluster_is_only_a_draft(save, planned):
     assert (planned.versions.get(number=2).status, memory(planned, "root.ml")) == ("draft", 25600)
 
 
-@pytest.mark.parametrize(("address", "kept"), [("http://127.0.0.1:1", "hunter2"), ("http://127.0.0.1:2", "")])
-def test_a_password_is_never_shown_and_stays_with_its_address(save, planned, admin_client, address, kept):
-    planned.update(urls=["http://127.0.0.1:1"], credentials=Credentials("ana", "hunter2"))
+def test_a_password_is_never_shown_and_is_kept(save, planned, admin_client):
+    planned.update(urls=["http://127.0.0.1:1"], encrypted_credentials=encrypt(Credentials("ana", "hunter2")))
     assert "hunter2" not in admin_client.get(form_of(planned)).text
-    save(form_of(planned), {"addresses": address, "sync_seconds": 30})
-    assert Cluster.objects.get().credentials == Credentials("ana", kept)
+    save(form_of(planned), {"sync_seconds": 30})
+    assert Cluster.objects.get().credentials == Credentials("ana", "hunter2")
 
 
 def test_a_viewer_sees_a_queue_and_cannot_change_it(client, planned, member):

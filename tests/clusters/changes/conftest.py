@@ -27,7 +27,7 @@ def rm(shared_rm):
         kill(shared_rm, application["id"])
     left_behind = write_xml({PREFIX + key: value for key, value in stored(shared_rm).items()})
     with closing(YarnClient([shared_rm], ADMIN)) as client:
-        eventually(lambda: client.advance(left_behind, yarn_config(QUEUES)).done)
+        eventually(lambda: client.config_writer(left_behind, yarn_config(QUEUES)).advance(lambda edits: None).done)
     return shared_rm
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from benchmarks import random_edits
-from scheduler_ui.clusters.changes import applying, drafts
+from scheduler_ui.clusters.changes import drafts, stopped_queues, workflow
 from scheduler_ui.clusters.changes.errors import Conflict, InvalidConfig
 from scheduler_ui.schedulers.live import SchedulerUnreachable
 from scheduler_ui.schedulers.model import Edit
@@ -28,6 +28,7 @@ from tests.support.changes import (
 )
 from tests.support.real import eventually
 from tests.support.resource_manager import MUTABLE, ask, kill, resource_manager, stand_in, start, submit
+from tests.support.users import ANA, BO
 
 pytestmark = pytest.mark.slow
 
@@ -121,7 +122,7 @@ def test_restoring_a_version_restarts_the_queues_that_it_ran(rm, live):
     first = live.version.config
     until_ended(begin(live, [setting("root.users", "state", "STOPPED")]))
     eventually(lambda: states(rm)["root.users.ana"] == "STOPPED")  # It drains until it hears of the kill.
-    applying.apply(restored := drafts.save(drafts.propose(live, first, "ana")), "ana")
+    workflow.apply(restored := workflow.create(drafts.propose(live, first), ANA), ANA)
     assert_verified(until_ended(restored))
     assert stored(rm) == QUEUES
 
@@ -135,7 +136,7 @@ def test_an_unrelated_change_leaves_a_stopped_queue_stopped(rm, connect):
 def test_cancelling_restarts_every_queue_that_was_stopped(rm, live):
     start(rm, "root.users.ana")
     edits = [Edit("remove", "root.users"), Edit("remove", "root.a"), *capacities(etl=70)]
-    applying.cancel(version := until_waiting(begin(live, edits)))
+    workflow.cancel(version := until_waiting(begin(live, edits)), ANA)
     assert (until_ended(version).status, version.outcome) == ("draft", "The apply was cancelled.")
     assert_untouched(rm, live)
 
@@ -175,7 +176,7 @@ def test_on_hadoop_3_3_cancelling_restarts_the_leaves_of_a_managed_parent(connec
     with resource_manager(queues, MUTABLE, "3.3.6", nodes=1, apps=0) as url:
         start(url, "default")
         edits = [Edit("remove", "root.users"), *capacities(etl=100), setting("", "queue-mappings", "")]
-        applying.cancel(version := until_waiting(begin(connect(url), edits)))
+        workflow.cancel(version := until_waiting(begin(connect(url), edits)), ANA)
         assert until_ended(version).status == "draft"
         assert version.cluster.queues.get(path="root.users.mine").state == "running"
         assert stored(url) == queues
@@ -189,7 +190,7 @@ def test_an_invalid_draft_cannot_be_applied(live):
 def test_a_change_made_elsewhere_after_the_preview_is_not_overwritten(rm, live):
     version = draft(live, RESHARE)
     change_elsewhere(rm, outside := {"root.etl.capacity": "30", "root.ml.capacity": "30"})
-    applying.apply(version, "ana")
+    workflow.apply(version, ANA)
     assert until_ended(version).status == "failed"
     assert "changed elsewhere (root.etl.capacity, root.ml.capacity)" in version.outcome
     assert stored(rm) == QUEUES | outside
@@ -201,7 +202,8 @@ def test_a_change_made_elsewhere_while_draining_ends_the_apply_and_says_what_is_
     start(rm, "root.ml")
     version = until_waiting(begin(live, REMOVE_ML))
     change_elsewhere(rm, {"root.etl.user-limit-factor": "2"})
-    assert until_ended(version).outcome.endswith("root.ml stays stopped.")
+    assert until_ended(version).status == "failed"
+    assert stopped_queues.left_stopped(live) == ["root.ml"]
     assert stored(rm) == QUEUES | {"root.etl.user-limit-factor": "2", "root.ml.state": "STOPPED"}
     assert live.scheduler.written(live.version.config, "root.ml")["state"] == "STOPPED"
 
@@ -225,10 +227,10 @@ def test_the_second_of_two_drafts_on_one_base_is_not_applied(rm, live):
     second = draft(live, capacities(etl=30, ml=30))
     first = begin(live, RESHARE)
     with pytest.raises(Conflict, match="ana is applying version 3"):
-        applying.apply(second, "bo")
+        workflow.apply(second, BO)
     until_ended(first)
     with pytest.raises(Conflict, match="in force is version 3"):
-        applying.apply(second, "bo")
+        workflow.apply(second, BO)
 
 
 def test_a_change_whose_answer_is_lost_is_not_sent_again(rm, connect):
@@ -246,7 +248,7 @@ def test_a_cancel_after_the_config_was_loaded_ends_as_applied(rm, connect):
         version = begin(connect(server.url), RESHARE)
         with pytest.raises(SchedulerUnreachable):
             synced(version)
-        applying.cancel(version)
+        workflow.cancel(version, ANA)
         assert_verified(until_ended(version))
     assert version.outcome.endswith("too late to cancel.")
 

@@ -3,7 +3,7 @@
 import pytest
 import yaml
 
-from scheduler_ui.clusters.changes import applying, drafts
+from scheduler_ui.clusters.changes import workflow
 from scheduler_ui.clusters.sync.poll import sync_now
 from scheduler_ui.clusters.sync.recompute import recompute
 from scheduler_ui.schedulers.model import Edit, UnusableInput
@@ -11,6 +11,7 @@ from tests.support.changes import QUEUES, REMOVE_ML, RESHARE, change_elsewhere, 
 from tests.support.factories import yarn_config
 from tests.support.real import eventually
 from tests.support.resource_manager import stand_in
+from tests.support.users import ANA
 from tests.support.yunikorn import CONFIG, yunikorn
 
 pytestmark = pytest.mark.slow
@@ -21,7 +22,7 @@ def hidden(rm, connect):
     """A cluster that hides its config as the file store does. The test changes it behind our back."""
     with stand_in(lambda request: (400, b"") if "scheduler-conf" in request.path else forward(rm, request)) as server:
         cluster = connect(server.url)
-        drafts.record_running(cluster, yarn_config(QUEUES), "ana")
+        workflow.record_config(cluster, yarn_config(QUEUES), ANA)
         recompute(cluster)
         yield cluster
 
@@ -33,7 +34,7 @@ def drift_of(cluster):
 
 def test_a_file_store_takes_no_apply(hidden):
     with pytest.raises(UnusableInput, match="Export the draft"):
-        applying.apply(draft(hidden, RESHARE), "ana")
+        workflow.apply(draft(hidden, RESHARE), ANA)
 
 
 @pytest.mark.parametrize(

@@ -2,12 +2,14 @@
 
 import pytest
 
-from scheduler_ui.clusters.changes import applying, drafts
+from scheduler_ui.clusters.changes import drafts, workflow
+from scheduler_ui.clusters.changes.effects import gain, overuse
 from scheduler_ui.clusters.changes.errors import Conflict
-from scheduler_ui.clusters.changes.preview import gain, overuse, preview
+from scheduler_ui.clusters.changes.preview import preview
 from scheduler_ui.schedulers.yarn.config.keys import PREFIX
 from tests.support.changes import begin, capacities, draft, propose, setting
 from tests.support.factories import TWO_TEAMS, work
+from tests.support.users import ANA
 
 VERSIONS = "/api/v1/clusters/plan/versions/"
 EVEN = TWO_TEAMS.replace(">75<", ">50<").replace(">25<", ">50<")
@@ -47,17 +49,17 @@ def test_a_queue_left_above_its_new_size_is_flagged(planned, gib, passed):
 
 def test_an_edit_does_not_overwrite_someone_elses(planned):
     mine = draft(planned, capacities(etl=50))
-    drafts.rewrite(planned.versions.get(pk=mine.pk), EVEN)
+    workflow.edit(planned.versions.get(pk=mine.pk), EVEN, ANA)
     with pytest.raises(Conflict):
-        drafts.rewrite(mine, TWO_TEAMS)
+        workflow.edit(mine, TWO_TEAMS, ANA)
     assert planned.versions.get(pk=mine.pk).config == EVEN
 
 
 def test_a_draft_that_changed_after_its_review_is_not_applied(planned):
     reviewed = draft(planned, capacities(etl=60, ml=40))
-    drafts.rewrite(planned.versions.get(pk=reviewed.pk), EVEN)
+    workflow.edit(planned.versions.get(pk=reviewed.pk), EVEN, ANA)
     with pytest.raises(Conflict):
-        applying.apply(reviewed, "ana")
+        workflow.apply(reviewed, ANA)
 
 
 def test_the_api_makes_a_draft_with_its_predicted_queues_and_applies_it(planned, api):
@@ -78,8 +80,8 @@ def test_a_map_of_properties_may_hold_numbers_and_booleans(planned, api):
 
 
 def test_a_draft_that_does_not_parse_does_not_hide_a_change_made_elsewhere(planned):
-    drafts.save(drafts.propose(planned, "<configuration", "ana"))
-    assert drafts.record_running(planned, EVEN) == planned.version
+    workflow.create(drafts.propose(planned, "<configuration>" + PREFIX), ANA)
+    assert workflow.record_config(planned, EVEN) == planned.version
     assert planned.version.config == EVEN
 
 

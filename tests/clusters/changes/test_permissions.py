@@ -10,7 +10,6 @@ from django.utils import timezone
 
 from scheduler_ui.accounts.models import Token
 from scheduler_ui.clusters.management.commands import plan
-from scheduler_ui.dashboard.views.drafts import digest_of
 from tests.support.changes import QUEUES, RESHARE, draft
 from tests.support.factories import yarn_config
 from tests.support.real import free_port
@@ -49,7 +48,7 @@ def with_session(user, version):
 
 def on_the_page(user, version):
     address = reverse("review", args=[version.cluster.name, version.number])
-    return signed_in(user).post(address, {"digest": digest_of(version)})
+    return signed_in(user).post(address, {"digest": version.digest})
 
 
 def status_of(version):
@@ -108,7 +107,7 @@ def test_a_token_sent_as_a_basic_password_cannot_apply(version, admin_user):
 def test_a_token_does_not_open_the_pages(cluster, version, admin_user):
     header = f"Bearer {Token.objects.issue(admin_user, write=False)}"
     address = reverse("review", args=[cluster.name, version.number])
-    Client().post(address, {"digest": digest_of(version)}, headers={"Authorization": header})
+    Client().post(address, {"digest": version.digest}, headers={"Authorization": header})
     assert status_of(version) == "draft"
 
 

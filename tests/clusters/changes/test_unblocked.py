@@ -4,12 +4,13 @@ import uuid
 
 import pytest
 
-from scheduler_ui.clusters.changes import applying
-from scheduler_ui.clusters.changes.unblocked import freed_applications
+from scheduler_ui.clusters.changes import workflow
+from scheduler_ui.clusters.changes.unblocked import unblocked_applications
 from scheduler_ui.clusters.sync.poll import sync_now
 from tests.support.changes import begin, draft, setting, synced, until_ended
 from tests.support.real import eventually
 from tests.support.resource_manager import ask, submit
+from tests.support.users import ANA
 from tests.support.yunikorn import CONFIG, yunikorn
 
 pytestmark = pytest.mark.slow
@@ -30,7 +31,7 @@ def waiting_for(cluster, reason, count):
 
 
 def freed_by(version):
-    return [application.application_id for application in freed_applications(version.cluster, version.changes)]
+    return [application.application_id for application in unblocked_applications(version.cluster, version.changes)]
 
 
 def settings(values):
@@ -58,7 +59,7 @@ def test_on_yarn(rm, live, user, reason, limits, raised, waiting, freed):
     waiting_for(live, reason, waiting)
     version = draft(live, settings(raised))
     assert freed_by(version) == applications[1 : 1 + freed]
-    applying.apply(version, "ana")
+    workflow.apply(version, ANA)
     until_ended(version)
     eventually(lambda: ask(rm, "metrics").json()["clusterMetrics"]["containersAllocated"] == 1 + freed)
     waiting_for(live, reason, waiting - freed)

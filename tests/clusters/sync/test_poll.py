@@ -1,5 +1,6 @@
 """What the store makes of polls. A scripted client gives moments that a real scheduler gives only by chance."""
 
+import time
 from contextlib import nullcontext
 from datetime import timedelta
 from types import SimpleNamespace
@@ -8,8 +9,9 @@ import pytest
 from django.utils import timezone
 
 from scheduler_ui.clusters.models import Cluster
-from scheduler_ui.clusters.sync.poll import UNREADABLE_CONFIG, sync_now, tidy
-from scheduler_ui.clusters.usage import samples as history
+from scheduler_ui.clusters.sync.poll import UNREADABLE_CONFIG, sync_now
+from scheduler_ui.clusters.sync.retention import delete_old_history
+from scheduler_ui.clusters.usage import samples
 from scheduler_ui.schedulers import live
 from scheduler_ui.schedulers.model import Queue, Share
 from tests.support.factories import TWO_TEAMS, report
@@ -29,6 +31,10 @@ def sync(cluster, monkeypatch):
             if failure:
                 end = timezone.now() + timedelta(seconds=seconds)
                 monkeypatch.setattr(timezone, "now", lambda: end)
+                monotonic_end = time.monotonic() + seconds
+                monkeypatch.setattr(
+                    "scheduler_ui.clusters.sync.poll.time", SimpleNamespace(monotonic=lambda: monotonic_end)
+                )
                 raise failure
             return live.Poll(
                 identity=live.Identity("3.5.0"),
@@ -81,7 +87,7 @@ def test_an_unexpected_error_is_recorded_without_its_text_and_the_next_sync_star
     with pytest.raises(live.SchedulerUnreachable, match="unexpected KeyError"):
         sync(failure=KeyError("secret"))
     assert "secret" not in cluster.sync_error
-    assert (cluster.sync_memo, cluster.lease, states(cluster)) == ({}, None, {"app-1": "RUNNING"})
+    assert (cluster.poll_state, cluster.lease, states(cluster)) == ({}, None, {"app-1": "RUNNING"})
 
 
 def test_a_config_that_defeats_the_engine_is_a_finding_and_stops_no_sync(cluster, sync, monkeypatch):
@@ -120,7 +126,7 @@ def test_only_slow_failures_that_go_on_stretch_the_pause(cluster, sync, monkeypa
     cluster.update(synced_at=now - timedelta(seconds=outage))
     with pytest.raises(live.SchedulerUnreachable):
         sync(failure=live.SchedulerUnreachable("Timed out."), seconds=seconds)
-    assert cluster.sync_due_at == timezone.now() + timedelta(seconds=pause)
+    assert (cluster.sync_due_at - timezone.now()).total_seconds() == pytest.approx(pause, rel=0.2)
 
 
 def test_odd_text_is_stored(cluster, sync):
@@ -159,19 +165,19 @@ def test_a_queue_that_returns_has_its_old_row(cluster, sync):
 def test_only_what_was_dropped_long_ago_is_forgotten(cluster, sync):
     sync(report(1), report(2))
     sync(listed={"app-2"})
-    tidy(cluster, timezone.now() + timedelta(days=89))
+    delete_old_history(cluster, timezone.now() + timedelta(days=89))
     assert len(states(cluster)) == 2
-    tidy(cluster, timezone.now() + timedelta(days=91))
+    delete_old_history(cluster, timezone.now() + timedelta(days=91))
     assert states(cluster) == {"app-2": "RUNNING"}
 
 
 def test_history_keeps_the_peak_of_a_minute_and_then_moves_on(cluster, sync, monkeypatch):
     for used in (1, 9, 2):
         sync(used=used)
-    monkeypatch.setattr(history, "FINEST", timedelta(0))
+    monkeypatch.setattr(samples, "FINEST", timedelta(0))
     sync(used=2)
-    samples = cluster.queues.get(path="root").samples.order_by("start")
-    assert [sample.used["vcores"] for sample in samples] == [9, 2]
+    stored = cluster.queues.get(path="root").samples.order_by("start")
+    assert [sample.used["vcores"] for sample in stored] == [9, 2]
 
 
 def test_an_outage_leaves_a_gap_in_history(cluster, sync):

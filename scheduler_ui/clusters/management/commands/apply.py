@@ -1,3 +1,5 @@
+"""`scheduler-ui apply`: puts a config file in force on a cluster, and follows the apply to its end."""
+
 import sys
 import time
 from contextlib import suppress
@@ -8,14 +10,15 @@ from django.core.management import CommandError, CommandParser
 from django.db import transaction
 
 from scheduler_ui.clusters import tasks
-from scheduler_ui.clusters.changes import applying, drafts
+from scheduler_ui.clusters.changes import drafts, workflow
 from scheduler_ui.clusters.changes.errors import Conflict
 from scheduler_ui.clusters.management.commands import plan
-from scheduler_ui.clusters.management.commands.cluster import AUTHOR, cluster_named
+from scheduler_ui.clusters.management.commands.cluster import cluster_named
 from scheduler_ui.clusters.models import Cluster, ConfigVersion
+from scheduler_ui.clusters.permissions import COMMAND_LINE
 
-LOOK_EVERY_SECONDS = 0.2
-PATIENCE_SECONDS = 120  # With a scheduler that does not answer.
+CHECK_INTERVAL_SECONDS = 0.2
+GIVE_UP_AFTER_SECONDS = 120  # Of failed syncs.
 
 Status = ConfigVersion.Status
 
@@ -31,7 +34,7 @@ class Command(plan.Command):
     def handle(self, *, name: str, file: str, **options: Any) -> None:
         cluster = cluster_named(name)
         config = self.read(cluster, file)
-        version = applying.in_progress(cluster)
+        version = cluster.versions.being_applied()
         if not (version and drafts.has_config(version, config)):
             version = self.start(cluster, config, file, options["yes"], options["note"])
         if version is None:
@@ -41,7 +44,7 @@ class Command(plan.Command):
         except KeyboardInterrupt:
             self.show("Cancelling.")
             with suppress(Conflict):  # It has just ended, and following it says how.
-                applying.cancel(version)
+                workflow.cancel(version, COMMAND_LINE)
             self.follow(version)
         for mismatch in version.mismatches:
             self.show(mismatch.message)
@@ -51,12 +54,13 @@ class Command(plan.Command):
 
     def start(self, cluster: Cluster, config: str, file: str, is_confirmed: bool, note: str) -> ConfigVersion | None:
         try:
-            applying.require_appliable(cluster)
+            workflow.require_appliable(cluster, COMMAND_LINE)
             if draft := self.plan(cluster, config, file):
                 if not is_confirmed:
                     self.confirm(cluster)
                 with transaction.atomic():
-                    applying.apply(drafts.save(draft), AUTHOR, note)
+                    workflow.create(draft, COMMAND_LINE)
+                    workflow.apply(draft, COMMAND_LINE, note=note)
         except PermissionDenied as denial:
             raise CommandError(denial) from None
         return draft
@@ -67,18 +71,22 @@ class Command(plan.Command):
             raise CommandError("Nothing was changed. Answer yes, or give --yes.")
 
     def follow(self, version: ConfigVersion) -> None:
-        """Does the work that is due itself, unless a worker has taken it."""
-        cluster, shown, last_answer = version.cluster, version.outcome, time.monotonic()
+        """Prints the apply's progress until it ends. Runs each sync itself, unless a worker has taken it."""
+        cluster = version.cluster
+        shown = version.outcome
+        last_answer = time.monotonic()
         while version.status == Status.APPLYING:
-            time.sleep(LOOK_EVERY_SECONDS)
+            time.sleep(CHECK_INTERVAL_SECONDS)
             tasks.sync_cluster(cluster.pk)
             cluster.refresh_from_db(fields=["sync_error"])
             version.refresh_from_db(fields=["status", "outcome", "mismatches"])
-            is_silent = cluster.sync_error and version.status == Status.APPLYING
-            if (news := cluster.sync_error if is_silent else version.outcome) != shown:
-                self.show(shown := news)
-            if not is_silent:
+            is_failing = cluster.sync_error and version.status == Status.APPLYING
+            news = cluster.sync_error if is_failing else version.outcome
+            if news != shown:
+                self.show(news)
+                shown = news
+            if not is_failing:
                 last_answer = time.monotonic()
-            elif time.monotonic() - last_answer > PATIENCE_SECONDS:
+            elif time.monotonic() - last_answer > GIVE_UP_AFTER_SECONDS:
                 raise CommandError(f"The scheduler does not answer. The next sync goes on applying {version}.")
         tasks.recompute_cluster(cluster.pk)

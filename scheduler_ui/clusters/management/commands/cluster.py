@@ -1,3 +1,5 @@
+"""`scheduler-ui cluster`: adds, lists and syncs clusters."""
+
 import os
 from argparse import ArgumentParser
 from pathlib import Path
@@ -8,14 +10,14 @@ from rich.console import Console
 
 from scheduler_ui.cli.base import ProductCommand, read_text
 from scheduler_ui.clusters import setup
-from scheduler_ui.clusters.changes import drafts
+from scheduler_ui.clusters.changes import drafts, workflow
 from scheduler_ui.clusters.models import Cluster
+from scheduler_ui.clusters.permissions import COMMAND_LINE
 from scheduler_ui.clusters.sync.poll import sync_now
 from scheduler_ui.clusters.sync.recompute import recompute
 from scheduler_ui.schedulers.files import read_site
 from scheduler_ui.schedulers.live import Credentials
 
-AUTHOR = "command line"
 FINDINGS_SHOWN = 5  # Enough to tell a wrong file. The overview has them all.
 
 
@@ -31,11 +33,11 @@ class Command(ProductCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         actions = parser.add_subparsers(dest="action", required=True)
-        self.add_add_arguments(actions.add_parser("add", help="a planned cluster, or with --url a live one"))
+        self.add_cluster_arguments(actions.add_parser("add", help="a planned cluster, or with --url a live one"))
         actions.add_parser("list", help="every cluster and its state")
         actions.add_parser("sync", help="one sync, now").add_argument("name")
 
-    def add_add_arguments(self, add: ArgumentParser) -> None:
+    def add_cluster_arguments(self, add: ArgumentParser) -> None:
         add.add_argument("name")
         add.add_argument("--config", metavar="FILE", help="for a live cluster, needed only if it hides its config")
         planned = add.add_argument_group("a planned cluster")
@@ -57,7 +59,8 @@ class Command(ProductCommand):
         elif action == "sync":
             clusters = [self.refresh(cluster_named(options["name"]))]
         else:
-            clusters = [self.add_live(**options) if options["url"] else self.add_planned(**options)]
+            add = self.add_live if options["url"] else self.add_planned
+            clusters = [add(**options)]
         for cluster in clusters:
             self.describe(cluster)
 
@@ -65,7 +68,7 @@ class Command(ProductCommand):
         if not (config and resources):
             raise CommandError("Give --url for a live cluster, or --config and --resources for a planned one.")
         settings = read_site(read_text(site)) if site else {}
-        return self.refresh(setup.add_planned(name, read_text(config), resources, settings, AUTHOR))
+        return self.refresh(setup.add_planned(name, read_text(config), resources, settings, COMMAND_LINE))
 
     def add_live(self, name: str, url: list[str], config: str, allow_apply: bool, **options: Any) -> Cluster:
         if options["resources"] or options["site"]:
@@ -81,7 +84,7 @@ class Command(ProductCommand):
             ca_certificate=read_text(options["ca"]) if options["ca"] else "",
         )
         text = read_text(config) if config else None
-        cluster = setup.add_live(name, url, credentials, allow_apply=allow_apply)
+        cluster = setup.add_live(name, url, credentials, COMMAND_LINE, allow_apply=allow_apply)
         try:
             running = text and drafts.read_config(cluster, text)
             self.refresh(cluster)
@@ -91,15 +94,20 @@ class Command(ProductCommand):
         if running and cluster.version:
             self.stderr.write(f"The scheduler reveals its own config, so {config} was not used.")
         elif running:
-            drafts.record_running(cluster, running, AUTHOR)
+            workflow.record_config(cluster, running, COMMAND_LINE)
             recompute(cluster)
             for finding in cluster.findings[:FINDINGS_SHOWN]:
                 self.stderr.write(f"{finding.level}: {finding.message}")
         return cluster
 
     def refresh(self, cluster: Cluster) -> Cluster:
-        with Console(stderr=True).status(f"{'Syncing' if cluster.is_live else 'Computing'} {cluster}"):
-            (sync_now if cluster.is_live else recompute)(cluster)
+        """Syncs a live cluster, or computes a planned one's queues."""
+        if cluster.is_live:
+            with Console(stderr=True).status(f"Syncing {cluster}"):
+                sync_now(cluster)
+        else:
+            with Console(stderr=True).status(f"Computing {cluster}"):
+                recompute(cluster)
         return cluster
 
     def describe(self, cluster: Cluster) -> None:
@@ -108,3 +116,5 @@ class Command(ProductCommand):
             f"{cluster.queues.present().count():,} queues, {cluster.applications.count():,} applications. "
             f"{cluster.sync_error}".strip()
         )
+        if cluster.access_warning:
+            self.stderr.write(f"warning: {cluster.access_warning}")

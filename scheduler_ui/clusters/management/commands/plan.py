@@ -1,19 +1,23 @@
+"""`scheduler-ui plan`: shows what a config file would do to a cluster."""
+
 import sys
 from collections.abc import Iterator
 from typing import Any
 
 from django.core.management import CommandError, CommandParser
+from django.template.defaultfilters import pluralize
 from rich.console import Console
 
 from scheduler_ui.cli import terminal
 from scheduler_ui.cli.base import ProductCommand, read_text
 from scheduler_ui.clusters.changes import drafts
-from scheduler_ui.clusters.changes.preview import gain, nonzero, overuse, settings_diff
-from scheduler_ui.clusters.changes.unblocked import freed_applications
-from scheduler_ui.clusters.management.commands.cluster import AUTHOR, cluster_named
+from scheduler_ui.clusters.changes.diff import settings_diff
+from scheduler_ui.clusters.changes.effects import format_gain, gain, nonzero, overuse
+from scheduler_ui.clusters.changes.unblocked import unblocked_applications
+from scheduler_ui.clusters.management.commands.cluster import cluster_named
 from scheduler_ui.clusters.models import Change, Cluster, ConfigVersion
 from scheduler_ui.clusters.sync.poll import sync_now
-from scheduler_ui.schedulers.resources import Resources, format_amount, format_resources
+from scheduler_ui.schedulers.resources import Resources, format_resources
 
 HEADINGS = ("Queue", "Change", "Guaranteed", "Can reach", "Notes")
 
@@ -46,26 +50,29 @@ class Command(ProductCommand):
         if base and drafts.has_config(base, config):
             self.show(f"{cluster} has this config already, as {base}.")
             return None
-        draft = drafts.propose(cluster, config, AUTHOR)
+        draft = drafts.propose(cluster, config)
         steps = [f"{number}. {step.text}" for number, step in enumerate(draft.steps, 1)]
         changed = settings_diff(cluster, base.config, config) if base else []
         for section in (changed, list(table(cluster, draft.changes)), steps):
-            for line in [*section, ""] if section else []:
+            for line in section:
                 self.show(line)
+            if section:
+                self.show()
         is_whole_file = config == read_text(file)
         for finding in draft.findings:
             finding.line = finding.line if is_whole_file else None
             terminal.print_finding(finding, file)
         if not draft.valid:
             raise CommandError("The scheduler would refuse this config.")
-        if freed := len(freed_applications(cluster, draft.changes)):
-            self.show(f"It would free {freed:,} waiting application{'s' * (freed > 1)}.")
+        if count := len(unblocked_applications(cluster, draft.changes)):
+            self.show(f"It would free {count:,} waiting application{pluralize(count)}.")
         effect = draft.summary or "no queue changes size"
         self.show(f"{cluster}, from {base}: {effect}." if base else f"The config that {cluster} runs is not known.")
         return draft
 
 
 def table(cluster: Cluster, changes: list[Change]) -> Iterator[str]:
+    """Returns the lines of the table of effects, without the columns that nothing fills."""
     shares = dict(cluster.queues.present().values_list("path", "partitions"))
     rows = []
     for change in changes:
@@ -77,15 +84,20 @@ def table(cluster: Cluster, changes: list[Change]) -> Iterator[str]:
 
 
 def _cells(cluster: Cluster, change: Change, used: Resources) -> tuple[str, ...]:
-    memory, before, after = cluster.scheduler.memory, change.before, change.after
-    label = change.path + f" ({change.partition})" * (change.partition != cluster.scheduler.default_partition)
-    notes = [*change.also] if before and after else ["added" if after else "removed"]
-    if after and (passed := overuse(change, used)):
+    memory = cluster.scheduler.memory
+    before, after = change.before, change.after
+    label = change.path
+    if change.partition != cluster.scheduler.default_partition:
+        label += f" ({change.partition})"
+    notes = list(change.also)
+    if not (before and after):
+        notes.append("added" if after else "removed")
+    if passed := overuse(change, used):
         notes.append(f"uses {format_resources(nonzero(used))}, above its new {passed}")
     amount = gain(change, memory)
     return (
         label,
-        f"{'+' * (amount > 0)}{format_amount(memory, amount)}" if amount else "",
+        format_gain(memory, amount) if amount else "",
         _from_to(before.guaranteed if before else {}, after.guaranteed if after else {}),
         _from_to(before.maximum if before else {}, after.maximum if after else {}),
         "; ".join(notes),

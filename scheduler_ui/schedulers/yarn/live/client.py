@@ -15,13 +15,13 @@ from scheduler_ui.schedulers.live import (
     Identity,
     Known,
     Poll,
-    Progress,
     Reply,
     SchedulerError,
     SchedulerRefused,
     SchedulerUnreachable,
 )
 from scheduler_ui.schedulers.model import UnusableInput
+from scheduler_ui.schedulers.writer import ConfigWriter
 from scheduler_ui.schedulers.yarn.config.parsing import write_lines, write_xml
 from scheduler_ui.schedulers.yarn.live import replies
 from scheduler_ui.schedulers.yarn.live.applications import fingerprint, summarise
@@ -32,7 +32,7 @@ from scheduler_ui.schedulers.yarn.live.queues import describe_queues
 from scheduler_ui.schedulers.yarn.live.replies import decode, record
 from scheduler_ui.schedulers.yarn.live.state import ClusterState
 from scheduler_ui.schedulers.yarn.live.waiting import explain_waits
-from scheduler_ui.schedulers.yarn.live.writer import Mutation
+from scheduler_ui.schedulers.yarn.live.writer import YarnConfigWriter
 
 API = "ws/v1/cluster"
 APPLICATION_ID = re.compile(r"application_[0-9]+_[0-9]+")
@@ -143,11 +143,8 @@ class YarnClient(Client):
     def move(self, application_id: str, queue: str) -> Reply:
         return self._put(f"{_app_path(application_id)}/queue", {"queue": queue})
 
-    def advance(self, base: str, target: str) -> Progress:
-        return Mutation(self.connection, base, target).advance()
-
-    def retreat(self, base: str, target: str) -> bool:
-        return Mutation(self.connection, base, target).retreat()
+    def config_writer(self, base: str, target: str) -> ConfigWriter:
+        return YarnConfigWriter(self.connection, base, target)
 
     def _get(self, path: str) -> bytes:
         return self.connection.get(f"{API}/{path}")
@@ -162,7 +159,8 @@ class YarnClient(Client):
         except SchedulerError:
             properties = []  # Gateways and ACLs often close it.
         site = {entry.key: entry.value for entry in properties if entry.value and entry.key.startswith(SITE_PREFIXES)}
-        return Identity(info.resource_manager_version, dict(sorted(site.items())), self._stored_config() is not None)
+        is_mutable = self._stored_config() is not None
+        return Identity(info.resource_manager_version, dict(sorted(site.items())), is_mutable, is_mutable)
 
 
 def _app_path(application_id: str) -> str:

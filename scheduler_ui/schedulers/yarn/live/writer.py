@@ -1,210 +1,219 @@
-"""Changes a ResourceManager's config through its mutation API, and keeps no state of its own.
+"""Takes a running ResourceManager from one config to another: stop queues, wait for them to drain, load the config.
 
-The store is the journal. Between the base and the target it holds one of the two with other `state` keys, and those
-say which queues we stopped. Every change is sent as full keys: `remove-queue` also deletes the keys of queues with
-similar names. `scheduler-conf/validate` is never called, since it puts the proposal's ACLs into effect.
+Its config store is the only record of progress. On the way it holds the base or the target with other `state` keys,
+and those show which queues we have stopped.
 """
 
-import re
-
 from scheduler_ui.schedulers.http import Connection
-from scheduler_ui.schedulers.live import Progress, SchedulerRefused, SchedulerUnreachable
+from scheduler_ui.schedulers.live import SchedulerRefused
+from scheduler_ui.schedulers.model import Edit
+from scheduler_ui.schedulers.writer import BeforeStopping, ConfigWriter, Progress
 from scheduler_ui.schedulers.yarn.config.configuration import Config
 from scheduler_ui.schedulers.yarn.config.keys import PREFIX, TEMPLATE_PREFIXES, full_key, split_key
-from scheduler_ui.schedulers.yarn.config.parsing import xml_text
 from scheduler_ui.schedulers.yarn.live import replies
+from scheduler_ui.schedulers.yarn.live.config_store import (
+    ChangeRejected,
+    ConfigStore,
+    Properties,
+    differing_keys,
+    failed_reads_as_unreachable,
+)
 from scheduler_ui.schedulers.yarn.live.listing import UNFINISHED_STATES
-from scheduler_ui.schedulers.yarn.live.rollout import NAMED_AT_MOST, Properties, Rollout, named, nearest, with_state
+from scheduler_ui.schedulers.yarn.live.rollout import MAX_NAMED, Rollout, closest_in, name_queues, with_state
 from scheduler_ui.schedulers.yarn.live.state import ClusterState, LiveQueue
 
 API = "ws/v1/cluster"
-STORE = f"{API}/scheduler-conf"
-XML = {"Content-Type": "application/xml", "X-XSRF-HEADER": "scheduler-ui"}
-VERSION = re.compile(rb'versionID"?\s*[:>]\s*"?(\d+)')  # Each release wraps it differently.
-QUOTED_AT_MOST = 2000
 TEMPLATE_STATE = TEMPLATE_PREFIXES["legacy"] + "state"
 
 
-class Rejected(SchedulerRefused):
-    """The scheduler's own words against a change."""
-
-
-class Mutation:
-    """One look at the scheduler, and what follows from it."""
-
+class YarnConfigWriter(ConfigWriter):
     def __init__(self, connection: Connection, base: str, target: str) -> None:
         self.connection = connection
         self.rollout = Rollout(Config(base, {}), Config(target, {}))
-        self.base, self.target = self.rollout.base, self.rollout.target
-        self._look()
+        self.base = self.rollout.base
+        self.target = self.rollout.target
+        self.store = ConfigStore(connection)
+        self._read_queues()
 
-    def advance(self) -> Progress:
-        if self._is_loaded():
-            return Progress(True, "") if self.stored == self.target else self._step(self.target, "")
+    def advance(self, before_stopping: BeforeStopping) -> Progress:
+        if self.store.properties == self.target != self.base:
+            return Progress(done=True, message="")
+        if self._holds_target():
+            return self._take_step(self.target, "")
         self._require_base()
-        draining = [queue for queue in self.queues if self.rollout.must_drain(queue.path, queue.is_leaf)]
-        # Those that the target stops go first too: a refused refresh would leave them stopped, and no trace of it.
-        stopping = [*draining, *(queue for queue in self.queues if self.rollout.stops(queue.path))]
-        running = [queue.path for queue in stopping if queue.info.state == "RUNNING"]
-        if (stopped := self._stopping(running)) != self.stored:  # Root reports no state, and so always seems to run.
-            return self._step(stopped, f"Stopped {named(running)}.")
-        if count := self._applications_in(draining):
-            words = "1 application" if count == 1 else f"{count:,} applications"
-            return Progress(False, f"Waiting for {words} in {named(queue.path for queue in draining)} to end.")
-        restarted = [queue.path for queue in self.queues if self.rollout.restarts(queue.path)]
-        return self._step(self._running(self.target, restarted), "Loaded the new config.")
 
-    def retreat(self, refresh: bool = False) -> bool:
-        """Whether it was in time. Once the target is loaded, this tidies up instead."""
-        if is_loaded := self._is_loaded():
-            goals = [self.target]
+        to_drain = [queue for queue in self.queues if self.rollout.must_drain(queue.path, queue.is_leaf)]
+        # Queues that the target stops are stopped first too: a refused refresh would leave them so, with no trace.
+        to_stop = to_drain + [queue for queue in self.queues if self.rollout.stops(queue.path)]
+        still_running = [queue.path for queue in to_stop if queue.info.state == "RUNNING"]
+        with_stopped = self._with_stopped(still_running)
+        if with_stopped != self.store.properties:  # `still_running` would not do: root always seems to run.
+            before_stopping(self._restart_edits(with_stopped))
+            return self._take_step(with_stopped, f"Stopped {name_queues(still_running)}.")
+
+        if count := self._count_applications(to_drain):
+            applications = "1 application" if count == 1 else f"{count:,} applications"
+            queues = name_queues(queue.path for queue in to_drain)
+            return Progress(done=False, message=f"Waiting for {applications} in {queues} to end.")
+
+        to_restart = [queue.path for queue in self.queues if self.rollout.restarts(queue.path)]
+        return self._take_step(self._with_running(self.target, to_restart), "Loaded the new config.")
+
+    def roll_back(self, force_refresh: bool = False) -> bool:
+        """Undoes the steps taken so far. If the target is loaded already, completes it and returns False."""
+        is_too_late = self._holds_target()
+        if is_too_late:
+            steps = [self.target]
         else:
             self._require_base()
-            goals = self._way_back()
-        for goal in goals:
-            if refresh or goal != self.stored:
-                self._send(goal)
-                refresh = False
-        return not is_loaded
+            steps = self._steps_back_to_base()
+        for properties in steps:
+            if force_refresh or properties != self.store.properties:
+                self.store.write(properties)
+                force_refresh = False
+        return not is_too_late
 
-    def _look(self) -> None:
-        self.version = self._version()
-        stored = replies.decode(self.connection.get(STORE), replies.Properties).as_dict()
-        self.stored = {key: value for key, value in stored.items() if value}
-        root = replies.decode(self.connection.get(f"{API}/scheduler"), replies.SchedulerReply).scheduler.scheduler_info
-        self.state = ClusterState(root, [], {}, None)
+    def _read_queues(self) -> None:
+        with failed_reads_as_unreachable():
+            reply = replies.decode(self.connection.get(f"{API}/scheduler"), replies.SchedulerReply)
+        self.state = ClusterState(reply.scheduler.scheduler_info, [], {}, None)
         self.queues = list(self.state.queues.values())
 
-    def _version(self) -> int | None:
-        """None where the release has no counter."""
-        found = VERSION.search(self.connection.request("GET", f"{STORE}/version").body)
-        return int(found[1]) if found else None
-
-    def _is_loaded(self) -> bool:
-        """Whether the store holds the target, perhaps with the RUNNING that restarts a queue."""
-        return self.stored != self.base and all(
-            self.stored.get(key) == "RUNNING" and (path := _state_of(key)) and self.rollout.restarts(path)
-            for key in _differing(self.stored, self.target)
-        )
+    def _holds_target(self) -> bool:
+        """Returns whether the store holds the target, perhaps with the RUNNING keys that restart its queues."""
+        stored = self.store.properties
+        if stored == self.base:
+            return False
+        for key in differing_keys(stored, self.target):
+            path = _queue_of_state_key(key)
+            if not (path and stored.get(key) == "RUNNING" and self.rollout.restarts(path)):
+                return False
+        return True
 
     def _require_base(self) -> None:
-        """Or the base with states that our steps write."""
-        foreign = [key for key in _differing(self.stored, self.base) if not self._may_write_state(_state_of(key))]
-        if foreign:
-            keys = ", ".join(key.removeprefix(PREFIX) for key in foreign[:NAMED_AT_MOST])
-            more = " and more" * (len(foreign) > NAMED_AT_MOST)
-            left = f" {stopped} stays stopped." if (stopped := named(self._stopped_by_us())) else ""
-            raise SchedulerRefused(
-                f"The scheduler's config was changed elsewhere ({keys}{more}), so nothing more was sent.{left}"
-            )
+        """Raises unless the store holds the base, apart from the `state` keys that our own steps write."""
+        changed = differing_keys(self.store.properties, self.base)
+        foreign = [key for key in changed if not self._may_write_state(_queue_of_state_key(key))]
+        if not foreign:
+            return
+        keys = ", ".join(key.removeprefix(PREFIX) for key in foreign[:MAX_NAMED])
+        if len(foreign) > MAX_NAMED:
+            keys += " and more"
+        raise SchedulerRefused(f"The scheduler's config was changed elsewhere ({keys}), so nothing more was sent.")
 
     def _may_write_state(self, path: str) -> bool:
-        rollout = self.rollout
-        is_new = path in rollout.after and path not in rollout.before
-        return bool(path) and (is_new or rollout.must_drain(path) or rollout.stops(path))
+        if not path:
+            return False
+        is_new = path in self.rollout.after and path not in self.rollout.before
+        return is_new or self.rollout.must_drain(path) or self.rollout.stops(path)
 
     def _stopped_by_us(self) -> list[str]:
-        paths = (_state_of(key) for key in _differing(self.stored, self.base) if self.stored.get(key) == "STOPPED")
-        return [path for path in paths if self._may_write_state(path)]
+        stored = self.store.properties
+        stopped_keys = [key for key in differing_keys(stored, self.base) if stored.get(key) == "STOPPED"]
+        return [path for path in map(_queue_of_state_key, stopped_keys) if self._may_write_state(path)]
 
-    def _stopping(self, paths: list[str]) -> Properties:
-        """The base with these stopped. An explicit RUNNING below a stopped queue would be refused."""
-        tops = dict.fromkeys(paths)
-        explicit = (key for key, value in self.stored.items() if value.upper() == "RUNNING")
-        below = {key: "STOPPED" for key in explicit if nearest(_state_of(key), tops)}
-        return with_state(self.stored | below, paths, "STOPPED")
+    def _with_stopped(self, paths: list[str]) -> Properties:
+        """Returns the stored properties with these queues stopped."""
+        properties = with_state(self.store.properties, paths, "STOPPED")
+        stopped = set(paths)
+        for key, value in properties.items():
+            # The scheduler refuses an explicit RUNNING below a stopped queue.
+            if value.upper() == "RUNNING" and closest_in(_queue_of_state_key(key), stopped):
+                properties[key] = "STOPPED"
+        return properties
 
-    def _running(self, properties: Properties, paths: list[str]) -> Properties:
-        """Before 3.4, a managed parent's leaves read their state from its template alone."""
+    def _with_running(self, properties: Properties, paths: list[str]) -> Properties:
+        """Returns the properties with an explicit RUNNING for each of these queues that sets no state."""
         before = self.rollout.before
         keys = [full_key(path, "state") for path in paths]
+        # Before Hadoop 3.4, a managed parent's leaves read their state from its template alone.
         keys += [full_key(path, TEMPLATE_STATE) for path in paths if path in before and before[path].kind == "managed"]
         return dict.fromkeys(keys, "RUNNING") | properties
 
-    def _applications_in(self, queues: list[LiveQueue]) -> int:
-        """A leaf counts no application that is between two attempts, so the list has the last word."""
+    def _restart_edits(self, with_stopped: Properties) -> list[Edit]:
+        """Returns the edits that would restart the queues which `with_stopped` stops."""
+        edits = []
+        for key in differing_keys(self.store.properties, with_stopped):
+            path, setting = split_key(key)
+            # An auto-created queue restarts with its parent, and should leave no key behind.
+            edits.append(Edit("set", path, setting, "RUNNING" if path in self.rollout.before else ""))
+        return edits
+
+    def _count_applications(self, queues: list[LiveQueue]) -> int:
+        """Counts the unfinished applications in these queues."""
         counted = sum(queue.info.num_applications for queue in queues if queue.is_leaf)
         if counted or not queues:
             return counted
+        # A leaf's own count misses an application that is between two attempts.
+        with failed_reads_as_unreachable():
+            body = self.connection.get(f"{API}/apps", {"states": ",".join(UNFINISHED_STATES)})
+            apps = [replies.record(document, replies.App) for document in replies.app_documents(body)]
+        unfinished = [app for app in apps if app.state in UNFINISHED_STATES]  # A gateway may drop the query.
         paths = {queue.path for queue in queues}
-        body = self.connection.get(f"{API}/apps", {"states": ",".join(UNFINISHED_STATES)})
-        apps = (replies.record(document, replies.App) for document in replies.app_documents(body))
-        listed = sum(self.state.path_of(app.queue) in paths for app in apps)
-        return listed or int(any(queue.info.state == "DRAINING" for queue in queues))
+        listed = sum(self.state.path_of(app.queue) in paths for app in unfinished)
+        is_draining = any(queue.info.state == "DRAINING" for queue in queues)
+        return listed or int(is_draining)
 
-    def _way_back(self) -> list[Properties]:
-        """A refused refresh may have added queues or made leaves of parents. Only stopped ones can be put back."""
-        before, after = self.rollout.before, self.rollout.after
-        listed = {queue.path: queue for queue in self.queues if not _is_auto_created(queue)}
-        stuck = {
-            path: queue
-            for path, queue in listed.items()
-            if path in after and (path not in before or (queue.is_leaf and before[path].kind != "leaf"))
-        }
-        if self._applications_in(list(stuck.values())):
-            raise SchedulerRefused(f"It keeps the new {named(stuck)}, where there are applications.")
-        ours = dict.fromkeys(self._stopped_by_us())
-        stopped = [path for path in before if path in ours or nearest(path, stuck)]
-        stopped += [queue.path for queue in self.queues if queue.path not in listed and nearest(queue.path, ours)]
-        restarted = [path for path in stopped if not before[nearest(path, before)].stopped]
-        return [self._stopping(list(stuck)), self._running(self.base, restarted), self.base]
+    def _steps_back_to_base(self) -> list[Properties]:
+        """Returns the properties to write, in order, to get the base and its running queues back.
 
-    def _step(self, goal: Properties, message: str) -> Progress:
-        """When it is done, the message is a warning or empty."""
-        message = "" if goal == self.target else message
+        A refused refresh may have added queues, or made leaves of parents. Those must be stopped before they can go.
+        """
+        before = self.rollout.before
+        static = {queue.path: queue for queue in self.queues if not _is_auto_created(queue)}
+        half_applied = {path: queue for path, queue in static.items() if self._is_half_applied(queue)}
+        if self._count_applications(list(half_applied.values())):
+            raise SchedulerRefused(f"It keeps the new {name_queues(half_applied)}, where there are applications.")
+        stopped_by_us = set(self._stopped_by_us())
+        stopped = [path for path in before if path in stopped_by_us or closest_in(path, half_applied)]
+        auto_created = [queue.path for queue in self.queues if queue.path not in static]
+        stopped += [path for path in auto_created if closest_in(path, stopped_by_us)]
+        to_restart = [path for path in stopped if not before[closest_in(path, before)].stopped]
+        return [self._with_stopped(list(half_applied)), self._with_running(self.base, to_restart), self.base]
+
+    def _is_half_applied(self, queue: LiveQueue) -> bool:
+        """Returns whether the queue has the shape that the target gives it, and that the base does not."""
+        if queue.path not in self.rollout.after:
+            return False
+        old = self.rollout.before.get(queue.path)
+        return old is None or (queue.is_leaf and old.kind != "leaf")
+
+    def _take_step(self, properties: Properties, message: str) -> Progress:
+        """Writes these properties. If they are the target, the apply is done, and only a warning is reported."""
+        is_done = properties == self.target
+        if is_done:
+            message = ""
         try:
-            was_alone = self._send(goal)
-        except Rejected as refusal:
-            raise SchedulerRefused(f"The scheduler refused: {refusal}{self._undo(str(refusal))}") from None
-        if not was_alone:
-            self._look()
-            if self.stored != goal:
-                raise SchedulerRefused(
-                    "Someone else changed the config just as we did. The scheduler has both changes."
-                )
+            was_only_change = self.store.write(properties)
+        except ChangeRejected as rejection:
+            aftermath = self._recover_from(str(rejection))
+            raise SchedulerRefused(f"The scheduler refused: {rejection} {aftermath}".strip()) from None
+        if self.store.properties != properties:
+            raise SchedulerRefused("Someone else changed the config just as we did. The scheduler has both changes.")
+        if not was_only_change:
             message += " Someone else wrote to the scheduler just as we did, and their change may be overwritten."
-        return Progress(goal == self.target, message.strip())
+        return Progress(is_done, message.strip())
 
-    def _undo(self, words: str) -> str:
-        """Always refreshes: before 3.4, a refused refresh leaves the queues as far as it had got."""
-        self._look()
+    def _recover_from(self, rejection: str) -> str:
+        """Rolls back after a rejected change, and returns a sentence on how that went."""
+        self.store.read()
+        self._read_queues()
         try:
-            self.retreat(refresh=True)
+            # Before Hadoop 3.4, a refused refresh leaves the queues as far as it had got, so we always refresh.
+            self.roll_back(force_refresh=True)
         except SchedulerRefused as refusal:
-            if str(refusal) != words or self.stored != self.base or "re-init" in words:
-                return f" Putting the queues back failed too, and may take a restart of the scheduler: {refusal}"
-        return " Its config is as it was." if self.stored == self.base else ""
-
-    def _send(self, goal: Properties) -> bool:
-        """Whether ours was the only change. The API has no compare-and-swap, only a counter."""
-        if self._version() != self.version:
-            raise SchedulerUnreachable("The scheduler's config changed as we read it. We will look again.")
-        reply = self.connection.request("PUT", STORE, headers=XML, content=_request(self.stored, goal))
-        if reply.status != 200:
-            words = "" if "html" in reply.content_type else reply.body[:QUOTED_AT_MOST].decode(errors="replace").strip()
-            raise Rejected(f'"{words or reply.status}".', reply.status)
-        before, self.version, self.stored = self.version, self._version(), goal
-        return before is None or self.version == before + 1
+            # The same refusal again, such as one of our user, means that the first attempt changed nothing either.
+            never_began = str(refusal) == rejection and "re-init" not in rejection
+            if not (never_began and self.store.properties == self.base):
+                return f"Putting the queues back failed too, and may take a restart of the scheduler: {refusal}"
+        return "Its config is as it was." if self.store.properties == self.base else ""
 
 
-def _differing(one: Properties, other: Properties) -> list[str]:
-    return sorted({key for key, _ in one.items() ^ other.items()})
-
-
-def _state_of(key: str) -> str:
-    """The queue whose `state` this key is, if any."""
-    queue, setting = split_key(key)
-    return queue if setting in ("state", TEMPLATE_STATE) else ""
+def _queue_of_state_key(key: str) -> str:
+    """Returns the path of the queue whose state this key sets, or "" for any other key."""
+    path, setting = split_key(key)
+    return path if setting in ("state", TEMPLATE_STATE) else ""
 
 
 def _is_auto_created(queue: LiveQueue) -> bool:
     return queue.info.is_auto_created_leaf_queue or queue.info.creation_method.startswith("dynamic")
-
-
-def _request(stored: Properties, goal: Properties) -> bytes:
-    """An entry with no value deletes its key."""
-    entries = (
-        f"<entry><key>{xml_text(key)}</key>{f'<value>{xml_text(goal[key])}</value>' if key in goal else ''}</entry>"
-        for key in _differing(stored, goal)
-    )
-    return f"<sched-conf><global-updates>{''.join(entries)}</global-updates></sched-conf>".encode()

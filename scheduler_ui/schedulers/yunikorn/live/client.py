@@ -76,4 +76,4 @@ def _identity(body: bytes) -> Identity:
         # Its empty lists would say that every application has vanished.
         raise SchedulerUnreachable("YuniKorn has no partitions yet. It may still be starting.")
     builds = (build.get("buildVersion", "") for build in clusters[0].rm_build_information if build)
-    return Identity(release=next(builds, "").removeprefix("v"))
+    return Identity(release=next(builds, "").removeprefix("v"), reveals_config=True)

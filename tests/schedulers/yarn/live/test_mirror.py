@@ -100,7 +100,7 @@ def test_what_it_drops_is_noticed_without_a_whole_list_and_still_answers(url, cl
     for app in apps_in(ask(url, "apps?states=ACCEPTED&queue=default&limit=3").content):
         kill(url, app["id"])
     eventually(lambda: len(listed_by(url)) == len(before) - 3)
-    cluster.update(sync_memo=cluster.sync_memo | {"finished_since": round(cluster.synced_at.timestamp() * 1000)})
+    cluster.update(poll_state=cluster.poll_state | {"finished_since": round(cluster.synced_at.timestamp() * 1000)})
     monkeypatch.setattr(Connection, "get", lambda *call: asked.append(call[1:]) or get(*call))
 
     eventually(lambda: next_sync(cluster) and listed(cluster) == listed_by(url), 120)

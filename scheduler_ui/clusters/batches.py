@@ -1,0 +1,25 @@
+"""Splits large reads and writes into pieces, so that no query is too long and no transaction holds up others."""
+
+import time
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeVar
+
+from django.db.models import QuerySet
+
+BATCH_SIZE = 500
+DELETE_BATCH_SIZE = 2000
+PAUSE_BETWEEN_DELETES = 0.12  # Seconds. A writer that waits for SQLite's lock tries again every 0.1.
+
+T = TypeVar("T")
+
+
+def batches(items: Sequence[T]) -> Iterable[Sequence[T]]:
+    return (items[start : start + BATCH_SIZE] for start in range(0, len(items), BATCH_SIZE))
+
+
+def delete_in_batches(rows: QuerySet[Any]) -> None:
+    """Deletes these rows in short transactions, and lets other writers in between them."""
+    while ids := list(rows.values_list("pk", flat=True)[:DELETE_BATCH_SIZE]):
+        rows.filter(pk__in=ids).only("pk").delete()
+        if len(ids) == DELETE_BATCH_SIZE:
+            time.sleep(PAUSE_BETWEEN_DELETES)

@@ -1,0 +1,250 @@
+"""The life of a config version. Every change of its status happens here, for a user, and is recorded.
+
+draft ── apply ──> applying ── finish ──> applied
+  │  <─ roll back ─┘   └── fail ──> failed, which is still a draft
+  ├── record ──> applied (the scheduler runs it, though we did not apply it)
+  └── discard ──> discarded
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from django.db import transaction
+from django.db.models import Max
+from django.dispatch import Signal
+from django.utils import timezone
+
+from scheduler_ui.clusters.changes import drafts
+from scheduler_ui.clusters.changes.errors import Conflict, InvalidConfig
+from scheduler_ui.clusters.models import Cluster, ConfigVersion, VersionEvent
+from scheduler_ui.clusters.models.cluster import Visitor
+from scheduler_ui.clusters.permissions import BACKGROUND, require_admin, require_operator, require_scheduler_access
+from scheduler_ui.schedulers.model import UnusableInput
+
+Action = VersionEvent.Action
+Status = ConfigVersion.Status
+
+planned_config_changed = Signal()  # Sent when a planned cluster has taken a new version.
+
+
+class Transition(NamedTuple):
+    sources: tuple[Status, ...]
+    target: Status | None  # None leaves the status as it is.
+    check_permission: Callable[[Cluster, Visitor], None]
+
+
+TRANSITIONS = {
+    Action.CREATE: Transition((Status.DRAFT,), None, require_operator),
+    Action.EDIT: Transition(ConfigVersion.OPEN, None, require_operator),
+    Action.DISCARD: Transition(ConfigVersion.OPEN, Status.DISCARDED, require_operator),
+    Action.APPLY: Transition(ConfigVersion.OPEN, Status.APPLYING, require_scheduler_access),
+    Action.CANCEL: Transition((Status.APPLYING,), None, require_operator),
+    Action.ROLL_BACK: Transition((Status.APPLYING,), Status.DRAFT, require_admin),
+    Action.FAIL: Transition((Status.APPLYING,), Status.FAILED, require_admin),
+    Action.FINISH: Transition((Status.APPLYING,), Status.APPLIED, require_admin),
+    Action.RECORD: Transition(ConfigVersion.OPEN, Status.APPLIED, require_operator),
+    Action.ERASE: Transition((Status.APPLIED, Status.DISCARDED), None, require_admin),
+}
+# Another process may have written these since a version was loaded.
+PROGRESS_FIELDS = ["status", "cancelling", "outcome", "applied_by", "applied_at", "mismatches", "restart_edits"]
+
+
+@transaction.atomic
+def create(draft: ConfigVersion, user: Visitor) -> ConfigVersion:
+    """Stores a draft that `drafts.propose` built, unless another version has come into force since."""
+    _insert(draft, user)
+    with _transition(draft, Action.CREATE, user):
+        require_base(draft.cluster, draft.base_number)
+    return draft
+
+
+def edit(draft: ConfigVersion, config: str, user: Visitor) -> None:
+    """Gives an open draft new text, unless someone else has changed it since it was loaded."""
+    if config == draft.config:
+        return
+    assessment = drafts.assess(draft, config)
+    with _transition(draft, Action.EDIT, user):
+        draft.config = config
+        assessment.copy_to(draft)
+
+
+def discard(draft: ConfigVersion, user: Visitor) -> None:
+    with _transition(draft, Action.DISCARD, user):
+        pass
+
+
+def apply(draft: ConfigVersion, user: Visitor, digest: str | None = None, note: str = "") -> None:
+    """Starts to put a draft in force. A planned cluster takes it at once, and a live one in the background.
+
+    `digest` is that of the text which the user reviewed. It may be left out if nobody else has edited the draft.
+    """
+    cluster = draft.cluster
+    require_appliable(cluster, user)
+    drafts.require_storable(note)
+    assessment = drafts.assess(draft, draft.config)  # Before the lock, which a large config would hold for seconds.
+    with transaction.atomic():
+        with _transition(draft, Action.APPLY, user):
+            require_reviewed(draft, user, digest)
+            if other := cluster.versions.being_applied():
+                raise Conflict(f"{other.applied_by} is applying {other}.")
+            require_base(cluster, draft.base_number)
+            if not assessment.valid:
+                raise InvalidConfig(assessment.findings)
+            assessment.copy_to(draft)
+            draft.note = note or draft.note
+            draft.applied_by = user.get_username()
+            draft.outcome = "Waiting for a worker."
+            draft.cancelling = False
+            draft.mismatches = []
+        if cluster.is_live:
+            cluster.update(sync_due_at=timezone.now())
+        else:
+            finish(draft, outcome="")
+            planned_config_changed.send(Cluster, cluster=cluster)
+
+
+def cancel(version: ConfigVersion, user: Visitor) -> None:
+    """Asks for an apply to be rolled back, which the next sync does."""
+    with _transition(version, Action.CANCEL, user):
+        version.cancelling = True
+        version.cluster.update(sync_due_at=timezone.now())
+
+
+def mark_rolled_back(version: ConfigVersion) -> None:
+    with _transition(version, Action.ROLL_BACK, BACKGROUND):
+        version.outcome = "The apply was cancelled."
+
+
+def fail(version: ConfigVersion, outcome: str) -> None:
+    with _transition(version, Action.FAIL, BACKGROUND):
+        version.outcome = outcome
+
+
+def finish(version: ConfigVersion, outcome: str) -> None:
+    with _transition(version, Action.FINISH, BACKGROUND):
+        _put_in_force(version, outcome)
+
+
+def confirm_rollout(draft: ConfigVersion, user: Visitor, digest: str) -> None:
+    """Takes an operator's word that a scheduler which hides its config now runs this draft."""
+    require_reviewed(draft, user, digest)
+    _require_unknown_config(draft.cluster)
+    record_running(draft, user, f"Rolled out by {user.get_username()}.")
+
+
+@transaction.atomic
+def record_config(cluster: Cluster, config: str, user: Visitor = BACKGROUND, note: str = "") -> ConfigVersion:
+    """Records that the cluster runs `config`, as a user says or as a sync found. Returns the version in force.
+
+    An open draft with the same settings becomes that version. Otherwise a new one is made.
+    """
+    cluster.lock()
+    require_operator(cluster, user)
+    if user is not BACKGROUND:
+        _require_unknown_config(cluster)
+    if cluster.version and drafts.has_config(cluster.version, config):
+        return cluster.version
+    open_drafts = cluster.versions.open().order_by("-number")
+    version = next((draft for draft in open_drafts if drafts.has_config(draft, config)), None)
+    if version is None:
+        drafts.require_storable(config + note)
+        version = ConfigVersion(cluster=cluster, config=config, note=note)
+        _insert(version, user)
+    if not cluster.is_live:
+        outcome = ""
+    elif user is BACKGROUND:
+        outcome = "Found on the scheduler."
+    else:
+        outcome = f"Uploaded by {user.get_username()} as the running config."
+    record_running(version, user, outcome)
+    return version
+
+
+def record_running(draft: ConfigVersion, user: Visitor, outcome: str) -> None:
+    """Puts a draft in force that the cluster runs already, though we did not apply it."""
+    with _transition(draft, Action.RECORD, user):
+        drafts.assess_as_running(draft).copy_to(draft)
+        draft.base_number = draft.cluster.version_number
+        _put_in_force(draft, outcome)
+
+
+@transaction.atomic
+def erase(version: ConfigVersion, user: Visitor) -> None:
+    """Deletes a version's text and all that may quote it, such as its findings. An open draft is discarded first."""
+    require_admin(version.cluster, user)
+    if version.is_erased:
+        return
+    if version.is_open:
+        discard(version, user)
+    with _transition(version, Action.ERASE, user):
+        if version.pk == version.cluster.version_id:
+            raise Conflict(f"Version {version.number} is in force. Apply a version without the text, then erase it.")
+        version.is_erased = True
+        version.config = ""
+        version.outcome = ""
+        version.findings = []
+        version.mismatches = []
+
+
+def require_appliable(cluster: Cluster, user: Visitor) -> None:
+    require_scheduler_access(cluster, user)
+    if cluster.is_live and not cluster.writable:
+        raise UnusableInput(f"The scheduler of {cluster} takes no config through its API. Export the draft instead.")
+
+
+def require_base(cluster: Cluster, number: int | None) -> None:
+    """Raises `Conflict` unless the version with this number is the one in force."""
+    if number != cluster.version_number:
+        raise Conflict(f"The config in force is version {cluster.version_number}, not {number}. Start again from it.")
+
+
+def require_reviewed(draft: ConfigVersion, user: Visitor, digest: str | None) -> None:
+    """Raises `Conflict` if the draft's text may not be the one that the user looked at."""
+    if digest is None:
+        if others := draft.events.filter(action=Action.EDIT).exclude(user=user.get_username()).last():
+            raise Conflict(f"{others.user} has edited {draft}. Review it, and send its `digest`.")
+    elif digest != draft.digest:
+        raise Conflict("The config changed after you opened it, so nothing was done. Look at it again.")
+
+
+def _require_unknown_config(cluster: Cluster) -> None:
+    if cluster.version_id and not cluster.hides_config:
+        raise UnusableInput(f"The config of {cluster} is known already. Change it with a draft.")
+
+
+@contextmanager
+def _transition(version: ConfigVersion, action: Action, user: Visitor) -> Iterator[None]:
+    """Checks that the user may take this action now, runs the block, then saves the version and records the event."""
+    transition = TRANSITIONS[action]
+    cluster = version.cluster
+    with transaction.atomic():
+        cluster.lock()
+        transition.check_permission(cluster, user)
+        version.refresh_from_db(fields=PROGRESS_FIELDS)
+        if version.status not in transition.sources:
+            raise Conflict(f"Nothing was done, because the status of {version} is now {version.status}.")
+        if not cluster.versions.filter(pk=version.pk, config=version.config).exists():
+            raise Conflict(f"Nothing was done, because someone else has just changed {version}.")
+        yield
+        version.status = transition.target or version.status
+        version.save()
+        version.events.create(action=action, user=user.get_username())
+        cluster.record_change()
+
+
+def _insert(version: ConfigVersion, user: Visitor) -> None:
+    """Stores a new version under the cluster's next number."""
+    version.cluster.lock()
+    last_number = version.cluster.versions.aggregate(last=Max("number"))["last"] or 0
+    version.number = last_number + 1
+    version.author = user.get_username()
+    version.save()
+
+
+def _put_in_force(version: ConfigVersion, outcome: str) -> None:
+    version.applied_at = timezone.now()
+    version.outcome = outcome
+    version.cancelling = False
+    version.restart_edits = []
+    version.cluster.record_change(version=version, recompute=True)

@@ -1,0 +1,33 @@
+"""Who may change a cluster. Services call these checks themselves, so that no route can skip them."""
+
+from django.contrib.auth.models import User
+from django.core.exceptions import PermissionDenied
+
+from scheduler_ui.clusters.models import Cluster
+from scheduler_ui.clusters.models.cluster import Visitor
+
+
+def trusted_user(name: str) -> User:
+    """Returns an unsaved admin, to act for code that has the database's own access and no signed-in user."""
+    return User(username=name, is_superuser=True)
+
+
+COMMAND_LINE = trusted_user("command line")
+BACKGROUND = trusted_user("")
+
+
+def require_admin(cluster: Cluster, user: Visitor) -> None:
+    if not user.is_superuser:
+        raise PermissionDenied(f"Only an admin can do this on {cluster}.")
+
+
+def require_operator(cluster: Cluster, user: Visitor) -> None:
+    if not cluster.is_operated_by(user):
+        raise PermissionDenied(f"Only the operators of {cluster} can change it.")
+
+
+def require_scheduler_access(cluster: Cluster, user: Visitor) -> None:
+    """Raises unless the user is an operator, and an admin has allowed changes to the scheduler behind the cluster."""
+    require_operator(cluster, user)
+    if cluster.is_live and not cluster.allow_apply:
+        raise PermissionDenied(f"Changes are not allowed on {cluster}. An admin can allow them in its settings.")

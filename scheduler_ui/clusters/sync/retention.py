@@ -1,0 +1,29 @@
+"""Deletes the history that a cluster no longer keeps."""
+
+from datetime import datetime, timedelta
+
+from scheduler_ui.clusters.batches import delete_in_batches
+from scheduler_ui.clusters.models import Cluster, UsageSample
+from scheduler_ui.clusters.usage import samples
+
+INTERVAL = timedelta(hours=1)
+DELAY_AFTER_CLOCK_JUMP = timedelta(days=1)
+
+
+def postpone_after_clock_jump(cluster: Cluster, now: datetime) -> None:
+    """Puts retention off for a day if `now` is far from the last sync, in either direction.
+
+    A clock that jumps ahead makes all history look old. We cannot tell that from an outage, so both count.
+    """
+    if cluster.synced_at and abs(now - cluster.synced_at) > INTERVAL + cluster.stale_after:
+        cluster.update(retention_due_at=now + DELAY_AFTER_CLOCK_JUMP)
+
+
+def delete_old_history(cluster: Cluster, now: datetime) -> None:
+    """Thins the samples, and deletes what ended or was dropped more than `keep_days` ago."""
+    samples.thin(cluster, now)
+    cutoff = now - timedelta(days=cluster.keep_days)
+    delete_in_batches(UsageSample.objects.filter(queue__in=cluster.queues.all(), end__lt=cutoff))
+    delete_in_batches(cluster.applications.filter(submitted_at__lt=cutoff, dropped_at__lt=cutoff))
+    delete_in_batches(cluster.queues.filter(removed_at__lt=cutoff))
+    cluster.record_change(retention_due_at=now + INTERVAL)

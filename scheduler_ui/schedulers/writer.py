@@ -1,0 +1,36 @@
+"""The interface for changing the config of a running scheduler."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+from msgspec import Struct
+
+from scheduler_ui.schedulers.model import Edit
+
+BeforeStopping = Callable[[list[Edit]], None]
+
+
+class Progress(Struct):
+    """How far a change of config has got."""
+
+    done: bool
+    message: str
+
+
+class ConfigWriter(ABC):
+    """Takes one scheduler from a base config to a target config, one step at a time.
+
+    A writer keeps no state between calls: each call reads the scheduler first, so it is safe to repeat after a crash.
+    `SchedulerRefused` means that the change cannot be made. Any other `SchedulerError` means "try again".
+    """
+
+    @abstractmethod
+    def advance(self, before_stopping: BeforeStopping) -> Progress:
+        """Takes the next step towards the target, and never waits.
+
+        Before it stops any queue, it calls `before_stopping` with the edits that would restart that queue.
+        """
+
+    @abstractmethod
+    def roll_back(self) -> bool:
+        """Undoes the steps taken so far. Returns False if it is too late, because the target is loaded."""

@@ -1,0 +1,108 @@
+"""Reads and writes a ResourceManager's config store, through its mutation API.
+
+Every change is sent as full keys, because `remove-queue` also deletes the keys of queues with similar names.
+`scheduler-conf/validate` is never called, because it puts the proposal's ACLs into effect.
+"""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from http import HTTPStatus
+
+from scheduler_ui.schedulers.http import Connection
+from scheduler_ui.schedulers.live import Reply, SchedulerRefused, SchedulerUnreachable
+from scheduler_ui.schedulers.yarn.config.parsing import xml_text
+from scheduler_ui.schedulers.yarn.live import replies
+
+Properties = dict[str, str]
+
+PATH = "ws/v1/cluster/scheduler-conf"
+HEADERS = {"Content-Type": "application/xml", "X-XSRF-HEADER": "scheduler-ui"}
+VERSION_ID = re.compile(rb'versionID"?\s*[:>]\s*"?(\d+)')  # Each release wraps it differently.
+MAX_QUOTED_BYTES = 2000
+
+
+class ChangeRejected(SchedulerRefused):
+    """The ResourceManager refused a change. The message quotes it."""
+
+
+class ConfigStore:
+    """The store as it was last read: its `properties`, and its `version`, which each change raises by one."""
+
+    def __init__(self, connection: Connection) -> None:
+        self.connection = connection
+        self.read()
+
+    def read(self) -> None:
+        self.version = self._read_version()
+        with failed_reads_as_unreachable():
+            stored = replies.decode(self.connection.get(PATH), replies.Properties).as_dict()
+        self.properties = {key: value for key, value in stored.items() if value}
+        if not self.properties:  # A real store lists root's queues at least.
+            raise SchedulerUnreachable("The answer to a request for the scheduler's config held no config.")
+
+    def write(self, properties: Properties) -> bool:
+        """Makes the store hold these properties, and the scheduler refresh. Returns whether ours was the only change.
+
+        The API has no compare-and-swap, so another writer can be noticed but not prevented.
+        """
+        old_version = self.version
+        old_properties = self.properties
+        if self._read_version() != old_version:
+            raise SchedulerUnreachable("The scheduler's config changed as we read it. We will look again.")
+        reply = self.connection.request("PUT", PATH, headers=HEADERS, content=_request_body(old_properties, properties))
+        if _is_rejection(reply):
+            words = reply.body[:MAX_QUOTED_BYTES].decode(errors="replace").strip()
+            raise ChangeRejected(f'"{words or reply.status}".', reply.status)
+        self.read()  # A gateway may have answered in the scheduler's place, so only the store shows what happened.
+        is_acknowledged = reply.status == HTTPStatus.OK and "html" not in reply.content_type
+        is_unchanged = (self.version, self.properties) == (old_version, old_properties)
+        if self.properties == properties:
+            has_arrived = is_acknowledged or not is_unchanged
+        else:  # Either someone else wrote right after us, or our change was lost.
+            has_arrived = is_acknowledged and not is_unchanged
+        if not has_arrived:
+            raise SchedulerUnreachable(
+                f"Our change was answered with status {reply.status}, but nothing changed. We will try again."
+            )
+        return old_version is None or self.version == old_version + 1
+
+    def _read_version(self) -> int | None:
+        """Returns the store's counter of changes, or None if this release has none."""
+        reply = self.connection.request("GET", f"{PATH}/version")
+        if reply.status == HTTPStatus.NOT_FOUND:
+            return None
+        if found := VERSION_ID.search(reply.body):
+            return int(found[1])
+        raise SchedulerUnreachable(f"The version of the scheduler's config could not be read (status {reply.status}).")
+
+
+@contextmanager
+def failed_reads_as_unreachable() -> Iterator[None]:
+    """Turns a refused read into a reason to try again, since it says nothing about the change that we are making."""
+    try:
+        yield
+    except SchedulerRefused as error:
+        raise SchedulerUnreachable(str(error)) from None
+
+
+def differing_keys(one: Properties, other: Properties) -> list[str]:
+    return sorted({key for key, _ in one.items() ^ other.items()})
+
+
+def _is_rejection(reply: Reply) -> bool:
+    """Returns whether a reply is the ResourceManager's own refusal of a change, and not a gateway's error page."""
+    if "html" in reply.content_type:
+        return False
+    if reply.status == HTTPStatus.INTERNAL_SERVER_ERROR:
+        return b"RemoteException" in reply.body
+    return reply.status in (HTTPStatus.BAD_REQUEST, HTTPStatus.FORBIDDEN)
+
+
+def _request_body(old: Properties, new: Properties) -> bytes:
+    """Builds the request that turns `old` into `new`. An entry with no value deletes its key."""
+    entries = []
+    for key in differing_keys(old, new):
+        value = f"<value>{xml_text(new[key])}</value>" if key in new else ""
+        entries.append(f"<entry><key>{xml_text(key)}</key>{value}</entry>")
+    return f"<sched-conf><global-updates>{''.join(entries)}</global-updates></sched-conf>".encode()
