@@ -13,9 +13,8 @@ from django.utils.html import strip_tags
 from scheduler_ui.accounts.models import Token
 from scheduler_ui.clusters.models import Application, Cluster, ConfigVersion, UsageSample
 from scheduler_ui.dashboard.presenters.formatting import before_and_after
-from scheduler_ui.dashboard.presenters.queue_status import Figures, Lens
+from scheduler_ui.dashboard.presenters.queue_status import Figures
 from scheduler_ui.dashboard.templatetags.pages import bar
-from scheduler_ui.schedulers.model import Share
 from tests.support.factories import TWO_TEAMS
 from tests.support.large_cluster import LEAF, addresses, large_cluster
 
@@ -68,16 +67,6 @@ def test_a_search_of_the_tree_keeps_ancestors(admin_client, large):
 
 def test_folded_siblings_are_all_listed_under_their_parent(admin_client, large):
     assert len(tree_of(admin_client.get(f"{LARGE}queues/?under=root.team-1"))) == 2 + 49
-
-
-@pytest.mark.parametrize(
-    ("used", "waited", "status"),
-    [(5, None, ""), (11, None, "borrowing"), (5, 10, "waiting"), (5, 90, "starved"), (10, 90, "limited")],
-)
-def test_a_queue_is_starved_after_a_minute_below_its_guarantee(planned, used, waited, status):
-    planned.is_example = True
-    share = Share(guaranteed={"memory-mb": 10}, used={"memory-mb": used})
-    assert Lens(planned, {}).status(share, waited and timezone.now() - timedelta(seconds=waited)) == status
 
 
 def test_a_bar_reads_out_its_figures_and_marks_overflow():

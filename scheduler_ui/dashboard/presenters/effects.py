@@ -9,8 +9,9 @@ from django.http import QueryDict
 from scheduler_ui.clusters.changes.diff import diff, settings_diff
 from scheduler_ui.clusters.changes.effects import gain, overuse
 from scheduler_ui.clusters.models import Change, Cluster, ConfigVersion, Size
+from scheduler_ui.clusters.usage.status import StatusRule
 from scheduler_ui.dashboard.presenters.formatting import before_and_after
-from scheduler_ui.dashboard.presenters.queue_status import Figures, Lens
+from scheduler_ui.dashboard.presenters.queue_status import Figures
 from scheduler_ui.schedulers.resources import Resources, format_amount
 
 EFFECTS_PER_PAGE = 50
@@ -34,14 +35,14 @@ def effects_of(
     if not changes:
         return {}
     shares = dict(cluster.queues.present().values_list("path", "partitions"))
-    weighed = Lens(cluster, query).weighed
+    rule = StatusRule(cluster)
 
     def use_of(change: Change) -> Resources:
         share = shares.get(change.path, {}).get(change.partition)
         return share.used if share else {}
 
     def overuse_of(change: Change) -> str:
-        used = {name: amount for name, amount in use_of(change).items() if name in weighed}
+        used = rule.enforced(use_of(change))
         return overuse(change, used) if used else ""
 
     overused = [change for change in changes if overuse_of(change)]

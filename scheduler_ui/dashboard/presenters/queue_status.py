@@ -2,16 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import NamedTuple
 
-from django.utils import timezone
-
 from scheduler_ui.clusters.models import Cluster
+from scheduler_ui.clusters.usage.status import StatusRule
 from scheduler_ui.schedulers.model import Share
-from scheduler_ui.schedulers.resources import excess
 
-PATIENCE = timedelta(seconds=60)
 SEVERITY = {"starved": 4, "limited": 3, "waiting": 2, "borrowing": 1, "": 0}
 COLUMNS = ("path", "partitions", "waiting_count", "waiting_since", "waiting_reason", "state", "creation_method")
 
@@ -66,10 +63,7 @@ class Lens:
         self.resources = list(dict.fromkeys([scheduler.memory, scheduler.cores, *others]))
         self.resource = next((name for name in self.resources if name == query.get("resource")), scheduler.memory)
         self.runs_nothing = not (cluster.is_live or cluster.is_example)
-        self.overdue = timezone.now() - PATIENCE
-        # A scheduler may ignore cores, and then sets no limit on them. Root alone may have no limits at all.
-        top = cluster.queues.present().order_by("pk").values_list("limits", flat=True)[:2]
-        self.weighed = {limit.resource for limits in top for limit in limits} - {""} or set(self.resources)
+        self.rule = StatusRule(cluster)
 
     def standing(self, row: tuple, *, where_it_waits: bool = False) -> Standing:
         """From a queue's `COLUMNS`."""
@@ -84,15 +78,7 @@ class Lens:
         return Standing(path, partition, share, figures, count, since, reason, state, creation != "static", status)
 
     def status(self, share: Share, waiting_since: datetime | None) -> str:
-        if not (waiting_since or any(share.used.values())):
-            return ""
-        owed = {name: amount for name, amount in share.guaranteed.items() if amount and name in self.weighed}
-        if waiting_since is None:
-            return "borrowing" if excess(share.used, owed) else ""
-        if waiting_since > self.overdue or self.runs_nothing:
-            return "waiting"
-        is_below = owed and all(share.used.get(name, 0) < amount for name, amount in owed.items())
-        return "starved" if is_below else "limited"
+        return self.rule.status(share, waiting_since).removeprefix("ok")
 
     def all_figures(self, share: Share) -> list[Figures]:
         return [Figures.of(share, resource) for resource in self.resources]
