@@ -1,4 +1,6 @@
-from typing import Annotated, Any
+"""`POST /api/v1/evaluate/`, which says what a config would do and stores nothing."""
+
+from typing import Annotated
 
 import msgspec
 from drf_spectacular.utils import extend_schema
@@ -11,10 +13,18 @@ from rest_framework.views import APIView
 
 from api.formats import read_body
 from api.v1.schema import schema_of
-from scheduler_ui.schedulers import NAMES, get_scheduler
+from scheduler_ui.schedulers import NAMES, all_schedulers, get_scheduler
 from scheduler_ui.schedulers.files import find_config
-from scheduler_ui.schedulers.model import Evaluation, Finding, Scenario, Submission, UnusableInput
-from scheduler_ui.schedulers.yarn.config.parsing import write_lines
+from scheduler_ui.schedulers.findings import refusal
+from scheduler_ui.schedulers.model import (
+    Evaluation,
+    FoundConfig,
+    NoConfigFound,
+    Scenario,
+    Submission,
+    TextOrProperties,
+    UnusableInput,
+)
 
 MAX_SUBMISSIONS = 10_000
 MAX_PARTITIONS = 1000
@@ -24,7 +34,7 @@ Properties = dict[str, str | int | float | bool]
 
 
 class Question(Struct):
-    """What would this config do? `config` is a file's whole text, or for YARN a map of properties."""
+    """A config and the cluster to evaluate it on. `config` is a file's whole text, or for YARN a map of properties."""
 
     config: str | Properties
     scheduler: str | None = None
@@ -37,7 +47,7 @@ class Question(Struct):
 
 
 class Evaluate(APIView):
-    """What a config would do. Stores nothing."""
+    """Says what a config would do. Stores nothing."""
 
     permission_classes = [IsAuthenticated]
 
@@ -47,32 +57,60 @@ class Evaluate(APIView):
         if question.scheduler not in (None, *NAMES):
             raise ValidationError({"scheduler": [f"One of: {', '.join(NAMES)}."]})
         try:
-            return Response(answer(question))
+            return Response(_evaluate(question))
         except UnusableInput as error:
-            return Response(Evaluation(valid=False, findings=[Finding("error", str(error))]))
+            return Response(refusal(error))
 
 
-def answer(question: Question) -> Evaluation:
-    kind, site = question.scheduler, _as_text(question.site)
-    config, current = _as_text(question.config), _as_text(question.current)
-    if isinstance(current, str):
-        kind, current, _, running_site = find_config(current, scheduler=kind)
-        site = running_site | site
+def _evaluate(question: Question) -> Evaluation:
+    kind = question.scheduler
+    site: dict[str, str] = {}
+    current: TextOrProperties | None = None
+    if isinstance(question.current, str):
+        kind, current, _, site = _find_config(question.current, None, kind)
+    elif question.current is not None:
+        kind, current = _read_properties(question.current, kind)
+
     found = None
-    if isinstance(config, str):
-        found = find_config(config, write_lines(current) if isinstance(current, dict) else current, kind)
-        kind, config, site = found.scheduler, found.text, found.site | site
+    config: TextOrProperties
+    if isinstance(question.config, str):
+        found = _find_config(question.config, current, kind)
+        kind = found.scheduler
+        config = found.text
+        site = site | found.site
+    else:
+        kind, config = _read_properties(question.config, kind)
+
+    scheduler = get_scheduler(kind)
+    site = site | scheduler.used_site_settings(_with_text_values(question.site))
     scenario = Scenario(
         config, question.resources, site, current, question.submit, release=question.release, explain=question.explain
     )
-    evaluation = get_scheduler(kind or "yarn").evaluate(scenario)
+    evaluation = scheduler.evaluate(scenario)
     for finding in evaluation.findings:
         finding.line = found.file_line(finding.line) if found else None
     return evaluation
 
 
-def _as_text(given: Any) -> Any:
-    """In a map of properties, people write `50` and `true` without quotes."""
-    if not isinstance(given, dict):
-        return given
-    return {key: each if isinstance(each, str) else msgspec.json.encode(each).decode() for key, each in given.items()}
+def _find_config(text: str, current: TextOrProperties | None, kind: str | None) -> FoundConfig:
+    """Returns the config in a file's text. An empty file, or the like, counts as one if the scheduler accepts it."""
+    try:
+        return find_config(text, current, kind)
+    except NoConfigFound:
+        if kind and get_scheduler(kind).evaluate(Scenario(text)).valid:
+            return FoundConfig(kind, text, lines=0, site={})
+        raise
+
+
+def _read_properties(properties: Properties, kind: str | None) -> tuple[str, dict[str, str]]:
+    """Returns the name of the scheduler that a map of properties is for, and the properties that are its own."""
+    kind = kind or next(scheduler.name for scheduler in all_schedulers() if scheduler.takes_properties)
+    return kind, get_scheduler(kind).extract_properties(_with_text_values(properties))
+
+
+def _with_text_values(properties: Properties) -> dict[str, str]:
+    """Converts the numbers and booleans in a map of properties to text, as people write `50` and `true` unquoted."""
+    return {
+        key: value if isinstance(value, str) else msgspec.json.encode(value).decode()
+        for key, value in properties.items()
+    }

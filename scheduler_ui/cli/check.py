@@ -1,9 +1,9 @@
-"""`scheduler-ui check`: the verdict on config files. It imports no Django, so that it starts quickly."""
+"""The `scheduler-ui check` command, which validates config files. It imports no Django, to start quickly."""
 
 import argparse
 import io
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -12,22 +12,25 @@ import msgspec
 from scheduler_ui.cli import terminal
 from scheduler_ui.schedulers import get_scheduler
 from scheduler_ui.schedulers.files import find_config, parse_resources, read_site
-from scheduler_ui.schedulers.files.includes import Includer, has_includes, read_text
+from scheduler_ui.schedulers.files.includes import ConfigFile
+from scheduler_ui.schedulers.findings import RefusedConfig, refusal
 from scheduler_ui.schedulers.model import Evaluation, Finding, Scenario, UnusableInput
 
-VALID, REFUSED, UNREADABLE = 0, 1, 2
-
-Locator = Callable[[int], tuple[Path, int]]
+# Exit statuses.
+VALID = 0
+REFUSED = 1
+UNREADABLE = 2
 
 
 def main(argv: list[str]) -> int:
-    options = _parser().parse_intermixed_args(argv)
+    """Checks each file that the arguments name, and returns the highest exit status."""
+    options = _build_parser().parse_intermixed_args(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # A pipe on Windows cannot take the tree's lines.
-    return max([_check(path, options) for path in options.files])
+        sys.stdout.reconfigure(errors="replace")  # A pipe on Windows cannot encode the lines that draw the tree.
+    return max([_check_file(path, options) for path in options.files])
 
 
-def _parser() -> argparse.ArgumentParser:
+def _build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="scheduler-ui check",
         description="Says whether the scheduler would take a config, and what each queue gets.",
@@ -50,63 +53,68 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _check(path: Path, options: argparse.Namespace) -> int:
+def _check_file(path: Path, options: argparse.Namespace) -> int:
+    """Prints the result for one file, and returns its exit status."""
     try:
-        evaluation, files = _evaluate(path, options)
+        file = ConfigFile(path)
+        evaluation = _evaluate(file.text, options)
     except UnusableInput as error:
         finding = Finding("error", str(error))
         terminal.print_finding(finding, str(path), sys.stderr)
         if options.format == "json":
-            _print_json(Evaluation(False, [finding]))
+            _print_json(Evaluation(valid=False, findings=[finding]))
         return UNREADABLE
+    sources = [_locate_finding(finding, file) for finding in evaluation.findings]
     if options.format == "json":
         _print_json(evaluation)
     else:
         if len(options.files) == 1:
             terminal.print_trees(evaluation.queues)
-        for finding, file in zip(evaluation.findings, files, strict=True):
-            terminal.print_finding(finding, str(file))
-        terminal.show(f"{path}: {terminal.verdict(evaluation)}")
-    return REFUSED if not evaluation.valid or (options.strict and evaluation.findings) else VALID
+        for finding, source in zip(evaluation.findings, sources, strict=True):
+            terminal.print_finding(finding, str(source))
+        terminal.show(f"{path}: {terminal.format_verdict(evaluation)}")
+    if not evaluation.valid or (options.strict and evaluation.findings):
+        return REFUSED
+    return VALID
 
 
-def _evaluate(path: Path, options: argparse.Namespace) -> tuple[Evaluation, list[Path]]:
-    """Also gives the file that each finding's line is in."""
-    current, site = None, {}
+def _evaluate(text: str, options: argparse.Namespace) -> Evaluation:
+    """Evaluates the config in a file's text, on the cluster that the options describe."""
+    current = None
+    kind = None
+    current_site: dict[str, str] = {}
+    given_site: dict[str, str] = {}
     if options.current:
-        with _blaming("--current"):
-            current = find_config(_read(options.current)[0])
+        with _errors_naming("--current"):
+            kind, current, _, current_site = find_config(ConfigFile(options.current).text)
     if options.site:
-        with _blaming("--site"):
-            site = read_site(_read(options.site)[0])
-    text, locate = _read(path)
-    found = find_config(text, current.text if current and current.scheduler == "yarn" else None)
-    if current and current.scheduler != found.scheduler:
-        raise UnusableInput(f"This is a {found.scheduler} config, and --current is a {current.scheduler} one.")
-    with _blaming("--resources"):
+        with _errors_naming("--site"):
+            given_site = read_site(ConfigFile(options.site).text)
+    try:
+        found = find_config(text, current, kind)
+    except RefusedConfig as error:
+        return refusal(error)
+    with _errors_naming("--resources"):
         resources = parse_resources(options.resources, found.scheduler)
-    site = (current.site if current else {}) | found.site | site
-    scenario = Scenario(found.text, resources, site, current.text if current else None, release=options.release)
-    evaluation, files = get_scheduler(found.scheduler).evaluate(scenario), []
+    site = current_site | found.site | given_site
+    scenario = Scenario(found.text, resources, site, current, release=options.release)
+    evaluation = get_scheduler(found.scheduler).evaluate(scenario)
     for finding in evaluation.findings:
-        line = found.file_line(finding.line)
-        file, finding.line = locate(line) if line else (path, None)
-        files.append(file)
-    return evaluation, files
+        finding.line = found.file_line(finding.line)
+    return evaluation
 
 
-def _read(path: Path) -> tuple[str, Locator]:
-    text = read_text(path)
-    if not has_includes(text):
-        return text, lambda line: (path, line)
-    includer = Includer(path)
-    includer.expand(text, path)
-    lines = includer.lines
-    return "\n".join(line.text for line in lines), lambda line: lines[min(line, len(lines)) - 1][1:]
+def _locate_finding(finding: Finding, file: ConfigFile) -> Path:
+    """Returns the file that a finding is in, which may be an included one, and sets its line to the line there."""
+    if not finding.line:
+        return file.path
+    path, finding.line = file.locate(finding.line)
+    return path
 
 
 @contextmanager
-def _blaming(option: str) -> Iterator[None]:
+def _errors_naming(option: str) -> Iterator[None]:
+    """Puts the option's name before the message of any `UnusableInput`."""
     try:
         yield
     except UnusableInput as error:

@@ -1,17 +1,28 @@
-"""All that the rest of the product may ask of a scheduler."""
+"""The interface that each scheduler implements. Code outside `schedulers` uses a scheduler only through it."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec import Struct
 
 from scheduler_ui.schedulers.live import ApplicationDetails, Client, Credentials, Limit
-from scheduler_ui.schedulers.model import Edit, Evaluation, Queue, Scenario, TemplateKind
+from scheduler_ui.schedulers.model import (
+    Edit,
+    Evaluation,
+    FoundConfig,
+    Queue,
+    Scenario,
+    TemplateKind,
+    TextOrProperties,
+)
+
+if TYPE_CHECKING:
+    from scheduler_ui.schedulers.files.wrappers import WrappedConfig, Wrapper
 
 
 class Field(NamedTuple):
-    """A setting that forms offer by name."""
+    """A queue setting that gets its own field in forms."""
 
     setting: str
     label: str
@@ -19,82 +30,124 @@ class Field(NamedTuple):
 
 
 class Export(NamedTuple):
+    """A config as a file to download."""
+
     filename: str
     text: str
     rollout: str  # The shell command that puts the file in force.
 
 
 class Step(Struct):
+    """One step of putting a new config in force."""
+
     text: str
     needs_restart: bool = False
 
 
 class Scheduler(ABC):
-    """`config` is the bare text that `files.find_config` gives. Bad input raises `UnusableInput`."""
+    """One kind of scheduler, such as YARN.
+
+    A `config` argument is the text that `files.find_config` returns. Bad input raises `UnusableInput`. Each method
+    imports the modules that it needs when it is called, so that `scheduler-ui check` starts quickly.
+    """
 
     name: str
     title: str
+    config_description: str  # Completes "This file holds no ...".
     default_partition: str
-    memory: str  # The names of its two main resources.
-    cores: str
-    states: tuple[str, ...]  # Of applications.
-    waiting_state: str  # That of one which was accepted and has not started.
+    memory: str  # Its name for memory.
+    cores: str  # Its name for CPU.
+    states: tuple[str, ...]  # The states of an application.
+    waiting_state: str  # The state of an application that was accepted and has not started.
     rejected_state: str
-    share_fields: tuple[Field, ...]  # The guarantee, then the maximum: siblings edit these together.
+    share_fields: tuple[Field, ...]  # The guarantee, then the maximum. One form edits these for all siblings.
     queue_fields: tuple[Field, ...]
     template_prefixes: dict[TemplateKind, str]  # A template's property `p` is the setting `prefix + p`.
-    export_formats: tuple[str, ...]  # The usual one first.
-    controls_applications = False  # Whether its API can kill and move them.
+    export_formats: tuple[str, ...]  # The default comes first.
+    controls_applications = False  # Whether its API can kill and move applications.
+    takes_properties = False  # Whether a map of properties can stand for its config.
+
+    # Reading uploads
 
     @abstractmethod
-    def evaluate(self, scenario: Scenario) -> Evaluation:
-        """The scheduler's verdict and numbers. A config that does not parse gives a finding, not an exception."""
+    def is_own_file(self, text: str) -> bool:
+        """Checks whether the text is this scheduler's own kind of file, even a broken one, and not a wrapper."""
 
     @abstractmethod
-    def written(self, config: str, queue: str, partition: str | None = None) -> dict[str, str]:
-        """The settings that the config writes for one queue, or for "" the global ones, as `Edit` names them."""
+    def find_in_wrapper(self, wrapper: "Wrapper") -> list["WrappedConfig"]:
+        """Returns this scheduler's configs inside another tool's JSON or YAML file."""
 
     @abstractmethod
-    def children(self, config: str, queue: str, partition: str | None = None) -> dict[str, dict[str, str]]:
-        """What `written` gives for each child that the config lists, by path, in the config's order."""
+    def extract_config(self, found: FoundConfig, current: TextOrProperties | None) -> FoundConfig:
+        """Returns a whole config with nothing in it that is not the scheduler's. `current` completes a fragment."""
 
-    @abstractmethod
-    def edit(self, config: str, edits: Sequence[Edit]) -> str:
-        """The new text, in which only the edited lines differ. It may well be invalid."""
+    def extract_properties(self, properties: dict[str, str]) -> dict[str, str]:
+        """Returns a map of properties without those that are not the scheduler's."""
+        return properties
 
-    @abstractmethod
-    def transfer(
-        self, scenario: Scenario, queue: str, points: float, donors: Sequence[str], partition: str
-    ) -> list[Edit]:
-        """Gives `queue` `points` percent of its parent, from `donors` (none means all siblings) in proportion."""
-
-    @abstractmethod
-    def export(self, config: str, form: str) -> Export: ...
-
-    @abstractmethod
-    def same_config(self, one: str, other: str) -> bool:
-        """Whether the scheduler reads both alike, whatever their layout."""
-
-    @abstractmethod
-    def preempts(self, config: str, site: Mapping[str, str], partition: str) -> bool | None:
-        """Whether preemption is on in this partition, though single queues may opt out. None if unknown."""
-
-    @abstractmethod
-    def connect(self, urls: Sequence[str], credentials: Credentials) -> Client: ...
-
-    @abstractmethod
-    def application_details(self, document: bytes) -> ApplicationDetails: ...
-
-    @abstractmethod
-    def foresee_limits(
-        self, config: str, queues: Mapping[str, Queue], limits: Mapping[str, list[Limit]]
-    ) -> dict[str, list[int]]:
-        """What each of a live cluster's limits would allow under `config`, which gives `queues`."""
+    def read_site(self, text: str) -> dict[str, str] | None:
+        """Returns all the site settings in a file, or None if it holds none for this scheduler."""
+        return None
 
     def used_site_settings(self, site: Mapping[str, str]) -> dict[str, str]:
         """Returns the site settings that we read. Store no others: they may hold passwords."""
         return {}
 
+    # Evaluating and editing a config
+
+    @abstractmethod
+    def evaluate(self, scenario: Scenario) -> Evaluation:
+        """Returns the scheduler's verdict and each queue's numbers. A config that does not parse gives a finding."""
+
+    @abstractmethod
+    def written(self, config: str, queue: str, partition: str | None = None) -> dict[str, str]:
+        """Returns the settings that the config writes for a queue, as `Edit` names them. "" gives the global ones."""
+
+    @abstractmethod
+    def children(self, config: str, queue: str, partition: str | None = None) -> dict[str, dict[str, str]]:
+        """Returns the written settings of each child of a queue, by path, in the config's order."""
+
+    @abstractmethod
+    def edit(self, config: str, edits: Sequence[Edit]) -> str:
+        """Returns the config with the edits applied. Only the edited lines differ, and the result may be invalid."""
+
+    @abstractmethod
+    def transfer(
+        self, scenario: Scenario, queue: str, points: float, donors: Sequence[str], partition: str
+    ) -> list[Edit]:
+        """Returns the edits that give a queue `points` percent more of its parent's capacity.
+
+        The `donors` give it up in proportion to what they have. With no donors, all the queue's siblings do.
+        """
+
+    @abstractmethod
+    def export(self, config: str, form: str) -> Export:
+        """Returns the config as a file in one of the `export_formats`."""
+
+    @abstractmethod
+    def same_config(self, one: str, other: str) -> bool:
+        """Checks whether the scheduler reads two configs alike, whatever their layout."""
+
+    @abstractmethod
+    def preempts(self, config: str, site: Mapping[str, str], partition: str) -> bool | None:
+        """Checks whether preemption is on in a partition, though single queues may opt out. None means unknown."""
+
+    # Live clusters
+
+    @abstractmethod
+    def connect(self, urls: Sequence[str], credentials: Credentials) -> Client:
+        """Returns a client for the scheduler at these addresses."""
+
+    @abstractmethod
+    def application_details(self, document: bytes) -> ApplicationDetails:
+        """Returns what an application's page shows, from the JSON that the scheduler reported for it."""
+
+    @abstractmethod
+    def foresee_limits(
+        self, config: str, queues: Mapping[str, Queue], limits: Mapping[str, list[Limit]]
+    ) -> dict[str, list[int]]:
+        """Predicts what each of a live cluster's limits would allow under a new config, whose queues are `queues`."""
+
     def rollout_plan(self, scenario: Scenario) -> tuple[list[Step], Scenario]:
-        """The steps from `scenario.current` to `scenario.config`, and the scenario that the last of them meets."""
+        """Returns the steps from `scenario.current` to `scenario.config`, and the scenario at the last step."""
         return [Step("Load the new config.")], scenario

@@ -1,4 +1,4 @@
-"""What both engines need to word a finding."""
+"""Errors and wording helpers that every scheduler uses for its findings."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -11,32 +11,48 @@ MAX_CANDIDATES = 200
 
 
 class UnusableLine(UnusableInput):
-    def __init__(self, message: str, line: int) -> None:
+    """Unusable input, with the number of the line at fault where that is known."""
+
+    def __init__(self, message: str, line: int | None) -> None:
         super().__init__(message)
         self.line = line
 
 
+class RefusedConfig(UnusableLine):
+    """A file that the scheduler would refuse, and that we cannot keep as a draft because it holds other things too."""
+
+
 def refusal(error: UnusableInput) -> Evaluation:
+    """Returns an invalid evaluation whose only finding is the error."""
     line = error.line if isinstance(error, UnusableLine) else None
-    return Evaluation(False, [Finding("error", str(error), line=line)])
+    return Evaluation(valid=False, findings=[Finding("error", str(error), line=line)])
 
 
-def closest(word: str, known: Iterable[str]) -> str:
-    """The one that `word` is likely a slip for, or ""."""
-    candidates = [each[:100] for each in islice(known, MAX_CANDIDATES)]
-    return next(iter(get_close_matches(word[:100], candidates, n=1, cutoff=0.75)), "")
+def closest_match(word: str, known: Iterable[str]) -> str:
+    """Returns the known word that `word` is most likely a typo of, or "" if none is close."""
+    candidates = [candidate[:100] for candidate in islice(known, MAX_CANDIDATES)]
+    matches = get_close_matches(word[:100], candidates, n=1, cutoff=0.75)
+    return matches[0] if matches else ""
 
 
 def suggestion(word: str, known: Iterable[str], prefix: str = "") -> str:
-    """A sentence to append, or ""."""
-    return f" Did you mean {prefix}{meant}?" if (meant := closest(word, known)) else ""
+    """Returns " Did you mean ...?" to append to a message, or "" if no known word is close."""
+    match = closest_match(word, known)
+    return f" Did you mean {prefix}{match}?" if match else ""
 
 
 def version_of(release: str, unknown: tuple[int, int]) -> tuple[int, int]:
-    numbered = re.match(r"v?([1-9][0-9]?)\.([0-9]{1,3})", release)
-    return (int(numbered[1]), int(numbered[2])) if numbered else unknown
+    """Returns the major and minor number of a release such as "3.4.1", or `unknown` if it has none."""
+    numbers = re.match(r"v?([1-9][0-9]?)\.([0-9]{1,3})", release)
+    return (int(numbers[1]), int(numbers[2])) if numbers else unknown
 
 
 def listing(items: Sequence[str], separator: str = ", ", most: int = 6) -> str:
+    """Joins the first few items for a message, and counts the rest: "a, b and 3 more"."""
     more = f" and {len(items) - most:,} more" if len(items) > most else ""
     return separator.join(items[:most]) + more
+
+
+def format_count(count: int, noun: str) -> str:
+    """Returns the count with its noun, such as "1 queue" or "1,200 queues"."""
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"

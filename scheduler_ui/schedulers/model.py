@@ -1,6 +1,6 @@
-"""What every scheduler's engine takes and gives. Field names are those of the `evaluate` API."""
+"""The inputs and results that all schedulers' engines share. Field names are those of the `evaluate` API."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -11,10 +11,30 @@ MAX_QUEUES = 50_000
 MAX_DEPTH = 100
 
 TemplateKind = Literal["common", "leaf", "parent", "legacy"]
+TextOrProperties = str | dict[str, str]  # A config as its file's text, or as a map of properties.
 
 
 class UnusableInput(ValueError):
     """Text or an edit that we cannot work with. The message names the cause, for the user."""
+
+
+class NoConfigFound(UnusableInput):
+    """A file that holds no scheduler config."""
+
+
+class FoundConfig(NamedTuple):
+    """The config in an uploaded file."""
+
+    scheduler: str
+    text: str
+    lines: int | dict[int, int] | None  # Maps a line of `text` to the file's: an offset, a table, or None if unknown.
+    site: dict[str, str]  # The site settings that the same file holds.
+
+    def file_line(self, line: int | None) -> int | None:
+        """Returns the line of the uploaded file that a line of `text` came from, if that is known."""
+        if line is None or self.lines is None:
+            return None
+        return self.lines.get(line) if isinstance(self.lines, dict) else line + self.lines
 
 
 class Edit(Struct, frozen=True):
@@ -28,6 +48,8 @@ class Edit(Struct, frozen=True):
 
 
 class Finding(Struct):
+    """An error or a warning about a config."""
+
     level: Literal["error", "warning"]  # An error means that the scheduler would refuse the config.
     message: str
     queue: str = ""
@@ -38,6 +60,8 @@ class Finding(Struct):
 
 
 class Submission(Struct):
+    """An application to place in a queue."""
+
     user: str = "user"
     groups: list[str] = []
     queue: str | None = None  # None asks for no queue in particular.
@@ -46,22 +70,22 @@ class Submission(Struct):
 
 
 class Scenario(Struct):
-    """A config and the cluster that it meets."""
+    """A config to evaluate, with the cluster that it would run on."""
 
-    config: str | dict[str, str]
+    config: TextOrProperties
     resources: dict[str, Resources] = {}  # By partition.
     site: dict[str, str] = {}
-    current: str | dict[str, str] | None = None  # The config now running: with it, a refresh; without, a start.
+    current: TextOrProperties | None = None  # The running config. With it we judge a refresh, and without it a start.
     submit: list[Submission] = []
     auto_created: list[str] = []  # Leaves that exist already, though no config lists them.
     stopped: list[str] = []  # Queues that are stopped now, whatever `current` says.
     kept_weights: dict[str, dict[str, float]] = {}  # Each `Share.kept_weight` now, by path and partition.
-    release: str = ""  # The scheduler's, where known.
+    release: str = ""  # The scheduler's version, if known.
     explain: bool = False
 
 
 class Share(Struct):
-    """What a queue has in one partition."""
+    """A queue's guarantee, maximum and use in one partition."""
 
     guaranteed: Resources = {}
     maximum: Resources = {}  # As the scheduler reports it.
@@ -77,6 +101,8 @@ class Share(Struct):
 
 
 class Setting(Struct):
+    """The value that a setting has on a queue, and where that value comes from."""
+
     name: str
     value: str
     origin: Literal["here", "inherited", "template", "default"]
@@ -93,17 +119,23 @@ class Grant(Struct):
 
 
 class Arithmetic(Struct):
+    """Sentences that show how a queue's guarantee and maximum are worked out."""
+
     guaranteed: str
     maximum: str
 
 
 class Explanation(Struct):
+    """Where a queue's settings, numbers and access come from."""
+
     settings: list[Setting] = []
     arithmetic: dict[str, Arithmetic] = {}  # By partition.
     access: list[Grant] = []
 
 
 class Queue(Struct):
+    """A queue as the scheduler would run it."""
+
     path: str
     type: Literal["parent", "leaf"]
     mode: str = "unknown"
@@ -121,7 +153,7 @@ class Queue(Struct):
 
 
 class Template(Struct):
-    """A template as the config writes it, under a parent's path or a wildcard path."""
+    """The settings for auto-created queues, as the config writes them under a parent's path or a wildcard path."""
 
     path: str
     kind: TemplateKind
@@ -129,6 +161,8 @@ class Template(Struct):
 
 
 class Evaluation(Struct):
+    """What the scheduler would do with a config: its verdict, its queues and where it places submissions."""
+
     valid: bool
     findings: list[Finding] = []
     placements: list[str | None] = []

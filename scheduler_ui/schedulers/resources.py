@@ -1,4 +1,4 @@
-"""Amounts of resources, under each scheduler's own names and units, and how people read them."""
+"""Adds, compares and formats amounts of resources, which keep each scheduler's own names and units."""
 
 from collections.abc import Iterable
 
@@ -10,6 +10,7 @@ BINARY_UNITS = ("B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB")
 
 
 def total(parts: Iterable[Resources]) -> Resources:
+    """Returns the sum of each resource."""
     summed: Resources = {}
     for part in parts:
         for name, amount in part.items():
@@ -18,23 +19,25 @@ def total(parts: Iterable[Resources]) -> Resources:
 
 
 def excess(amounts: Resources, limit: Resources) -> Resources:
-    """How far `amounts` goes past `limit`. A resource absent from `limit` is unbounded."""
+    """Returns how far each amount goes past its limit, where it does. A resource absent from `limit` is unbounded."""
     return {name: amount - limit[name] for name, amount in amounts.items() if amount > limit.get(name, amount)}
 
 
 def format_amount(name: str, amount: float, figures: int = 3) -> str:
-    """Such as `538 GiB`, `2.5 cores` or `4 yarn.io/gpu`."""
+    """Formats an amount for people, such as `538 GiB`, `2.5 cores` or `4 yarn.io/gpu`."""
     if name in UNITS_PER_CORE:
         cores = f"{amount / UNITS_PER_CORE[name]:,.3f}".rstrip("0").rstrip(".")
         return f"{cores} core" if cores in ("1", "-1") else f"{cores} cores"
     if name not in BYTES_PER_UNIT:
         return f"{amount:,.0f} {name}"
     size = amount * BYTES_PER_UNIT[name]
-    power = min(max(int(abs(size)).bit_length() - 1, 0) // 10, len(BINARY_UNITS) - 1)
+    power_of_two = max(int(abs(size)).bit_length() - 1, 0)
+    power = min(power_of_two // 10, len(BINARY_UNITS) - 1)
     size /= 1024**power
     number = f"{size:,.0f}" if abs(size) >= 10 ** (figures - 1) else f"{size:.{figures}g}"
     return f"{number} {BINARY_UNITS[power]}"
 
 
 def format_resources(amounts: Resources) -> str:
+    """Formats amounts for people, such as `64 GiB, 16 cores`."""
     return ", ".join(format_amount(name, amount) for name, amount in amounts.items())

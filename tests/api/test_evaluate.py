@@ -2,6 +2,7 @@ import pytest
 
 from scheduler_ui.clusters.models import Cluster
 from tests.judges.compare import judge
+from tests.schedulers.yunikorn.engine.test_agreement import LAYOUTS
 from tests.support.factories import TWO_TEAMS, core_cases
 
 EVALUATE = "/api/v1/evaluate/"
@@ -23,6 +24,11 @@ def test_a_config_that_would_be_refused_is_still_a_200(api):
 def test_text_that_is_no_config_gives_a_finding(api):
     reply = api.post(EVALUATE, {"config": "hello"}).json()
     assert (reply["valid"], reply["findings"][0]["level"]) == (False, "error")
+
+
+@pytest.mark.parametrize(("config", "valid"), LAYOUTS.values(), ids=LAYOUTS)
+def test_searching_an_upload_for_its_config_keeps_yunikorns_verdict(api, config, valid):
+    assert api.post(EVALUATE, {"scheduler": "yunikorn", "config": config}).json()["valid"] is valid
 
 
 def test_numbers_in_a_map_need_no_quotes(api):

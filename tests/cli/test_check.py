@@ -87,6 +87,11 @@ def test_a_fragment_needs_the_current_config(check):
     assert (status, "40%" in output) == (0, True)
 
 
+def test_a_key_that_yunikorn_refuses_is_a_verdict_with_a_line(check):
+    status, output = check("q", q=f"image: x\n{CONFIG}")
+    assert (status, output.split(" ")[:2]) == (1, ["q:1:", "error:"])
+
+
 def test_current_makes_it_a_reload(check):
     assert check("new --current old", new=CONFIG.replace("name: default", "name: other"), old=CONFIG)[0] == 1
 
@@ -136,9 +141,10 @@ def test_a_config_cannot_steer_the_terminal(check):
 
 
 @pytest.mark.parametrize("config", [XML, CONFIG], ids=["yarn", "yunikorn"])
-def test_check_loads_no_web_library(tmp_path, config):
+def test_check_loads_no_web_library_and_one_engine(tmp_path, config):
     (tmp_path / "config").write_text(config)
     program = "import sys; from scheduler_ui.cli.check import main; main(sys.argv[1:]); print(*sys.modules)"
     words = subprocess.check_output([sys.executable, "-c", program, tmp_path / "config"], text=True).split()
     assert "scheduler_ui.cli.check" in words
     assert not {"django", "celery", "httpx"} & set(words)
+    assert len([word for word in words if word.endswith(".engine.evaluate")]) == 1

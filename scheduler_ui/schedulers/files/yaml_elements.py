@@ -1,4 +1,4 @@
-"""YAML or JSON as a tree that keeps each scalar's literal text and each node's place, within limits."""
+"""Parses YAML or JSON into a tree of elements that keep their literal text and their place in the file."""
 
 from collections.abc import Iterator
 from typing import Any, Literal
@@ -10,9 +10,9 @@ from scheduler_ui.schedulers.findings import UnusableLine
 from scheduler_ui.schedulers.model import MAX_DEPTH, UnusableInput
 
 MAX_NESTING = 2 * MAX_DEPTH + 20  # A queue takes two levels: its map and the list of its children.
-MAX_NODES = 3_000_000
-MAX_ALIASED = 10_000_000  # Characters that aliases may repeat, counting each node as NODE_WEIGHT more.
-NODE_WEIGHT = 10
+MAX_ELEMENTS = 3_000_000
+MAX_ALIASED_CHARACTERS = 10_000_000
+CHARACTERS_PER_ELEMENT = 10  # What each element that an alias repeats counts for, on top of its text.
 NULLS = frozenset(("", "~", "null", "Null", "NULL"))
 CORE_TAG = "tag:yaml.org,2002:"
 HINTS = {
@@ -25,111 +25,133 @@ HINTS = {
 
 
 class BadYaml(UnusableLine):
+    """A YAML syntax error. `problem` must not quote a wrapper's text, which may hold a password."""
+
     def __init__(self, problem: str, line: int) -> None:
         super().__init__(f"The YAML cannot be read at line {line}: {problem}.", line)
 
 
-class Node(Struct, gc=False):  # An alias cannot name an unfinished node, so there are no cycles.
+class Element(Struct, gc=False):  # An alias cannot name an element that contains it, so there are no cycles.
+    """A scalar, a list or a map."""
+
     kind: Literal["scalar", "list", "map"]
     text: str
-    children: list["Node"]  # A map's keys and values alternate.
-    style: str  # A scalar's quote or block sign, "flow" for a collection in brackets, else "".
+    children: list["Element"]  # In a map, keys and values alternate.
+    style: str  # A scalar's quote or block sign, "flow" for a collection in brackets, or "".
     tag: str | None
     anchor: str | None
     start: int
     end: int
-    line: int  # From 1.
-    is_alias: bool = False  # Then the place is that of the `*name`, and the content that of its anchor.
+    line: int  # Counts from 1.
+    is_alias: bool = False  # An alias has the place of its `*name`, and the content of its anchor.
 
     @property
     def is_null(self) -> bool:
         if self.text not in NULLS or self.kind != "scalar":
             return False
-        return not self.style if self.tag in (None, "!") else self.tag == CORE_TAG + "null"
+        if self.tag in (None, "!"):
+            return not self.style
+        return self.tag == CORE_TAG + "null"
 
-    def pairs(self) -> Iterator[tuple["Node", "Node"]]:
-        each = iter(self.children)
-        return zip(each, each, strict=False)
+    def pairs(self) -> Iterator[tuple["Element", "Element"]]:
+        """Yields each key of a map with its value."""
+        children = iter(self.children)
+        return zip(children, children, strict=False)
 
 
-def documents(text: str) -> Iterator[Node]:
-    """Reads no further than it is asked to, so a later document's mistakes do not matter to the first."""
-    if sum(map(text.count, ",:\n")) > MAX_NODES:  # About one for each element, and far quicker to count.
-        raise UnusableInput(f"The text holds more than {MAX_NODES:,} commas, colons and line breaks.")
+def parse_documents(text: str) -> Iterator[Element]:
+    """Yields the top element of each YAML document. A document is parsed only when it is asked for."""
+    if sum(map(text.count, ",:\n")) > MAX_ELEMENTS:  # There is about one for each element, and they are quick to count.
+        raise UnusableInput(f"The text holds more than {MAX_ELEMENTS:,} commas, colons and line breaks.")
     try:
         parser = yaml.CBaseLoader(text)
-        while (event := parser.get_event()) is not None:
+        builder = _TreeBuilder(parser)
+        for event in iter(parser.get_event, None):
             if isinstance(event, yaml.DocumentStartEvent):
-                yield _Composer().compose(parser)
+                yield builder.build_document()
     except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line if error.problem_mark else 0
-        nearby = "\n".join(text.split("\n", line + 1)[max(line - 1, 0) : line + 1])
-        hints = [hint for sign, hint in HINTS.items() if sign in nearby or text.startswith(sign)]
-        if error.context == "while scanning an alias":
-            hints.append('If that * means everyone, put it in quotes: "*"')
-        problem = " ".join(filter(None, (error.problem, error.context)))
-        raise BadYaml(". ".join([problem, *hints]), line + 1) from None
+        raise _explain_syntax_error(error, text) from None
     except yaml.reader.ReaderError as error:
-        raise BadYaml(error.reason, text.encode()[: error.position].count(b"\n") + 1) from None
+        line = text.encode()[: error.position].count(b"\n") + 1
+        raise BadYaml(error.reason, line) from None
     except UnicodeError:
         raise UnusableInput("The text holds a character that is not valid Unicode.") from None
 
 
-class _Composer:
-    """Unlike `yaml.compose`, this keeps the places of aliases and cannot overflow the stack."""
+def _explain_syntax_error(error: yaml.MarkedYAMLError, text: str) -> BadYaml:
+    """Returns the parser's error with hints about its likely cause."""
+    index = error.problem_mark.line if error.problem_mark else 0
+    lines = text.split("\n", index + 1)
+    nearby = "\n".join(lines[max(index - 1, 0) : index + 1])
+    hints = [hint for sign, hint in HINTS.items() if sign in nearby or text.startswith(sign)]
+    if error.context == "while scanning an alias":
+        hints.append('If that * means everyone, put it in quotes: "*"')
+    problem = " ".join(filter(None, (error.problem, error.context)))
+    return BadYaml(". ".join([problem, *hints]), index + 1)
 
-    def __init__(self) -> None:
-        self.anchors: dict[str, Node] = {}
-        self.aliased = 0
 
-    def compose(self, parser: Any) -> Node:
-        siblings: list[Node] = []
-        unfinished: list[tuple[Node, list[Node]]] = []
-        no_children: list[Node] = []
-        for _ in range(MAX_NODES):
-            event = parser.get_event()
-            kind, mark = type(event), event.start_mark
+class _TreeBuilder:
+    """Builds elements from a parser's events. Unlike `yaml.compose`, it keeps aliases' places and does not recurse."""
+
+    def __init__(self, parser: Any) -> None:
+        self.parser = parser
+        self.anchors: dict[str, Element] = {}
+        self.aliased_characters = 0
+        self.remaining_events = iter(range(MAX_ELEMENTS))  # All documents share the limit.
+
+    def build_document(self) -> Element:
+        self.anchors = {}
+        siblings: list[Element] = []
+        unfinished: list[tuple[Element, list[Element]]] = []  # Each open map or list, with its own siblings.
+        no_children: list[Element] = []
+        for _ in self.remaining_events:
+            event = self.parser.get_event()
+            kind = type(event)
+            mark = event.start_mark
             if kind is yaml.ScalarEvent:
-                node = Node("scalar", event.value, no_children, event.style, event.tag, event.anchor,
-                            mark.index, event.end_mark.index, mark.line + 1)  # fmt: skip
+                element = Element("scalar", event.value, no_children, event.style, event.tag, event.anchor,
+                                  mark.index, event.end_mark.index, mark.line + 1)  # fmt: skip
             elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
-                node = Node("map" if kind is yaml.MappingStartEvent else "list", "", [],
-                            "flow" if event.flow_style else "", event.tag, event.anchor,
-                            mark.index, mark.index, mark.line + 1)  # fmt: skip
-                unfinished.append((node, siblings))
-                siblings = node.children
-                _check_nesting(len(unfinished), node)
+                element = Element("map" if kind is yaml.MappingStartEvent else "list", "", [],
+                                  "flow" if event.flow_style else "", event.tag, event.anchor,
+                                  mark.index, mark.index, mark.line + 1)  # fmt: skip
+                unfinished.append((element, siblings))
+                siblings = element.children
+                _check_nesting(len(unfinished), element)
                 continue
             elif kind is yaml.AliasEvent:
-                siblings.append(self.alias(event, len(unfinished)))
+                siblings.append(self._resolve_alias(event, len(unfinished)))
                 continue
             elif kind is yaml.DocumentEndEvent:
                 return siblings[0]
-            else:
-                node, siblings = unfinished.pop()
-                node.end = event.end_mark.index if node.style else node.children[-1].end
-            siblings.append(node)
-            if node.anchor:
-                self.anchors[node.anchor] = node
-        raise UnusableInput(f"The text holds more than {MAX_NODES:,} YAML elements.")
+            else:  # The end of a map or a list.
+                element, siblings = unfinished.pop()
+                element.end = event.end_mark.index if element.style else element.children[-1].end
+            siblings.append(element)
+            if element.anchor:
+                self.anchors[element.anchor] = element
+        raise UnusableInput(f"The text holds more than {MAX_ELEMENTS:,} YAML elements.")
 
-    def alias(self, event: Any, depth: int) -> Node:
-        start, line = event.start_mark.index, event.start_mark.line + 1
+    def _resolve_alias(self, event: Any, depth: int) -> Element:
+        """Returns the element that an alias names, and counts what it repeats against the limits."""
+        line = event.start_mark.line + 1
         if event.anchor not in self.anchors:
-            raise BadYaml(f"no anchor &{event.anchor} ends before this alias", line)
+            raise BadYaml("this alias names no anchor that ends before it. If the * is text, add quotes", line)
+        anchored = self.anchors[event.anchor]
         alias = structs.replace(
-            self.anchors[event.anchor], start=start, end=event.end_mark.index, line=line, is_alias=True
+            anchored, start=event.start_mark.index, end=event.end_mark.index, line=line, is_alias=True
         )
         level = [alias]
         while level:
-            self.aliased += sum(len(node.text) + NODE_WEIGHT for node in level)
-            if self.aliased > MAX_ALIASED:
-                raise BadYaml(f"its aliases repeat more than {MAX_ALIASED:,} characters", line)
-            _check_nesting(depth := depth + 1, alias)
-            level = [child for node in level for child in node.children]
+            self.aliased_characters += sum(len(element.text) + CHARACTERS_PER_ELEMENT for element in level)
+            if self.aliased_characters > MAX_ALIASED_CHARACTERS:
+                raise BadYaml(f"its aliases repeat more than {MAX_ALIASED_CHARACTERS:,} characters", line)
+            depth += 1
+            _check_nesting(depth, alias)
+            level = [child for element in level for child in element.children]
         return alias
 
 
-def _check_nesting(depth: int, node: Node) -> None:
+def _check_nesting(depth: int, element: Element) -> None:
     if depth > MAX_NESTING:
-        raise BadYaml(f"it nests more than {MAX_NESTING} levels deep", node.line)
+        raise BadYaml(f"it nests more than {MAX_NESTING} levels deep", element.line)

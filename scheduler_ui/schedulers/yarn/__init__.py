@@ -1,36 +1,28 @@
-"""Apache YARN's Capacity Scheduler. Start at `engine`, which takes a config through these steps:
+"""Apache YARN's Capacity Scheduler.
 
-Read      `document` (text to properties), then `config` (variables, sections). `keys`, `settings`, `syntax` and
-          `access` know what each key and value means, and `java` how the scheduler parses and rounds.
-Load      `loading` builds the `tree` on a `cluster`. It, `inheritance`, `families`, `mappings` and `refresh` refuse
-          what the scheduler would.
-Size      `sizing`, with `vectors` outside legacy queue mode, then `limits`.
-Submit    `placement`, and `creation` for auto-created queues.
-Warn      `spelling` about text that is ignored or misread, `harms` about what the config then does.
-Answer    `report` and `explanation`.
-
-`editing` and `transfer` change a config. `live` talks to a ResourceManager, and is imported on demand so that `check`
-starts quickly.
+config/   Finds a config in an upload, and parses, edits and exports it.
+engine/   Works out each queue's numbers and places applications. Start reading at `engine/evaluate.py`.
+checks/   Finds what the scheduler would refuse, and what it would load but deserves a warning.
+live/     Talks to a running ResourceManager.
 """
 
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from scheduler_ui.schedulers.base import Export, Field, Scheduler, Step
 from scheduler_ui.schedulers.live import ApplicationDetails, Client, Credentials, Limit
-from scheduler_ui.schedulers.model import Edit, Evaluation, Queue, Scenario, UnusableInput
-from scheduler_ui.schedulers.yarn.config import editing
+from scheduler_ui.schedulers.model import Edit, Evaluation, FoundConfig, Queue, Scenario, TextOrProperties
 from scheduler_ui.schedulers.yarn.config.keys import TEMPLATE_PREFIXES, queue_names
-from scheduler_ui.schedulers.yarn.config.parsing import XmlDocument, parse, write_lines, write_xml
-from scheduler_ui.schedulers.yarn.config.site import used_site_settings
-from scheduler_ui.schedulers.yarn.config.transfer import transfer
-from scheduler_ui.schedulers.yarn.engine import evaluate as engine
+from scheduler_ui.schedulers.yarn.config.recognition import is_own_file
 
-REFRESH = "yarn rmadmin -refreshQueues"
+if TYPE_CHECKING:
+    from scheduler_ui.schedulers.files.wrappers import WrappedConfig, Wrapper
 
 
 class Yarn(Scheduler):
     name = "yarn"
     title = "YARN"
+    config_description = "yarn.scheduler.capacity.* property"
     default_partition = ""
     memory = "memory-mb"
     cores = "vcores"
@@ -38,6 +30,7 @@ class Yarn(Scheduler):
     waiting_state = "ACCEPTED"
     rejected_state = "FAILED"
     controls_applications = True
+    takes_properties = True
     share_fields = (
         Field("capacity", "Capacity", "A percentage of the parent (25), a weight (2w) or [memory=8Gi,vcores=4]."),
         Field("maximum-capacity", "Maximum", "A percentage of the parent's maximum, or amounts. Empty means 100."),
@@ -56,54 +49,87 @@ class Yarn(Scheduler):
         ),
         Field("acl_submit_applications", "Who may submit", "Users, a space, then groups: ana,bo etl. * is everyone."),
         Field("acl_administer_queue", "Who may administer", "In the same form. These may submit too."),
-        Field("accessible-node-labels", "Node labels", "Those that it may use, with commas. Empty follows the parent."),
+        Field("accessible-node-labels", "Node labels", "The labels it may use, with commas. Empty follows the parent."),
         Field("auto-queue-creation-v2.enabled", "Auto-create queues", "true creates children on demand."),
     )
     template_prefixes = TEMPLATE_PREFIXES
     export_formats = ("xml", "properties")
 
+    def is_own_file(self, text: str) -> bool:
+        return is_own_file(text)
+
+    def find_in_wrapper(self, wrapper: "Wrapper") -> list["WrappedConfig"]:
+        from scheduler_ui.schedulers.yarn.config.wrappers import find_in_wrapper
+
+        return find_in_wrapper(wrapper)
+
+    def extract_config(self, found: FoundConfig, current: TextOrProperties | None) -> FoundConfig:
+        from scheduler_ui.schedulers.yarn.config.extraction import extract_config
+
+        return extract_config(found, current)
+
+    def extract_properties(self, properties: dict[str, str]) -> dict[str, str]:
+        from scheduler_ui.schedulers.yarn.config.extraction import extract_properties
+
+        return extract_properties(properties)
+
+    def read_site(self, text: str) -> dict[str, str] | None:
+        from scheduler_ui.schedulers.yarn.config.extraction import read_own_file
+        from scheduler_ui.schedulers.yarn.config.wrappers import read_wrapper
+
+        if is_own_file(text):
+            return read_own_file(text)
+        return read_wrapper(text) or None
+
+    def used_site_settings(self, site: Mapping[str, str]) -> dict[str, str]:
+        from scheduler_ui.schedulers.yarn.config.site import used_site_settings
+
+        return used_site_settings(site)
+
     def evaluate(self, scenario: Scenario) -> Evaluation:
-        return engine.evaluate(scenario)
+        from scheduler_ui.schedulers.yarn.engine.evaluate import evaluate
+
+        return evaluate(scenario)
 
     def written(self, config: str, queue: str, partition: str | None = None) -> dict[str, str]:
-        """Without `queues`, which `add` and `remove` look after."""
-        section = editing.written_sections(config).get(queue, {})
+        from scheduler_ui.schedulers.yarn.config.editing import written_sections
+
+        section = written_sections(config).get(queue, {})
+        # The list of children is no setting: it changes through the `add` and `remove` edits.
         return {setting: value for setting, value in section.items() if setting != "queues"}
 
     def children(self, config: str, queue: str, partition: str | None = None) -> dict[str, dict[str, str]]:
-        names = queue_names(editing.written_sections(config).get(queue, {}).get("queues", ""))
-        return {f"{queue}.{name}": self.written(config, f"{queue}.{name}") for name in names}
+        from scheduler_ui.schedulers.yarn.config.editing import written_sections
+
+        section = written_sections(config).get(queue, {})
+        paths = [f"{queue}.{name}" for name in queue_names(section.get("queues", ""))]
+        return {path: self.written(config, path) for path in paths}
 
     def edit(self, config: str, edits: Sequence[Edit]) -> str:
-        return editing.edit(config, edits)
+        from scheduler_ui.schedulers.yarn.config.editing import edit
+
+        return edit(config, edits)
 
     def transfer(
         self, scenario: Scenario, queue: str, points: float, donors: Sequence[str], partition: str
     ) -> list[Edit]:
+        from scheduler_ui.schedulers.yarn.config.transfer import transfer
+
         return transfer(scenario, queue, points, donors, partition)
 
     def export(self, config: str, form: str) -> Export:
-        document = parse(config)
-        is_xml = isinstance(document, XmlDocument)
-        if form == "xml":
-            text = config.lstrip() if is_xml else write_xml(document.properties)
-            return Export("capacity-scheduler.xml", text, f'cp capacity-scheduler.xml "$HADOOP_CONF_DIR" && {REFRESH}')
-        if form == "properties":
-            text = write_lines(document.properties) if is_xml else config
-            return Export(
-                "capacity-scheduler.properties", text, f"{REFRESH}  # once your cluster manager has deployed it"
-            )
-        raise UnusableInput(f"A YARN config exports as {' or '.join(self.export_formats)}, not as {form}.")
+        from scheduler_ui.schedulers.yarn.config.export import export
+
+        return export(config, form)
 
     def same_config(self, one: str, other: str) -> bool:
-        return parse(one).properties == parse(other).properties
+        from scheduler_ui.schedulers.yarn.config.export import same_config
+
+        return same_config(one, other)
 
     def preempts(self, config: str, site: Mapping[str, str], partition: str) -> bool | None:
         enabled = site.get("yarn.resourcemanager.scheduler.monitor.enable")
         return None if enabled is None else enabled.strip().lower() == "true"
-
-    def used_site_settings(self, site: Mapping[str, str]) -> dict[str, str]:
-        return used_site_settings(site)
 
     def connect(self, urls: Sequence[str], credentials: Credentials) -> Client:
         from scheduler_ui.schedulers.yarn.live.client import YarnClient

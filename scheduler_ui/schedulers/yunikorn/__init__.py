@@ -1,25 +1,21 @@
-"""Apache YuniKorn. Start at `evaluation`, which takes a config through these steps:
+"""Apache YuniKorn.
 
-Read      `reader` turns YAML into the sections of `config`. `scalars`, `syntax` and `properties` know what each value
-          means.
-Load      `tree` builds one partition's queues.
-Check     `validation`, with `capacity`, `limits` and `rules`, refuses what the scheduler would, and `harms` warns.
-          All write to a `report`.
-Submit    `placement`, which also creates dynamic queues.
-Answer    `evaluation` itself, and `explain`.
-
-`editing` and `transfer` change a config, as `settings` names its parts, and `splice` carries that into the text.
-`export` wraps it for a cluster. `live` talks to a running scheduler.
+config/   Finds a config in an upload, and parses, edits and exports it.
+engine/   Works out each queue's numbers and places applications. Start reading at `engine/evaluate.py`.
+checks/   Finds what the scheduler would refuse, and what it would load but deserves a warning.
+live/     Talks to a running YuniKorn.
 """
 
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from scheduler_ui.schedulers.base import Export, Field, Scheduler
 from scheduler_ui.schedulers.live import ApplicationDetails, Client, Credentials, Limit
-from scheduler_ui.schedulers.model import Edit, Evaluation, Queue, Scenario
-from scheduler_ui.schedulers.yunikorn.config import editing, export, keys, transfer
-from scheduler_ui.schedulers.yunikorn.config.configuration import DEFAULT_PARTITION
-from scheduler_ui.schedulers.yunikorn.engine import evaluate as evaluation
+from scheduler_ui.schedulers.model import Edit, Evaluation, FoundConfig, Queue, Scenario, TextOrProperties
+from scheduler_ui.schedulers.yunikorn.config.recognition import is_own_file
+
+if TYPE_CHECKING:
+    from scheduler_ui.schedulers.files.wrappers import WrappedConfig, Wrapper
 
 ACL_HELP = "Users, one space, then groups, with commas between names. * is everyone. It adds to the ancestors' ACLs."
 
@@ -27,7 +23,8 @@ ACL_HELP = "Users, one space, then groups, with commas between names. * is every
 class YuniKorn(Scheduler):
     name = "yunikorn"
     title = "YuniKorn"
-    default_partition = DEFAULT_PARTITION
+    config_description = "queues.yaml with `partitions`"
+    default_partition = "default"
     memory = "memory"
     cores = "vcore"
     states = (
@@ -55,34 +52,60 @@ class YuniKorn(Scheduler):
     template_prefixes = {"leaf": "childtemplate."}
     export_formats = ("yaml", "configmap")
 
+    def is_own_file(self, text: str) -> bool:
+        return is_own_file(text)
+
+    def find_in_wrapper(self, wrapper: "Wrapper") -> list["WrappedConfig"]:
+        from scheduler_ui.schedulers.yunikorn.config.wrappers import find_in_wrapper
+
+        return find_in_wrapper(wrapper)
+
+    def extract_config(self, found: FoundConfig, current: TextOrProperties | None) -> FoundConfig:
+        from scheduler_ui.schedulers.yunikorn.config.extraction import extract_config
+
+        return extract_config(found)
+
     def evaluate(self, scenario: Scenario) -> Evaluation:
-        return evaluation.evaluate(scenario)
+        from scheduler_ui.schedulers.yunikorn.engine.evaluate import evaluate
+
+        return evaluate(scenario)
 
     def written(self, config: str, queue: str, partition: str | None = None) -> dict[str, str]:
-        return keys.written(config, queue, partition)
+        from scheduler_ui.schedulers.yunikorn.config.keys import written_settings
+
+        return written_settings(config, queue, partition)
 
     def children(self, config: str, queue: str, partition: str | None = None) -> dict[str, dict[str, str]]:
-        return keys.children(config, queue, partition)
+        from scheduler_ui.schedulers.yunikorn.config.keys import settings_of_children
+
+        return settings_of_children(config, queue, partition)
 
     def edit(self, config: str, edits: Sequence[Edit]) -> str:
-        return editing.edit(config, edits)
+        from scheduler_ui.schedulers.yunikorn.config.editing import edit
+
+        return edit(config, edits)
 
     def transfer(
         self, scenario: Scenario, queue: str, points: float, donors: Sequence[str], partition: str
     ) -> list[Edit]:
-        return transfer.transfer(scenario, queue, points, donors, partition)
+        from scheduler_ui.schedulers.yunikorn.config.transfer import transfer
+
+        return transfer(scenario, queue, points, donors, partition)
 
     def export(self, config: str, form: str) -> Export:
-        return export.export(config, form)
+        from scheduler_ui.schedulers.yunikorn.config.export import export
+
+        return export(config, form)
 
     def same_config(self, one: str, other: str) -> bool:
-        return export.same_config(one, other)
+        from scheduler_ui.schedulers.yunikorn.config.export import same_config
+
+        return same_config(one, other)
 
     def preempts(self, config: str, site: Mapping[str, str], partition: str) -> bool | None:
         enabled = self.written(config, "", partition).get("preemption.enabled", "true")
         return enabled.lower() not in ("false", "n", "no", "off")
 
-    # The live side needs an HTTP library, which `check` should not wait for.
     def connect(self, urls: Sequence[str], credentials: Credentials) -> Client:
         from scheduler_ui.schedulers.yunikorn.live.client import YuniKornClient
 

@@ -74,9 +74,25 @@ def test_a_bare_config_passes_through_even_when_broken(text, scheduler):
     assert find_config(text) == (scheduler, text, 0, {})
 
 
-@pytest.mark.parametrize("text", ["", "# queues.yaml\n", "queues.yaml: [", XML])
-def test_text_that_is_said_to_be_yunikorns_is_left_to_its_engine(text):
-    assert find_config(text, scheduler="yunikorn").text == text
+@pytest.mark.parametrize("text", ["", "# queues.yaml\n", "queues.yaml: [", "{}", "queues.yaml: https://example.com"])
+@pytest.mark.parametrize("scheduler", ["yarn", "yunikorn"])
+def test_text_with_no_config_is_refused_whatever_it_is_said_to_be(text, scheduler):
+    with pytest.raises(UnusableInput):
+        find_config(text, scheduler=scheduler)
+
+
+@pytest.mark.parametrize(
+    ("text", "needed", "words"),
+    [
+        (XML, "yunikorn", "This is a YARN config"),
+        (YARN_WRAPPERS["Ambari"], "yunikorn", "This is a YARN config"),
+        (QUEUES, "yarn", "This is a YuniKorn config"),
+        (YUNIKORN_WRAPPERS["Helm"][0], "yarn", "This is a YuniKorn config"),
+    ],
+)
+def test_a_file_of_the_other_scheduler_is_called_that(text, needed, words):
+    with pytest.raises(UnusableInput, match=words):
+        find_config(text, scheduler=needed)
 
 
 @pytest.mark.parametrize("text", YARN_WRAPPERS.values(), ids=YARN_WRAPPERS)

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from scheduler_ui.schedulers.files import find_config, parse_resources, read_site
+from scheduler_ui.schedulers.files.wrappers import Wrapper
 from scheduler_ui.schedulers.model import Edit, Submission, UnusableInput
 from scheduler_ui.schedulers.yunikorn import scheduler
 from tests.schedulers.yunikorn.config.test_editing import SHARED
@@ -69,7 +70,8 @@ def test_edits_change_what_they_name_and_nothing_else(config, data):
 @given(st.text(st.characters(codec="utf-8", exclude_characters="\r")), st.sampled_from(["", "\n", " ", "\n \n", "\t"]))
 def test_an_exported_configmap_reads_back_as_the_same_text(tail, head):
     config = head + CONFIG + tail
-    assert find_config(scheduler.export(config, "configmap").text).text == config
+    [wrapped] = scheduler.find_in_wrapper(Wrapper(scheduler.export(config, "configmap").text))
+    assert wrapped.config.text == config
 
 
 @quick

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
-from scheduler_ui.schedulers.files.yaml_elements import Node
+from scheduler_ui.schedulers.files.yaml_elements import Element
 from scheduler_ui.schedulers.model import Edit, Finding
 from scheduler_ui.schedulers.yunikorn.config.configuration import (
     DEFAULT_PARTITION,
@@ -98,7 +98,7 @@ def _path(problem: Problem) -> str:
     return ".".join(names if has_root else [ROOT, *names])
 
 
-def _locate(node: Node | None, setting: str) -> Node | None:
+def _locate(node: Element | None, setting: str) -> Element | None:
     """The setting's key, or the closest thing around it that the file has."""
     found = node
     for name in split_setting(setting):

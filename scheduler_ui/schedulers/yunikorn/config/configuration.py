@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from scheduler_ui.schedulers.files.yaml_elements import Node
+from scheduler_ui.schedulers.files.yaml_elements import Element
 
 DEFAULT_PARTITION = "default"
 ROOT = "root"
@@ -23,7 +23,7 @@ partitions:
 
 
 class Section(Struct, gc=False):
-    node: Node | None = None  # Where the file writes it.
+    node: Element | None = None  # Where the file writes it.
 
 
 class Bounds(Section, gc=False):

@@ -4,7 +4,7 @@ import base64
 import math
 import re
 
-from scheduler_ui.schedulers.files.yaml_elements import CORE_TAG, NULLS, Node
+from scheduler_ui.schedulers.files.yaml_elements import CORE_TAG, NULLS, Element
 
 Scalar = str | bool | int | float | None
 
@@ -26,7 +26,7 @@ class WrongType(Exception):
     """Its text says what the value must be."""
 
 
-def text(node: Node) -> str:
+def text(node: Element) -> str:
     if node.kind != "scalar":
         raise WrongType("text")
     if node.tag and isinstance(value := _resolve(node), str):
@@ -34,7 +34,7 @@ def text(node: Node) -> str:
     return "" if node.is_null else node.text
 
 
-def flag(node: Node) -> bool:
+def flag(node: Element) -> bool:
     value = _resolve(node)
     if isinstance(value, bool):
         return value
@@ -43,7 +43,7 @@ def flag(node: Node) -> bool:
     raise WrongType("true or false, without quotes")
 
 
-def count(node: Node) -> int:
+def count(node: Element) -> int:
     value = _resolve(node)
     if type(value) is int and value >= 0:
         return value
@@ -53,14 +53,14 @@ def count(node: Node) -> int:
     raise WrongType("a whole number from 0, without quotes")
 
 
-def number(node: Node) -> float:
+def number(node: Element) -> float:
     value = _resolve(node)
     if isinstance(value, bool | str) or node.kind != "scalar":
         raise WrongType("a number, without quotes")
     return float(value or 0)
 
 
-def _resolve(node: Node) -> Scalar:
+def _resolve(node: Element) -> Scalar:
     if node.tag in (None, "!"):
         return node.text if node.style else _plain(node.text)
     name = (node.tag or "").removeprefix(CORE_TAG)

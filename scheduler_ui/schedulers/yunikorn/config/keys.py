@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import Any
 
-from scheduler_ui.schedulers.files.yaml_elements import NULLS, Node, documents
+from scheduler_ui.schedulers.files.yaml_elements import NULLS, Element, parse_documents
 from scheduler_ui.schedulers.model import UnusableInput
 from scheduler_ui.schedulers.yunikorn.config.configuration import ROOT, is_root, partition_name, path_name
 from scheduler_ui.schedulers.yunikorn.config.parsing import entries, first_document
@@ -20,7 +20,7 @@ NEEDS_NO_QUOTES = re.compile(r"-?[A-Za-z0-9_.][A-Za-z0-9_./@+-]*(?: [A-Za-z0-9_.
 UNPRINTABLE = re.compile(r'[^ -~\xa1-\u2027\u2030-\ud7ff\ue000-\ufefe\U00010000-\U0010ffff]|["\\]')
 
 
-def plain(node: Node) -> Any:
+def plain(node: Element) -> Any:
     """A copy with aliases and merges spelled out, so that no two places share anything."""
     if node.kind == "scalar":
         return None if node.is_null else node.text
@@ -64,7 +64,7 @@ def read_value(keys: list[str], text: str) -> Any:
         typed = re.sub(r"=|:(?=[0-9])", ": ", typed.removeprefix("{").removesuffix("}"))
         typed = "{" + ", ".join(filter(None, (line.strip(" ,") for line in typed.splitlines()))) + "}"
     try:
-        value: Any = next(map(plain, documents(typed)), None)
+        value: Any = next(map(plain, parse_documents(typed)), None)
     except UnusableInput as error:
         raise UnusableInput(f"{'.'.join(keys)}: {error}") from None
     if type(value) is not (list if key in LISTS else dict) or (key in AMOUNTS and not all(dict(value).values())):
@@ -97,14 +97,14 @@ class Outline:
             self._index(child_path, child)
 
 
-def written(config: str, queue: str, partition: str | None) -> dict[str, str]:
+def written_settings(config: str, queue: str, partition: str | None) -> dict[str, str]:
     outline, path = _outline(config, partition), queue.lower()
     if outline is None or (path == ROOT and not outline.has_root):
         return {}
     return _flatten(outline.queues.get(path, {}) if path else outline.partition)
 
 
-def children(config: str, queue: str, partition: str | None) -> dict[str, dict[str, str]]:
+def settings_of_children(config: str, queue: str, partition: str | None) -> dict[str, dict[str, str]]:
     outline = _outline(config, partition)
     return {path: _flatten(child) for path, child in outline.children(queue.lower()).items()} if outline else {}
 

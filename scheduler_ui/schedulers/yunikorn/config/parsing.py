@@ -8,8 +8,8 @@ from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 from msgspec import Struct
 
-from scheduler_ui.schedulers.files.yaml_elements import CORE_TAG, BadYaml, Node, documents
-from scheduler_ui.schedulers.findings import closest
+from scheduler_ui.schedulers.files.yaml_elements import CORE_TAG, BadYaml, Element, parse_documents
+from scheduler_ui.schedulers.findings import closest_match
 from scheduler_ui.schedulers.model import MAX_CONFIG_BYTES, MAX_QUEUES, UnusableInput
 from scheduler_ui.schedulers.yunikorn.config import go_yaml
 from scheduler_ui.schedulers.yunikorn.config.configuration import (
@@ -24,7 +24,7 @@ from scheduler_ui.schedulers.yunikorn.config.go_yaml import WrongType
 MAX_FINDINGS = 1000
 # go-yaml skips tabs between two comments, and our parser does not.
 COMMENT_RUN = re.compile(r"^ *#.*+(?:\s{1,511}+#.*+)+", re.MULTILINE)
-SCALARS: dict[type, Callable[[Node], Any]] = {
+SCALARS: dict[type, Callable[[Element], Any]] = {
     str: go_yaml.text,
     bool: go_yaml.flag,
     int: go_yaml.count,
@@ -35,7 +35,7 @@ SCALARS: dict[type, Callable[[Node], Any]] = {
 class Problem(Struct):
     """A mistake in the file's form. The sections around it fill in where it is, from the inside out."""
 
-    node: Node
+    node: Element
     complaint: str  # Continues a sentence that starts with the setting.
     level: Literal["error", "warning"] = "error"
     keys: list[str] = []
@@ -54,12 +54,12 @@ class Problem(Struct):
             self.partition = section
 
 
-def first_document(text: str) -> Node | None:
+def first_document(text: str) -> Element | None:
     if len(text) > MAX_CONFIG_BYTES:
         raise UnusableInput(f"The config is larger than {MAX_CONFIG_BYTES >> 20} MiB.")
     if "\t" in text:
         text = COMMENT_RUN.sub(lambda run: run[0].replace("\t", " "), text)
-    return next(documents(text or BUILT_IN_CONFIG), None)
+    return next(parse_documents(text or BUILT_IN_CONFIG), None)
 
 
 def read_config(text: str) -> tuple[Config, list[Problem]]:
@@ -72,7 +72,7 @@ def read_config(text: str) -> tuple[Config, list[Problem]]:
     return reader.section(document, Config), reader.problems
 
 
-def _refuse_as_go_does(text: str, document: Node) -> None:
+def _refuse_as_go_does(text: str, document: Element) -> None:
     """What our parser takes and go-yaml does not."""
     if (mark := f"\n{text[: document.start]}".find("\n%YAML 1.2")) >= 0:
         raise BadYaml("the scheduler takes no %YAML 1.2 directive", text.count("\n", 0, mark) + 1)
@@ -82,7 +82,7 @@ def _refuse_as_go_does(text: str, document: Node) -> None:
         _refuse_question_marks(document)
 
 
-def _refuse_question_marks(node: Node) -> None:
+def _refuse_question_marks(node: Element) -> None:
     """Inside brackets, go-yaml ends an unquoted value at a `?`."""
     for child in node.children:
         if node.style and not child.style and not child.is_alias and "?" in child.text:
@@ -90,9 +90,9 @@ def _refuse_question_marks(node: Node) -> None:
         _refuse_question_marks(child)
 
 
-def entries(node: Node, problems: list[Problem]) -> dict[str, tuple[Node, Node]]:
+def entries(node: Element, problems: list[Problem]) -> dict[str, tuple[Element, Element]]:
     """A map's keys and values, by the key's text, with those that `<<` merges in."""
-    found: dict[str, tuple[Node, Node]] = {}
+    found: dict[str, tuple[Element, Element]] = {}
     for pair in node.pairs():
         key = pair[0]
         if key.kind != "scalar":
@@ -113,7 +113,7 @@ def entries(node: Node, problems: list[Problem]) -> dict[str, tuple[Node, Node]]
     return found
 
 
-def is_merge(key: Node) -> bool:
+def is_merge(key: Element) -> bool:
     return key.text == "<<" and (key.tag == CORE_TAG + "merge" or not (key.style or key.tag))
 
 
@@ -122,7 +122,7 @@ class Reader:
         self.problems: list[Problem] = []
         self.queue_count = 0
 
-    def section(self, node: Node, kind: type[Section]) -> Any:
+    def section(self, node: Element, kind: type[Section]) -> Any:
         if node.kind != "map":
             raise WrongType("a map of settings")
         readers, problems, section = _readers(kind), self.problems, kind(node)
@@ -146,7 +146,7 @@ class Reader:
             raise UnusableInput(f"The config has more than {MAX_QUEUES:,} queues.")
         return section
 
-    def items(self, node: Node, read: Callable[["Reader", Node], Any]) -> list[Any]:
+    def items(self, node: Element, read: Callable[["Reader", Element], Any]) -> list[Any]:
         if node.kind != "list":
             raise WrongType("a list")
         items = []
@@ -158,7 +158,7 @@ class Reader:
                 self._wrong(item, expected, "has an entry that must be")
         return items
 
-    def mapping(self, node: Node, read: Callable[[Node], Any]) -> dict[str, Any]:
+    def mapping(self, node: Element, read: Callable[[Element], Any]) -> dict[str, Any]:
         if node.kind != "map":
             raise WrongType("a map")
         values = {}
@@ -169,7 +169,7 @@ class Reader:
                 self._wrong(value, expected, f"has {name}, which must be")
         return values
 
-    def scalar(self, node: Node, kind: type) -> Any:
+    def scalar(self, node: Element, kind: type) -> Any:
         if node.kind != "scalar":
             raise WrongType("a single value")
         value = SCALARS[kind](node)
@@ -178,14 +178,14 @@ class Reader:
             self.problems.append(Problem(node, complaint, "warning"))
         return value
 
-    def _wrong(self, node: Node, expected: WrongType, lead: str = "must be") -> None:
+    def _wrong(self, node: Element, expected: WrongType, lead: str = "must be") -> None:
         found = f"{node.style}{node.text[:80]}{node.style}" if node.kind == "scalar" else f"a {node.kind}"
         self.problems.append(Problem(node, f"{lead} {expected}, not {found}."))
 
-    def _unknown(self, key: Node, known: Iterable[str], written: Iterable[str]) -> str:
+    def _unknown(self, key: Element, known: Iterable[str], written: Iterable[str]) -> str:
         """Reading a misspelt key as the one that was meant spares the findings that its absence would cause."""
         absent = (name for name in known if name not in written)
-        meant = closest(key.text.lower(), absent) if len(self.problems) < MAX_FINDINGS else ""
+        meant = closest_match(key.text.lower(), absent) if len(self.problems) < MAX_FINDINGS else ""
         advice = f"Did you mean {meant}?" if meant else f"The keys here are {', '.join(known)}."
         self.problems.append(
             Problem(key, f"is not a key that the scheduler knows. {advice}", keys=[key.text], meant=meant)
@@ -194,11 +194,11 @@ class Reader:
 
 
 @cache
-def _readers(kind: type[Section]) -> dict[str, Callable[[Reader, Node], Any]]:
+def _readers(kind: type[Section]) -> dict[str, Callable[[Reader, Element], Any]]:
     return {name: _reader(hint) for name, hint in get_type_hints(kind).items() if name != "node"}
 
 
-def _reader(hint: Any) -> Callable[[Reader, Node], Any]:
+def _reader(hint: Any) -> Callable[[Reader, Element], Any]:
     if isinstance(hint, UnionType):
         return _reader(get_args(hint)[0])
     if get_origin(hint) is list:

@@ -4,7 +4,7 @@ import re
 from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
-from scheduler_ui.schedulers.files.yaml_elements import Node
+from scheduler_ui.schedulers.files.yaml_elements import Element
 from scheduler_ui.schedulers.yunikorn.config.configuration import ROOT
 from scheduler_ui.schedulers.yunikorn.config.keys import AMOUNTS, Data, flow, plain
 from scheduler_ui.schedulers.yunikorn.config.parsing import entries, is_merge
@@ -17,13 +17,13 @@ class Entry(NamedTuple):
     """A key and its value, or a list's item."""
 
     start: int
-    node: Node
+    node: Element
     want: Any  # GONE deletes it.
     key: str
     followers: list[Any]  # New items, or for a map one-key maps, that come after it.
 
 
-def splice(text: str, document: Node, data: Data) -> str:
+def splice(text: str, document: Element, data: Data) -> str:
     newline = "\r\n" if "\r\n" in text else "\n"
     ending = "" if text.endswith("\n") else newline
     splicer = _Splicer(text + ending, newline)
@@ -62,7 +62,7 @@ class _Splicer:
         self.copied = 0
         self.changed_anchors: set[str] = set()
 
-    def sync(self, node: Node, want: Any, key: str) -> None:
+    def sync(self, node: Element, want: Any, key: str) -> None:
         if node.is_alias:
             if self._is_stale(node) or plain(node) != want:
                 self._put(node.start, node.end, flow(want))
@@ -77,7 +77,7 @@ class _Splicer:
         elif plain(node) != want or self._is_stale(node):
             self._replace(node, want)
 
-    def _sync_collection(self, node: Node, want: Any, key: str) -> None:
+    def _sync_collection(self, node: Element, want: Any, key: str) -> None:
         leading: list[Any] = []
         if node.kind == "map":
             kept = self._map_entries(node, want)
@@ -93,14 +93,14 @@ class _Splicer:
         else:
             self._replace(node, want)
 
-    def _map_entries(self, node: Node, want: Data) -> list[Entry]:
+    def _map_entries(self, node: Element, want: Data) -> list[Entry]:
         own = {key.text for key, _ in node.pairs()}
         merged: Data = {}
         kept: list[Entry] = []
         for key, value in node.pairs():
             wanted = want.get(key.text, GONE)
             if is_merge(key):
-                merged = plain(Node("map", "", [key, value], "", None, None, 0, 0, 0))
+                merged = plain(Element("map", "", [key, value], "", None, None, 0, 0, 0))
                 # A merge stays unless it would bring back a deleted key, or its source has changed.
                 if merged.keys() <= want.keys() and not self._is_stale(value):
                     wanted = plain(value)
@@ -114,7 +114,7 @@ class _Splicer:
                 kept[-2 if before_children else -1].followers.append({name: value})
         return kept
 
-    def _list_entries(self, node: Node, want: list[Any], key: str) -> tuple[list[Any], list[Entry]]:
+    def _list_entries(self, node: Element, want: list[Any], key: str) -> tuple[list[Any], list[Entry]]:
         def identity(item: Any) -> str:
             return flow(item.get("name") if isinstance(item, dict) and key in ("queues", "partitions") else item)
 
@@ -135,7 +135,7 @@ class _Splicer:
                 (kept[-1].followers if kept else leading).extend(fresh)
         return leading, kept
 
-    def _sync_block(self, node: Node, leading: list[Any], kept: list[Entry]) -> None:
+    def _sync_block(self, node: Element, leading: list[Any], kept: list[Entry]) -> None:
         first_line = self._line_start(kept[0].start)
         indent = " " * (kept[0].start - first_line)
         self._put_lines(first_line, indent, block(leading))
@@ -154,7 +154,7 @@ class _Splicer:
             lines = [line for each in followers for line in block(each)] if node.kind == "map" else block(followers)
             self._put_lines(end, indent, lines)
 
-    def _sync_flow(self, node: Node, leading: list[Any], kept: list[Entry]) -> None:
+    def _sync_flow(self, node: Element, leading: list[Any], kept: list[Entry]) -> None:
         def spelled(item: Any) -> str:
             return flow(item)[1:-1] if node.kind == "map" else flow(item)
 
@@ -171,7 +171,7 @@ class _Splicer:
                 self.sync(entry.node, entry.want, entry.key)
             self._put(entry.node.end, entry.node.end, "".join(f", {spelled(item)}" for item in entry.followers))
 
-    def _insert_root(self, node: Node, root: Data) -> None:
+    def _insert_root(self, node: Element, root: Data) -> None:
         """Moves a partition's queues, with their comments, below a root that the text did not list."""
         leading, kept = self._list_entries(node, root["queues"], "queues")
         start, end = self._line_start(kept[0].start), self._next_line(node)
@@ -183,16 +183,16 @@ class _Splicer:
         self.pieces[first:] = [re.sub(r"(?m)^(?=[^\r\n])", "    ", "".join(self.pieces[first:]))]
         self.changed_anchors.add(node.anchor or "")
 
-    def _is_stale(self, node: Node) -> bool:
+    def _is_stale(self, node: Element) -> bool:
         if node.is_alias:
             return node.anchor in self.changed_anchors
         return any(map(self._is_stale, node.children))
 
-    def _replace(self, node: Node, want: Any) -> None:
+    def _replace(self, node: Element, want: Any) -> None:
         self._drop(node)
         self._put(node.start, node.end, " " * (node.start == node.end) + flow(want))
 
-    def _drop(self, node: Node) -> None:
+    def _drop(self, node: Element) -> None:
         if node.is_alias:
             return
         if node.anchor:
@@ -211,11 +211,11 @@ class _Splicer:
     def _line_start(self, position: int) -> int:
         return self.text.rfind("\n", 0, position) + 1
 
-    def _next_line(self, node: Node) -> int:
+    def _next_line(self, node: Element) -> int:
         return self.text.index("\n", node.end - 1) + 1
 
 
-def _can_descend(node: Node, want: Any) -> bool:
+def _can_descend(node: Element, want: Any) -> bool:
     return bool(node.children and want) and isinstance(want, dict if node.kind == "map" else list)
 
 
@@ -228,7 +228,7 @@ def _needs_own_lines(entry: Entry) -> bool:
     return spans_lines or (not node.children and _is_nested(entry.key, entry.want))
 
 
-def _shallow(item: Node) -> Any:
+def _shallow(item: Element) -> Any:
     """No more of a queue than its name."""
     if item.kind != "map":
         return plain(item)
@@ -236,7 +236,7 @@ def _shallow(item: Node) -> Any:
     return {"name": name and plain(name[1])}
 
 
-def _gains_root(node: Node, want: list[Any]) -> bool:
+def _gains_root(node: Element, want: list[Any]) -> bool:
     if len(want) > 1 or not isinstance(want[0], dict) or want[0].get("name") != ROOT or not want[0].get("queues"):
         return False
     return all(_shallow(item) != {"name": ROOT} for item in node.children)

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 
-from scheduler_ui.schedulers.files.wrappers import PARTITIONS
 from scheduler_ui.schedulers.findings import refusal
 from scheduler_ui.schedulers.model import Evaluation, Finding, Queue, Scenario, Share, Template, UnusableInput
 from scheduler_ui.schedulers.resources import Resources
@@ -12,6 +11,7 @@ from scheduler_ui.schedulers.yunikorn.checks.validation import validate
 from scheduler_ui.schedulers.yunikorn.checks.warnings import check_harms, check_reload
 from scheduler_ui.schedulers.yunikorn.config.configuration import DEFAULT_PARTITION, Config
 from scheduler_ui.schedulers.yunikorn.config.parsing import MAX_FINDINGS, Problem, read_config
+from scheduler_ui.schedulers.yunikorn.config.recognition import PARTITIONS
 from scheduler_ui.schedulers.yunikorn.engine.explain import arithmetic, explain, template_settings
 from scheduler_ui.schedulers.yunikorn.engine.placement import Crashed, Placer, Rejected
 from scheduler_ui.schedulers.yunikorn.engine.tree import Tree, TreeQueue, ceilings

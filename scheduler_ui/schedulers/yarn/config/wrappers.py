@@ -1,0 +1,75 @@
+"""Finds YARN properties in the files of other tools: Ambari, Cloudera Manager, EMR, Dataproc and Docker."""
+
+import re
+from typing import NamedTuple
+
+from scheduler_ui.schedulers.files.wrappers import Place, WrappedConfig, Wrapper
+from scheduler_ui.schedulers.model import FoundConfig, UnusableInput
+from scheduler_ui.schedulers.yarn.config.extraction import is_whole_config, write_config
+from scheduler_ui.schedulers.yarn.config.keys import PREFIX
+from scheduler_ui.schedulers.yarn.config.parsing import read_properties
+from scheduler_ui.schedulers.yarn.config.recognition import ASSIGNMENT, PROPERTY_LINE, YARN_KEY, is_xml
+
+KEY = re.compile(YARN_KEY)
+
+
+class PropertyGroup(NamedTuple):
+    """The properties that a wrapper keeps together: in one map or list, or as the text of one file."""
+
+    place: Place
+    properties: dict[str, str]
+    key_lines: dict[str, int]
+    file: FoundConfig | None = None
+
+
+def find_in_wrapper(wrapper: Wrapper) -> list[WrappedConfig]:
+    """Returns each whole config in a wrapper or, if it has none, all its scheduler properties as one fragment."""
+    groups = _find_groups(wrapper)
+    merged = _merge(groups)
+    if whole := [group for group in groups if is_whole_config(group.properties)]:
+        # Only the first config is ever used, so the others need no site settings.
+        first, *others = whole
+        return [_as_config(first, merged), *(_as_config(group, {}) for group in others)]
+    if not any(key.startswith(PREFIX) for key in merged):
+        return []
+    key_lines = {key: line for group in groups for key, line in group.key_lines.items()}
+    fragment = PropertyGroup(groups[0].place, merged, key_lines)
+    return [_as_config(fragment, merged)._replace(is_fragment=True)]
+
+
+def read_wrapper(text: str) -> dict[str, str]:
+    """Returns all the YARN properties in a wrapper."""
+    return _merge(_find_groups(Wrapper(text)))
+
+
+def _find_groups(wrapper: Wrapper) -> list[PropertyGroup]:
+    files = []
+    by_container: dict[Place, PropertyGroup] = {}
+    for value in wrapper.values():
+        if value.key.startswith(PREFIX) and value.is_computed:
+            raise UnusableInput(f"{value.place} is computed by a template. Fill it in.")
+        if value.element.kind != "scalar":
+            continue
+        text = value.text
+        if match := KEY.fullmatch(value.key) or ASSIGNMENT.fullmatch(text):
+            group = by_container.setdefault(value.container, PropertyGroup(value.container, {}, {}))
+            group.properties[match["key"]] = match.groupdict().get("value", text)
+            group.key_lines[match["key"]] = value.place.line
+        elif "yarn." in text and (is_xml(text) or PROPERTY_LINE.search(text)):
+            if text.lstrip().startswith("<property"):  # Cloudera Manager's snippets have no root element.
+                text = f"<configuration>{text}</configuration>"
+            file = FoundConfig("yarn", text, value.line_offset, {})
+            files.append(PropertyGroup(value.place, read_properties(text), {}, file))
+    return [*files, *by_container.values()]
+
+
+def _merge(groups: list[PropertyGroup]) -> dict[str, str]:
+    return {key: value for group in groups for key, value in group.properties.items()}
+
+
+def _as_config(group: PropertyGroup, merged: dict[str, str]) -> WrappedConfig:
+    """Returns a group as a config. Whatever else the `merged` properties of the wrapper set becomes its site."""
+    own = {key: value for key, value in sorted(group.properties.items()) if key.startswith(PREFIX)}
+    site = {key: value for key, value in merged.items() if key not in own}
+    config = group.file or write_config(own, group.key_lines)
+    return WrappedConfig(group.place, config._replace(site=site))

@@ -1,0 +1,99 @@
+"""Makes sure that an uploaded queues.yaml holds only the scheduler's config, and not passwords or other settings."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+
+import msgspec
+
+from scheduler_ui.schedulers.files.yaml_elements import BadYaml, parse_documents
+from scheduler_ui.schedulers.findings import RefusedConfig
+from scheduler_ui.schedulers.model import FoundConfig
+from scheduler_ui.schedulers.yunikorn.config.recognition import CONTENT_LINE, is_top_level_key
+
+DOCUMENT_MARKER = re.compile(r"\n(?:---|\.\.\.)(?=\s|\Z)")
+# Keys that a slip in the indentation may put at the top level. Helm values use `name` and `resources` too.
+INNER_KEYS = (
+    "queues", "placementrules", "limits", "preemption", "nodesortpolicy", "usergroupresolver", "parent",
+    "maxapplications", "submitacl", "adminacl", "childtemplate",
+)  # fmt: skip
+MAX_TOP_LEVEL_KEYS = 100
+
+
+def extract_config(found: FoundConfig) -> FoundConfig:
+    """Returns a queues.yaml unchanged, even with a typo. Raises `RefusedConfig` if it has other top-level keys.
+
+    YuniKorn refuses such keys, so dropping them would give the wrong verdict. It ignores later YAML documents, so
+    those are dropped, unless there is just one and it is a config too.
+    """
+    first, rest = _split_first_document(found.text)
+    try:
+        line = _find_foreign_key(first)
+    except BadYaml as error:
+        raise RefusedConfig(str(error), found.file_line(error.line)) from None
+    if line:
+        raise RefusedConfig(
+            f"Line {found.file_line(line) or line} has a top-level key other than partitions, which YuniKorn refuses. "
+            "Give queues.yaml alone, or Helm values that hold its text under the key queues.yaml.",
+            found.file_line(line),
+        )
+    if rest and not _is_at_most_one_config(rest):
+        return found._replace(text=first)
+    return found
+
+
+def _split_first_document(text: str) -> tuple[str, str]:
+    """Returns the text up to the end of its first YAML document, and the rest."""
+    first_line = CONTENT_LINE.search(text)
+    marker = first_line and DOCUMENT_MARKER.search(text, first_line.start())
+    if not marker:
+        return text, ""
+    return text[: marker.start() + 1], text[marker.start() + 1 :]
+
+
+def _is_at_most_one_config(text: str) -> bool:
+    document, rest = _split_first_document(text)
+    try:
+        return not _find_foreign_key(document) and not rest.strip(" \r\n.-")
+    except BadYaml:
+        return False
+
+
+def _find_foreign_key(document: str) -> int | None:
+    """Returns the line of the first top-level key that does not belong in a queues.yaml, if there is one.
+
+    Raises `BadYaml` if there seems to be one and the document does not parse.
+    """
+    if _has_only_own_keys(document):
+        return None
+    for top in parse_documents(document):
+        if top.kind != "map":
+            return None if top.is_null else top.line
+        for count, (key, _) in enumerate(top.pairs()):
+            if count == MAX_TOP_LEVEL_KEYS or not _is_own_key(key.text):
+                return key.line
+    return None
+
+
+def _has_only_own_keys(document: str) -> bool:
+    """Checks the top-level keys without a YAML parser, which is quicker and also works on text with a typo."""
+    first_line = CONTENT_LINE.search(document)
+    if first_line and first_line[0].endswith("{"):
+        with suppress(ValueError, RecursionError):
+            keys = msgspec.json.decode(document, type=dict[str, msgspec.Raw])
+            return len(keys) < MAX_TOP_LEVEL_KEYS and all(map(_is_own_key, keys))
+        return False
+    indent = len(first_line["indent"]) if first_line else 0
+    words = list(islice(_find_first_words(document, indent), MAX_TOP_LEVEL_KEYS))
+    return len(words) < MAX_TOP_LEVEL_KEYS and all(map(_is_own_key, words))
+
+
+def _find_first_words(document: str, indent: int) -> Iterator[str]:
+    """Yields the first word of each line with at most `indent` spaces, apart from comments and list items."""
+    pattern = re.compile(rf"\n {{0,{indent}}}+(?![\s#%]|-\s)[^\w\n#]*+(\w[\w./-]*+)")
+    return (match[1] for match in pattern.finditer("\n" + document))
+
+
+def _is_own_key(key: str) -> bool:
+    return key in INNER_KEYS or is_top_level_key(key)

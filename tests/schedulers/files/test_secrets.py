@@ -1,0 +1,197 @@
+"""A password in an uploaded file is never stored, shown or logged, and a clean config comes back unchanged."""
+
+import json
+import textwrap
+
+import pytest
+from django.core import serializers
+from django.core.management import CommandError, call_command
+from django.urls import reverse
+
+from scheduler_ui.cli import check
+from scheduler_ui.clusters.models import Cluster, ConfigVersion
+from scheduler_ui.schedulers import get_scheduler
+from scheduler_ui.schedulers.files import find_config, read_site
+from scheduler_ui.schedulers.model import Scenario
+from scheduler_ui.schedulers.yarn.config.parsing import read_properties, write_lines, write_xml
+from tests.support.yunikorn_configs import CONFIG
+
+PASSWORD = "hunter2"
+ROOT = "yarn.scheduler.capacity.root."
+JDBC = "yarn.timeline-service.jdbc.password"
+WHOLE = {f"{ROOT}queues": "a", f"{ROOT}a.capacity": "100"}
+FRAGMENT = {f"{ROOT}a.user-limit-factor": "2"}
+USES_PASSWORD = WHOLE | {f"{ROOT}a.capacity": "${" + JDBC + "}"}
+SITE = {"yarn.acl.enable": "true", JDBC: PASSWORD, "fs.s3a.endpoint": f"ana:{PASSWORD}@example.com"}
+EDITED = CONFIG.replace("90s", "80s")
+HELM = f"yunikornDefaults:\n  queues.yaml: |\n{textwrap.indent(EDITED, '    ')}"
+SECRET = f"kind: Secret\nstringData:\n  password: {PASSWORD}\n"
+
+
+def with_comment(xml, comment=f"It was {PASSWORD}."):
+    return xml.replace("<configuration>", f"<configuration><!-- {comment} -->")
+
+
+# Each upload, with whether a draft is made from it.
+YARN_UPLOADS = {
+    "yarn-site.xml with one scheduler key": (with_comment(write_xml(SITE | FRAGMENT)), True),
+    "XML with a whole config": (with_comment(write_xml(SITE | WHOLE | FRAGMENT)), True),
+    "XML that prints the password": (write_xml(SITE | USES_PASSWORD), True),
+    "XML with an emptied password": (with_comment(write_xml(WHOLE | FRAGMENT | {JDBC: ""})), True),
+    "XML with another root": (
+        write_xml(WHOLE | FRAGMENT).replace("configuration>", "job>", 2) + "<!--hunter2-->",
+        True,
+    ),
+    "broken XML": (write_xml(SITE | WHOLE)[:-9], False),
+    "XML with text after it": (write_xml(WHOLE) + f"S3_KEY={PASSWORD}\n", False),
+    "yarn-site.xml alone": (write_xml(SITE), False),
+    "environment file": (f"# {PASSWORD}\nS3_KEY={PASSWORD}\n{write_lines(WHOLE | FRAGMENT)}", True),
+    "environment file with a fragment": (f"{write_lines(FRAGMENT)}S3_KEY={PASSWORD}\n", True),
+    "environment file with prefixes": (f"{JDBC}={PASSWORD}\nexport X_{write_lines(FRAGMENT)}", True),
+    "shell script": (f"{write_lines(WHOLE)}mysql -p {PASSWORD}\n", False),
+    "Ambari blueprint": (json.dumps({"configurations": [{"yarn-site": SITE}, {"cs": USES_PASSWORD}]}), True),
+    "mixed XML in a wrapper": (json.dumps({"xml": write_xml(SITE | WHOLE | FRAGMENT)}), True),
+    "Helm values": (f"password: {PASSWORD}\n{HELM}", False),
+}
+YUNIKORN_UPLOADS = {
+    "Helm values": (f"password: {PASSWORD}\n{HELM}", True),
+    "Helm values with Kafka's partitions": (f"password: {PASSWORD}\npartitions: 3\n{HELM}", True),
+    "Helm values with no queues.yaml": (f"image: x\npassword: {PASSWORD}\n", False),
+    "Helm values with a typo": (f"password: {PASSWORD}\nimage: [x\n{HELM}", False),
+    "Helm values that the block swallows": (f"{HELM}    password: {PASSWORD}\n", False),
+    "Helm values in comments": (f"# password: {PASSWORD}\n", False),
+    "a password that starts with a star": (f"password: *{PASSWORD}\n{HELM}", False),
+    "partitions before other keys": (f"{EDITED}database:\n  password: {PASSWORD}\n", False),
+    "partitions after other keys": (f"database:\n  password: {PASSWORD}\n{EDITED}", False),
+    "partitions, other keys and a typo": (f"{EDITED}database: [{PASSWORD}\n", False),
+    "partitions in JSON": (json.dumps({"partitions": [], "password": PASSWORD}), False),
+    "partitions in an inner block": (f"values: |\n  partitions: []\n  password: {PASSWORD}\n", False),
+    "a Secret after a queues.yaml": (f"{EDITED}---\n{SECRET}", True),
+    "a Secret before a queues.yaml": (f"{SECRET}---\n{EDITED}", False),
+    "a Secret beside a ConfigMap": (f"{SECRET}---\n{HELM.replace('yunikornDefaults', 'data')}", True),
+    "yarn-site.xml": (write_xml(SITE | WHOLE), False),
+}
+UPLOADS = [
+    *(pytest.param("yarn", *upload, id=f"yarn: {name}") for name, upload in YARN_UPLOADS.items()),
+    *(pytest.param("yunikorn", *upload, id=f"yunikorn: {name}") for name, upload in YUNIKORN_UPLOADS.items()),
+]
+RUNNING = {"yarn": write_xml(WHOLE), "yunikorn": CONFIG}
+
+
+@pytest.fixture
+def add_cluster(db, tmp_path):
+    def add(text, site=""):
+        (tmp_path / "config").write_text(text)
+        (tmp_path / "site").write_text(site)
+        files = ["--config", tmp_path / "config", "--site", tmp_path / "site"]
+        call_command("cluster", "add", "prod", "--resources", "memory=200Gi,cores=100", *files)
+
+    return add
+
+
+def stored():
+    return serializers.serialize("json", [*Cluster.objects.all(), *ConfigVersion.objects.all()])
+
+
+@pytest.mark.parametrize(("kind", "text", "is_accepted"), UPLOADS)
+def test_a_draft_never_shows_the_password(add_cluster, api, admin_client, caplog, kind, text, is_accepted):
+    add_cluster(RUNNING[kind])
+    reply = api.post("/api/v1/clusters/prod/versions/", {"config": text, "base": 1})
+    assert reply.status_code == (201 if is_accepted else 400)
+    assert ConfigVersion.objects.count() == (2 if is_accepted else 1)
+    shown = [reply.text, stored(), caplog.text]
+    if is_accepted:
+        draft = ConfigVersion.objects.get(number=2)
+        pages = [api.get("/api/v1/clusters/prod/versions/2/"), admin_client.get(reverse("version", args=["prod", 2]))]
+        assert [page.status_code for page in pages] == [200, 200]
+        scheduler = get_scheduler(kind)
+        shown += [page.text for page in pages]
+        shown += [scheduler.export(draft.config, form).text for form in scheduler.export_formats]
+    assert PASSWORD not in "".join(shown)
+
+
+@pytest.mark.parametrize(("kind", "text", "is_accepted"), UPLOADS)
+def test_a_new_cluster_never_stores_the_password(add_cluster, capsys, caplog, kind, text, is_accepted):
+    refusal = ""
+    try:
+        add_cluster(text)
+    except CommandError as error:
+        refusal = str(error)
+    assert bool(refusal) != Cluster.objects.exists()
+    assert PASSWORD not in "".join([refusal, stored(), caplog.text, *capsys.readouterr()])
+
+
+@pytest.mark.parametrize(("kind", "text", "is_accepted"), UPLOADS)
+def test_evaluate_and_check_never_repeat_the_password(api, tmp_path, capsys, kind, text, is_accepted):
+    question = {"scheduler": kind, "config": text, "current": RUNNING[kind], "explain": True}
+    reply = api.post("/api/v1/evaluate/", question)
+    assert reply.status_code == 200
+    (tmp_path / "config").write_text(text)
+    check.main([str(tmp_path / "config")])
+    assert PASSWORD not in "".join([reply.text, *capsys.readouterr()])
+
+
+def test_only_the_site_settings_that_we_read_are_stored(add_cluster):
+    add_cluster(RUNNING["yarn"], site=write_xml(SITE | {"yarn.scheduler.capacity.db.password": PASSWORD}))
+    assert Cluster.objects.get().site == {"yarn.acl.enable": "true"}
+
+
+def test_a_maximum_allocation_may_follow_the_node_size():
+    site = {"yarn.scheduler.maximum-allocation-mb": "${yarn.nodemanager.resource.memory-mb}"}
+    site["yarn.nodemanager.resource.memory-mb"] = "4096"
+    assert read_site(write_xml(site)) == site
+
+
+@pytest.mark.parametrize("question", [{"config": USES_PASSWORD | SITE}, {"config": USES_PASSWORD, "site": SITE}])
+def test_a_map_of_properties_does_not_print_the_password(api, question):
+    reply = api.post("/api/v1/evaluate/", question)
+    assert f"No key gives ${{{JDBC}}} a value" in reply.text
+    assert PASSWORD not in reply.text
+
+
+def test_a_draft_from_a_map_of_properties_drops_the_password(add_cluster, api):
+    add_cluster(RUNNING["yarn"])
+    assert api.post("/api/v1/clusters/prod/versions/", {"config": SITE | FRAGMENT, "base": 1}).status_code == 201
+    assert read_properties(ConfigVersion.objects.get(number=2).config) == WHOLE | FRAGMENT
+
+
+def test_a_mixed_file_gives_its_config_and_its_site_settings():
+    found = find_config(write_xml(SITE | FRAGMENT), current=RUNNING["yarn"])
+    assert (read_properties(found.text), found.site) == (WHOLE | FRAGMENT, {"yarn.acl.enable": "true"})
+
+
+VARIABLES = WHOLE | {f"{ROOT}a.capacity": "${share.${profile}}", "profile": "day", "share.day": "${all}", "all": "100"}
+CLEAN_FILES = {
+    "XML": with_comment(write_xml(WHOLE), "Agreed in May.").replace("\n", "\r\n"),
+    "XML with variables": with_comment(write_xml(VARIABLES), "Agreed in May."),
+    "XML with a maximum allocation": write_xml(WHOLE | {"yarn.scheduler.maximum-allocation-mb": "4096"}),
+    "XML with a misspelt prefix": write_xml(WHOLE | {"yarn.schedular.capacity.root.a.state": "STOPPED"}),
+    "XML with a typo": write_xml(WHOLE).replace("</value>", "</valeu>", 1),
+    "lines": f"# Agreed in May.\n{write_lines(WHOLE)}",
+    "lines with a typo": f"{write_lines(WHOLE)}{ROOT}a.state STOPPED\n",
+    "queues.yaml": f"---\n# This is queues.yaml.\n{CONFIG}...\n",
+    "indented queues.yaml": textwrap.indent(CONFIG, "  "),
+    "queues.yaml with a misspelt top key": CONFIG.replace("partitions", "partitons"),
+    "queues.yaml with a lost colon": CONFIG.replace("partitions:", "partitions"),
+    "queues.yaml with a lost indent": CONFIG.replace("    queues:", "queues:", 1),
+    "queues.yaml with an open bracket": CONFIG.replace("vcore: 40}", "vcore: 40"),
+    "queues.yaml in brackets": "partitions: [{\nname: default,\nqueues: [{name: root}]\n}]\n",
+    "queues.yaml as JSON": json.dumps({"checksum": "", "partitions": [{"name": "default"}]}, indent=1),
+}
+
+
+@pytest.mark.parametrize("text", CLEAN_FILES.values(), ids=CLEAN_FILES)
+def test_a_file_with_only_a_config_comes_back_unchanged(text):
+    assert find_config(text).text == text
+
+
+def test_variables_survive_when_other_properties_are_dropped():
+    found = find_config(write_xml(SITE | VARIABLES))
+    assert read_properties(found.text) == VARIABLES
+    assert get_scheduler("yarn").evaluate(Scenario(found.text)).valid
+
+
+def test_a_property_that_the_cluster_already_has_is_not_dropped():
+    running = WHOLE | {"owner": "platform"}
+    text = write_xml(running | FRAGMENT)
+    assert find_config(text, current=write_xml(running)).text == text
