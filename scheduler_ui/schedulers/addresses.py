@@ -1,23 +1,51 @@
 """Turns what people type or paste into the address of a scheduler."""
 
+import ipaddress
 import re
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, urlsplit
 
 from scheduler_ui.schedulers.model import UnusableInput
 
-# The end of an address in a scheduler's API or web pages. A gateway's own path may hold `/cluster/` too.
-PAGE = re.compile(r"/(ws/v1|ui2|cluster/(apps?|cluster|nodes|scheduler))(/.*)?$|/cluster/?$")
+# What follows the scheduler's own address in a pasted one. A gateway's path may hold `/cluster/` too.
+PAGE_PATH = re.compile(
+    r"""
+      /(ws/v1|ui2|cluster/(apps?|cluster|nodes|scheduler))(/.*)?$
+    | (?<=/resourcemanager)/v1(/.*)?$  # Knox
+    | /cluster/?$
+    """,
+    re.VERBOSE,
+)
+HOST_NAME = re.compile(r"[\w.-]+")
 
 
 def clean_url(typed: str) -> str:
-    """People paste addresses from a browser, with a page's path or with no scheme."""
+    """Returns the scheduler's base address. Adds a missing `http://`, and removes the path of a page or an endpoint.
+
+    Raises `UnusableInput` if it is not an HTTP address, or holds credentials.
+    """
+    text = typed.strip()
+    if "://" not in text:
+        text = f"http://{text}"
     try:
-        url = urlsplit(typed.strip() if "://" in typed else f"http://{typed.strip()}")
-        usable = url.scheme in ("http", "https") and url.hostname and url.port != 0
+        url = _parse(text)
     except ValueError:
-        usable = False
-    if not usable:
-        raise UnusableInput("An address looks like http://rm.example.com:8088.")
-    if url.username:
+        raise UnusableInput("That is not a valid address. One looks like http://rm.example.com:8088.") from None
+    if "@" in url.netloc:
         raise UnusableInput("Give the user and password as credentials, not in the address, which others can see.")
-    return f"{url.scheme}://{url.netloc}{PAGE.sub('', url.path).rstrip('/')}"
+    path = PAGE_PATH.sub("", url.path).rstrip("/")
+    return f"{url.scheme}://{url.netloc}{path}"
+
+
+def _parse(text: str) -> SplitResult:
+    """Splits an address into its parts. Raises `ValueError` if no HTTP request could be sent to it."""
+    url = urlsplit(text)
+    host = url.hostname or ""
+    if url.scheme not in ("http", "https") or url.port == 0 or not text.isprintable():
+        raise ValueError(text)
+    if ":" in host:
+        ipaddress.IPv6Address(host)
+    elif HOST_NAME.fullmatch(host):
+        host.encode("idna")  # Refuses an empty or overlong label, as in `127.0.0.1..`.
+    else:
+        raise ValueError(text)
+    return url

@@ -184,6 +184,10 @@ class Client(ABC):
     def identify(self) -> Identity: ...
 
     @abstractmethod
+    def check_addresses(self) -> list[str]:
+        """Asks every address by itself, and returns a sentence for each one that is unusable. A standby is usable."""
+
+    @abstractmethod
     def poll(self, memo: Mapping[str, Any], known: Mapping[str, Known]) -> Poll: ...
 
     @abstractmethod

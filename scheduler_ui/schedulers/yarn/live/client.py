@@ -77,6 +77,9 @@ class YarnClient(Client):
         _root(self._get("scheduler"))
         return self._identity(info)
 
+    def check_addresses(self) -> list[str]:
+        return self.connection.check_addresses(f"{API}/info", lambda body: decode(body, replies.InfoReply))
+
     def _stored_config(self) -> dict[str, str] | None:
         """None where the store is a file, or is closed to us."""
         try:
@@ -151,7 +154,8 @@ class YarnClient(Client):
 
     def _put(self, path: str, body: dict[str, str]) -> Reply:
         headers = {"Content-Type": "application/json", "X-XSRF-HEADER": "scheduler-ui"}
-        return self.connection.request("PUT", f"{API}/{path}", headers=headers, content=msgspec.json.encode(body))
+        reply = self.connection.request("PUT", f"{API}/{path}", headers=headers, content=msgspec.json.encode(body))
+        return reply._replace(refusal=replies.refusal_in(reply)) if reply.status >= 300 else reply
 
     def _identity(self, info: replies.Info) -> Identity:
         try:

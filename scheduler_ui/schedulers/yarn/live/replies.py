@@ -6,7 +6,7 @@ from typing import Annotated, TypeVar
 import msgspec
 from msgspec import Meta, Raw, Struct, field
 
-from scheduler_ui.schedulers.live import SchedulerUnreachable
+from scheduler_ui.schedulers.live import Reply, SchedulerUnreachable
 from scheduler_ui.schedulers.resources import Resources
 
 T = TypeVar("T")
@@ -16,6 +16,8 @@ Millis = Annotated[int, Meta(ge=0, le=10**14)]  # Unix time that a datetime can 
 BARE_NON_NUMBER = re.compile(rb'":(?<=\w":)-?(?:NaN|INF|Infinity)(?=[,}])')
 # Half of an emoji, as in a name that was cut short. The group skips a whole one, or an escaped backslash.
 LONE_SURROGATE = re.compile(rb"\\(?:(ud[89ab]..\\ud[c-f]..|\\)|ud[89a-f]..)", re.IGNORECASE)
+JAVA_EXCEPTION_NAMES = re.compile(r"^(?:[\w.]+Exception: )+")
+MAX_REFUSAL_LENGTH = 1000
 
 
 def decode(body: bytes, shape: type[T]) -> T:
@@ -252,6 +254,14 @@ class App(Camel):
         return sorted(unmet, key=lambda ask: ask.priority)
 
 
+class RemoteException(Camel):
+    message: str
+
+
+class ErrorReply(Camel):
+    exception: RemoteException = field(name="RemoteException")
+
+
 class AppList(Camel):
     app: list[Raw] = []
 
@@ -270,6 +280,20 @@ class NodeList(Camel):
 
 class NodesReply(Camel):
     nodes: NodeList | None
+
+
+def refusal_in(reply: Reply) -> str:
+    """Returns the ResourceManager's reason for an error reply, or "" if the reply is a web page or gives none."""
+    text = reply.body.decode(errors="replace").strip()
+    if "html" in reply.content_type or text.startswith("<"):
+        return ""
+    if text.startswith("{"):
+        try:
+            text = decode(reply.body, ErrorReply).exception.message
+        except SchedulerUnreachable:
+            return ""
+    first_line = text.partition("\n")[0]  # A stack trace may follow.
+    return JAVA_EXCEPTION_NAMES.sub("", first_line)[:MAX_REFUSAL_LENGTH]
 
 
 def app_documents(body: bytes) -> list[Raw]:

@@ -31,6 +31,9 @@ class YuniKornClient(Client):
         with _expecting_yunikorn():
             return _identity(self._connection.get("ws/v1/clusters"))
 
+    def check_addresses(self) -> list[str]:
+        return self._connection.check_addresses("ws/v1/clusters", _expecting_yunikorn()(_clusters))
+
     def poll(self, memo: Mapping[str, Any], known: Mapping[str, Known]) -> Poll:
         remembered = msgspec.convert(memo, Memo)
         self._connection.prefer(remembered.url)

@@ -37,7 +37,9 @@ def _of_queue(queue: replies.Queue, partition: str) -> Iterator[Limit]:
 
 def _of_allowance(allowance: Allowance, partition: str) -> Iterator[Limit]:
     kind, name, usage = allowance
-    limit = partial(Limit, setting="limits", user=name if kind == "user" else f"group {name}", partition=partition)
+    limit = partial(Limit, setting="limits", user=name, partition=partition)
+    if kind == "group":
+        limit = partial(limit, user=f"group {name}", group=name)
     for resource, allowed in usage.max_resources.items():
         used = usage.resource_usage.get(resource, 0)
         yield limit(f"{kind.title()} {resource}", used, allowed, resource, reason="user_limit")

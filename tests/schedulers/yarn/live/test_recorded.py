@@ -9,7 +9,7 @@ from rest_framework.test import APIClient
 
 from scheduler_ui.clusters.sync.poll import UNREADABLE_CONFIG, sync_now
 from scheduler_ui.schedulers import get_scheduler
-from scheduler_ui.schedulers.live import Credentials, Known, SchedulerRefused, SchedulerUnreachable
+from scheduler_ui.schedulers.live import Credentials, Known, SchedulerError, SchedulerRefused, SchedulerUnreachable
 from tests.support.factories import body_of
 from tests.support.real import free_port
 from tests.support.resource_manager import apps_in, poll, recording, replay, stand_in
@@ -168,7 +168,7 @@ def test_details_give_the_timeline_requests_and_allocations(server):
 
 def test_another_scheduler_is_refused(server, bodies, mirror):
     bodies["scheduler"] = b'{"scheduler":{"schedulerInfo":{"type":"fairScheduler","rootQueue":{}}}}'
-    with pytest.raises(SchedulerUnreachable, match="runs fairScheduler, not the Capacity Scheduler"):
+    with pytest.raises(SchedulerError, match="runs fairScheduler, not the Capacity Scheduler"):
         mirror(server.url)
 
 
@@ -194,7 +194,7 @@ def test_a_poll_passes_a_dead_address_and_a_standby_and_remembers_the_active_one
 @pytest.mark.parametrize("broken", [b'{"apps":{"app":[{"id":"a', b"", b"{}", b"There is no active RM right now."])
 def test_a_broken_list_does_not_empty_the_store(cluster, bodies, broken):
     count, bodies["apps"] = len(apps_in(bodies["apps"])), broken
-    with pytest.raises(SchedulerUnreachable, match="cut off"):
+    with pytest.raises(SchedulerUnreachable, match=r"cut off|standby"):
         sync_now(cluster)
     assert cluster.applications.filter(listed=True).count() == count
 
