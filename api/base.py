@@ -1,4 +1,4 @@
-"""What every view of one cluster shares: permission, conditional requests and the data's age."""
+"""The base of every view of one cluster: it checks permission, answers 304s and reports the data's age."""
 
 from typing import Any
 
@@ -16,7 +16,7 @@ from scheduler_ui.clusters.permissions import require_operator
 
 
 class NotModified(Exception):
-    pass
+    """The client's copy of the reply is still current."""
 
 
 class ClusterView(APIView):
@@ -32,7 +32,7 @@ class ClusterView(APIView):
             raise NotFound("There is no such cluster, or you may not see it.") from None
 
     def is_from_store(self) -> bool:
-        """Whether the reply follows from the address and the cluster's revision alone, and so can have an ETag."""
+        """Returns whether the reply depends only on its address and the cluster's revision, and so gets an ETag."""
         return self.request.method in ("GET", "HEAD")
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
@@ -44,7 +44,8 @@ class ClusterView(APIView):
             require_operator(self.cluster, request.user)
         if self.is_from_store():
             identity = f"{settings.RELEASE} {self.cluster.pk} {self.cluster.revision} {request.build_absolute_uri()}"
-            tag = f'"{xxhash.xxh3_128_hexdigest((identity + request.headers.get("Accept", "")).encode())}"'
+            identity += request.headers.get("Accept", "")
+            tag = f'"{xxhash.xxh3_128_hexdigest(identity.encode())}"'
             self.etag = f"W/{tag}"
             if {tag, self.etag} & set(parse_etags(request.headers.get("If-None-Match", ""))):
                 raise NotModified

@@ -1,4 +1,4 @@
-"""JSON in and out, through msgspec: it is fast, and knows our structs."""
+"""Parses and renders JSON with msgspec, which is fast and knows our structs."""
 
 from typing import IO, Any, TypeVar
 
@@ -26,6 +26,7 @@ class JSONParser(parsers.JSONParser):
 
 
 def read_body(request: Request, shape: type[T]) -> T:
+    """Returns the request's JSON body as this struct, or raises a 400 that names the field at fault."""
     try:
         return msgspec.convert(request.data, shape)
     except msgspec.ValidationError as error:

@@ -1,3 +1,5 @@
+"""The addresses of our own API and of the schedulers' protocols."""
+
 from django.urls import include, path
 
 from api.yarn.urls import cluster_info

@@ -1,3 +1,5 @@
+"""A cluster's applications: list, read, submit, kill and move."""
+
 from typing import Any
 
 from django.db.models import QuerySet
@@ -61,7 +63,9 @@ class ClusterFilterBackend(DjangoFilterBackend):
 
 
 @extend_schema(parameters=[PARTITION])
-class Applications(QueueView, generics.ListAPIView[Application]):
+class ApplicationListBase(QueueView, generics.ListAPIView[Application]):
+    """The base of both lists of applications, which come as pages of JSON or as one CSV file."""
+
     queryset = Application.objects.none()
     serializer_class = ApplicationSerializer
     renderer_classes = [JSONRenderer, CSVRenderer]
@@ -86,7 +90,7 @@ class Applications(QueueView, generics.ListAPIView[Application]):
         )
 
 
-class ApplicationList(Applications):
+class ApplicationList(ApplicationListBase):
     """All applications, newest first. With `format=csv`, every match in one file."""
 
     @extend_schema(
@@ -99,7 +103,7 @@ class ApplicationList(Applications):
         return Response(ApplicationSerializer(application).data, 201)
 
 
-class QueueApplicationList(Applications):
+class QueueApplicationList(ApplicationListBase):
     """The applications of a queue and of all below it."""
 
     def get_queryset(self) -> QuerySet[Application]:

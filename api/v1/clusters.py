@@ -1,3 +1,5 @@
+"""Clusters and their nodes."""
+
 from django.db.models import QuerySet
 from rest_framework import generics, serializers
 

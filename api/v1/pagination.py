@@ -1,3 +1,5 @@
+"""Pages the API's lists by cursor."""
+
 from typing import Any
 
 from rest_framework import pagination, serializers
@@ -12,7 +14,10 @@ class PageSize(serializers.Serializer[Any]):
 
 
 class CursorPagination(pagination.CursorPagination):
-    """DRF's own cursor loops on ties, so only its reply and schema are kept. `view.skip` names columns to leave."""
+    """Gives DRF's reply and schema with our own cursor, since DRF's loops on ties.
+
+    A view's `skip` names the columns not to load.
+    """
 
     page_size_query_param = "page_size"
     page_size_query_description = "100 by default, and 1,000 at most."

@@ -1,3 +1,5 @@
+"""A cluster's queues, their history and their templates."""
+
 from datetime import timedelta
 from typing import Any
 
@@ -13,7 +15,7 @@ from api.base import ClusterView
 from api.v1.schema import RowSerializer, struct
 from scheduler_ui.clusters.filters import QueueFilter
 from scheduler_ui.clusters.models import Queue, QueueTemplate, UsageSample
-from scheduler_ui.clusters.usage import samples as history
+from scheduler_ui.clusters.usage import samples
 from scheduler_ui.schedulers.live import Limit
 from scheduler_ui.schedulers.model import Explanation, Share, TemplateKind
 from scheduler_ui.schedulers.resources import Resources
@@ -35,7 +37,8 @@ class QueueSummarySerializer(RowSerializer[Queue]):
         ]
 
     def to_representation(self, instance: Queue) -> dict[str, Any]:
-        if (chosen := self.context["view"].partition) is not None:
+        chosen = self.context["view"].partition
+        if chosen is not None:
             instance.partitions = {name: share for name, share in instance.partitions.items() if name == chosen}
         return super().to_representation(instance)
 
@@ -49,6 +52,8 @@ class QueueDetailSerializer(QueueSummarySerializer):
 
 
 class QueueView(ClusterView):
+    """A view that takes `?partition=`, and can find the queue that its address names."""
+
     partition: str | None = None
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
@@ -104,7 +109,7 @@ class SampleSerializer(RowSerializer[UsageSample]):
 
     class Meta:
         model = UsageSample
-        fields = ["start", "end", *history.FIGURES]
+        fields = ["start", "end", *samples.FIGURES]
 
 
 class QueueHistory(QueueView):
@@ -118,8 +123,8 @@ class QueueHistory(QueueView):
         period = Period(data=request.query_params)
         period.is_valid(raise_exception=True)
         partition = self.partition or self.cluster.scheduler.default_partition
-        samples = history.series(self.find_queue(self.cluster.queues.all()), partition, **period.validated_data)
-        return Response(SampleSerializer(samples, many=True).data)
+        series = samples.series(self.find_queue(self.cluster.queues.all()), partition, **period.validated_data)
+        return Response(SampleSerializer(series, many=True).data)
 
 
 class QueueTemplateSerializer(RowSerializer[QueueTemplate]):

@@ -1,4 +1,4 @@
-"""Applications as CSV."""
+"""Writes lists of applications as CSV."""
 
 import csv
 import io
@@ -12,6 +12,7 @@ from scheduler_ui.clusters.paging import page_of
 
 TEXTS = ["application_id", "name", "user", "queue", "type", "state", "phase", "reason"]
 ROWS_PER_QUERY = 2000
+BYTE_ORDER_MARK = "\ufeff"  # Tells Excel that the file is UTF-8.
 
 
 class CSVRenderer(JSONRenderer):
@@ -21,27 +22,30 @@ class CSVRenderer(JSONRenderer):
     format = "csv"
 
 
-def as_text(cell: str) -> str:
-    """A leading apostrophe keeps a spreadsheet from reading a formula."""
+def escape_formula(cell: str) -> str:
+    """Puts an apostrophe before text that a spreadsheet would run as a formula."""
     is_risky = cell.startswith(("\t", "\r", "\n")) or cell.lstrip().startswith(tuple("=+-@＝＋－＠"))
     return f"'{cell}" if is_risky else cell
 
 
 def application_rows(cluster: Cluster, applications: QuerySet[Application]) -> Iterator[str]:
-    """A page at a time, so that a slow download holds no database snapshot."""
+    """Yields the CSV file in pieces. Each is a query of its own, so that a slow download holds no database snapshot."""
     resources = [cluster.scheduler.memory, cluster.scheduler.cores]
-    # The byte-order mark tells Excel that this is UTF-8.
-    yield "\ufeff" + ",".join(["id", *TEXTS[1:], "submitted_at", "finished_at", *resources]) + "\r\n"
+    headings = ["id", *TEXTS[1:], "submitted_at", "finished_at", *resources]
+    yield BYTE_ORDER_MARK + ",".join(headings) + "\r\n"
     cursor: str | None = ""
     while cursor is not None:
         page = page_of(applications, cursor, ROWS_PER_QUERY, Application.NOT_IN_TABLES)
         lines = io.StringIO()
         # Quoted, so that a spreadsheet which splits on semicolons finds no new cell inside a text.
-        csv.writer(lines, quoting=csv.QUOTE_NONNUMERIC).writerows(
-            [as_text(getattr(row, field)) for field in TEXTS]
-            + [time.isoformat() if time else "" for time in (row.known_submitted_at, row.finished_at)]
-            + [row.allocated.get(name, 0) for name in resources]
-            for row in page.rows
-        )
+        writer = csv.writer(lines, quoting=csv.QUOTE_NONNUMERIC)
+        writer.writerows(_cells(application, resources) for application in page.rows)
         yield lines.getvalue()
         cursor = page.next
+
+
+def _cells(application: Application, resources: list[str]) -> list[str | int]:
+    texts = [escape_formula(getattr(application, field)) for field in TEXTS]
+    times = [time.isoformat() if time else "" for time in (application.known_submitted_at, application.finished_at)]
+    amounts = [application.allocated.get(name, 0) for name in resources]
+    return [*texts, *times, *amounts]

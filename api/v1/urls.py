@@ -1,3 +1,5 @@
+"""The addresses below `/api/v1/`."""
+
 from django.urls import include, path
 from drf_spectacular.views import SpectacularAPIView
 

@@ -1,3 +1,5 @@
+"""A cluster's config versions: list, draft, apply, cancel, erase and export."""
+
 from datetime import datetime
 from typing import Any
 
@@ -6,11 +8,12 @@ from django.http import HttpResponse
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from msgspec import Struct
 from rest_framework import generics, serializers
+from rest_framework.parsers import FormParser, MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from api.base import ClusterView
-from api.formats import read_body
+from api.formats import JSONParser, read_body
 from api.v1.evaluate import Properties
 from api.v1.schema import RowSerializer, schema_of, struct
 from scheduler_ui.clusters.changes import drafts, workflow
@@ -33,10 +36,13 @@ class VersionSerializer(RowSerializer[ConfigVersion]):
         ]
 
     def to_representation(self, instance: ConfigVersion) -> dict[str, Any]:
-        """Once a client reads `applied`, the queues that it reads next are this version's."""
+        """Reports `applying` until a planned cluster's queues are computed, so that `applied` means they are ready."""
         cluster = self.context["view"].cluster
         is_computing = not cluster.is_live and cluster.is_recomputing and cluster.version_id == instance.pk
-        return super().to_representation(instance) | ({"status": "applying"} if is_computing else {})
+        fields = super().to_representation(instance)
+        if is_computing:
+            fields["status"] = "applying"
+        return fields
 
 
 class Event(Struct):
@@ -123,20 +129,23 @@ class VersionDetail(VersionView, generics.RetrieveDestroyAPIView[ConfigVersion])
         workflow.discard(instance, self.request.user)
 
 
-class Review(Struct):
-    """The `digest` of the text that you reviewed. It may be left out if nobody else has edited the draft."""
-
-    digest: str | None = None
+class Review(serializers.Serializer[Any]):
+    digest = serializers.CharField(
+        default=None, help_text="That of the text you reviewed. It may be left out if nobody else has edited the draft."
+    )
 
 
 class Apply(VersionView):
     """Puts a draft in force. Its `status` then becomes `applied` or `failed`."""
 
-    @extend_schema(request={"application/json": schema_of(Review)}, responses={202: VersionSerializer})
+    parser_classes = [JSONParser, FormParser, MultiPartParser]
+
+    @extend_schema(request=Review, responses={202: VersionSerializer})
     def post(self, request: Request, **address: Any) -> Response:
         version = self.get_object()
-        review = read_body(request, Review) if request.content_type.startswith("application/json") else Review()
-        workflow.apply(version, request.user, review.digest)
+        review = Review(data=request.data)
+        review.is_valid(raise_exception=True)
+        workflow.apply(version, request.user, review.validated_data["digest"])
         return Response(VersionSerializer(version, context={"view": self}).data, 202)
 
 

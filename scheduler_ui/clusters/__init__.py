@@ -1,0 +1,1 @@
+"""Clusters and all that we store of them: configs, queues, applications and history."""

@@ -1,4 +1,4 @@
-"""One set of filters serves both a page and its API."""
+"""The filters for lists of applications, queues and versions. Pages and the API share them."""
 
 import re
 from datetime import MAXYEAR, MINYEAR, datetime, timedelta
@@ -13,7 +13,7 @@ from django_filters.fields import IsoDateTimeField
 
 from scheduler_ui.clusters.models import Application, Cluster, ConfigVersion, Queue
 from scheduler_ui.clusters.models.application import UNFINISHED, VANISHED, at_or_below
-from scheduler_ui.schedulers.live import Phase, Reason
+from scheduler_ui.schedulers.live import UNKNOWN_TIME, Phase, Reason
 
 PHASES = (*get_args(Phase), VANISHED)
 ORDERINGS = ("-submitted_at", "submitted_at", "-memory", "memory")
@@ -27,7 +27,7 @@ def choices(values: tuple[str, ...]) -> list[tuple[str, str]]:
 
 class TimeField(IsoDateTimeField):
     def to_python(self, value: Any) -> datetime | None:
-        """The `+` of an offset arrives as a space, unless the client encoded it."""
+        # The `+` of an offset arrives as a space, unless the client encoded it.
         time = super().to_python(value and re.sub(r"(?<=:\d\d)(\.\d+)? (?=\d\d:?\d\d$)", r"\1+", value))
         # The first and last year might have no counterpart in UTC, and PostgreSQL takes no larger offset.
         if time and not (MINYEAR < time.year < MAXYEAR and abs(time.utcoffset()) < timedelta(hours=16)):
@@ -54,7 +54,7 @@ class ApplicationFilter(filters.FilterSet):
         method="by_search", max_length=500, help_text="Parts of an id or name, or `user:`, `queue:` and `tag:` terms."
     )
     submitted_after = TimeFilter("submitted_at", "gte")
-    submitted_before = TimeFilter("submitted_at", "lte")
+    submitted_before = TimeFilter(method="by_submitted_before")
     alive_at = TimeFilter(method="by_alive_at", help_text="Submitted and not yet ended at this time.")
     ordering = filters.ChoiceFilter(choices=choices(ORDERINGS), method="in_order")
 
@@ -81,7 +81,8 @@ class ApplicationFilter(filters.FilterSet):
         matches = at_or_below(value)
         if "." not in value:
             for path in self.cluster.queues.filter(path__endswith=f".{value}").values_list("path", flat=True)[:100]:
-                matches |= at_or_below(path) if path.endswith(value) else Q()
+                if path.endswith(value):  # SQLite's `endswith` ignores case.
+                    matches |= at_or_below(path)
         return applications.filter(matches)
 
     def by_tag(self, applications: Applications, name: str, value: str) -> Applications:
@@ -100,9 +101,12 @@ class ApplicationFilter(filters.FilterSet):
                     applications = applications.filter(search_text__contains=term.lower())
         return applications
 
+    def by_submitted_before(self, applications: Applications, name: str, value: datetime) -> Applications:
+        return applications.filter(submitted_at__gt=UNKNOWN_TIME, submitted_at__lte=value)
+
     def by_alive_at(self, applications: Applications, name: str, value: datetime) -> Applications:
         not_ended = Q(phase__in=UNFINISHED) | Q(finished_at__gte=value) | Q(phase=VANISHED, dropped_at__gte=value)
-        return applications.filter(not_ended, submitted_at__lte=value)
+        return applications.filter(not_ended, submitted_at__gt=UNKNOWN_TIME, submitted_at__lte=value)
 
     def in_order(self, applications: Applications, name: str, value: str) -> Applications:
         return applications.order_by(value)

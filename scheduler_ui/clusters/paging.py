@@ -1,4 +1,4 @@
-"""Pages by cursor. A cursor holds the sort value and the primary key, so ties neither loop nor drop rows."""
+"""Pages through long lists by cursor. A cursor holds the sort value and the primary key, so ties lose no rows."""
 
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from collections.abc import Sequence
@@ -13,43 +13,66 @@ from scheduler_ui.schedulers.model import UnusableInput
 
 class Page(NamedTuple):
     rows: list[Any]
-    next: str | None
+    next: str | None  # The cursor of the next page, if there is one.
     previous: str | None
 
 
+class Position(NamedTuple):
+    """What a cursor holds: a row, and the direction in which to go on from it."""
+
+    backwards: bool
+    value: Any
+    pk: int
+
+
 def page_of(rows: QuerySet[Any], cursor: str | None, size: int, skip: Sequence[str] = ()) -> Page:
-    """`rows` is ordered by one field that is never null. The columns in `skip` are not loaded."""
+    """Returns the page of `rows` at `cursor`, without loading the columns in `skip`.
+
+    `rows` must be ordered by one field that is never null.
+    """
     ordering = str(rows.query.order_by[0])
     field = ordering.removeprefix("-")
-    backwards, bound = False, Q()
-    if cursor:
-        backwards, value, pk = _decode(cursor, rows.model, field)
+    position = _decode(cursor, rows.model, field) if cursor else None
+    backwards = bool(position and position.backwards)
     descending = ordering.startswith("-") != backwards
-    sign, past = ("-", "lt") if descending else ("", "gt")
-    if cursor:
-        bound = Q((f"{field}__{past}e", value)) & (Q((f"{field}__{past}", value)) | Q((f"pk__{past}", pk)))
-    ordered = rows.filter(bound).order_by(sign + field, sign + "pk")
-    # Keys first: an index can find those without reading the table.
-    chosen = rows.model._default_manager.filter(pk__in=ordered.values("pk")[: size + 1])
-    found = list(chosen.defer(*skip).order_by(*ordered.query.order_by))
-    more, shown = len(found) > size, found[:size]
+    order = (f"-{field}", "-pk") if descending else (field, "pk")
+    if position:
+        rows = rows.filter(_beyond(position, field, descending))
+
+    # The keys are chosen first, since an index can find them without reading the table.
+    keys = rows.order_by(*order).values("pk")[: size + 1]
+    found = list(rows.model._default_manager.filter(pk__in=keys).defer(*skip).order_by(*order))
+    if not found:
+        return Page([], None, None)
+    has_more = len(found) > size
+    shown = found[:size]
     if backwards:
         shown.reverse()
-    has_next, has_previous = (True, more) if backwards else (more, bool(cursor))
+    has_next = backwards or has_more
+    has_previous = has_more if backwards else position is not None
     return Page(
         shown,
-        _encode(False, shown[-1], field) if shown and has_next else None,
-        _encode(True, shown[0], field) if shown and has_previous else None,
+        next=_encode(shown[-1], field, backwards=False) if has_next else None,
+        previous=_encode(shown[0], field, backwards=True) if has_previous else None,
     )
 
 
-def _encode(backwards: bool, row: Model, field: str) -> str:
-    return urlsafe_b64encode(msgspec.json.encode([backwards, getattr(row, field), row.pk])).decode()
+def _beyond(position: Position, field: str, descending: bool) -> Q:
+    """Returns a filter for the rows that come after a position, in a form that an index can serve."""
+    past = "lt" if descending else "gt"
+    at_or_past_value = Q((f"{field}__{past}e", position.value))
+    past_value = Q((f"{field}__{past}", position.value))
+    past_pk = Q((f"pk__{past}", position.pk))
+    return at_or_past_value & (past_value | past_pk)
 
 
-def _decode(cursor: str, table: Any, field: str) -> tuple[bool, Any, int]:
+def _encode(row: Model, field: str, backwards: bool) -> str:
+    return urlsafe_b64encode(msgspec.json.encode(Position(backwards, getattr(row, field), row.pk))).decode()
+
+
+def _decode(cursor: str, model: Any, field: str) -> Position:
     try:
         backwards, value, pk = msgspec.json.decode(urlsafe_b64decode(cursor), type=tuple[bool, str | int, int])
-        return backwards, table._meta.get_field(field).to_python(value), pk
+        return Position(backwards, model._meta.get_field(field).to_python(value), pk)
     except (ValueError, TypeError, ValidationError):
         raise UnusableInput("The cursor does not belong to this list and ordering.") from None

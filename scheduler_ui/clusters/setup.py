@@ -15,7 +15,7 @@ from scheduler_ui.clusters.permissions import require_admin
 from scheduler_ui.schedulers import NAMES, get_scheduler
 from scheduler_ui.schedulers.addresses import clean_url
 from scheduler_ui.schedulers.files import find_config, parse_resources
-from scheduler_ui.schedulers.live import Credentials, Identity, SchedulerError, SchedulerUnreachable
+from scheduler_ui.schedulers.live import Credentials, Identity, SchedulerRefused
 
 
 class Discovery(NamedTuple):
@@ -60,11 +60,9 @@ def discover(urls: Sequence[str], credentials: Credentials) -> Discovery:
         try:
             with closing(get_scheduler(kind).connect(urls, credentials)) as client:
                 return Discovery(kind, client.identify())
-        except SchedulerUnreachable:
-            raise
-        except SchedulerError as failure:
+        except SchedulerRefused as failure:
             failures.append(str(failure))
-    raise SchedulerError(" ".join(dict.fromkeys(failures)))
+    raise SchedulerRefused(" ".join(dict.fromkeys(failures)))
 
 
 def _insert(cluster: Cluster) -> None:

@@ -108,3 +108,11 @@ def until_ended(version):
     eventually(lambda: synced(version).status != "applying")
     sync_now(version.cluster)
     return version
+
+
+def assert_verified(version, url=None):
+    """Checks that the version is in force as predicted, that every queue runs, and that no other version was found."""
+    assert (version.status, version.mismatches) == ("applied", [])
+    assert version.outcome.startswith("Verified")
+    assert version.cluster.version == version == version.cluster.versions.latest("number")
+    assert set(states(url or version.cluster.urls[0]).values()) == {"RUNNING"}

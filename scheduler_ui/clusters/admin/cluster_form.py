@@ -13,7 +13,7 @@ from scheduler_ui.clusters.models.encryption import SECRETS, encrypt, secrets_in
 from scheduler_ui.schedulers import get_scheduler
 from scheduler_ui.schedulers.addresses import clean_url
 from scheduler_ui.schedulers.files import find_config, parse_resources, read_site
-from scheduler_ui.schedulers.live import Credentials, SchedulerError
+from scheduler_ui.schedulers.live import Credentials, SchedulerRefused, SchedulerUnreachable
 from scheduler_ui.schedulers.model import Scenario, UnusableInput
 
 CREDENTIAL_FIELDS = [*Credentials.__struct_fields__, "forget_secrets"]
@@ -112,7 +112,9 @@ class ClusterForm(WholeConfigForm):
         cluster = self.cluster
         try:
             kind, identity = setup.discover(urls, cluster.credentials)
-        except SchedulerError as error:
+        except SchedulerRefused as error:
+            raise UnusableInput(str(error)) from None
+        except SchedulerUnreachable as error:
             if not cluster.kind:
                 raise UnusableInput(f"{error} To add the cluster anyway, choose its kind.") from None
             self.connection_warnings.append(f"the new address could not be checked. {error}")

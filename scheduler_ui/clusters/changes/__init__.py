@@ -1,0 +1,1 @@
+"""Changing a config: drafts, previews, the workflow, and applying to a live scheduler."""

@@ -1,3 +1,5 @@
+"""The database models of clusters and their data."""
+
 from scheduler_ui.clusters.models.application import Application, ApplicationAction
 from scheduler_ui.clusters.models.cluster import Cluster
 from scheduler_ui.clusters.models.node import Node

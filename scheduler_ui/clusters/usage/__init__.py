@@ -1,0 +1,1 @@
+"""How much each queue uses, now and over time."""

@@ -1,4 +1,4 @@
-"""Each queue's use over time."""
+"""Records each queue's use over time, thins the samples as they age, and reads them back for charts."""
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
@@ -14,87 +14,107 @@ from scheduler_ui.clusters.models import Cluster, Queue, UsageSample
 AMOUNTS = ("used", "pending", "guaranteed", "maximum")
 FIGURES = (*AMOUNTS, "waiting")
 FINEST = timedelta(minutes=1)
-# Samples older than the first are merged into stretches as long as the second.
+# Each entry is an age and a step: samples older than the age are merged into one for each step.
 THINNING = [(timedelta(days=7), timedelta(hours=1)), (timedelta(days=1), timedelta(minutes=10))]
 MAX_POINTS = 500  # Each has a start and an end.
 
 
 def record(cluster: Cluster, now: datetime) -> None:
-    """Samples every queue. Only a queue whose figures moved costs a write."""
-    current = {
+    """Samples every queue. Only a queue whose figures have changed costs a write."""
+    open_samples = {
         (sample.queue_id, sample.partition): sample
         for sample in UsageSample.objects.filter(queue__in=cluster.queues.all(), end=None)
     }
-    ended, started = [], []
+    to_end = []
+    to_start = []
     for queue_id, partitions, waiting in cluster.queues.present().values_list("pk", "partitions", "waiting_count"):
         for partition, share in partitions.items():
-            seen = (share.used, share.pending, share.guaranteed, share.ceiling, waiting)
-            last = current.pop((queue_id, partition), None)
-            if last and _figures(last) == seen:
+            figures = (share.used, share.pending, share.guaranteed, share.ceiling, waiting)
+            last = open_samples.pop((queue_id, partition), None)
+            if last and _figures(last) == figures:
                 continue
-            sample = UsageSample(
-                queue_id=queue_id, partition=partition, start=now, **dict(zip(FIGURES, seen, strict=True))
-            )
-            if last and now - last.start < FINEST:
-                before = _figures(last)
-                if _figures(_peak([last, sample])) != before:
-                    last.save(update_fields=FIGURES)
-            else:
-                ended += [last.pk] if last else []
-                started.append(sample)
-    for batch in batches(ended + [sample.pk for sample in current.values()]):
+            fields = dict(zip(FIGURES, figures, strict=True))
+            sample = UsageSample(queue_id=queue_id, partition=partition, start=now, **fields)
+            if last and abs(now - last.start) < FINEST:
+                _raise_peak(last, sample)
+                continue
+            if last:
+                to_end.append(last.pk)
+            to_start.append(sample)
+    to_end += [sample.pk for sample in open_samples.values()]  # Their queues are gone.
+    for batch in batches(to_end):
         UsageSample.objects.filter(pk__in=batch).update(end=now)
-    UsageSample.objects.bulk_create(started, BATCH_SIZE)
+    UsageSample.objects.bulk_create(to_start, BATCH_SIZE)
 
 
 def interrupt(cluster: Cluster) -> None:
-    """Leaves a gap after the last sync."""
+    """Ends the open samples at the last good sync, so that an outage shows as a gap."""
     UsageSample.objects.filter(queue__in=cluster.queues.all(), end=None).update(end=cluster.synced_at)
 
 
 def series(queue: Queue, partition: str, start: datetime, end: datetime) -> list[UsageSample]:
-    """The samples between two times, oldest first, cut to that range and thinned to fit a chart."""
+    """Returns the samples between two times, oldest first, cut to that range and thinned to fit a chart."""
     known_until = queue.cluster.synced_at or timezone.now()
     stored = queue.samples.filter(Q(end=None) | Q(end__gte=start), partition=partition, start__lte=end)
-    samples = list(stored.order_by("start"))
-    for sample in samples:
-        sample.start, sample.end = max(sample.start, start), min(sample.end or known_until, end)
-    samples = [sample for sample in samples if sample.end and sample.start <= sample.end]
-    return list(_thinned(samples, (end - start) / (MAX_POINTS // 2 - 1))) if len(samples) > MAX_POINTS else samples
+    samples = []
+    earliest_start = start
+    for sample in stored.order_by("start"):
+        sample.start = max(sample.start, earliest_start)  # Samples overlap if the clock was set back.
+        sample.end = min(sample.end or known_until, end)
+        if sample.start <= sample.end:
+            samples.append(sample)
+            earliest_start = sample.end
+    if len(samples) <= MAX_POINTS:
+        return samples
+    # Each step can leave two samples: one for its short ones, and a long one.
+    return list(_thinned(samples, step=(end - start) / (MAX_POINTS // 2 - 1)))
 
 
 def thin(cluster: Cluster, now: datetime) -> None:
+    """Merges old samples into longer ones, as `THINNING` says."""
     for age, step in THINNING:
         seconds = int(step.total_seconds())
         cutoff = now - age - timedelta(seconds=now.timestamp() % seconds)
         old = UsageSample.objects.filter(queue__in=cluster.queues.all(), end__lt=cutoff, thinned_to__lt=seconds)
         for queue_id, partition in list(old.values_list("queue", "partition").distinct()):
             with transaction.atomic():
-                stretch = old.filter(queue=queue_id, partition=partition)
-                merged = list(_thinned(list(stretch.order_by("start")), step))
-                stretch.delete()
+                of_queue = old.filter(queue=queue_id, partition=partition)
+                merged = list(_thinned(list(of_queue.order_by("start")), step))
+                of_queue.delete()
                 for sample in merged:
                     sample.thinned_to = seconds
                 UsageSample.objects.bulk_create(merged, BATCH_SIZE)
 
 
+def _raise_peak(stored: UsageSample, newer: UsageSample) -> None:
+    """Merges a newer sample into a stored one, and saves that if any of its figures rose."""
+    before = _figures(stored)
+    _merge([stored, newer])
+    if _figures(stored) != before:
+        stored.save(update_fields=FIGURES)
+
+
 def _thinned(samples: Iterable[UsageSample], step: timedelta) -> Iterator[UsageSample]:
-    """Merges the short samples that start within one step. A long one stays, lest a neighbour's peak spread over it."""
+    """Merges the short samples that start within one step. A long one stays apart, or a peak would spread over it."""
 
-    def stretch(sample: UsageSample) -> tuple[float, bool]:
-        return sample.start.timestamp() // step.total_seconds(), (sample.end or sample.start) - sample.start > step
+    def group_of(sample: UsageSample) -> tuple[float, bool]:
+        step_number = sample.start.timestamp() // step.total_seconds()
+        is_long = (sample.end or sample.start) - sample.start > step
+        return step_number, is_long
 
-    return (_peak(list(group)) for _, group in groupby(samples, stretch))
+    return (_merge(list(group)) for _, group in groupby(samples, group_of))
 
 
-def _peak(samples: list[UsageSample]) -> UsageSample:
-    """Turns the first sample into the peak of them all."""
+def _merge(samples: list[UsageSample]) -> UsageSample:
+    """Extends the first sample over them all, with the peak of each figure, and returns it."""
     first = samples[0]
     for other in samples[1:]:
-        first.end, first.waiting = other.end, max(first.waiting, other.waiting)
+        first.end = other.end
+        first.waiting = max(first.waiting, other.waiting)
         for figure in AMOUNTS:
-            ours, theirs = getattr(first, figure), getattr(other, figure)
-            setattr(first, figure, ours | {name: max(amount, ours.get(name, 0)) for name, amount in theirs.items()})
+            ours = getattr(first, figure)
+            peaks = {name: max(amount, ours.get(name, 0)) for name, amount in getattr(other, figure).items()}
+            setattr(first, figure, ours | peaks)
     return first
 
 

@@ -2,16 +2,17 @@
 
 import pytest
 
-from benchmarks import random_edits
 from scheduler_ui.clusters.changes import drafts, stopped_queues, workflow
 from scheduler_ui.clusters.changes.errors import Conflict, InvalidConfig
 from scheduler_ui.schedulers.live import SchedulerUnreachable
 from scheduler_ui.schedulers.model import Edit
+from tests.support import random_edits
 from tests.support.changes import (
     QUEUES,
     REMOVE_ML,
     RESHARE,
     SPLIT_ML,
+    assert_verified,
     begin,
     capacities,
     change_elsewhere,
@@ -34,14 +35,6 @@ pytestmark = pytest.mark.slow
 
 # The scheduler finds this last, when it has already changed its queues.
 BAD_MAPPING = setting("", "queue-mappings", "u:ana:root.nowhere")
-
-
-def assert_verified(version):
-    """And no other version was found on the way."""
-    assert (version.status, version.mismatches) == ("applied", [])
-    assert version.outcome.startswith("Verified")
-    assert version.cluster.version == version == version.cluster.versions.latest("number")
-    assert set(states(version.cluster.urls[0]).values()) == {"RUNNING"}
 
 
 def assert_untouched(rm, cluster):

@@ -1,58 +1,17 @@
-"""What the store makes of polls. A scripted client gives moments that a real scheduler gives only by chance."""
+"""What the store makes of polls."""
 
-import time
-from contextlib import nullcontext
 from datetime import timedelta
-from types import SimpleNamespace
 
 import pytest
 from django.utils import timezone
 
-from scheduler_ui.clusters.models import Cluster
-from scheduler_ui.clusters.sync.poll import UNREADABLE_CONFIG, sync_now
+from scheduler_ui.clusters.sync.poll import UNREADABLE_CONFIG
 from scheduler_ui.clusters.sync.retention import delete_old_history
 from scheduler_ui.clusters.usage import samples
 from scheduler_ui.schedulers import live
-from scheduler_ui.schedulers.model import Queue, Share
 from tests.support.factories import TWO_TEAMS, report
 
 HELD = live.Waiting("user_limit", "Over the limit.")
-
-
-@pytest.fixture
-def cluster(db):
-    return Cluster.objects.create(name="live", kind="yarn", urls=["http://127.0.0.1:1"])
-
-
-@pytest.fixture
-def sync(cluster, monkeypatch):
-    def sync(*changed, listed=None, queues=("root", "root.ml"), used=0, seconds=0, failure=None, **rest):
-        def poll(memo, known):
-            if failure:
-                end = timezone.now() + timedelta(seconds=seconds)
-                monkeypatch.setattr(timezone, "now", lambda: end)
-                monotonic_end = time.monotonic() + seconds
-                monkeypatch.setattr(
-                    "scheduler_ui.clusters.sync.poll.time", SimpleNamespace(monotonic=lambda: monotonic_end)
-                )
-                raise failure
-            return live.Poll(
-                identity=live.Identity("3.5.0"),
-                resources={},
-                queues=[Queue(path, "leaf", partitions={"": Share(used={"vcores": used})}) for path in queues],
-                limits={},
-                applications=list(changed),
-                listed={each.key for each in changed} if listed is None else listed,
-                snapshots={"cluster/info": b"{}"},
-                memo={"cursor": 1},
-                scheduler_seconds=seconds,
-                **rest,
-            )
-
-        monkeypatch.setattr(Cluster, "connect", lambda self: nullcontext(SimpleNamespace(poll=poll)))
-        sync_now(cluster)
-
-    return sync
 
 
 def states(cluster):

@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 from scheduler_ui.clusters.models import UsageSample
-from scheduler_ui.clusters.usage import samples as history
+from scheduler_ui.clusters.usage import samples
 from tests.support.factories import NOON
 
 MINUTE = timedelta(minutes=1)
@@ -25,25 +25,25 @@ def queue(planned):
     return queue
 
 
-def peak(samples):
-    return max(sample.used["vcores"] for sample in samples)
+def peak(found):
+    return max(sample.used["vcores"] for sample in found)
 
 
 @pytest.mark.parametrize(("days", "left"), [(0, 1440), (3, 144), (10, 24)])
 def test_samples_are_thinned_as_they_age_and_keep_their_peak(queue, days, left):
-    history.thin(queue.cluster, NOON + timedelta(days=days))
-    samples = list(queue.samples.order_by("start"))
-    assert (len(samples), peak(samples), samples[-1].end) == (left, 99, NOON + timedelta(days=1))
+    samples.thin(queue.cluster, NOON + timedelta(days=days))
+    found = list(queue.samples.order_by("start"))
+    assert (len(found), peak(found), found[-1].end) == (left, 99, NOON + timedelta(days=1))
 
 
 def test_a_series_fits_a_chart_and_keeps_its_peak(queue):
-    samples = history.series(queue, "", NOON, NOON + timedelta(days=1))
-    assert len(samples) <= history.MAX_POINTS
-    assert peak(samples) == 99
+    found = samples.series(queue, "", NOON, NOON + timedelta(days=1))
+    assert len(found) <= samples.MAX_POINTS
+    assert peak(found) == 99
 
 
 def test_the_api_serves_a_period(api, queue):
     period = {"start": "2026-06-01T12:00:30Z", "end": "2026-06-01T12:02:30Z"}
-    samples = api.get("/api/v1/clusters/plan/queues/root.ml/history/", period).json()
-    assert [sample["used"]["vcores"] for sample in samples] == [0, 1, 2]
-    assert (samples[0]["start"], samples[-1]["end"]) == (period["start"], period["end"])
+    found = api.get("/api/v1/clusters/plan/queues/root.ml/history/", period).json()
+    assert [sample["used"]["vcores"] for sample in found] == [0, 1, 2]
+    assert (found[0]["start"], found[-1]["end"]) == (period["start"], period["end"])
