@@ -51,17 +51,17 @@ def submit_application(cluster: Cluster, submission: Submission, user: Visitor) 
 
 
 def find_application(cluster: Cluster, application_id: str, *, ask_scheduler: bool) -> Application | None:
-    """Returns the newest run with this id. With `ask_scheduler`, one that no sync has brought yet is fetched now."""
+    """Returns the newest run with this id. With `ask_scheduler`, one that no sync has brought yet is fetched now.
+
+    Raises `SchedulerError` if the scheduler cannot be asked, since we then do not know that there is none.
+    """
     if "\0" in application_id:
         return None
     stored = cluster.applications.newest_run(application_id)
     if stored or not (ask_scheduler and cluster.is_live):
         return stored
-    try:
-        with cluster.connect() as client:
-            report = client.find_application(application_id)
-    except live.SchedulerError:
-        return None
+    with cluster.connect() as client:
+        report = client.find_application(application_id)
     if report is None:
         return None
     if report.phase == "waiting":

@@ -65,6 +65,14 @@ def discover(urls: Sequence[str], credentials: Credentials) -> Discovery:
     raise SchedulerRefused(" ".join(dict.fromkeys(failures)))
 
 
+def check_addresses(kind: str, urls: Sequence[str], credentials: Credentials) -> list[str]:
+    """Returns a sentence for each address that is unusable, such as that of a dead standby."""
+    if len(urls) == 1:  # `discover` has just used it.
+        return []
+    with closing(get_scheduler(kind).connect(urls, credentials)) as client:
+        return client.check_addresses()
+
+
 def _insert(cluster: Cluster) -> None:
     cluster.full_clean()
     try:

@@ -4,8 +4,9 @@ import io
 import pytest
 
 from scheduler_ui.clusters.sync.store import store_applications
-from scheduler_ui.schedulers.live import Waiting
+from scheduler_ui.schedulers.live import UNKNOWN_TIME, Waiting
 from tests.support.factories import NOON, body_of, every_row, report, yarn_config
+from tests.support.real import free_port
 
 C = "/api/v1/clusters/plan"
 
@@ -126,3 +127,17 @@ def test_a_rejected_submission_says_why_and_stores_nothing(api, planned):
     assert response.status_code == 400
     assert "root.etl" in response.json()["detail"]
     assert not planned.applications.exists()
+
+
+def test_an_id_that_we_do_not_hold_is_not_called_unknown_while_the_scheduler_is_down(planned, api):
+    planned.update(urls=[f"http://127.0.0.1:{free_port()}"])
+    assert api.get("/api/v1/clusters/plan/applications/application_1_0001/").status_code == 502
+
+
+def test_a_time_that_the_scheduler_hides_is_null_and_matches_no_time_filter(planned, api):
+    store_applications(planned, [report(1, submitted_at=UNKNOWN_TIME)])
+    address = "/api/v1/clusters/plan/applications/"
+    assert api.get(address).json()["results"][0]["submitted_at"] is None
+    assert b"1970" not in api.get(address, {"format": "csv"}).getvalue()
+    for name in ("submitted_before", "alive_at"):
+        assert api.get(address, {name: "2030-01-01T00:00Z"}).json()["results"] == []

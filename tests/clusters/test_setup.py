@@ -77,3 +77,10 @@ def test_a_config_that_is_not_the_running_one_is_pointed_out(db, tmp_path, capsy
     with replay(bodies) as server:
         call_command("cluster", "add", "live", "--url", server.url, "--config", str(file))
     assert note in capsys.readouterr().err
+
+
+def test_a_dead_standby_is_pointed_out(db, capsys):
+    standby = f"http://127.0.0.1:{free_port()}"
+    with replay(recording("3.5.0")) as server:
+        call_command("cluster", "add", "live", "--url", server.url, "--url", standby)
+    assert f"warning: {standby}" in capsys.readouterr().err

@@ -1,3 +1,5 @@
+"""Our pages in the Django admin. Importing these modules registers them."""
+
 from django.contrib import admin
 
 from scheduler_ui.clusters.admin import applications, clusters, queues, templates, versions

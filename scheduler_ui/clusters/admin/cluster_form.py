@@ -123,6 +123,7 @@ class ClusterForm(WholeConfigForm):
             raise UnusableInput(f"{get_scheduler(kind).title} answers there, not {cluster.scheduler.title}.")
         self.set_kind(kind)
         cluster.reveals_config = identity.reveals_config
+        self.connection_warnings += setup.check_addresses(kind, urls, cluster.credentials)
 
     def read_config(self) -> None:
         """Reads the typed or uploaded config. For a new planned cluster, that also gives the kind."""

@@ -35,10 +35,9 @@ def test_a_file_in_another_order_and_layout_gives_the_same_plan(run):
     assert run("plan", lines).split("\n\n")[:2] == run("plan", RESHARED).split("\n\n")[:2]
 
 
-def test_broken_xml_is_a_finding_with_its_line(run, capsys):
-    with pytest.raises(CommandError, match="would refuse"):
+def test_broken_xml_is_refused_with_its_line(run):
+    with pytest.raises(CommandError, match="Line 2 is not well-formed"):
         run("plan", "<configuration>\n<property>")
-    assert "new.xml:2: error: " in capsys.readouterr().out
 
 
 def test_plan_stores_nothing(run, planned):

@@ -91,6 +91,8 @@ class Command(ProductCommand):
         except BaseException:
             cluster.delete()  # So that the same command can be tried again.
             raise
+        for problem in setup.check_addresses(cluster.kind, cluster.urls, credentials):
+            self.stderr.write(f"warning: {problem}")
         if running and cluster.version:
             self.stderr.write(f"The scheduler reveals its own config, so {config} was not used.")
         elif running:
