@@ -1,241 +1,328 @@
-"""Warnings about text that the scheduler loads and then ignores or misreads."""
+"""Finds keys and values that the scheduler loads without complaint, and then ignores or misreads."""
 
 import re
 from collections.abc import Iterator
 
-from scheduler_ui.schedulers.findings import suggestion, version_of
+from scheduler_ui.schedulers.findings import MAX_CANDIDATES, suggestion, version_of
 from scheduler_ui.schedulers.model import Finding
 from scheduler_ui.schedulers.resources import format_amount
 from scheduler_ui.schedulers.yarn.config.acls import RIGHTS
-from scheduler_ui.schedulers.yarn.config.configuration import quoted, subject, warning
+from scheduler_ui.schedulers.yarn.config.configuration import describe_setting, quote, warning
 from scheduler_ui.schedulers.yarn.config.java import parse_boolean, trim
 from scheduler_ui.schedulers.yarn.config.keys import (
     FLEXIBLE,
     MANAGED,
-    NOT_IN_A_NAME,
+    MISTAKEN_SEPARATOR,
     PREFIX,
     TEMPLATE_PREFIXES,
-    labelled,
+    setting_for_label,
     split_key,
     split_label,
     split_template,
 )
-from scheduler_ui.schedulers.yarn.config.settings import AM_SHARE, ANY_QUEUE, GLOBAL, LATEST, Rule, rule_for
-from scheduler_ui.schedulers.yarn.config.syntax import ABSOLUTE, PERCENT, UNITS, WEIGHT, Capacity, entries
-from scheduler_ui.schedulers.yarn.engine.tree import Node, Tree
+from scheduler_ui.schedulers.yarn.config.settings import (
+    AM_SHARE,
+    GLOBAL_SETTINGS,
+    LATEST_VERSION,
+    QUEUE_SETTINGS,
+    find_spec,
+)
+from scheduler_ui.schedulers.yarn.config.syntax import ABSOLUTE, PERCENT, UNITS, WEIGHT, Capacity, split_entries
+from scheduler_ui.schedulers.yarn.engine.tree import CSQueue, Tree
 
-FORMER_NAMES = {"acl_administer_jobs": "acl_administer_queue", "acl_submit_jobs": "acl_submit_applications"}
-PLAIN_AMOUNTS = re.compile(r"\[memory=\d+(?:[MGT]i)?, ?vcores=\d+\]")
+RENAMED_SETTINGS = {"acl_administer_jobs": "acl_administer_queue", "acl_submit_jobs": "acl_submit_applications"}
+DOTTED_SETTINGS = [name for name in QUEUE_SETTINGS if "." in name]
+USUAL_AMOUNTS = re.compile(r"\[memory=\d+(?:[MGT]i)?, ?vcores=\d+\]")  # These need no closer look.
 
 
-def repeated_keys(tree: Tree) -> Iterator[Finding]:
+def find_repeated_keys(tree: Tree) -> Iterator[Finding]:
+    """Yields a warning for each definition that another of the same key overrides."""
     document = tree.config.document
-    for index in document.overruled:
+    for index in document.overridden:
         key, value, _ = document.definitions[index]
-        if key.startswith(PREFIX):
-            queue, setting = split_key(key)
-            where = f" on line {line}" if (line := document.line(index)) else ""
-            kept = quoted(document.properties.get(key, ""))
-            message = f"{subject(queue, setting)} is set twice: {kept} counts, and {quoted(value)}{where} does not."
-            yield warning(f"{message} Remove one.", queue, setting)
+        if not key.startswith(PREFIX):
+            continue
+        path, setting = split_key(key)
+        line = document.line_number(index)
+        where = f" on line {line}" if line else ""
+        kept = document.properties.get(key, "")
+        yield warning(
+            f"{describe_setting(path, setting)} is set twice: {quote(kept)} counts, and {quote(value)}{where} "
+            "does not. Remove one.",
+            path,
+            setting,
+        )
 
 
-def repeated_or_dotted_names(tree: Tree) -> Iterator[Finding]:
-    for node in tree.nodes.values():
-        names = node.values.get("queues")
-        if names and len(set(names)) < len(names):
-            yield warning(f"{node.path} lists a child twice, which counts double until a refresh.", node.path, "queues")
-        if names and (odd := [name for name in names if not name or NOT_IN_A_NAME.search(name)]):
-            message = f"{node.path} lists a child named {quoted(odd[0])}. A name should be one word with no dot."
-            yield warning(message, node.path, "queues")
+def find_odd_child_names(tree: Tree) -> Iterator[Finding]:
+    """Yields a warning for each parent that lists a child twice, or under a name that is empty or not one word."""
+    for queue in tree.queues.values():
+        names = queue.values.get("queues")
+        if not names:
+            continue
+        if len(set(names)) < len(names):
+            message = f"{queue.path} lists a child twice, which counts double until a refresh."
+            yield warning(message, queue.path, "queues")
+        if odd_names := [name for name in names if not name or MISTAKEN_SEPARATOR.search(name)]:
+            message = f"{queue.path} lists a child named {quote(odd_names[0])}. A name should be one word with no dot."
+            yield warning(message, queue.path, "queues")
 
 
-def unlisted_queues(tree: Tree) -> Iterator[Finding]:
-    """One for each missing queue, however many keys it and its descendants have."""
-    # A name that is listed amiss, as in "a b" or "root.a", has its finding on that list.
-    seen = {
-        (node.path, name)
-        for node in tree.nodes.values()
-        for child in node.children
-        for name in NOT_IN_A_NAME.split(child.name)
-    }
+def find_unlisted_queues(tree: Tree) -> Iterator[Finding]:
+    """Yields one warning for each queue that has keys, or whose descendants do, but that its parent does not list."""
+    reported = names_in_mistyped_lists(tree)
     for path, section in tree.config.sections.items():
-        if not path or path in tree.nodes:
+        if not path or path in tree.queues:
             continue
-        parent, name = next((pair for pair in splits(path) if pair[0] in tree.nodes), ("root", path))
+        parent, name = find_nearest_ancestor(tree, path)
+        is_template = name == "*" and all(split_template(setting)[0] for setting in section)
+        is_being_removed = tree.is_refresh and section == {"state": "STOPPED"}
+        may_be_auto_created = parent.creates_queues and name != "*"
+        if is_template or is_being_removed or may_be_auto_created or (parent.path, name) in reported:
+            continue
+        reported.add((parent.path, name))
         setting = next(iter(section))
-        is_template = name == "*" and all(split_template(each)[0] for each in section)
-        is_farewell = tree.refreshing and section == {"state": "STOPPED"}
-        is_future = tree.nodes[parent].kind in ("flexible", "managed") and name != "*"
-        if is_template or is_farewell or is_future or (parent, name) in seen:
-            continue
-        seen.add((parent, name))
+        key = f"{path}.{setting}"
         if name == "*":
-            yield warning(f"{path}.{setting} has no effect: a wildcard counts only in a template.", path, setting)
+            yield warning(f"{key} has no effect: a wildcard counts only in a template.", path, setting)
         else:
-            message = (
-                f"{parent}.queues does not list {name}, so {path}.{setting} and any other key under it is ignored."
-            )
-            yield warning(message + likely_meaning(tree, parent, name, f"{path}.{setting}"), path, setting)
+            message = f"{parent.path}.queues does not list {name}, so {key} and any other key under it is ignored."
+            yield warning(message + suggest_queue(tree, parent, name, key), path, setting)
 
 
-def splits(path: str) -> Iterator[tuple[str, str]]:
-    """Each ancestor's path with the name that follows it, nearest first."""
-    names = path.split(".", 200)
-    return ((".".join(names[:depth]), names[depth]) for depth in range(len(names) - 1, 0, -1))
+def names_in_mistyped_lists(tree: Tree) -> set[tuple[str, str]]:
+    """Returns each parent and name that is listed wrongly, as in `a b` or `root.a`. The list has its own finding."""
+    names: set[tuple[str, str]] = set()
+    for queue in tree.queues.values():
+        for child in queue.children:
+            if MISTAKEN_SEPARATOR.search(child.name):
+                tree.budget.steps.spend(20 * len(child.name))
+                names.update((queue.path, name) for name in MISTAKEN_SEPARATOR.split(child.name))
+    return names
 
 
-def likely_meaning(tree: Tree, parent: str, name: str, key: str) -> str:
+def find_nearest_ancestor(tree: Tree, path: str) -> tuple[CSQueue, str]:
+    """Returns the nearest existing queue above a path, and the name that follows it in the path."""
+    tree.budget.steps.spend(path.count("."))
+    parent, _, name = path.rpartition(".")
+    while parent and parent not in tree.queues:
+        parent, _, name = parent.rpartition(".")
+    return (tree.queues[parent], name) if parent else (tree.root, path)
+
+
+def suggest_queue(tree: Tree, parent: CSQueue, name: str, key: str) -> str:
+    """Returns a sentence that guesses what the key of an unlisted queue was meant to be."""
     if elsewhere := tree.find(name):
         return f" Did you mean {elsewhere.path}?"
+    # To compare two names takes time in proportion to the product of their lengths.
+    tree.budget.steps.spend(min(len(parent.children), MAX_CANDIDATES) * len(name[:100]) ** 2 // 8)
+    prefix = f"{parent.path}."
     return (
-        suggestion(name, (child.name for child in tree.nodes[parent].children), f"{parent}.")
-        or suggestion(key.removeprefix(f"{parent}."), (each for each in ANY_QUEUE if "." in each), f"{parent}.")
+        suggestion(name, (child.name for child in parent.children), prefix)
+        or suggestion(key.removeprefix(prefix), DOTTED_SETTINGS, prefix)
         or " List it, or remove its keys."
     )
 
 
-def written_settings(tree: Tree) -> Iterator[tuple[str, str, str, Rule | None]]:
-    """The queue, setting, text and rule of each key worth a closer look. Most are plainly right, and left out."""
-    for queue, section in tree.config.sections.items():
-        node = tree.nodes.get(queue)
-        for setting, text in section.items() if node or not queue or "*" in queue else ():
-            if not node or node.values.get(setting) is None:
-                yield queue, setting, text, rule_for(queue, split_template(setting)[1] if queue else setting)
+def find_unread_settings(tree: Tree) -> Iterator[Finding]:
+    """Yields a warning for each setting that is unknown, is no valid boolean, or is on the wrong kind of queue."""
+    for path, section in tree.config.sections.items():
+        queue = tree.queues.get(path)
+        if path and not queue and "*" not in path:  # `find_unlisted_queues` reports these.
+            continue
+        for setting, text in section.items():
+            was_read = queue and queue.values.get(setting) is not None
+            if not was_read and (problem := explain_unread_setting(tree, path, setting, text)):
+                yield warning(problem, path, setting)
 
 
-def unread_settings(tree: Tree) -> Iterator[Finding]:
-    for queue, setting, text, rule in written_settings(tree):
-        node = tree.nodes.get(queue)
-        if not rule:
-            yield warning(
-                f"Nothing reads {subject(queue, setting)}.{likely_setting(tree, queue, setting)}", queue, setting
-            )
-        elif rule.parse is parse_boolean and parse_boolean(text) is None:
-            message = f"{subject(queue, setting)} is {quoted(text)}, which counts as not set. Write true or false."
-            yield warning(message, queue, setting)
-        elif node and setting in ANY_QUEUE and setting not in node.values and trim(text) not in (rule.default, "*"):
-            place = "parents" if node.kind == "leaf" else "leaves, which do not inherit it"
-            yield warning(f"{setting} has no effect on {queue}. It counts only on {place}.", queue, setting)
+def explain_unread_setting(tree: Tree, path: str, setting: str, text: str) -> str:
+    """Says why the scheduler ignores a setting. Returns "" if it does not."""
+    spec = find_spec(path, split_template(setting)[1] if path else setting)
+    if not spec:
+        return f"Nothing reads {describe_setting(path, setting)}.{suggest_setting(tree, path, setting)}"
+    if spec.parse is parse_boolean and parse_boolean(text) is None:
+        return f"{describe_setting(path, setting)} is {quote(text)}, which counts as not set. Write true or false."
+    queue = tree.queues.get(path)
+    if queue and setting in QUEUE_SETTINGS and setting not in queue.values and trim(text) not in (spec.default, "*"):
+        place = "parents" if queue.kind == "leaf" else "leaves, which do not inherit it"
+        return f"{setting} has no effect on {path}. It counts only on {place}."
+    return ""
 
 
-def misspelt_prefixes(tree: Tree) -> Iterator[Finding]:
+def suggest_setting(tree: Tree, path: str, setting: str) -> str:
+    """Returns a sentence that guesses what an unknown setting was meant to be."""
+    if not path:  # It may be a queue's setting whose key lacks `root.`.
+        short_path, _, name = setting.rpartition(".")
+        queue = tree.queues.get(f"root.{short_path}") or tree.find(short_path)
+        if queue and name in QUEUE_SETTINGS:
+            return f" Did you mean {queue.path}.{name}?"
+        return suggestion(setting, GLOBAL_SETTINGS) or " Remove it."
+    name = bare_name(setting)
+    candidates = [known for known in QUEUE_SETTINGS if known != name]
+    return suggestion(RENAMED_SETTINGS.get(name, name), candidates, setting.removesuffix(name)) or " Remove it."
+
+
+def bare_name(setting: str) -> str:
+    """Returns a setting's name without its template prefix and its label."""
+    _, in_template = split_template(setting)
+    _, name = split_label(in_template)
+    return name
+
+
+def find_misspelt_prefixes(tree: Tree) -> Iterator[Finding]:
+    """Yields a warning for each key that would be a known setting if it began with `yarn.scheduler.capacity.`."""
     for key in tree.config.properties:
-        if not key.startswith(PREFIX):
-            _, root, rest = f".{key}".partition(".root.")
-            meant = PREFIX + (f"root.{rest}" if root else key.rpartition(".")[2])
-            if rule_for(*split_key(meant)):
-                yield Finding("warning", f"Nothing reads {key}. Did you mean {meant}?", key=key)
+        if key.startswith(PREFIX):
+            continue
+        _, has_root, below_root = f".{key}".partition(".root.")
+        meant = PREFIX + (f"root.{below_root}" if has_root else key.rpartition(".")[2])
+        if find_spec(*split_key(meant)):
+            yield Finding("warning", f"Nothing reads {key}. Did you mean {meant}?", key=key)
 
 
-def idle_templates(tree: Tree) -> Iterator[Finding]:
+def find_unused_templates(tree: Tree) -> Iterator[Finding]:
+    """Yields a warning for each template on a queue whose auto-creation of that kind is off."""
     for path, templates in tree.config.templates.items():
-        for kind, properties in templates.items() if path in tree.nodes else ():
-            needed, switch = ("managed", MANAGED) if kind == "legacy" else ("flexible", FLEXIBLE)
-            if tree.nodes[path].kind != needed:
+        if path not in tree.queues:
+            continue
+        for kind, properties in templates.items():
+            needed_kind = "managed" if kind == "legacy" else "flexible"
+            if tree.queues[path].kind != needed_kind:
                 prefix = TEMPLATE_PREFIXES[kind]
-                message = f"{prefix}* of {path} has no effect until its {switch}enabled is true."
+                switch = (MANAGED if kind == "legacy" else FLEXIBLE) + "enabled"
+                message = f"{prefix}* of {path} has no effect until its {switch} is true."
                 yield warning(message, path, prefix + next(iter(properties)))
 
 
-def spaced_acls(tree: Tree) -> Iterator[Finding]:
-    for node in tree.nodes.values():
+def find_spaces_in_user_lists(tree: Tree) -> Iterator[Finding]:
+    """Yields a warning for each ACL such as `ana, bo`, where the space makes `bo` a group."""
+    for queue in tree.queues.values():
         for setting in RIGHTS:
-            text = node.texts.get(setting, "")
-            if text.partition(" ")[0].endswith(",") and (groups := node.values[setting].groups):
-                message = f"{subject(node.path, setting)} is {quoted(text)}, so {groups[0]} counts as a group"
-                yield warning(f"{message}: the first space ends the users. Remove it.", node.path, setting)
+            text = queue.texts.get(setting, "")
+            users, _, _ = text.partition(" ")
+            if users.endswith(",") and queue.values[setting].groups:
+                first_group = queue.values[setting].groups[0]
+                yield warning(
+                    f"{describe_setting(queue.path, setting)} is {quote(text)}, so {first_group} counts as a group: "
+                    "the first space ends the users. Remove it.",
+                    queue.path,
+                    setting,
+                )
 
 
-def likely_setting(tree: Tree, queue: str, setting: str) -> str:
-    if not queue:
-        owner, _, name = setting.rpartition(".")
-        if name in ANY_QUEUE and (node := tree.nodes.get(f"root.{owner}") or tree.find(owner)):
-            return f" Did you mean {node.path}.{name}?"
-        return suggestion(setting, GLOBAL) or " Remove it."
-    name = split_label(split_template(setting)[1])[1]
-    candidates = [each for each in ANY_QUEUE if each != name]
-    return suggestion(FORMER_NAMES.get(name, name), candidates, setting.removesuffix(name)) or " Remove it."
+def find_misread_capacities(tree: Tree) -> Iterator[Finding]:
+    """Yields a warning for each capacity or maximum that the scheduler accepts but does not read as it was meant."""
+    for queue in tree.queues.values():
+        for label, quota in queue.quotas.items():
+            for name, capacity in (("capacity", quota.capacity), ("maximum-capacity", quota.max_capacity)):
+                if "[" in capacity.text:
+                    problem = explain_misread_brackets(tree, queue, capacity, name)
+                else:
+                    problem = capacity.text and explain_misread_number(tree, queue, capacity)
+                if problem:
+                    setting = setting_for_label(label, name)
+                    message = f"{setting} of {queue.path} is {quote(capacity.text)}, {problem}."
+                    yield warning(message, queue.path, setting)
 
 
-def misread_capacities(tree: Tree) -> Iterator[Finding]:
-    for node in tree.nodes.values():
-        for label, part in node.parts.items():
-            for setting, capacity in ("capacity", part.capacity), ("maximum-capacity", part.limit):
-                if problem := capacity.text and misreading(tree, node, capacity, setting):
-                    setting = labelled(label, setting)
-                    yield warning(
-                        f"{setting} of {node.path} is {quoted(capacity.text)}, {problem}.", node.path, setting
-                    )
-
-
-def misreading(tree: Tree, node: Node, capacity: Capacity, setting: str) -> str:
-    if "[" not in capacity.text:
-        if not (tree.config.legacy or capacity.vector or trim(capacity.text) == "-1"):
+def explain_misread_number(tree: Tree, queue: CSQueue, capacity: Capacity) -> str:
+    """Returns a clause that says how a percentage or weight is misread, or "" if it is not."""
+    if not tree.config.legacy:
+        if not capacity.vector and trim(capacity.text) != "-1":
             return "which counts as not set outside legacy queue mode. Write plain digits"
-        if tree.config.legacy and node.is_absolute and node.parent and capacity.fraction < 1:
-            return "but a percentage is ignored on a queue with absolute amounts. Write amounts here too"
-        return ""
+    elif queue.is_absolute and queue.parent and capacity.fraction < 1:
+        return "but a percentage is ignored on a queue with absolute amounts. Write amounts here too"
+    return ""
+
+
+def explain_misread_brackets(tree: Tree, queue: CSQueue, capacity: Capacity, setting: str) -> str:
+    """Returns a clause that says how a bracketed capacity is misread, or "" if it is not."""
     if tree.config.legacy and not (capacity.is_absolute and capacity.kinds <= {ABSOLUTE}):
         return "which legacy queue mode ignores. Write only amounts, or set legacy-queue-mode.enabled to false"
-    if tree.config.legacy and node.parent and not node.is_absolute:
+    if tree.config.legacy and queue.parent and not queue.is_absolute:
         return "but amounts are ignored on a queue with a percentage or a weight. Write a percentage"
-    for name, value in () if PLAIN_AMOUNTS.fullmatch(capacity.text) else entries(capacity.text.replace(" ", "")):
-        if problem := misread_entry(tree, capacity, name, value):
-            return problem
-    if (
-        setting == "capacity"
-        and not capacity.vector.get("memory-mb", (1,))[0]
-        and any(v for v, _ in capacity.vector.values())
-    ):
-        return "which has no memory, and so guarantees nothing. Add memory"
+    if not USUAL_AMOUNTS.fullmatch(capacity.text):
+        for resource_type, value in split_entries(capacity.text.replace(" ", "")):
+            if problem := explain_misread_entry(tree, capacity, resource_type, value):
+                return problem
+    if setting == "capacity" and capacity.vector:
+        memory, _ = capacity.vector["memory-mb"]
+        if not memory and any(amount for amount, _ in capacity.vector.values()):
+            return "which has no memory, and so guarantees nothing. Add memory"
     return ""
 
 
-def misread_entry(tree: Tree, capacity: Capacity, name: str, value: str) -> str:
+def explain_misread_entry(tree: Tree, capacity: Capacity, resource_type: str, value: str) -> str:
+    """Returns a clause that says how one entry, such as `memory=10GB`, is misread, or "" if it is not."""
+    if resource_type not in tree.cluster.resource_types:
+        types_are_known = any(tree.cluster.total) or "yarn.resource-types" in tree.config.site
+        return f"but the cluster has no resource {resource_type}, so that part is ignored" if types_are_known else ""
     unit = value.lstrip("0123456789.")
-    if name not in tree.cluster.names:
-        known = any(tree.cluster.whole) or "yarn.resource-types" in tree.config.site
-        return f"but the cluster has no resource {name}, so that part is ignored" if known else ""
-    if unit not in (*UNITS, PERCENT, WEIGHT):
-        outcome = "nothing" if tree.config.legacy else value.removesuffix(unit) + " MiB" * (name == "memory-mb")
+    is_memory = resource_type == "memory-mb"
+    if unit in (ABSOLUTE, PERCENT, WEIGHT):
+        return ""
+    if unit not in UNITS:
+        number = value.removesuffix(unit)
+        without_unit = f"{number} MiB" if is_memory else number
+        outcome = "nothing" if tree.config.legacy else without_unit
         return f"but {unit} is no unit, so {value} counts as {outcome}. The units are Mi, Gi and Ti"
-    if unit and unit in UNITS and name == "memory-mb" and "." in value:
+    if is_memory and "." in value:
         return f"but {value} loses its decimals. Write it in a smaller unit"
-    if unit and unit in UNITS and (name != "memory-mb" or not unit.endswith("i")):
-        amount = format_amount(name, capacity.vector.get(name, (0, ""))[0])
-        return f"where {value} counts as {amount}. Write {'Mi, Gi or Ti' if name == 'memory-mb' else 'no unit'}"
-    return ""
+    if is_memory and unit.endswith("i"):
+        return ""
+    amount, _ = capacity.vector.get(resource_type, (0, ABSOLUTE))
+    advice = "Mi, Gi or Ti" if is_memory else "no unit"
+    return f"where {value} counts as {format_amount(resource_type, amount)}. Write {advice}"
 
 
-def am_shares_in_percent(tree: Tree) -> Iterator[Finding]:
-    shares = {"": tree.config.globals[AM_SHARE]} | {
-        path: node.values.get(AM_SHARE) for path, node in tree.nodes.items()
-    }
-    for queue, share in shares.items():
+def find_am_shares_in_percent(tree: Tree) -> Iterator[Finding]:
+    """Yields a warning for each `maximum-am-resource-percent` above 1, as the setting is really a fraction."""
+    shares = {"": tree.config.globals[AM_SHARE]}
+    shares |= {path: queue.values.get(AM_SHARE) for path, queue in tree.queues.items()}
+    for path, share in shares.items():
         if share and share > 1:
-            message = f"{subject(queue, AM_SHARE)} is a fraction despite its name, so {share:g} means {share:.0%}."
-            yield warning(f"{message} Did you mean {share / 100:g}?", queue, AM_SHARE)
+            yield warning(
+                f"{describe_setting(path, AM_SHARE)} is a fraction despite its name, so {share:g} means {share:.0%}. "
+                f"Did you mean {share / 100:g}?",
+                path,
+                AM_SHARE,
+            )
 
 
-def newer_features(tree: Tree, release: str) -> Iterator[Finding]:
-    if (version := version_of(release, LATEST)) >= LATEST:
+def find_features_too_new(tree: Tree, release: str) -> Iterator[Finding]:
+    """Yields a warning for each setting, value or queue name that needs a later Hadoop than the cluster runs."""
+    version = version_of(release, LATEST_VERSION)
+    if version >= LATEST_VERSION:
         return
-    for queue, section in tree.config.sections.items():
+    for path, section in tree.config.sections.items():
         for setting, text in section.items():
-            if (since := first_release(queue, setting, trim(text))) > version:
-                message = f"{subject(queue, setting)} as {quoted(text)} needs Hadoop {since[0]}.{since[1]}"
-                yield warning(f"{message}, and this cluster runs {release}. It may be refused.", queue, setting)
-    for name, paths in tree.paths_by_name.items() if version < (3, 3) else ():
-        if len(leaves := sorted(path for path in paths if tree.nodes[path].kind == "leaf")) > 1:
-            yield warning(f"Hadoop {release} refuses two leaves named {name}: {leaves[0]} and {leaves[1]}.", leaves[1])
+            needed = first_version_with(path, setting, trim(text))
+            if needed > version:
+                yield warning(
+                    f"{describe_setting(path, setting)} as {quote(text)} needs Hadoop {needed[0]}.{needed[1]}, "
+                    f"and this cluster runs {release}. It may be refused.",
+                    path,
+                    setting,
+                )
+    if version < (3, 3):
+        for name, paths in tree.paths_by_name.items():
+            leaves = sorted(path for path in paths if tree.queues[path].kind == "leaf")
+            if len(leaves) > 1:
+                message = f"Hadoop {release} refuses two leaves named {name}: {leaves[0]} and {leaves[1]}."
+                yield warning(message, leaves[1])
 
 
-def first_release(queue: str, setting: str, text: str) -> tuple[int, ...]:
-    name = split_label(split_template(setting)[1])[1]
+def first_version_with(path: str, setting: str, text: str) -> tuple[int, ...]:
+    """Returns the first Hadoop version that understands a setting with this value, or () if all do."""
+    name = bare_name(setting)
     if name in ("capacity", "maximum-capacity"):
-        return (3, 4) if re.search(r"\d[w%]", text) else (3, 1) if "[" in text else ()
-    if (name, text[:1]) == ("user-limit-factor", "-") or (name == "minimum-user-limit-percent" and "." in text):
-        return 3, 4
-    rule = rule_for(queue, setting)
-    return rule.since if rule and text != rule.default else ()
+        if re.search(r"\d[w%]", text):
+            return (3, 4)
+        return (3, 1) if "[" in text else ()
+    if name == "user-limit-factor" and text.startswith("-"):
+        return (3, 4)
+    if name == "minimum-user-limit-percent" and "." in text:
+        return (3, 4)
+    spec = find_spec(path, setting)
+    return spec.since if spec and text != spec.default else ()

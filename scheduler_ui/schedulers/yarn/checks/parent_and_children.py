@@ -1,179 +1,214 @@
-"""The rules that bind a parent and its children together."""
+"""Checks that the capacities of a parent's children agree with each other and with the parent's."""
 
 from collections.abc import Iterable
 
 from scheduler_ui.schedulers.findings import listing
 from scheduler_ui.schedulers.model import Edit
+from scheduler_ui.schedulers.yarn.config.configuration import on_label
 from scheduler_ui.schedulers.yarn.config.java import f32
-from scheduler_ui.schedulers.yarn.config.keys import NOT_IN_A_NAME, labelled
-from scheduler_ui.schedulers.yarn.config.syntax import ABSOLUTE, PERCENT, WEIGHT, Amounts, apportion, plain
-from scheduler_ui.schedulers.yarn.engine.tree import Node, Tree
+from scheduler_ui.schedulers.yarn.config.keys import MISTAKEN_SEPARATOR, setting_for_label
+from scheduler_ui.schedulers.yarn.config.syntax import ABSOLUTE, PERCENT, WEIGHT, Amounts, apportion, format_number
+from scheduler_ui.schedulers.yarn.engine.tree import CSQueue, Quota, Tree
 
-TOLERANCE = f32(0.0005)
+SUM_TOLERANCE = f32(0.0005)
 KIND_NAMES = {ABSOLUTE: "absolute amounts", PERCENT: "percentages", WEIGHT: "weights"}
 
-
-def on(label: str) -> str:
-    return f" on label {label}" if label else ""
+KindExamples = dict[str, tuple[CSQueue, str]]  # For each kind of capacity in use, a queue and label that use it.
 
 
-def as_typed(nodes: list[Node], label: str) -> str:
-    named = [f"{node.name} {node.texts.get(labelled(label, 'capacity'), 'unset').strip()}" for node in nodes]
-    return listing(named, most=12)
+def list_capacities(queues: list[CSQueue], label: str) -> str:
+    """Lists queues with their capacities as typed, for a message: `etl 60, adhoc 50`."""
+    setting = setting_for_label(label, "capacity")
+    return listing([f"{queue.name} {queue.texts.get(setting, 'unset').strip()}" for queue in queues], most=12)
 
 
-def check_family(tree: Tree, parent: Node) -> None:
+def check_children(tree: Tree, parent: CSQueue) -> None:
+    """Records an error for each rule on the capacities of siblings that a parent's children break."""
+    tree.budget.steps.spend(2 * len(parent.children) * len(parent.quotas))
     if not tree.config.legacy:
         check_vectors(tree, parent)
-    elif parent.readable and all(child.readable for child in parent.children):
-        check_legacy_family(tree, parent)
+    elif not any(queue.has_capacity_error for queue in (parent, *parent.children)):
+        check_children_in_legacy_mode(tree, parent)
 
 
-def kinds_used(nodes: Iterable[Node], labels: Iterable[str]) -> dict[str, tuple[Node, str]]:
-    """Each kind of capacity among `nodes`, with a queue and label that use it."""
-    used: dict[str, tuple[Node, str]] = {}
-    for node in nodes:
+def find_capacity_kinds(queues: Iterable[CSQueue], labels: Iterable[str]) -> KindExamples:
+    """Returns the kinds of capacity that the queues use on these labels, each with an example."""
+    examples: KindExamples = {}
+    for queue in queues:
         for label in labels:
-            if part := node.parts.get(label):
-                if part.weight >= 0:
-                    used[WEIGHT] = node, label
-                if part.capacity.is_absolute:
-                    used[ABSOLUTE] = node, label
-                    used.pop(PERCENT, None)  # The scheduler forgets the percentages so far.
-                elif part.fraction > 0:
-                    used[PERCENT] = node, label
-    return used
+            quota = queue.quotas.get(label)
+            if not quota:
+                continue
+            if quota.weight >= 0:
+                examples[WEIGHT] = (queue, label)
+            if quota.capacity.is_absolute:
+                examples[ABSOLUTE] = (queue, label)
+                examples.pop(PERCENT, None)  # The scheduler forgets the percentages that it has seen so far.
+            elif quota.fraction > 0:
+                examples[PERCENT] = (queue, label)
+    return examples
 
 
-def leading_kind(used: dict[str, tuple[Node, str]]) -> str:
-    return WEIGHT if WEIGHT in used else ABSOLUTE if ABSOLUTE in used else PERCENT
+def main_kind(examples: KindExamples) -> str:
+    """Returns the kind of capacity that the scheduler takes some queues to use. With none set, it is percentages."""
+    if WEIGHT in examples:
+        return WEIGHT
+    return ABSOLUTE if ABSOLUTE in examples else PERCENT
 
 
-def check_legacy_family(tree: Tree, parent: Node) -> None:
-    among_children, own = kinds_used(parent.children, parent.parts), kinds_used([parent], parent.parts)
-    if len(among_children) > 1 or (len(own) > 1 and parent.parent):
-        refuse_mix(tree, parent, among_children if len(among_children) > 1 else own)
+def check_children_in_legacy_mode(tree: Tree, parent: CSQueue) -> None:
+    """Checks that the children use one kind of capacity, that it suits the parent's, and that it adds up."""
+    child_kinds = find_capacity_kinds(parent.children, parent.quotas)
+    parent_kinds = find_capacity_kinds([parent], parent.quotas)
+    if len(child_kinds) > 1:
+        refuse_mixed_kinds(tree, parent, child_kinds)
         return
-    kind, own_kind = leading_kind(among_children) if parent.children else WEIGHT, leading_kind(own)
-    if ABSOLUTE in (kind, own_kind):
-        if kind != own_kind and parent.parent:
-            parent.readable = False
+    if len(parent_kinds) > 1 and parent.parent:
+        refuse_mixed_kinds(tree, parent, parent_kinds)
+        return
+    child_kind = main_kind(child_kinds) if parent.children else WEIGHT
+    parent_kind = main_kind(parent_kinds)
+    if ABSOLUTE in (child_kind, parent_kind):
+        if child_kind != parent_kind and parent.parent:
+            parent.has_capacity_error = True
             tree.config.refuse(
-                f"{parent.path} uses {KIND_NAMES[own_kind]} and its children {KIND_NAMES[kind]}. In legacy queue mode, "
-                "use absolute amounts on both levels or on neither.",
+                f"{parent.path} uses {KIND_NAMES[parent_kind]} and its children {KIND_NAMES[child_kind]}. "
+                "In legacy queue mode, use absolute amounts on both levels or on neither.",
                 parent.path,
                 "capacity",
             )
             return
         check_absolute_sums(tree, parent)
-    if kind == PERCENT:
-        for label in parent.parts:
-            check_percent_sum(tree, parent, label, own_kind == PERCENT)
+    if child_kind == PERCENT:
+        for label in parent.quotas:
+            check_percent_sum(tree, parent, label, parent_uses_percent=parent_kind == PERCENT)
 
 
-def refuse_mix(tree: Tree, parent: Node, used: dict[str, tuple[Node, str]]) -> None:
-    examples = " and ".join(
-        f"{KIND_NAMES[kind]} ({as_typed([node], label)}{on(label)})" for kind, (node, label) in used.items()
+def refuse_mixed_kinds(tree: Tree, parent: CSQueue, examples: KindExamples) -> None:
+    """Records an error on a queue that uses the rarest of the kinds, as that one is likeliest to be the mistake."""
+    mix = " and ".join(
+        f"{KIND_NAMES[kind]} ({list_capacities([queue], label)}{on_label(label)})"
+        for kind, (queue, label) in examples.items()
     )
-    # The odd one out is likeliest to be the mistake.
-    counts = {kind: sum(kind in kinds_used([child], parent.parts) for child in parent.children) for kind in used}
-    node, label = used[min(reversed(used), key=counts.__getitem__)]
-    node.readable = False
+    kinds_by_child = [find_capacity_kinds([child], parent.quotas) for child in parent.children]
+    rarest_kind = min(reversed(examples), key=lambda kind: sum(kind in kinds for kinds in kinds_by_child))
+    queue, label = examples[rarest_kind]
+    queue.has_capacity_error = True
     tree.config.refuse(
-        f"{'Labels' if node is parent else 'Children'} of {parent.path} mix {examples}. "
+        f"{'Labels' if queue is parent else 'Children'} of {parent.path} mix {mix}. "
         "Use one kind, or set legacy-queue-mode.enabled to false.",
-        node.path,
-        labelled(label, "capacity"),
+        queue.path,
+        setting_for_label(label, "capacity"),
     )
 
 
-def asked_by_children(tree: Tree, parent: Node, label: str) -> Amounts:
-    asked = [child.parts[label].asked for child in parent.children if label in child.parts]
-    return tuple(map(sum, zip(tree.cluster.nothing, *asked, strict=True)))
+def sum_configured_amounts(tree: Tree, quotas: list[Quota]) -> Amounts:
+    """Adds up the absolute guarantees that the quotas ask for."""
+    amounts = [quota.configured_min for quota in quotas]
+    return tuple(map(sum, zip(tree.cluster.zero, *amounts, strict=True)))
 
 
-def check_absolute_sums(tree: Tree, parent: Node) -> None:
+def check_absolute_sums(tree: Tree, parent: CSQueue) -> None:
+    """Checks that the children's absolute amounts fit in the parent's, and are only on labels that it has."""
     cluster = tree.cluster
-    for label, part in parent.parts.items():
-        asked = asked_by_children(tree, parent, label)
-        reference = cluster.total(label) if tree.has_nodes else cluster.nothing
-        if any(part.asked) and cluster.exceeds(asked, part.asked, reference):
-            over = tuple(max(wanted - held, 0) for wanted, held in zip(asked, part.asked, strict=True))
+    for label, quota in parent.quotas.items():
+        child_quotas = [child.quotas[label] for child in parent.children if label in child.quotas]
+        requested = sum_configured_amounts(tree, child_quotas)
+        reference = cluster.partition_size(label) if tree.has_nodes else cluster.zero
+        if any(quota.configured_min) and cluster.exceeds(requested, quota.configured_min, reference):
+            excess = tuple(max(wants - has, 0) for wants, has in zip(requested, quota.configured_min, strict=True))
             tree.config.refuse(
-                f"Children of {parent.path} are guaranteed more than its {part.capacity.text}{on(label)}: "
-                f"{as_typed(parent.children, label)}. Take {cluster.show(over)} from them, or add it to the parent.",
+                f"Children of {parent.path} are guaranteed more than its {quota.capacity.text}{on_label(label)}: "
+                f"{list_capacities(parent.children, label)}. "
+                f"Take {cluster.format(excess)} from them, or add it to the parent.",
                 parent.path,
-                labelled(label, "capacity"),
+                setting_for_label(label, "capacity"),
             )
     for child in parent.children:
-        for label in child.parts.keys() - parent.parts.keys() if child.is_absolute else ():
-            message = f"{child.path} has amounts{on(label)}, where {parent.path} has none. Give the parent some."
-            tree.config.refuse(message, parent.path, labelled(label, "capacity"))
+        if child.is_absolute:
+            for label in child.quotas.keys() - parent.quotas.keys():
+                message = f"{child.path} has amounts{on_label(label)}, where {parent.path} has none."
+                setting = setting_for_label(label, "capacity")
+                tree.config.refuse(f"{message} Give the parent some.", parent.path, setting)
 
 
-def check_percent_sum(tree: Tree, parent: Node, label: str, parent_has_percent: bool) -> None:
-    setting, total = labelled(label, "capacity"), 0.0
-    fractions = [child.parts.get(label, tree.absent).fraction for child in parent.children]
+def check_percent_sum(tree: Tree, parent: CSQueue, label: str, parent_uses_percent: bool) -> None:
+    """Checks that the children's percentages on a label add up to 100, or to 0 where the parent has none either."""
+    fractions = [tree.quota(child, label).fraction for child in parent.children]
+    total = 0.0
     for fraction in fractions:
         total = f32(total + fraction)
-    strict = parent_has_percent and not parent.values.get("allow-zero-capacity-sum")
-    if not abs(f32(1 - total)) > TOLERANCE:
-        if strict and parent.parts[label].fraction <= 0:
-            tree.config.refuse(
-                f"{parent.path} has no capacity{on(label)}, but its children share 100% of it. Give it some, "
-                "set theirs to 0, or set its allow-zero-capacity-sum to true.",
-                parent.path,
-                setting,
-            )
-            parent.readable = setting in parent.texts  # A missing key throws its siblings' sum off as well.
-    elif abs(total) > TOLERANCE or (strict and parent.parts[label].fraction > TOLERANCE):
-        refuse_sum(tree, parent, label, [round(fraction * 100, 4) for fraction in fractions])
+    parent_fraction = parent.quotas[label].fraction
+    must_match_parent = parent_uses_percent and not parent.values.get("allow-zero-capacity-sum")
+    differs_from_100 = abs(f32(1 - total)) > SUM_TOLERANCE  # False for NaN, which the scheduler lets through.
+    if differs_from_100:
+        if abs(total) > SUM_TOLERANCE or (must_match_parent and parent_fraction > SUM_TOLERANCE):
+            refuse_percent_sum(tree, parent, label, [round(fraction * 100, 4) for fraction in fractions])
+    elif must_match_parent and parent_fraction <= 0:
+        setting = setting_for_label(label, "capacity")
+        tree.config.refuse(
+            f"{parent.path} has no capacity{on_label(label)}, but its children share 100% of it. Give it some, "
+            "set theirs to 0, or set its allow-zero-capacity-sum to true.",
+            parent.path,
+            setting,
+        )
+        # A missing key also throws off the sum of the parent's siblings, which needs no second error.
+        parent.has_capacity_error = setting not in parent.texts
 
 
-def refuse_sum(tree: Tree, parent: Node, label: str, percents: list[float]) -> None:
-    setting, total = labelled(label, "capacity"), sum(percents)
-    remedy = remedy_for_sum(parent, setting, percents)
+def refuse_percent_sum(tree: Tree, parent: CSQueue, label: str, percents: list[float]) -> None:
+    """Records that the children's percentages do not add up, with edits that scale them to 100."""
+    tree.budget.steps.spend(3 * len(percents))
+    setting = setting_for_label(label, "capacity")
+    total = sum(percents)
+    remedy = suggest_remedy_for_sum(parent, setting, percents)
     if label and not total:
-        owners = (queue for (queue, _), labels in tree.config.labels.items() if label in labels)
-        owner = parent.path if parent.parent else next(owners, parent.path)
-        remedy += f" If the label is no longer used, remove its keys, starting with those of {owner}."
+        paths_with_label = (path for (path, _), labels in tree.config.labels.items() if label in labels)
+        first_path = parent.path if parent.parent else next(paths_with_label, parent.path)
+        remedy += f" If the label is no longer used, remove its keys, starting with those of {first_path}."
     fix = [
-        Edit("set", child.path, setting, plain(new))
+        Edit("set", child.path, setting, format_number(new))
         for child, old, new in zip(parent.children, percents, apportion(100, percents), strict=True)
         if new != old
     ]
-    message = f"Children of {parent.path} add up to {plain(total)}%{on(label)}: {as_typed(parent.children, label)}."
-    tree.config.refuse(f"{message} {remedy}", parent.path, "queues", fix)
+    message = f"Children of {parent.path} add up to {format_number(total)}%{on_label(label)}"
+    tree.config.refuse(f"{message}: {list_capacities(parent.children, label)}. {remedy}", parent.path, "queues", fix)
 
 
-def remedy_for_sum(parent: Node, setting: str, percents: list[float]) -> str:
+def suggest_remedy_for_sum(parent: CSQueue, setting: str, percents: list[float]) -> str:
+    """Returns a sentence that says how to make the children's percentages add up to 100."""
     excess = sum(percents) - 100
     if excess > 0:
-        return f"Take {plain(excess)} from {'one of them' if excess <= max(percents) else 'them'}."
-    unset = [child for child in parent.children if setting not in child.texts]
-    if any(NOT_IN_A_NAME.search(child.name) for child in unset):
+        return f"Take {format_number(excess)} from {'one of them' if excess <= max(percents) else 'them'}."
+    without_capacity = [child for child in parent.children if setting not in child.texts]
+    if any(MISTAKEN_SEPARATOR.search(child.name) for child in without_capacity):
         return f"In {parent.path}.queues, write the children's own names, with commas between."
-    if len(unset) == 1:
-        return f"Set {unset[0].path}.{setting} to {plain(-excess)}."
-    return f"Add {plain(-excess)} to one of them."
+    if len(without_capacity) == 1:
+        return f"Set {without_capacity[0].path}.{setting} to {format_number(-excess)}."
+    return f"Add {format_number(-excess)} to one of them."
 
 
-def check_vectors(tree: Tree, parent: Node) -> None:
-    for label, part in parent.parts.items():
-        if parent.kind != "managed" and (unknown := part.capacity.vector.keys() - tree.cluster.names):
+def check_vectors(tree: Tree, parent: CSQueue) -> None:
+    """Checks, outside legacy queue mode, that a parent names only known resource types and no maximum is a weight."""
+    for label, quota in parent.quotas.items():
+        unknown_types = quota.capacity.vector.keys() - tree.cluster.resource_types
+        if unknown_types and parent.kind != "managed":
             tree.config.refuse(
-                f"The capacity of {parent.path} names {', '.join(sorted(unknown))}, which the cluster as given lacks. "
-                "Remove it, or register it in yarn.resource-types.",
+                f"The capacity of {parent.path} names {', '.join(sorted(unknown_types))}, which the cluster as given "
+                "lacks. Remove it, or register it in yarn.resource-types.",
                 parent.path,
-                labelled(label, "capacity"),
+                setting_for_label(label, "capacity"),
             )
         for child in parent.children:
-            check_maximum_vector(tree, child, label)
+            check_maximum_is_no_weight(tree, child, label)
 
 
-def check_maximum_vector(tree: Tree, node: Node, label: str) -> None:
-    part = node.parts.get(label, tree.absent)
-    limit = part.limit
-    if WEIGHT in limit.kinds and part.capacity.vector and WEIGHT in (limit.vector[n][1] for n in tree.cluster.names):
-        message = f"The maximum of {node.path} is {limit.text}, but cannot be a weight. Use a percentage or an amount."
-        tree.config.refuse(message, node.path, labelled(label, "maximum-capacity"))
+def check_maximum_is_no_weight(tree: Tree, queue: CSQueue, label: str) -> None:
+    quota = tree.quota(queue, label)
+    maximum = quota.max_capacity
+    if WEIGHT not in maximum.kinds or not quota.capacity.vector:
+        return
+    if any(maximum.vector[name][1] == WEIGHT for name in tree.cluster.resource_types):
+        message = f"The maximum of {queue.path} is {maximum.text}, but cannot be a weight."
+        setting = setting_for_label(label, "maximum-capacity")
+        tree.config.refuse(f"{message} Use a percentage or an amount.", queue.path, setting)

@@ -1,221 +1,295 @@
-"""Warnings about a config that loads as written, and then does what its author cannot have wanted."""
+"""Finds queues that load as they are written, but will not work as their author wants."""
 
 import math
 import re
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from scheduler_ui.schedulers.findings import listing, version_of
 from scheduler_ui.schedulers.model import Finding, Queue
 from scheduler_ui.schedulers.resources import Resources
-from scheduler_ui.schedulers.yarn.checks.parent_and_children import as_typed, on
+from scheduler_ui.schedulers.yarn.checks.parent_and_children import list_capacities
 from scheduler_ui.schedulers.yarn.config.acls import RIGHTS
-from scheduler_ui.schedulers.yarn.config.configuration import warning
-from scheduler_ui.schedulers.yarn.config.java import finite
-from scheduler_ui.schedulers.yarn.config.keys import FLEXIBLE, MANAGED, labelled
-from scheduler_ui.schedulers.yarn.config.settings import AM_SHARE, LATEST
-from scheduler_ui.schedulers.yarn.engine.auto_creation import Rejected, check_can_create, draft_child
+from scheduler_ui.schedulers.yarn.config.configuration import on_label, warning
+from scheduler_ui.schedulers.yarn.config.java import finite_or_zero
+from scheduler_ui.schedulers.yarn.config.keys import FLEXIBLE, MANAGED, setting_for_label
+from scheduler_ui.schedulers.yarn.config.settings import AM_SHARE, LATEST_VERSION
+from scheduler_ui.schedulers.yarn.engine.auto_creation import Rejected, check_can_create, preview_child
+from scheduler_ui.schedulers.yarn.engine.cluster_resources import any_above
 from scheduler_ui.schedulers.yarn.engine.placement import acls_of
-from scheduler_ui.schedulers.yarn.engine.refresh import in_refresh_order
-from scheduler_ui.schedulers.yarn.engine.sizing import size_children
-from scheduler_ui.schedulers.yarn.engine.tree import Node, Part, Tree
-
-Problem = tuple[str, str]  # The rest of a sentence that starts with the queue, and the setting at fault.
+from scheduler_ui.schedulers.yarn.engine.refresh import children_in_refresh_order
+from scheduler_ui.schedulers.yarn.engine.sizing import size_siblings
+from scheduler_ui.schedulers.yarn.engine.tree import CSQueue, Quota, Tree
 
 
-def static_queues(tree: Tree) -> Iterator[Node]:
-    return (node for node in tree.nodes.values() if node.parent and node.creation == "static")
+class LeafProblem(NamedTuple):
+    text: str  # Continues a sentence that starts with the queue's path.
+    setting: str  # The setting to change.
 
 
-def undersized_partitions(tree: Tree, resources: dict[str, Resources]) -> Iterator[Finding]:
-    for label, amounts in resources.items():
-        if any(amounts.values()) and not any(tree.cluster.total(label)):
-            least = tree.cluster.show(tree.cluster.step)
-            yield warning(f"The cluster counts as empty{on(label)}: a node needs at least {least} to register.")
+def listed_queues(tree: Tree) -> Iterator[CSQueue]:
+    """Yields the queues that the config lists, which leaves out root and the auto-created ones."""
+    return (queue for queue in tree.queues.values() if queue.parent and queue.creation_method == "static")
 
 
-def guarantees_above_maximums(tree: Tree, release: str) -> Iterator[Finding]:
-    for node in static_queues(tree):
-        for label, part in node.parts.items():
-            legacy_percent = tree.config.legacy and not node.is_absolute
-            above = part.absolute > part.absolute_max * 1.001 if legacy_percent else part.cut == "capped"
-            if above and part.limit.text and (part.max_fraction < 1 or not legacy_percent):
-                outcome = "can never use all of" if legacy_percent else "is cut down from"
+def find_undersized_partitions(tree: Tree, resources: dict[str, Resources]) -> Iterator[Finding]:
+    """Yields a warning for each partition that is smaller than the minimum allocation."""
+    for label, size in resources.items():
+        if any(size.values()) and not any(tree.cluster.partition_size(label)):
+            smallest = tree.cluster.format(tree.cluster.min_allocation)
+            yield warning(
+                f"The cluster counts as empty{on_label(label)}: a node needs at least {smallest} to register."
+            )
+
+
+def find_guarantees_above_maximums(tree: Tree, release: str) -> Iterator[Finding]:
+    """Yields a finding for each queue whose own maximum is lower than its capacity."""
+    for queue in listed_queues(tree):
+        uses_fractions = tree.config.legacy and not queue.is_absolute
+        for label, quota in queue.quotas.items():
+            if uses_fractions:
+                is_above = quota.max_fraction < 1 and quota.absolute_capacity > quota.absolute_max_capacity * 1.001
+            else:
+                is_above = quota.adjustment == "capped"
+            if is_above and quota.max_capacity.text:
+                outcome = "can never use all of" if uses_fractions else "is cut down from"
                 finding = warning(
-                    f"{node.path} {outcome} its capacity of {part.capacity.text}{on(label)}, because its maximum is "
-                    f"only {part.limit.text}. Raise the maximum.",
-                    node.path,
-                    labelled(label, "maximum-capacity"),
+                    f"{queue.path} {outcome} its capacity of {quota.capacity.text}{on_label(label)}, because its "
+                    f"maximum is only {quota.max_capacity.text}. Raise the maximum.",
+                    queue.path,
+                    setting_for_label(label, "maximum-capacity"),
                 )
-                yield as_older_releases_see_it(finding, release) if legacy_percent else finding
+                yield add_refusal_by_older_release(finding, release) if uses_fractions else finding
 
 
-def as_older_releases_see_it(finding: Finding, release: str) -> Finding:
-    """Apache's 3.3 refuses a percentage above its maximum. A vendor's build, with a longer number, may differ."""
+def add_refusal_by_older_release(finding: Finding, release: str) -> Finding:
+    """Returns the finding about a percentage above its maximum, saying so if an older Hadoop refuses that.
+
+    Apache's 3.3 is known to refuse it. A vendor's build, which has a longer version number, may differ.
+    """
     if re.fullmatch(r"3\.3\.\d+", release):
         return replace(finding, level="error", message=f"{finding.message} Hadoop {release} refuses this.")
-    if version_of(release, LATEST) < LATEST:
+    if version_of(release, LATEST_VERSION) < LATEST_VERSION:
         return replace(finding, message=f"{finding.message} Hadoop {release} may refuse this.")
     return finding
 
 
-def oversubscribed_parents(tree: Tree) -> Iterator[Finding]:
-    for parent in tree.nodes.values():
-        for label, part in parent.parts.items() if parent.children and parent.kind != "managed" else ():
-            cut = [child for child in parent.children if child.parts.get(label, tree.absent).cut in ("scaled", "short")]
-            if cut and part.guaranteed[0] and part.cut != "scaled":  # A scaled parent has its warning higher up.
-                first = cut[0].parts[label]
-                outcome = f"{cut[0].name} gets {tree.cluster.show(first.guaranteed)}"
-                if first.cut == "scaled":
-                    outcome = f"They are scaled down: {outcome}"
-                else:
-                    outcome = f"The last in line go short: {outcome}{after_refresh(tree, parent, cut[0], label)}"
+def find_oversubscribed_parents(tree: Tree) -> Iterator[Finding]:
+    """Yields a warning for each parent and label on which the children ask for more than the parent has."""
+    for parent in tree.queues.values():
+        if not parent.children or parent.kind == "managed":
+            continue
+        for label, quota in parent.quotas.items():
+            if not quota.effective_min[0] or quota.adjustment == "scaled":  # A scaled one has its warning higher up.
+                continue
+            reduced = [child for child in parent.children if tree.quota(child, label).adjustment in ("scaled", "short")]
+            if reduced:
                 yield warning(
-                    f"Children of {parent.path} ask for more than its {tree.cluster.show(part.guaranteed)}{on(label)}: "
-                    f"{as_typed(parent.children, label)}. {outcome}. Lower their capacities.",
+                    f"Children of {parent.path} ask for more than its {tree.cluster.format(quota.effective_min)}"
+                    f"{on_label(label)}: {list_capacities(parent.children, label)}. "
+                    f"{describe_reduction(tree, parent, reduced[0], label)}. Lower their capacities.",
                     parent.path,
                     "queues",
                 )
 
 
-def after_refresh(tree: Tree, parent: Node, child: Node, label: str) -> str:
-    """What `child` gets in the other of the two orders, which are those of a start and of a refresh."""
-    children, now = parent.children, child.parts[label].guaranteed
-    listed = {name: index for index, name in enumerate(parent.values.get("queues", ()))}
-    at_start = sorted(children, key=lambda each: listed.get(each.name, len(listed)))
-    parent.children = at_start if tree.refreshing else in_refresh_order(parent)
-    size_children(tree, parent)
-    other = child.parts[label].guaranteed
-    parent.children = children
-    size_children(tree, parent)
-    event = "restart" if tree.refreshing else "refresh"
-    return f" now, and {tree.cluster.show(other)} after a {event}, which changes the order" if other != now else ""
+def describe_reduction(tree: Tree, parent: CSQueue, child: CSQueue, label: str) -> str:
+    """Says what a child gets when it and its siblings ask for too much."""
+    quota = child.quotas[label]
+    outcome = f"{child.name} gets {tree.cluster.format(quota.effective_min)}"
+    if quota.adjustment == "scaled":
+        return f"They are scaled down: {outcome}"
+    # The last children go short, and a start and a refresh put them in different orders. So try the other order too.
+    other_order = children_in_listed_order(parent) if tree.is_refresh else children_in_refresh_order(parent)
+    size_in_order(tree, parent, label, other_order)
+    other_size = quota.effective_min
+    size_in_order(tree, parent, label, parent.children)
+    if other_size != quota.effective_min:
+        event = "restart" if tree.is_refresh else "refresh"
+        outcome += f" now, and {tree.cluster.format(other_size)} after a {event}, which changes the order"
+    return f"The last in line go short: {outcome}"
 
 
-def leftover_sizes(tree: Tree) -> Iterator[Finding]:
-    for node in static_queues(tree) if tree.refreshing else ():
-        for label, part in node.parts.items():
-            if part.cut == "stale" and is_left_over(tree, node, label, part):
+def children_in_listed_order(parent: CSQueue) -> list[CSQueue]:
+    """Returns a parent's children in the order of its `queues` setting, with auto-created ones last."""
+    positions = {name: index for index, name in enumerate(parent.values.get("queues", ()))}
+    return sorted(parent.children, key=lambda child: positions.get(child.name, len(positions)))
+
+
+def size_in_order(tree: Tree, parent: CSQueue, label: str, children: list[CSQueue]) -> None:
+    tree.budget.steps.spend(len(children) * 5)
+    size_siblings(tree, parent, label, [(child, child.quotas[label]) for child in children if label in child.quotas])
+
+
+def find_stale_sizes(tree: Tree) -> Iterator[Finding]:
+    """Yields a warning for each queue that keeps a size from the previous config after a refresh."""
+    if not tree.is_refresh:
+        return
+    for queue in listed_queues(tree):
+        for label, quota in queue.quotas.items():
+            if quota.adjustment == "stale" and is_larger_than_configured(tree, queue, label):
                 yield warning(
-                    f"After a refresh {node.path} keeps {tree.cluster.show(part.guaranteed)}{on(label)} from its old "
-                    "capacity, which the ResourceManager fails to clear. Restart it to get the new size.",
-                    node.path,
-                    labelled(label, "capacity"),
+                    f"After a refresh {queue.path} keeps {tree.cluster.format(quota.effective_min)}{on_label(label)} "
+                    "from its old capacity, which the ResourceManager fails to clear. Restart it to get the new size.",
+                    queue.path,
+                    setting_for_label(label, "capacity"),
                 )
 
 
-def is_left_over(tree: Tree, node: Node, label: str, part: Part) -> bool:
-    above = (node.parent or node).parts.get(label, tree.absent)
-    if tree.config.legacy and part.configured:
-        return not node.is_absolute and part.absolute > part.fraction * above.absolute * 1.0001
-    return any(part.guaranteed)
+def is_larger_than_configured(tree: Tree, queue: CSQueue, label: str) -> bool:
+    """Returns whether a queue's stale figures guarantee it more than its new config does."""
+    quota = queue.quotas[label]
+    if tree.config.legacy and quota.is_configured and queue.parent:
+        expected = quota.fraction * tree.quota(queue.parent, label).absolute_capacity
+        return not queue.is_absolute and quota.absolute_capacity > expected * 1.0001
+    return any(quota.effective_min)
 
 
-def unusable_leaves(tree: Tree, queues: dict[str, Queue]) -> Iterator[Finding]:
-    """At most one for each leaf, about the worst thing."""
-    for node in static_queues(tree):
-        if node.kind == "leaf" and not node.stopped and (found := leaf_problem(tree, node, queues[node.path])):
-            problem, setting = found
-            empty = [each for each in node.lineage() if not any(part.absolute > 0 for part in each.parts.values())]
-            if setting == "capacity" and len(empty) > 1:  # The cause lies higher up, and is reported once.
-                node, problem = empty[-1], "has no capacity, so neither has any queue below it. Give it some."
-            yield warning(f"{node.path} {problem}", node.path, setting)
+def find_unusable_leaves(tree: Tree, results: dict[str, Queue]) -> Iterator[Finding]:
+    """Yields a warning for each leaf that can run nothing, or less than it seems to. It names the worst problem."""
+    for leaf in listed_queues(tree):
+        if leaf.kind != "leaf" or leaf.stopped:
+            continue
+        problem = find_leaf_problem(tree, leaf, results[leaf.path])
+        if not problem:
+            continue
+        empty_queues = [queue for queue in leaf.self_and_ancestors() if has_no_capacity(tree, queue)]
+        if problem.setting == "capacity" and len(empty_queues) > 1:  # The cause is higher up, so report it there.
+            cause = empty_queues[-1]
+            message = f"{cause.path} has no capacity, so neither has any queue below it. Give it some."
+            yield warning(message, cause.path, problem.setting)
+        else:
+            yield warning(f"{leaf.path} {problem.text}", leaf.path, problem.setting)
 
 
-def leaf_problem(tree: Tree, node: Node, queue: Queue) -> Problem | None:
+def has_no_capacity(tree: Tree, queue: CSQueue) -> bool:
+    tree.budget.steps.spend(len(queue.quotas))
+    return not any(quota.absolute_capacity > 0 for quota in queue.quotas.values())
+
+
+def find_leaf_problem(tree: Tree, leaf: CSQueue, result: Queue) -> LeafProblem | None:
     cluster = tree.cluster
-    if not queue.max_applications or queue.max_applications < 0:
-        if node.values.get("maximum-applications") == 0:
-            return "can take no application, because its maximum-applications is 0.", "maximum-applications"
-        if any(cluster.whole) or not node.is_absolute:
-            return (
-                "can take no application: its share allows 0. Raise its capacity, or set maximum-applications.",
-                "capacity",
-            )
-    elif (queue.max_applications_per_user or 0) <= 0:
-        return "can take no application: each user may have 0. Raise its user-limit-factor.", "user-limit-factor"
-    if any(map(int.__gt__, cluster.step, node.max_allocation)):
-        setting = "maximum-allocation" if "maximum-allocation" in node.texts else "maximum-allocation-mb"
-        return (
-            "can start no container: its maximum allocation is below the cluster's minimum, or omits a type.",
-            setting,
-        )
-    return size_problem(tree, node, queue) if cluster.total(node.default_label or "")[0] else share_problem(node, queue)
+    if (result.max_applications or 0) <= 0:
+        if leaf.values.get("maximum-applications") == 0:
+            text = "can take no application, because its maximum-applications is 0."
+            return LeafProblem(text, "maximum-applications")
+        if any(cluster.total) or not leaf.is_absolute:
+            text = "can take no application: its share allows 0. Raise its capacity, or set maximum-applications."
+            return LeafProblem(text, "capacity")
+    elif (result.max_applications_per_user or 0) <= 0:
+        text = "can take no application: each user may have 0. Raise its user-limit-factor."
+        return LeafProblem(text, "user-limit-factor")
+    if any_above(cluster.min_allocation, leaf.max_allocation):
+        text = "can start no container: its maximum allocation is below the cluster's minimum, or omits a type."
+        setting = "maximum-allocation" if "maximum-allocation" in leaf.texts else "maximum-allocation-mb"
+        return LeafProblem(text, setting)
+    if cluster.partition_size(leaf.default_label or "")[0]:
+        return find_size_problem(tree, leaf, result)
+    return find_share_problem(leaf, result)
 
 
-def size_problem(tree: Tree, node: Node, queue: Queue) -> Problem | None:
-    cluster, label = tree.cluster, node.default_label or ""
-    part, share = node.parts.get(label, tree.absent), queue.partitions[label]
-    ceiling = share.ceiling["memory-mb"]
-    if not part.guaranteed[0]:
-        if part.cut in ("short", "capped") or any(each.guaranteed[0] for each in node.parts.values()):
+def find_size_problem(tree: Tree, leaf: CSQueue, result: Queue) -> LeafProblem | None:
+    """Returns a problem with how much memory a leaf has in its default partition, if there is one."""
+    label = leaf.default_label or ""
+    quota = tree.quota(leaf, label)
+    guarantee = quota.effective_min[0]
+    ceiling = result.partitions[label].ceiling["memory-mb"]
+
+    def format_memory(memory: float) -> str:
+        return tree.cluster.format((int(memory),))
+
+    if not guarantee:
+        has_other_warning = quota.adjustment in ("short", "capped")
+        if has_other_warning or any(other.effective_min[0] for other in leaf.quotas.values()):
             return None
         outcome = "runs only on what others leave idle" if ceiling else "has a maximum of 0, so nothing runs in it"
-        return f"is guaranteed nothing{on(label)}, and {outcome}. Give it a capacity.", labelled(label, "capacity")
-    if not label and ceiling * part.am_share < cluster.step[0]:
-        limit, container = cluster.show((int(max(ceiling * finite(part.am_share), 0)),)), cluster.show(cluster.step[:1])
+        text = f"is guaranteed nothing{on_label(label)}, and {outcome}. Give it a capacity."
+        return LeafProblem(text, setting_for_label(label, "capacity"))
+    container = tree.cluster.min_allocation[0]
+    if not label and ceiling * quota.am_share < container:
+        am_limit = max(ceiling * finite_or_zero(quota.am_share), 0)
         assumed = "" if any("minimum-allocation" in key for key in tree.config.site) else " (Hadoop's default)"
-        problem = f"runs one application at a time: its AM limit of {limit} is below one container of {container}"
-        return f"{problem}{assumed}. Raise {AM_SHARE}.", AM_SHARE
-    return lone_user_problem(part, queue, part.guaranteed[0], ceiling, lambda size: cluster.show((int(size),)))
+        text = (
+            f"runs one application at a time: its AM limit of {format_memory(am_limit)} is below one container of "
+            f"{format_memory(container)}{assumed}. Raise {AM_SHARE}."
+        )
+        return LeafProblem(text, AM_SHARE)
+    return find_user_limit_problem(quota, result, guarantee, ceiling, format_memory)
 
 
-def share_problem(node: Node, queue: Queue) -> Problem | None:
-    """What shows without the cluster's size."""
-    part = node.parts[""]
-    if node.default_label or not 0 < part.absolute < part.absolute_max:
+def find_share_problem(leaf: CSQueue, result: Queue) -> LeafProblem | None:
+    """Returns a problem that shows in a leaf's percentages alone, for when the cluster's size is unknown."""
+    quota = leaf.quotas[""]
+    if leaf.default_label or not 0 < quota.absolute_capacity < quota.absolute_max_capacity:
         return None
-    ceiling = min(each.parts[""].absolute_max for each in node.lineage())
-    return lone_user_problem(part, queue, part.absolute, ceiling, lambda size: f"{size * 100:.3g}% of the cluster")
+    ceiling = min(queue.quotas[""].absolute_max_capacity for queue in leaf.self_and_ancestors())
+    return find_user_limit_problem(quota, result, quota.absolute_capacity, ceiling, format_share_of_cluster)
 
 
-def lone_user_problem(
-    part: Part, queue: Queue, guarantee: float, ceiling: float, show: Callable[[float], str]
-) -> Problem | None:
-    """Only where a maximum is written: there the author meant the queue to grow."""
-    factor = queue.user_limit_factor or 0
-    if not (part.limit.text and 0 < guarantee * factor < ceiling * 0.9):
+def format_share_of_cluster(fraction: float) -> str:
+    return f"{fraction * 100:.3g}% of the cluster"
+
+
+def find_user_limit_problem(
+    quota: Quota, result: Queue, guarantee: float, ceiling: float, format_size: Callable[[float], str]
+) -> LeafProblem | None:
+    """Returns a problem if the user-limit-factor stops a single user well short of the leaf's maximum.
+
+    Only a leaf that sets a maximum is reported, as that shows that its author meant it to grow.
+    """
+    factor = result.user_limit_factor or 0
+    if not quota.max_capacity.text or not 0 < guarantee * factor < ceiling * 0.9:
         return None
-    needed = math.ceil(round(ceiling / guarantee * 10, 1)) / 10  # A guarantee is often 1 MB short of round.
-    problem = f"may grow to {show(ceiling)}, but a lone user stops at {show(guarantee * factor)}"
-    return f"{problem}, {factor:g} × its guarantee. A user-limit-factor of {needed:g} lifts that.", "user-limit-factor"
+    needed_factor = math.ceil(round(ceiling / guarantee * 10, 1)) / 10  # Rounded, as a guarantee is often 1 MB short.
+    text = (
+        f"may grow to {format_size(ceiling)}, but a lone user stops at {format_size(guarantee * factor)}, "
+        f"{factor:g} × its guarantee. A user-limit-factor of {needed_factor:g} lifts that."
+    )
+    return LeafProblem(text, "user-limit-factor")
 
 
-def void_acls(tree: Tree) -> Iterator[Finding]:
-    """One for each open queue that has a restricted one below it."""
-    restricted: dict[tuple[str, str], list[str]] = {}
-    for node in static_queues(tree):
-        causes = ((setting, cause) for setting in RIGHTS if (cause := why_void(tree, node, setting)))
-        if found := next(causes, None):
-            restricted.setdefault(found, []).append(node.path)
-    for (setting, cause), paths in restricted.items():
+def find_ineffective_acls(tree: Tree) -> Iterator[Finding]:
+    """Yields warnings about ACLs that keep nobody out. Queues with the same cause share one warning."""
+    paths_by_cause: dict[tuple[str, str], list[str]] = {}
+    for queue in listed_queues(tree):
+        for setting in RIGHTS:
+            if cause := explain_ineffective_acl(tree, queue, setting):
+                paths_by_cause.setdefault((setting, cause), []).append(queue.path)
+                break
+    for (setting, cause), paths in paths_by_cause.items():
         message = f"The {RIGHTS[setting]} ACL of {listing(paths, most=1)} keeps nobody out, because {cause}"
         yield warning(message, paths[0], setting)
 
 
-def why_void(tree: Tree, node: Node, setting: str) -> str:
-    if not (acl := node.values.get(setting)) or acl.anyone:
+def explain_ineffective_acl(tree: Tree, queue: CSQueue, setting: str) -> str:
+    """Says why a queue's ACL keeps nobody out. Returns "" if it does keep people out, or is not meant to."""
+    acl = queue.values.get(setting)
+    if not acl or acl.anyone:
         return ""
     if not tree.cluster.enforces_acls and "yarn.acl.enable" in tree.config.site:
         return "yarn.acl.enable is not true."
-    granting = list(RIGHTS) if RIGHTS[setting] == "submit" else [setting]
-    for queue in node.lineage():
-        for name, own in acls_of(queue).items():
-            if own.anyone and name in granting:
-                remedy = f"Set its {' and '.join(granting)} to one space, or to names."
-                return f"{name} of {queue.path} admits everyone. {remedy}"
+    granting_settings = list(RIGHTS) if RIGHTS[setting] == "submit" else [setting]  # Administrators may submit too.
+    for ancestor in queue.self_and_ancestors():
+        tree.budget.steps.spend(2)
+        for name, ancestor_acl in acls_of(ancestor).items():
+            if ancestor_acl.anyone and name in granting_settings:
+                remedy = f"Set its {' and '.join(granting_settings)} to one space, or to names."
+                return f"{name} of {ancestor.path} admits everyone. {remedy}"
     return ""
 
 
-def barren_parents(tree: Tree) -> Iterator[Finding]:
-    for node in tree.nodes.values():
-        if node.kind in ("flexible", "managed") and node.creation == "static":
-            try:
-                check_can_create(tree, node)
-                draft_child(tree, node, "<new>", "leaf")
-                if node.kind == "flexible":
-                    draft_child(tree, node, "<new>", "flexible")
-            except Rejected as problem:
-                setting = (MANAGED if node.kind == "managed" else FLEXIBLE) + "enabled"
-                yield warning(f"{node.path} will fail to create queues. {problem}", node.path, setting)
+def find_failing_auto_creation(tree: Tree) -> Iterator[Finding]:
+    """Yields a warning for each parent that has auto-creation on, but whose new queues would be rejected."""
+    for parent in tree.queues.values():
+        if not parent.creates_queues or parent.creation_method != "static":
+            continue
+        try:
+            check_can_create(tree, parent)
+            preview_child(tree, parent, "<new>", "leaf")
+            if parent.kind == "flexible":
+                preview_child(tree, parent, "<new>", "flexible")
+        except Rejected as problem:
+            setting = (MANAGED if parent.kind == "managed" else FLEXIBLE) + "enabled"
+            yield warning(f"{parent.path} will fail to create queues. {problem}", parent.path, setting)

@@ -1,11 +1,12 @@
-"""Access control lists: who may submit, and at what priority."""
+"""Parses access control lists, which say who may submit to a queue and at what priority."""
 
 import re
 from typing import NamedTuple
 
-from scheduler_ui.schedulers.yarn.config.java import items, parse_decimal, split, trim
+from scheduler_ui.schedulers.yarn.config.java import parse_decimal, split, split_list, trim
 
-RIGHTS = {"acl_submit_applications": "submit", "acl_administer_queue": "administer"}  # Either lets one submit.
+# The right that each ACL setting gives. Either right lets a user submit.
+RIGHTS = {"acl_submit_applications": "submit", "acl_administer_queue": "administer"}
 
 
 class Acl(NamedTuple):
@@ -14,38 +15,50 @@ class Acl(NamedTuple):
     groups: tuple[str, ...] = ()
 
     def admits(self, user: str, groups: list[str]) -> bool:
-        return self.anyone or user in self.users or any(group in self.groups for group in groups)
+        return self.anyone or user in self.users or not set(groups).isdisjoint(self.groups)
 
 
-class PriorityGrant(NamedTuple):
+class PriorityAcl(NamedTuple):
+    """One bracketed entry of `acl_application_max_priority`."""
+
     acl: Acl
-    maximum: int
-    default: int
+    max_priority: int
+    default_priority: int
 
 
 def parse_acl(text: str) -> Acl:
+    """Parses an ACL such as `ana,bo etl`: users, then a space, then groups."""
     users, _, groups = text.partition(" ")
-    return Acl("*" in (trim(users), trim(groups)), tuple(items(users)), tuple(items(groups)))
+    anyone = "*" in (trim(users), trim(groups))
+    return Acl(anyone, tuple(split_list(users)), tuple(split_list(groups)))
 
 
-def parse_priority_acl(text: str) -> list[PriorityGrant]:
+def parse_priority_acls(text: str) -> list[PriorityAcl]:
+    """Parses the value of `acl_application_max_priority`."""
+    entries = re.findall(r"\[([^\]]+)", text)
     try:
-        return [priority_grant(group) for group in re.findall(r"\[([^\]]+)", text) if trim(group)]
+        return [parse_priority_entry(entry) for entry in entries if trim(entry)]
     except (ValueError, KeyError):
         raise ValueError("Write groups such as [user=ana group=etl max_priority=5 default_priority=2]") from None
 
 
-def priority_grant(text: str) -> PriorityGrant:
-    members, priorities = [], {"default_priority": 0}
-    for name, value, *_ in (pair for word in trim(text).split(" ") if len(pair := split(word, "=")) > 1):
-        name = trim(name).lower()
+def parse_priority_entry(text: str) -> PriorityAcl:
+    """Parses one entry of a priority ACL, such as `user=ana max_priority=5`."""
+    members = []
+    priorities = {"default_priority": 0}
+    for word in trim(text).split(" "):
+        pieces = split(word, "=")
+        if len(pieces) < 2:
+            continue
+        name = trim(pieces[0]).lower()
         if name in ("user", "group"):
-            members.append(trim(value))  # The first counts as users and the second as groups, whatever its name.
+            members.append(trim(pieces[1]))
         elif name in ("max_priority", "default_priority"):
-            priorities[name] = parse_decimal(value)
+            priorities[name] = parse_decimal(pieces[1])
         else:
             raise ValueError(name)
     if not members:
         raise ValueError(text)
+    # The scheduler takes the first list as users and the second as groups, whatever each is called.
     acl = parse_acl(" ".join(members[:2]))
-    return PriorityGrant(acl, priorities["max_priority"], max(priorities["default_priority"], 0))
+    return PriorityAcl(acl, priorities["max_priority"], max(priorities["default_priority"], 0))

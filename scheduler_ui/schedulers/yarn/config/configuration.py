@@ -1,4 +1,4 @@
-"""A config as the scheduler sees it: laid over the site's settings, with variables expanded. It collects findings."""
+"""A config as the scheduler sees it: laid over the site's settings, with variables expanded and keys grouped."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -6,123 +6,175 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from scheduler_ui.schedulers.model import Edit, Finding, TemplateKind, UnusableInput
+from scheduler_ui.schedulers.model import Edit, Finding, TemplateKind
+from scheduler_ui.schedulers.size_limits import MAX_LENGTH, Budget, LimitExceeded, check_limit
 from scheduler_ui.schedulers.yarn.config.keys import (
     LABELS,
     full_key,
-    sections_of,
+    group_by_queue,
     split_key,
     split_label,
     split_template,
 )
-from scheduler_ui.schedulers.yarn.config.parsing import NO_INCLUDES, check_size, read_document
-from scheduler_ui.schedulers.yarn.config.settings import GLOBAL, rule_for
+from scheduler_ui.schedulers.yarn.config.parsing import (
+    INCLUDE_NOT_FOLLOWED,
+    check_property_count,
+    check_size,
+    read_document,
+)
+from scheduler_ui.schedulers.yarn.config.settings import GLOBAL_SETTINGS, find_spec
 
 T = TypeVar("T")
 Templates = dict[TemplateKind, dict[str, str]]
+Labels = dict[str, None]  # An ordered set of node labels, in which "" is the default partition.
 
 VARIABLE = re.compile(r"\$\{([^}$ ]++)\}")
-ENVIRONMENT_DEFAULT = re.compile(r"env\.[^-]*-(.*)")
-MAX_SUBSTITUTIONS = 20
-# What many queues inherit or repeat has a limit, so that the work stays in proportion to the text.
-MAX_LENGTH = 2000
-MAX_LABELS = 256
-MAX_INHERITED = 1000  # Settings in a template, and users with a weight.
+ENVIRONMENT_DEFAULT = re.compile(r"env\.[^-]*-(.*)")  # Such as `env.SHARE:-70`.
+MAX_SUBSTITUTIONS = 20  # Hadoop's own limit, for one value.
+
+MAX_KEY_LENGTH = 4000
+MAX_LIST_LENGTH = 2_000_000  # Characters in a value that may be long: `queues`, an ACL or a global setting.
+MAX_LIST_ITEMS = 500_000  # In all values together.
+MAX_TEMPLATE_SETTINGS = 1000
 
 
 def warning(message: str, queue: str = "", setting: str = "") -> Finding:
-    return Finding("warning", message, queue, setting and full_key(queue, setting), setting)
+    """Returns a warning about a queue's setting, or about a global setting if `queue` is ""."""
+    key = full_key(queue, setting) if setting else ""
+    return Finding("warning", message, queue, key, setting)
 
 
-def quoted(text: str) -> str:
+def quote(text: str) -> str:
+    """Puts text in quotation marks for a message, and shortens it if it is long."""
     return f'"{text}"' if len(text) <= 120 else f'"{text[:120]}…"'
 
 
-def subject(queue: str, setting: str) -> str:
+def describe_setting(queue: str, setting: str) -> str:
+    """Names a setting in a message, as in `capacity of root.etl`."""
     return f"{setting} of {queue}" if queue else setting
 
 
-def check_limit(count: int, limit: int, what: str) -> None:
-    if count > limit:
-        raise UnusableInput(f"The config is past the limit of {limit:,} {what}.")
+def on_label(label: str) -> str:
+    """Returns the words ` on label gpu` for a message, or "" for the default partition."""
+    return f" on label {label}" if label else ""
 
 
 class Config:
+    """A config's settings, and the errors and warnings found in them so far."""
+
     def __init__(self, config: str | dict[str, str], site: dict[str, str]) -> None:
+        check_property_count(len(site))
         self.document = read_document(config)
         self.site = site
+        self.budget = Budget()
         self.errors: list[Finding] = []
         self.warnings: list[Finding] = []
+        self.parsed_values: dict[tuple[str, Callable[[str], Any]], Any] = {}  # By text and parser.
+
         self.properties = {key: value for key, value in site.items() if value} | self.document.properties
         self.expanded_size = 0
-        self.endless: set[tuple[str, str]] = set()  # The queues and settings whose variables never come to an end.
-        self.properties |= {key: self.expand(key) for key, value in self.properties.items() if "${" in value}
-        self.sections = sections_of(self.properties)
+        self.circular_settings: set[tuple[str, str]] = set()  # Queues and settings whose variables never resolve.
+        self.properties |= {key: self.expand_variables(key) for key, value in self.properties.items() if "${" in value}
+        check_lengths(self.properties)
+
+        self.sections = group_by_queue(self.properties)
         self.templates: dict[str, Templates] = {}  # By the path, or wildcard path, that they are written under.
-        self.labels: dict[tuple[str, TemplateKind | None], dict[str, None]] = {}  # By queue, or by its template.
+        # The labels that have keys, by queue and kind of template. The kind None means the queue's own keys.
+        self.labels: dict[tuple[str, TemplateKind | None], Labels] = {}
         self.index_settings()
+
         self.globals: dict[str, Any] = {
-            name: self.global_value(name) for name, rule in GLOBAL.items() if rule.default or name in self.sections[""]
+            name: self.parse_global(name)
+            for name, spec in GLOBAL_SETTINGS.items()
+            if spec.default or name in self.sections[""]
         }
         self.legacy: bool = self.globals["legacy-queue-mode.enabled"]
-        for line, has_fallback in self.document.includes:
-            if has_fallback:
-                self.warnings.append(Finding("warning", f"{NO_INCLUDES} Until then, its fallback counts.", line=line))
-            else:
-                self.errors.append(Finding("error", NO_INCLUDES, line=line))
+        self.report_includes()
+
+    def add_finding(self, finding: Finding) -> None:
+        self.budget.message_bytes.spend_json_size(finding)
+        if finding.level == "error":
+            self.errors.append(finding)
+        else:
+            self.warnings.append(finding)
 
     def refuse(self, message: str, queue: str = "", setting: str = "", fix: Sequence[Edit] = ()) -> None:
-        self.errors.append(replace(warning(message, queue, setting), level="error", fix=list(fix)))
+        """Records an error, which means that the scheduler would refuse the config."""
+        self.add_finding(replace(warning(message, queue, setting), level="error", fix=list(fix)))
 
     def warn(self, message: str, queue: str = "", setting: str = "") -> None:
-        self.warnings.append(warning(message, queue, setting))
+        self.add_finding(warning(message, queue, setting))
 
-    def parsed(self, queue: str, setting: str, text: str, parse: Callable[[str], T]) -> T | None:
-        """None, and a finding, for text that the scheduler cannot read."""
-        try:
-            return parse(text)
-        except ValueError as advice:
-            self.unreadable(queue, setting, text, advice)
-            return None
+    def parse_or_refuse(self, queue: str, setting: str, text: str, parse: Callable[[str], T]) -> T | None:
+        """Parses a setting's text. If the scheduler could not read it, records an error and returns None.
 
-    def unreadable(self, queue: str, setting: str, text: str, advice: ValueError) -> None:
-        if (queue, setting) not in self.endless:
-            remedy = unexpanded(text) or f"{advice}."
-            self.refuse(f"{subject(queue, setting)} cannot be {quoted(text)}. {remedy}", queue, setting)
+        Queues with the same text share the result, so a template's long ACL is held only once.
+        """
+        value = self.parsed_values.get((text, parse))
+        if value is None:
+            try:
+                value = self.parsed_values[text, parse] = parse(text)
+            except ValueError as advice:
+                self.refuse_value(queue, setting, text, advice)
+        return value
 
-    def global_value(self, name: str) -> Any:
-        rule, text = GLOBAL[name], self.sections[""].get(name)
-        value = self.parsed("", name, text, rule.parse) if text else None
-        return rule.parse(rule.default) if value is None and rule.default else value
+    def refuse_value(self, queue: str, setting: str, text: str, advice: ValueError) -> None:
+        """Records that a setting's text cannot be parsed. Circular variables get an error of their own instead."""
+        if (queue, setting) not in self.circular_settings:
+            remedy = explain_unset_variable(text) or f"{advice}."
+            self.refuse(f"{describe_setting(queue, setting)} cannot be {quote(text)}. {remedy}", queue, setting)
 
-    def expand(self, key: str) -> str:
-        """Variables come from other keys. The ResourceManager's environment is unknown, and ours is not looked at."""
+    def parse_global(self, name: str) -> Any:
+        """Returns the value of a global setting, or its default if it is unset or unreadable."""
+        spec = GLOBAL_SETTINGS[name]
+        text = self.sections[""].get(name)
+        value = self.parse_or_refuse("", name, text, spec.parse) if text else None
+        if value is None and spec.default:
+            return spec.parse(spec.default)
+        return value
+
+    def report_includes(self) -> None:
+        for line, has_fallback in self.document.includes:
+            if has_fallback:
+                message = f"{INCLUDE_NOT_FOLLOWED} Until then, its fallback counts."
+                self.add_finding(Finding("warning", message, line=line))
+            else:
+                self.add_finding(Finding("error", INCLUDE_NOT_FOLLOWED, line=line))
+
+    def expand_variables(self, key: str) -> str:
+        """Returns a property's value, with each `${name}` replaced by the value of the property `name`.
+
+        Environment variables count as unset: the ResourceManager's are unknown, and ours are never read.
+        """
         original = text = self.properties[key]
         queue, setting = split_key(key)
-        is_read = key.startswith("yarn.") and rule_for(queue, split_template(setting)[1])
+        scheduler_reads_it = key.startswith("yarn.") and find_spec(queue, split_template(setting)[1])
         for _ in range(MAX_SUBSTITUTIONS):
-            if not (found := VARIABLE.search(text)):
+            variable = VARIABLE.search(text)
+            if not variable:
                 return text
-            default = ENVIRONMENT_DEFAULT.fullmatch(found[1])
-            value = default[1] if default else self.properties.get(found[1])
-            if is_read and key in self.document.properties and (default or value is None):
-                self.warn(f"{subject(queue, setting)} is {quoted(original)}. {unexpanded(found[0])}", queue, setting)
+            default = ENVIRONMENT_DEFAULT.fullmatch(variable[1])
+            value = default[1] if default else self.properties.get(variable[1])
+            if scheduler_reads_it and key in self.document.properties and (default or value is None):
+                message = f"{describe_setting(queue, setting)} is {quote(original)}."
+                self.warn(f"{message} {explain_unset_variable(variable[0])}", queue, setting)
             if value is None:
                 return text
-            if found[0] in value:
-                return original
             self.expanded_size += len(text) + len(value)
             check_size(self.expanded_size)
-            text = text[: found.start()] + value + text[found.end() :]
-        if is_read:
-            self.endless.add((queue, setting))
+            if variable[0] in value:  # Hadoop leaves a variable that refers to itself as it is.
+                return original
+            text = text[: variable.start()] + value + text[variable.end() :]
+        if scheduler_reads_it:
+            self.circular_settings.add((queue, setting))
         return original
 
     def index_settings(self) -> None:
+        """Fills `templates` and `labels` from the settings, and checks the length of each queue's values."""
         for queue, section in self.sections.items():
             for setting, text in section.items():
-                if len(text) > MAX_LENGTH and queue and setting != "queues" and "acl_" not in setting:
-                    check_limit(len(text), MAX_LENGTH, f"characters in {subject(queue, setting)[:200]}")
+                if len(text) > MAX_LENGTH and queue and not is_list_of_names(setting):
+                    raise LimitExceeded(MAX_LENGTH, f"characters in {describe_setting(queue, setting)[:200]}")
                 if "." in setting:
                     self.index_dotted_setting(queue, setting, text)
 
@@ -131,8 +183,8 @@ class Config:
         if kind and queue:
             template = self.templates.setdefault(queue, {}).setdefault(kind, {})
             template[name] = text
-            check_limit(len(template), MAX_INHERITED, "settings in a template")
-        if not queue and f".{LABELS}." in setting:  # Even with `root.` left out, it brings the label into being.
+            check_limit(len(template), MAX_TEMPLATE_SETTINGS, "settings in a template")
+        if not queue and f".{LABELS}." in setting:  # The scheduler counts a label even if its key lacks `root.`.
             queue, _, rest = setting.partition(f".{LABELS}.")
             setting = name = f"{LABELS}.{rest}"
         if name.startswith(LABELS + "."):
@@ -141,16 +193,32 @@ class Config:
     def index_label(self, queue: str, setting: str, kind: TemplateKind | None, name: str) -> None:
         label, rest = split_label(name)
         if rest and queue:
-            self.labels.setdefault((queue, kind), {"": None})[label] = None
+            labels = self.labels.setdefault((queue, kind), {"": None})
+            labels[label] = None
         else:
-            message = f"{subject(queue, setting)} is incomplete. Write <queue>.{LABELS}.{label}.capacity, or remove it."
-            self.refuse(message, queue, setting)
+            remedy = f"Write <queue>.{LABELS}.{label}.capacity, or remove it."
+            self.refuse(f"{describe_setting(queue, setting)} is incomplete. {remedy}", queue, setting)
 
 
-def unexpanded(text: str) -> str:
-    """Why the first variable in `text` has no value, if there is one."""
-    if not (found := VARIABLE.search(text)):
+def is_list_of_names(setting: str) -> bool:
+    """Returns whether a queue's setting lists children or users, and so may be long."""
+    return setting == "queues" or setting.rpartition(".")[2].startswith("acl_")
+
+
+def check_lengths(properties: dict[str, str]) -> None:
+    """Raises LimitExceeded if a key or value is too long, or if the values would split into too many items."""
+    check_limit(max(map(len, properties), default=0), MAX_KEY_LENGTH, "characters in a key")
+    check_limit(max(map(len, properties.values()), default=0), MAX_LIST_LENGTH, "characters in a value")
+    values = "".join(properties.values())
+    item_count = values.count(",") + values.count("\n") + values.count("[")
+    check_limit(item_count, MAX_LIST_ITEMS, "list items in all values")
+
+
+def explain_unset_variable(text: str) -> str:
+    """Says why the first variable in `text` has no value. Returns "" if the text has no variable."""
+    variable = VARIABLE.search(text)
+    if not variable:
         return ""
-    if found[1].startswith("env."):
-        return f"Environment variables are never read here, so {found[0]} counts as unset. Write the value out."
-    return f"No key gives {found[0]} a value. Define it, or write the value out."
+    if variable[1].startswith("env."):
+        return f"Environment variables are never read here, so {variable[0]} counts as unset. Write the value out."
+    return f"No key gives {variable[0]} a value. Define it, or write the value out."

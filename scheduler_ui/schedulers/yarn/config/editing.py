@@ -1,122 +1,171 @@
-"""Changes a config's text in place, so that comments, order and unknown keys survive."""
+"""Edits a config's text in place, so that comments, order and unknown keys survive."""
 
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from scheduler_ui.schedulers.model import Edit, UnusableInput
-from scheduler_ui.schedulers.yarn.config.keys import PREFIX, Sections, full_key, queue_names, sections_of, split_key
+from scheduler_ui.schedulers.size_limits import Budget
+from scheduler_ui.schedulers.yarn.config.keys import (
+    PREFIX,
+    Sections,
+    full_key,
+    group_by_queue,
+    parent_path,
+    queue_names,
+    split_key,
+)
 from scheduler_ui.schedulers.yarn.config.parsing import LinesDocument, Splice, XmlDocument, parse
 
 QUEUE_NAME = re.compile(r"[^\s,.*$]+")
+EMPTY_REST_OF_LINE = re.compile(r"[ \t]*\r?\n")
+
+TextDocument = XmlDocument | LinesDocument
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=2)
 def written_sections(config: str) -> Sections:
-    return sections_of(parse(config).properties)
+    """Returns a config's settings by queue, as they are written, with variables unexpanded."""
+    return group_by_queue(parse(config).properties)
 
 
 def edit(config: str, edits: Sequence[Edit]) -> str:
+    """Returns the config's text with the edits made."""
     document = parse(config)
-    draft = Draft(document.properties)
+    editor = PropertyEditor(document.properties)
     for change in edits:
-        draft.apply(change)
+        editor.apply(change)
+    editor.drop_removed_keys()
+
     newline = "\r\n" if "\r\n" in config else "\n"
-    pieces, position = [], 0
-    for start, end, text in sorted(splices(document, draft.result()), key=lambda splice: splice[:2]):
-        pieces += [config[position:start], text.replace("\n", newline) if start == end else text]
+    pieces = []
+    position = 0
+    for start, end, text in sorted(plan_splices(document, editor.properties), key=lambda splice: splice[:2]):
+        is_insertion = start == end
+        pieces.append(config[position:start])
+        pieces.append(text.replace("\n", newline) if is_insertion else text)
         position = max(position, end)
-    return "".join(pieces) + config[position:]
+    pieces.append(config[position:])
+    return "".join(pieces)
 
 
-class Draft:
-    """The properties as the edits so far leave them."""
+class PropertyEditor:
+    """Applies edits to a copy of a config's properties."""
 
     def __init__(self, properties: dict[str, str]) -> None:
         self.properties = dict(properties)
-        self.removed: set[str] = set()  # Their keys go in one sweep, not one for each queue.
+        self.removed_queues: set[str] = set()  # Their keys are dropped later, all in one pass.
+        self.budget = Budget()
 
     def apply(self, change: Edit) -> None:
-        if self.is_removed(f"{change.queue}.") and change.action != "remove":
-            self.result()
-        if change.action != "set":
-            self.relist(change.queue, change.action == "add")
         if change.action == "remove":
-            self.removed.add(change.queue)
-        elif change.setting.strip():
-            self.properties[full_key(change.queue, change.setting.strip())] = change.value
+            self.remove_from_parent(change.queue)
+            self.removed_queues.add(change.queue)
+            return
+        if self.is_under_removed_queue(f"{change.queue}."):  # A queue that is added again starts with no keys.
+            self.drop_removed_keys()
+        if change.action == "add":
+            self.add_to_parent(change.queue)
+        if setting := change.setting.strip():
+            self.properties[full_key(change.queue, setting)] = change.value
         elif change.action == "set":
             raise UnusableInput("An edit names no setting.")
 
-    def relist(self, queue: str, adding: bool) -> None:
+    def is_listed(self, queue: str) -> bool:
+        """Returns whether the `queues` setting of the queue's parent names it."""
         parent, _, name = queue.rpartition(".")
+        names = queue_names(self.properties.get(full_key(parent, "queues"), ""))
+        self.budget.steps.spend(len(names) // 4)
+        return name in names
+
+    def remove_from_parent(self, queue: str) -> None:
+        parent, _, name = queue.rpartition(".")
+        if not parent or not self.is_listed(queue):
+            raise UnusableInput(f"{queue} is not a child of any queue.")
         key = full_key(parent, "queues")
-        listed = self.properties.get(key, "")
-        if not parent or (name in queue_names(listed)) == adding:
-            raise UnusableInput(f"{queue} {'exists already' if adding and parent else 'is not a child of any queue'}.")
-        if not adding:
-            self.properties[key] = ",".join(item for item in listed.split(",") if item.strip() != name).strip()
-            return
+        siblings = [item for item in self.properties[key].split(",") if item.strip() != name]
+        self.properties[key] = ",".join(siblings).strip()
+
+    def add_to_parent(self, queue: str) -> None:
+        parent, _, name = queue.rpartition(".")
+        if not parent:
+            raise UnusableInput(f"{queue} is not a child of any queue.")
+        if self.is_listed(queue):
+            raise UnusableInput(f"{queue} exists already.")
         if not QUEUE_NAME.fullmatch(name):
             raise UnusableInput(f'"{name}" cannot name a queue. Leave out spaces, commas, dots, * and $.')
-        above, _, parent_name = parent.rpartition(".")
-        if parent != "root" and parent_name not in queue_names(self.properties.get(full_key(above, "queues"), "")):
+        if parent != "root" and not self.is_listed(parent):
             raise UnusableInput(f"There is no queue {parent} to add {name} to.")
-        body = listed.rstrip(", \t\r\n")
-        self.properties[key] = body + (", " if ", " in body else ",") * bool(body) + name
+        key = full_key(parent, "queues")
+        siblings = self.properties.get(key, "").rstrip(", \t\r\n")
+        separator = ", " if ", " in siblings else ","
+        self.properties[key] = siblings + separator + name if siblings else name
 
-    def is_removed(self, name: str) -> bool:
-        return bool(self.removed) and any(name[: dot.start()] in self.removed for dot in re.finditer(r"\.", name))
+    def is_under_removed_queue(self, name: str) -> bool:
+        """Returns whether a dotted name, such as `root.a.capacity`, starts with the path of a removed queue."""
+        if not self.removed_queues:
+            return False
+        self.budget.steps.spend(name.count("."))
+        return any(name[: dot.start()] in self.removed_queues for dot in re.finditer(r"\.", name))
 
-    def result(self) -> dict[str, str]:
+    def drop_removed_keys(self) -> None:
+        """Drops the keys of removed queues and their descendants, and the keys whose value is now empty."""
         self.properties = {
             key: value
             for key, value in self.properties.items()
-            if value and not (key.startswith(PREFIX) and self.is_removed(key.removeprefix(PREFIX)))
+            if value and not (key.startswith(PREFIX) and self.is_under_removed_queue(key.removeprefix(PREFIX)))
         }
-        self.removed.clear()
-        return self.properties
+        self.removed_queues.clear()
 
 
-def splices(document: XmlDocument | LinesDocument, wanted: dict[str, str]) -> Iterator[Splice]:
-    places = {}  # The definition to rewrite, which for a key with no value may be an empty one.
+def plan_splices(document: TextDocument, wanted: dict[str, str]) -> Iterator[Splice]:
+    """Yields the changes of text that give the document exactly the wanted properties."""
+    kept = {}  # For each wanted key that the text has, the definition to rewrite. Its value may be empty so far.
     for index, (key, _, _) in enumerate(document.definitions):
         if key in wanted:
-            places[key] = document.in_force.get(key, index)
+            kept[key] = document.in_force.get(key, index)
         elif key in document.properties:
-            yield removal(document, index)
-    for key, index in places.items():
+            yield plan_removal(document, index)
+    for key, index in kept.items():
         if wanted[key] != document.properties.get(key):
-            yield document.replacement(index, wanted[key])
-    if added := {key: value for key, value in wanted.items() if key not in places}:
-        yield from insertions(document, places, added)
+            yield document.replace_value(index, wanted[key])
+    if added := {key: value for key, value in wanted.items() if key not in kept}:
+        yield from plan_insertions(document, kept, added)
 
 
-def removal(document: XmlDocument | LinesDocument, index: int) -> Splice:
-    """Takes the whole line, where nothing else is on it."""
-    text, start, end = document.text, document.starts[index], document.end(index)
-    indent = text[max(start - 200, 0) : start].rpartition("\n")[2]
-    rest = re.compile(r"[ \t]*\r?\n").match(text, end)
-    return (start - len(indent), rest.end(), "") if rest and not indent.strip() else (start, end, "")
+def plan_removal(document: TextDocument, index: int) -> Splice:
+    """Returns the splice that removes a definition, with its whole line if nothing else is on that line."""
+    start = document.start_offsets[index]
+    end = document.end_offset(index)
+    indent = document.text[max(start - 200, 0) : start].rpartition("\n")[2]
+    rest_of_line = EMPTY_REST_OF_LINE.match(document.text, end)
+    if rest_of_line and not indent.strip():
+        return start - len(indent), rest_of_line.end(), ""
+    return start, end, ""
 
 
-def insertions(
-    document: XmlDocument | LinesDocument, places: dict[str, int], added: dict[str, str]
-) -> Iterator[Splice]:
-    """A new key follows those of its queue, or for a new queue those of the nearest ancestor's branch."""
-    last_own, last_below = {}, {}
-    for key, index in sorted(places.items(), key=lambda place: place[1]):
-        queue = split_key(key)[0]
-        last_own[queue] = index
+def plan_insertions(document: TextDocument, kept: dict[str, int], added: dict[str, str]) -> Iterator[Splice]:
+    """Yields the splices that add new keys, each after the last key of its queue.
+
+    The keys of a new queue go after the last key under its nearest ancestor.
+    """
+    last_of_queue = {}
+    last_of_subtree = {}
+    for key in sorted(kept, key=kept.__getitem__):
+        queue, _ = split_key(key)
+        last_of_queue[queue] = kept[key]
         while queue:
-            last_below[queue] = index
-            queue = queue.rpartition(".")[0]
-    groups: dict[int | None, dict[str, str]] = {}
-    last = max(places.values(), default=None)
+            last_of_subtree[queue] = kept[key]
+            queue = parent_path(queue)
+    last_of_all = max(kept.values(), default=None)
+
+    properties_after: dict[int | None, dict[str, str]] = {}
     for key, value in added.items():
-        queue = branch = split_key(key)[0]
-        while branch and branch not in last_below:
-            branch = branch.rpartition(".")[0]
-        groups.setdefault(last_own.get(queue, last_below.get(branch, last)), {})[key] = value
-    for after, properties in groups.items():
-        yield document.insertion(after, properties)
+        queue, _ = split_key(key)
+        ancestor = queue
+        while ancestor and ancestor not in last_of_subtree:
+            ancestor = parent_path(ancestor)
+        index = last_of_queue.get(queue, last_of_subtree.get(ancestor, last_of_all))
+        properties_after.setdefault(index, {})[key] = value
+    for index, properties in properties_after.items():
+        yield document.insert_after(index, properties)

@@ -1,4 +1,4 @@
-"""Numbers, text and ordering as Java has them. The scheduler's figures depend on every rounding here."""
+"""Java's rules for numbers, text and ordering. The scheduler's figures depend on every rounding here."""
 
 import math
 import re
@@ -7,7 +7,7 @@ from functools import lru_cache
 
 INT_MAX = 2**31 - 1
 LONG_MAX = 2**63 - 1
-BLANKS = "".join(map(chr, range(33)))
+BLANKS = "".join(map(chr, range(33)))  # What String.trim removes: the space and the control characters.
 DECIMAL = re.compile(r"[+-]?\d{1,100}")
 HEXADECIMAL = re.compile(r"-?0[xX][0-9a-fA-F]{1,100}")
 FLOAT = re.compile(r"([+-]?(?:NaN|Infinity))|([+-]?(?:\d++\.?\d*+|\.\d++)(?:[eE][+-]?\d++)?)[fFdD]?", re.ASCII)
@@ -15,38 +15,50 @@ HEX_FLOAT = re.compile(r"([+-]?0x(?:[\da-f]++\.?[\da-f]*+|\.[\da-f]++)p[+-]?\d{1
 
 
 def f32(number: float) -> float:
+    """Rounds a number to Java's 32-bit `float`."""
     return c_float(number).value
 
 
-def trunc(number: float, limit: int = LONG_MAX) -> int:
-    """A cast to a whole number: toward zero, stopping at the type's limit, and 0 for NaN."""
+@lru_cache(maxsize=256)
+def round_for_display(number: float) -> float:
+    """Rounds a 32-bit float to the digits that were typed, so that 0.10000000149 becomes 0.1."""
+    return float(f"{finite_or_zero(number):.7g}")
+
+
+def truncate(number: float, limit: int = LONG_MAX) -> int:
+    """Casts to a whole number as Java does: toward zero, stopping at the type's limit, and with 0 for NaN."""
     if -limit <= number <= limit:
         return int(number)
-    return 0 if math.isnan(number) else limit if number > 0 else -limit - 1
+    if math.isnan(number):
+        return 0
+    return limit if number > 0 else -limit - 1
 
 
 def round_half_up(number: float) -> int:
-    whole = trunc(number)
-    return whole + (number - whole >= 0.5)
+    whole = truncate(number)
+    return whole + 1 if number - whole >= 0.5 else whole
 
 
-def quotient(dividend: float, divisor: float) -> float:
-    """Division in which a zero divisor gives NaN or infinity."""
+def divide(dividend: float, divisor: float) -> float:
+    """Divides as Java does with floats, where a zero divisor gives NaN or infinity."""
     return dividend / divisor if divisor else dividend * math.inf
 
 
-def finite(number: float) -> float:
+def finite_or_zero(number: float) -> float:
     return number if math.isfinite(number) else 0.0
 
 
 def round_down(amount: int, step: int) -> int:
-    """To a multiple of `step`, toward zero. A step of 0 changes nothing."""
+    """Rounds toward zero to a multiple of `step`. A step of 0 changes nothing."""
     if not step:
         return amount
-    return amount - amount % step if amount >= 0 else amount + -amount % step
+    if amount < 0:
+        return amount + -amount % step
+    return amount - amount % step
 
 
 def round_up(amount: int, step: int) -> int:
+    """Rounds up to a multiple of `step`. A step of 0 changes nothing."""
     return round_down(amount + step - 1, step) if step else amount
 
 
@@ -55,66 +67,76 @@ def trim(text: str) -> str:
 
 
 def split(text: str, separator: str) -> list[str]:
-    """Without empty pieces at the end."""
+    """Splits text as Java's String.split does, which drops empty pieces at the end."""
     return text.rstrip(separator).split(separator)
 
 
-def items(text: str, separators: str = ",\n") -> list[str]:
-    """Hadoop's usual list: trimmed, and without empty items."""
-    return [item for piece in re.split(f"[{separators}]", text) if (item := trim(piece))]
+def split_list(text: str, separators: str = ",\n") -> list[str]:
+    """Splits a list as Hadoop usually does: it trims each item and drops the empty ones."""
+    items = map(trim, re.split(f"[{separators}]", text))
+    return [item for item in items if item]
 
 
 def parse_decimal(text: str, limit: int = INT_MAX) -> int:
+    """Parses a whole number as Java's Integer.parseInt does, which allows no spaces."""
     if not DECIMAL.fullmatch(text):
         raise ValueError("Write a whole number, with no unit or space")
-    return within(int(text), limit)
+    return require_in_range(int(text), limit)
 
 
 def parse_int(text: str, limit: int = INT_MAX) -> int:
+    """Parses a whole number as Hadoop's Configuration.getInt does, which allows spaces and hexadecimal."""
     text = trim(text)
-    return within(int(text, 16), limit) if HEXADECIMAL.fullmatch(text) else parse_decimal(text, limit)
+    if HEXADECIMAL.fullmatch(text):
+        return require_in_range(int(text, 16), limit)
+    return parse_decimal(text, limit)
 
 
 def parse_long(text: str) -> int:
     return parse_int(text, LONG_MAX)
 
 
-def within(number: int, limit: int) -> int:
+def require_in_range(number: int, limit: int) -> int:
+    """Returns the number, or raises ValueError if the Java type whose maximum is `limit` cannot hold it."""
     if not -limit - 1 <= number <= limit:
         raise ValueError(f"Write a number no larger than {limit:,}")
     return number
 
 
-@lru_cache(maxsize=1024)
 def parse_float(text: str) -> float:
+    """Parses a number as Java's Float.parseFloat does, which also takes forms such as `50f`, `NaN` and `0x1p3`."""
     text = trim(text)
-    if found := FLOAT.fullmatch(text):
-        return f32(float(found[1] or found[2]))
-    if found := HEX_FLOAT.fullmatch(text[:100]):
-        return f32(float.fromhex(found[1]))
+    if match := FLOAT.fullmatch(text):
+        return f32(float(match[1] or match[2]))
+    if match := HEX_FLOAT.fullmatch(text[:100]):
+        return f32(float.fromhex(match[1]))
     raise ValueError("Write a plain number, such as 25 or 0.5")
 
 
 def parse_boolean(text: str) -> bool | None:
-    """None where the scheduler falls back to the default."""
+    """Parses `true` or `false`. Returns None for any other text, for which the scheduler uses the default."""
     return {"true": True, "false": False}.get(trim(text).lower())
 
 
 def string_hash(text: str, prefix_hash: int = 0) -> int:
-    for unit in text.encode() if text.isascii() else memoryview(text.encode("utf-16-le", "surrogatepass")).cast("H"):
-        prefix_hash = (prefix_hash * 31 + unit) & 0xFFFFFFFF
-    return prefix_hash
+    """Returns Java's String.hashCode of `text`, or of `prefix + text` if given the hash of the prefix."""
+    code_units = text.encode() if text.isascii() else memoryview(text.encode("utf-16-le", "surrogatepass")).cast("H")
+    code = prefix_hash
+    for unit in code_units:
+        code = (code * 31 + unit) & 0xFFFFFFFF
+    return code
 
 
-def hash_order(prefix: str, names: list[str]) -> list[str]:
-    """The order in which a HashMap gives back the keys `prefix + name`, put in as listed."""
-    unique = list(dict.fromkeys(names))
-    buckets, prefix_hash = 16, string_hash(prefix)
-    while len(unique) > buckets * 0.75:
-        buckets *= 2
+def sort_as_hash_map(prefix: str, names: list[str]) -> list[str]:
+    """Returns the names in the order of a Java HashMap whose keys `prefix + name` were inserted as listed."""
+    unique_names = list(dict.fromkeys(names))
+    prefix_hash = string_hash(prefix)
+    bucket_count = 16
+    while len(unique_names) > bucket_count * 0.75:
+        bucket_count *= 2
 
-    def bucket(name: str) -> int:
+    def bucket_of(name: str) -> int:
         code = string_hash(name, prefix_hash)
-        return (code ^ code >> 16) & buckets - 1
+        return (code ^ (code >> 16)) & (bucket_count - 1)
 
-    return sorted(unique, key=bucket)
+    return sorted(unique_names, key=bucket_of)

@@ -1,4 +1,8 @@
-"""How a property's key names a queue and a setting."""
+"""Converts between a property's key and the queue and setting that it names.
+
+In `yarn.scheduler.capacity.root.etl.capacity`, the queue is `root.etl` and the setting is `capacity`. A global setting
+has the queue "".
+"""
 
 import re
 
@@ -7,8 +11,8 @@ from scheduler_ui.schedulers.yarn.config.java import trim
 
 PREFIX = "yarn.scheduler.capacity."
 LABELS = "accessible-node-labels"
-FLEXIBLE = "auto-queue-creation-v2."
-MANAGED = "auto-create-child-queue."
+FLEXIBLE = "auto-queue-creation-v2."  # Starts the settings of flexible auto-creation.
+MANAGED = "auto-create-child-queue."  # Starts those of legacy auto-creation, under a "managed parent".
 APP_NAME_MAPPINGS = "yarn.scheduler.queue-placement-rules.app-name"
 TEMPLATE_PREFIXES: dict[TemplateKind, str] = {
     "common": FLEXIBLE + "template.",
@@ -16,24 +20,26 @@ TEMPLATE_PREFIXES: dict[TemplateKind, str] = {
     "parent": FLEXIBLE + "parent-template.",
     "legacy": "leaf-queue-template.",
 }
-# Settings that hold a dot themselves begin with one of these.
+# Every queue setting that has a dot in its name begins with one of these.
 DOTTED_SETTING = re.compile(
     rf"\.(?:{LABELS}|auto-queue-creation-v2|auto-create-child-queue|leaf-queue-template|user-settings|ordering-policy"
     r"|intra-queue-preemption|multi-node-sorting)\."
 )
-NOT_IN_A_NAME = re.compile(r"[\s;.]")  # The scheduler takes these, but they mean a slip in a list of queues.
+# The scheduler accepts these in a queue's name, but they are almost always a typo for a comma.
+MISTAKEN_SEPARATOR = re.compile(r"[\s;.]")
 
-Sections = dict[str, dict[str, str]]  # Values by queue and setting. The queue "" holds the global ones.
+Sections = dict[str, dict[str, str]]  # Values by queue and then by setting.
 
 
 def full_key(queue: str, setting: str) -> str:
+    """Returns the property key for a queue's setting, or for a global setting if `queue` is ""."""
     if queue:
         return f"{PREFIX}{queue}.{setting}"
     return setting if setting.startswith("yarn.") else PREFIX + setting
 
 
 def split_key(key: str) -> tuple[str, str]:
-    """The queue and the setting of a key that starts with `yarn.`."""
+    """Returns the queue and the setting of a key that starts with `yarn.`."""
     name = key.removeprefix(PREFIX)
     if not name.startswith("root."):
         return "", name
@@ -43,27 +49,30 @@ def split_key(key: str) -> tuple[str, str]:
     return queue, setting
 
 
-def sections_of(properties: dict[str, str]) -> Sections:
+def group_by_queue(properties: dict[str, str]) -> Sections:
+    """Groups the `yarn.` properties into one section for each queue, and one for the global settings."""
     sections: Sections = {"": {}}
-    by_stem: Sections = {}  # Most keys differ from an earlier one in their last part only, which saves the search.
+    # Most keys differ from an earlier key only after the last dot, so they can skip the slower `split_key`.
+    sections_by_stem: Sections = {}
     for key, value in properties.items():
         stem, _, setting = key.rpartition(".")
-        if stem in by_stem:
-            by_stem[stem][setting] = value
+        if stem in sections_by_stem:
+            sections_by_stem[stem][setting] = value
         elif key.startswith("yarn."):
             queue, setting = split_key(key)
             sections.setdefault(queue, {})[setting] = value
             if "." not in setting:
-                by_stem[stem] = sections[queue]
+                sections_by_stem[stem] = sections[queue]
     return sections
 
 
-def labelled(label: str, setting: str) -> str:
+def setting_for_label(label: str, setting: str) -> str:
+    """Returns a setting's name on a node label, such as `accessible-node-labels.gpu.capacity`."""
     return f"{LABELS}.{label}.{setting}" if label else setting
 
 
 def split_label(setting: str) -> tuple[str, str]:
-    """The reverse of `labelled`."""
+    """Returns the node label in a setting's name, or "" if there is none, and the rest of the name."""
     if not setting.startswith(LABELS + "."):
         return "", setting
     label, _, rest = setting.removeprefix(LABELS + ".").partition(".")
@@ -71,11 +80,21 @@ def split_label(setting: str) -> tuple[str, str]:
 
 
 def split_template(setting: str) -> tuple[TemplateKind | None, str]:
+    """Returns the kind of template that a setting belongs to, or None, and its name within the template."""
     for kind, prefix in TEMPLATE_PREFIXES.items():
         if setting.startswith(prefix):
             return kind, setting.removeprefix(prefix)
     return None, setting
 
 
-def queue_names(listed: str) -> list[str]:
-    return [trim(name) for name in listed.split(",") if name]
+def queue_names(text: str) -> list[str]:
+    """Returns the names in the value of a `queues` setting."""
+    return [trim(name) for name in text.split(",") if name]
+
+
+def parent_path(path: str) -> str:
+    """Returns the path of a queue's parent, or "" for root."""
+    return path.rpartition(".")[0]
+
+
+labelled = setting_for_label  # Former name.

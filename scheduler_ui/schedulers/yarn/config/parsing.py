@@ -1,4 +1,4 @@
-"""A config's text, as Hadoop XML or `key=value` lines: its properties, and where each one stands."""
+"""Reads and writes a config's text, as Hadoop XML or as `key=value` lines, and tracks where each property stands."""
 
 import re
 from bisect import bisect_right
@@ -10,156 +10,217 @@ from xml.parsers.expat import ErrorString
 
 from scheduler_ui.schedulers.findings import UnusableLine
 from scheduler_ui.schedulers.model import MAX_CONFIG_BYTES, UnusableInput
+from scheduler_ui.schedulers.size_limits import check_limit
 from scheduler_ui.schedulers.yarn.config.java import BLANKS
 
-Definition = tuple[str, str, bool]  # A key, its value and whether that is final.
-Splice = tuple[int, int, str]  # New text for a range of the old.
+Definition = tuple[str, str, bool]  # A key, its value and whether it is final. A key may be defined several times.
+Splice = tuple[int, int, str]  # The start and end of a range of the text, and the new text for that range.
 
-NO_INCLUDES = "xi:include is never followed here. Paste the included properties in its place."
-LEADING = "\ufeff \t\r\n"
-NOT_MARKUP = r"!--.*?(?:-->|\Z)|!\[CDATA\[.*?(?:\]\]>|\Z)|\?.*?(?:\?>|\Z)"
+MAX_PROPERTIES = 300_000
+MAX_LINES = 1_500_000
+MAX_XML_MARKUP = 2_000_000
+
+INCLUDE_NOT_FOLLOWED = "xi:include is never followed here. Paste the included properties in its place."
+LEADING_SPACE = "\ufeff \t\r\n"
+# What follows the `<` of a comment, a CDATA section or a processing instruction.
+NOT_A_TAG = r"!--.*?(?:-->|\Z)|!\[CDATA\[.*?(?:\]\]>|\Z)|\?.*?(?:\?>|\Z)"
 TAG = re.compile(
-    rf"""<(?:{NOT_MARKUP}|(?P<closes>/?)(?:[\w.-]+:)?(?P<name>[^\s/>]+)(?:[^>"']|"[^"]*"|'[^']*')*+>)""", re.DOTALL
+    rf"""<(?:{NOT_A_TAG}|(?P<closes>/?)(?:[\w.-]+:)?(?P<name>[^\s/>]+)(?:[^>"']|"[^"]*"|'[^']*')*+>)""", re.DOTALL
 )
-NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+FORBIDDEN_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 XML_ESCAPES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "\r": "&#13;"})
 LINE_ESCAPES = str.maketrans({"\\": r"\\", "\n": r"\n", "\r": r"\r"})
-PAIR = re.compile(r"((?:[^=\\]++|\\.)*+)=(.*)")
+KEY_AND_VALUE = re.compile(r"((?:[^=\\]++|\\.)*+)=(.*)")
 
 
 class Document:
-    """Properties with no text behind them."""
+    """A config's properties. Subclasses also know where in the text each one is defined.
+
+    Methods refer to a definition by its index in `definitions`.
+    """
 
     def __init__(self, definitions: list[Definition], text: str = "") -> None:
+        check_property_count(len(definitions))
         self.text = text
         self.definitions = definitions
-        self.includes: list[tuple[int, bool]] = []  # The line of each, and whether it has a fallback.
-        self.in_force: dict[str, int] = {}  # For each key, which of the definitions counts.
-        self.overruled: list[int] = []
-        for index, (key, value, final) in enumerate(definitions):
-            if key and (value or final):
-                earlier = self.in_force.setdefault(key, index)
-                if earlier != index:
-                    self.in_force[key], loser = (earlier, index) if definitions[earlier][2] else (index, earlier)
-                    self.overruled.append(loser)
-        self.properties = {key: value for key, index in self.in_force.items() if (value := definitions[index][1])}
+        self.includes: list[tuple[int, bool]] = []  # The line of each xi:include, and whether it has a fallback.
+        self.in_force: dict[str, int] = {}  # For each key, the definition that counts.
+        self.overridden: list[int] = []  # The definitions that lose to another of the same key.
+        for index, (key, value, is_final) in enumerate(definitions):
+            if not key or not (value or is_final):
+                continue
+            earlier = self.in_force.setdefault(key, index)
+            if earlier == index:
+                continue
+            _, _, earlier_is_final = definitions[earlier]
+            if earlier_is_final:
+                self.overridden.append(index)
+            else:
+                self.overridden.append(earlier)
+                self.in_force[key] = index
+        self.properties: dict[str, str] = {}
+        for index in self.in_force.values():
+            key, value, _ = definitions[index]
+            if value:
+                self.properties[key] = value
 
     @cached_property
-    def starts(self) -> list[int]:
-        """Where in the text each definition begins."""
+    def start_offsets(self) -> list[int]:
+        """The offset in the text at which each definition begins."""
         return []
 
     @cached_property
-    def line_starts(self) -> list[int]:
+    def line_offsets(self) -> list[int]:
+        """The offset in the text at which each line begins."""
         return [0, *accumulate(len(line) + 1 for line in self.text.split("\n"))]
 
-    def line(self, index: int | None) -> int | None:
-        return bisect_right(self.line_starts, self.starts[index]) if self.text and index is not None else None
+    def line_number(self, index: int) -> int | None:
+        """Returns the line on which a definition begins, or None if the config came as a map, with no text."""
+        if not self.text:
+            return None
+        return bisect_right(self.line_offsets, self.start_offsets[index])
 
     def key_lines(self) -> dict[str, int]:
-        return {key: line for key, index in self.in_force.items() if (line := self.line(index))}
+        """Returns the line number of each key's definition in force."""
+        lines = {key: self.line_number(index) for key, index in self.in_force.items()}
+        return {key: line for key, line in lines.items() if line}
 
 
 class LinesDocument(Document):
+    """A config written as `key=value` lines."""
+
     def __init__(self, text: str) -> None:
-        definitions, self.numbers = [], []
-        for number, line in enumerate(text.split("\n")):
-            line = line.lstrip(LEADING).rstrip("\r")
+        definitions = []
+        self.line_indexes = []  # The line of each definition, counted from 0.
+        for line_index, line in enumerate(text.split("\n")):
+            line = line.lstrip(LEADING_SPACE).rstrip("\r")
             if not line or line[0] in "#!":
                 continue
-            if not (pair := PAIR.fullmatch(line)):
-                raise UnusableLine(f"Line {number + 1} is neither XML nor key=value.", number + 1)
+            pair = KEY_AND_VALUE.fullmatch(line)
+            if not pair:
+                raise UnusableLine(f"Line {line_index + 1} is neither XML nor key=value.", line_index + 1)
             key, value = pair.groups()
-            if key.endswith(" "):  # In `key = value` the space is layout. In `key= value` it is an ACL's.
+            if key.endswith(" "):  # In `key = value` the space is layout. In `key= value` it is part of an ACL.
                 value = value.removeprefix(" ")
             definitions.append((unescape(key).strip(BLANKS), unescape(unquote(value)), False))
-            self.numbers.append(number)
+            self.line_indexes.append(line_index)
         super().__init__(definitions, text)
 
     @cached_property
-    def starts(self) -> list[int]:
-        return [self.line_starts[number] for number in self.numbers]
+    def start_offsets(self) -> list[int]:
+        return [self.line_offsets[line_index] for line_index in self.line_indexes]
 
-    def end(self, index: int) -> int:
-        start, after = self.line_starts[self.numbers[index] : self.numbers[index] + 2]
-        return start + len(self.text[start : after - 1].rstrip("\r"))
+    def end_offset(self, index: int) -> int:
+        """Returns the offset in the text at which a definition ends."""
+        start = self.start_offsets[index]
+        next_line = self.line_offsets[self.line_indexes[index] + 1]
+        line = self.text[start : next_line - 1].rstrip("\r")
+        return start + len(line)
 
-    def replacement(self, index: int, value: str) -> Splice:
-        pair = PAIR.match(self.text, self.starts[index])
+    def replace_value(self, index: int, value: str) -> Splice:
+        """Returns the splice that gives a definition a new value."""
+        pair = KEY_AND_VALUE.match(self.text, self.start_offsets[index])
         assert pair
-        return pair.start(2), self.end(index), " " * pair[1].endswith(" ") + line_value(value)
+        padding = " " if pair[1].endswith(" ") else ""
+        return pair.start(2), self.end_offset(index), padding + escape_line_value(value)
 
-    def insertion(self, after: int | None, properties: dict[str, str]) -> Splice:
+    def insert_after(self, index: int | None, properties: dict[str, str]) -> Splice:
+        """Returns the splice that adds properties after a definition, or at the end if `index` is None."""
         lines = write_lines(properties)
-        if after is None:
-            return len(self.text), len(self.text), "\n" * (self.text[-1:] not in "\n") + lines
-        return self.end(after), self.end(after), "\n" + lines[:-1]
+        if index is not None:
+            end = self.end_offset(index)
+            return end, end, "\n" + lines.removesuffix("\n")
+        if self.text and not self.text.endswith("\n"):
+            lines = "\n" + lines
+        return len(self.text), len(self.text), lines
 
 
 class XmlDocument(Document):
+    """A config written as Hadoop XML."""
+
     def __init__(self, text: str) -> None:
-        self.text = text
         root = parse_xml(text)
-        super().__init__([definition(element) for element in root.iter("property")], text)
+        super().__init__([read_definition(element) for element in root.iter("property")], text)
         if includes := list(root.iter("include")):
-            for start, element in zip(openings(text, "include"), includes, strict=False):
-                self.includes.append((bisect_right(self.line_starts, start), element.find("fallback") is not None))
+            for start, element in zip(find_opening_tags(text, "include"), includes, strict=False):
+                line = bisect_right(self.line_offsets, start)
+                has_fallback = element.find("fallback") is not None
+                self.includes.append((line, has_fallback))
 
     @cached_property
-    def starts(self) -> list[int]:
-        return openings(self.text, "property")
+    def start_offsets(self) -> list[int]:
+        return find_opening_tags(self.text, "property")
 
-    def tags(self, start: int) -> Iterator[re.Match[str]]:
-        """Those of the element that opens at `start`, its own included."""
+    def tags_of(self, index: int) -> Iterator[re.Match[str]]:
+        """Yields every tag of a definition, from `<property>` to `</property>`."""
         depth = 0
-        for tag in TAG.finditer(self.text, start):
-            if tag["name"]:
-                yield tag
-                depth += -1 if tag["closes"] else not tag[0].endswith("/>")
-                if not depth:
-                    return
+        for tag in TAG.finditer(self.text, self.start_offsets[index]):
+            if not tag["name"]:
+                continue
+            yield tag
+            if tag["closes"]:
+                depth -= 1
+            elif not tag[0].endswith("/>"):
+                depth += 1
+            if depth == 0:
+                return
 
-    def end(self, index: int) -> int:
-        return list(self.tags(self.starts[index]))[-1].end()
+    def end_offset(self, index: int) -> int:
+        """Returns the offset in the text at which a definition ends."""
+        return max(tag.end() for tag in self.tags_of(index))
 
-    def replacement(self, index: int, value: str) -> Splice:
-        tags = [tag for tag in self.tags(self.starts[index]) if tag["name"] == "value"]
+    def replace_value(self, index: int, value: str) -> Splice:
+        """Returns the splice that gives a definition a new value."""
+        tags = [tag for tag in self.tags_of(index) if tag["name"] == "value"]
         if len(tags) == 2 and tags[1]["closes"]:
-            return tags[0].end(), tags[1].start(), xml_text(value)
-        if len(tags) == 1:
-            return tags[0].start(), tags[0].end(), f"<value>{xml_text(value)}</value>"
-        key, _, final = self.definitions[index]
-        return self.starts[index], self.end(index), xml_property(key, value, "", "", final)
+            return tags[0].end(), tags[1].start(), escape_xml(value)
+        if len(tags) == 1:  # An empty `<value/>`.
+            return tags[0].start(), tags[0].end(), f"<value>{escape_xml(value)}</value>"
+        key, _, is_final = self.definitions[index]
+        return self.start_offsets[index], self.end_offset(index), write_property(key, value, "", "", is_final)
 
-    def insertion(self, after: int | None, properties: dict[str, str]) -> Splice:
-        """New properties are laid out like the one that they follow."""
-        if after is None:
-            last = [tag for tag in TAG.finditer(self.text) if tag["name"]][-1]
-            body = xml_properties(properties)
-            if last["closes"]:
-                return last.start(), last.start(), body
-            return last.end() - 2, last.end(), f">\n{body}</{last['name']}>"
-        start, end = self.starts[after], self.end(after)
-        before = self.text[max(start - 80, 0) : start]
-        outer = "\n" + before[len(before.rstrip(" \t")) :]
-        indent = re.search(r"\n[ \t]*(?=<)", self.text[start:end])
-        inner, closing = (indent[0], outer) if indent else ("", "")
-        return end, end, "".join(outer + xml_property(*pair, inner, closing) for pair in properties.items())
+    def insert_after(self, index: int | None, properties: dict[str, str]) -> Splice:
+        """Returns the splice that adds properties after a definition, in its layout. With None, they go at the end."""
+        if index is None:
+            return self.insert_at_end(properties)
+        start = self.start_offsets[index]
+        end = self.end_offset(index)
+        text_before = self.text[max(start - 80, 0) : start]
+        indent = "\n" + text_before[len(text_before.rstrip(" \t")) :]
+        field_indent = ""
+        closing_indent = ""
+        if line_break := re.search(r"\n[ \t]*(?=<)", self.text[start:end]):
+            field_indent = line_break[0]
+            closing_indent = indent
+        elements = [write_property(key, value, field_indent, closing_indent) for key, value in properties.items()]
+        return end, end, "".join(indent + element for element in elements)
+
+    def insert_at_end(self, properties: dict[str, str]) -> Splice:
+        last_tag = [tag for tag in TAG.finditer(self.text) if tag["name"]][-1]
+        elements = write_properties(properties)
+        if last_tag["closes"]:
+            return last_tag.start(), last_tag.start(), elements
+        # The document is an empty `<configuration/>`.
+        return last_tag.end() - len("/>"), last_tag.end(), f">\n{elements}</{last_tag['name']}>"
 
 
-def openings(text: str, name: str) -> list[int]:
-    pattern = re.compile(rf"<(?:((?:[\w.-]++:)??{name})[\s/>]|{NOT_MARKUP})", re.DOTALL)
-    return [found.start() for found in pattern.finditer(text) if found[1]]
+def find_opening_tags(text: str, name: str) -> list[int]:
+    """Returns the offset of each opening tag with this name, skipping comments and CDATA."""
+    pattern = re.compile(rf"<(?:((?:[\w.-]++:)??{name})[\s/>]|{NOT_A_TAG})", re.DOTALL)
+    return [match.start() for match in pattern.finditer(text) if match[1]]
 
 
 def parse_xml(text: str) -> ElementTree.Element:
-    if "<!DOCTYPE" in text and any(openings(text, f"!{name}") for name in ("ENTITY", "ATTLIST")):
+    """Returns the root element of the XML, with namespaces removed. Refuses XML that declares entities."""
+    check_limit(text.count("<") + text.count("="), MAX_XML_MARKUP, "XML tags and attributes")
+    if "<!DOCTYPE" in text and (find_opening_tags(text, "!ENTITY") or find_opening_tags(text, "!ATTLIST")):
         raise UnusableInput("The XML declares entities, which are never expanded here. Write their values out.")
-    body = text.lstrip(LEADING)
+    body = text.lstrip(LEADING_SPACE)
     try:
         root = ElementTree.fromstring(body)
     except ElementTree.ParseError as error:
-        line = error.position[0] + text.count("\n", 0, len(text) - len(body))
+        skipped_lines = text.count("\n", 0, len(text) - len(body))
+        line = error.position[0] + skipped_lines
         raise UnusableLine(f"Line {line} is not well-formed XML: {ErrorString(error.code)}.", line) from None
     except ValueError:
         raise UnusableInput("The XML holds characters that are not text.") from None
@@ -169,31 +230,50 @@ def parse_xml(text: str) -> ElementTree.Element:
     return root
 
 
-def definition(element: ElementTree.Element) -> Definition:
-    if len(element) == 2 and (key := element.findtext("name")) and (value := element.findtext("value")):
-        return key.strip(BLANKS), value, element.get("final") == "true"  # The usual shape, at twice the speed.
-    fields = element.attrib | {child.tag: text for child in element if (text := "".join(child.itertext()))}
+def read_definition(element: ElementTree.Element) -> Definition:
+    """Reads a `<property>`, whose fields may be child elements or attributes."""
+    if len(element) == 2:  # The usual shape, which this reads at twice the speed.
+        key = element.findtext("name")
+        value = element.findtext("value")
+        if key and value:
+            return key.strip(BLANKS), value, element.get("final") == "true"
+    fields = dict(element.attrib)
+    for child in element:
+        # A nested property is read in its own turn. To read it here too would take quadratic time.
+        holds_property = next(child.iter("property"), None) is not None
+        text = "" if holds_property else "".join(child.itertext())
+        if text:
+            fields[child.tag] = text
     return fields.get("name", "").strip(BLANKS), fields.get("value", ""), fields.get("final") == "true"
 
 
 def unquote(value: str) -> str:
-    return value[1:-1] if len(value) > 1 and value[0] == value[-1] == '"' else value
+    is_quoted = len(value) > 1 and value[0] == value[-1] == '"'
+    return value[1:-1] if is_quoted else value
 
 
-def line_value(value: str) -> str:
-    return (value if unquote(value) == value else f'"{value}"').translate(LINE_ESCAPES)
+def escape_line_value(value: str) -> str:
+    """Escapes a value for a `key=value` line, so that it reads back the same."""
+    if unquote(value) != value:
+        value = f'"{value}"'
+    return value.translate(LINE_ESCAPES)
 
 
 def unescape(text: str) -> str:
+    """Resolves the backslash escapes in a key or value of a `key=value` line."""
     if "\\" not in text:
         return text
-    return re.sub(r"\\([\\nr=])", lambda found: {"n": "\n", "r": "\r"}.get(found[1], found[1]), text)
+    return re.sub(r"\\([\\nr=])", lambda match: {"n": "\n", "r": "\r"}.get(match[1], match[1]), text)
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=2)  # A config and the one that it replaces. A large document takes a lot of memory.
 def parse(text: str) -> XmlDocument | LinesDocument:
+    """Parses a config's text in either format. The result is shared between callers, so do not change it."""
     check_size(len(text))
-    return XmlDocument(text) if text.lstrip(LEADING).startswith("<") else LinesDocument(text)
+    check_limit(text.count("\n"), MAX_LINES, "lines")
+    if text.lstrip(LEADING_SPACE).startswith("<"):
+        return XmlDocument(text)
+    return LinesDocument(text)
 
 
 def check_size(size: int) -> None:
@@ -201,42 +281,61 @@ def check_size(size: int) -> None:
         raise UnusableInput(f"The config is larger than the limit of {MAX_CONFIG_BYTES >> 20} MiB.")
 
 
+def check_property_count(count: int) -> None:
+    check_limit(count, MAX_PROPERTIES, "properties")
+
+
 def read_document(config: str | dict[str, str]) -> Document:
+    """Returns the document for a config given as text or as a map of properties."""
     if isinstance(config, str):
         return parse(config)
+    check_property_count(len(config))
     check_size(sum(map(len, config)) + sum(map(len, config.values())))
     return Document([(key.strip(BLANKS), value, False) for key, value in config.items()])
 
 
 def read_properties(config: str | dict[str, str]) -> dict[str, str]:
-    """By full key, with variables unexpanded. As in Hadoop, an empty value sets nothing."""
+    """Returns a config's values by key, with variables unexpanded. As in Hadoop, an empty value sets nothing."""
     document = read_document(config)
     for line, has_fallback in document.includes:
         if not has_fallback:
-            raise UnusableInput(f"Line {line}: {NO_INCLUDES}")
+            raise UnusableInput(f"Line {line}: {INCLUDE_NOT_FOLLOWED}")
     return dict(document.properties)
 
 
-def xml_text(text: str) -> str:
-    if found := NOT_IN_XML.search(text):
-        raise UnusableInput(f"XML cannot hold the character {found[0]!r} in {text[:80]!r}.")
+def escape_xml(text: str) -> str:
+    """Escapes text for an XML element. Raises UnusableInput for a character that XML cannot hold."""
+    if forbidden := FORBIDDEN_IN_XML.search(text):
+        raise UnusableInput(f"XML cannot hold the character {forbidden[0]!r} in {text[:80]!r}.")
     return text.translate(XML_ESCAPES)
 
 
-def xml_property(key: str, value: str, inner: str, closing: str, final: bool = False) -> str:
-    fields = f"{inner}<name>{xml_text(key)}</name>{inner}<value>{xml_text(value)}</value>"
-    return f"<property>{fields}{'<final>true</final>' * final}{closing}</property>"
+def write_property(key: str, value: str, field_indent: str, closing_indent: str, is_final: bool = False) -> str:
+    """Returns one `<property>` element. The indents include their line breaks."""
+    fields = f"{field_indent}<name>{escape_xml(key)}</name>{field_indent}<value>{escape_xml(value)}</value>"
+    if is_final:
+        fields += "<final>true</final>"
+    return f"<property>{fields}{closing_indent}</property>"
 
 
-def xml_properties(properties: dict[str, str]) -> str:
-    return "".join("  " + xml_property(key, value, "\n    ", "\n  ") + "\n" for key, value in properties.items())
+def write_properties(properties: dict[str, str]) -> str:
+    """Returns `<property>` elements in Hadoop's usual layout."""
+    elements = [write_property(key, value, "\n    ", "\n  ") for key, value in properties.items()]
+    return "".join(f"  {element}\n" for element in elements)
 
 
 def write_xml(properties: dict[str, str]) -> str:
-    return f'<?xml version="1.0" encoding="UTF-8"?>\n<configuration>\n{xml_properties(properties)}</configuration>\n'
+    """Returns a whole XML config that holds the properties."""
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n<configuration>\n{write_properties(properties)}</configuration>\n'
 
 
 def write_lines(properties: dict[str, str]) -> str:
-    return "".join(
-        key.translate(LINE_ESCAPES).replace("=", r"\=") + f"={line_value(value)}\n" for key, value in properties.items()
-    )
+    """Returns the properties as `key=value` lines."""
+    lines = []
+    for key, value in properties.items():
+        escaped_key = key.translate(LINE_ESCAPES).replace("=", r"\=")
+        lines.append(f"{escaped_key}={escape_line_value(value)}\n")
+    return "".join(lines)
+
+
+xml_text = escape_xml  # Former name.

@@ -1,4 +1,8 @@
-"""The text of a capacity. The scheduler reads each in three ways, and any of them may refuse it."""
+"""Parses and formats the text of a capacity.
+
+The scheduler reads each capacity three times: as a percentage or weight, as absolute amounts, and as a capacity vector.
+Legacy queue mode calculates from the first two and non-legacy mode from the third, but an error in any refuses it.
+"""
 
 import re
 from contextlib import suppress
@@ -12,94 +16,130 @@ from scheduler_ui.schedulers.yarn.config.java import (
     f32,
     parse_decimal,
     parse_float,
+    require_in_range,
     split,
     trim,
-    trunc,
-    within,
+    truncate,
 )
 
-Amounts = tuple[int, ...]  # In the order of the cluster's resource types: memory, vcores, the rest.
-Vector = dict[str, tuple[float, str]]  # For each resource type, a value and its kind.
+Amounts = tuple[int, ...]  # In the order of the cluster's resource types: memory, vcores, then the rest.
+Vector = dict[str, tuple[float, str]]  # A capacity vector: for each resource type, a value and its kind.
 
-ABSOLUTE, PERCENT, WEIGHT = "", "%", "w"
+# The kinds of capacity. Each is the suffix that follows its number.
+ABSOLUTE = ""
+PERCENT = "%"
+WEIGHT = "w"
+
+# The size of each unit, counted in the smallest one.
 UNITS = {unit: 1000**power for power, unit in enumerate(("p", "n", "u", "m", "", "k", "M", "G", "T", "P"))}
 UNITS |= {unit: UNITS[""] * 1024**power for power, unit in enumerate(("Ki", "Mi", "Gi", "Ti", "Pi"), 1)}
-BRACKETED = re.compile(r"\[[\w.,\-= /]+\]\n?", re.ASCII)
-VECTOR = re.compile(r"\[[\w.,\-%/]++=[\w.,\-%/]++(?:(?<=[^=]{2})=[\w.,\-%/]++)*+\]\n?", re.ASCII)
-UNIFORM = re.compile(r"([0-9.]++)(w?)(?:[\r\n]|\Z)")
+ALLOCATION_ALIASES = {"memory": "memory-mb", "gpu": "yarn.io/gpu", "fpga": "yarn.io/fpga"}
+
+ABSOLUTE_SYNTAX = re.compile(r"\[[\w.,\-= /]+\]\n?", re.ASCII)
+VECTOR_SYNTAX = re.compile(r"\[[\w.,\-%/]++=[\w.,\-%/]++(?:(?<=[^=]{2})=[\w.,\-%/]++)*+\]\n?", re.ASCII)
+UNIFORM_SYNTAX = re.compile(r"([0-9.]++)(w?)(?:[\r\n]|\Z)")  # One percentage or weight for all resource types.
 ENTRY = re.compile(r"(?:^|,)([^,=]*+)=(?!=*+(?:,|$))([^,=]*+)")
-DIGITS = str.maketrans("", "", "0123456789.")
-HOW_TO_WRITE = "Write a percentage without its sign (25), a weight (2w) or amounts ([memory=8Gi,vcores=4])"
+ALLOCATION_ENTRY = re.compile(r"([^=]+)=(\d+)\s?([mMgG]?)", re.ASCII)
+REMOVE_DIGITS = str.maketrans("", "", "0123456789.")
+
+CAPACITY_ADVICE = "Write a percentage without its sign (25), a weight (2w) or amounts ([memory=8Gi,vcores=4])"
+MAXIMUM_ADVICE = "Write a percentage without its sign (25) or amounts ([memory=8Gi,vcores=4])"
+MAX_WEIGHT = 10000
 
 
 class Capacity(NamedTuple):
+    """A `capacity` or `maximum-capacity`, in each of the ways that the scheduler reads it."""
+
     text: str
     fraction: float  # Of the parent. A weight or a bracketed text counts as 0, or as 1 in a maximum.
-    weight: float
+    weight: float  # -1 if it is not a weight.
     is_absolute: bool
-    amounts: Amounts  # All 0 unless absolute.
-    vector: Vector  # What non-legacy mode calculates from. May be empty.
-    kinds: frozenset[str]
+    amounts: Amounts  # All 0 unless it is absolute.
+    vector: Vector  # Empty if the text is not a capacity vector.
+    kinds: frozenset[str]  # The kinds of capacity in the vector.
 
 
-def convert(amount: int, unit: str, into: str = "Mi") -> int:
-    size = abs(amount) * UNITS[unit] // UNITS[into]
-    return within(size if amount >= 0 else -size, LONG_MAX)
+def convert_to_mebibytes(amount: int, unit: str) -> int:
+    size = abs(amount) * UNITS[unit] // UNITS["Mi"]
+    return require_in_range(size if amount >= 0 else -size, LONG_MAX)
 
 
 @lru_cache(maxsize=8192)
-def read_capacity(text: str, names: tuple[str, ...], is_maximum: bool, on_label: bool, on_root: bool) -> Capacity:
-    """`text` is "" where the key is not set. Raises ValueError, saying what to write."""
-    is_absolute = bool(BRACKETED.fullmatch(text))
-    is_vector = bool(VECTOR.fullmatch(text.replace(" ", "")))
-    weight = read_weight(text) if text.endswith("w") and not is_maximum else -1.0
-    if on_root and (on_label or not is_maximum):
+def parse_capacity(
+    text: str,
+    resource_types: tuple[str, ...],
+    is_maximum: bool = False,
+    is_on_label: bool = False,
+    is_root: bool = False,
+) -> Capacity:
+    """Parses a capacity, whose text is "" if it is not set. Raises ValueError, saying what to write."""
+    compact_text = text.replace(" ", "")
+    is_absolute = bool(ABSOLUTE_SYNTAX.fullmatch(text))
+    is_vector = bool(VECTOR_SYNTAX.fullmatch(compact_text))
+    is_weight = text.endswith("w")
+    is_default_maximum = is_maximum and not is_on_label  # The scheduler is more lenient with this one.
+
+    weight = parse_weight(text) if is_weight and not is_maximum else -1.0
+    if is_root and not is_default_maximum:
         percent = 100.0
-    elif not text or is_absolute or is_vector or (text.endswith("w") and (on_label or not is_maximum)):
+    elif not text or is_absolute or is_vector or (is_weight and not is_default_maximum):
         percent = 100.0 if is_maximum else 0.0
     else:
-        percent = read_percent(text, any_size=is_maximum and not on_label)
-    amounts = read_amounts(text, names) if is_absolute else (0,) * len(names)
-    vector = read_vector("100" if on_root else text.replace(" ", ""), names, is_vector and not on_root)
+        percent = parse_percent(text, is_default_maximum)
+
+    amounts = parse_amounts(text, resource_types) if is_absolute else (0,) * len(resource_types)
+    if is_root:
+        vector = parse_uniform_vector("100", resource_types)
+    elif is_vector:
+        vector = parse_bracketed_vector(compact_text, resource_types)
+    else:
+        vector = parse_uniform_vector(compact_text, resource_types)
     kinds = frozenset([kind for _, kind in vector.values()])
     if kinds == {WEIGHT} and len(set(vector.values())) == 1:
-        weight = vector[names[0]][0]
+        weight, _ = vector["memory-mb"]
     return Capacity(text, f32(percent / 100), weight, is_absolute, amounts, vector, kinds)
 
 
-def as_percentage(capacity: Capacity, names: tuple[str, ...]) -> Capacity:
-    vector = dict.fromkeys(names, (f32(capacity.fraction * 100), PERCENT))
-    return capacity._replace(vector=vector, kinds=frozenset(PERCENT))
+def as_percentage(capacity: Capacity, resource_types: tuple[str, ...]) -> Capacity:
+    """Returns the capacity with its vector replaced by its plain percentage."""
+    vector = dict.fromkeys(resource_types, (f32(capacity.fraction * 100), PERCENT))
+    return capacity._replace(vector=vector, kinds=frozenset([PERCENT]))
 
 
-def read_weight(text: str) -> float:
+def parse_weight(text: str) -> float:
+    """Parses a weight such as `2w`. The scheduler also accepts `-1w`, which means none."""
     with suppress(ValueError):
         weight = parse_float(text.partition("w")[0])
-        if not (weight > 10000 or (weight < -1e-6 and abs(weight + 1) > 1e-6)):
+        is_too_small = weight < -1e-6 and abs(weight + 1) > 1e-6
+        if not (is_too_small or weight > MAX_WEIGHT):
             return weight
-    raise ValueError("Write a weight from 0w to 10000w")
+    raise ValueError(f"Write a weight from 0w to {MAX_WEIGHT}w")
 
 
-def read_percent(text: str, any_size: bool) -> float:
+def parse_percent(text: str, is_default_maximum: bool) -> float:
+    """Parses a percentage from 0 to 100. The default partition's maximum may be any number, and -1 means 100."""
     try:
         percent = parse_float(text)
     except ValueError:
-        raise ValueError(HOW_TO_WRITE.replace(", a weight (2w)", "") if any_size else HOW_TO_WRITE) from None
-    if any_size:
+        raise ValueError(MAXIMUM_ADVICE if is_default_maximum else CAPACITY_ADVICE) from None
+    if is_default_maximum:
         return 100.0 if percent == -1 else percent
     if percent < 0 or percent > 100:
         raise ValueError("Write a percentage from 0 to 100")
     return percent
 
 
-def entries(text: str) -> list[tuple[str, str]]:
-    """The names and values between the brackets."""
-    pairs = ENTRY.findall(text.strip()[1:-1].strip())
-    return [("memory-mb" if name.strip() == "memory" else name.strip(), value) for name, value in pairs]
+def split_entries(text: str) -> list[tuple[str, str]]:
+    """Returns the resource types and values in a text such as `[memory=8Gi,vcores=4]`."""
+    entries = []
+    for name, value in ENTRY.findall(text.strip()[1:-1].strip()):
+        name = name.strip()
+        entries.append(("memory-mb" if name == "memory" else name, value))
+    return entries
 
 
-def read_amount(value: str) -> int | None:
-    """None for a unit that the scheduler does not know, which makes it skip the entry."""
+def parse_amount(value: str) -> int | None:
+    """Parses an amount such as `8Gi`. Returns None for an unknown unit, which makes the scheduler skip the entry."""
     number = value.rstrip(ascii_letters)
     unit = value[len(number) :]
     if unit not in UNITS and not re.search("[a-zA-Z]", number):
@@ -108,56 +148,73 @@ def read_amount(value: str) -> int | None:
         amount = parse_decimal(number, LONG_MAX)
     except ValueError:
         raise ValueError(f'Write a whole number, such as 8192 or 8Gi, with no space in place of "{value}"') from None
-    return convert(amount, unit) if unit else amount
+    return convert_to_mebibytes(amount, unit) if unit else amount
 
 
-def read_amounts(text: str, names: tuple[str, ...]) -> Amounts:
-    amounts = dict.fromkeys(names, 0)
-    for name, value in entries(text):
-        if name in amounts and (amount := read_amount(value)) is not None:
+def parse_amounts(text: str, resource_types: tuple[str, ...]) -> Amounts:
+    """Parses an absolute capacity. One without memory counts as 0 of every resource type."""
+    amounts = dict.fromkeys(resource_types, 0)
+    for name, value in split_entries(text):
+        amount = parse_amount(value) if name in amounts else None
+        if amount is not None:
             amounts[name] = amount
-    return tuple(amounts.values()) if amounts["memory-mb"] else (0,) * len(names)
+    if not amounts["memory-mb"]:
+        return (0,) * len(resource_types)
+    return tuple(amounts.values())
 
 
-def read_vector(text: str, names: tuple[str, ...], is_bracketed: bool) -> Vector:
-    if not is_bracketed:
-        uniform = UNIFORM.match(text)
-        return dict.fromkeys(names, (parse_float(uniform[1]), uniform[2] or PERCENT)) if uniform else {}
-    vector = dict.fromkeys(names, (0.0, ABSOLUTE))
-    for name, value in entries(text):
-        suffix = value.translate(DIGITS)
-        if value.endswith(suffix):
-            number = parse_float(value.removesuffix(suffix))
-            if suffix and suffix in UNITS:
-                number = f32(convert(trunc(number), suffix))
-            vector[name] = number, suffix if suffix in (PERCENT, WEIGHT) else ABSOLUTE
+def parse_uniform_vector(text: str, resource_types: tuple[str, ...]) -> Vector:
+    """Parses a text such as `25` or `2w` as a vector that has this value for every resource type."""
+    match = UNIFORM_SYNTAX.match(text)
+    if not match:
+        return {}
+    number, suffix = match.groups()
+    return dict.fromkeys(resource_types, (parse_float(number), suffix or PERCENT))
+
+
+def parse_bracketed_vector(text: str, resource_types: tuple[str, ...]) -> Vector:
+    """Parses a vector such as `[memory=50%,vcores=2w]`. A resource type that it leaves out gets an absolute 0."""
+    vector = dict.fromkeys(resource_types, (0.0, ABSOLUTE))
+    for name, value in split_entries(text):
+        suffix = value.translate(REMOVE_DIGITS)
+        if not value.endswith(suffix):
+            continue
+        number = parse_float(value.removesuffix(suffix))
+        if suffix and suffix in UNITS:
+            number = f32(convert_to_mebibytes(truncate(number), suffix))
+        kind = suffix if suffix in (PERCENT, WEIGHT) else ABSOLUTE
+        vector[name] = (number, kind)
     return vector
 
 
-def read_allocation(text: str, names: tuple[str, ...]) -> Amounts:
-    """A `maximum-allocation`, which has a syntax and units of its own."""
-    amounts = dict.fromkeys(names, 0)
-    for pair in split(trim(text), ","):
-        if not (found := re.fullmatch(r"([^=]+)=(\d+)\s?([mMgG]?)", trim(pair), re.ASCII)):
+def parse_allocation(text: str, resource_types: tuple[str, ...]) -> Amounts:
+    """Parses a `maximum-allocation` such as `memory-mb=4096,vcores=2`, whose syntax and units are not a capacity's."""
+    amounts = dict.fromkeys(resource_types, 0)
+    for entry in split(trim(text), ","):
+        match = ALLOCATION_ENTRY.fullmatch(trim(entry))
+        if not match:
             raise ValueError("Write it as memory-mb=4096,vcores=2, without brackets. The only units are M and G")
-        name, amount, unit = found[1], parse_decimal(found[2], LONG_MAX), found[3] and found[3].upper() + "i"
+        name, number, suffix = match.groups()
+        amount = parse_decimal(number, LONG_MAX)
+        unit = f"{suffix.upper()}i" if suffix else ""
         if name == "memory" or (name == "memory-mb" and unit):
-            amount = convert(amount, unit)
-        name = {"memory": "memory-mb", "gpu": "yarn.io/gpu", "fpga": "yarn.io/fpga"}.get(name, name)
+            amount = convert_to_mebibytes(amount, unit)
+        name = ALLOCATION_ALIASES.get(name, name)
         if name not in amounts:
             raise ValueError(f"Remove {name}, or register it in yarn.resource-types")
         amounts[name] = amount
     return tuple(amounts.values())
 
 
-def plain(number: float) -> str:
-    """As one would type it."""
+def format_number(number: float) -> str:
+    """Formats a number as one would type it: at most four decimals, and no trailing zeros."""
     return f"{number:.4f}".rstrip("0").rstrip(".")
 
 
 def apportion(total: float, weights: list[float], digits: int = 3) -> list[float]:
-    """Rounded shares of `total` that add up to it exactly. With no weights they are equal."""
-    weights = weights if sum(weights) > 0 else [1] * len(weights)
-    whole = sum(weights)
-    marks = [round(total * (reached / whole), digits) for reached in accumulate(weights, initial=0)]
-    return [round(after - before, digits) for before, after in pairwise(marks)]
+    """Splits `total` by weight into rounded shares that add up to it exactly. If all weights are 0, splits evenly."""
+    if not sum(weights) > 0:
+        weights = [1] * len(weights)
+    weight_sum = sum(weights)
+    boundaries = [round(total * (so_far / weight_sum), digits) for so_far in accumulate(weights, initial=0)]
+    return [round(end - start, digits) for start, end in pairwise(boundaries)]

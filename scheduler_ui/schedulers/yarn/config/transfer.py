@@ -1,117 +1,177 @@
-"""Moves capacity between siblings, each in the kind of capacity that it already uses."""
+"""Moves capacity between sibling queues. Each queue keeps the kind of capacity that it already uses.
+
+Capacity is moved in points: percentage points of the parent's guarantee.
+"""
 
 from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
 from scheduler_ui.schedulers.model import Edit, Scenario, UnusableInput
-from scheduler_ui.schedulers.yarn.config.keys import labelled
-from scheduler_ui.schedulers.yarn.config.syntax import ABSOLUTE, PERCENT, WEIGHT, Vector, apportion, entries, plain
-from scheduler_ui.schedulers.yarn.engine.evaluate import build
-from scheduler_ui.schedulers.yarn.engine.sizing import size_all
-from scheduler_ui.schedulers.yarn.engine.tree import Node, Tree
+from scheduler_ui.schedulers.yarn.config.keys import setting_for_label
+from scheduler_ui.schedulers.yarn.config.syntax import (
+    ABSOLUTE,
+    MAX_WEIGHT,
+    PERCENT,
+    WEIGHT,
+    Vector,
+    apportion,
+    format_number,
+    split_entries,
+)
+from scheduler_ui.schedulers.yarn.engine.evaluate import load_scenario
+from scheduler_ui.schedulers.yarn.engine.sizing import size_tree
+from scheduler_ui.schedulers.yarn.engine.tree import CSQueue, Tree
 
-MAX_WEIGHT = 10000
 
-
-def transfer(scenario: Scenario, queue: str, points: float, donors: Sequence[str], label: str) -> list[Edit]:
-    tree, _ = build(replace(scenario, current=None))
-    if not all(node.readable for node in tree.nodes.values()):
+def transfer(scenario: Scenario, path: str, points: float, donors: Sequence[str], label: str) -> list[Edit]:
+    """Returns the edits that give the queue at `path` more of its parent, taken from `donors` or from all siblings."""
+    tree, _ = load_scenario(replace(scenario, current=None))
+    if any(queue.has_capacity_error for queue in tree.queues.values()):
         raise UnusableInput(f"Correct this first: {tree.config.errors[0].message}")
-    taker = tree.nodes.get(queue)
-    if not taker or not taker.parent:
-        raise UnusableInput(f"The config lists no child queue {queue}.")
-    parent = taker.parent
-    siblings = {child.path for child in parent.children} - {queue}
+    receiver = tree.queues.get(path)
+    if not receiver or not receiver.parent:
+        raise UnusableInput(f"The config lists no child queue {path}.")
+    parent = receiver.parent
+    siblings = {child.path for child in parent.children} - {path}
     if not siblings or not siblings.issuperset(donors):
-        raise UnusableInput(f"{queue} can take capacity only from other children of {parent.path}.")
+        raise UnusableInput(f"{path} can take capacity only from other children of {parent.path}.")
     if not 0 < points <= 100:
         raise UnusableInput("Move more than 0 and at most 100 points.")
-    size_all(tree)
-    before = {child.path: vector_of(tree, child, label) for child in parent.children}
-    after = {path: dict(vector) for path, vector in before.items()}
-    above = parent.parts.get(label, tree.absent)
-    for name, size in zip(tree.cluster.names, above.asked if any(above.asked) else above.guaranteed, strict=True):
-        moved = move({path: each[name] for path, each in before.items()}, size, queue, points, set(donors) or siblings)
-        if name == "memory-mb" and moved is None:
+
+    size_tree(tree)
+    parent_quota = tree.quota(parent, label)
+    parent_amounts = parent_quota.configured_min if any(parent_quota.configured_min) else parent_quota.effective_min
+    before = vectors_of_children(tree, parent, label)
+    after = {child: dict(vector) for child, vector in before.items()}
+    for name, parent_amount in zip(tree.cluster.resource_types, parent_amounts, strict=True):
+        capacities = {child: vector[name] for child, vector in before.items()}
+        new_values = move_points(capacities, parent_amount, path, points, set(donors) or siblings)
+        if name == "memory-mb" and not new_values:
             raise UnusableInput(f"The donors hold less than {points:g} points of {parent.path}.")
-        for path, value in (moved or {}).items():
-            after[path][name] = value, before[path][name][1]
-    changed = [child for child in parent.children if after[child.path] != before[child.path]]
-    return [edit for child in changed for edit in rewrite(tree, child, label, before[child.path], after[child.path])]
+        for child_path, value in new_values.items():
+            _, kind = capacities[child_path]
+            after[child_path][name] = (value, kind)
+
+    edits: list[Edit] = []
+    for child in parent.children:
+        if after[child.path] != before[child.path]:
+            edits += edits_for_capacity(tree, child, label, before[child.path], after[child.path])
+    return edits
 
 
-def vector_of(tree: Tree, node: Node, label: str) -> Vector:
-    """A queue with no capacity counts as 0 of the kind that a sibling uses."""
-    vector = node.parts.get(label, tree.absent).capacity.vector
-    if vector:
-        return {name: (round(value, 4), kind) for name, (value, kind) in vector.items()}
-    vectors = (each.parts.get(label, tree.absent).capacity.vector for each in (node.parent or node).children)
-    model = next(filter(None, vectors), {})
-    return {name: (0.0, model[name][1] if model else PERCENT) for name in tree.cluster.names}
+def vectors_of_children(tree: Tree, parent: CSQueue, label: str) -> dict[str, Vector]:
+    """Returns each child's capacity vector, by path. A child with none counts as 0 of the kind that a sibling uses."""
+    vectors = {child.path: tree.quota(child, label).capacity.vector for child in parent.children}
+    example = next(filter(None, vectors.values()), {})
+    zero = {name: (0.0, example[name][1] if example else PERCENT) for name in tree.cluster.resource_types}
+    rounded = {}
+    for path, vector in vectors.items():
+        rounded[path] = {name: (round(value, 4), kind) for name, (value, kind) in vector.items()} or zero
+    return rounded
 
 
-def move(
-    typed: dict[str, tuple[float, str]], size: int, taker: str, points: float, donors: set[str]
-) -> dict[str, float] | None:
-    """New values for one resource type, or None where the donors hold too little of it."""
-    sums = {kind: sum(value for value, each in typed.values() if each == kind) for kind in (ABSOLUTE, PERCENT, WEIGHT)}
-    size = max(size, int(sums[ABSOLUTE]), 1)
-    after_amounts = 100 - sums[ABSOLUTE] * 100 / size
-    after_percents = after_amounts * max(1 - sums[PERCENT] / 100, 0)
-    worth = {ABSOLUTE: 100 / size, PERCENT: after_amounts / 100, WEIGHT: after_percents / (sums[WEIGHT] or 1)}
-    held = {path: value * worth[kind] for path, (value, kind) in typed.items()}  # In points of the parent.
+def move_points(
+    capacities: dict[str, tuple[float, str]], parent_amount: int, receiver: str, points: float, donors: set[str]
+) -> dict[str, float]:
+    """Returns each child's new value for one resource type, or an empty dict if the donors hold too little of it."""
+    paths_by_kind: dict[str, list[str]] = {ABSOLUTE: [], PERCENT: [], WEIGHT: []}
+    for path, (_, kind) in capacities.items():
+        paths_by_kind[kind].append(path)
+    sums = {kind: sum(capacities[path][0] for path in paths) for kind, paths in paths_by_kind.items()}
+
+    # Convert every capacity to points. Amounts are served first, then percentages, then weights.
+    parent_amount = max(parent_amount, int(sums[ABSOLUTE]), 1)
+    left_after_amounts = 100 - sums[ABSOLUTE] * 100 / parent_amount
+    left_after_percents = left_after_amounts * max(1 - sums[PERCENT] / 100, 0)
+    points_per_unit = {
+        ABSOLUTE: 100 / parent_amount,
+        PERCENT: left_after_amounts / 100,
+        WEIGHT: left_after_percents / (sums[WEIGHT] or 1),
+    }
+    held = {path: value * points_per_unit[kind] for path, (value, kind) in capacities.items()}
+
     available = sum(held[path] for path in donors)
     if available < points - 1e-6 or not available:
-        return None
+        return {}
     for path in donors:
         held[path] *= max(1 - points / available, 0)
-    held[taker] += points
-    members = {kind: [path for path in typed if typed[path][1] == kind] for kind in sums}
-    pooled = {kind: sum(held[path] for path in paths) for kind, paths in members.items()}
-    totals = {
-        ABSOLUTE: pooled[ABSOLUTE] * size / 100,
-        PERCENT: pooled[PERCENT] * 100 / (100 - pooled[ABSOLUTE] or 1),
+    held[receiver] += points
+
+    # Convert the points back to each queue's own kind.
+    held_by_kind = {kind: sum(held[path] for path in paths) for kind, paths in paths_by_kind.items()}
+    new_sums = {
+        ABSOLUTE: held_by_kind[ABSOLUTE] * parent_amount / 100,
+        PERCENT: held_by_kind[PERCENT] * 100 / (100 - held_by_kind[ABSOLUTE] or 1),
         WEIGHT: min(sums[WEIGHT], MAX_WEIGHT) or 1,
     }
-    moved: dict[str, float] = {}
-    for kind, paths in members.items():
-        values = apportion(totals[kind], [held[path] for path in paths], 4 if kind else 0) if paths else []
-        moved.update(zip(paths, values, strict=True))
-    return moved
+    new_values: dict[str, float] = {}
+    for kind, paths in paths_by_kind.items():
+        if paths:
+            digits = 0 if kind == ABSOLUTE else 4
+            values = apportion(new_sums[kind], [held[path] for path in paths], digits)
+            new_values.update(zip(paths, values, strict=True))
+    return new_values
 
 
-def rewrite(tree: Tree, node: Node, label: str, before: Vector, after: Vector) -> Iterator[Edit]:
-    """The new capacity, and whatever else has to follow for the config to stay valid."""
-    part = node.parts.get(label, tree.absent)
-    yield Edit("set", node.path, labelled(label, "capacity"), vector_text(after, part.capacity.text))
-    limit = part.limit.vector
-    raised = {
-        name: after[name] if name in after and after[name][1] == kind and 0 < value < after[name][0] else (value, kind)
-        for name, (value, kind) in limit.items()
-    }
-    if raised != limit:
-        yield Edit("set", node.path, labelled(label, "maximum-capacity"), vector_text(raised, part.limit.text))
-    (old, kind), (new, _) = before["memory-mb"], after["memory-mb"]
-    if tree.config.legacy and node.children and kind == PERCENT and not (old and new):
-        yield Edit("set", node.path, "allow-zero-capacity-sum", "true")
-    ratios = {
-        name: value / before[name][0] for name, (value, kind) in after.items() if not kind and value < before[name][0]
-    }
-    for child in node.children if ratios else ():
-        vector = vector_of(tree, child, label)
-        shrunk = {
-            name: (value, kind) if kind else (int(value * ratios.get(name, 1)), kind)
-            for name, (value, kind) in vector.items()
-        }
+def edits_for_capacity(tree: Tree, queue: CSQueue, label: str, before: Vector, after: Vector) -> Iterator[Edit]:
+    """Yields the edit that sets a queue's new capacity, and any others that keep the config valid."""
+    quota = tree.quota(queue, label)
+    yield Edit("set", queue.path, setting_for_label(label, "capacity"), format_vector(after, quota.capacity.text))
+
+    maximum = raise_maximum(quota.max_capacity.vector, after)
+    if maximum != quota.max_capacity.vector:
+        text = format_vector(maximum, quota.max_capacity.text)
+        yield Edit("set", queue.path, setting_for_label(label, "maximum-capacity"), text)
+
+    old_memory, kind = before["memory-mb"]
+    new_memory, _ = after["memory-mb"]
+    if tree.config.legacy and queue.children and kind == PERCENT and 0 in (old_memory, new_memory):
+        yield Edit("set", queue.path, "allow-zero-capacity-sum", "true")
+
+    yield from edits_to_shrink_children(tree, queue, label, before, after)
+
+
+def raise_maximum(maximum: Vector, capacity: Vector) -> Vector:
+    """Returns the maximum, raised to the capacity wherever it is lower and of the same kind."""
+    raised = dict(maximum)
+    for name, (value, kind) in capacity.items():
+        max_value, max_kind = maximum.get(name, (0, kind))
+        if max_kind == kind and 0 < max_value < value:
+            raised[name] = (value, kind)
+    return raised
+
+
+def edits_to_shrink_children(tree: Tree, parent: CSQueue, label: str, before: Vector, after: Vector) -> Iterator[Edit]:
+    """Yields the edits that shrink the children's absolute amounts in step with their parent's."""
+    ratios = {}
+    for name, (value, kind) in after.items():
+        old_value, _ = before[name]
+        if kind == ABSOLUTE and value < old_value:
+            ratios[name] = value / old_value
+    if not ratios:
+        return
+    vectors = vectors_of_children(tree, parent, label)
+    for child in parent.children:
+        vector = vectors[child.path]
+        shrunk = dict(vector)
+        for name, (value, kind) in vector.items():
+            if kind == ABSOLUTE:
+                shrunk[name] = (int(value * ratios.get(name, 1)), kind)
         if shrunk != vector:
-            yield from rewrite(tree, child, label, vector, shrunk)
+            yield from edits_for_capacity(tree, child, label, vector, shrunk)
 
 
-def vector_text(vector: Vector, typed: str) -> str:
+def format_vector(vector: Vector, old_text: str) -> str:
+    """Formats a capacity vector in the style of the text that it replaces."""
     value, kind = vector["memory-mb"]
-    if kind != ABSOLUTE and len(set(vector.values())) == 1 and "[" not in typed:
-        return plain(value) + kind.strip(PERCENT)
-    named = {"memory-mb", *(name for name, _ in entries(typed))}
-    pairs = (f"{name}={plain(value)}{kind}" for name, (value, kind) in vector.items() if value or kind or name in named)
-    return f"[{','.join(pairs)}]".replace("memory-mb=", "memory=")
+    is_uniform = len(set(vector.values())) == 1
+    if kind != ABSOLUTE and is_uniform and "[" not in old_text:
+        return format_number(value) + kind.removesuffix(PERCENT)
+    always_written = {"memory-mb", *(name for name, _ in split_entries(old_text))}
+    entries = [
+        f"{name}={format_number(value)}{kind}"
+        for name, (value, kind) in vector.items()
+        if value or kind != ABSOLUTE or name in always_written
+    ]
+    return f"[{','.join(entries)}]".replace("memory-mb=", "memory=")

@@ -1,57 +1,72 @@
-"""The limits that a leaf derives from its size."""
+"""Derives a leaf's limits from its size: how many applications it takes, and how much their masters may use."""
 
 from functools import lru_cache
 
-from scheduler_ui.schedulers.yarn.config.java import INT_MAX, f32, trunc
+from scheduler_ui.schedulers.yarn.config.java import INT_MAX, f32, truncate
 from scheduler_ui.schedulers.yarn.config.syntax import Amounts
-from scheduler_ui.schedulers.yarn.engine.tree import Node, Part, Tree
+from scheduler_ui.schedulers.yarn.engine.tree import CSQueue, Quota, Tree
 
 
-def application_limits(tree: Tree, leaf: Node) -> tuple[int, int]:
-    """For the queue, and for each user in it."""
-    most = leaf.values.get("maximum-applications")
-    if most is None or most < 0:
-        most = derived_application_limit(tree, leaf)
-    factor, percent = tree.setting(leaf, "user-limit-factor"), tree.setting(leaf, "minimum-user-limit-percent")
-    return most, per_user(most, percent, factor)
+def application_limits(tree: Tree, leaf: CSQueue) -> tuple[int, int]:
+    """Returns the most applications that a leaf takes, in all and from one user."""
+    limit = leaf.values.get("maximum-applications")
+    if limit is None or limit < 0:
+        limit = derive_application_limit(tree, leaf)
+    percent = tree.own_or_global(leaf, "minimum-user-limit-percent")
+    factor = tree.own_or_global(leaf, "user-limit-factor")
+    return limit, limit_per_user(limit, percent, factor)
 
 
 @lru_cache(maxsize=1024)
-def per_user(most: int, percent: float, factor: float) -> int:
-    return most if factor == -1 else min(most, trunc(f32(f32(f32(most) * f32(percent / 100)) * factor), INT_MAX))
+def limit_per_user(queue_limit: int, user_limit_percent: float, user_limit_factor: float) -> int:
+    if user_limit_factor == -1:
+        return queue_limit
+    user_share = f32(f32(queue_limit) * f32(user_limit_percent / 100))
+    return min(queue_limit, truncate(f32(user_share * user_limit_factor), INT_MAX))
 
 
-def derived_application_limit(tree: Tree, leaf: Node) -> int:
+def derive_application_limit(tree: Tree, leaf: CSQueue) -> int:
+    """Returns the application limit of a leaf that sets none: its largest share of the cluster's limit."""
     base: int = tree.config.globals["maximum-applications"]
-    flat: int = tree.config.globals["global-queue-max-application"]
-    if flat > 0:
-        base = min(base, flat)
-    if (flat > 0 and not leaf.is_absolute) or not (tree.config.legacy or any(tree.cluster.whole)):
+    limit_for_every_queue: int = tree.config.globals["global-queue-max-application"]
+    if limit_for_every_queue > 0:
+        base = min(base, limit_for_every_queue)
+        if not leaf.is_absolute:
+            return base
+    if not tree.config.legacy and not any(tree.cluster.total):
         return base
-    return max(
-        [-1] + [trunc(f32(f32(base) * part.absolute), INT_MAX) for part in leaf.parts.values() if part.configured]
-    )
+    limit = -1
+    for quota in leaf.quotas.values():
+        if quota.is_configured:
+            limit = max(limit, truncate(f32(f32(base) * quota.absolute_capacity), INT_MAX))
+    return limit
 
 
-def idle_room(tree: Tree) -> dict[str, Amounts]:
-    """What each leaf could take in the default partition if nothing else ran."""
-    cluster, room = tree.cluster, {}
+def idle_headrooms(tree: Tree) -> dict[str, Amounts]:
+    """Returns, by path, what each leaf could take in the default partition if nothing else ran."""
+    cluster = tree.cluster
+    headrooms = {}
 
-    def hand_down(parent: Node, limit: Amounts, resized_at: int) -> None:
-        if parent.resized_at > resized_at:  # That calculation began here, and knew nothing of the ancestors.
-            limit, resized_at = cluster.whole, parent.resized_at
-        limit = cluster.rounded_down(cluster.smaller(limit, parent.parts[""].maximum, cluster.whole))
+    def visit(parent: CSQueue, limit: Amounts, resized_at: int) -> None:
+        if parent.resized_at > resized_at:  # A recalculation that began at this queue ignored its ancestors' limits.
+            limit = cluster.total
+            resized_at = parent.resized_at
+        limit = cluster.round_down(cluster.smaller(limit, parent.quotas[""].effective_max, cluster.total))
         for child in parent.children:
             if child.kind == "leaf":
-                room[child.path] = cluster.smaller(cluster.rounded_down(child.parts[""].maximum), limit, cluster.whole)
+                own_maximum = cluster.round_down(child.quotas[""].effective_max)
+                headrooms[child.path] = cluster.smaller(own_maximum, limit, cluster.total)
             else:
-                hand_down(child, limit, resized_at)
+                visit(child, limit, resized_at)
 
-    hand_down(tree.root, cluster.whole, 0)
-    return room
+    visit(tree.root, cluster.total, 0)
+    return headrooms
 
 
-def am_limit(tree: Tree, part: Part, room: Amounts | None) -> Amounts:
-    """`room` is None on a label, where the limit follows the guarantee alone."""
-    base = room if room and tree.cluster.fits(part.guaranteed, room) else part.guaranteed
-    return tree.cluster.scaled_up(base, part.am_share)
+def am_limit(tree: Tree, quota: Quota, headroom: Amounts | None) -> Amounts:
+    """Returns what a leaf's application masters may use: the AM share of its headroom or guarantee, whichever is more.
+
+    On a label, pass None for `headroom`, as only the guarantee counts there.
+    """
+    base = headroom if headroom and tree.cluster.fits(quota.effective_min, headroom) else quota.effective_min
+    return tree.cluster.multiply_and_round_up(base, quota.am_share)

@@ -1,21 +1,22 @@
-"""What is fixed when a ResourceManager starts: its resource types, their sizes and how it compares them."""
+"""The cluster's resource types and sizes, and the resource calculator. All are fixed when a ResourceManager starts."""
 
 import math
 
 from scheduler_ui.schedulers.model import UnusableInput
 from scheduler_ui.schedulers.resources import Resources, format_resources
+from scheduler_ui.schedulers.size_limits import MAX_LENGTH, MAX_RESOURCE_TYPES, check_limit
 from scheduler_ui.schedulers.yarn.config.configuration import Config
 from scheduler_ui.schedulers.yarn.config.java import (
     LONG_MAX,
+    divide,
     f32,
-    items,
     parse_boolean,
     parse_int,
     parse_long,
-    quotient,
     round_down,
     round_up,
-    trunc,
+    split_list,
+    truncate,
 )
 from scheduler_ui.schedulers.yarn.config.settings import DEFAULT_CALCULATOR, DOMINANT_CALCULATOR, one_of
 from scheduler_ui.schedulers.yarn.config.syntax import Amounts
@@ -25,114 +26,162 @@ ALLOCATION_DEFAULTS = {"minimum": {"memory-mb": 1024, "vcores": 1}, "maximum": {
 
 
 class Cluster:
+    """A cluster's size, with the arithmetic of its resource calculator.
+
+    The default calculator looks only at memory. The dominant one compares amounts by their shares of a `reference`,
+    which is a partition or the whole cluster.
+    """
+
     def __init__(self, config: Config, resources: dict[str, Resources]) -> None:
         site = config.site
-        named = [name for amounts in resources.values() for name in amounts]
-        if "memory" in named:
-            raise UnusableInput("The cluster's size names memory. YARN calls it memory-mb, and counts it in MiB.")
-        self.names = tuple(dict.fromkeys(["memory-mb", "vcores", *items(site.get("yarn.resource-types", "")), *named]))
-        self.units = [site.get(f"yarn.resource-types.{name}.units", "") for name in self.names]
-        self.nothing: Amounts = (0,) * len(self.names)
-        self.step = self.allocation(config, site, "minimum")
-        self.partitions = {"": self.nothing} | {label: self.usable(amounts) for label, amounts in resources.items()}
-        self.whole: Amounts = tuple(map(sum, zip(*self.partitions.values(), strict=True)))
+        self.resource_types = read_resource_types(site, resources)
+        self.type_names_length = sum(map(len, self.resource_types))
+        check_limit(self.type_names_length, MAX_LENGTH, "characters in the names of all resource types")
+        config.budget.steps.spend(len(resources) * len(self.resource_types))
+        self.units = [site.get(f"yarn.resource-types.{name}.units", "") for name in self.resource_types]
+        self.zero: Amounts = (0,) * len(self.resource_types)
+        self.min_allocation = self.read_allocation(config, site, "minimum")
+        self.partitions = {"": self.zero} | {label: self.usable_size(size) for label, size in resources.items()}
+        self.total: Amounts = tuple(map(sum, zip(*self.partitions.values(), strict=True)))
         self.enforces_acls = bool(parse_boolean(site.get("yarn.acl.enable", "")))
-        self.max_priority = number(config, site, "yarn.cluster.max-application-priority", 0)
-        self.started_legacy = config.legacy
-        choose = one_of(DEFAULT_CALCULATOR, DOMINANT_CALCULATOR)
-        calculator = config.parsed("", "resource-calculator", config.globals["resource-calculator"], choose)
-        self.dominant = calculator != DEFAULT_CALCULATOR
-        if not self.dominant and len(self.names) > 2:
+        self.max_priority = read_int(config, site, "yarn.cluster.max-application-priority", 0)
+        self.started_in_legacy_mode = config.legacy
+        self.uses_dominant_calculator = read_calculator(config) != DEFAULT_CALCULATOR
+        if not self.uses_dominant_calculator and len(self.resource_types) > 2:
             config.refuse(
-                f"The cluster has {', '.join(self.names[2:])}, but the default calculator counts only memory. "
+                f"The cluster has {', '.join(self.resource_types[2:])}, but the default calculator counts only memory. "
                 f"Set resource-calculator to {DOMINANT_CALCULATOR}.",
                 setting="resource-calculator",
             )
 
-    def allocation(self, config: Config, settings: dict[str, str], bound: str) -> Amounts:
-        """The `minimum` or `maximum` size of a container."""
+    def read_allocation(self, config: Config, properties: dict[str, str], bound: str) -> Amounts:
+        """Returns the `minimum` or `maximum` size of a container. A resource type's own key beats the scheduler's."""
         amounts = []
-        for name in self.names:
-            amount = scheduler_allocation(config, settings, bound, name)
+        for name in self.resource_types:
+            amount = read_scheduler_allocation(config, properties, bound, name)
             key = f"yarn.resource-types.{name}.{bound}-allocation"
-            own = config.parsed("", key, settings[key], parse_long) if settings.get(key) else None
-            amounts.append(amount if own is None else own)
+            override = config.parse_or_refuse("", key, properties[key], parse_long) if properties.get(key) else None
+            amounts.append(amount if override is None else override)
         return tuple(amounts)
 
-    def usable(self, amounts: Resources) -> Amounts:
-        """A node smaller than the minimum allocation may not register."""
-        if any(amounts.get(name, least) < least for name, least in self.named(self.step[:2]).items()):
-            return self.nothing
-        return tuple(min(max(amounts.get(name, 0), 0), LONG_MAX) for name in self.names)
+    def usable_size(self, size: Resources) -> Amounts:
+        """Returns a partition's size, or zero if it is below the minimum allocation, so that no node could register."""
+        smallest_node = self.to_resources(self.min_allocation[:2])
+        if any(size.get(name, least) < least for name, least in smallest_node.items()):
+            return self.zero
+        return tuple(min(max(size.get(name, 0), 0), LONG_MAX) for name in self.resource_types)
 
-    def total(self, label: str) -> Amounts:
-        return self.partitions.get(label, self.nothing)
+    def partition_size(self, label: str) -> Amounts:
+        return self.partitions.get(label, self.zero)
 
-    def named(self, amounts: Amounts) -> Resources:
-        if len(amounts) == 2:  # Nearly always, and three times as quick.
+    def to_resources(self, amounts: Amounts) -> Resources:
+        """Returns the amounts by the name of their resource type."""
+        if len(amounts) == 2:  # The usual case, which this handles at three times the speed.
             return {"memory-mb": amounts[0], "vcores": amounts[1]}
-        return dict(zip(self.names, amounts, strict=False))
+        return dict(zip(self.resource_types, amounts, strict=False))
 
-    def show(self, amounts: Amounts) -> str:
-        shown = {name: amount for name, amount in self.named(amounts).items() if amount}
-        return format_resources(shown) or "nothing"
+    def format(self, amounts: Amounts) -> str:
+        """Formats amounts for a message, as in `8 GiB, 4 cores`, leaving out those that are 0."""
+        nonzero = {name: amount for name, amount in self.to_resources(amounts).items() if amount}
+        return format_resources(nonzero) or "nothing"
 
     def exceeds(self, one: Amounts, other: Amounts, reference: Amounts) -> bool:
-        if not self.dominant or one == other:
+        """Returns whether the calculator takes `one` to be greater than `other`."""
+        if not self.uses_dominant_calculator or one == other:
             return one[0] > other[0]
         if not any(reference):
-            return all(mine >= theirs for mine, theirs in zip(one, other, strict=True))
-        return shares(one, reference) > shares(other, reference)
+            return all(left >= right for left, right in zip(one, other, strict=True))
+        return sorted_shares(one, reference) > sorted_shares(other, reference)
 
     def smaller(self, one: Amounts, other: Amounts, reference: Amounts) -> Amounts:
-        """One whole operand, never a mix of the two."""
+        """Returns whichever the calculator takes to be smaller. The result never mixes amounts from both."""
         return other if self.exceeds(one, other, reference) else one
 
-    def fits(self, one: Amounts, other: Amounts) -> bool:
-        return all(map(int.__le__, one, other)) if self.dominant else one[0] <= other[0]
+    def fits(self, amounts: Amounts, limit: Amounts) -> bool:
+        """Returns whether every amount that the calculator counts is within the limit."""
+        if self.uses_dominant_calculator:
+            return not any_above(amounts, limit)
+        return amounts[0] <= limit[0]
 
     def ratio(self, part: Amounts, whole: Amounts, reference: Amounts) -> float:
-        """NaN for 0/0 with the dominant calculator. Infinity counts as 0."""
-        if self.dominant:
-            ratio = f32(quotient(max([0, *shares(part, reference)]), max([0, *shares(whole, reference)])))
+        """Divides `part` by `whole`. A zero divisor gives 0, except that the dominant calculator gives NaN for 0/0."""
+        if self.uses_dominant_calculator:
+            part_share = max([0, *sorted_shares(part, reference)])
+            whole_share = max([0, *sorted_shares(whole, reference)])
+            ratio = f32(divide(part_share, whole_share))
             return 0.0 if math.isinf(ratio) else ratio
         return f32(f32(part[0]) / f32(whole[0])) if whole[0] else 0.0
 
-    def rounded_down(self, amounts: Amounts) -> Amounts:
-        if self.dominant:
-            return tuple(map(round_down, amounts, self.step))
-        return memory_only(round_down(amounts[0], self.step[0]))
+    def round_down(self, amounts: Amounts) -> Amounts:
+        """Rounds amounts down to a multiple of the minimum allocation."""
+        if self.uses_dominant_calculator:
+            return tuple(map(round_down, amounts, self.min_allocation))
+        return from_memory(round_down(amounts[0], self.min_allocation[0]))
 
-    def scaled_up(self, amounts: Amounts, factor: float) -> Amounts:
-        if self.dominant:
-            scaled = [f32(amount * factor) for amount in amounts]
-            return tuple(map(round_up, [trunc(each) + (each > trunc(each)) for each in scaled], self.step))
-        return memory_only(round_up(trunc(amounts[0] * factor + 0.5), self.step[0]))
-
-
-def shares(amounts: Amounts, reference: Amounts) -> list[float]:
-    return sorted([amount / total for amount, total in zip(amounts, reference, strict=False) if total], reverse=True)
-
-
-def memory_only(memory: int) -> Amounts:
-    return memory, int(memory > 0)
+    def multiply_and_round_up(self, amounts: Amounts, factor: float) -> Amounts:
+        """Multiplies amounts by a factor, and rounds them up to a multiple of the minimum allocation."""
+        if not self.uses_dominant_calculator:
+            return from_memory(round_up(truncate(amounts[0] * factor + 0.5), self.min_allocation[0]))
+        results = []
+        for amount, step in zip(amounts, self.min_allocation, strict=True):
+            product = f32(amount * factor)
+            whole = truncate(product)
+            results.append(round_up(whole + 1 if product > whole else whole, step))
+        return tuple(results)
 
 
-def number(config: Config, settings: dict[str, str], key: str, default: int) -> int:
-    value = config.parsed("", key, settings[key], parse_int) if settings.get(key) else None
+def any_above(amounts: Amounts, limit: Amounts) -> bool:
+    """Returns whether any amount is above the limit for its resource type."""
+    return any(map(int.__gt__, amounts, limit))
+
+
+def sorted_shares(amounts: Amounts, reference: Amounts) -> list[float]:
+    """Returns each amount as a fraction of the reference, the dominant share first."""
+    shares = [amount / total for amount, total in zip(amounts, reference, strict=False) if total]
+    return sorted(shares, reverse=True)
+
+
+def from_memory(memory: int) -> Amounts:
+    """Returns amounts as the default calculator makes them: the memory, with one vcore unless the memory is 0."""
+    return memory, 1 if memory > 0 else 0
+
+
+def read_resource_types(site: dict[str, str], resources: dict[str, Resources]) -> tuple[str, ...]:
+    """Returns memory, vcores, the types that the site registers, and any others that the cluster's size names."""
+    in_sizes = [name for size in resources.values() for name in size]
+    if "memory" in in_sizes:
+        raise UnusableInput("The cluster's size names memory. YARN calls it memory-mb, and counts it in MiB.")
+    registered = site.get("yarn.resource-types", "")
+    check_limit(len(registered), MAX_LENGTH, "characters in yarn.resource-types")
+    names = dict.fromkeys(["memory-mb", "vcores", *split_list(registered), *in_sizes])
+    check_limit(len(names), MAX_RESOURCE_TYPES, "resource types")
+    return tuple(names)
+
+
+def read_calculator(config: Config) -> str | None:
+    text = config.globals["resource-calculator"]
+    return config.parse_or_refuse("", "resource-calculator", text, one_of(DEFAULT_CALCULATOR, DOMINANT_CALCULATOR))
+
+
+def read_int(config: Config, properties: dict[str, str], key: str, default: int) -> int:
+    """Returns a property as a whole number, or the default if it is unset or unreadable."""
+    value = config.parse_or_refuse("", key, properties[key], parse_int) if properties.get(key) else None
     return default if value is None else value
 
 
-def scheduler_allocation(config: Config, settings: dict[str, str], bound: str, name: str) -> int:
-    if name not in ALLOCATION_SUFFIXES:
+def read_scheduler_allocation(config: Config, properties: dict[str, str], bound: str, resource_type: str) -> int:
+    """Returns a setting such as `yarn.scheduler.minimum-allocation-mb`. Only memory and vcores have one."""
+    if resource_type not in ALLOCATION_SUFFIXES:
         return LONG_MAX if bound == "maximum" else 0
-    key = f"yarn.scheduler.{bound}-allocation-{ALLOCATION_SUFFIXES[name]}"
-    return number(config, settings, key, ALLOCATION_DEFAULTS[bound][name])
+    key = f"yarn.scheduler.{bound}-allocation-{ALLOCATION_SUFFIXES[resource_type]}"
+    return read_int(config, properties, key, ALLOCATION_DEFAULTS[bound][resource_type])
 
 
 def check_allocations(config: Config) -> None:
-    for name, suffix in ALLOCATION_SUFFIXES.items():
-        least, most = (scheduler_allocation(config, config.properties, bound, name) for bound in ALLOCATION_DEFAULTS)
-        if not 0 < least <= most:
+    """Checks that the minimum allocation is positive and no larger than the maximum allocation."""
+    for resource_type, suffix in ALLOCATION_SUFFIXES.items():
+        minimum = read_scheduler_allocation(config, config.properties, "minimum", resource_type)
+        maximum = read_scheduler_allocation(config, config.properties, "maximum", resource_type)
+        if not 0 < minimum <= maximum:
             key = f"yarn.scheduler.minimum-allocation-{suffix}"
-            config.refuse(f"{key} is {least}. It must be from 1 to the maximum allocation, {most}.", setting=key)
+            config.refuse(f"{key} is {minimum}. It must be from 1 to the maximum allocation, {maximum}.", setting=key)

@@ -1,92 +1,104 @@
-"""A sized tree, in the terms that every scheduler shares."""
-
-from functools import lru_cache
+"""Converts a sized tree into the `Queue` results that all schedulers share."""
 
 from scheduler_ui.schedulers.model import Queue, Share
-from scheduler_ui.schedulers.yarn.config.java import finite, trim
+from scheduler_ui.schedulers.yarn.config.java import finite_or_zero, round_for_display, trim
 from scheduler_ui.schedulers.yarn.config.settings import AM_SHARE
 from scheduler_ui.schedulers.yarn.config.syntax import ABSOLUTE, PERCENT, WEIGHT, Amounts
-from scheduler_ui.schedulers.yarn.engine.application_limits import am_limit, application_limits, idle_room
-from scheduler_ui.schedulers.yarn.engine.auto_creation import templates_of
-from scheduler_ui.schedulers.yarn.engine.explain import explain
-from scheduler_ui.schedulers.yarn.engine.tree import Node, Part, Tree
+from scheduler_ui.schedulers.yarn.engine.application_limits import am_limit, application_limits, idle_headrooms
+from scheduler_ui.schedulers.yarn.engine.auto_creation import resolve_templates
+from scheduler_ui.schedulers.yarn.engine.explain import explain_queue
+from scheduler_ui.schedulers.yarn.engine.tree import CSQueue, Quota, Tree
 
-MODES = {frozenset([ABSOLUTE]): "absolute", frozenset([PERCENT]): "percentage", frozenset([WEIGHT]): "weight"}
+MODES = {
+    frozenset(): "unknown",
+    frozenset([ABSOLUTE]): "absolute",
+    frozenset([PERCENT]): "percentage",
+    frozenset([WEIGHT]): "weight",
+}
 AUTO_CREATION = {"managed": "legacy", "flexible": "flexible"}
 
 
-def describe(tree: Tree) -> dict[str, Queue]:
-    """By path, parents first. Siblings come in the config's order, whichever the scheduler calculated in."""
-    queues: dict[str, Queue] = {}
-    room, listed = idle_room(tree), {path: index for index, path in enumerate(tree.nodes)}
+def describe_queues(tree: Tree) -> dict[str, Queue]:
+    """Returns every queue by path, parents first. Siblings are in the config's order, even after a refresh."""
+    results: dict[str, Queue] = {}
+    headrooms = idle_headrooms(tree)
+    positions = {path: index for index, path in enumerate(tree.queues)}
 
-    def visit(node: Node, above: dict[str, Amounts]) -> None:
-        ceilings = {label: ceiling(tree, node, label, amounts) for label, amounts in above.items()}
-        queues[node.path] = describe_queue(tree, node, ceilings, room.get(node.path))
-        for child in sorted(node.children, key=lambda child: listed[child.path]) if node.children else ():
-            visit(child, ceilings)
+    def visit(queue: CSQueue, parent_ceilings: dict[str, Amounts]) -> None:
+        ceilings = {label: find_ceiling(tree, queue, label, amounts) for label, amounts in parent_ceilings.items()}
+        result = describe_queue(tree, queue, ceilings, headrooms.get(queue.path))
+        tree.budget.queue_bytes.spend_json_size(result)
+        results[queue.path] = result
+        if queue.children:
+            for child in sorted(queue.children, key=lambda child: positions[child.path]):
+                visit(child, ceilings)
 
     visit(tree.root, tree.cluster.partitions)
-    return queues
+    return results
 
 
-def ceiling(tree: Tree, node: Node, label: str, above: Amounts) -> Amounts:
-    if label and label not in node.labels and "*" not in node.labels:
-        return tree.cluster.nothing
-    maximum = node.parts.get(label, tree.absent).maximum
-    if maximum[0] and not maximum[1] and not tree.cluster.dominant:
-        maximum = maximum[0], above[1]  # The default calculator never counts vcores, so none is no limit.
-    return tuple(map(min, maximum, above))
+def find_ceiling(tree: Tree, queue: CSQueue, label: str, parent_ceiling: Amounts) -> Amounts:
+    """Returns the most that a queue can really use on a label: its maximum, held within its parent's ceiling."""
+    if label and label not in queue.accessible_labels and "*" not in queue.accessible_labels:
+        return tree.cluster.zero
+    maximum = tree.quota(queue, label).effective_max
+    if maximum[0] and not maximum[1] and not tree.cluster.uses_dominant_calculator:
+        maximum = (maximum[0], parent_ceiling[1])  # The default calculator ignores vcores, so 0 of them is no limit.
+    return tuple(map(min, maximum, parent_ceiling))
 
 
-def describe_queue(tree: Tree, node: Node, ceilings: dict[str, Amounts], room: Amounts | None) -> Queue:
-    named, is_leaf, shares = tree.cluster.named, node.kind == "leaf", {}
-    for label, reachable in ceilings.items():
-        part = node.parts.get(label, tree.absent)
-        shares[label] = Share(
-            named(part.guaranteed),
-            named(part.maximum),
-            named(reachable),
-            configured(part),
-            finite(part.absolute),
-            finite(part.absolute_max),
-            finite(part.weight),
-            named(am_limit(tree, part, None if label else room)) if is_leaf else None,
-        )
-    queue = Queue(
-        node.path,
-        "leaf" if is_leaf else "parent",
-        mode(tree, node),
-        node.creation,
-        AUTO_CREATION.get(node.kind, "off"),
-        "stopped" if node.stopped else "running",
-        partitions=shares,
+def describe_queue(tree: Tree, queue: CSQueue, ceilings: dict[str, Amounts], headroom: Amounts | None) -> Queue:
+    to_resources = tree.cluster.to_resources
+    is_leaf = queue.kind == "leaf"
+    result = Queue(
+        path=queue.path,
+        type="leaf" if is_leaf else "parent",
+        mode=capacity_mode(tree, queue),
+        creation_method=queue.creation_method,
+        auto_creation=AUTO_CREATION.get(queue.kind, "off"),
+        state="stopped" if queue.stopped else "running",
     )
+    for label, ceiling in ceilings.items():
+        quota = tree.quota(queue, label)
+        share = Share(
+            guaranteed=to_resources(quota.effective_min),
+            maximum=to_resources(quota.effective_max),
+            ceiling=to_resources(ceiling),
+            configured=format_capacity(quota),
+            absolute_capacity=finite_or_zero(quota.absolute_capacity),
+            absolute_max_capacity=finite_or_zero(quota.absolute_max_capacity),
+            weight=finite_or_zero(quota.weight),
+        )
+        if is_leaf:
+            share.am_limit = to_resources(am_limit(tree, quota, None if label else headroom))
+        result.partitions[label] = share
     if is_leaf:
-        queue.max_applications, queue.max_applications_per_user = application_limits(tree, node)
-        queue.user_limit_factor = short(tree.setting(node, "user-limit-factor"))
-        queue.max_am_share = short(tree.setting(node, AM_SHARE))
-    elif node.kind in AUTO_CREATION:
-        for kind, template in templates_of(tree, node).items():
-            queue.templates[kind] = {name: value for name, (value, _) in template.items()}
+        result.max_applications, result.max_applications_per_user = application_limits(tree, queue)
+        result.user_limit_factor = round_for_display(tree.own_or_global(queue, "user-limit-factor"))
+        result.max_am_share = round_for_display(tree.own_or_global(queue, AM_SHARE))
+    elif queue.creates_queues:
+        for kind, template in resolve_templates(tree, queue).items():
+            tree.budget.settings.spend(len(template))
+            result.templates[kind] = {name: value for name, (value, _) in template.items()}
     if tree.explain:
-        queue.explanation = explain(tree, node)
-    return queue
+        result.explanation = explain_queue(tree, queue)
+    return result
 
 
-@lru_cache(maxsize=256)
-def short(number: float) -> float:
-    """0.1, where the float32 is 0.10000000149."""
-    return float(f"{finite(number):.7g}")
-
-
-def configured(part: Part) -> str:
-    text = trim(part.capacity.text)
+def format_capacity(quota: Quota) -> str:
+    """Returns a capacity as it was typed, with `%` after a bare number."""
+    text = trim(quota.capacity.text)
     return f"{text}%" if text[-1:].isdigit() else text
 
 
-def mode(tree: Tree, node: Node) -> str:
-    part = node.parts[""]
-    if tree.config.legacy:
-        return "absolute" if node.is_absolute else "percentage" if part.weight == -1 else "weight"
-    return MODES.get(part.capacity.kinds, "mixed" if part.capacity.kinds else "unknown")
+def capacity_mode(tree: Tree, queue: CSQueue) -> str:
+    """Returns the `mode` that the ResourceManager reports: the kind of capacity in the default partition."""
+    quota = queue.quotas[""]
+    if not tree.config.legacy:
+        return MODES.get(quota.capacity.kinds, "mixed")
+    if queue.is_absolute:
+        return "absolute"
+    return "percentage" if quota.weight == -1 else "weight"
+
+
+short = round_for_display  # Former name.

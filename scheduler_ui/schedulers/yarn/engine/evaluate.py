@@ -1,170 +1,220 @@
-"""One evaluation, in the scheduler's own order: start, refresh, mapping rules, submissions."""
+"""Evaluates a scenario in the scheduler's own order: start or refresh, mapping rules, then submissions."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 
 from msgspec.structs import replace
 
 from scheduler_ui.schedulers.findings import refusal
-from scheduler_ui.schedulers.model import Evaluation, Finding, Scenario, Template, UnusableInput
-from scheduler_ui.schedulers.yarn.checks import ignored_settings
-from scheduler_ui.schedulers.yarn.checks import warnings as harms
+from scheduler_ui.schedulers.model import Evaluation, Finding, Queue, Scenario, Template, UnusableInput
+from scheduler_ui.schedulers.size_limits import check_submissions
+from scheduler_ui.schedulers.yarn.checks import ignored_settings, warnings
 from scheduler_ui.schedulers.yarn.config.configuration import Config
 from scheduler_ui.schedulers.yarn.config.java import f32
-from scheduler_ui.schedulers.yarn.config.keys import full_key
-from scheduler_ui.schedulers.yarn.config.placement_rules import Mapping, read_mappings
-from scheduler_ui.schedulers.yarn.engine.auto_creation import Creator, Rejected
+from scheduler_ui.schedulers.yarn.config.keys import full_key, parent_path
+from scheduler_ui.schedulers.yarn.config.parsing import Document
+from scheduler_ui.schedulers.yarn.config.placement_rules import MappingRule, read_mapping_rules
+from scheduler_ui.schedulers.yarn.engine.auto_creation import QueueCreator, Rejected
 from scheduler_ui.schedulers.yarn.engine.cluster_resources import Cluster
-from scheduler_ui.schedulers.yarn.engine.describe import describe
-from scheduler_ui.schedulers.yarn.engine.loading import load
-from scheduler_ui.schedulers.yarn.engine.placement import Admissions
-from scheduler_ui.schedulers.yarn.engine.refresh import in_refresh_order, refresh
-from scheduler_ui.schedulers.yarn.engine.sizing import size_all
+from scheduler_ui.schedulers.yarn.engine.describe import describe_queues
+from scheduler_ui.schedulers.yarn.engine.loading import load_tree
+from scheduler_ui.schedulers.yarn.engine.placement import PlacementManager
+from scheduler_ui.schedulers.yarn.engine.refresh import children_in_refresh_order, refresh
+from scheduler_ui.schedulers.yarn.engine.sizing import size_tree
 from scheduler_ui.schedulers.yarn.engine.tree import Tree
 
-MAX_OF_A_KIND = 100
-SPELLING_CHECKS = (
-    ignored_settings.repeated_keys,
-    ignored_settings.repeated_or_dotted_names,
-    ignored_settings.unlisted_queues,
-    ignored_settings.unread_settings,
-    ignored_settings.misspelt_prefixes,
-    ignored_settings.idle_templates,
-    ignored_settings.spaced_acls,
-    ignored_settings.am_shares_in_percent,
-)
-HARM_CHECKS = (
-    harms.oversubscribed_parents,
-    harms.leftover_sizes,
-    harms.void_acls,
-    harms.barren_parents,
-)
+MAX_FINDINGS_PER_CHECK = 100
 
 
 def evaluate(scenario: Scenario) -> Evaluation:
+    """Returns the scheduler's verdict and figures. Input that is unreadable or too large gives an error finding."""
     try:
-        return assess(scenario, *build(scenario))
+        check_submissions(scenario.submit)
+        tree, rules = load_scenario(scenario)
+        return evaluate_tree(scenario, tree, rules)
     except UnusableInput as problem:
         return refusal(problem)
 
 
-def assess(scenario: Scenario, tree: Tree, mappings: list[Mapping]) -> Evaluation:
+def evaluate_tree(scenario: Scenario, tree: Tree, rules: list[MappingRule]) -> Evaluation:
+    """Sizes a loaded tree, places the submissions and gathers the findings. An invalid config gets only findings."""
     config = tree.config
-    evaluation = Evaluation(not config.errors)
-    evaluation.templates = [
-        Template(path, kind, properties)
-        for path, kinds in config.templates.items()
-        for kind, properties in kinds.items()
-    ]
-    misread = list(ignored_settings.misread_capacities(tree)) if tree.root.kind != "leaf" else []
+    evaluation = Evaluation(valid=not config.errors, templates=list_templates(config))
+    has_queues = tree.root.kind != "leaf"
+    misread = []
+    if has_queues:
+        misread = list(islice(ignored_settings.find_misread_capacities(tree), MAX_FINDINGS_PER_CHECK + 1))
     if evaluation.valid:
-        collect(config, failing_refresh(scenario, tree))
-        size_all(tree)
-        admissions = Admissions(tree, mappings)
-        restore_auto_created(admissions.creator, scenario)
-        for submission in scenario.submit:
-            placement, reason = admissions.submit(submission)
-            evaluation.placements.append(placement)
-            evaluation.placement_reasons.append(reason)
-        size_all(tree)
-        queues = describe(tree)
-        evaluation.queues = list(queues.values())
-        causes = {finding.key for finding in misread}
-        collect(
-            config,
-            harms.undersized_partitions(tree, scenario.resources),
-            (finding for finding in harms.unusable_leaves(tree, queues) if finding.key not in causes),
-            harms.guarantees_above_maximums(tree, scenario.release),
-        )
-        collect(config, *(check(tree) for check in HARM_CHECKS))
-    if tree.root.kind != "leaf":
-        collect(config, iter(misread), ignored_settings.newer_features(tree, scenario.release))
-        collect(config, *(check(tree) for check in SPELLING_CHECKS))
-    evaluation.findings = located(config)
-    return Evaluation(False, evaluation.findings, templates=evaluation.templates) if config.errors else evaluation
+        add_findings(config, find_refresh_failures(scenario, tree))
+        size_tree(tree)
+        place_submissions(scenario, PlacementManager(tree, rules), evaluation)
+        size_tree(tree)
+        results = describe_queues(tree)
+        evaluation.queues = list(results.values())
+        add_warnings_about_queues(scenario, tree, results, misread)
+    if has_queues:
+        add_findings(config, misread)
+        add_warnings_about_text(scenario, tree)
+    evaluation.findings = final_findings(config)
+    if config.errors:
+        return Evaluation(valid=False, findings=evaluation.findings, templates=evaluation.templates)
+    return evaluation
 
 
-def build(scenario: Scenario) -> tuple[Tree, list[Mapping]]:
+def load_scenario(scenario: Scenario) -> tuple[Tree, list[MappingRule]]:
+    """Loads a scenario's queues and mapping rules: as a refresh if it has a current config, and else as a start."""
     config = Config(scenario.config, scenario.site)
     if scenario.current is None:
-        tree = load(Tree(config, Cluster(config, scenario.resources), explain=scenario.explain))
-        return tree, read_mappings(tree)
-    running = load_running(scenario, scenario.current)
-    tree = load(Tree(config, running.cluster, refreshing=True, explain=scenario.explain))
+        tree = load_tree(Tree(config, Cluster(config, scenario.resources), explain=scenario.explain))
+        return tree, read_mapping_rules(tree)
+    running = load_running_tree(scenario, scenario.current)
+    tree = load_tree(Tree(config, running.cluster, is_refresh=True, explain=scenario.explain))
     refresh(running, tree)
-    mappings = read_mappings(tree)
-    if refusals := running.config.errors:
-        if scenario.release:
-            excuse(config, {each.message for each in refusals})
+    rules = read_mapping_rules(tree)
+    if running_errors := running.config.errors:
+        if scenario.release:  # Only a live cluster has a known release.
+            downgrade_errors_already_running(config, running_errors)
         else:
-            config.errors.append(Finding("error", f"The current config could not be running. {refusals[0].message}"))
-    return tree, mappings
+            config.refuse(f"The current config could not be running. {running_errors[0].message}")
+    return tree, rules
 
 
-def load_running(scenario: Scenario, current: str | dict[str, str]) -> Tree:
+def load_running_tree(scenario: Scenario, current: str | dict[str, str]) -> Tree:
+    """Loads the config that is running now, with the states and leftover weights that its queues have now."""
     try:
         config = Config(current, scenario.site)
-        running = load(Tree(config, Cluster(config, scenario.resources)))
+        running = load_tree(Tree(config, Cluster(config, scenario.resources)))
     except UnusableInput as problem:
         raise UnusableInput(f"The current config cannot be read. {problem}") from None
-    read_mappings(running)
-    for path in running.nodes.keys() & scenario.stopped:
-        running.nodes[path].stopped = True
-    for path in running.nodes.keys() & scenario.kept_weights:
-        for label, part in running.nodes[path].parts.items():
-            part.weight_fraction = f32(scenario.kept_weights[path].get(label, 0))
+    read_mapping_rules(running)
+    for path in running.queues.keys() & scenario.stopped:
+        running.queues[path].stopped = True
+    for path in running.queues.keys() & scenario.kept_weights:
+        for label, quota in running.queues[path].quotas.items():
+            quota.normalized_weight = f32(scenario.kept_weights[path].get(label, 0))
     return running
 
 
-def failing_refresh(scenario: Scenario, tree: Tree) -> Iterator[Finding]:
-    """A start checks amounts against an empty cluster and in the listed order, and allows a managed parent more."""
-    if not tree.refreshing and any(node.is_absolute or node.kind == "managed" for node in tree.nodes.values()):
-        again = load(Tree(Config(scenario.config, scenario.site), tree.cluster, refreshing=True))
-        refresh(tree, again)
-        for error in again.config.errors:
-            yield replace(error, level="warning", message=f"This starts, but no refresh will work. {error.message}")
+def downgrade_errors_already_running(config: Config, running_errors: list[Finding]) -> None:
+    """Turns into warnings the errors that a live cluster's current config has too.
+
+    The cluster evidently accepts them, through something that we cannot see, such as a class of its own.
+    """
+    running_messages = {error.message for error in running_errors}
+    for error in config.errors:
+        if error.message in running_messages:
+            message = f"{error.message} The cluster runs with this now."
+            config.warnings.append(replace(error, level="warning", message=message))
+    config.errors = [error for error in config.errors if error.message not in running_messages]
 
 
-def excuse(config: Config, messages: set[str]) -> None:
-    """A live cluster that runs despite a refusal has something that we cannot see, such as a class of its own."""
-    config.warnings += [
-        replace(error, level="warning", message=f"{error.message} The cluster runs with this now.")
-        for error in config.errors
-        if error.message in messages
-    ]
-    config.errors = [error for error in config.errors if error.message not in messages]
+def list_templates(config: Config) -> list[Template]:
+    templates = []
+    for path, by_kind in config.templates.items():
+        templates += [Template(path, kind, properties) for kind, properties in by_kind.items()]
+    config.budget.queue_bytes.spend_json_size(templates)
+    return templates
 
 
-def restore_auto_created(creator: Creator, scenario: Scenario) -> None:
-    tree, stopped = creator.tree, set(scenario.stopped)
+def find_refresh_failures(scenario: Scenario, tree: Tree) -> Iterator[Finding]:
+    """Yields a warning for each error that a refresh would find in a config that starts.
+
+    A start is more lenient: it checks absolute amounts against an empty cluster and in the listed order, and it lets a
+    managed parent have listed children.
+    """
+    if tree.is_refresh or not any(queue.is_absolute or queue.kind == "managed" for queue in tree.queues.values()):
+        return
+    refreshed = load_tree(Tree(Config(scenario.config, scenario.site), tree.cluster, is_refresh=True))
+    refresh(tree, refreshed)
+    for error in refreshed.config.errors:
+        yield replace(error, level="warning", message=f"This starts, but no refresh will work. {error.message}")
+
+
+def place_submissions(scenario: Scenario, manager: PlacementManager, evaluation: Evaluation) -> None:
+    """Restores the auto-created queues that exist already, then adds each submission's placement to the evaluation."""
+    restore_auto_created_queues(scenario, manager.creator)
+    for submission in scenario.submit:
+        placement, reason = manager.submit(submission)
+        manager.tree.budget.message_bytes.spend_json_size([placement, reason])
+        evaluation.placements.append(placement)
+        evaluation.placement_reasons.append(reason)
+
+
+def restore_auto_created_queues(scenario: Scenario, creator: QueueCreator) -> None:
+    """Adds the auto-created leaves that exist on the cluster, skipping any that the config no longer allows."""
+    tree = creator.tree
+    stopped = set(scenario.stopped)
     for path in scenario.auto_created:
-        if path not in tree.nodes:
+        if path not in tree.queues:
             with suppress(Rejected):
-                creator.create(path, limited=False).stopped |= path in stopped
-    for parent in tree.nodes.values() if scenario.auto_created and tree.refreshing else ():
-        parent.resized_at = 0
-        if parent.kind == "flexible":
-            parent.children, parent.sized_children = in_refresh_order(parent), -1
+                leaf = creator.create_leaf(path, enforce_limits=False)
+                leaf.stopped = leaf.stopped or path in stopped
+    if scenario.auto_created and tree.is_refresh:
+        # These queues were created before the refresh, which then reordered and recalculated them.
+        for queue in tree.queues.values():
+            queue.resized_at = 0
+            if queue.kind == "flexible":
+                queue.children = children_in_refresh_order(queue)
+                queue.sized_child_count = -1
 
 
-def collect(config: Config, *kinds: Iterator[Finding]) -> None:
-    for kind in kinds:
-        for finding in islice(kind, MAX_OF_A_KIND):
-            (config.errors if finding.level == "error" else config.warnings).append(finding)
-        if more := next(kind, None):
-            config.warnings.append(replace(more, message=f"{more.message} Further warnings of this kind are left out."))
+def add_warnings_about_queues(
+    scenario: Scenario, tree: Tree, results: dict[str, Queue], misread: list[Finding]
+) -> None:
+    """Warns about queues that will work badly. A capacity that is misread has its own warning, and gets no second."""
+    config = tree.config
+    misread_keys = {finding.key for finding in misread}
+    unusable_leaves = warnings.find_unusable_leaves(tree, results)
+    add_findings(config, warnings.find_undersized_partitions(tree, scenario.resources))
+    add_findings(config, (finding for finding in unusable_leaves if finding.key not in misread_keys))
+    add_findings(config, warnings.find_guarantees_above_maximums(tree, scenario.release))
+    add_findings(config, warnings.find_oversubscribed_parents(tree))
+    add_findings(config, warnings.find_stale_sizes(tree))
+    add_findings(config, warnings.find_ineffective_acls(tree))
+    add_findings(config, warnings.find_failing_auto_creation(tree))
 
 
-def located(config: Config) -> list[Finding]:
-    """Errors first, each once and with its line. A key that is refused gets no warning besides."""
-    refused = {error.key for error in config.errors if error.key}
-    warnings = (warning for warning in config.warnings if warning.key not in refused)
-    findings = list({finding.message: finding for finding in (*config.errors, *warnings)}.values())
-    document = config.document
-    for finding in findings:
-        # A key that is missing belongs beside the queue's capacity, or else where its parent lists it.
-        nearby = full_key(finding.queue, "capacity"), full_key(finding.queue.rpartition(".")[0], "queues")
-        key = next((key for key in (finding.key, *nearby) if key in document.in_force), "")
-        finding.line = finding.line or document.line(document.in_force.get(key))
-    return findings
+def add_warnings_about_text(scenario: Scenario, tree: Tree) -> None:
+    """Warns about keys and values that the scheduler ignores or misreads."""
+    config = tree.config
+    add_findings(config, ignored_settings.find_features_too_new(tree, scenario.release))
+    add_findings(config, ignored_settings.find_repeated_keys(tree))
+    add_findings(config, ignored_settings.find_odd_child_names(tree))
+    add_findings(config, ignored_settings.find_unlisted_queues(tree))
+    add_findings(config, ignored_settings.find_unread_settings(tree))
+    add_findings(config, ignored_settings.find_misspelt_prefixes(tree))
+    add_findings(config, ignored_settings.find_unused_templates(tree))
+    add_findings(config, ignored_settings.find_spaces_in_user_lists(tree))
+    add_findings(config, ignored_settings.find_am_shares_in_percent(tree))
+
+
+def add_findings(config: Config, findings: Iterable[Finding]) -> None:
+    """Records the findings of one check. If there are very many, records the first ones and says so."""
+    for count, finding in enumerate(findings):
+        if count == MAX_FINDINGS_PER_CHECK:
+            message = f"{finding.message} Further warnings of this kind are left out."
+            config.add_finding(replace(finding, message=message))
+            return
+        config.add_finding(finding)
+
+
+def final_findings(config: Config) -> list[Finding]:
+    """Returns the errors and then the warnings, each once and with its line. A key with an error gets no warning."""
+    refused_keys = {error.key for error in config.errors if error.key}
+    other_warnings = [warning for warning in config.warnings if warning.key not in refused_keys]
+    by_message = {finding.message: finding for finding in config.errors + other_warnings}
+    for finding in by_message.values():
+        finding.line = finding.line or find_line(config.document, finding)
+    return list(by_message.values())
+
+
+def find_line(document: Document, finding: Finding) -> int | None:
+    """Returns the line of a finding's key. For a missing key, that of the queue's capacity or of its parent's list."""
+    for key in (finding.key, full_key(finding.queue, "capacity"), full_key(parent_path(finding.queue), "queues")):
+        if key in document.in_force:
+            return document.line_number(document.in_force[key])
+    return None
+
+
+build = load_scenario  # Former name.

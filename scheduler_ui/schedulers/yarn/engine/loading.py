@@ -1,218 +1,295 @@
-"""Builds the queues from a config, with the checks that the scheduler makes on each one."""
-
-from typing import Any
+"""Builds the tree of queues from a config, with the checks that the scheduler makes on each queue."""
 
 from scheduler_ui.schedulers.model import MAX_DEPTH, MAX_QUEUES
-from scheduler_ui.schedulers.yarn.checks.parent_and_children import check_family
-from scheduler_ui.schedulers.yarn.config.configuration import (
-    MAX_INHERITED,
-    MAX_LABELS,
-    MAX_LENGTH,
-    check_limit,
-    subject,
+from scheduler_ui.schedulers.size_limits import MAX_LENGTH, check_limit
+from scheduler_ui.schedulers.yarn.checks.parent_and_children import check_children
+from scheduler_ui.schedulers.yarn.config.configuration import Labels, describe_setting
+from scheduler_ui.schedulers.yarn.config.java import f32, parse_boolean, parse_float, split_list
+from scheduler_ui.schedulers.yarn.config.keys import (
+    FLEXIBLE,
+    MANAGED,
+    TEMPLATE_PREFIXES,
+    queue_names,
+    setting_for_label,
 )
-from scheduler_ui.schedulers.yarn.config.java import f32, items, parse_boolean, parse_float
-from scheduler_ui.schedulers.yarn.config.keys import FLEXIBLE, MANAGED, TEMPLATE_PREFIXES, labelled, queue_names
 from scheduler_ui.schedulers.yarn.config.settings import (
     AM_SHARE,
+    LEAF_SETTINGS,
     MANAGEMENT_POLICY,
-    ON_LEAF,
-    ON_PARENT,
+    PARENT_SETTINGS,
     USER_WEIGHT,
     one_of,
 )
-from scheduler_ui.schedulers.yarn.config.syntax import ABSOLUTE, Capacity, as_percentage, read_capacity
+from scheduler_ui.schedulers.yarn.config.syntax import ABSOLUTE, Capacity, as_percentage, parse_capacity
 from scheduler_ui.schedulers.yarn.engine.inheritance import (
     ANY_LABEL,
-    OVERRIDES,
+    apply_overrides,
     check_default_label,
-    check_node_sorting,
+    check_node_sorting_policy,
     check_user_weights,
 )
-from scheduler_ui.schedulers.yarn.engine.tree import Kind, Node, Part, Tree
+from scheduler_ui.schedulers.yarn.engine.tree import CSQueue, QueueKind, Quota, Tree
 
-ONLY_DEFAULT = {"": None}
-USER_LIMITS = ("user-limit-factor", "minimum-user-limit-percent")
+MAX_LABELS = 256
+MAX_USER_WEIGHTS = 1000
+DEFAULT_PARTITION_ONLY: Labels = {"": None}
+USER_LIMIT_SETTINGS = ("user-limit-factor", "minimum-user-limit-percent")
+
+parse_management_policy = one_of(MANAGEMENT_POLICY)
 
 
-def load(tree: Tree) -> Tree:
-    check_node_sorting(tree, "", tree.config.globals.get("multi-node-sorting.policy"))
-    for policy in () if tree.refreshing else items(tree.config.globals.get("multi-node-sorting.policy.names") or ""):
-        check_node_sorting(tree, "", policy, listed=True)
-    if load_queue(tree, None, "root", 0).kind == "leaf":
-        tree.config.refuse(
+def load_tree(tree: Tree) -> Tree:
+    """Fills an empty tree with the queues that its config lists, and returns it. Errors are recorded in the config."""
+    config = tree.config
+    check_node_sorting_policy(tree, "", config.globals.get("multi-node-sorting.policy"))
+    if not tree.is_refresh:
+        for policy in split_list(config.globals.get("multi-node-sorting.policy.names") or ""):
+            check_node_sorting_policy(tree, "", policy, is_in_names=True)
+    root = load_queue(tree, None, "root", depth=0)
+    if root.kind == "leaf":
+        config.refuse(
             "The config has no root.queues, so it is at most a fragment of one. List the top-level queues there.",
             "root",
             "queues",
         )
-    for queue, setting in sorted(tree.config.endless):
-        if not queue or queue in tree.nodes:
-            message = f"{subject(queue, setting)} needs too many substitutions. Look for variables that form a circle."
-            tree.config.refuse(message, queue, setting)
+    for path, setting in sorted(config.circular_settings):
+        if not path or path in tree.queues:
+            message = f"{describe_setting(path, setting)} needs too many substitutions."
+            config.refuse(f"{message} Look for variables that form a circle.", path, setting)
     tree.has_nodes = True
     return tree
 
 
-def load_queue(tree: Tree, parent: Node | None, name: str, depth: int) -> Node:
+def load_queue(tree: Tree, parent: CSQueue | None, name: str, depth: int) -> CSQueue:
+    """Adds a listed queue and all its descendants to the tree."""
     path = f"{parent.path}.{name}" if parent else name
     check_limit(depth, MAX_DEPTH, "levels")
     check_limit(len(path), MAX_LENGTH, "characters in a queue's path")
     texts = tree.config.sections.get(path, {})
-    names = queue_names(texts["queues"]) if "queues" in texts else []
-    check_limit(tree.count + 1 + len(names), MAX_QUEUES, "queues")
-    labels = tree.config.labels.get((path, None), ONLY_DEFAULT)
-    if not parent:
-        labels = ONLY_DEFAULT | {label: None for each in tree.config.labels.values() for label in each}
-        check_limit(len(labels) - 1, MAX_LABELS, "node labels")
-    node = make_node(tree, parent, name, kind_of(texts, names), texts, labels)
-    tree.register(node)
-    if node.kind == "leaf":
-        return node
-    if node.kind == "plan":
-        add_reservation_queue(tree, node)
-        return node
-    if node.values.get("reservable"):
+    child_names = queue_names(texts["queues"]) if "queues" in texts else []
+    check_limit(tree.queue_count + 1 + len(child_names), MAX_QUEUES, "queues")
+    labels = tree.config.labels.get((path, None), DEFAULT_PARTITION_ONLY) if parent else all_labels(tree)
+    queue = make_queue(tree, parent, name, queue_kind(texts, child_names), texts, labels)
+    tree.register(queue)
+    if queue.kind == "leaf":
+        return queue
+    if queue.kind == "plan":
+        add_default_reservation_queue(tree, queue)
+        return queue
+    if queue.values.get("reservable"):
         tree.config.refuse(f"{path} is a parent, and only a leaf can be reservable.", path, "reservable")
-    node.children = [load_queue(tree, node, child, depth + 1) for child in names]
-    if node.kind == "managed":
-        check_managed_parent(tree, node)
-    if names:
-        check_family(tree, node)
-    return node
+    queue.children = [load_queue(tree, queue, child_name, depth + 1) for child_name in child_names]
+    if queue.kind == "managed":
+        check_managed_parent(tree, queue)
+    if child_names:
+        check_children(tree, queue)
+    return queue
 
 
-def kind_of(texts: dict[str, str], children: list[str]) -> Kind:
-    if (text := texts.get(MANAGED + "enabled")) and parse_boolean(text):
+def all_labels(tree: Tree) -> Labels:
+    """Returns every label that any key names. Root has a quota on all of them."""
+    labels = dict(DEFAULT_PARTITION_ONLY)
+    for queue_labels in tree.config.labels.values():
+        labels.update(queue_labels)
+    check_limit(len(labels) - 1, MAX_LABELS, "node labels")
+    return labels
+
+
+def queue_kind(texts: dict[str, str], child_names: list[str]) -> QueueKind:
+    """Returns the kind of queue that the scheduler makes from these settings and children."""
+    if is_enabled(texts, MANAGED + "enabled"):
         return "managed"
-    if (text := texts.get(FLEXIBLE + "enabled")) and parse_boolean(text):
+    if is_enabled(texts, FLEXIBLE + "enabled"):
         return "flexible"
-    if children:
+    if child_names:
         return "parent"
-    return "plan" if "reservable" in texts and parse_boolean(texts["reservable"]) else "leaf"
+    return "plan" if is_enabled(texts, "reservable") else "leaf"
 
 
-def check_managed_parent(tree: Tree, node: Node) -> None:
-    config, prefix = tree.config, TEMPLATE_PREFIXES["legacy"]
+def is_enabled(texts: dict[str, str], setting: str) -> bool:
+    return setting in texts and bool(parse_boolean(texts[setting]))
+
+
+def check_managed_parent(tree: Tree, parent: CSQueue) -> None:
+    """Checks a managed parent's policy and leaf queue template, which the scheduler reads at load."""
+    config = tree.config
+    prefix = TEMPLATE_PREFIXES["legacy"]
     policy = MANAGED + "management-policy"
-    config.parsed(node.path, policy, node.texts.get(policy, MANAGEMENT_POLICY), one_of(MANAGEMENT_POLICY))
-    for label in config.labels.get((node.path, "legacy"), ONLY_DEFAULT):
-        setting, am_share = (prefix + labelled(label, name) for name in ("capacity", AM_SHARE))
-        capacity = capacity_of(tree, node, label, False, prefix)
-        capacity_of(tree, node, label, True, prefix)
-        config.parsed(node.path, am_share, node.texts.get(am_share, "0"), parse_float)
-        if any(capacity.amounts) and not node.is_absolute and node.readable:
-            message = f"The template of {node.path} is absolute, {capacity.text}, but the queue itself is not."
-            config.refuse(f"{message} Give the template a percentage.", node.path, setting)
-        if label and label not in (node.parts if node.labels == ANY_LABEL else node.labels):
-            message = f"The template of {node.path} uses the label {label}, which the queue itself lacks."
-            config.refuse(f"{message} Give it that label and a capacity on it.", node.path, setting)
+    config.parse_or_refuse(parent.path, policy, parent.texts.get(policy, MANAGEMENT_POLICY), parse_management_policy)
+    usable_labels = parent.quotas if parent.accessible_labels == ANY_LABEL else parent.accessible_labels
+    for label in config.labels.get((parent.path, "legacy"), DEFAULT_PARTITION_ONLY):
+        capacity = read_capacity(tree, parent, label, is_maximum=False, prefix=prefix)
+        read_capacity(tree, parent, label, is_maximum=True, prefix=prefix)
+        am_share = prefix + setting_for_label(label, AM_SHARE)
+        config.parse_or_refuse(parent.path, am_share, parent.texts.get(am_share, "0"), parse_float)
+        setting = prefix + setting_for_label(label, "capacity")
+        if any(capacity.amounts) and not parent.is_absolute and not parent.has_capacity_error:
+            message = f"The template of {parent.path} is absolute, {capacity.text}, but the queue itself is not."
+            config.refuse(f"{message} Give the template a percentage.", parent.path, setting)
+        if label and label not in usable_labels:
+            message = f"The template of {parent.path} uses the label {label}, which the queue itself lacks."
+            config.refuse(f"{message} Give it that label and a capacity on it.", parent.path, setting)
 
 
-def add_reservation_queue(tree: Tree, plan: Node) -> None:
-    """The hidden leaf that takes the applications with no reservation."""
-    name = f"{plan.name}-default"
-    texts = {setting: text for setting, text in plan.texts.items() if setting in USER_LIMITS}
-    leaf = make_node(tree, plan, name, "leaf", texts | {"capacity": "100", AM_SHARE: "1"}, ONLY_DEFAULT)
-    leaf.parts[""].am_share = 0
+def add_default_reservation_queue(tree: Tree, plan: CSQueue) -> None:
+    """Adds the hidden leaf that takes a reservable queue's applications when they have no reservation."""
+    texts = {setting: text for setting, text in plan.texts.items() if setting in USER_LIMIT_SETTINGS}
+    texts |= {"capacity": "100", AM_SHARE: "1"}
+    leaf = make_queue(tree, plan, f"{plan.name}-default", "leaf", texts, DEFAULT_PARTITION_ONLY)
+    leaf.quotas[""].am_share = 0
     plan.children = [leaf]
     tree.register(leaf)
-    for part in () if tree.config.legacy else plan.parts.values():  # A plan knows only percentages.
-        part.capacity, part.limit = (as_percentage(each, tree.cluster.names) for each in (part.capacity, part.limit))
-        plan.is_absolute, part.weight = False, part.weight if part.capacity.text.endswith("w") else -1
+    if tree.config.legacy:
+        return
+    # Outside legacy queue mode, the scheduler treats every capacity of a reservable queue as a percentage.
+    plan.is_absolute = False
+    for quota in plan.quotas.values():
+        quota.capacity = as_percentage(quota.capacity, tree.cluster.resource_types)
+        quota.max_capacity = as_percentage(quota.max_capacity, tree.cluster.resource_types)
+        if not quota.capacity.text.endswith("w"):
+            quota.weight = -1
 
 
-def make_node(
-    tree: Tree, parent: Node | None, name: str, kind: Kind, texts: dict[str, str], labels: dict[str, None]
-) -> Node:
+def make_queue(
+    tree: Tree, parent: CSQueue | None, name: str, kind: QueueKind, texts: dict[str, str], labels: Labels
+) -> CSQueue:
+    """Builds and checks one queue from its settings and what it inherits. Does not add it to the tree."""
     path = f"{parent.path}.{name}" if parent else name
-    rules = ON_LEAF if kind == "leaf" else ON_PARENT
-    values: dict[str, Any] = {}
-    weights = parent.user_weights if parent else {}
-    for setting, text in texts.items():
-        if rule := rules.get(setting):
-            values[setting] = text if rule.parse is str else tree.config.parsed(path, setting, text, rule.parse)
+    text_length = sum(map(len, texts)) + sum(map(len, texts.values()))
+    tree.budget.steps.spend(len(path) + len(texts) + text_length // 8 + 10 * len(labels))
+    queue = CSQueue(path, name, parent, kind, texts, tree.max_allocation, ANY_LABEL)
+    if parent:
+        queue.accessible_labels = parent.accessible_labels
+        queue.default_label = parent.default_label
+        queue.stopped = parent.stopped
+        queue.max_allocation = parent.max_allocation
+        queue.max_lifetime = parent.max_lifetime
+        queue.user_weights = parent.user_weights
+    parse_settings(tree, queue)
+    for label in labels:
+        queue.quotas[label] = make_quota(tree, queue, label)
+    capacity = queue.quotas[""].capacity
+    queue.is_absolute = capacity.is_absolute if tree.config.legacy else capacity.kinds == {ABSOLUTE}
+    apply_overrides(tree, queue)
+    if len(labels) > 1 and parent and tree.config.legacy:
+        check_same_kind_on_all_labels(tree, queue)
+    if kind == "leaf" and (queue.default_label or queue.user_weights):
+        check_default_label(tree, queue)
+        check_user_weights(tree, queue)
+    return queue
+
+
+def parse_settings(tree: Tree, queue: CSQueue) -> None:
+    """Fills a queue's `values` and `user_weights` from the text of its settings."""
+    specs = LEAF_SETTINGS if queue.kind == "leaf" else PARENT_SETTINGS
+    own_weights = {}
+    for setting, text in queue.texts.items():
+        spec = specs.get(setting)
+        if spec and spec.parse is str:
+            queue.values[setting] = text
+        elif spec:
+            queue.values[setting] = tree.config.parse_or_refuse(queue.path, setting, text, spec.parse)
         elif USER_WEIGHT.match(setting):
             user = setting.removeprefix("user-settings.").replace(".weight", "", 1)
-            weights = dict(weights) if parent and weights is parent.user_weights else weights
-            weights[user] = tree.config.parsed(path, setting, text, parse_float) or 0.0, path
-            check_limit(len(weights), MAX_INHERITED, "users with a weight")
-    node = Node(path, name, parent, kind, texts, values, {}, [], ANY_LABEL, tree.max_allocation, weights)
-    if parent:
-        node.labels, node.default_label, node.stopped = parent.labels, parent.default_label, parent.stopped
-        node.max_allocation, node.max_lifetime = parent.max_allocation, parent.max_lifetime
-    for label in labels:
-        node.parts[label] = make_part(tree, node, label)
-    capacity = node.parts[""].capacity
-    node.is_absolute = capacity.is_absolute if tree.config.legacy else capacity.kinds == {ABSOLUTE}
-    if not OVERRIDES.keys().isdisjoint(values):
-        for override in dict.fromkeys(OVERRIDES[setting] for setting in values if setting in OVERRIDES):
-            override(tree, node)
-    if len(labels) > 1 and parent and tree.config.legacy:
-        check_labels_alike(tree, node)
-    if kind == "leaf" and (node.default_label or weights):
-        check_default_label(tree, node)
-        check_user_weights(tree, node)
-    return node
+            weight = tree.config.parse_or_refuse(queue.path, setting, text, parse_float) or 0.0
+            own_weights[user] = (weight, queue.path)
+    if own_weights:
+        tree.budget.settings.spend(len(queue.user_weights))
+        queue.user_weights = queue.user_weights | own_weights
+        check_limit(len(queue.user_weights), MAX_USER_WEIGHTS, "users with a weight")
 
 
-def capacity_of(tree: Tree, node: Node, label: str, is_maximum: bool, prefix: str = "") -> Capacity:
-    setting = prefix + labelled(label, "maximum-capacity" if is_maximum else "capacity")
-    text, on_root = node.texts.get(setting, ""), not (node.parent or prefix)
+def read_capacity(tree: Tree, queue: CSQueue, label: str, is_maximum: bool, prefix: str = "") -> Capacity:
+    """Returns a queue's capacity or maximum on a label, or with `prefix` its template's.
+
+    If the text cannot be parsed, records an error and treats the setting as unset.
+    """
+    setting = prefix + setting_for_label(label, "maximum-capacity" if is_maximum else "capacity")
+    text = queue.texts.get(setting, "")
+    is_root = not (queue.parent or prefix)
+    resource_types = tree.cluster.resource_types
     try:
-        return read_capacity(text, tree.cluster.names, is_maximum, bool(label), on_root)
+        capacity = parse_capacity(text, resource_types, is_maximum, bool(label), is_root)
     except ValueError as advice:
-        tree.config.unreadable(node.path, setting, text, advice)
-        node.readable = False
-        return tree.unset[is_maximum]
+        tree.config.refuse_value(queue.path, setting, text, advice)
+        queue.has_capacity_error = True
+        return tree.unset_maximum if is_maximum else tree.unset_capacity
+    if len(capacity.vector) > len(resource_types):  # A vector also keeps the types that the cluster lacks.
+        tree.budget.amounts.spend(len(capacity.vector) - len(resource_types))
+    return capacity
 
 
-def make_part(tree: Tree, node: Node, label: str) -> Part:
-    capacity, limit = capacity_of(tree, node, label, False), capacity_of(tree, node, label, True)
-    nothing = tree.cluster.nothing
-    part = Part(
-        capacity, limit, capacity.fraction, limit.fraction, capacity.weight, capacity.amounts, limit.amounts,
-        nothing, nothing, am_share=tree.setting(node, AM_SHARE),
-    )  # fmt: skip
-    if label and (text := node.texts.get(labelled(label, AM_SHARE))):
-        part.am_share = tree.config.parsed(node.path, labelled(label, AM_SHARE), text, parse_float) or 0.0
-    above = node.parent.parts.get(label, tree.absent) if node.parent else None
-    if part.max_fraction > 0:  # This stands wherever a later calculation comes to 0.
-        part.absolute_max = f32(part.max_fraction * above.absolute_max) if above else part.max_fraction
-    if capacity.is_absolute or limit.is_absolute:
-        check_amounts(tree, node, label, part, above or tree.absent)
-    return part
+def make_quota(tree: Tree, queue: CSQueue, label: str) -> Quota:
+    """Builds a queue's quota on one label from its settings. Its effective amounts are calculated later."""
+    capacity = read_capacity(tree, queue, label, False)
+    maximum = read_capacity(tree, queue, label, True)
+    quota = Quota(
+        capacity,
+        maximum,
+        fraction=capacity.fraction,
+        max_fraction=maximum.fraction,
+        weight=capacity.weight,
+        configured_min=capacity.amounts,
+        configured_max=maximum.amounts,
+        effective_min=tree.cluster.zero,
+        effective_max=tree.cluster.zero,
+        am_share=tree.own_or_global(queue, AM_SHARE),
+    )
+    if label:
+        setting = setting_for_label(label, AM_SHARE)
+        if text := queue.texts.get(setting):
+            quota.am_share = tree.config.parse_or_refuse(queue.path, setting, text, parse_float) or 0.0
+    parent_quota = tree.quota(queue.parent, label) if queue.parent else tree.missing_quota
+    if quota.max_fraction > 0:  # The scheduler keeps this figure wherever a later calculation comes to 0.
+        parent_maximum = parent_quota.absolute_max_capacity if queue.parent else 1
+        quota.absolute_max_capacity = f32(quota.max_fraction * parent_maximum)
+    if capacity.is_absolute or maximum.is_absolute:
+        check_absolute_amounts(tree, queue, label, quota, parent_quota)
+    return quota
 
 
-def check_amounts(tree: Tree, node: Node, label: str, part: Part, above: Part) -> None:
+def check_absolute_amounts(tree: Tree, queue: CSQueue, label: str, quota: Quota, parent_quota: Quota) -> None:
+    """Checks that a queue's guarantee is within its maximum, and its maximum within its parent's.
+
+    A queue that has an absolute guarantee but no absolute maximum is given its parent's.
+    """
     cluster = tree.cluster
-    reference = cluster.whole if tree.has_nodes else cluster.nothing
-    if any(above.asked_max) and cluster.exceeds(part.asked_max, above.asked_max, reference):
+    reference = cluster.total if tree.has_nodes else cluster.zero
+    parent_maximum = parent_quota.configured_max
+    if any(parent_maximum) and cluster.exceeds(quota.configured_max, parent_maximum, reference):
         tree.config.refuse(
-            f"The maximum of {node.path}, {part.limit.text}, is above its parent's, "
-            f"{above.limit.text or cluster.show(above.asked_max)}. Lower it, or raise the parent's.",
-            node.path,
-            labelled(label, "maximum-capacity"),
+            f"The maximum of {queue.path}, {quota.max_capacity.text}, is above its parent's, "
+            f"{parent_quota.max_capacity.text or cluster.format(parent_maximum)}. Lower it, or raise the parent's.",
+            queue.path,
+            setting_for_label(label, "maximum-capacity"),
         )
-    if any(part.asked) and not any(part.asked_max):
-        part.asked_max = above.asked_max
-    if any(part.asked_max) and cluster.exceeds(part.asked, part.asked_max, reference):
-        node.readable = False
-        maximum = part.limit.text if any(part.limit.amounts) else f"{cluster.show(part.asked_max)} from its parent"
+    if any(quota.configured_min) and not any(quota.configured_max):
+        quota.configured_max = parent_maximum
+    if any(quota.configured_max) and cluster.exceeds(quota.configured_min, quota.configured_max, reference):
+        queue.has_capacity_error = True
+        has_own_maximum = any(quota.max_capacity.amounts)
+        maximum = quota.max_capacity.text if has_own_maximum else f"{cluster.format(parent_maximum)} from its parent"
         tree.config.refuse(
-            f"{node.path} is guaranteed {part.capacity.text}, above its maximum of {maximum}. "
+            f"{queue.path} is guaranteed {quota.capacity.text}, above its maximum of {maximum}. "
             "Lower the capacity, or raise the maximum.",
-            node.path,
-            labelled(label, "capacity"),
+            queue.path,
+            setting_for_label(label, "capacity"),
         )
 
 
-def check_labels_alike(tree: Tree, node: Node) -> None:
-    for label, part in node.parts.items():
-        if node.readable and part.capacity.is_absolute != node.is_absolute:
-            node.readable = False
+def check_same_kind_on_all_labels(tree: Tree, queue: CSQueue) -> None:
+    """Checks that a queue uses absolute amounts on all its labels or on none, as legacy queue mode requires."""
+    for label, quota in queue.quotas.items():
+        if not queue.has_capacity_error and quota.capacity.is_absolute != queue.is_absolute:
+            queue.has_capacity_error = True
+            default_text = queue.quotas[""].capacity.text or "0"
+            label_text = quota.capacity.text or "0"
             tree.config.refuse(
-                f"{node.path} has the capacity {node.parts[''].capacity.text or 0}, but {part.capacity.text or 0} on "
-                f"label {label}. In legacy queue mode, use absolute amounts on all of its labels or on none.",
-                node.path,
-                labelled(label, "capacity"),
+                f"{queue.path} has the capacity {default_text}, but {label_text} on label {label}. "
+                "In legacy queue mode, use absolute amounts on all of its labels or on none.",
+                queue.path,
+                setting_for_label(label, "capacity"),
             )
+
+
+kind_of = queue_kind  # Former name.

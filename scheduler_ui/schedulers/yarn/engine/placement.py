@@ -1,35 +1,46 @@
-"""Where a submitted application lands, or what turns it away."""
+"""Decides which queue takes a submitted application, or why it is rejected."""
 
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
 
 from scheduler_ui.schedulers.model import Submission
 from scheduler_ui.schedulers.yarn.config.acls import RIGHTS, Acl
 from scheduler_ui.schedulers.yarn.config.java import INT_MAX, parse_int, split
-from scheduler_ui.schedulers.yarn.config.placement_rules import VARIABLES, Mapping, usable_target
+from scheduler_ui.schedulers.yarn.config.placement_rules import VARIABLES, MappingRule, resolve_target
 from scheduler_ui.schedulers.yarn.engine.application_limits import application_limits
-from scheduler_ui.schedulers.yarn.engine.auto_creation import Creator, Rejected, draft_child
-from scheduler_ui.schedulers.yarn.engine.sizing import size_lineage
-from scheduler_ui.schedulers.yarn.engine.tree import Node, Tree
+from scheduler_ui.schedulers.yarn.engine.auto_creation import QueueCreator, Rejected, preview_child
+from scheduler_ui.schedulers.yarn.engine.cluster_resources import any_above
+from scheduler_ui.schedulers.yarn.engine.sizing import size_queue
+from scheduler_ui.schedulers.yarn.engine.tree import CSQueue, Tree
 
-MASTER = (1024, 1)  # The memory and vcores that a submission is taken to ask for.
+AM_CONTAINER = (1024, 1)  # The memory and vcores that we assume each application master asks for.
+MAX_EXPANDED_LENGTH = 4096  # Rules that set %default in terms of itself could double it again and again.
+OPEN_ACL = Acl(anyone=True)
+CLOSED_ACL = Acl()
 
 
-def acls_of(node: Node) -> dict[str, Acl]:
-    """By setting. Root is open unless it says otherwise, and every other queue closed."""
-    return {setting: node.values.get(setting) or Acl(anyone=not node.parent) for setting in RIGHTS}
+def acls_of(queue: CSQueue) -> dict[str, Acl]:
+    """Returns a queue's own ACLs by setting. One that is not set admits everyone on root, and nobody elsewhere."""
+    default = CLOSED_ACL if queue.parent else OPEN_ACL
+    return {setting: queue.values.get(setting) or default for setting in RIGHTS}
 
 
-class Variables:
-    """The values of `%user` and the like, for one submission."""
+class VariableContext:
+    """The values of `%user` and the other mapping rule variables, for one submission."""
 
-    def __init__(self, tree: Tree, submission: Submission, asked: str) -> None:
-        self.tree, self.submission = tree, submission
+    def __init__(self, tree: Tree, submission: Submission, requested: str) -> None:
+        self.tree = tree
+        self.names_by_rule_type = {
+            "user": {submission.user},
+            "group": set(submission.groups),
+            "application": {submission.name},
+        }
         groups = [group.replace(".", "_dot_") for group in dict.fromkeys(submission.groups)]
         self.secondary_groups = groups[1:]
         self.values = {
             "%user": submission.user.replace(".", "_dot_"),
-            "%specified": "" if asked == "default" else asked,
+            "%specified": "" if requested == "default" else requested,
             "%application": submission.name,
             "%default": "root.default",
         }
@@ -38,147 +49,193 @@ class Variables:
         if len(groups) == 1:
             self.values["%secondary_group"] = ""
 
-    def in_text(self, text: str) -> str:
-        for name in VARIABLES if "%" in text else ():
-            text = text.replace(name, self.values.get(name, name))[:4096]  # Rules could double it again and again.
+    def expand_text(self, text: str) -> str:
+        """Replaces the variables anywhere in a text."""
+        if "%" not in text:
+            return text
+        for name in VARIABLES:
+            text = text.replace(name, self.values.get(name, name))
+            self.tree.budget.steps.spend(1 + len(text) // 100)
+            text = text[:MAX_EXPANDED_LENGTH]
         return text
 
-    def in_path(self, path: str) -> str:
+    def expand_path(self, path: str) -> str:
+        """Replaces each name in a path that is a variable as a whole."""
         names: list[str] = []
         for name in split(path, "."):
             if name == "%secondary_group" and self.secondary_groups:
-                existing = (group for group in self.secondary_groups if self.tree.find(".".join([*names, group])))
-                names.append(next(existing, ""))
+                names.append(self.find_secondary_group(names))
             else:
                 names.append(self.values.get(name, name))
-        return ".".join(names)
+        expanded = ".".join(names)
+        self.tree.budget.steps.spend(5 + len(names) + len(expanded) // 10)
+        return expanded
 
-    def match(self, mapping: Mapping) -> bool:
-        submission = self.submission
-        names = {"user": [submission.user], "group": submission.groups, "application": [submission.name]}
-        return mapping.subject == "anyone" or self.in_text(mapping.matches) in names[mapping.subject]
+    def find_secondary_group(self, parent_names: list[str]) -> str:
+        """Returns the first secondary group that has a queue of its name under this parent, or "" if none has."""
+        prefix = "".join(f"{name}." for name in parent_names)
+        self.tree.budget.steps.spend(len(parent_names) + len(self.secondary_groups) * (1 + len(prefix) // 500))
+        return next((group for group in self.secondary_groups if self.tree.find(prefix + group)), "")
+
+    def matches(self, rule: MappingRule) -> bool:
+        return rule.type == "anyone" or self.expand_text(rule.matches) in self.names_by_rule_type[rule.type]
 
 
-class Admissions:
-    """Takes submissions in turn. Each accepted application stays in its queue."""
+class PlacementManager:
+    """Places submissions one after another. Each accepted application stays in its queue, and counts against limits."""
 
-    def __init__(self, tree: Tree, mappings: list[Mapping]) -> None:
-        self.tree, self.mappings = tree, mappings
-        self.creator = Creator(tree)
-        self.accepted: Counter[str] = Counter()  # By leaf.
-        self.runnable: Counter[tuple[str, str]] = Counter()  # By queue and user, either of which may be "".
-        self.total = 0
+    def __init__(self, tree: Tree, rules: list[MappingRule]) -> None:
+        self.tree = tree
+        self.rules = rules
+        self.creator = QueueCreator(tree)
+        self.accepted_count = 0
+        self.accepted_by_leaf: Counter[str] = Counter()
+        self.runnable: Counter[tuple[str, str]] = Counter()  # By queue and user. "" stands for all of either.
 
     def submit(self, submission: Submission) -> tuple[str | None, str]:
-        """The leaf, if any, and the reason."""
-        asked = "default" if submission.queue is None else submission.queue
+        """Returns the path of the leaf that takes an application, or None if it is rejected, and the reason."""
+        requested = "default" if submission.queue is None else submission.queue
+        if not requested:
+            return None, "It names an empty queue."
         try:
-            if not asked:
-                raise Rejected("It names an empty queue.")
-            mapped, reason = self.apply_mappings(submission, asked)
-            self.check_request(submission, mapped or asked)
-            leaf = self.leaf_for(mapped or asked, bool(mapped))
-            self.admit(leaf, submission.user)
+            mapped, reason = self.apply_mapping_rules(submission, requested)
+            self.check_request(submission, mapped or requested)
+            leaf = self.find_or_create_leaf(mapped or requested, is_mapped=bool(mapped))
+            self.accept(leaf, submission.user)
         except Rejected as rejection:
             return None, str(rejection)
         return leaf.path, reason
 
-    def apply_mappings(self, submission: Submission, asked: str) -> tuple[str | None, str]:
-        if asked != "default" and not self.tree.config.globals["queue-mappings-override.enable"]:
-            return None, f"It asked for {asked}."
-        variables = Variables(self.tree, submission, asked)
-        for mapping in filter(variables.match, self.mappings):
-            if mapping.policy == "reject":
-                raise Rejected(f"Rejected by {mapping.name}.")
-            if mapping.policy == "setDefaultQueue":
-                variables.values["%default"] = variables.in_text(mapping.target)
+    def apply_mapping_rules(self, submission: Submission, requested: str) -> tuple[str | None, str]:
+        """Returns the path that the mapping rules choose, or None if they choose none, and the reason."""
+        if requested != "default" and not self.tree.config.globals["queue-mappings-override.enable"]:
+            return None, f"It asked for {requested}."
+        self.tree.budget.steps.spend(len(self.rules) // 4)
+        variables = VariableContext(self.tree, submission, requested)
+        for rule in filter(variables.matches, self.rules):
+            if rule.policy == "reject":
+                raise Rejected(f"Rejected by {rule.description}.")
+            if rule.policy == "setDefaultQueue":
+                variables.values["%default"] = variables.expand_text(rule.target)
                 continue
             try:
-                path = usable_target(self.tree, variables.in_path(mapping.target), mapping.create)
-                return path, f"Placed by {mapping.name}."
+                path = resolve_target(self.tree, variables.expand_path(rule.target), rule.create)
+                return path, f"Placed by {rule.description}."
             except Rejected as problem:
-                if mapping.fallback != "skip":
-                    return self.fall_back(mapping, variables.values["%default"], problem)
-        return None, f"No mapping rule placed it, so it goes to {asked}."
+                if rule.fallback != "skip":
+                    return self.apply_fallback(rule, variables.values["%default"], problem)
+        return None, f"No mapping rule placed it, so it goes to {requested}."
 
-    def fall_back(self, mapping: Mapping, default: str, problem: Rejected) -> tuple[str, str]:
-        if mapping.fallback == "placeDefault":
+    def apply_fallback(self, rule: MappingRule, default_queue: str, problem: Rejected) -> tuple[str, str]:
+        """Returns the default queue and the reason, after a rule's target failed. Raises Rejected if there is none."""
+        if rule.fallback == "placeDefault":
             with suppress(Rejected):
-                return usable_target(self.tree, default, False), f"Sent to the default by {mapping.name}. {problem}"
-        raise Rejected(f"Rejected by {mapping.name}. {problem}")
+                path = resolve_target(self.tree, default_queue, create=False)
+                return path, f"Sent to the default by {rule.description}. {problem}"
+        raise Rejected(f"Rejected by {rule.description}. {problem}")
 
     def check_request(self, submission: Submission, name: str) -> None:
-        tree, queue = self.tree, self.tree.find(name)
-        largest = queue.max_allocation if queue and queue.kind == "leaf" else tree.max_allocation
-        if any(map(int.__gt__, MASTER, largest)):
-            raise Rejected(f"The largest container in {name} is too small for a master of {tree.cluster.show(MASTER)}.")
-        if queue and queue.default_label and queue.default_label not in tree.cluster.partitions:
+        """Raises Rejected if the queue cannot run the application's master, or if its ACLs keep the user out."""
+        cluster = self.tree.cluster
+        queue = self.tree.find(name)
+        max_allocation = queue.max_allocation if queue and queue.kind == "leaf" else self.tree.max_allocation
+        if any_above(AM_CONTAINER, max_allocation):
+            master = cluster.format(AM_CONTAINER)
+            raise Rejected(f"The largest container in {name} is too small for a master of {master}.")
+        if queue and queue.default_label and queue.default_label not in cluster.partitions:
             raise Rejected(f"{queue.path} runs on the label {queue.default_label}, which the cluster lacks.")
-        if tree.cluster.enforces_acls:
-            if queue and not self.allows_priority(queue, submission):
-                raise Rejected(f"acl_application_max_priority of {queue.path} does not admit {submission.user}.")
-            acls = [acl for each in self.guardians(name, queue) for acl in acls_of(each).values()]
-            if acls and not any(acl.admits(submission.user, submission.groups) for acl in acls):
-                raise Rejected(f"No ACL of {name} or its ancestors admits {submission.user}.")
+        if not cluster.enforces_acls:
+            return
+        if queue and not self.allows_priority(queue, submission):
+            raise Rejected(f"acl_application_max_priority of {queue.path} does not admit {submission.user}.")
+        acls: list[Acl] = []
+        for acl_queue in self.queues_whose_acls_apply(name, queue):
+            acls += acls_of(acl_queue).values()
+        if acls and not any(self.admits(acl, submission) for acl in acls):
+            raise Rejected(f"No ACL of {name} or its ancestors admits {submission.user}.")
 
-    def allows_priority(self, queue: Node, submission: Submission) -> bool:
-        grants = queue.values.get("acl_application_max_priority") or []
-        own = [grant for grant in grants if grant.acl.admits(submission.user, submission.groups)]
-        return not grants or any(min(own[-1].default, self.tree.cluster.max_priority) <= each.maximum for each in own)
+    def admits(self, acl: Acl, submission: Submission) -> bool:
+        self.tree.budget.steps.spend(2 + (len(acl.users) + len(acl.groups) + len(submission.groups)) // 20)
+        return acl.admits(submission.user, submission.groups)
 
-    def guardians(self, name: str, queue: Node | None) -> list[Node]:
-        """The queues whose ACLs count, with drafts of those that would be created."""
+    def allows_priority(self, queue: CSQueue, submission: Submission) -> bool:
+        """Returns whether a queue's priority ACL, if it has one, lets the user submit at their default priority."""
+        entries = queue.values.get("acl_application_max_priority")
+        if not entries:
+            return True
+        matching = [entry for entry in entries if self.admits(entry.acl, submission)]
+        if not matching:
+            return False
+        priority = min(matching[-1].default_priority, self.tree.cluster.max_priority)
+        return any(priority <= entry.max_priority for entry in matching)
+
+    def queues_whose_acls_apply(self, name: str, queue: CSQueue | None) -> list[CSQueue]:
+        """Returns a queue and its ancestors. For a queue that does not exist yet, it includes previews."""
         if queue:
-            return list(queue.lineage())
-        parent, missing = self.creator.nearest(name)
-        inherited = list(parent.lineage()) if name.startswith("root.") else []
-        if parent.kind == "managed" and not inherited:
+            return list(queue.self_and_ancestors())
+        parent, missing = self.creator.find_creating_parent(name)
+        is_full_path = name.startswith("root.")
+        if parent.kind == "managed" and not is_full_path:
             return []
-        drafts = [parent]
-        for index, each in enumerate(missing, 1):
-            drafts.append(draft_child(self.tree, drafts[-1], each, "leaf" if index == len(missing) else "flexible"))
-        return inherited + drafts[1:]
+        queues = list(parent.self_and_ancestors()) if is_full_path else []
+        for missing_name in missing[:-1]:
+            parent = preview_child(self.tree, parent, missing_name, "flexible")
+            queues.append(parent)
+        queues.append(preview_child(self.tree, parent, missing[-1], "leaf"))
+        return queues
 
-    def leaf_for(self, name: str, is_mapped: bool) -> Node:
+    def find_or_create_leaf(self, name: str, is_mapped: bool) -> CSQueue:
+        """Returns the leaf with this path or short name, creating it if need be. Raises Rejected."""
         tree = self.tree
-        if self.total >= tree.config.globals["maximum-applications"]:
-            raise Rejected(f"The cluster already has its {self.total:,} applications (maximum-applications).")
+        if self.accepted_count >= tree.config.globals["maximum-applications"]:
+            raise Rejected(f"The cluster already has its {self.accepted_count:,} applications (maximum-applications).")
         if tree.is_ambiguous(name):
             raise Rejected(f"Several queues are named {name}. Give the full path.")
-        if (plan := tree.find(name)) and plan.kind == "plan":
+        named_queue = tree.find(name)
+        if named_queue and named_queue.kind == "plan":
             name += "-default"
-        queue = tree.find(name) or self.creator.create(name)
+        queue = tree.find(name) or self.creator.create_leaf(name)
         if not tree.find(name):
-            self.creator.create(name)  # The scheduler tries again, and leaves a twin behind.
+            self.creator.create_leaf(name)  # The scheduler tries again, and so creates the queue twice.
             raise Rejected(f"{queue.path} is created, but then not found as {name}. Give the full path.")
         if queue.kind != "leaf":
             raise Rejected(f"{queue.path} is a parent, and only leaves take applications.")
-        if queue.creation == "dynamicLegacy" and not is_mapped:
+        if queue.creation_method == "dynamicLegacy" and not is_mapped:
             raise Rejected(
                 f"{queue.path} is under a managed parent, so only a mapping rule can send applications there."
             )
         return queue
 
-    def admit(self, leaf: Node, user: str) -> None:
-        if stopped := [queue.path for queue in leaf.lineage() if queue.stopped]:
+    def accept(self, leaf: CSQueue, user: str) -> None:
+        """Counts an application in a leaf. Raises Rejected if the leaf is stopped or full."""
+        queues = list(leaf.self_and_ancestors())
+        self.tree.budget.steps.spend(2 * len(queues) + len(leaf.quotas))
+        if stopped := [queue.path for queue in queues if queue.stopped]:
             raise Rejected(f"{stopped[-1]} is stopped.")
-        if leaf.creation != "dynamicLegacy":
-            size_lineage(self.tree, leaf)
-            most, most_per_user = application_limits(self.tree, leaf)
-            if self.accepted[leaf.path] >= most:
-                raise Rejected(f"{leaf.path} is at its limit of {most:,} applications.")
-            if self.runnable[leaf.path, user] >= most_per_user:
-                raise Rejected(f"{user} is at the limit of {most_per_user:,} applications a user in {leaf.path}.")
-        self.total += 1
-        self.accepted[leaf.path] += 1
-        # One that max-parallel-apps holds back does not count against its user.
-        limits = {(queue.path, ""): self.tree.setting(queue, "max-parallel-apps") for queue in leaf.lineage()}
-        limits["", user] = self.parallel_limit(user)
+        if leaf.creation_method != "dynamicLegacy":
+            size_queue(self.tree, leaf)
+            limit, limit_per_user = application_limits(self.tree, leaf)
+            if self.accepted_by_leaf[leaf.path] >= limit:
+                raise Rejected(f"{leaf.path} is at its limit of {limit:,} applications.")
+            if self.runnable[leaf.path, user] >= limit_per_user:
+                raise Rejected(f"{user} is at the limit of {limit_per_user:,} applications a user in {leaf.path}.")
+        self.accepted_count += 1
+        self.accepted_by_leaf[leaf.path] += 1
+        self.count_if_runnable(queues, user)
+
+    def count_if_runnable(self, leaf_and_ancestors: Sequence[CSQueue], user: str) -> None:
+        """Counts an application as runnable, unless `max-parallel-apps` holds it back."""
+        limits = {(queue.path, ""): self.tree.own_or_global(queue, "max-parallel-apps") for queue in leaf_and_ancestors}
+        limits["", user] = self.max_parallel_apps(user)
         if all(self.runnable[key] < limit for key, limit in limits.items()):
+            leaf = leaf_and_ancestors[0]
             self.runnable.update([*limits, (leaf.path, user)])
 
-    def parallel_limit(self, user: str) -> int:
-        written = self.tree.config.sections[""]
-        with suppress(ValueError):
-            return parse_int(written.get(f"user.{user}.max-parallel-apps") or written.get("user.max-parallel-apps", ""))
-        return INT_MAX
+    def max_parallel_apps(self, user: str) -> int:
+        texts = self.tree.config.sections[""]
+        text = texts.get(f"user.{user}.max-parallel-apps") or texts.get("user.max-parallel-apps", "")
+        self.tree.budget.steps.spend(len(text) // 100)
+        try:
+            return parse_int(text)
+        except ValueError:
+            return INT_MAX

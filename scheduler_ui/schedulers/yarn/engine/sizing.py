@@ -1,152 +1,223 @@
-"""Each queue's guarantee and maximum, from root down, and the arithmetic behind them in words."""
+"""Calculates each queue's guarantee and maximum, from root down, and puts the arithmetic into words."""
 
-from scheduler_ui.schedulers.yarn.checks.parent_and_children import asked_by_children
-from scheduler_ui.schedulers.yarn.config.java import f32, finite, trunc
+from scheduler_ui.schedulers.yarn.checks.parent_and_children import sum_configured_amounts
+from scheduler_ui.schedulers.yarn.config.java import f32, finite_or_zero, truncate
 from scheduler_ui.schedulers.yarn.config.syntax import ABSOLUTE, Amounts
-from scheduler_ui.schedulers.yarn.engine.tree import Node, Part, Tree
+from scheduler_ui.schedulers.yarn.engine.tree import CSQueue, Quota, Tree
 from scheduler_ui.schedulers.yarn.engine.vector_sizing import divide_by_vectors
 
-EXACT_SIBLINGS = 100
-GROWTH_STEP = 1.05
+# Between auto-creations, a parent with more children than this is sized again only when they grow by this factor.
+MAX_ALWAYS_RESIZED = 100
+RESIZE_GROWTH = 1.05
+
+Siblings = list[tuple[CSQueue, Quota]]  # A parent's children that have a quota on one label, each with that quota.
 
 
-def size_all(tree: Tree, node: Node | None = None) -> None:
-    node = node or size_root(tree)
-    if node.sized_children != len(node.children):
-        size_children(tree, node)
-    for child in node.children:
+def size_tree(tree: Tree) -> None:
+    """Brings the size of every queue up to date."""
+    size_root(tree)
+    size_descendants(tree, tree.root)
+
+
+def size_descendants(tree: Tree, parent: CSQueue) -> None:
+    if parent.sized_child_count != len(parent.children):
+        size_children(tree, parent)
+    for child in parent.children:
         if child.children:
-            size_all(tree, child)
+            size_descendants(tree, child)
 
 
-def size_lineage(tree: Tree, node: Node) -> None:
-    """Brings one queue up to date between auto-creations.
+def size_queue(tree: Tree, queue: CSQueue) -> None:
+    """Brings the size of one queue and its ancestors up to date, between auto-creations.
 
-    Each new queue changes all its siblings. To stay linear, a large family is recalculated only as it grows by a
-    twentieth, and until then a new member borrows the figures of an elder with the same settings.
+    Each new queue changes all its siblings, which would take quadratic time. So a parent with many children is sized
+    again only as they grow by 5%, and until then a new child copies the size of a sibling with the same settings.
     """
-    if not (parent := node.parent):
+    parent = queue.parent
+    if not parent:
         size_root(tree)
         return
-    size_lineage(tree, parent)
-    sized, count = parent.sized_children, len(parent.children)
-    if sized == count:
+    size_queue(tree, parent)
+    child_count = len(parent.children)
+    if parent.sized_child_count == child_count:
         return
-    if EXACT_SIBLINGS < count < sized * GROWTH_STEP:
-        if node is not parent.children[-1]:
-            return
-        elders = reversed(parent.children[sized - EXACT_SIBLINGS // 2 : sized])
-        if elder := next((each for each in elders if each.texts == node.texts), None):
-            for label in node.parts.keys() & elder.parts.keys():
-                part, model = node.parts[label], elder.parts[label]
-                part.guaranteed, part.maximum, part.absolute = model.guaranteed, model.maximum, model.absolute
-            return
+    is_nearly_current = MAX_ALWAYS_RESIZED < child_count < parent.sized_child_count * RESIZE_GROWTH
+    if is_nearly_current and (queue is not parent.children[-1] or copy_size_of_sibling(tree, parent, queue)):
+        return
     size_children(tree, parent)
 
 
-def size_root(tree: Tree) -> Node:
-    for label, part in tree.root.parts.items():
-        if part.configured:
-            part.guaranteed = part.maximum = tree.cluster.total(label)
-            part.absolute = 1.0
-            part.why_guaranteed = part.why_maximum = "Root holds the whole partition."
-    return tree.root
+def copy_size_of_sibling(tree: Tree, parent: CSQueue, queue: CSQueue) -> bool:
+    """Gives a queue the size of a recently sized sibling with the same settings. Returns whether there was one."""
+    tree.budget.steps.spend(len(queue.texts) + len(queue.quotas))
+    recent = parent.children[parent.sized_child_count - MAX_ALWAYS_RESIZED // 2 : parent.sized_child_count]
+    sibling = next((child for child in reversed(recent) if child.texts == queue.texts), None)
+    if not sibling:
+        return False
+    for label in queue.quotas.keys() & sibling.quotas.keys():
+        quota = queue.quotas[label]
+        quota.effective_min = sibling.quotas[label].effective_min
+        quota.effective_max = sibling.quotas[label].effective_max
+        quota.absolute_capacity = sibling.quotas[label].absolute_capacity
+    return True
 
 
-def size_children(tree: Tree, parent: Node) -> None:
-    families: dict[str, list[tuple[Node, Part]]] = {label: [] for label in parent.parts}
+def size_root(tree: Tree) -> None:
+    tree.budget.steps.spend(len(tree.root.quotas))
+    for label, quota in tree.root.quotas.items():
+        if quota.is_configured:
+            quota.effective_min = quota.effective_max = tree.cluster.partition_size(label)
+            quota.absolute_capacity = 1.0
+            quota.min_explanation = quota.max_explanation = "Root holds the whole partition."
+
+
+def size_children(tree: Tree, parent: CSQueue) -> None:
+    """Sizes a parent's children on every label, and marks their own children as needing it too."""
+    siblings_by_label: dict[str, Siblings] = {label: [] for label in parent.quotas}
     for child in parent.children:
-        child.sized_children = -1
-        for label, part in child.parts.items():
-            families.setdefault(label, []).append((child, part))
-    for label, family in families.items():
-        (size_legacy if tree.config.legacy else size_by_vectors)(tree, parent, label, family)
-    parent.sized_children = len(parent.children)
+        child.sized_child_count = -1
+        for label, quota in child.quotas.items():
+            siblings_by_label.setdefault(label, []).append((child, quota))
+    for label, siblings in siblings_by_label.items():
+        size_siblings(tree, parent, label, siblings)
+    parent.sized_child_count = len(parent.children)
 
 
-def size_by_vectors(tree: Tree, parent: Node, label: str, family: list[tuple[Node, Part]]) -> None:
-    cluster, above = tree.cluster, parent.parts.get(label, tree.absent)
-    parts, total = [part for _, part in family if part.configured], cluster.total(label)
-    if above.configured:
-        divide_by_vectors(tree, parent, label, [part for part in parts if part.capacity.vector])
-    if parent.kind == "managed":  # Its entitled leaves share one record of their guarantee, and the last writes it.
-        entitled = [part for child, part in family if child.is_absolute and child.sources and any(part.asked)]
-        for part in entitled:
-            part.guaranteed = entitled[-1].guaranteed
-    for part in parts:
+def size_siblings(tree: Tree, parent: CSQueue, label: str, siblings: Siblings) -> None:
+    """Sizes a parent's children on one label, in the order given."""
+    steps_per_amount = 8 if tree.explain else 3
+    tree.budget.steps.spend(steps_per_amount * (len(siblings) + 1) * len(tree.cluster.resource_types))
+    if tree.config.legacy:
+        size_in_legacy_mode(tree, parent, label, siblings)
+    else:
+        size_by_vectors(tree, parent, label, siblings)
+
+
+def size_by_vectors(tree: Tree, parent: CSQueue, label: str, siblings: Siblings) -> None:
+    """Sizes siblings outside legacy queue mode, where the amounts come first and the fractions follow from them."""
+    cluster = tree.cluster
+    parent_quota = tree.quota(parent, label)
+    partition_size = cluster.partition_size(label)
+    quotas = [quota for _, quota in siblings if quota.is_configured]
+    if parent_quota.is_configured:
+        divide_by_vectors(tree, parent, label, [quota for quota in quotas if quota.capacity.vector])
+    if parent.kind == "managed":
+        # In Hadoop, the auto-created leaves with absolute amounts share one object, so all get the last one's figure.
+        sharing = [
+            quota
+            for child, quota in siblings
+            if child.is_absolute and child.template_sources and any(quota.configured_min)
+        ]
+        for quota in sharing:
+            quota.effective_min = sharing[-1].effective_min
+    for quota in quotas:
         # A scheduler that started in legacy mode goes on taking fractions from the text.
-        if not cluster.started_legacy or ABSOLUTE in part.capacity.kinds:
-            part.fraction = cluster.ratio(part.guaranteed, above.guaranteed, total)
-            part.max_fraction = cluster.ratio(part.maximum, above.maximum, total)
-        part.absolute = f32(part.fraction * above.absolute)
-        if part.max_fraction > 0:
-            part.absolute_max = f32(part.max_fraction * above.absolute_max)
+        if not cluster.started_in_legacy_mode or ABSOLUTE in quota.capacity.kinds:
+            quota.fraction = cluster.ratio(quota.effective_min, parent_quota.effective_min, partition_size)
+            quota.max_fraction = cluster.ratio(quota.effective_max, parent_quota.effective_max, partition_size)
+        quota.absolute_capacity = f32(quota.fraction * parent_quota.absolute_capacity)
+        if quota.max_fraction > 0:
+            quota.absolute_max_capacity = f32(quota.max_fraction * parent_quota.absolute_max_capacity)
 
 
-def size_legacy(tree: Tree, parent: Node, label: str, family: list[tuple[Node, Part]]) -> None:
-    above, total = parent.parts.get(label, tree.absent), tree.cluster.total(label)
-    weights = 0.0
-    for _, part in family if label in parent.parts else ():
-        if part.weight > 0:
-            weights = f32(weights + part.weight)
-    ratios = scaling(tree, parent, label) if any(child.is_absolute for child, _ in family) else None
-    for child, part in family:
-        if weights > 1e-6:
-            part.weight_fraction = f32(part.weight / weights)
-        if child.is_absolute and part.configured:
-            size_absolute(tree, parent, label, part, ratios)
+def size_in_legacy_mode(tree: Tree, parent: CSQueue, label: str, siblings: Siblings) -> None:
+    """Sizes siblings in legacy queue mode, where percentages and weights are multiplied down from root."""
+    parent_quota = tree.quota(parent, label)
+    partition_size = tree.cluster.partition_size(label)
+    weight_sum = sum_weights(siblings) if label in parent.quotas else 0.0
+    has_amounts = any(child.is_absolute for child, _ in siblings)
+    factors = downscaling_factors(tree, parent, label, siblings) if has_amounts else None
+    for child, quota in siblings:
+        if weight_sum > 1e-6:
+            quota.normalized_weight = f32(quota.weight / weight_sum)
+        if child.is_absolute and quota.is_configured:
+            size_absolute_queue(tree, parent, label, quota, factors)
             continue
-        fraction = max(part.fraction, part.weight_fraction)
+        fraction = max(quota.fraction, quota.normalized_weight)
         if fraction > 0:
-            part.absolute = f32(fraction * above.absolute)
-        if part.max_fraction > 0:
-            part.absolute_max = f32(part.max_fraction * above.absolute_max)
-        if part.configured:
-            part.guaranteed = tuple([trunc(amount * part.absolute) for amount in total])
-            part.maximum = tuple([trunc(amount * part.absolute_max) for amount in total])
+            quota.absolute_capacity = f32(fraction * parent_quota.absolute_capacity)
+        if quota.max_fraction > 0:
+            quota.absolute_max_capacity = f32(quota.max_fraction * parent_quota.absolute_max_capacity)
+        if quota.is_configured:
+            quota.effective_min = tuple([truncate(amount * quota.absolute_capacity) for amount in partition_size])
+            quota.effective_max = tuple([truncate(amount * quota.absolute_max_capacity) for amount in partition_size])
             if tree.explain:
-                share = f"Weight {part.weight:g} of {weights:g}" if part.weight >= 0 else percent(fraction)
-                part.why_guaranteed = product(tree, share, parent, above.absolute, part.absolute, total)
-                share = percent(part.max_fraction)
-                part.why_maximum = product(tree, share, parent, above.absolute_max, part.absolute_max, total)
+                share = f"Weight {quota.weight:g} of {weight_sum:g}" if quota.weight >= 0 else format_percent(fraction)
+                explain_fractions(tree, parent, label, quota, share)
 
 
-def percent(fraction: float) -> str:
-    return f"{finite(fraction) * 100:.5g}%"
+def sum_weights(siblings: Siblings) -> float:
+    """Adds up the siblings' weights in 32-bit floats, as the scheduler does."""
+    total = 0.0
+    for _, quota in siblings:
+        if quota.weight > 0:
+            total = f32(total + quota.weight)
+    return total
 
 
-def product(tree: Tree, share: str, parent: Node, above: float, result: float, total: Amounts) -> str:
-    return (
-        f"{share} × {parent.path}'s {percent(above)} = {percent(result)} of the partition's "
-        f"{tree.cluster.show(total)}, rounded down."
+def format_percent(fraction: float) -> str:
+    return f"{finite_or_zero(fraction) * 100:.5g}%"
+
+
+def explain_fractions(tree: Tree, parent: CSQueue, label: str, quota: Quota, share: str) -> None:
+    """Writes the explanations of a queue that has a percentage or a weight. `share` is that figure in words."""
+    parent_quota = tree.quota(parent, label)
+    ending = f"of the partition's {tree.cluster.format(tree.cluster.partition_size(label))}, rounded down."
+    quota.min_explanation = (
+        f"{share} × {parent.path}'s {format_percent(parent_quota.absolute_capacity)} = "
+        f"{format_percent(quota.absolute_capacity)} {ending}"
+    )
+    quota.max_explanation = (
+        f"{format_percent(quota.max_fraction)} × {parent.path}'s {format_percent(parent_quota.absolute_max_capacity)} "
+        f"= {format_percent(quota.absolute_max_capacity)} {ending}"
     )
 
 
-def scaling(tree: Tree, parent: Node, label: str) -> list[float] | None:
-    """The factor for each resource type, where the children ask for more than their parent has."""
+def downscaling_factors(tree: Tree, parent: CSQueue, label: str, siblings: Siblings) -> list[float] | None:
+    """Returns the factor for each resource type if the children ask for more than their parent has, or else None."""
+    available = tree.quota(parent, label).effective_min
+    requested = sum_configured_amounts(tree, [quota for _, quota in siblings])
+    is_empty_root = not parent.parent and not any(available)
+    if is_empty_root or not tree.cluster.exceeds(requested, available, tree.cluster.total):
+        return None
+    return [f32(f32(has) / f32(wants)) if wants else 1.0 for has, wants in zip(available, requested, strict=True)]
+
+
+def size_absolute_queue(tree: Tree, parent: CSQueue, label: str, quota: Quota, factors: list[float] | None) -> None:
+    """Sizes a queue that has absolute amounts, in legacy queue mode."""
     cluster = tree.cluster
-    held, asked = parent.parts.get(label, tree.absent).guaranteed, asked_by_children(tree, parent, label)
-    if (parent.parent or any(held)) and cluster.exceeds(asked, held, cluster.whole):
-        return [f32(f32(has) / f32(wants)) if wants else 1.0 for has, wants in zip(held, asked, strict=True)]
-    return None
-
-
-def size_absolute(tree: Tree, parent: Node, label: str, part: Part, ratios: list[float] | None) -> None:
-    cluster, above = tree.cluster, parent.parts.get(label, tree.absent)
-    part.guaranteed, part.cut = part.asked, ""
-    if ratios:
-        part.guaranteed = tuple(trunc(f32(f32(asks) * ratio)) for asks, ratio in zip(part.asked, ratios, strict=True))
-        part.cut = "scaled"
-    bound = above.asked_max if any(above.asked_max) else above.maximum
-    part.maximum = cluster.smaller(part.asked_max, bound, cluster.total(label)) if any(part.asked_max) else bound
-    part.fraction = cluster.ratio(part.guaranteed, above.guaranteed, cluster.whole)
-    part.max_fraction = cluster.ratio(part.maximum, above.maximum, cluster.whole)
-    part.absolute = f32(part.fraction * above.absolute)
-    part.absolute_max = f32(part.max_fraction * above.absolute_max)
+    parent_quota = tree.quota(parent, label)
+    if factors:
+        pairs = zip(quota.configured_min, factors, strict=True)
+        quota.effective_min = tuple(truncate(f32(f32(amount) * factor)) for amount, factor in pairs)
+        quota.adjustment = "scaled"
+    else:
+        quota.effective_min = quota.configured_min
+        quota.adjustment = ""
+    parent_maximum = parent_quota.configured_max if any(parent_quota.configured_max) else parent_quota.effective_max
+    if any(quota.configured_max):
+        quota.effective_max = cluster.smaller(quota.configured_max, parent_maximum, cluster.partition_size(label))
+    else:
+        quota.effective_max = parent_maximum
+    quota.fraction = cluster.ratio(quota.effective_min, parent_quota.effective_min, cluster.total)
+    quota.max_fraction = cluster.ratio(quota.effective_max, parent_quota.effective_max, cluster.total)
+    quota.absolute_capacity = f32(quota.fraction * parent_quota.absolute_capacity)
+    quota.absolute_max_capacity = f32(quota.max_fraction * parent_quota.absolute_max_capacity)
     if tree.explain:
-        part.why_guaranteed = f"Set to {cluster.show(part.asked)}."
-        if ratios:
-            factors = ", ".join(f"{name} × {ratio:.4g}" for name, ratio in zip(cluster.names, ratios, strict=True))
-            part.why_guaranteed += f" The children of {parent.path} ask for more than it has, so: {factors}."
-        own = f"The smaller of its own {part.limit.text} and that" if any(part.limit.amounts) else "That"
-        part.why_maximum = f"{own} of {parent.path}: {cluster.show(bound)}."
+        explain_amounts(tree, parent, quota, factors, parent_maximum)
+
+
+def explain_amounts(
+    tree: Tree, parent: CSQueue, quota: Quota, factors: list[float] | None, parent_maximum: Amounts
+) -> None:
+    """Writes the explanations of a queue that has absolute amounts."""
+    cluster = tree.cluster
+    tree.budget.steps.spend(len(quota.max_capacity.text))
+    quota.min_explanation = f"Set to {cluster.format(quota.configured_min)}."
+    if factors:
+        pairs = zip(cluster.resource_types, factors, strict=True)
+        scaling = ", ".join(f"{name} × {factor:.4g}" for name, factor in pairs)
+        quota.min_explanation += f" The children of {parent.path} ask for more than it has, so: {scaling}."
+    has_own_maximum = any(quota.max_capacity.amounts)
+    opening = f"The smaller of its own {quota.max_capacity.text} and that" if has_own_maximum else "That"
+    quota.max_explanation = f"{opening} of {parent.path}: {cluster.format(parent_maximum)}."

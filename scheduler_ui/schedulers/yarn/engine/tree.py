@@ -1,4 +1,4 @@
-"""The queues as the scheduler holds them."""
+"""The tree of queues, as the scheduler holds it in memory."""
 
 from collections.abc import Iterator
 from typing import Any, Literal
@@ -6,100 +6,142 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from scheduler_ui.schedulers.yarn.config.configuration import Config
-from scheduler_ui.schedulers.yarn.config.syntax import Amounts, Capacity, read_capacity
+from scheduler_ui.schedulers.yarn.config.syntax import Amounts, Capacity, parse_capacity
 from scheduler_ui.schedulers.yarn.engine.cluster_resources import Cluster, check_allocations
 
-Kind = Literal["leaf", "parent", "flexible", "managed", "plan"]
+# `flexible` and `managed` are parents with flexible and with legacy auto-creation. `plan` is a reservable queue.
+QueueKind = Literal["leaf", "parent", "flexible", "managed", "plan"]
+
+# Why a guarantee differs from what the config asks for:
+#   scaled  The children ask for more than their parent has, so all of them are scaled down.
+#   capped  The queue's own maximum is lower.
+#   short   Earlier siblings left too little.
+#   stale   A refresh kept a figure from the previous config.
+Adjustment = Literal["", "scaled", "capped", "short", "stale"]
 
 
-class Part(Struct, gc=False):
-    """A queue's place in one partition. The fractions are float32."""
+class Quota(Struct, gc=False):
+    """A queue's guarantee and maximum in one partition, as in Hadoop's QueueCapacities and QueueResourceQuotas.
+
+    Every fraction is a 32-bit float.
+    """
 
     capacity: Capacity
-    limit: Capacity  # Its maximum-capacity.
+    max_capacity: Capacity
     fraction: float  # Of the parent's guarantee.
-    max_fraction: float
-    weight: float
-    asked: Amounts  # The absolute guarantee, as configured.
-    asked_max: Amounts
-    guaranteed: Amounts
-    maximum: Amounts
-    configured: bool = True  # Resources are calculated only on labels that the queue has a key for.
+    max_fraction: float  # Of the parent's maximum.
+    weight: float  # -1 if it has none.
+    configured_min: Amounts  # The absolute amounts that the config asks for, if any.
+    configured_max: Amounts
+    effective_min: Amounts  # What the queue is really guaranteed.
+    effective_max: Amounts
     am_share: float = 0
-    weight_fraction: float = 0
-    absolute: float = 0  # Of the partition.
-    absolute_max: float = 0
-    cut: str = ""  # Why it has less than it asks for: `scaled`, `capped` or `short`.
-    why_guaranteed: str = ""
-    why_maximum: str = ""
+    is_configured: bool = True  # Resources are calculated only on the labels that the queue has a key for.
+    normalized_weight: float = 0  # Its weight as a fraction of all its siblings' weights.
+    absolute_capacity: float = 0  # As a fraction of the whole partition.
+    absolute_max_capacity: float = 0
+    adjustment: Adjustment = ""
+    min_explanation: str = ""  # The arithmetic in words, if the evaluation explains itself.
+    max_explanation: str = ""
 
 
-class Node(Struct, eq=False):
+class CSQueue(Struct, eq=False):
+    """One queue in the tree, named after Hadoop's class."""
+
     path: str
     name: str
-    parent: "Node | None"
-    kind: Kind
-    texts: dict[str, str]  # Its settings, with those of templates for an auto-created queue.
-    values: dict[str, Any]  # The same, parsed. None where that failed.
-    parts: dict[str, Part]
-    children: list["Node"]
-    labels: frozenset[str]  # Those that it may use.
+    parent: "CSQueue | None"
+    kind: QueueKind
+    texts: dict[str, str]  # Its settings as written. An auto-created queue also has those of its templates.
     max_allocation: Amounts
-    user_weights: dict[str, tuple[float, str]]  # Each with the queue that sets it.
+    accessible_labels: frozenset[str]
+    values: dict[str, Any] = {}  # Its settings parsed, with None for one that could not be parsed.
+    quotas: dict[str, Quota] = {}  # By node label.
+    children: list["CSQueue"] = []
+    user_weights: dict[str, tuple[float, str]] = {}  # For each user, the weight and the path of the queue that sets it.
     default_label: str | None = None
     stopped: bool = False
     max_lifetime: int = -1
-    creation: str = "static"
+    creation_method: str = "static"
     is_absolute: bool = False
-    readable: bool = True  # False once a capacity was refused, so that no sum is reported as well.
-    sources: dict[str, str] | None = None  # For an auto-created queue, the template path behind each setting.
-    sized_children: int = -1  # How many it had when they were last sized. -1 once its own size has changed.
-    resized_at: int = 0  # The last auto-creation that recalculated from here down.
+    has_capacity_error: bool = False  # Keeps one mistake from also being reported as a wrong sum.
+    template_sources: dict[str, str] | None = None  # For each setting from a template, the path of that template.
+    sized_child_count: int = -1  # How many children it had when they were last sized. -1 if they need sizing.
+    resized_at: int = 0  # The tree's queue count when an auto-creation last recalculated from this queue down.
 
-    def lineage(self) -> Iterator["Node"]:
-        """Itself, then its ancestors."""
-        node: Node | None = self
-        while node:
-            yield node
-            node = node.parent
+    @property
+    def creates_queues(self) -> bool:
+        return self.kind in ("flexible", "managed")
+
+    def self_and_ancestors(self) -> Iterator["CSQueue"]:
+        """Yields the queue, then its parent, and so on up to root."""
+        queue: CSQueue | None = self
+        while queue:
+            yield queue
+            queue = queue.parent
 
 
 class Tree:
-    def __init__(self, config: Config, cluster: Cluster, refreshing: bool = False, explain: bool = False) -> None:
-        self.config, self.cluster, self.explain = config, cluster, explain
-        self.refreshing = refreshing
-        self.has_nodes = refreshing  # At a start, none has registered until the queues are loaded.
-        self.nodes: dict[str, Node] = {}
+    """The queues of one config on one cluster."""
+
+    def __init__(self, config: Config, cluster: Cluster, is_refresh: bool = False, explain: bool = False) -> None:
+        self.config = config
+        self.cluster = cluster
+        self.budget = config.budget
+        self.explain = explain
+        self.is_refresh = is_refresh
+        self.has_nodes = is_refresh  # At a start, no NodeManager registers until the queues are loaded.
+        self.queues: dict[str, CSQueue] = {}  # By path.
         self.paths_by_name: dict[str, set[str]] = {}
-        self.count = 0
+        self.queue_count = 0  # A child that is listed twice counts twice.
         check_allocations(config)
-        self.max_allocation = cluster.allocation(config, config.properties, "maximum")
-        self.unset = tuple(read_capacity("", cluster.names, is_maximum, False, False) for is_maximum in (False, True))
-        self.absent = self.blank_part()  # Stands for every label that a queue has no part in.
+        self.max_allocation = cluster.read_allocation(config, config.properties, "maximum")
+        self.unset_capacity = parse_capacity("", cluster.resource_types)
+        self.unset_maximum = parse_capacity("", cluster.resource_types, is_maximum=True)
+        self.missing_quota = self.make_empty_quota()
 
     @property
-    def root(self) -> Node:
-        return self.nodes["root"]
+    def root(self) -> CSQueue:
+        return self.queues["root"]
 
-    def blank_part(self) -> Part:
-        nothing = self.cluster.nothing
-        return Part(self.unset[0], self.unset[1], 0, 0, -1, nothing, nothing, nothing, nothing, configured=False)
+    @property
+    def nodes(self) -> dict[str, CSQueue]:  # Former name.
+        return self.queues
 
-    def register(self, node: Node) -> None:
-        self.nodes[node.path] = node
-        self.count += 1
-        if node.name != "root":
-            self.paths_by_name.setdefault(node.name, set()).add(node.path)
+    def make_empty_quota(self) -> Quota:
+        """Returns a new quota for a label that a queue has no keys for."""
+        zero = self.cluster.zero
+        return Quota(self.unset_capacity, self.unset_maximum, 0, 0, -1, zero, zero, zero, zero, is_configured=False)
 
-    def find(self, name: str) -> Node | None:
-        """By full path, or by a short name that only one queue has."""
+    def quota(self, queue: CSQueue, label: str) -> Quota:
+        """Returns a queue's quota on a label. If it has none, returns a shared empty one, which must not be changed."""
+        return queue.quotas.get(label, self.missing_quota)
+
+    def register(self, queue: CSQueue) -> None:
+        """Makes a queue findable by path and by name, and counts it against the budget."""
+        partition_count = max(len(queue.quotas), len(self.cluster.partitions))
+        self.budget.amounts.spend(partition_count * len(self.cluster.resource_types))
+        self.budget.settings.spend(len(queue.texts))
+        if self.explain and queue.parent:  # Each explanation repeats the parent's path and the resource types.
+            words = len(queue.parent.path) * len(self.cluster.resource_types) + self.cluster.type_names_length
+            self.budget.steps.spend(2 * words * len(queue.quotas))
+        self.queues[queue.path] = queue
+        self.queue_count += 1
+        if queue.name != "root":
+            self.paths_by_name.setdefault(queue.name, set()).add(queue.path)
+
+    def find(self, name: str) -> CSQueue | None:
+        """Returns the queue with this full path, or with this short name if only one queue has it."""
         paths = self.paths_by_name.get(name, ())
-        return self.nodes[next(iter(paths))] if len(paths) == 1 else self.nodes.get(name)
+        if len(paths) == 1:
+            return self.queues[next(iter(paths))]
+        return self.queues.get(name)
 
     def is_ambiguous(self, name: str) -> bool:
+        """Returns whether several queues have this short name."""
         return len(self.paths_by_name.get(name, ())) > 1
 
-    def setting(self, node: Node, name: str) -> Any:
-        """For settings whose default is the global one."""
-        value = node.values.get(name)
-        return self.config.globals[name] if value is None else value
+    def own_or_global(self, queue: CSQueue, setting: str) -> Any:
+        """Returns a queue's value for a setting, or the global value if the queue does not set it."""
+        value = queue.values.get(setting)
+        return self.config.globals[setting] if value is None else value

@@ -6,7 +6,7 @@ from scheduler_ui.schedulers.model import Edit, Scenario, UnusableInput
 from scheduler_ui.schedulers.yarn import scheduler
 from scheduler_ui.schedulers.yarn.config.keys import PREFIX
 from scheduler_ui.schedulers.yarn.config.parsing import read_properties, write_xml
-from scheduler_ui.schedulers.yarn.config.settings import ANY_QUEUE, GLOBAL
+from scheduler_ui.schedulers.yarn.config.settings import GLOBAL_SETTINGS, QUEUE_SETTINGS
 from tests.support import yarn_configs
 from tests.support.yarn_configs import AMOUNTS, NESTED, PAIR, VECTORS, WEIGHTS, lines, memory, scenario
 from tests.support.yarn_odd_cases import CAPACITIES
@@ -134,7 +134,7 @@ def test_no_text_crashes_the_reader(noise, start, length):
 
 
 odd_keys = st.sampled_from(
-    [*GLOBAL, *(f"{queue}.{name}" for queue in ("root", "root.a", "root.a.x") for name in ANY_QUEUE)]
+    [*GLOBAL_SETTINGS, *(f"{queue}.{name}" for queue in ("root", "root.a", "root.a.x") for name in QUEUE_SETTINGS)]
 ) | st.sampled_from(["root.a.capacity", "root.a.maximum-capacity", "root.b.capacity", "root.b.maximum-capacity"])
 odd_values = st.sampled_from([*CAPACITIES, "true", "-1", "Infinity", "-Infinity", "1e38", "9" * 30]) | values
 
