@@ -1,12 +1,11 @@
-"""The one place that negotiates and compresses. Views know nothing of gzip."""
+"""Gzips replies for the clients that accept it, and caches the compressed lists. Views know nothing of gzip."""
 
 import threading
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from itertools import chain
-from tempfile import SpooledTemporaryFile
 from typing import Any, NamedTuple
+from weakref import WeakValueDictionary
 
 from cachetools import LRUCache
 from django.conf import settings
@@ -17,20 +16,22 @@ from django.utils.cache import patch_vary_headers
 from django.utils.text import compress_string
 from isal import isal_zlib
 
+from api.spool import BodyReader, SpooledBody
+
 LEVEL = 2
 GZIP_FRAMING = 31
-SPOOL_BYTES = 16 << 20  # A longer body goes to a temporary file, and is not cached.
-CHUNK_BYTES = 1 << 20
+# A longer body goes to a temporary file, and is not cached.
+SPOOL_BYTES = 16 << 20
+UNCOMPRESSED_SPOOL_BYTES = 2 << 20
 CACHE_ENTRY_OVERHEAD = 10_000  # Covers the longest address.
 
 
-class Cached(NamedTuple):
-    etag: str
-    body: bytes
+class BodyKey(NamedTuple):
+    """Identifies the body of a streamed reply. Replies with the same key have the same bytes."""
 
-    @property
-    def size(self) -> int:
-        return len(self.body) + CACHE_ENTRY_OVERHEAD
+    address: str
+    etag: str
+    is_gzipped: bool
 
 
 def accepts_gzip(header: str) -> bool:
@@ -39,7 +40,7 @@ def accepts_gzip(header: str) -> bool:
 
 
 def gzipped(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    """A second thread compresses each chunk while this one reads the next. Both let go of the GIL."""
+    """Yields the chunks as one gzip stream. A second thread compresses each chunk while this one reads the next."""
     compressor = isal_zlib.compressobj(LEVEL, wbits=GZIP_FRAMING)
     rest = iter(chunks)
     yield compressor.compress(next(rest, b""))  # A short body needs no thread.
@@ -49,26 +50,35 @@ def gzipped(chunks: Iterable[bytes]) -> Iterator[bytes]:
             if previous:
                 yield previous.result()
             previous = thread.submit(compressor.compress, chunk)
-        yield (previous.result() if previous else b"") + compressor.flush()
+        if previous:
+            yield previous.result()
+    yield compressor.flush()
 
 
 class CompressionMiddleware(GZipMiddleware):
-    """Django's own has a fixed minimum, ignores `q=0`, compresses every stream, and is ten times slower."""
+    """Gzips every reply of `GZIP_MIN_BYTES` or more, streamed or not.
+
+    Django's own middleware has a fixed minimum, ignores `q=0`, compresses every stream, and is ten times slower.
+    """
 
     def __init__(self, get_response: Any) -> None:
         super().__init__(get_response)
-        # By address, so that a list's new body replaces its old one.
-        self.cache = LRUCache[str, Cached](settings.GZIP_CACHE_BYTES, lambda cached: cached.size)
+        # The key is the address alone, so that a list's new body replaces its old one.
+        self.cache = LRUCache[str, SpooledBody](settings.GZIP_CACHE_BYTES, _size_in_cache)
+        # Every body that is cached or still being sent. Clients that download the same list share one copy.
+        self.bodies = WeakValueDictionary[BodyKey, SpooledBody]()
         self.lock = threading.Lock()
 
     def process_response(self, request: HttpRequest, response: Any) -> Any:
         patch_vary_headers(response, ["Accept-Encoding"])
         if response.has_header("Content-Encoding"):
             return response
-        wanted = accepts_gzip(request.headers.get("Accept-Encoding", ""))
-        if response.streaming:
-            self.process_stream(response, request.get_full_path(), wanted)
-        elif wanted and len(response.content) >= settings.GZIP_MIN_BYTES:
+        wants_gzip = accepts_gzip(request.headers.get("Accept-Encoding", ""))
+        if response.streaming and response.has_header("ETag"):
+            self.spool_stream(response, request.get_full_path(), wants_gzip)
+        elif response.streaming:
+            response.streaming_content = _encode_stream(response, wants_gzip)
+        elif wants_gzip and len(response.content) >= settings.GZIP_MIN_BYTES:
             self.compress_content(response)
         return response
 
@@ -80,50 +90,54 @@ class CompressionMiddleware(GZipMiddleware):
         response["Content-Encoding"] = "gzip"
         response["Content-Length"] = len(response.content)
 
-    def process_stream(self, response: StreamingHttpResponse, address: str, wanted: bool) -> None:
-        """An ETag names the body, and its view has checked permission. On a cache hit the stream is never read."""
-        etag = response.get("ETag", "")
-        with self.lock:
-            cached = self.cache.get(address)
-        if wanted and cached and cached.etag == etag:
-            response["Content-Encoding"], response["Content-Length"] = "gzip", len(cached.body)
-            response.streaming_content = [cached.body]
-            return
-        chunks, is_long = _peek(response, settings.GZIP_MIN_BYTES)
-        if compress := wanted and is_long:
-            chunks = gzipped(chunks)
-            response["Content-Encoding"] = "gzip"
-            del response["Content-Length"]
-        if etag:
-            chunks = self.spool(response, chunks, address if compress else "")
-        response.streaming_content = chunks
+    def spool_stream(self, response: Any, address: str, wants_gzip: bool) -> None:
+        """Replaces a stream with its whole body. If we hold the body for this ETag already, the stream is never read.
 
-    def spool(self, response: StreamingHttpResponse, chunks: Iterable[bytes], cache_key: str) -> Iterable[bytes]:
-        """Reads the stream to its end before anything is sent, so that a slow client holds no database snapshot."""
-        file = SpooledTemporaryFile(SPOOL_BYTES)  # noqa: SIM115
-        for chunk in chunks:
-            file.write(chunk)
-        response["Content-Length"] = size = file.tell()
-        file.seek(0)
-        if size > SPOOL_BYTES:
-            return _read_and_close(file)
-        with file:
-            entry = Cached(response["ETag"], file.read())
-        if cache_key and entry.size <= self.cache.maxsize:
-            with self.lock:
-                self.cache[cache_key] = entry
-        return [entry.body]
+        The view has checked the user's permission by now.
+        """
+        key = BodyKey(address, response["ETag"], wants_gzip)
+        with self.lock:
+            body = self.bodies.get(key)
+        if body is None:
+            chunks = _encode_stream(response, wants_gzip)
+            key = key._replace(is_gzipped=response.has_header("Content-Encoding"))
+            body = SpooledBody(chunks, SPOOL_BYTES if key.is_gzipped else UNCOMPRESSED_SPOOL_BYTES)
+        elif key.is_gzipped:
+            response["Content-Encoding"] = "gzip"
+        self.remember(key, body)
+        response["Content-Length"] = body.size
+        response.streaming_content = body.chunks()
+        response.body_reader = BodyReader(body)  # `serve` sends this instead, without a copy for each client.
+
+    def remember(self, key: BodyKey, body: SpooledBody) -> None:
+        with self.lock:
+            self.bodies[key] = body
+            if key.is_gzipped and body.is_in_memory and _size_in_cache(body) <= self.cache.maxsize:
+                self.cache[key.address] = body
+
+
+def _size_in_cache(body: SpooledBody) -> int:
+    return body.size + CACHE_ENTRY_OVERHEAD
+
+
+def _encode_stream(response: StreamingHttpResponse, wants_gzip: bool) -> Iterable[bytes]:
+    """Returns the chunks to send. If they are gzipped, also says so in the response's headers."""
+    chunks, is_long = _peek(response, settings.GZIP_MIN_BYTES)
+    if not (wants_gzip and is_long):
+        return chunks
+    response["Content-Encoding"] = "gzip"
+    del response["Content-Length"]
+    return gzipped(chunks)
 
 
 def _peek(stream: Iterable[bytes], length: int) -> tuple[Iterable[bytes], bool]:
-    """The same chunks, and whether they add up to `length` or more."""
-    rest, head, seen = iter(stream), [], 0
-    while seen < length and (chunk := next(rest, None)) is not None:
-        head.append(chunk)
-        seen += len(chunk)
-    return chain(head, rest), seen >= length
-
-
-def _read_and_close(file: "SpooledTemporaryFile[bytes]") -> Iterator[bytes]:
-    with file:
-        yield from iter(partial(file.read, CHUNK_BYTES), b"")
+    """Returns the same chunks, and whether they add up to `length` bytes or more."""
+    rest = iter(stream)
+    first_chunks = []
+    size = 0
+    for chunk in rest:
+        first_chunks.append(chunk)
+        size += len(chunk)
+        if size >= length:
+            break
+    return chain(first_chunks, rest), size >= length

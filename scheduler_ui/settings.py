@@ -53,12 +53,12 @@ INSTALLED_APPS = [
     "drf_spectacular_sidecar",
 ]
 MIDDLEWARE = [
-    "scheduler_ui.runtime.middleware.public_address",
+    "scheduler_ui.runtime.middleware.restore_public_address",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "api.compression.CompressionMiddleware",
-    "scheduler_ui.runtime.middleware.content_security_policy",
-    "scheduler_ui.runtime.middleware.body_limit",
+    "scheduler_ui.runtime.middleware.add_content_security_policy",
+    "scheduler_ui.runtime.middleware.refuse_large_requests",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -162,5 +162,9 @@ LOGGING = {
     },
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {"django": {"level": "ERROR"}, "django.security": {"level": "CRITICAL"}},
+    "loggers": {
+        "django": {"level": "ERROR"},
+        "django.security": {"level": "CRITICAL"},
+        "waitress.queue": {"level": "ERROR"},  # It warns whenever a request waits for a thread.
+    },
 }

@@ -9,7 +9,7 @@ from drf_spectacular.utils import extend_schema_field
 from drf_spectacular.views import SpectacularSwaggerSplitView
 from rest_framework import serializers
 
-from scheduler_ui.runtime.middleware import POLICY
+from scheduler_ui.runtime.middleware import CONTENT_SECURITY_POLICY
 
 Row = TypeVar("Row", bound=Model)
 
@@ -52,5 +52,5 @@ class TokenScheme(OpenApiAuthenticationExtension):
 class Reference(SpectacularSwaggerSplitView):
     def finalize_response(self, *args: Any, **kwargs: Any) -> Any:
         response = super().finalize_response(*args, **kwargs)
-        response["Content-Security-Policy"] = f"{POLICY}; style-src 'self' 'unsafe-inline'"  # Swagger UI needs it.
+        response["Content-Security-Policy"] = f"{CONTENT_SECURITY_POLICY}; style-src 'self' 'unsafe-inline'"  # Swagger UI needs it.
         return response

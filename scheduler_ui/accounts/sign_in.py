@@ -17,7 +17,7 @@ from django.utils.crypto import salted_hmac
 from django.utils.deprecation import MiddlewareMixin
 
 from scheduler_ui.accounts.models import SignInAttempt
-from scheduler_ui.runtime.middleware import plain
+from scheduler_ui.runtime.middleware import text_response
 
 logger = logging.getLogger(__name__)
 
@@ -73,10 +73,10 @@ class SignInMiddleware(MiddlewareMixin):
         if not (name and is_proxy(request.META["REMOTE_ADDR"])):
             return None
         if "," in name or len(name) > MAX_NAME_LENGTH:
-            return plain(f"The proxy must send one user name in {settings.USER_HEADER}.", 400)
+            return text_response(f"The proxy must send one user name in {settings.USER_HEADER}.", 400)
         user, _ = User.objects.get_or_create(username=_decoded(name), defaults={"password": make_password(None)})
         if not user.is_active:
-            return plain("This account is disabled.", 403)
+            return text_response("This account is disabled.", 403)
         if settings.GROUPS_HEADER:
             _set_groups(user, _decoded(request.headers.get(settings.GROUPS_HEADER, "")).split(","))
         request.user = user
@@ -85,7 +85,7 @@ class SignInMiddleware(MiddlewareMixin):
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         if not isinstance(error, TooManyTries):
             return None
-        return plain(f"Too many failed sign-ins. Try again in {WINDOW.seconds // 60} minutes.", 429, WINDOW.seconds)
+        return text_response(f"Too many failed sign-ins. Try again in {WINDOW.seconds // 60} minutes.", 429, WINDOW.seconds)
 
 
 def _decoded(header: str) -> str:

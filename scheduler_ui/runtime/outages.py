@@ -10,7 +10,7 @@ import psycopg
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 
-from scheduler_ui.runtime.middleware import plain
+from scheduler_ui.runtime.middleware import text_response
 
 DATABASE_FAILURES = (OperationalError, InterfaceError, psycopg.OperationalError, sqlite3.OperationalError)
 BROKER_LOGGERS = ("celery.beat", "celery.bootsteps", "celery.worker.consumer")  # They report the loss of Redis.
@@ -29,8 +29,8 @@ def summary(error: BaseException) -> str:
 
 def server_error(request: HttpRequest) -> HttpResponse:
     if not is_outage(sys.exception()):
-        return plain("Something went wrong on our side. The server's log has the details.", 500)
-    return plain("The database is unavailable, or its disk is full. Try again shortly.", 503, retry_seconds=5)
+        return text_response("Something went wrong on our side. The server's log has the details.", 500)
+    return text_response("The database is unavailable, or its disk is full. Try again shortly.", 503, retry_seconds=5)
 
 
 class LogFormatter(logging.Formatter):

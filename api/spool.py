@@ -1,0 +1,53 @@
+"""Holds a streamed reply's whole body, so that a slow client holds no thread and no database snapshot."""
+
+import os
+import weakref
+from collections.abc import Iterable, Iterator
+from tempfile import SpooledTemporaryFile
+
+CHUNK_BYTES = 1 << 20
+
+
+class SpooledBody:
+    """A body in memory or, above `memory_bytes`, in a temporary file. Many clients can read it at once."""
+
+    def __init__(self, chunks: Iterable[bytes], memory_bytes: int) -> None:
+        self._file = SpooledTemporaryFile(memory_bytes)  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        for chunk in chunks:
+            self._file.write(chunk)
+        self.size = self._file.tell()
+        self.is_in_memory = self.size <= memory_bytes
+        self._file.seek(0)
+        if self.is_in_memory:
+            with self._file:
+                self._content = memoryview(self._file.read())
+
+    def read_at(self, position: int, size: int) -> bytes | memoryview:
+        if self.is_in_memory:
+            return self._content[position : position + size]
+        return os.pread(self._file.fileno(), min(size, CHUNK_BYTES), position)
+
+    def chunks(self) -> Iterator[bytes]:
+        for position in range(0, self.size, CHUNK_BYTES):
+            yield bytes(self.read_at(position, CHUNK_BYTES))
+
+
+class BodyReader:
+    """One client's position in a `SpooledBody`, with the methods that Waitress needs of a file."""
+
+    def __init__(self, body: SpooledBody) -> None:
+        self.body = body
+        self.position = 0
+
+    def read(self, size: int) -> bytes | memoryview:
+        chunk = self.body.read_at(self.position, size)
+        self.position += len(chunk)
+        return chunk
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> None:
+        origins = {os.SEEK_SET: 0, os.SEEK_CUR: self.position, os.SEEK_END: self.body.size}
+        self.position = origins[whence] + offset
+
+    def tell(self) -> int:
+        return self.position
