@@ -1,4 +1,4 @@
-"""Who is calling, and whether their token may do this."""
+"""Authenticates API tokens, and keeps read-only ones from changing anything."""
 
 from base64 import b64decode
 from typing import Any
@@ -13,17 +13,19 @@ from scheduler_ui.accounts.models import Token
 
 
 class TokenAuthentication(BaseAuthentication):
-    """A Bearer token, or the same as a Basic password. Browsers resend those, so Basic can only read."""
+    """Accepts a token as a Bearer token or as a Basic password. Basic can only read, because browsers resend it."""
 
     def authenticate(self, request: Request) -> tuple[User, Token] | None:
-        scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
+        scheme, _, credentials = request.headers.get("Authorization", "").partition(" ")
         scheme = scheme.lower()
         if scheme not in ("bearer", "basic"):
             return None
-        token = Token.objects.find(_basic_password(secret) if scheme == "basic" else secret.strip())
+        secret = _basic_password(credentials) if scheme == "basic" else credentials.strip()
+        token = Token.objects.find(secret)
         if token is None:
             raise AuthenticationFailed("This token is unknown, expired or revoked.")
-        token.write &= scheme == "bearer"
+        if scheme == "basic":
+            token.write = False
         return token.user, token
 
     def authenticate_header(self, request: Request) -> str:
@@ -38,6 +40,8 @@ def _basic_password(encoded: str) -> str:
 
 
 class TokenAllows(BasePermission):
+    """Requires a signed-in user and, for a change made with a token, a token that may write."""
+
     message = "This needs a token that was created with --write, sent as a Bearer token."
 
     def has_permission(self, request: Request, view: Any) -> bool:

@@ -51,3 +51,7 @@ class BodyReader:
 
     def tell(self) -> int:
         return self.position
+
+    def close(self) -> None:
+        """Lets go of the body, which is freed with its last reader."""
+        vars(self).pop("body", None)

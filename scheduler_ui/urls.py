@@ -1,3 +1,5 @@
+"""The site's addresses: the APIs, monitoring, the admin, accounts and the dashboard."""
+
 from django.contrib import admin
 from django.urls import include, path
 
@@ -10,7 +12,8 @@ urlpatterns = [
     path("", include("api.urls")),
     path("healthz", health.healthz, name="healthz"),
     path("readyz", health.readyz, name="readyz"),
-    path("metrics", metrics.Metrics.as_view()),
+    path("metrics", metrics.MetricsView.as_view()),
     path("admin/", admin.site.urls),
+    path("", include("scheduler_ui.accounts.urls")),
     path("", include("scheduler_ui.dashboard.urls")),
 ]

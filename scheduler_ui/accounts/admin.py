@@ -1,12 +1,26 @@
+"""The admin's pages for tokens and users. They never let the site lose its last admin."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django.conf import settings
 from django.contrib import admin
+from django.contrib.auth import admin as auth_admin
+from django.contrib.auth.forms import AdminPasswordChangeForm, UserChangeForm
+from django.contrib.auth.models import User
+from django.core.exceptions import ValidationError
+from django.db import transaction
 from django.http import HttpRequest
 
 from scheduler_ui.accounts.models import Token
 
+ADMIN_FLAGS = {"is_active": True, "is_staff": True, "is_superuser": True}
+LAST_ADMIN = "This would leave the site without an admin. First make another user active, staff and a superuser."
+
 
 @admin.register(Token)
 class TokenAdmin(admin.ModelAdmin):
-    """Lists and revokes. Users make their own tokens, so that nobody else sees the secret."""
+    """Lists and revokes tokens. Users make their own, so that nobody else sees the secret."""
 
     list_display = ["hint", "name", "user", "write", "created_at", "expires_at"]
     list_filter = ["write"]
@@ -17,3 +31,56 @@ class TokenAdmin(admin.ModelAdmin):
 
     def has_change_permission(self, request: HttpRequest, obj: Token | None = None) -> bool:
         return False
+
+
+def includes_every_admin(users: Iterable[User]) -> bool:
+    """Returns whether these users are the only admins who can sign in.
+
+    It locks the admins' rows, so that two of them cannot remove each other at the same moment.
+    """
+    with transaction.atomic():
+        admins = list(User.objects.filter(**ADMIN_FLAGS).order_by("pk").select_for_update())
+    able_to_sign_in = {user for user in admins if settings.USER_HEADER or user.has_usable_password()}
+    return bool(able_to_sign_in) and able_to_sign_in <= set(users)
+
+
+class UserForm(UserChangeForm):
+    def clean(self) -> None:
+        super().clean()
+        stays_admin = all(self.cleaned_data.get(flag) for flag in ADMIN_FLAGS)
+        if not stays_admin and includes_every_admin([self.instance]):
+            raise ValidationError(LAST_ADMIN)
+
+
+class PasswordForm(AdminPasswordChangeForm):
+    def clean(self) -> None:
+        super().clean()
+        can_sign_in = self.cleaned_data["set_usable_password"] or settings.USER_HEADER
+        if not can_sign_in and includes_every_admin([self.user]):
+            self.add_error("usable_password", LAST_ADMIN)
+
+
+admin.site.unregister(User)
+
+
+@admin.register(User)
+class UserAdmin(auth_admin.UserAdmin):
+    """Django's pages for users. They refuse to demote, disable or delete the last admin."""
+
+    form = UserForm
+    change_password_form = PasswordForm
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        """Lists what deleting these users would delete. Marks the last admin as protected, which blocks it."""
+        deleted, counts, missing_permissions, protected = super().get_deleted_objects(objs, request)
+        if includes_every_admin(objs):
+            protected = [*protected, LAST_ADMIN]
+        return deleted, counts, missing_permissions, protected
+
+    def response_action(self, *args: Any, **kwargs: Any) -> Any:
+        with transaction.atomic():  # Keeps the admins locked from the check above to the deletion.
+            return super().response_action(*args, **kwargs)
+
+    def user_change_password(self, request: HttpRequest, id: str, form_url: str = "") -> Any:
+        with transaction.atomic():
+            return super().user_change_password(request, id, form_url)

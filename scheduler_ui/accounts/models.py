@@ -1,42 +1,75 @@
+"""API tokens, the record of the first start, and recent sign-in attempts."""
+
 import hashlib
 import secrets
+from base64 import urlsafe_b64encode
 from collections.abc import Iterable
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
-from django.db import models
+from django.db import models, transaction
 from django.utils import timezone
+from django.utils.crypto import salted_hmac
 
 DEFAULT_TOKEN_DAYS = 365
 MAX_TOKEN_DAYS = 3650
+# In SQL, since building this query would take the ORM a third of a small request's time.
+FIND_TOKEN = """
+    SELECT u.id, u.username, u.is_superuser, t.id AS token_id, t.write
+    FROM accounts_token t JOIN auth_user u ON u.id = t.user_id
+    WHERE t.digest = %s AND t.expires_at > %s AND u.is_active
+"""
 
 
 def digest_of(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
+def _derive_secret(seed: str, created_at: datetime) -> str:
+    """Returns a token's secret. Deriving it again takes both the seed, which is never stored, and the secret key."""
+    signature = salted_hmac("scheduler-ui token", f"{seed} {created_at.isoformat()}", algorithm="sha256").digest()
+    return "sui_" + urlsafe_b64encode(signature).decode().rstrip("=")
+
+
 class TokenManager(models.Manager["Token"]):
-    def issue(self, user: User, *, name: str = "", write: bool = False, days: int = DEFAULT_TOKEN_DAYS) -> str:
-        """Returns the secret, which is not stored and cannot be shown again."""
+    def issue(
+        self, user: User, *, name: str = "", write: bool = False, days: int = DEFAULT_TOKEN_DAYS, seed: str = ""
+    ) -> str:
+        """Creates a token and returns its secret, which is not stored."""
         if not 1 <= days <= MAX_TOKEN_DAYS:
             raise ValidationError(f"A token lasts from 1 to {MAX_TOKEN_DAYS:,} days.")
-        name = Token._meta.get_field("name").clean(name, None)
-        secret = f"sui_{secrets.token_urlsafe(32)}"
-        expiry = timezone.now() + timedelta(days=days)
-        self.create(user=user, name=name, write=write, digest=digest_of(secret), hint=secret[:8], expires_at=expiry)
+        now = timezone.now()
+        secret = _derive_secret(seed or secrets.token_urlsafe(), now)
+        self.create(
+            user=user,
+            name=Token._meta.get_field("name").clean(name, None),
+            write=write,
+            digest=digest_of(secret),
+            hint=secret[:8],
+            created_at=now,
+            expires_at=now + timedelta(days=days),
+        )
         return secret
 
+    @transaction.atomic
+    def issue_once(self, user: User, form_id: str, *, name: str, write: bool, days: int) -> str:
+        """Creates a token for a form. If a reload or a double click sends the form again, returns the same secret."""
+        User.objects.select_for_update().get(pk=user.pk)  # The second click waits here for the first.
+        seed = f"{form_id} {user.pk} {write} {days} {name}"
+        for token in self.filter(user=user, name=name, expires_at__gt=timezone.now()):
+            secret = _derive_secret(seed, token.created_at)
+            if digest_of(secret) == token.digest:
+                return secret
+        return self.issue(user, name=name, write=write, days=days, seed=seed)
+
     def find(self, secret: str) -> "Token | None":
-        """In SQL, since building this query would take the ORM a third of a small request's time."""
-        owners: Iterable[Any] = User.objects.raw(
-            "SELECT u.id, u.username, u.is_superuser, t.id AS token_id, t.write"
-            " FROM accounts_token t JOIN auth_user u ON u.id = t.user_id"
-            " WHERE t.digest = %s AND t.expires_at > %s AND u.is_active",
-            [digest_of(secret), timezone.now()],
-        )
-        return next((Token(pk=row.token_id, user=row, write=bool(row.write)) for row in owners), None)
+        """Returns the token with this secret, unless it has expired or its user is disabled."""
+        rows: Iterable[Any] = User.objects.raw(FIND_TOKEN, [digest_of(secret), timezone.now()])
+        for row in rows:
+            return Token(pk=row.token_id, user=row, write=bool(row.write))
+        return None
 
 
 class Token(models.Model):
@@ -57,7 +90,7 @@ class Token(models.Model):
 
 
 class FirstStart(models.Model):
-    """One row: when `admin` was made. It keeps a deleted or renamed `admin` from coming back."""
+    """The time at which `admin` was created. This one row keeps a deleted or renamed `admin` from coming back."""
 
     at = models.DateTimeField(default=timezone.now)
 
@@ -66,7 +99,7 @@ class FirstStart(models.Model):
 
 
 class SignInAttempt(models.Model):
-    """A password tried in the last few minutes, and not found right."""
+    """A recent sign-in that failed, or whose password is still being checked."""
 
     address = models.CharField(max_length=100, db_index=True)
     name = models.CharField(max_length=64)  # Hashed.

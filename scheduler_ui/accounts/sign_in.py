@@ -1,4 +1,4 @@
-"""Who a browser is: by a password, tried only so often, or by the word of a listed proxy."""
+"""Signs browsers in: with a password, of which only a few may be tried, or by a header from a trusted proxy."""
 
 import logging
 from datetime import timedelta
@@ -25,13 +25,14 @@ WINDOW = timedelta(minutes=5)
 TRIES_PER_NAME = 5  # From one address, so that a stranger cannot lock a user out.
 TRIES_PER_ADDRESS = 50
 MAX_NAME_LENGTH = 150
+MAX_ADDRESS_LENGTH = 100
 
 
 class TooManyTries(Exception):
-    pass
+    """A client has sent too many wrong passwords lately."""
 
 
-def is_proxy(address: str) -> bool:
+def is_trusted_proxy(address: str) -> bool:
     try:
         return any(ip_address(address) in network for network in settings.PROXIES)
     except ValueError:
@@ -39,57 +40,75 @@ def is_proxy(address: str) -> bool:
 
 
 def client_address(request: HttpRequest) -> str:
-    """The nearest hop that is not a listed proxy. Any before it could be made up."""
-    hops = [*request.headers.get("X-Forwarded-For", "").replace(",", " ").split(), request.META["REMOTE_ADDR"]]
+    """Returns the address of the nearest hop that is not a trusted proxy. Any hop before that could be made up."""
+    forwarded_for = request.headers.get("X-Forwarded-For", "").replace(",", " ").split()
+    hops = [*forwarded_for, request.META["REMOTE_ADDR"]]
     hops = [split_domain_port(hop)[0] or hop for hop in hops]  # Some proxies add the client's port.
-    return next((hop for hop in reversed(hops) if not is_proxy(hop)), hops[0])[:100]
+    untrusted = [hop for hop in hops if not is_trusted_proxy(hop)]
+    address = untrusted[-1] if untrusted else hops[0]
+    return address[:MAX_ADDRESS_LENGTH]
 
 
 class RateLimitedBackend(ModelBackend):
+    """Checks a password as Django does. Raises `TooManyTries` if the client has sent too many wrong ones."""
+
     def authenticate(
         self, request: HttpRequest | None, username: str | None = None, password: str | None = None, **others: Any
     ) -> User | None:
         address = client_address(request) if request else ""
-        name = salted_hmac("sign-in", username or "", algorithm="sha256").hexdigest()  # People type passwords there.
-        SignInAttempt.objects.filter(at__lt=timezone.now() - WINDOW).delete()
-        # Stored before it is counted, so that tries made at once see each other.
-        attempt = SignInAttempt.objects.create(address=address, name=name)
-        tries = SignInAttempt.objects.filter(address=address)
-        if tries.count() > TRIES_PER_ADDRESS or tries.filter(name=name).count() > TRIES_PER_NAME:
-            attempt.delete()
-            raise TooManyTries
-        if user := super().authenticate(request, username, password, **others):
-            tries.filter(name=name).delete()
+        # The name is hashed, because people sometimes type their password in its field.
+        name = salted_hmac("sign-in", username or "", algorithm="sha256").hexdigest()
+        _count_attempt(address, name)
+        user = super().authenticate(request, username, password, **others)
+        if user:
+            SignInAttempt.objects.filter(address=address, name=name).delete()
             SessionStore.clear_expired()
         else:
             logger.warning("A sign-in from %r failed", address)
         return user
 
 
+def _count_attempt(address: str, name: str) -> None:
+    """Records a sign-in attempt, or raises `TooManyTries` if it is one too many."""
+    now = timezone.now()
+    # Attempts from the future go too. They would lock people out for as long as the clock was set back.
+    SignInAttempt.objects.exclude(at__range=(now - WINDOW, now + WINDOW)).delete()
+    # It is stored before it is counted, so that attempts made at once see each other.
+    attempt = SignInAttempt.objects.create(address=address, name=name)
+    attempts = SignInAttempt.objects.filter(address=address)
+    if attempts.count() > TRIES_PER_ADDRESS or attempts.filter(name=name).count() > TRIES_PER_NAME:
+        attempt.delete()
+        raise TooManyTries
+
+
 class SignInMiddleware(MiddlewareMixin):
+    """Signs in the user whom a trusted proxy names, and answers `TooManyTries` with a 429."""
+
     def process_request(self, request: HttpRequest) -> HttpResponse | None:
-        """A proxy's word holds for one request. There is no session to outlast it."""
+        """Signs the proxy's user in for this one request. No session is made that could outlast the header."""
         name = request.headers.get(settings.USER_HEADER) if settings.USER_HEADER else None
-        if not (name and is_proxy(request.META["REMOTE_ADDR"])):
+        if not (name and is_trusted_proxy(request.META["REMOTE_ADDR"])):
             return None
         if "," in name or len(name) > MAX_NAME_LENGTH:
             return text_response(f"The proxy must send one user name in {settings.USER_HEADER}.", 400)
-        user, _ = User.objects.get_or_create(username=_decoded(name), defaults={"password": make_password(None)})
+        user, _ = User.objects.get_or_create(username=_decode_utf8(name), defaults={"password": make_password(None)})
         if not user.is_active:
             return text_response("This account is disabled.", 403)
         if settings.GROUPS_HEADER:
-            _set_groups(user, _decoded(request.headers.get(settings.GROUPS_HEADER, "")).split(","))
+            group_names = _decode_utf8(request.headers.get(settings.GROUPS_HEADER, "")).split(",")
+            _set_groups(user, group_names)
         request.user = user
         return None
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         if not isinstance(error, TooManyTries):
             return None
-        return text_response(f"Too many failed sign-ins. Try again in {WINDOW.seconds // 60} minutes.", 429, WINDOW.seconds)
+        message = f"Too many failed sign-ins. Try again in {WINDOW.seconds // 60} minutes."
+        return text_response(message, 429, retry_seconds=WINDOW.seconds)
 
 
-def _decoded(header: str) -> str:
-    """WSGI reads headers as Latin-1, and proxies send UTF-8."""
+def _decode_utf8(header: str) -> str:
+    """Returns a header's text as the proxy meant it. Proxies send UTF-8, which WSGI reads as Latin-1."""
     return header.encode("latin-1").decode(errors="backslashreplace")
 
 

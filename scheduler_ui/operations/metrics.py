@@ -26,7 +26,7 @@ CLUSTER_FIGURES = {
 QUEUE_AMOUNTS = {"used": "used", "pending": "pending", "guaranteed": "guaranteed", "maximum": "ceiling"}
 
 
-class Metrics(APIView):
+class MetricsView(APIView):
     content_negotiation_class = AnyAccept
     schema = None
 

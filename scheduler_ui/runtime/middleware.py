@@ -71,7 +71,8 @@ def refuse_large_requests(get_response: Handler) -> Handler:
             return text_response(f"An address can be {MAX_ADDRESS_BYTES:,} bytes at most.", 400)
         header_sizes = [len(value) for name, value in request.META.items() if name.startswith("HTTP_")]
         if len(header_sizes) > MAX_HEADERS or max(header_sizes, default=0) > MAX_HEADER_BYTES:
-            return text_response(f"A request can have {MAX_HEADERS} headers, of {MAX_HEADER_BYTES >> 10} KiB each.", 431)
+            message = f"A request can have {MAX_HEADERS} headers, of {MAX_HEADER_BYTES >> 10} KiB each."
+            return text_response(message, 431)
         # `serve` joins the chunks before we see them. Under another server, Django would read an empty body.
         if "HTTP_TRANSFER_ENCODING" in request.META:
             return text_response("Send the body with a Content-Length header.", 411)

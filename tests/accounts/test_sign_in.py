@@ -35,6 +35,19 @@ def test_the_wait_ends():
     assert sign_in() == 302
 
 
+def test_the_wait_does_not_grow_when_the_clock_is_set_back():
+    mistype()
+    SignInAttempt.objects.update(at=timezone.now() + timedelta(hours=1))
+    assert sign_in() == 302
+
+
+@pytest.mark.parametrize(("accept", "status"), [("text/html,*/*;q=0.8", 302), ("*/*", 401)])
+def test_the_api_reference_sends_only_a_browser_to_sign_in(client, accept, status):
+    reply = client.get("/api/v1/", HTTP_ACCEPT=accept)
+    assert reply.status_code == status
+    assert reply.get("Location") == ("/login/?next=/api/v1/" if status == 302 else None)
+
+
 def test_the_right_password_starts_the_count_again():
     for _ in range(2):
         mistype(TRIES_PER_NAME - 1)

@@ -11,7 +11,7 @@ import pytest
 from django.contrib.auth.models import User
 from django.core.management import call_command
 
-from scheduler_ui.accounts.first_admin import first_password
+from scheduler_ui.accounts.first_admin import set_first_password
 from scheduler_ui.operations.management.commands import serve
 from scheduler_ui.runtime import environment
 from tests.support.real import eventually, free_port
@@ -69,10 +69,10 @@ def test_the_certificate_of_redis_is_verified_unless_told_otherwise(typed, used)
 
 def test_admin_is_made_beside_earlier_users_and_only_once(db):
     User.objects.create_superuser("boss")
-    assert first_password()
-    assert not first_password()
+    assert set_first_password()
+    assert not set_first_password()
     User.objects.get(username="admin").delete()
-    assert not first_password()
+    assert not set_first_password()
 
 
 def test_a_setting_can_come_from_a_file_as_editors_save_it(tmp_path, monkeypatch):

@@ -1,3 +1,5 @@
+"""The `token create` command."""
+
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -16,7 +18,7 @@ class Command(ProductCommand):
         parser.add_argument("user")
         parser.add_argument("--write", action="store_true", help="allow changes too, as far as the user may make them")
         parser.add_argument("--name", default="", help="what it is for")
-        parser.add_argument("--days", type=int, default=DEFAULT_TOKEN_DAYS, help="until it expires (%(default)s)")
+        parser.add_argument("--days", type=int, default=DEFAULT_TOKEN_DAYS, help="days until it expires (%(default)s)")
 
     def handle(self, *, user: str, write: bool, name: str, days: int, **options: Any) -> None:
         if user == "admin":
@@ -24,4 +26,6 @@ class Command(ProductCommand):
         owner = User.objects.filter(username=user).first()
         if owner is None:
             raise CommandError(f"There is no user {user!r}. Add one in the admin, under Users.")
+        if not owner.is_active:
+            raise CommandError(f"The user {user!r} is disabled. Make them active in the admin first.")
         self.stdout.write(Token.objects.issue(owner, name=name, write=write, days=days))

@@ -10,7 +10,7 @@ from django.conf import settings
 from django.core.management import CommandError, CommandParser
 from django.db import connection
 
-from scheduler_ui.accounts.first_admin import first_password
+from scheduler_ui.accounts.first_admin import set_first_password
 from scheduler_ui.cli.base import ProductCommand
 from scheduler_ui.runtime.server import PROGRAM, Server, Supervisor
 
@@ -49,7 +49,7 @@ class Command(ProductCommand):
             say("Other machines reach it over plain HTTP. Put an HTTPS proxy before it, and set SCHEDULER_UI_URL.")
         if settings.REDIS_URL:
             say("Background work needs `celery -A scheduler_ui worker` and `celery -A scheduler_ui beat`.")
-        if password := first_password():
+        if password := set_first_password():
             say(f"Sign in as admin, with this password, which is shown once.\nPassword: {password}")
         self.stdout.flush()
 
