@@ -14,7 +14,7 @@ MAX_LENGTH = 2000  # Characters in a name, a queue's path or an ordinary value.
 MAX_RESOURCE_TYPES = 64
 MAX_GROUPS = 1000  # For one submission.
 
-MAX_AMOUNTS = 400_000
+MAX_AMOUNTS = 300_000
 MAX_SETTINGS = 1_000_000
 MAX_STEPS = 30_000_000
 MAX_MESSAGE_BYTES = 32 << 20
@@ -67,7 +67,7 @@ class Allowance:
 class Budget:
     """The allowances for loading and evaluating one config.
 
-    A step is about a microsecond of work, or one character of text that is built and kept.
+    A step is about a microsecond of work, or one byte of text that is built and kept.
     """
 
     def __init__(self) -> None:

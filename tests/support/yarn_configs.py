@@ -1,4 +1,4 @@
-"""Short ways to write a config and ask about it."""
+"""Small YARN configs for tests, and helpers that evaluate them. Keys are written without their prefix."""
 
 from scheduler_ui.schedulers.model import Scenario
 from scheduler_ui.schedulers.yarn import scheduler
@@ -15,6 +15,7 @@ FLEXIBLE = WEIGHTS | {f"root.a.{V2}enabled": "true"}
 
 
 def lines(settings):
+    """Returns the settings as the text of a `key=value` config."""
     return "".join(f"{PREFIX}{key}={value}\n" for key, value in settings.items())
 
 
@@ -28,12 +29,14 @@ def evaluate(settings, **more):
 
 
 def queues(settings, **more):
+    """Returns the queues of a valid config, by path."""
     evaluation = evaluate(settings, **more)
     assert evaluation.valid, evaluation.findings
     return {queue.path: queue for queue in evaluation.queues}
 
 
 def memory(settings, **more):
+    """Returns each queue's guaranteed memory in the default partition, by path."""
     return {path: queue.partitions[""].guaranteed["memory-mb"] for path, queue in queues(settings, **more).items()}
 
 

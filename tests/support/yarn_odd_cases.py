@@ -1,6 +1,8 @@
-"""Cases that the judge's own generator never makes: its configs, bent in the ways that real ones are.
+"""Generates cases with the odd values and mistakes that real configs have, and the judge's own generator lacks.
 
-python -m tests.support.yarn_odd_cases SEED COUNT | tests/judges/yarn/run answer
+To have the real scheduler answer some:
+
+    python -m tests.support.yarn_odd_cases SEED COUNT | tests/judges/yarn/run answer
 """
 
 import json
@@ -103,75 +105,92 @@ SITE = {
 
 
 class OddCase(Case):
+    """A case from the judge's generator, which `mutate` changes at random."""
+
     def __init__(self, rng):
         super().__init__(rng)
         self.extra = {"share": "${env.NO_SUCH_SHARE:-${none}}", "none": "0"}
 
-    def pick(self, options, into, prefix=""):
+    def set_random(self, options, into, prefix=""):
+        """Sets one of the settings in `options` to one of its values."""
         setting = self.rng.choice(list(options))
         into[prefix + setting] = self.rng.choice(options[setting])
 
-    def queue(self):
+    def random_queue(self):
         return self.rng.choice(self.leaves + self.parents + self.dynamic)
 
-    def odd_setting(self):
-        self.pick(ON_QUEUE, self.config, self.queue() + ".")
+    def mutate_setting(self):
+        self.set_random(ON_QUEUE, self.config, self.random_queue() + ".")
 
-    def odd_capacity(self):
+    def mutate_capacity(self):
         setting = self.rng.choice(["capacity", "maximum-capacity"])
-        self.config[f"{self.queue()}.{setting}"] = self.rng.choice(ON_QUEUE[setting])
+        self.config[f"{self.random_queue()}.{setting}"] = self.rng.choice(ON_QUEUE[setting])
 
-    def odd_global(self):
-        self.pick(GLOBAL, self.config)
+    def mutate_global(self):
+        self.set_random(GLOBAL, self.config)
 
-    def odd_site(self):
-        self.pick(SITE, self.site)
+    def mutate_site(self):
+        self.set_random(SITE, self.site)
 
-    def odd_template(self):
+    def mutate_template(self):
         for parent in self.dynamic:
             managed = parent + ".auto-create-child-queue.enabled" in self.config
             kind = self.rng.choice(["template.", "leaf-template.", "parent-template."])
-            self.pick(ON_TEMPLATE, self.config, parent + (".leaf-queue-template." if managed else V2 + kind))
+            self.set_random(ON_TEMPLATE, self.config, parent + (".leaf-queue-template." if managed else V2 + kind))
             self.maybe(0.3, parent + ".auto-create-child-queue.fail-on-exceeding-parent-capacity", "true")
             self.maybe(0.2, parent + ".u1.user-limit-factor", "3")
 
-    def odd_names(self):
+    def mutate_names(self):
         key = self.rng.choice(self.parents) + ".queues"
         first = self.config.get(key, "").split(",")[0]
         self.config[key] = self.config.get(key, "") + self.rng.choice([f",{first}", ",x.y", ", ", ",root", ",\n z"])
 
-    def odd_size(self):
+    def mutate_size(self):
         label = self.rng.choice(list(self.resources))
         self.resources[label] = self.resources[label] | {self.names[-1]: 0}
         self.resources.setdefault(self.rng.choice(["", "ssd"]), self.size())
 
-    def dropped_key(self):
+    def drop_key(self):
         del self.config[self.rng.choice([key for key in self.config if key != "root.queues"])]
 
-    def dropped_label(self):
-        owner = self.queue()
+    def drop_label(self):
+        owner = self.random_queue()
         self.config = {k: v for k, v in self.config.items() if not (k.startswith(owner) and f"{LABELS}.ssd" in k)}
 
-    def other_kind(self):
+    def change_capacity_kind(self):
         parent = self.rng.choice(self.parents)
         names = [name.strip() for name in self.config.get(parent + ".queues", "").split(",")]
         weights = self.chance(0.4)
         for name, percent in zip(names, self.percents(len(names)), strict=True):
             self.config[f"{parent}.{name}.capacity"] = self.weight() if weights else f"{percent:g}"
 
-    def odd_rules(self):
-        home, leaf = self.rng.choice(self.dynamic or self.parents), self.rng.choice(self.leaves or ["default"])
-        short = home.rpartition(".")[2]
-        targets = [leaf, leaf + ".", f"{short}.%user", f"{home}.%application", f"{home}.%secondary_group", "%specified"]
-        targets += [f"{home}.x.%user", f"{home}.%secondary_group.%user", "%default", f"{home}.u_%user", f"{home}.a.b"]
+    def mutate_rules(self):
+        parent = self.rng.choice(self.dynamic or self.parents)
+        leaf = self.rng.choice(self.leaves or ["default"])
+        name = parent.rpartition(".")[2]
+        targets = [
+            leaf,
+            leaf + ".",
+            f"{name}.%user",
+            f"{parent}.%application",
+            f"{parent}.%secondary_group",
+            "%specified",
+        ]
+        targets += [
+            f"{parent}.x.%user",
+            f"{parent}.%secondary_group.%user",
+            "%default",
+            f"{parent}.u_%user",
+            f"{parent}.a.b",
+        ]
         first, second = self.rng.sample(targets, 2)
         self.config["queue-mappings"] = self.rng.choice([f"u:bo.li:{first}", f"g:%primary_group:{first}\nu::cy:{leaf}"])
         self.extra["yarn.scheduler.queue-placement-rules.app-name"] = f"train:{second},%application:{first}"
         for submission in self.submit:
-            submission["queue"] = self.rng.choice(["default", "default", f"{short}.u1", leaf, ""])
+            submission["queue"] = self.rng.choice(["default", "default", f"{name}.u1", leaf, ""])
             submission["groups"] = self.rng.choice([submission["groups"], [], ["a.b", "u1", "etl"]])
 
-    def busy(self):
+    def add_acls_and_submissions(self):
         self.site["yarn.acl.enable"] = "true"
         self.maybe(0.7, "root.acl_administer_queue", " ")
         self.maybe(0.7, "root.acl_submit_applications", " ", "hive")
@@ -180,21 +199,26 @@ class OddCase(Case):
         ]
         self.submit += self.submit[-3:]
 
-    def bend(self):
-        bends = [self.odd_setting] * 6 + [self.odd_template] * 3 + [self.odd_capacity, self.odd_rules, self.busy] * 2
-        bends += [self.odd_global, self.odd_site, self.odd_names, self.odd_size]
-        bends += [self.dropped_key, self.dropped_label, self.other_kind]
-        for bend in self.rng.choices(bends, k=self.rng.randint(1, 3)):
-            bend()
+    def mutate(self):
+        """Makes one to three random changes."""
+        # A change that is listed several times is that much likelier.
+        changes = [self.mutate_setting] * 6 + [self.mutate_template] * 3
+        changes += [self.mutate_capacity, self.mutate_rules, self.add_acls_and_submissions] * 2
+        changes += [self.mutate_global, self.mutate_site, self.mutate_names, self.mutate_size]
+        changes += [self.drop_key, self.drop_label, self.change_capacity_kind]
+        for change in self.rng.choices(changes, k=self.rng.randint(1, 3)):
+            change()
 
 
 def odd_case(seed, number):
-    case, running = OddCase(random.Random(f"odd/{seed}/{number}")), {}
+    """Returns the case with this seed and number. About a third of the cases are refreshes."""
+    case = OddCase(random.Random(f"odd/{seed}/{number}"))
+    running = {}
     if case.chance(0.35):
         if case.chance(0.4):
-            case.bend()
+            case.mutate()
         running = {"current": prefixed(case.config) | case.extra}
-    case.bend()
+    case.mutate()
     config = prefixed(case.config) | case.extra
     cluster = {"site": case.site, "resources": case.resources, "submit": case.submit}
     return {"id": f"odd/{number}", "scheduler": "yarn", "config": config, **cluster, **running}

@@ -1,8 +1,9 @@
 """Reads and writes a config's text, as Hadoop XML or as `key=value` lines, and tracks where each property stands."""
 
 import re
+from array import array
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
 from itertools import accumulate
 from xml.etree import ElementTree
@@ -10,15 +11,19 @@ from xml.parsers.expat import ErrorString
 
 from scheduler_ui.schedulers.findings import UnusableLine
 from scheduler_ui.schedulers.model import MAX_CONFIG_BYTES, UnusableInput
-from scheduler_ui.schedulers.size_limits import check_limit
+from scheduler_ui.schedulers.size_limits import LimitExceeded, check_limit
 from scheduler_ui.schedulers.yarn.config.java import BLANKS
 
 Definition = tuple[str, str, bool]  # A key, its value and whether it is final. A key may be defined several times.
 Splice = tuple[int, int, str]  # The start and end of a range of the text, and the new text for that range.
 
-MAX_PROPERTIES = 300_000
-MAX_LINES = 1_500_000
-MAX_XML_MARKUP = 2_000_000
+MAX_PROPERTIES = 250_000
+MAX_LINES = 1_250_000
+MAX_XML_TAGS = 1_600_000
+MAX_OTHER_XML_MARKUP = 200_000  # An attribute or a new tag name takes far more memory than one more of Hadoop's tags.
+MAX_NAMESPACE_LENGTH = 100  # The XML parser copies a namespace into the name of every element that uses it.
+# One character beyond U+FFFF makes Python hold a whole text at four bytes a character.
+MAX_LENGTH_WITH_EMOJI = 8_000_000
 
 INCLUDE_NOT_FOLLOWED = "xi:include is never followed here. Paste the included properties in its place."
 LEADING_SPACE = "\ufeff \t\r\n"
@@ -27,6 +32,9 @@ NOT_A_TAG = r"!--.*?(?:-->|\Z)|!\[CDATA\[.*?(?:\]\]>|\Z)|\?.*?(?:\?>|\Z)"
 TAG = re.compile(
     rf"""<(?:{NOT_A_TAG}|(?P<closes>/?)(?:[\w.-]+:)?(?P<name>[^\s/>]+)(?:[^>"']|"[^"]*"|'[^']*')*+>)""", re.DOTALL
 )
+HADOOP_TAGS = ("property", "name", "value", "description", "final", "source")
+BEYOND_FFFF = re.compile("[\U00010000-\U0010ffff]")
+NAMESPACE = re.compile(r"""\sxmlns[^\s=]*+\s*+=\s*+("[^"]*+|'[^']*+)""")
 FORBIDDEN_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 XML_ESCAPES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "\r": "&#13;"})
 LINE_ESCAPES = str.maketrans({"\\": r"\\", "\n": r"\n", "\r": r"\r"})
@@ -70,9 +78,10 @@ class Document:
         return []
 
     @cached_property
-    def line_offsets(self) -> list[int]:
+    def line_offsets(self) -> Sequence[int]:
         """The offset in the text at which each line begins."""
-        return [0, *accumulate(len(line) + 1 for line in self.text.split("\n"))]
+        line_lengths = (len(line) + 1 for line in self.text.split("\n"))
+        return array("l", accumulate(line_lengths, initial=0))
 
     def line_number(self, index: int) -> int | None:
         """Returns the line on which a definition begins, or None if the config came as a map, with no text."""
@@ -104,6 +113,8 @@ class LinesDocument(Document):
                 value = value.removeprefix(" ")
             definitions.append((unescape(key).strip(BLANKS), unescape(unquote(value)), False))
             self.line_indexes.append(line_index)
+            if len(definitions) > MAX_PROPERTIES:
+                break  # The base class refuses it, so there is no need to read on.
         super().__init__(definitions, text)
 
     @cached_property
@@ -212,7 +223,7 @@ def find_opening_tags(text: str, name: str) -> list[int]:
 
 def parse_xml(text: str) -> ElementTree.Element:
     """Returns the root element of the XML, with namespaces removed. Refuses XML that declares entities."""
-    check_limit(text.count("<") + text.count("="), MAX_XML_MARKUP, "XML tags and attributes")
+    check_xml_size(text)
     if "<!DOCTYPE" in text and (find_opening_tags(text, "!ENTITY") or find_opening_tags(text, "!ATTLIST")):
         raise UnusableInput("The XML declares entities, which are never expanded here. Write their values out.")
     body = text.lstrip(LEADING_SPACE)
@@ -228,6 +239,20 @@ def parse_xml(text: str) -> ElementTree.Element:
         for element in root.iter():
             element.tag = element.tag.rpartition("}")[2]
     return root
+
+
+def check_xml_size(text: str) -> None:
+    """Raises LimitExceeded if the XML would take too much memory to parse."""
+    tag_count = text.count("<")
+    check_limit(tag_count, MAX_XML_TAGS, "XML tags")
+    attribute_count = (text.count('"') + text.count("'")) // 2
+    if tag_count + attribute_count > MAX_OTHER_XML_MARKUP:
+        hadoop_tag_count = sum(text.count(f"<{name}>") + text.count(f"</{name}>") for name in HADOOP_TAGS)
+        other_count = tag_count - hadoop_tag_count + attribute_count
+        check_limit(other_count, MAX_OTHER_XML_MARKUP, "XML comments, attributes and tags that are not Hadoop's")
+    if "xmlns" in text:
+        for declaration in NAMESPACE.finditer(text):
+            check_limit(len(declaration[1][1:]), MAX_NAMESPACE_LENGTH, "characters in an XML namespace")
 
 
 def read_definition(element: ElementTree.Element) -> Definition:
@@ -269,11 +294,19 @@ def unescape(text: str) -> str:
 @lru_cache(maxsize=2)  # A config and the one that it replaces. A large document takes a lot of memory.
 def parse(text: str) -> XmlDocument | LinesDocument:
     """Parses a config's text in either format. The result is shared between callers, so do not change it."""
-    check_size(len(text))
+    check_texts([text])
     check_limit(text.count("\n"), MAX_LINES, "lines")
     if text.lstrip(LEADING_SPACE).startswith("<"):
         return XmlDocument(text)
     return LinesDocument(text)
+
+
+def check_texts(texts: list[str]) -> None:
+    """Raises UnusableInput if the texts of one config are together too large."""
+    length = sum(map(len, texts))
+    check_size(length)
+    if length > MAX_LENGTH_WITH_EMOJI and any(not text.isascii() and BEYOND_FFFF.search(text) for text in texts):
+        raise LimitExceeded(MAX_LENGTH_WITH_EMOJI, "characters in a config that has emoji")
 
 
 def check_size(size: int) -> None:
@@ -290,7 +323,9 @@ def read_document(config: str | dict[str, str]) -> Document:
     if isinstance(config, str):
         return parse(config)
     check_property_count(len(config))
-    check_size(sum(map(len, config)) + sum(map(len, config.values())))
+    check_texts([*config, *config.values()])
+    if len(config) > MAX_PROPERTIES // 4:  # Make room, in case the cache holds large texts from an earlier request.
+        parse.cache_clear()
     return Document([(key.strip(BLANKS), value, False) for key, value in config.items()])
 
 

@@ -71,6 +71,7 @@ def load_scenario(scenario: Scenario) -> tuple[Tree, list[MappingRule]]:
     running = load_running_tree(scenario, scenario.current)
     tree = load_tree(Tree(config, running.cluster, is_refresh=True, explain=scenario.explain))
     refresh(running, tree)
+    running.release_queues()
     rules = read_mapping_rules(tree)
     if running_errors := running.config.errors:
         if scenario.release:  # Only a live cluster has a known release.
@@ -127,6 +128,7 @@ def find_refresh_failures(scenario: Scenario, tree: Tree) -> Iterator[Finding]:
         return
     refreshed = load_tree(Tree(Config(scenario.config, scenario.site), tree.cluster, is_refresh=True))
     refresh(tree, refreshed)
+    refreshed.release_queues()
     for error in refreshed.config.errors:
         yield replace(error, level="warning", message=f"This starts, but no refresh will work. {error.message}")
 

@@ -1,5 +1,7 @@
 """Builds the tree of queues from a config, with the checks that the scheduler makes on each queue."""
 
+import sys
+
 from scheduler_ui.schedulers.model import MAX_DEPTH, MAX_QUEUES
 from scheduler_ui.schedulers.size_limits import MAX_LENGTH, check_limit
 from scheduler_ui.schedulers.yarn.checks.parent_and_children import check_children
@@ -156,7 +158,7 @@ def make_queue(
     """Builds and checks one queue from its settings and what it inherits. Does not add it to the tree."""
     path = f"{parent.path}.{name}" if parent else name
     text_length = sum(map(len, texts)) + sum(map(len, texts.values()))
-    tree.budget.steps.spend(len(path) + len(texts) + text_length // 8 + 10 * len(labels))
+    tree.budget.steps.spend(sys.getsizeof(path) + len(texts) + text_length // 8 + 10 * len(labels))
     queue = CSQueue(path, name, parent, kind, texts, tree.max_allocation, ANY_LABEL)
     if parent:
         queue.accessible_labels = parent.accessible_labels

@@ -130,6 +130,12 @@ class Tree:
         if queue.name != "root":
             self.paths_by_name.setdefault(queue.name, set()).add(queue.path)
 
+    def release_queues(self) -> None:
+        """Empties the tree, so that its memory is freed now rather than by the garbage collector."""
+        for queue in self.queues.values():
+            queue.children = []
+        self.queues.clear()
+
     def find(self, name: str) -> CSQueue | None:
         """Returns the queue with this full path, or with this short name if only one queue has it."""
         paths = self.paths_by_name.get(name, ())

@@ -1,3 +1,5 @@
+"""Tests the errors for configs that the scheduler would refuse, or that cannot be read."""
+
 import pytest
 
 from scheduler_ui.schedulers.model import MAX_CONFIG_BYTES, MAX_DEPTH, MAX_QUEUES

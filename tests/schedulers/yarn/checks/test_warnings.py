@@ -1,3 +1,5 @@
+"""Tests the warnings for configs that the scheduler accepts."""
+
 import pytest
 
 from tests.support.yarn_configs import AMOUNTS, FLEXIBLE, NESTED, PAIR, V2, VECTORS, WEIGHTS, evaluate, lines
@@ -36,7 +38,7 @@ def warnings(settings, **more):
 
 @pytest.mark.parametrize("settings", [STOCK, PAIR, NESTED, WEIGHTS, AMOUNTS, FLEXIBLE, AMOUNTS | VECTORS])
 @pytest.mark.parametrize("more", [{}, {"resources": {}}, {"release": "3.4.1"}])
-def test_a_sound_config_gives_none(settings, more):
+def test_a_sound_config_gives_no_warning(settings, more):
     assert warnings(settings, **more) == warnings(settings, current=settings, **more) == []
 
 
@@ -86,12 +88,12 @@ def test_a_sound_config_gives_none(settings, more):
         (NESTED | {"root.a.auto-create-child-queue.enabled": "true"}, "no refresh will work"),
     ],
 )
-def test_one_harm_gives_one_warning(settings, words):
+def test_one_problem_gives_one_warning(settings, words):
     (message,) = warnings(settings)
     assert words in message
 
 
-def test_an_acl_under_a_closed_root_gives_none_unless_acls_are_off():
+def test_an_acl_under_a_closed_root_gives_no_warning_unless_acls_are_off():
     settings = PAIR | CLOSED | {"root.a.acl_submit_applications": "ana"}
     assert warnings(settings) == []
     assert "yarn.acl.enable is not true" in warnings(settings, site={"yarn.acl.enable": "false"})[0]
@@ -103,12 +105,12 @@ def test_a_lone_users_limit_shows_without_a_cluster_size():
     assert "user-limit-factor of 2 lifts" in message
 
 
-def test_a_weight_that_outlives_a_refresh():
+def test_a_weight_that_outlives_a_refresh_is_reported():
     (message,) = warnings(PAIR, current=WEIGHTS)
     assert "root.a keeps 75 GiB" in message
 
 
-def test_a_queue_that_stays_stopped():
+def test_a_queue_that_stays_stopped_is_reported():
     (message,) = warnings(PAIR, current=PAIR | {"root.a.state": "STOPPED"})
     assert "stays stopped" in message
 
@@ -124,7 +126,7 @@ def test_a_queue_that_stays_stopped():
         (AMOUNTS, "2.10.2", "needs Hadoop 3.1"),
     ],
 )
-def test_a_feature_that_the_release_lacks(settings, release, words):
+def test_a_feature_that_the_release_lacks_is_reported(settings, release, words):
     assert any(words in message for message in warnings(settings, release=release))
 
 
@@ -133,7 +135,7 @@ def test_hadoop_3_3_refuses_a_capacity_above_its_maximum():
     assert (evaluation.valid, [finding.level for finding in evaluation.findings]) == (False, ["error"])
 
 
-def test_a_flood_of_one_kind_is_cut_short():
+def test_warnings_of_one_kind_stop_after_a_hundred():
     found = warnings(PAIR | {f"root.a.unknown{number}": "1" for number in range(500)})
     assert len(found) == 101
     assert "left out" in found[-1]

@@ -1,3 +1,5 @@
+"""Tests reading and editing a config's text, and transfers of capacity."""
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st

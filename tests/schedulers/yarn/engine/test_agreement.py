@@ -1,4 +1,4 @@
-"""Our verdicts and numbers against the real ResourceManager's."""
+"""Compares our verdicts and figures with those of the real ResourceManager."""
 
 from pathlib import Path
 
@@ -15,6 +15,7 @@ RECORDED = read_cases(Path(__file__).with_name("recorded.jsonl.gz"))
 
 
 def disagreements(cases, **changes):
+    """Returns the first difference from the real answer for each case that has one, by the case's id."""
     found = {}
     for case in cases:
         evaluation = scheduler.evaluate(msgspec.convert(case | changes, Scenario))

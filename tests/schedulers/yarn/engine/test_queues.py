@@ -1,4 +1,4 @@
-"""What an evaluation says beyond the ResourceManager's own figures."""
+"""Tests what an evaluation adds to the ResourceManager's own figures: ceilings, explanations and templates."""
 
 import pytest
 
@@ -96,7 +96,7 @@ def test_existing_leaves_that_the_config_no_longer_allows_are_skipped():
 
 
 @pytest.mark.parametrize("mode", [{}, VECTORS])
-def test_a_large_family_ends_up_the_same_by_submission_as_by_restoring(mode):
+def test_many_auto_created_queues_get_the_same_sizes_whether_submitted_or_restored(mode):
     paths = [f"root.a.user{number}" for number in range(400)]
     submitted = memory(FLEXIBLE | mode, submit=[Submission(queue=path) for path in paths])
     assert submitted == memory(FLEXIBLE | mode, auto_created=paths)
