@@ -16,28 +16,30 @@ SYNC_SECONDS = 300
 
 
 class Pair:
-    """The mirror syncs only when told to."""
+    """A real scheduler and our mirror of it, which syncs only when told to."""
 
     def __init__(self, site: Site, url: str) -> None:
-        self.site, self.url = site, url
+        self.site = site
+        self.url = url
         site.run("cluster", "add", "benchmark", "--url", url)
         self.cluster = apps.get_model("clusters", "Cluster").objects.filter(name="benchmark")
         self.cluster.update(sync_seconds=3600)
         self.sync()
 
     def sync(self, **changes: Any) -> None:
-        """By the site's own background worker."""
+        """Has the site's own background worker sync the mirror, and waits until it has."""
         idle = self.cluster.filter(lease=None)
         eventually(lambda: idle.update(sync_due_at=timezone.now(), **changes), SYNC_SECONDS)
         # A sync puts off the next one whether or not it works.
         eventually(lambda: idle.filter(sync_due_at__gt=timezone.now()).exists(), SYNC_SECONDS)
-        assert not (error := self.cluster.get().sync_error), error
+        error = self.cluster.get().sync_error
+        assert not error, error
 
     def calls(self, path: str) -> tuple[Call, Call]:
         return Call(f"{self.url}/ws/v1/{path}"), Call(f"{self.site.url}/ws/v1/{path}", signed_in(self.site))
 
     def first(self, path: str, change: Callable[[], object], comparable: Callable[[Any], Any]) -> Times:
-        """Each of our replies is the first after a sync that brought `change`."""
+        """Times both sides. Each of our replies is the first after a sync that brought `change`."""
         theirs, ours = self.calls(path)
         for _ in range(3):
             theirs()

@@ -55,7 +55,7 @@ def add_pods(pair: Pair, percent: float) -> Callable[[], None]:
 
 
 def one_sync(pair: Pair, change: Callable[[], object]) -> Times:
-    """The scheduler's share is its time to send the list, and all the rest of the sync counts as ours."""
+    """Times one sync. The scheduler's share is its time to send the list, and all the rest counts as ours."""
     from scheduler_ui.clusters.leases import leased
     from scheduler_ui.clusters.sync.poll import sync
 
@@ -77,7 +77,8 @@ def one_sync(pair: Pair, change: Callable[[], object]) -> Times:
 
 def yunikorn_list(site: Site) -> Iterator[Row]:
     with mirrored(site, "yunikorn", "--nodes", 500, "--apps", 5000, "--pods-per-app", 10) as pair:
-        change, calls = add_pods(pair, 1), pair.calls(QUEUE_APPLICATIONS)
+        change = add_pods(pair, 1)
+        calls = pair.calls(QUEUE_APPLICATIONS)
         first = pair.first(QUEUE_APPLICATIONS, change, canonical)
         yield Row("YuniKorn queue applications, 5,000 x 10 pods, first", first, 4 if ON_POSTGRESQL else 7)
         yield Row("The same, repeated", race(*calls, 15, warm_up=8), 50)
@@ -125,7 +126,7 @@ def kill_one(pair: Pair) -> None:
 
 
 def without_clocks(value: Any) -> Any:
-    """A YARN reply, less what changes by the second and with its lists in one order."""
+    """Returns a YARN reply without the fields that change by the second, and with its lists sorted."""
     if isinstance(value, dict):
         ticking = ("elapsedTime", "memorySeconds", "vcoreSeconds", "resourceSecondsMap", "health")
         return {name: without_clocks(item) for name, item in value.items() if name not in ticking}
@@ -142,7 +143,8 @@ def yarn_list(site: Site) -> Iterator[Row]:
         theirs, ours = pair.calls(f"cluster/apps/{ours().json()['apps']['app'][0]['id']}")
         assert without_clocks(theirs().json()) == without_clocks(ours().json())
         yield Row("YARN, one application", race(theirs, ours, 101, warm_up=200), 1)
-        ours.headers["If-None-Match"], ours.status = ours().headers["ETag"], 304
+        ours.headers["If-None-Match"] = ours().headers["ETag"]
+        ours.status = 304
         yield Row("The same, against our 304", race(theirs, ours, 101), 1)
 
 

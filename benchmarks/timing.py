@@ -25,7 +25,7 @@ class Answer(NamedTuple):
 
 @dataclass
 class Call:
-    """Each one is made on a new connection, and asks for gzip."""
+    """A request that can be timed again and again. Each time it opens a new connection, and asks for gzip."""
 
     url: str
     headers: dict[str, str] = field(default_factory=dict)
@@ -52,7 +52,7 @@ class Times(NamedTuple):
 
 
 def alternate(theirs: Callable[[], float], ours: Callable[[], float], rounds: int) -> Times:
-    """The median of each side's seconds."""
+    """Runs both sides in turn, and returns the median of each side's seconds."""
     samples = [(theirs(), ours()) for _ in range(rounds)]
     return Times(*map(statistics.median, zip(*samples, strict=True)))
 
@@ -64,7 +64,7 @@ def race(theirs: Call, ours: Call, rounds: int, warm_up: int = 3) -> Times:
 
 
 def seconds_per_reply(call: Call, clients: int, seconds: float) -> float:
-    """With several clients, each of which asks again as soon as it has its answer."""
+    """Returns the time between replies to several clients, each of which asks again as soon as it has its answer."""
     started = time.perf_counter()
 
     def client(_: int) -> int:
@@ -80,11 +80,14 @@ def seconds_per_reply(call: Call, clients: int, seconds: float) -> float:
 
 
 def with_peak_megabytes(pid: int, work: Callable[[], float]) -> tuple[float, float, float]:
-    """What `work` gives, and the peak memory of a process and its children: with shared pages once, and in each."""
-    processes = [parent := psutil.Process(pid), *parent.children(recursive=True)]
+    """Runs `work`. Returns its result, and the peak PSS and RSS in megabytes of a process and its children."""
+    parent = psutil.Process(pid)
+    processes = [parent, *parent.children(recursive=True)]
     with ThreadPoolExecutor(1) as pool:
-        result, pss, rss = pool.submit(work), 0, 0
+        result = pool.submit(work)
+        pss = rss = 0
         while wait([result], timeout=0.5).not_done:
             held = [process.memory_full_info() for process in processes]
-            pss, rss = max(pss, sum(each.pss for each in held)), max(rss, sum(each.rss for each in held))
+            pss = max(pss, sum(each.pss for each in held))
+            rss = max(rss, sum(each.rss for each in held))
     return result.result(), pss / 1e6, rss / 1e6

@@ -12,6 +12,7 @@ from scheduler_ui.clusters.models.cluster import Visitor
 from scheduler_ui.clusters.permissions import require_operator, require_scheduler_access
 from scheduler_ui.clusters.sync.recompute import NOTHING_RUNS, recompute
 from scheduler_ui.clusters.sync.store import store_applications
+from scheduler_ui.runtime.bulkhead import calling_scheduler
 from scheduler_ui.schedulers import live
 from scheduler_ui.schedulers.model import Submission, UnusableInput
 
@@ -60,7 +61,7 @@ def find_application(cluster: Cluster, application_id: str, *, ask_scheduler: bo
     stored = cluster.applications.newest_run(application_id)
     if stored or not (ask_scheduler and cluster.is_live):
         return stored
-    with cluster.connect() as client:
+    with calling_scheduler(cluster.urls), cluster.connect() as client:
         report = client.find_application(application_id)
     if report is None:
         return None
@@ -100,7 +101,7 @@ def _forward(
         application_id=application_id, action=action, user=user.get_username(), outcome="No answer yet."
     )
     try:
-        with cluster.connect() as client:
+        with calling_scheduler(cluster.urls), cluster.connect() as client:
             reply = send(client)
         record.outcome = f"The scheduler answered {reply.status}."
     except live.SchedulerError as error:

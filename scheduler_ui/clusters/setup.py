@@ -12,6 +12,7 @@ from scheduler_ui.clusters.changes.errors import InvalidConfig
 from scheduler_ui.clusters.models import Cluster
 from scheduler_ui.clusters.models.cluster import Visitor
 from scheduler_ui.clusters.permissions import require_admin
+from scheduler_ui.runtime.bulkhead import calling_scheduler
 from scheduler_ui.schedulers import NAMES, get_scheduler
 from scheduler_ui.schedulers.addresses import clean_url
 from scheduler_ui.schedulers.files import find_config, parse_resources
@@ -58,7 +59,7 @@ def discover(urls: Sequence[str], credentials: Credentials) -> Discovery:
     failures = []
     for kind in NAMES:
         try:
-            with closing(get_scheduler(kind).connect(urls, credentials)) as client:
+            with calling_scheduler(urls), closing(get_scheduler(kind).connect(urls, credentials)) as client:
                 return Discovery(kind, client.identify())
         except SchedulerRefused as failure:
             failures.append(str(failure))
@@ -69,7 +70,7 @@ def check_addresses(kind: str, urls: Sequence[str], credentials: Credentials) ->
     """Returns a sentence for each address that is unusable, such as that of a dead standby."""
     if len(urls) == 1:  # `discover` has just used it.
         return []
-    with closing(get_scheduler(kind).connect(urls, credentials)) as client:
+    with calling_scheduler(urls), closing(get_scheduler(kind).connect(urls, credentials)) as client:
         return client.check_addresses()
 
 
