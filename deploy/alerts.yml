@@ -18,13 +18,10 @@ groups:
         annotations:
           summary: "{{ $labels.cluster }} is not syncing. Its page says why."
       - alert: QueueStarved
-        expr: >-
-          scheduler_ui_queue_pending > 0
-          and scheduler_ui_queue_used < 0.5 * scheduler_ui_queue_guaranteed
-          and on (cluster) scheduler_ui_cluster_stale == 0
+        expr: scheduler_ui_queue_starved == 1 and on (cluster) scheduler_ui_cluster_stale == 0
         for: 15m
         annotations:
-          summary: "{{ $labels.queue }} on {{ $labels.cluster }} asks for more, and has under half its guarantee."
+          summary: "{{ $labels.queue }} on {{ $labels.cluster }} has work waiting, and is below its guarantee."
       - alert: ApplicationsWaitLong
         expr: >-
           time() - scheduler_ui_queue_waiting_since_timestamp_seconds > 3600

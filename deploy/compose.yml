@@ -10,6 +10,8 @@ x-site: &site
     REDIS_URL: redis://redis:6379/0
     SCHEDULER_UI_URL: ${SCHEDULER_UI_URL:-http://localhost:8000}
     SCHEDULER_UI_PROXIES: ${SCHEDULER_UI_PROXIES:-}
+    SCHEDULER_UI_SECRET_KEY: ${SCHEDULER_UI_SECRET_KEY:-}
+  # Unless you set a secret key, all services share the one that is generated here. It encrypts clusters' credentials.
   volumes: [data:/data]
 
 x-background: &background

@@ -1,11 +1,14 @@
+"""The Celery application, for `celery -A scheduler_ui worker` and `beat`."""
+
 from typing import Any
 
 from celery import Celery, signals
 from django.conf import settings
 from django.db import connection
 
-from scheduler_ui.cli.base import migrate
 from scheduler_ui.runtime.folders import prepare_process
+from scheduler_ui.runtime.migrations import migrate
+from scheduler_ui.runtime.site_lock import mark_site_as_running
 
 prepare_process()
 app = Celery("scheduler_ui", include=["scheduler_ui.clusters.tasks", "scheduler_ui.operations.tasks"])
@@ -20,7 +23,8 @@ def require_redis(**context: Any) -> None:
 
 
 @signals.celeryd_init.connect
-def make_tables(**context: Any) -> None:
-    """If the database is down, Celery logs that and starts all the same."""
+def prepare_worker(**context: Any) -> None:
+    """Migrates the database before a worker starts. If the database is down, Celery logs that and starts anyway."""
+    mark_site_as_running()
     migrate()
     connection.close()

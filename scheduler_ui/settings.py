@@ -1,22 +1,35 @@
-"""Django settings, from the environment. See docs/settings.md. Importing this writes nothing."""
+"""Django's settings, read from the environment. See docs/settings.md. Importing this module writes nothing."""
 
 from importlib.metadata import version
 from urllib.parse import urlsplit
 
-from scheduler_ui.runtime.environment import count, matching, networks, postgres, public_url, redis_url, setting
+from scheduler_ui.runtime.environment import (
+    matching,
+    parse_count,
+    parse_networks,
+    parse_postgres_url,
+    parse_public_url,
+    parse_redis_url,
+    read_setting,
+)
 from scheduler_ui.runtime.folders import ASSETS, data_folder, stored_secret_key
 
 RELEASE = version("scheduler-ui")
-REDIS_URL = setting("REDIS_URL", redis_url, "", "like redis://:password@host:6379/0, with the password percent-encoded")
-GZIP_MIN_BYTES = setting("SCHEDULER_UI_GZIP_MIN_BYTES", count, 1400, "a whole number, such as 1400")
-GZIP_CACHE_BYTES = setting("SCHEDULER_UI_GZIP_CACHE_MB", count, 64, "a whole number, such as 64") << 20
+REDIS_URL = read_setting(
+    "REDIS_URL", parse_redis_url, "", "like redis://:password@host:6379/0, with the password percent-encoded"
+)
+GZIP_MIN_BYTES = read_setting("SCHEDULER_UI_GZIP_MIN_BYTES", parse_count, 1400, "a whole number, such as 1400")
+GZIP_CACHE_BYTES = read_setting("SCHEDULER_UI_GZIP_CACHE_MB", parse_count, 64, "a whole number, such as 64") << 20
 
 DEBUG = False
-SECRET_KEY = setting("SCHEDULER_UI_SECRET_KEY", matching(".{50,}"), stored_secret_key(), "50 or more random characters")
+SECRET_KEY = read_setting("SCHEDULER_UI_SECRET_KEY", matching(".{50,}"), "", "50 or more random characters")
+SECRET_KEY_IS_GENERATED = not SECRET_KEY
+if SECRET_KEY_IS_GENERATED:
+    SECRET_KEY = stored_secret_key()
 DATA_UPLOAD_MAX_MEMORY_SIZE = 64 << 20
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000
 
-PUBLIC_URL = setting("SCHEDULER_UI_URL", public_url, urlsplit(""), "like https://ops.example.com/scheduler")
+PUBLIC_URL = read_setting("SCHEDULER_UI_URL", parse_public_url, urlsplit(""), "like https://ops.example.com/scheduler")
 LOOPBACK_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 ALLOWED_HOSTS = [*LOOPBACK_HOSTS, PUBLIC_URL.netloc.removesuffix(f":{PUBLIC_URL.port}")]
 FORCE_SCRIPT_NAME = PUBLIC_URL.path or None
@@ -26,9 +39,9 @@ SECURE_HSTS_SECONDS = 365 * 86_400 if SECURE_SSL_REDIRECT else 0
 # HSTS for subdomains and preloading would bind other sites of the domain, so they are its owner's to choose.
 SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 
-PROXIES = setting("SCHEDULER_UI_PROXIES", networks, networks(""), "like 127.0.0.1,10.1.0.0/24")
-USER_HEADER = setting("SCHEDULER_UI_USER_HEADER", matching("[A-Za-z0-9-]+"), "", "like X-Forwarded-User")
-GROUPS_HEADER = setting("SCHEDULER_UI_GROUPS_HEADER", matching("[A-Za-z0-9-]+"), "", "like X-Forwarded-Groups")
+PROXIES = read_setting("SCHEDULER_UI_PROXIES", parse_networks, parse_networks(""), "like 127.0.0.1,10.1.0.0/24")
+USER_HEADER = read_setting("SCHEDULER_UI_USER_HEADER", matching("[A-Za-z0-9-]+"), "", "like X-Forwarded-User")
+GROUPS_HEADER = read_setting("SCHEDULER_UI_GROUPS_HEADER", matching("[A-Za-z0-9-]+"), "", "like X-Forwarded-Groups")
 if (USER_HEADER or GROUPS_HEADER) and not (USER_HEADER and PROXIES and PUBLIC_URL.netloc):
     raise SystemExit("Proxy sign-in needs all of SCHEDULER_UI_USER_HEADER, SCHEDULER_UI_PROXIES and SCHEDULER_UI_URL.")
 AUTHENTICATION_BACKENDS = ["scheduler_ui.accounts.sign_in.RateLimitedBackend"]
@@ -95,27 +108,36 @@ TIME_ZONE = "UTC"
 USE_I18N = False
 
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+SQLITE_PRAGMAS = [
+    "PRAGMA page_size=16384",  # Long lists of documents are read nearly twice as fast from large pages.
+    "PRAGMA journal_mode=WAL",
+    "PRAGMA journal_size_limit=67108864",
+    "PRAGMA secure_delete=ON",  # Overwrites what is deleted, such as a version's erased text.
+]
 SQLITE = {
     "ENGINE": "django.db.backends.sqlite3",
     "NAME": data_folder() / "scheduler-ui.sqlite3",
     "OPTIONS": {
         "transaction_mode": "IMMEDIATE",
         "timeout": 60,
-        # Long lists of documents are read nearly twice as fast from large pages.
-        "init_command": "PRAGMA page_size=16384; PRAGMA journal_mode=WAL; PRAGMA journal_size_limit=67108864",
+        "init_command": "; ".join(SQLITE_PRAGMAS),
     },
     "TEST": {"NAME": data_folder() / "test.sqlite3"},
 }
-DATABASE = setting(
-    "DATABASE_URL", postgres, SQLITE, "like postgres://user:password@host/database, with the password percent-encoded"
+DATABASE = read_setting(
+    "DATABASE_URL",
+    parse_postgres_url,
+    SQLITE,
+    "like postgres://user:password@host/database, with the password percent-encoded",
 )
 DATABASES = {"default": {**DATABASE, "CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}}
 
 CELERY_BROKER_URL = REDIS_URL or None
-CELERY_BROKER_CONNECTION_MAX_RETRIES = None  # For ever.
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None  # Retry for ever.
 CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 5, "socket_timeout": 30, "socket_keepalive": True}
 CELERY_TASK_DEFAULT_QUEUE = "scheduler-ui"  # In a shared Redis, a worker would discard other programs' tasks.
 CELERY_TASK_IGNORE_RESULT = True
+CELERY_RESULT_EXPIRES = None  # Keeps Celery from adding its cleanup task to the beat schedule.
 # Tasks mostly wait on schedulers. With many threads, a slow cluster delays no other.
 CELERY_WORKER_POOL = "threads"
 CELERY_WORKER_CONCURRENCY = 24  # Two workers and one `serve` stay within PostgreSQL's default 100 connections.
@@ -124,9 +146,9 @@ CELERY_WORKER_CANCEL_LONG_RUNNING_TASKS_ON_CONNECTION_LOSS = True  # Celery warn
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_BEAT_SCHEDULE = {
     "dispatch": {"task": "scheduler_ui.clusters.tasks.dispatch", "schedule": 1, "options": {"expires": 10}},
-    "heartbeat": {"task": "scheduler_ui.operations.tasks.heartbeat", "schedule": 2, "options": {"expires": 10}},
+    "heartbeat": {"task": "scheduler_ui.operations.tasks.heartbeat", "schedule": 1, "options": {"expires": 10}},
 }
-CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"  # Keeps no file: the database knows what is due.
+CELERY_BEAT_SCHEDULER = "scheduler_ui.runtime.beat:EverySecondScheduler"
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [

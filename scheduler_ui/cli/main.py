@@ -14,7 +14,7 @@ USAGE = """usage: scheduler-ui COMMAND [options]
   restore   load such a file, into SQLite or PostgreSQL
 
 Each takes --help. `scheduler-ui help` also lists Django's commands, such as changepassword."""
-NEED_TABLES = {"changepassword", "createsuperuser", "dumpdata", "loaddata", "shell"}  # Of Django's commands.
+DJANGO_COMMANDS_THAT_NEED_TABLES = {"changepassword", "createsuperuser", "dumpdata", "loaddata", "shell"}
 
 
 def main() -> None:
@@ -34,24 +34,27 @@ def main() -> None:
 
 
 def manage(argv: list[str]) -> None:
+    """Runs a management command, ours or Django's."""
     from django.core.management import execute_from_command_line
 
     from scheduler_ui.runtime.folders import prepare_process
 
     prepare_process()
     try:
-        if NEED_TABLES.intersection(argv[1:2]):
-            _make_tables()
+        if len(argv) > 1 and argv[1] in DJANGO_COMMANDS_THAT_NEED_TABLES:
+            _migrate_first()
         execute_from_command_line(argv)
     except KeyboardInterrupt:
         sys.exit(130)
 
 
-def _make_tables() -> None:
+def _migrate_first() -> None:
+    """Migrates the database for one of Django's commands, as our own commands do for themselves."""
     import django
     from django.core.management import CommandError
 
-    from scheduler_ui.cli.base import migrate, one_line_errors
+    from scheduler_ui.cli.base import one_line_errors
+    from scheduler_ui.runtime.migrations import migrate
 
     django.setup()
     try:

@@ -1,0 +1,1 @@
+"""Running a site: `serve`, background work, health checks, metrics, backups and upgrades."""

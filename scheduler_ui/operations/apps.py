@@ -1,3 +1,5 @@
+"""Registers the operations app."""
+
 from importlib import import_module
 
 from django.apps import AppConfig
@@ -9,4 +11,4 @@ class OperationsConfig(AppConfig):
 
     def ready(self) -> None:
         if settings.REDIS_URL:
-            import_module("scheduler_ui.clusters.tasks")  # It sends each edit to the workers.
+            import_module("scheduler_ui.clusters.tasks")  # Connects the receiver that sends edits to workers.

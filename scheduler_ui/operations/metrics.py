@@ -1,4 +1,4 @@
-"""Prometheus metrics. They come from the database, so every web process gives the same."""
+"""The Prometheus metrics at `/metrics`. They come from the database, so every web process gives the same."""
 
 from collections.abc import Iterator
 
@@ -11,73 +11,92 @@ from rest_framework.request import Request
 from rest_framework.views import APIView
 
 from api.protocol import AnyAccept
-from scheduler_ui.clusters.models import Application, Cluster, Queue
+from scheduler_ui.clusters.models import Application, Cluster
+from scheduler_ui.clusters.usage.status import StatusRule
 from scheduler_ui.operations.models import Heartbeat
+from scheduler_ui.schedulers.model import Share
 
-CLUSTER_FIGURES = {
-    "stale": ("1 once a live cluster has missed three syncs.", lambda cluster: cluster.is_stale),
-    "sync_failing": ("1 if the last sync failed.", lambda cluster: bool(cluster.sync_error)),
-    "recomputing": ("1 while an edit waits to be computed.", lambda cluster: cluster.is_recomputing),
-    "synced_timestamp_seconds": (
-        "The time of the last good sync.",
-        lambda cluster: cluster.synced_at and cluster.synced_at.timestamp(),
-    ),
-}
-QUEUE_AMOUNTS = {"used": "used", "pending": "pending", "guaranteed": "guaranteed", "maximum": "ceiling"}
+# The field of `Share` behind each `queue_NAME` metric.
+SHARE_FIELDS = {"used": "used", "pending": "pending", "guaranteed": "guaranteed", "maximum": "ceiling"}
 
 
 class MetricsView(APIView):
+    """Serves the metrics of the clusters that the caller may see."""
+
     content_negotiation_class = AnyAccept
     schema = None
 
     def get(self, request: Request) -> HttpResponse:
-        figures = Figures(Cluster.objects.visible_to(request.user))
-        return HttpResponse(generate_latest(figures), CONTENT_TYPE_PLAIN_0_0_4, headers={"Cache-Control": "no-store"})
+        collector = ClusterCollector(Cluster.objects.visible_to(request.user))
+        return HttpResponse(generate_latest(collector), CONTENT_TYPE_PLAIN_0_0_4, headers={"Cache-Control": "no-store"})
 
 
-def gauge(name: str, meaning: str, *labels: str) -> GaugeMetricFamily:
-    return GaugeMetricFamily(f"scheduler_ui_{name}", meaning, labels=labels)
+def gauge(name: str, description: str, *labels: str) -> GaugeMetricFamily:
+    return GaugeMetricFamily(f"scheduler_ui_{name}", description, labels=labels)
 
 
-class Figures(Collector):
+class ClusterCollector(Collector):
+    """Collects the metrics of some clusters. Only live clusters have queue metrics."""
+
     def __init__(self, clusters: QuerySet[Cluster]) -> None:
         self.clusters = list(clusters)
-        self.live = {cluster.pk: cluster.name for cluster in self.clusters if cluster.is_live}
+        self.live_clusters = [cluster for cluster in self.clusters if cluster.is_live]
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
-        yield from self.health()
-        yield from self.amounts()
-        yield from self.waits()
+        workers_up = gauge("workers_up", "1 if a worker looked for work in the last minute.")
+        workers_up.add_metric([], Heartbeat.is_within())
+        yield workers_up
+        yield from self.collect_syncs()
+        yield from self.collect_queues()
+        yield from self.collect_waits()
 
-    def health(self) -> Iterator[GaugeMetricFamily]:
-        workers = gauge("workers_up", "1 if a worker looked for work in the last minute.")
-        workers.add_metric([], Heartbeat.is_within())
-        yield workers
-        for name, (meaning, read) in CLUSTER_FIGURES.items():
-            family = gauge(f"cluster_{name}", meaning, "cluster")
-            for cluster in self.clusters:
-                if (value := read(cluster)) is not None:
-                    family.add_metric([cluster.name], value)
-            yield family
+    def collect_syncs(self) -> list[GaugeMetricFamily]:
+        stale = gauge("cluster_stale", "1 once a live cluster has missed three syncs.", "cluster")
+        failing = gauge("cluster_sync_failing", "1 if the last sync failed.", "cluster")
+        recomputing = gauge("cluster_recomputing", "1 while an edit waits to be computed.", "cluster")
+        synced = gauge("cluster_synced_timestamp_seconds", "The time of the last good sync.", "cluster")
+        for cluster in self.clusters:
+            stale.add_metric([cluster.name], cluster.is_stale)
+            failing.add_metric([cluster.name], bool(cluster.sync_error))
+            recomputing.add_metric([cluster.name], cluster.is_recomputing)
+            if cluster.synced_at:
+                synced.add_metric([cluster.name], cluster.synced_at.timestamp())
+        return [stale, failing, recomputing, synced]
 
-    def amounts(self) -> Iterator[GaugeMetricFamily]:
-        queues = Queue.objects.present().filter(cluster__in=self.live).values_list("cluster", "path", "partitions")
-        for name, field in QUEUE_AMOUNTS.items():
-            meaning = f"A queue's {name} amount, in its scheduler's unit. Parents include their children."
-            family = gauge(f"queue_{name}", meaning, "cluster", "queue", "partition", "resource")
-            for cluster_id, path, shares in queues:
-                for partition, share in shares.items():
-                    for resource in {*share.ceiling, *getattr(share, field)}:
-                        labels = [self.live[cluster_id], path, partition, resource]
-                        family.add_metric(labels, getattr(share, field).get(resource, 0))
-            yield family
+    def collect_queues(self) -> list[GaugeMetricFamily]:
+        label_names = ("cluster", "queue", "partition")
+        description = "1 if a queue has had work waiting for a minute while it is below its guarantee."
+        starved = gauge("queue_starved", description, *label_names)
+        amounts = {}
+        for name, field in SHARE_FIELDS.items():
+            description = f"A queue's {name} amount, in its scheduler's unit. Parents include their children."
+            amounts[field] = gauge(f"queue_{name}", description, *label_names, "resource")
+        for cluster in self.live_clusters:
+            rule = StatusRule(cluster)
+            queues = cluster.queues.present().values_list("path", "partitions", "waiting_since")
+            for path, shares, waiting_since in queues:
+                for partition, status in rule.by_partition(shares, waiting_since).items():
+                    labels = [cluster.name, path, partition]
+                    starved.add_metric(labels, status == "starved")
+                    _add_amounts(amounts, labels, shares[partition])
+        return [*amounts.values(), starved]
 
-    def waits(self) -> Iterator[GaugeMetricFamily]:
-        labels = ("cluster", "queue", "reason")
-        counts = gauge("queue_waiting_applications", "Applications that wait in a leaf queue, by reason.", *labels)
-        oldest = gauge("queue_waiting_since_timestamp_seconds", "When the longest of those waits began.", *labels)
-        waiting = Application.objects.filter(cluster__in=self.live, waiting_since__isnull=False).values_list(*labels)
-        for cluster_id, queue, reason, count, since in waiting.annotate(Count("pk"), Min("waiting_since")):
-            counts.add_metric([self.live[cluster_id], queue, reason], count)
-            oldest.add_metric([self.live[cluster_id], queue, reason], since.timestamp())
-        yield from (counts, oldest)
+    def collect_waits(self) -> list[GaugeMetricFamily]:
+        label_names = ("cluster", "queue", "reason")
+        counts = gauge("queue_waiting_applications", "Applications that wait in a leaf queue, by reason.", *label_names)
+        oldest = gauge("queue_waiting_since_timestamp_seconds", "When the longest of those waits began.", *label_names)
+        cluster_names = {cluster.pk: cluster.name for cluster in self.live_clusters}
+        waiting = Application.objects.filter(cluster__in=cluster_names, waiting_since__isnull=False)
+        groups = waiting.values_list(*label_names).annotate(Count("pk"), Min("waiting_since"))
+        for cluster_id, queue, reason, count, since in groups:
+            labels = [cluster_names[cluster_id], queue, reason]
+            counts.add_metric(labels, count)
+            oldest.add_metric(labels, since.timestamp())
+        return [counts, oldest]
+
+
+def _add_amounts(gauges_by_field: dict[str, GaugeMetricFamily], labels: list[str], share: Share) -> None:
+    for field, family in gauges_by_field.items():
+        amounts = getattr(share, field)
+        for resource in share.ceiling.keys() | amounts.keys():
+            family.add_metric([*labels, resource], amounts.get(resource, 0))

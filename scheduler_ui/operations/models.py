@@ -1,13 +1,17 @@
+"""The heartbeat, which shows that background work goes on."""
+
+import time
 from datetime import timedelta
 
 from django.db import models
 from django.utils import timezone
 
-PATIENCE = timedelta(seconds=60)
+RECORD_INTERVAL = timedelta(seconds=5)
+MAX_AGE = timedelta(seconds=60)
 
 
 class Heartbeat(models.Model):
-    """One row: when a worker last looked for work."""
+    """The time at which a worker last looked for work. There is only one row."""
 
     at = models.DateTimeField()
 
@@ -16,10 +20,23 @@ class Heartbeat(models.Model):
 
     @classmethod
     def record(cls) -> None:
-        if not cls.is_within(PATIENCE / 6):
+        """Stores the present time, unless that was done in the last few seconds."""
+        if not cls.is_within(RECORD_INTERVAL):
             beat = Heartbeat(pk=1, at=timezone.now())
             Heartbeat.objects.bulk_create([beat], update_conflicts=True, unique_fields=["id"], update_fields=["at"])
 
     @classmethod
-    def is_within(cls, age: timedelta = PATIENCE) -> bool:
-        return cls.objects.filter(at__gt=timezone.now() - age).exists()
+    def is_within(cls, distance: timedelta = MAX_AGE) -> bool:
+        """Returns whether the heartbeat is this close to now. After the clock is set back, it lies in the future."""
+        now = timezone.now()
+        return cls.objects.filter(at__gt=now - distance, at__lt=now + distance).exists()
+
+    @classmethod
+    def is_still_beating(cls) -> bool:
+        """Returns whether any worker runs now. After a recent heartbeat, waits a few seconds to see if more come."""
+        last = cls.objects.values_list("at").first()
+        while cls.is_within(2 * RECORD_INTERVAL):
+            if cls.objects.values_list("at").first() != last:
+                return True
+            time.sleep(0.2)
+        return False

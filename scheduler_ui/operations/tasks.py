@@ -6,5 +6,5 @@ from scheduler_ui.operations.models import Heartbeat
 
 @app.task
 def heartbeat() -> None:
-    """Records that beat, Redis and a worker are all at work."""
+    """Records a heartbeat. That this task ran shows that beat, Redis and a worker all work."""
     Heartbeat.record()

@@ -15,59 +15,75 @@ T = TypeVar("T")
 POSTGRES_OPTIONS = {"connect_timeout": 5, "keepalives_idle": 30, "tcp_user_timeout": 60_000}
 
 
-def setting(name: str, parse: Callable[[str], T], default: T, fix: str) -> T:
-    """From $NAME, or from the file that $NAME_FILE names. The value is never quoted, since it may be a secret."""
+def read_setting(name: str, parse: Callable[[str], T], default: T, expected: str) -> T:
+    """Returns the parsed value of $NAME, or of the file that $NAME_FILE names.
+
+    An error says what was `expected`, and never quotes the value, which may be a secret.
+    """
     try:
         file = os.environ.get(f"{name}_FILE")
-        text = (Path(file).read_text("utf-8-sig") if file else os.environ.get(name, "")).strip()
+        text = Path(file).read_text("utf-8-sig") if file else os.environ.get(name, "")
+        text = text.strip()
         return parse(text) if text else default
     except OSError as error:
         raise SystemExit(f"{name}_FILE names {file}, which cannot be read: {error.strerror}.") from None
     except ValueError:
-        raise SystemExit(f"{name} must be {fix}.") from None
+        raise SystemExit(f"{name} must be {expected}.") from None
+
+
+def _require_match(pattern: str, text: str) -> None:
+    if not re.fullmatch(pattern, text):
+        raise ValueError
 
 
 def matching(pattern: str) -> Callable[[str], str]:
+    """Returns a parser that accepts only text which matches the pattern."""
+
     def parse(text: str) -> str:
-        if not re.fullmatch(pattern, text):
-            raise ValueError
+        _require_match(pattern, text)
         return text
 
     return parse
 
 
-def count(text: str) -> int:
-    return int(matching(r"\d+")(text))
+def parse_count(text: str) -> int:
+    _require_match(r"\d+", text)
+    return int(text)
 
 
-def networks(text: str) -> tuple[IPv4Network | IPv6Network, ...]:
+def parse_networks(text: str) -> tuple[IPv4Network | IPv6Network, ...]:
     return tuple(ip_network(each, strict=False) for each in text.replace(",", " ").split())
 
 
-def _address(text: str, *schemes: str) -> SplitResult:
+def _parse_url(text: str, *schemes: str) -> SplitResult:
     url = urlsplit(text)
     if url.scheme not in schemes or url.port == 0 or url.fragment:
         raise ValueError
     return url
 
 
-def public_url(text: str) -> SplitResult:
-    """As a browser spells it: in lower case, with no default port and no last slash."""
-    url = _address(matching(r"\w+://[\w.:\[\]-]+(/[\w.~-]+)*/?")(text), "http", "https")
+def parse_public_url(text: str) -> SplitResult:
+    """Returns the URL as a browser spells it: its host in lower case, with no default port and no trailing slash."""
+    _require_match(r"\w+://[\w.:\[\]-]+(/[\w.~-]+)*/?", text)
+    url = _parse_url(text, "http", "https")
     default_port = ":443" if url.scheme == "https" else ":80"
     return url._replace(netloc=url.netloc.lower().removesuffix(default_port), path=url.path.rstrip("/"))
 
 
-def redis_url(text: str) -> str:
-    url = _address(text, "redis", "rediss")
-    matching(r"/?\d*")(url.path)
-    if url.scheme == "rediss" and "ssl_cert_reqs=" not in url.query:  # Celery would take any certificate.
+def parse_redis_url(text: str) -> str:
+    """Checks a Redis URL. With TLS it also asks for the certificate to be verified, which Celery would not do."""
+    url = _parse_url(text, "redis", "rediss")
+    _require_match(r"/?\d*", url.path)
+    if url.scheme == "rediss" and "ssl_cert_reqs=" not in url.query:
         return url._replace(query=f"{url.query}&ssl_cert_reqs=required".removeprefix("&")).geturl()
     return text
 
 
-def postgres(text: str) -> dict[str, Any]:
-    url = _address(text, "postgres", "postgresql")
-    matching(r"/[^/@]+")(url.path)
+def parse_postgres_url(text: str) -> dict[str, Any]:
+    """Returns Django's database settings for a PostgreSQL URL."""
+    url = _parse_url(text, "postgres", "postgresql")
+    _require_match(r"/[^/@]+", url.path)
     database = environ.Env.db_url_config(text)
-    return database | {"OPTIONS": POSTGRES_OPTIONS | database.get("OPTIONS", {})}
+    database["OPTIONS"] = POSTGRES_OPTIONS | database.get("OPTIONS", {})
+    database["DISABLE_SERVER_SIDE_CURSORS"] = True  # They break under PgBouncer's transaction pooling.
+    return database

@@ -1,4 +1,4 @@
-"""Where our data and our assets live."""
+"""Finds the data folder and the assets, and prepares the data folder for a process."""
 
 import os
 import secrets
@@ -19,22 +19,27 @@ def data_folder() -> Path:
     return Path(os.environ.get("SCHEDULER_UI_DATA") or user_data_path("scheduler-ui")).absolute()
 
 
+def secret_key_file() -> Path:
+    return data_folder() / "secret-key"
+
+
 def stored_secret_key() -> str:
+    """Returns the key that was generated in the data folder, or an empty string if there is none yet."""
     try:
-        return (data_folder() / "secret-key").read_text()
+        return secret_key_file().read_text()
     except FileNotFoundError:
         return ""
 
 
 def prepare_process() -> None:
-    """Runs before Django in every process: names the settings, and makes the private data folder and key."""
+    """Names Django's settings, and makes the private data folder and its key. Every process calls it before Django."""
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "scheduler_ui.settings")
     os.umask(0o077)
     try:
         data_folder().mkdir(parents=True, exist_ok=True)
         if not stored_secret_key():
-            with suppress(FileExistsError), new_file(data_folder() / "secret-key") as key:
-                key.write(secrets.token_urlsafe(50).encode())
+            with suppress(FileExistsError), new_file(secret_key_file()) as file:
+                file.write(secrets.token_urlsafe(50).encode())
     except OSError as error:
         problem = f"Cannot keep data in {data_folder()}: {error.strerror}."
         raise SystemExit(f"{problem} Set SCHEDULER_UI_DATA to a folder that this user can write.") from None
@@ -42,7 +47,7 @@ def prepare_process() -> None:
 
 @contextmanager
 def new_file(path: Path) -> Iterator[IO[bytes]]:
-    """A private file that appears whole or not at all, and never over another."""
+    """Opens a private file that appears at `path` only once it is whole. Raises `FileExistsError` if one is there."""
     with NamedTemporaryFile(dir=path.parent, prefix=f"{path.name}.", suffix=".partial") as file:
         yield file
         file.flush()

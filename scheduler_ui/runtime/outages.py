@@ -18,25 +18,31 @@ SECRETS = re.compile(r"(?<=://)[^/\s]*:[^/\s]*(?=@)|sui_[\w-]{43}")
 
 
 def is_outage(error: BaseException | None) -> bool:
+    """Returns whether an error means that the database is unavailable or a disk is full."""
     if isinstance(error, DATABASE_FAILURES):
-        return getattr(error.__cause__ or error, "sqlite_errorname", "") != "SQLITE_ERROR"  # That one is bad SQL.
+        is_bad_sql = getattr(error.__cause__ or error, "sqlite_errorname", "") == "SQLITE_ERROR"
+        return not is_bad_sql
     return isinstance(error, OSError) and error.errno == errno.ENOSPC
 
 
-def summary(error: BaseException) -> str:
+def as_one_line(error: BaseException) -> str:
     return " ".join(str(error).split())
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
+    """Answers a request whose view raised an error."""
     if not is_outage(sys.exception()):
         return text_response("Something went wrong on our side. The server's log has the details.", 500)
     return text_response("The database is unavailable, or its disk is full. Try again shortly.", 503, retry_seconds=5)
 
 
 class LogFormatter(logging.Formatter):
+    """Logs an outage in one line with no traceback, and masks tokens and the passwords in URLs."""
+
     def format(self, record: logging.LogRecord) -> str:
         error = record.exc_info[1] if record.exc_info else None
         if error and (is_outage(error) or record.name.startswith(BROKER_LOGGERS)):
-            line = record.getMessage().partition("\n")[0] + f": {summary(error)}"
-            record = logging.makeLogRecord(vars(record) | {"msg": line, "args": (), "exc_info": None, "exc_text": None})
+            line = record.getMessage().partition("\n")[0] + f": {as_one_line(error)}"
+            without_traceback = {"msg": line, "args": (), "exc_info": None, "exc_text": None}
+            record = logging.makeLogRecord(vars(record) | without_traceback)
         return SECRETS.sub("***", super().format(record))

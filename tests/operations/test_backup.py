@@ -12,7 +12,7 @@ from django.db import connection
 from scheduler_ui.accounts.models import Token
 from scheduler_ui.clusters import applications
 from scheduler_ui.clusters.models import Cluster, ConfigVersion
-from scheduler_ui.operations import archive
+from scheduler_ui.operations.backups import manifest, write
 from scheduler_ui.runtime.folders import PACKAGE
 from scheduler_ui.schedulers.model import Submission
 from tests.support.site import Site, postgres
@@ -48,7 +48,7 @@ def file(tmp_path, planned, member, client_for):
 
 
 def test_a_restore_brings_back_every_row(file, monkeypatch):
-    monkeypatch.setattr(archive, "BATCH_BYTES", 500)
+    monkeypatch.setattr(write, "BATCH_BYTES", 500)
     before = everything()
     call_command("backup", file)
     Cluster.objects.all().delete()
@@ -62,13 +62,13 @@ def test_a_backup_is_of_one_moment_and_holds_up_no_writer(file, monkeypatch):
         Cluster.objects.all().delete()
         connection.close()
 
-    def after_the_first_table(rows, batches=archive._batches):
+    def after_the_first_table(rows, batches=write._batches):
         yield from batches(rows)
         with ThreadPoolExecutor() as pool:
             pool.submit(delete_clusters).result()
 
     before = everything()
-    monkeypatch.setattr(archive, "_batches", after_the_first_table)
+    monkeypatch.setattr(write, "_batches", after_the_first_table)
     call_command("backup", file)
     assert not Cluster.objects.exists()
     call_command("restore", file, replace=True)
@@ -115,7 +115,7 @@ def test_a_damaged_backup_changes_nothing(file, damage):
 
 def test_a_backup_from_a_later_release_names_it(file):
     with ZipFile(file, "w") as zipped:
-        zipped.writestr(archive.MANIFEST, '{"release": "9.9", "migrations": [["clusters", "9999"]], "columns": {}}')
+        zipped.writestr(manifest.MANIFEST, '{"release": "9.9", "migrations": [["clusters", "9999"]], "columns": {}}')
     with pytest.raises(CommandError, match=r"Release 9\.9"):
         call_command("restore", file, replace=True)
 

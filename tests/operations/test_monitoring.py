@@ -12,7 +12,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from scheduler_ui.accounts.models import Token
 from scheduler_ui.clusters import applications
-from scheduler_ui.operations.models import PATIENCE, Heartbeat
+from scheduler_ui.operations.models import MAX_AGE, Heartbeat
 from scheduler_ui.runtime.outages import LogFormatter, is_outage
 from scheduler_ui.schedulers.model import Submission
 from tests.support.users import ANA
@@ -40,7 +40,7 @@ def test_ready_only_while_a_worker_has_lately_looked_for_work(client):
     assert client.get("/readyz").status_code == 503
     Heartbeat.record()
     assert client.get("/readyz").status_code == 200
-    Heartbeat.objects.update(at=timezone.now() - PATIENCE)
+    Heartbeat.objects.update(at=timezone.now() - MAX_AGE)
     assert "No worker" in client.get("/readyz").text
 
 

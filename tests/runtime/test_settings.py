@@ -52,7 +52,7 @@ def test_a_bad_setting_stops_the_start_with_one_line_and_no_secret(tmp_path, nam
 
 @pytest.mark.parametrize("typed", [PUBLIC, f"{PUBLIC}/", "HTTPS://Ops.Example.com:443/scheduler"])
 def test_the_public_address_is_spelled_as_browsers_send_it(typed):
-    assert environment.public_url(typed).geturl() == PUBLIC
+    assert environment.parse_public_url(typed).geturl() == PUBLIC
 
 
 @pytest.mark.parametrize(
@@ -64,7 +64,7 @@ def test_the_public_address_is_spelled_as_browsers_send_it(typed):
     ],
 )
 def test_the_certificate_of_redis_is_verified_unless_told_otherwise(typed, used):
-    assert environment.redis_url(f"rediss://cache/0{typed}") == f"rediss://cache/0{used}"
+    assert environment.parse_redis_url(f"rediss://cache/0{typed}") == f"rediss://cache/0{used}"
 
 
 def test_admin_is_made_beside_earlier_users_and_only_once(db):
@@ -78,7 +78,7 @@ def test_admin_is_made_beside_earlier_users_and_only_once(db):
 def test_a_setting_can_come_from_a_file_as_editors_save_it(tmp_path, monkeypatch):
     (tmp_path / "size").write_bytes(b"\xef\xbb\xbf12\r\n")
     monkeypatch.setenv("SIZE_FILE", str(tmp_path / "size"))
-    assert environment.setting("SIZE", environment.count, 0, "a number") == 12
+    assert environment.read_setting("SIZE", environment.parse_count, 0, "a number") == 12
 
 
 def test_a_data_folder_that_cannot_be_made_is_named(tmp_path):
@@ -91,7 +91,7 @@ def test_a_data_folder_that_cannot_be_made_is_named(tmp_path):
 def test_only_a_site_opened_to_other_machines_answers_to_any_name(db, settings, monkeypatch, address, answers_any_name):
     settings.ALLOWED_HOSTS = []
     monkeypatch.setattr(serve, "listen", lambda host, port: Mock(getsockname=lambda: (host, port)))
-    for name in ("Server", "Supervisor", "connection"):
+    for name in ("Server", "Supervisor", "connection", "mark_site_as_running"):
         monkeypatch.setattr(serve, name, Mock())
     call_command("serve", host=address)
     assert ("*" in settings.ALLOWED_HOSTS) == answers_any_name

@@ -1,3 +1,5 @@
+"""The `restore` command."""
+
 import zlib
 from pathlib import Path
 from typing import Any
@@ -7,7 +9,10 @@ from django.core.management import CommandError, CommandParser
 from msgspec import DecodeError
 
 from scheduler_ui.cli.base import ProductCommand
-from scheduler_ui.operations import archive
+from scheduler_ui.operations.backups.manifest import describe_contents
+from scheduler_ui.operations.backups.restore import restore_backup
+from scheduler_ui.operations.models import Heartbeat
+from scheduler_ui.runtime.site_lock import SITE_IS_RUNNING, keeping_site_stopped
 
 
 class Command(ProductCommand):
@@ -18,10 +23,14 @@ class Command(ProductCommand):
         parser.add_argument("--replace", action="store_true", help="delete what the database holds now")
 
     def handle(self, *, file: Path, replace: bool, **options: Any) -> None:
-        if (present := archive.contents()) and not replace:
-            raise CommandError(f"The database holds {present}. To delete them and restore, add --replace.")
-        try:
-            archive.read(file)
-        except (BadZipFile, DecodeError, EOFError, KeyError, zlib.error) as error:
-            raise CommandError(f"{file} is not a whole backup ({error}). Nothing was changed.") from error
-        self.stdout.write(f"Restored {archive.contents()}.")
+        contents = describe_contents()
+        if contents and not replace:
+            raise CommandError(f"The database holds {contents}. To delete them and restore, add --replace.")
+        with keeping_site_stopped():
+            if Heartbeat.is_still_beating():  # Workers on other machines have other data folders.
+                raise CommandError(SITE_IS_RUNNING)
+            try:
+                notes = restore_backup(file)
+            except (BadZipFile, DecodeError, EOFError, KeyError, zlib.error) as error:
+                raise CommandError(f"{file} is not a whole backup ({error}). Nothing was changed.") from error
+        self.stdout.write("\n".join([f"Restored {describe_contents()}.", *notes]))

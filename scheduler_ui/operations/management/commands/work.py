@@ -1,3 +1,5 @@
+"""The `work` command, which does the background work of a site that has no Redis."""
+
 import gc
 import logging
 import os
@@ -16,7 +18,7 @@ from scheduler_ui.operations.models import Heartbeat
 
 logger = logging.getLogger(__name__)
 
-LOOK_EVERY_SECONDS = 0.25
+CHECK_INTERVAL_SECONDS = 0.25
 PAUSE_AFTER_FAILURE_SECONDS = 2
 
 
@@ -25,34 +27,36 @@ class Command(BaseCommand):
     requires_system_checks: list[str] = []
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("--parent", type=int, default=os.getppid(), help="its process id")
+        parser.add_argument("--parent", type=int, default=os.getppid(), help="the process id of its parent")
 
     def handle(self, *, parent: int, **options: Any) -> None:
-        gc.freeze()  # Spares every sync a walk over all that Django has imported.
-        loop = threading.Thread(target=keep_dispatching, daemon=True)
-        loop.start()
-        while os.getppid() == parent and loop.is_alive():
-            time.sleep(LOOK_EVERY_SECONDS)
-        os._exit(0)  # Without waiting for tasks: each is safe to cut short.
+        gc.freeze()  # Keeps the garbage collector from walking all of Django at every sync.
+        dispatcher = threading.Thread(target=keep_dispatching, daemon=True)
+        dispatcher.start()
+        while os.getppid() == parent and dispatcher.is_alive():
+            time.sleep(CHECK_INTERVAL_SECONDS)
+        os._exit(0)  # Does not wait for running tasks, since each is safe to cut short.
 
 
 def keep_dispatching() -> None:
+    """Runs the tasks that are due in a thread pool, for ever. Each cluster has one task at a time."""
     pool = ThreadPoolExecutor(settings.CELERY_WORKER_CONCURRENCY)
     running: dict[int, Future[None]] = {}
     while True:
         try:
             for task, cluster_id in due_work():
                 if cluster_id not in running or running[cluster_id].done():
-                    running[cluster_id] = pool.submit(run, task, cluster_id)
+                    running[cluster_id] = pool.submit(run_task, task, cluster_id)
             Heartbeat.record()
         except Exception:
             logger.exception("Cannot look for work")
             connection.close()
             time.sleep(PAUSE_AFTER_FAILURE_SECONDS)
-        time.sleep(LOOK_EVERY_SECONDS)
+        time.sleep(CHECK_INTERVAL_SECONDS)
 
 
-def run(task: Callable[[int], None], cluster_id: int) -> None:
+def run_task(task: Callable[[int], None], cluster_id: int) -> None:
+    """Runs one task. After a failure, logs it and pauses, so that it is not retried at once."""
     try:
         task(cluster_id)
     except Exception:

@@ -1,0 +1,1 @@
+"""Backups: the whole database as one zip file, which SQLite and PostgreSQL both restore."""

@@ -1,0 +1,66 @@
+"""Keeps a restore from giving back access that the replaced database had taken away."""
+
+from datetime import datetime
+
+from django.contrib.auth.models import User
+from django.db import connection
+from django.db.models import Model
+from django.template.defaultfilters import pluralize
+
+from scheduler_ui.accounts.models import FirstStart, Token
+
+
+class DeletedIds:
+    """The ids that a table has given out and no longer holds. Neither database gives out an id twice."""
+
+    def __init__(self, model: type[Model], present: set[int]) -> None:
+        self.last_id = _last_id(model._meta.db_table)
+        self.present = present
+
+    def __contains__(self, row_id: int) -> bool:
+        return row_id <= self.last_id and row_id not in self.present
+
+
+class Revocations:
+    """Notes, before a restore, which tokens are revoked and which users are disabled or deleted."""
+
+    def __init__(self) -> None:
+        self.site = _first_start()
+        self.disabled_names = set(User.objects.filter(is_active=False).values_list("username", flat=True))
+        self.deleted_users = DeletedIds(User, set(User.objects.values_list("pk", flat=True)))
+        self.deleted_tokens = DeletedIds(Token, set(Token.objects.values_list("pk", flat=True)))
+
+    def repeat(self) -> list[str]:
+        """Revokes and disables the same in the restored database, and returns notes that say so."""
+        is_same_site = _first_start() == self.site  # The ids of another site's rows mean nothing here.
+        notes = []
+        revoked = [pk for pk in Token.objects.values_list("pk", flat=True) if pk in self.deleted_tokens]
+        if revoked and is_same_site:
+            Token.objects.filter(pk__in=revoked).delete()
+            notes.append(f"Left out {len(revoked):,} token{pluralize(revoked)} revoked since the backup.")
+        disabled = []
+        for user in User.objects.filter(is_active=True).order_by("username"):
+            was_deleted = is_same_site and user.pk in self.deleted_users
+            if was_deleted or user.username in self.disabled_names:
+                user.is_active = False
+                user.save()
+                disabled.append(user.username)
+        if disabled:
+            notes.append(f"Disabled these users, who were disabled or deleted since the backup: {', '.join(disabled)}.")
+        return notes
+
+
+def _first_start() -> datetime | None:
+    """Returns the time of the site's first start, which tells one site's database from another's."""
+    return FirstStart.objects.values_list("at", flat=True).first()
+
+
+def _last_id(table: str) -> int:
+    """Returns the highest id that a table has ever given out."""
+    if connection.vendor == "postgresql":
+        query = "SELECT pg_sequence_last_value(pg_get_serial_sequence(%s, 'id')::regclass)"
+    else:
+        query = "SELECT max(seq) FROM sqlite_sequence WHERE name = %s"
+    with connection.cursor() as cursor:
+        cursor.execute(query, [table])
+        return cursor.fetchone()[0] or 0
