@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from scheduler_ui.schedulers.files.yaml_elements import CORE_TAG, Element, parse_documents
+from scheduler_ui.schedulers.files.yaml_elements import CORE_TAG, Element, ParsingBudget, parse_documents
 from scheduler_ui.schedulers.model import FoundConfig, UnusableInput
 
 # JSON escapes an emoji as a surrogate pair. That is the only part of JSON that a YAML parser refuses.
@@ -27,6 +27,7 @@ class Place(NamedTuple):
 
 
 TOP = Place("", 1, 0)
+Child = tuple[str, Element, Place]  # A value's key, its element and the place of its container.
 
 
 class Value(NamedTuple):
@@ -64,47 +65,61 @@ class WrappedConfig(NamedTuple):
 
 
 class Wrapper:
-    """A parsed JSON or YAML file. `line_offset` counts the lines above it, if it is itself inside a wrapper."""
+    """A parsed JSON or YAML file."""
 
-    def __init__(self, text: str, line_offset: int = 0) -> None:
+    def __init__(self, text: str, line_offset: int = 0, budget: ParsingBudget | None = None) -> None:
         if text.lstrip().startswith(("{", "[")):
             text = SURROGATE_PAIR.sub(_decode_surrogate_pair, text)
-        self.documents = list(parse_documents(text))
         self.line_offset = line_offset
+        self.budget = budget or ParsingBudget()
+        self.documents = list(parse_documents(text, self.budget))
+
+    def parse_inner(self, value: Value) -> "Wrapper":
+        """Parses a `|` block of this wrapper as a wrapper of its own."""
+        return Wrapper(value.text, value.place.line, self.budget)
 
     def values(self) -> Iterator[Value]:
         """Yields every value, maps and lists included, in the file's order."""
-        pending = [("", document, TOP) for document in reversed(self.documents)]
-        while pending:
-            key, element, container = pending.pop()
-            place = Place(key, element.line + self.line_offset, element.start)
-            value = Value(key, element, place, container)
+        # One iterator for each level that is open, so that a deep value does not pass through a generator per level.
+        levels: list[Iterator[Child]] = [(("", document, TOP) for document in self.documents)]
+        while levels:
+            child = next(levels[-1], None)
+            if child is None:
+                levels.pop()
+                continue
+            key, element, container = child
+            value = Value(key, element, Place(key, element.line + self.line_offset, element.start), container)
             yield value
             if element.children:
-                pending += reversed(_list_children(value))
+                levels.append(_iterate_children(value))
 
 
 def choose_config(configs: list[WrappedConfig]) -> FoundConfig:
     """Returns the one whole config among those found, or else a fragment. Raises if there are two different ones."""
     whole = [config for config in configs if not config.is_fragment]
     first, *others = whole or configs
+    first_text = first.config.text.strip()
     for other in others:
-        if other.config.text.strip() != first.config.text.strip():
+        if other.config.text.strip() != first_text:
             places = f"{first.place} and {other.place}"
             raise UnusableInput(f"This file holds two different configs, at {places}. Keep one of them.")
     return first.config
 
 
-def _list_children(parent: Value) -> list[tuple[str, Element, Place]]:
-    """Returns the key, element and container of each value in a map or a list."""
+def _iterate_children(parent: Value) -> Iterator[Child]:
+    """Yields each value in a map or a list."""
     element = parent.element
     if element.kind == "list":
-        return [(parent.key, item, parent.place) for item in element.children]
+        for item in element.children:
+            yield parent.key, item, parent.place
+        return
     fields = {key.text.lower(): value for key, value in element.pairs()}
     if "name" in fields and "value" in fields:  # `{"name": "a", "value": "b"}` stands for `a: b`.
-        return [(fields["name"].text.strip(), fields["value"], parent.container)]
+        yield fields["name"].text.strip(), fields["value"], parent.container
+        return
     container = parent.container if parent.key == "<<" else parent.place  # Merged keys join the map around them.
-    return [(key.text, value, container) for key, value in element.pairs()]
+    for key, value in element.pairs():
+        yield key.text, value, container
 
 
 def _decode_surrogate_pair(match: re.Match[str]) -> str:

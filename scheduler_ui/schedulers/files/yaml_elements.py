@@ -10,7 +10,8 @@ from scheduler_ui.schedulers.findings import UnusableLine
 from scheduler_ui.schedulers.model import MAX_DEPTH, UnusableInput
 
 MAX_NESTING = 2 * MAX_DEPTH + 20  # A queue takes two levels: its map and the list of its children.
-MAX_ELEMENTS = 3_000_000
+MAX_ELEMENTS = 1_000_000  # A map or a list counts twice.
+MAX_SEPARATORS = 3_000_000
 MAX_ALIASED_CHARACTERS = 10_000_000
 CHARACTERS_PER_ELEMENT = 10  # What each element that an alias repeats counts for, on top of its text.
 NULLS = frozenset(("", "~", "null", "Null", "NULL"))
@@ -59,13 +60,21 @@ class Element(Struct, gc=False):  # An alias cannot name an element that contain
         return zip(children, children, strict=False)
 
 
-def parse_documents(text: str) -> Iterator[Element]:
+class ParsingBudget:
+    """Counts the parser's work against the limits. A file and the YAML texts inside it share one budget."""
+
+    def __init__(self) -> None:
+        self.remaining_events = iter(range(MAX_ELEMENTS))
+        self.aliased_characters = 0
+
+
+def parse_documents(text: str, budget: ParsingBudget | None = None) -> Iterator[Element]:
     """Yields the top element of each YAML document. A document is parsed only when it is asked for."""
-    if sum(map(text.count, ",:\n")) > MAX_ELEMENTS:  # There is about one for each element, and they are quick to count.
-        raise UnusableInput(f"The text holds more than {MAX_ELEMENTS:,} commas, colons and line breaks.")
+    if sum(map(text.count, ",:\n")) > MAX_SEPARATORS:  # This refuses most oversized texts without parsing them.
+        raise UnusableInput(f"The text holds more than {MAX_SEPARATORS:,} commas, colons and line breaks.")
     try:
         parser = yaml.CBaseLoader(text)
-        builder = _TreeBuilder(parser)
+        builder = _TreeBuilder(parser, budget or ParsingBudget())
         for event in iter(parser.get_event, None):
             if isinstance(event, yaml.DocumentStartEvent):
                 yield builder.build_document()
@@ -93,18 +102,17 @@ def _explain_syntax_error(error: yaml.MarkedYAMLError, text: str) -> BadYaml:
 class _TreeBuilder:
     """Builds elements from a parser's events. Unlike `yaml.compose`, it keeps aliases' places and does not recurse."""
 
-    def __init__(self, parser: Any) -> None:
+    def __init__(self, parser: Any, budget: ParsingBudget) -> None:
         self.parser = parser
         self.anchors: dict[str, Element] = {}
-        self.aliased_characters = 0
-        self.remaining_events = iter(range(MAX_ELEMENTS))  # All documents share the limit.
+        self.budget = budget
 
     def build_document(self) -> Element:
         self.anchors = {}
         siblings: list[Element] = []
         unfinished: list[tuple[Element, list[Element]]] = []  # Each open map or list, with its own siblings.
         no_children: list[Element] = []
-        for _ in self.remaining_events:
+        for _ in self.budget.remaining_events:
             event = self.parser.get_event()
             kind = type(event)
             mark = event.start_mark
@@ -143,8 +151,8 @@ class _TreeBuilder:
         )
         level = [alias]
         while level:
-            self.aliased_characters += sum(len(element.text) + CHARACTERS_PER_ELEMENT for element in level)
-            if self.aliased_characters > MAX_ALIASED_CHARACTERS:
+            self.budget.aliased_characters += sum(len(element.text) + CHARACTERS_PER_ELEMENT for element in level)
+            if self.budget.aliased_characters > MAX_ALIASED_CHARACTERS:
                 raise BadYaml(f"its aliases repeat more than {MAX_ALIASED_CHARACTERS:,} characters", line)
             depth += 1
             _check_nesting(depth, alias)

@@ -71,12 +71,12 @@ class YuniKorn(Scheduler):
         return evaluate(scenario)
 
     def written(self, config: str, queue: str, partition: str | None = None) -> dict[str, str]:
-        from scheduler_ui.schedulers.yunikorn.config.keys import written_settings
+        from scheduler_ui.schedulers.yunikorn.config.queue_index import written_settings
 
         return written_settings(config, queue, partition)
 
     def children(self, config: str, queue: str, partition: str | None = None) -> dict[str, dict[str, str]]:
-        from scheduler_ui.schedulers.yunikorn.config.keys import settings_of_children
+        from scheduler_ui.schedulers.yunikorn.config.queue_index import settings_of_children
 
         return settings_of_children(config, queue, partition)
 

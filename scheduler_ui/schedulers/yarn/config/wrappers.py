@@ -5,12 +5,15 @@ from typing import NamedTuple
 
 from scheduler_ui.schedulers.files.wrappers import Place, WrappedConfig, Wrapper
 from scheduler_ui.schedulers.model import FoundConfig, UnusableInput
+from scheduler_ui.schedulers.size_limits import check_limit
 from scheduler_ui.schedulers.yarn.config.extraction import is_whole_config, write_config
 from scheduler_ui.schedulers.yarn.config.keys import PREFIX
 from scheduler_ui.schedulers.yarn.config.parsing import read_properties
 from scheduler_ui.schedulers.yarn.config.recognition import ASSIGNMENT, PROPERTY_LINE, YARN_KEY, is_xml
 
 KEY = re.compile(YARN_KEY)
+MAX_CONFIGS = 100
+MAX_KEY_LENGTH = 10_000
 
 
 class PropertyGroup(NamedTuple):
@@ -27,6 +30,7 @@ def find_in_wrapper(wrapper: Wrapper) -> list[WrappedConfig]:
     groups = _find_groups(wrapper)
     merged = _merge(groups)
     if whole := [group for group in groups if is_whole_config(group.properties)]:
+        check_limit(len(whole), MAX_CONFIGS, "configs in one file")
         # Only the first config is ever used, so the others need no site settings.
         first, *others = whole
         return [_as_config(first, merged), *(_as_config(group, {}) for group in others)]
@@ -51,10 +55,12 @@ def _find_groups(wrapper: Wrapper) -> list[PropertyGroup]:
         if value.element.kind != "scalar":
             continue
         text = value.text
+        check_limit(len(value.key), MAX_KEY_LENGTH, "characters in a key")  # Every item of a list repeats its key.
         if match := KEY.fullmatch(value.key) or ASSIGNMENT.fullmatch(text):
+            key = match["key"]
             group = by_container.setdefault(value.container, PropertyGroup(value.container, {}, {}))
-            group.properties[match["key"]] = match.groupdict().get("value", text)
-            group.key_lines[match["key"]] = value.place.line
+            group.properties[key] = match.groupdict().get("value", text)
+            group.key_lines[key] = value.place.line
         elif "yarn." in text and (is_xml(text) or PROPERTY_LINE.search(text)):
             if text.lstrip().startswith("<property"):  # Cloudera Manager's snippets have no root element.
                 text = f"<configuration>{text}</configuration>"

@@ -1,98 +1,136 @@
-"""Checks the limits on users and groups."""
+"""Checks the `limits` that queues set on users and groups."""
 
 from collections import ChainMap
 from typing import NamedTuple
 
-from scheduler_ui.schedulers.findings import listing
 from scheduler_ui.schedulers.resources import Resources, excess
-from scheduler_ui.schedulers.yunikorn.checks.findings import Report
-from scheduler_ui.schedulers.yunikorn.checks.queue_resources import check_quantities
+from scheduler_ui.schedulers.size_limits import MAX_LENGTH, check_limit
+from scheduler_ui.schedulers.yunikorn.checks.quantities import check_quantities
+from scheduler_ui.schedulers.yunikorn.checks.report import Report, list_first
 from scheduler_ui.schedulers.yunikorn.config.configuration import Limit
-from scheduler_ui.schedulers.yunikorn.config.syntax import NAMES, amounts, spell
+from scheduler_ui.schedulers.yunikorn.config.syntax import NAME_PATTERNS, format_quantity, parse_quantities
 from scheduler_ui.schedulers.yunikorn.engine.tree import TreeQueue
 
-Holder = tuple[str, str]  # `users` or `groups`, and a name.
+Subject = tuple[str, str]  # Whom a limit applies to: "user" or "group", and a name or `*`.
 
 
-class Allowance(NamedTuple):
+class Quota(NamedTuple):
+    """What one user or group may have under the limits of a queue and of its ancestors."""
+
     queue: TreeQueue
     resources: Resources
     applications: int
 
 
-def check_limits(report: Report) -> None:
-    root, shared = report.tree.root, report.tree.config.limits
-    if shared and root.config.limits and list(map(_content, shared)) != list(map(_content, root.config.limits)):
+def check_user_limits(report: Report) -> None:
+    """Checks the limits of every queue. The partition's own limits count as root's."""
+    root = report.tree.root
+    of_root = root.config.limits
+    of_partition = report.tree.config.limits
+    if of_partition and of_root and list(map(_values_of, of_partition)) != list(map(_values_of, of_root)):
         message = "The partition and its root queue both have limits, and they differ. Keep one of the two lists."
-        report.error(None, "limits", message, report.edit(None, "limits", ""))
-    _visit(report, root, root.config.limits or shared, ChainMap())
+        report.error(None, "limits", message, report.make_fix(None, "limits", ""))
+    _check_queue(report, root, of_root or of_partition, ChainMap())
 
 
-def _content(limit: Limit) -> tuple[object, ...]:
+def _values_of(limit: Limit) -> tuple[object, ...]:
     return limit.limit, limit.users, limit.groups, limit.maxresources, limit.maxapplications
 
 
-def _visit(report: Report, queue: TreeQueue, limits: list[Limit], above: ChainMap[Holder, Allowance]) -> None:
+def _check_queue(report: Report, queue: TreeQueue, limits: list[Limit], inherited: ChainMap[Subject, Quota]) -> None:
+    """Checks the limits of a queue and of all below it. `inherited` holds the quotas that its ancestors set."""
     if limits:
-        own: dict[Holder, Allowance] = {}
-        names_a_group = any(name != "*" for limit in limits for name in limit.groups or ())
-        for limit in limits:
-            resources = amounts(limit.maxresources)
-            check_quantities(report, queue, "limits", limit.maxresources or {}, resources, limit)
-            holders = [("users", name) for name in limit.users or ()] + [
-                ("groups", name) for name in limit.groups or ()
-            ]
-            faults = [_name_fault(holder, own, above, queue, limit, resources) for holder in holders]
-            fault = next(filter(None, [_own_fault(queue, limit, resources), *faults]), "")
-            if not fault and ("groups", "*") in holders and not names_a_group:
-                fault = "is for the group *, which needs a limit for a named group before it."
-            if fault:
-                label = f'The limit "{limit.limit}"' if limit.limit else "A limit"
-                report.error(queue, "limits", f"{label} of {queue.path} {fault}", at=limit)
-        if capital := next((each for each in queue.lineage() if each.parent and each.config.name != each.name), None):
-            message = (
-                f"The limits of {queue.path} are not enforced, because the name {capital.config.name} has capitals. "
-                f"Write {capital.name}."
-            )
-            report.warn(queue, "limits", message, topic=f"capitals {capital.path}")
-        above = above.new_child(own)
+        quotas = _check_limits(report, queue, limits, inherited)
+        _warn_about_capitals(report, queue)
+        inherited = inherited.new_child(quotas)
     for child in queue.children:
-        _visit(report, child, child.config.limits, above)
+        _check_queue(report, child, child.config.limits, inherited)
 
 
-def _own_fault(queue: TreeQueue, limit: Limit, resources: Resources) -> str:
+def _check_limits(
+    report: Report, queue: TreeQueue, limits: list[Limit], inherited: ChainMap[Subject, Quota]
+) -> dict[Subject, Quota]:
+    """Reports the first error in each of a queue's limits, and returns the quotas that they set."""
+    quotas: dict[Subject, Quota] = {}
+    names_a_group = any(name != "*" for limit in limits for name in limit.groups or ())
+    for limit in limits:
+        resources = parse_quantities(limit.maxresources)
+        check_quantities(report, queue, "limits", limit.maxresources or {}, resources, limit)
+        own = Quota(queue, resources, limit.maxapplications)
+        subjects = [("user", name) for name in limit.users or ()]
+        subjects += [("group", name) for name in limit.groups or ()]
+        error = _find_limit_error(queue, limit, resources)
+        for subject in subjects:
+            above = inherited.get(subject)
+            error = error or _find_name_error(subject, quotas)
+            error = error or _find_excess(subject, limit, resources, above or inherited.get((subject[0], "*")))
+            quotas[subject] = own._replace(resources=above.resources | resources) if above else own
+            report.budget.steps.spend(20 + queue.depth + 5 * len(quotas[subject].resources))
+        if not error and ("group", "*") in subjects and not names_a_group:
+            error = "is for the group *, which needs a limit for a named group before it."
+        if error:
+            label = f'The limit "{limit.limit}"' if limit.limit else "A limit"
+            report.error(queue, "limits", f"{label} of {queue.path} {error}", at=limit)
+    return quotas
+
+
+def _warn_about_capitals(report: Report, queue: TreeQueue) -> None:
+    """Warns if a name in the queue's path has capitals, because the scheduler then does not enforce its limits."""
+    for each in queue.up_to_root():
+        if each.parent and each.config.name != each.name:
+            message = (
+                f"The limits of {queue.path} are not enforced, because the name {each.config.name} has capitals. "
+                f"Write {each.name}."
+            )
+            report.warn(queue, "limits", message, cause=f"capitals {each.path}")
+            return
+
+
+def _find_limit_error(queue: TreeQueue, limit: Limit, resources: Resources) -> str:
+    """Returns what is wrong with a limit, whomever it applies to, or ""."""
     if not limit.users and not limit.groups:
         return "applies to nobody. Give it users or groups."
     if not limit.maxresources and not limit.maxapplications:
         return "limits nothing. Give it maxresources or maxapplications."
-    if resources and len(resources) == len(limit.maxresources or ()) and not any(resources.values()):
+    all_are_valid = len(resources) == len(limit.maxresources or ())
+    if resources and all_are_valid and not any(resources.values()):
         return "has only zeros in maxresources. Raise one of them."
-    if 0 < (allowed := queue.config.maxapplications) < limit.maxapplications:
+    allowed = queue.config.maxapplications
+    if 0 < allowed < limit.maxapplications:
         return f"allows {limit.maxapplications} applications, more than the queue's {allowed}. Lower it."
     return ""
 
 
-def _name_fault(holder: Holder, own: dict[Holder, Allowance], above: ChainMap[Holder, Allowance], queue: TreeQueue,
-                limit: Limit, resources: Resources) -> str:  # fmt: skip
-    """Also records the holder's allowance in `own`."""
-    kind, name = holder
-    who = f"the {kind[:-1]} {name}"
-    is_repeat, named = holder in own, above.get(holder)
-    own[holder] = Allowance(queue, named.resources | resources if named else resources, limit.maxapplications)
-    if name != "*" and not NAMES[kind].fullmatch(name):
-        return f'names the {kind[:-1]} "{name}", which is not a valid name.'
-    if is_repeat:
-        return f"names {who} a second time. Keep one."
-    if name != "*" and (kind, "*") in own:
-        return f"names {who} after the {kind[:-1]} *. Put * last."
-    bound = named or above.get((kind, "*"))
-    if bound and (over := excess(resources, bound.resources)):
-        typed = limit.maxresources or {}
-        found = [f"{each} {typed[each].strip()} against {spell(each, bound.resources[each])}" for each in over]
-        return f"gives {who} more than the limits at {bound.queue.path} and above: {listing(found)}. Lower it."
-    if bound and bound.applications and not 0 < limit.maxapplications <= bound.applications:
+def _find_name_error(subject: Subject, earlier: dict[Subject, Quota]) -> str:
+    """Returns why a limit may not name this user or group after the `earlier` ones of its queue, or ""."""
+    kind, name = subject
+    check_limit(len(name), MAX_LENGTH, "characters in the name of a user or group")
+    if name != "*" and not NAME_PATTERNS[f"{kind}s"].fullmatch(name):
+        return f'names the {kind} "{name}", which is not a valid name.'
+    if subject in earlier:
+        return f"names the {kind} {name} a second time. Keep one."
+    if name != "*" and (kind, "*") in earlier:
+        return f"names the {kind} {name} after the {kind} *. Put * last."
+    return ""
+
+
+def _find_excess(subject: Subject, limit: Limit, resources: Resources, above: Quota | None) -> str:
+    """Returns how a limit gives a user or group more than their quota from an ancestor does, or ""."""
+    if above is None:
+        return ""
+    kind, name = subject
+    if over := excess(resources, above.resources):
+        written = limit.maxresources or {}
+
+        def compare(resource: str) -> str:
+            allowed = format_quantity(resource, above.resources[resource])
+            return f"{resource} {written[resource].strip()} against {allowed}"
+
+        found = list_first(list(over), compare)
+        return f"gives the {kind} {name} more than the limits at {above.queue.path} and above: {found}. Lower it."
+    if above.applications and not 0 < limit.maxapplications <= above.applications:
         return (
-            f"gives {who} {limit.maxapplications or 'any number of'} applications, and {bound.queue.path} allows "
-            f"{bound.applications}. Set its maxapplications to {bound.applications} or fewer."
+            f"gives the {kind} {name} {limit.maxapplications or 'any number of'} applications, and {above.queue.path} "
+            f"allows {above.applications}. Set its maxapplications to {above.applications} or fewer."
         )
     return ""

@@ -1,6 +1,4 @@
-"""The parts of queues.yaml. Field names are the file's keys, and `reader` follows the types."""
-
-from collections.abc import Iterator
+"""The sections of queues.yaml. The field names are the file's keys, and `parsing` reads each by its type."""
 
 from msgspec import Struct
 
@@ -8,7 +6,7 @@ from scheduler_ui.schedulers.files.yaml_elements import Element
 
 DEFAULT_PARTITION = "default"
 ROOT = "root"
-# What the scheduler runs with when its config has no bytes at all.
+# The config that the scheduler runs with when its file is completely empty.
 BUILT_IN_CONFIG = """\
 partitions:
   - name: default
@@ -23,10 +21,14 @@ partitions:
 
 
 class Section(Struct, gc=False):
-    node: Element | None = None  # Where the file writes it.
+    """A map in queues.yaml that has a fixed set of keys."""
+
+    element: Element | None = None  # The YAML that it was read from.
 
 
 class Bounds(Section, gc=False):
+    """A `resources` section: the guaranteed and the maximum quantity of each resource, as written."""
+
     guaranteed: dict[str, str] | None = None
     max: dict[str, str] | None = None
 
@@ -38,7 +40,9 @@ class ChildTemplate(Section, gc=False):
 
 
 class Limit(Section, gc=False):
-    limit: str = ""  # A label.
+    """A limit on some users or groups."""
+
+    limit: str = ""  # Its description.
     users: list[str] | None = None
     groups: list[str] | None = None
     maxresources: dict[str, str] | None = None
@@ -59,23 +63,28 @@ class QueueConfig(Section, gc=False):
 
 
 class Filter(Section, gc=False):
+    """The users and groups that a placement rule applies to or, with the type `deny`, does not."""
+
     type: str = ""
     users: list[str] = []
     groups: list[str] = []
 
 
 class Rule(Section, gc=False):
+    """A placement rule. Its `parent` rule gives the parent of the queue that it names."""
+
     name: str = ""
     create: bool = False
     value: str = ""
     filter: Filter | None = None
     parent: "Rule | None" = None
 
-    def chain(self) -> Iterator["Rule"]:
-        """This rule and its parents, the outermost parent first."""
-        if self.parent:
-            yield from self.parent.chain()
-        yield self
+    def chain(self) -> list["Rule"]:
+        """Returns this rule and its parent rules, starting with the outermost parent."""
+        rules = [self]
+        while rules[-1].parent:
+            rules.append(rules[-1].parent)
+        return rules[::-1]
 
 
 class Preemption(Section, gc=False):
@@ -88,7 +97,7 @@ class NodeSortPolicy(Section, gc=False):
     resourceweights: dict[str, float] = {}
 
 
-class Resolver(Section, gc=False):
+class UserGroupResolver(Section, gc=False):
     type: str = ""
 
 
@@ -99,12 +108,14 @@ class Partition(Section, gc=False):
     limits: list[Limit] = []
     preemption: Preemption | None = None
     nodesortpolicy: NodeSortPolicy | None = None
-    usergroupresolver: Resolver | None = None
+    usergroupresolver: UserGroupResolver | None = None
 
     def root(self) -> QueueConfig:
-        """The scheduler puts a root above the listed queues, unless they are that root."""
+        """Returns the root queue. If the file does not list one, the scheduler puts one above the listed queues."""
         queues = self.queues or []
-        return queues[0] if is_root([queue.name for queue in queues]) else QueueConfig(name=ROOT, queues=queues)
+        if is_lone_root([queue.name for queue in queues]):
+            return queues[0]
+        return QueueConfig(name=ROOT, queues=queues)
 
 
 class Config(Section, gc=False):
@@ -112,14 +123,16 @@ class Config(Section, gc=False):
     checksum: str = ""
 
 
-def is_root(top_names: list[str]) -> bool:
+def is_lone_root(top_names: list[str]) -> bool:
+    """Checks whether the names of a partition's top queues are just `root`."""
     return len(top_names) == 1 and top_names[0].lower() == ROOT
 
 
-def path_name(written: str) -> str:
-    """A queue's part of a path. A name past the longest valid one is cut, since every path below repeats it."""
+def name_in_path(written: str) -> str:
+    """Returns a queue's name as it appears in paths. An overlong name is cut, as every path below would repeat it."""
     return written[:80].lower()
 
 
 def partition_name(written: str | None) -> str:
+    """Returns a partition's name as the scheduler reads it. No name, or `default` in any case, is `default`."""
     return written if written and written.lower() != DEFAULT_PARTITION else DEFAULT_PARTITION

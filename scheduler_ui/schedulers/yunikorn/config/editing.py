@@ -1,104 +1,122 @@
-"""Applies edits to a config's data. `splice` then carries the difference into the text."""
+"""Applies edits to a config. They change its plain data first, and `rewriting` then updates the text to match."""
 
 from collections.abc import Sequence
 from typing import Any
 
 from scheduler_ui.schedulers.model import Edit, UnusableInput
 from scheduler_ui.schedulers.yunikorn.config.configuration import BUILT_IN_CONFIG, ROOT, partition_name
-from scheduler_ui.schedulers.yunikorn.config.keys import STRUCTURE, Data, Outline, plain, read_value, split_setting
-from scheduler_ui.schedulers.yunikorn.config.parsing import first_document
-from scheduler_ui.schedulers.yunikorn.config.splice import splice
+from scheduler_ui.schedulers.yunikorn.config.keys import TREE_KEYS, parse_value, split_setting
+from scheduler_ui.schedulers.yunikorn.config.parsing import parse_first_document
+from scheduler_ui.schedulers.yunikorn.config.plain_data import Data, to_data
+from scheduler_ui.schedulers.yunikorn.config.queue_index import QueueIndex
+from scheduler_ui.schedulers.yunikorn.config.rewriting import rewrite
 
 
 def edit(config: str, edits: Sequence[Edit]) -> str:
+    """Returns the config with the edits applied. Comments and lines that no edit touches stay as they are."""
     if not edits:
         return config
     text = config.removeprefix("\ufeff") or BUILT_IN_CONFIG
-    document = first_document(text)
+    document = parse_first_document(text)
     if document is None:
         raise UnusableInput("The config has no partitions.")
-    data = plain(document)
-    outlines: dict[str, Outline] = {}
+    data = to_data(document)
+    indexes: dict[str, QueueIndex] = {}
     for each in edits:
-        name = partition_name(each.partition)
-        if name not in outlines:
-            outlines[name] = Outline(data, name)
-        _apply(outlines[name], each)
-    edited = splice(text, document, data)
-    if not _reads_as(edited, data):
+        partition = partition_name(each.partition)
+        if partition not in indexes:
+            indexes[partition] = QueueIndex(data, partition)
+        _apply(indexes[partition], each)
+    edited = rewrite(text, document, data)
+    if not _parses_to(edited, data):
         raise UnusableInput(
             "The layout of this YAML cannot take the edit without other changes. Edit its text instead."
         )
     return edited
 
 
-def _reads_as(text: str, data: Data) -> bool:
+def _parses_to(text: str, data: Data) -> bool:
     try:
-        document = first_document(text)
+        document = parse_first_document(text)
     except UnusableInput:
         return False
-    return document is not None and plain(document) == data
+    return document is not None and to_data(document) == data
 
 
-def _apply(outline: Outline, edit: Edit) -> None:
+def _apply(index: QueueIndex, edit: Edit) -> None:
+    """Applies one edit to the data. An `add` may also carry a setting for the new queue."""
     path = edit.queue.lower()
     if edit.action == "add":
-        _add(outline, edit.queue)
-    elif path and path not in outline.queues:
+        _add_queue(index, edit.queue)
+    elif path and path not in index.queues:
         raise UnusableInput(f"The config does not list the queue {edit.queue}.")
     if edit.action == "remove":
-        _remove(outline, path)
+        _remove_queue(index, path)
     elif edit.setting or edit.action == "set":
-        keys = split_setting(edit.setting)
-        if keys[0] in STRUCTURE or not all(keys):
-            raise UnusableInput(f'"{edit.setting}" is not a setting. Add or remove a queue to change the tree.')
-        value = read_value(keys, edit.value) if edit.value.strip() or keys[-1].endswith("acl") else None
-        if path == ROOT and not outline.has_root:
-            if not value:
-                return
-            _write_root(outline)
-        _set(outline.queues[path] if path else outline.partition, keys, value)
+        _change_setting(index, path, edit)
 
 
-def _add(outline: Outline, path: str) -> None:
+def _change_setting(index: QueueIndex, path: str, edit: Edit) -> None:
+    keys = split_setting(edit.setting)
+    if keys[0] in TREE_KEYS or not all(keys):
+        raise UnusableInput(f'"{edit.setting}" is not a setting. Add or remove a queue to change the tree.')
+    has_value = edit.value.strip() or keys[-1].endswith("acl")  # A space alone is an ACL.
+    value = parse_value(keys, edit.value) if has_value else None
+    if path == ROOT and not index.has_root:
+        if not value:
+            return
+        _insert_root(index)
+    _set_value(index.queues[path] if path else index.partition, keys, value)
+
+
+def _add_queue(index: QueueIndex, path: str) -> None:
     parent_path, _, name = path.rpartition(".")
-    if path.lower() in outline.queues:
+    if path.lower() in index.queues:
         raise UnusableInput(f"The config already lists the queue {path}.")
-    if (parent := outline.queues.get(parent_path.lower())) is None:
+    parent = index.queues.get(parent_path.lower())
+    if parent is None:
         raise UnusableInput(f"The config does not list a parent for {path}.")
     if not isinstance(parent.get("queues"), list):
         parent["queues"] = []
-    outline.queues[path.lower()] = queue = {"name": name}
+    queue = {"name": name}
     parent["queues"].append(queue)
+    index.queues[path.lower()] = queue
 
 
-def _remove(outline: Outline, path: str) -> None:
-    parent = outline.queues.get(path.rpartition(".")[0])
+def _remove_queue(index: QueueIndex, path: str) -> None:
+    """Removes a queue and all the queues below it."""
+    parent = index.queues.get(path.rpartition(".")[0])
     if parent is None:
         raise UnusableInput(f"{path or 'The partition'} cannot be removed.")
-    queue, gone = outline.queues[path], [path]
+    queue = index.queues[path]
     parent["queues"] = [child for child in parent["queues"] if child is not queue]
-    if not parent["queues"] and parent is not outline.partition:
+    if not parent["queues"] and parent is not index.partition:
         del parent["queues"]
-    for each in gone:
-        gone += outline.children(each)
-        outline.queues.pop(each, None)
+    pending = [path]
+    while pending:
+        removed = pending.pop()
+        pending += index.children(removed)
+        index.queues.pop(removed, None)
 
 
-def _write_root(outline: Outline) -> None:
-    root = {"name": ROOT, "queues": outline.partition.get("queues") or []}
-    outline.partition["queues"], outline.queues[ROOT], outline.has_root = [root], root, True
+def _insert_root(index: QueueIndex) -> None:
+    """Puts a root above the queues of a partition that lists none, so that it can hold a setting."""
+    root = {"name": ROOT, "queues": index.partition.get("queues") or []}
+    index.partition["queues"] = [root]
+    index.queues[ROOT] = root
+    index.has_root = True
 
 
-def _set(section: Data, keys: list[str], value: Any) -> None:
-    """An empty value deletes the key, and the maps that this leaves empty."""
-    key, *deeper = keys
-    if deeper:
+def _set_value(section: Data, keys: list[str], value: Any) -> None:
+    """Sets the value that the keys lead to. An empty value deletes its key, and any maps that this leaves empty."""
+    key, *inner_keys = keys
+    if inner_keys:
         inner = section.get(key)
-        if not value and not (isinstance(inner, dict) and inner):
+        if not isinstance(inner, dict):
+            inner = {}
+        if not value and not inner:
             return
-        inner = inner if isinstance(inner, dict) else {}
-        _set(inner, deeper, value)
+        _set_value(inner, inner_keys, value)
         value = inner
     if value:
         section[key] = value

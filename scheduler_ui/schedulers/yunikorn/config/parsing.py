@@ -1,4 +1,4 @@
-"""Reads queues.yaml as strictly as the scheduler does, but goes on after a mistake."""
+"""Parses queues.yaml as strictly as the scheduler does, but goes on after a mistake so as to report them all."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -10,7 +10,8 @@ from msgspec import Struct
 
 from scheduler_ui.schedulers.files.yaml_elements import CORE_TAG, BadYaml, Element, parse_documents
 from scheduler_ui.schedulers.findings import closest_match
-from scheduler_ui.schedulers.model import MAX_CONFIG_BYTES, MAX_QUEUES, UnusableInput
+from scheduler_ui.schedulers.model import MAX_CONFIG_BYTES, MAX_QUEUES, TextOrProperties, UnusableInput
+from scheduler_ui.schedulers.size_limits import MAX_LENGTH, LimitExceeded, check_limit
 from scheduler_ui.schedulers.yunikorn.config import go_yaml
 from scheduler_ui.schedulers.yunikorn.config.configuration import (
     BUILT_IN_CONFIG,
@@ -21,188 +22,246 @@ from scheduler_ui.schedulers.yunikorn.config.configuration import (
 )
 from scheduler_ui.schedulers.yunikorn.config.go_yaml import WrongType
 
-MAX_FINDINGS = 1000
+Entries = dict[str, tuple[Element, Element]]  # A map's keys and values, by the key's text.
+ReadFunction = Callable[["_Reader", Element], Any]
+
+MAX_FINDINGS = 1000  # No more are shown.
+MAX_PROBLEMS = 50_000
+MAX_PARTITIONS = 1000
+MAX_ACL_LENGTH = 1_000_000
 # go-yaml skips tabs between two comments, and our parser does not.
-COMMENT_RUN = re.compile(r"^ *#.*+(?:\s{1,511}+#.*+)+", re.MULTILINE)
-SCALARS: dict[type, Callable[[Element], Any]] = {
-    str: go_yaml.text,
-    bool: go_yaml.flag,
-    int: go_yaml.count,
-    float: go_yaml.number,
+CONSECUTIVE_COMMENTS = re.compile(r"^ *#.*+(?:\s{1,511}+#.*+)+", re.MULTILINE)
+SCALAR_READERS: dict[type, Callable[[Element], Any]] = {
+    str: go_yaml.read_text,
+    bool: go_yaml.read_boolean,
+    int: go_yaml.read_count,
+    float: go_yaml.read_float,
 }
 
 
 class Problem(Struct):
-    """A mistake in the file's form. The sections around it fill in where it is, from the inside out."""
+    """A mistake in the file's structure, such as an unknown key or a value of the wrong type.
 
-    node: Element
-    complaint: str  # Continues a sentence that starts with the setting.
+    The sections around the mistake record where it is, from the innermost to the outermost.
+    """
+
+    element: Element
+    complaint: str  # Continues a sentence that starts with the setting's name.
     level: Literal["error", "warning"] = "error"
-    keys: list[str] = []
-    meant: str = ""  # The key that an unknown one was read as.
-    queues: list[QueueConfig] = []
+    keys: list[str] = []  # The keys that lead to it from its queue or partition.
+    intended_key: str = ""  # For a misspelt key, the key that it was read as.
+    queues: list[QueueConfig] = []  # Its queue and that queue's ancestors, from the top.
     partition: Partition | None = None
 
-    def lies_under(self, key: str) -> None:
+    def record_outer_key(self, key: str) -> None:
         if not self.queues and not self.partition:
             self.keys.insert(0, key)
 
-    def lies_in(self, section: Section) -> None:
+    def record_outer_section(self, section: Section) -> None:
         if isinstance(section, QueueConfig):
             self.queues.insert(0, section)
         elif isinstance(section, Partition):
             self.partition = section
 
 
-def first_document(text: str) -> Element | None:
-    if len(text) > MAX_CONFIG_BYTES:
-        raise UnusableInput(f"The config is larger than {MAX_CONFIG_BYTES >> 20} MiB.")
-    if "\t" in text:
-        text = COMMENT_RUN.sub(lambda run: run[0].replace("\t", " "), text)
-    return next(parse_documents(text or BUILT_IN_CONFIG), None)
+def read_config(text: TextOrProperties, keep_elements: bool = True) -> tuple[Config, list[Problem]]:
+    """Returns the sections of a queues.yaml and the mistakes in its structure. Raises if the YAML does not parse.
 
-
-def read_config(text: str) -> tuple[Config, list[Problem]]:
-    document, reader = first_document(text), Reader()
+    Without `keep_elements` the sections do not know their lines, and take much less memory.
+    """
+    if not isinstance(text, str):
+        raise UnusableInput("A YuniKorn config is the text of queues.yaml, not a map of properties.")
+    document = parse_first_document(text)
     if document is None or document.is_null:
         return Config(), []
     if document.kind != "map":
         raise UnusableInput("A queues.yaml is a map with the key `partitions`, and this text is not.")
-    _refuse_as_go_does(text, document)
-    return reader.section(document, Config), reader.problems
+    _check_go_syntax(text, document)
+    reader = _Reader(keep_elements)
+    config = reader.read_section(document, Config)
+    check_limit(len(config.partitions), MAX_PARTITIONS, "partitions")
+    return config, reader.problems
 
 
-def _refuse_as_go_does(text: str, document: Element) -> None:
-    """What our parser takes and go-yaml does not."""
-    if (mark := f"\n{text[: document.start]}".find("\n%YAML 1.2")) >= 0:
-        raise BadYaml("the scheduler takes no %YAML 1.2 directive", text.count("\n", 0, mark) + 1)
-    if (mark := text.find("\n\ufeff")) >= 0:
-        raise BadYaml("a byte-order mark starts the line", text.count("\n", 0, mark) + 2)
+def parse_first_document(text: str) -> Element | None:
+    """Parses the first YAML document, which is the only one that the scheduler reads."""
+    if len(text) > MAX_CONFIG_BYTES:
+        raise UnusableInput(f"The config is larger than {MAX_CONFIG_BYTES >> 20} MiB.")
+    if "\t" in text:
+        text = CONSECUTIVE_COMMENTS.sub(lambda comments: comments[0].replace("\t", " "), text)
+    return next(parse_documents(text or BUILT_IN_CONFIG), None)
+
+
+def _check_go_syntax(text: str, document: Element) -> None:
+    """Raises `BadYaml` for the syntax that our parser accepts and go-yaml does not."""
+    position = f"\n{text[: document.start]}".find("\n%YAML 1.2")
+    if position >= 0:
+        raise BadYaml("the scheduler takes no %YAML 1.2 directive", text.count("\n", 0, position) + 1)
+    position = text.find("\n\ufeff")
+    if position >= 0:
+        raise BadYaml("a byte-order mark starts the line", text.count("\n", 0, position) + 2)
     if "?" in text:
-        _refuse_question_marks(document)
+        _check_question_marks(document)
 
 
-def _refuse_question_marks(node: Element) -> None:
-    """Inside brackets, go-yaml ends an unquoted value at a `?`."""
-    for child in node.children:
-        if node.style and not child.style and not child.is_alias and "?" in child.text:
+def _check_question_marks(element: Element) -> None:
+    """Raises `BadYaml` for an unquoted value with a `?` inside brackets, where go-yaml ends the value."""
+    for child in element.children:
+        if element.style and not child.style and not child.is_alias and "?" in child.text:
             raise BadYaml(f"{child.text[:80]} needs quotes, because of its question mark", child.line)
-        _refuse_question_marks(child)
+        _check_question_marks(child)
 
 
-def entries(node: Element, problems: list[Problem]) -> dict[str, tuple[Element, Element]]:
-    """A map's keys and values, by the key's text, with those that `<<` merges in."""
-    found: dict[str, tuple[Element, Element]] = {}
-    for pair in node.pairs():
-        key = pair[0]
+def read_entries(element: Element, problems: list[Problem]) -> Entries:
+    """Returns a map's entries, with those that `<<` merges in. Adds repeated or unusable keys to `problems`."""
+    entries: Entries = {}
+    for entry in element.pairs():
+        key = entry[0]
         if key.kind != "scalar":
-            problems.append(Problem(key, "has a key that is not text. Is it a template that was not filled in?"))
-        elif key.text in found:
-            complaint = f"is set twice, at lines {found[key.text][0].line} and {key.line}. Keep one."
-            problems.append(Problem(key, complaint, keys=[key.text]))
+            _add_problem(problems, Problem(key, "has a key that is not text. Is it a template that was not filled in?"))
+        elif len(key.text) > MAX_LENGTH:
+            raise LimitExceeded(MAX_LENGTH, f"characters in a key (line {key.line})")
+        elif key.text in entries:
+            first_key, _ = entries[key.text]
+            complaint = f"is set twice, at lines {first_key.line} and {key.line}. Keep one."
+            _add_problem(problems, Problem(key, complaint, keys=[key.text]))
         elif not key.is_null:
-            found[key.text] = pair
-    if "<<" in found and is_merge(found["<<"][0]):
-        key, merged = found.pop("<<")
-        for source in merged.children if merged.kind == "list" and not merged.is_alias else [merged]:
-            if source.kind != "map":
-                problems.append(Problem(key, "merges something that is not a map.", keys=["<<"]))
-                continue
-            for name, pair in entries(source, problems).items():
-                found.setdefault(name, pair)
-    return found
+            entries[key.text] = entry
+    if "<<" in entries and is_merge_key(entries["<<"][0]):
+        _merge_entries(entries, problems)
+    return entries
 
 
-def is_merge(key: Element) -> bool:
+def _merge_entries(entries: Entries, problems: list[Problem]) -> None:
+    """Replaces the `<<` entry with the entries of the maps that it names. The map's own entries win."""
+    key, value = entries.pop("<<")
+    sources = value.children if value.kind == "list" and not value.is_alias else [value]
+    for source in sources:
+        if source.kind != "map":
+            _add_problem(problems, Problem(key, "merges something that is not a map.", keys=["<<"]))
+            continue
+        for name, entry in read_entries(source, problems).items():
+            entries.setdefault(name, entry)
+
+
+def is_merge_key(key: Element) -> bool:
     return key.text == "<<" and (key.tag == CORE_TAG + "merge" or not (key.style or key.tag))
 
 
-class Reader:
-    def __init__(self) -> None:
+def _add_problem(problems: list[Problem], problem: Problem) -> None:
+    problems.append(problem)
+    check_limit(len(problems), MAX_PROBLEMS, f"mistakes, the first of them at line {problems[0].element.line}")
+
+
+class _Reader:
+    """Converts YAML elements to the sections in `configuration`, and collects the problems that it meets."""
+
+    def __init__(self, keep_elements: bool) -> None:
+        self.keep_elements = keep_elements
         self.problems: list[Problem] = []
         self.queue_count = 0
 
-    def section(self, node: Element, kind: type[Section]) -> Any:
-        if node.kind != "map":
+    def read_section(self, element: Element, kind: type[Section]) -> Any:
+        if element.kind != "map":
             raise WrongType("a map of settings")
-        readers, problems, section = _readers(kind), self.problems, kind(node)
-        first = len(problems)
-        written = entries(node, problems)
-        for name, (key, value) in written.items():
-            field = name if name in readers else self._unknown(key, readers, written)
+        readers = _field_readers(kind)
+        section = kind(element if self.keep_elements else None)
+        problems = self.problems
+        count_before_section = len(problems)
+        entries = read_entries(element, problems)
+        for name, (key, value) in entries.items():
+            field = name if name in readers else self._report_unknown_key(key, readers, entries)
             if not field or value.is_null:
                 continue
-            before = len(problems)
+            if len(value.text) > MAX_LENGTH:
+                limit = MAX_ACL_LENGTH if field.endswith("acl") else MAX_LENGTH
+                check_limit(len(value.text), limit, f"characters in {field} (line {value.line})")
+            count_before_field = len(problems)
             try:
                 setattr(section, field, readers[field](self, value))
             except WrongType as expected:
-                self._wrong(value, expected)
-            for problem in problems[before:]:
-                problem.lies_under(field)
-        for problem in problems[first:]:
-            problem.lies_in(section)
-        self.queue_count += kind is QueueConfig
-        if self.queue_count > MAX_QUEUES:
-            raise UnusableInput(f"The config has more than {MAX_QUEUES:,} queues.")
+                self._report_wrong_type(value, expected)
+            for problem in problems[count_before_field:]:
+                problem.record_outer_key(field)
+        for problem in problems[count_before_section:]:
+            problem.record_outer_section(section)
+        if kind is QueueConfig:
+            self._count_queue()
         return section
 
-    def items(self, node: Element, read: Callable[["Reader", Element], Any]) -> list[Any]:
-        if node.kind != "list":
+    def read_list(self, element: Element, read_item: ReadFunction) -> list[Any]:
+        if element.kind != "list":
             raise WrongType("a list")
         items = []
-        for item in node.children:
+        for item in element.children:
             try:
                 if not item.is_null:
-                    items.append(read(self, item))
+                    items.append(read_item(self, item))
             except WrongType as expected:
-                self._wrong(item, expected, "has an entry that must be")
+                self._report_wrong_type(item, expected, "has an entry that must be")
         return items
 
-    def mapping(self, node: Element, read: Callable[[Element], Any]) -> dict[str, Any]:
-        if node.kind != "map":
+    def read_map(self, element: Element, read_value: Callable[[Element], Any]) -> dict[str, Any]:
+        """Reads a map whose keys are free text, such as `properties`."""
+        if element.kind != "map":
             raise WrongType("a map")
         values = {}
-        for name, (_, value) in entries(node, self.problems).items():
+        for name, (_, value) in read_entries(element, self.problems).items():
+            if len(value.text) > MAX_LENGTH:
+                raise LimitExceeded(MAX_LENGTH, f"characters in a value (line {value.line})")
             try:
-                values[name] = read(value)
+                values[name] = read_value(value)
             except WrongType as expected:
-                self._wrong(value, expected, f"has {name}, which must be")
+                self._report_wrong_type(value, expected, f"has {name}, which must be")
         return values
 
-    def scalar(self, node: Element, kind: type) -> Any:
-        if node.kind != "scalar":
+    def read_scalar(self, element: Element, kind: type) -> Any:
+        if element.kind != "scalar":
             raise WrongType("a single value")
-        value = SCALARS[kind](node)
-        if kind is int and str(value) != node.text.replace("_", ""):
-            complaint = f"is written {node.text}, which the scheduler reads as {value}. Write plain digits."
-            self.problems.append(Problem(node, complaint, "warning"))
+        value = SCALAR_READERS[kind](element)
+        if kind is int and str(value) != element.text.replace("_", ""):
+            complaint = f"is written {element.text}, which the scheduler reads as {value}. Write plain digits."
+            _add_problem(self.problems, Problem(element, complaint, "warning"))
         return value
 
-    def _wrong(self, node: Element, expected: WrongType, lead: str = "must be") -> None:
-        found = f"{node.style}{node.text[:80]}{node.style}" if node.kind == "scalar" else f"a {node.kind}"
-        self.problems.append(Problem(node, f"{lead} {expected}, not {found}."))
+    def _count_queue(self) -> None:
+        self.queue_count += 1
+        if self.queue_count > MAX_QUEUES:
+            raise UnusableInput(f"The config has more than {MAX_QUEUES:,} queues.")
 
-    def _unknown(self, key: Element, known: Iterable[str], written: Iterable[str]) -> str:
-        """Reading a misspelt key as the one that was meant spares the findings that its absence would cause."""
-        absent = (name for name in known if name not in written)
-        meant = closest_match(key.text.lower(), absent) if len(self.problems) < MAX_FINDINGS else ""
-        advice = f"Did you mean {meant}?" if meant else f"The keys here are {', '.join(known)}."
-        self.problems.append(
-            Problem(key, f"is not a key that the scheduler knows. {advice}", keys=[key.text], meant=meant)
-        )
-        return meant
+    def _report_wrong_type(self, element: Element, expected: WrongType, lead: str = "must be") -> None:
+        as_written = f"{element.style}{element.text[:80]}{element.style}"
+        found = as_written if element.kind == "scalar" else f"a {element.kind}"
+        _add_problem(self.problems, Problem(element, f"{lead} {expected}, not {found}."))
+
+    def _report_unknown_key(self, key: Element, known: Iterable[str], entries: Entries) -> str:
+        """Reports an unknown key, and returns the key that it is likely a typo of, or "".
+
+        Reading on with the intended key avoids further findings about its absence.
+        """
+        intended = ""
+        if len(self.problems) < MAX_FINDINGS:
+            intended = closest_match(key.text.lower(), [name for name in known if name not in entries])
+        advice = f"Did you mean {intended}?" if intended else f"The keys here are {', '.join(known)}."
+        complaint = f"is not a key that the scheduler knows. {advice}"
+        _add_problem(self.problems, Problem(key, complaint, keys=[key.text], intended_key=intended))
+        return intended
 
 
 @cache
-def _readers(kind: type[Section]) -> dict[str, Callable[[Reader, Element], Any]]:
-    return {name: _reader(hint) for name, hint in get_type_hints(kind).items() if name != "node"}
+def _field_readers(kind: type[Section]) -> dict[str, ReadFunction]:
+    """Returns the function that reads each key of a section."""
+    return {name: _choose_reader(hint) for name, hint in get_type_hints(kind).items() if name != "element"}
 
 
-def _reader(hint: Any) -> Callable[[Reader, Element], Any]:
-    if isinstance(hint, UnionType):
-        return _reader(get_args(hint)[0])
+def _choose_reader(hint: Any) -> ReadFunction:
+    """Returns the function that reads a value with this type annotation."""
+    if isinstance(hint, UnionType):  # `X | None`
+        return _choose_reader(get_args(hint)[0])
     if get_origin(hint) is list:
-        return partial(Reader.items, read=_reader(get_args(hint)[0]))
+        return partial(_Reader.read_list, read_item=_choose_reader(get_args(hint)[0]))
     if get_origin(hint) is dict:
-        return partial(Reader.mapping, read=SCALARS[get_args(hint)[1]])
-    return partial(Reader.scalar if hint in SCALARS else Reader.section, kind=hint)
+        return partial(_Reader.read_map, read_value=SCALAR_READERS[get_args(hint)[1]])
+    if hint in SCALAR_READERS:
+        return partial(_Reader.read_scalar, kind=hint)
+    return partial(_Reader.read_section, kind=hint)

@@ -38,7 +38,7 @@ def _find_values(wrapper: Wrapper, layer: int) -> Iterator[Value]:
         if value.key == "queues.yaml.gz":
             yield value
         elif value.line_offset is not None and layer < MAX_LAYERS and "queues.yaml: " in text and not is_own_file(text):
-            yield from _find_values(Wrapper(text, value.line_offset), layer + 1)
+            yield from _find_values(wrapper.parse_inner(value), layer + 1)
         elif PARTITIONS.search(text) or (value.key == "queues.yaml" and is_own_file(text)):
             yield value
 

@@ -1,101 +1,128 @@
-"""The queues of one partition, as the scheduler holds them once it has loaded a config."""
+"""Builds the queue tree of one partition, as the scheduler holds it once it has loaded a config."""
 
 from collections.abc import Iterator
 
-from scheduler_ui.schedulers.model import MAX_DEPTH, UnusableInput
+from scheduler_ui.schedulers.model import MAX_DEPTH, MAX_QUEUES, UnusableInput
 from scheduler_ui.schedulers.resources import Resources
+from scheduler_ui.schedulers.size_limits import Budget, check_limit
 from scheduler_ui.schedulers.yunikorn.config.configuration import (
     ROOT,
     Bounds,
     ChildTemplate,
     Partition,
     QueueConfig,
+    name_in_path,
     partition_name,
-    path_name,
 )
-from scheduler_ui.schedulers.yunikorn.config.syntax import Acl, amounts, read_acl
+from scheduler_ui.schedulers.yunikorn.config.syntax import Acl, parse_acl, parse_quantities
+from scheduler_ui.schedulers.yunikorn.engine.sizing import narrow_ceiling
 
 NO_BOUNDS = Bounds()
-MAX_INHERITED = 100_000_000  # Characters, over all queues. Each repeats what its ancestors set.
+MAX_QUEUES_WITH_DYNAMIC = 2 * MAX_QUEUES
+
+narrowed = narrow_ceiling  # A former name that other modules still import.
 
 
 class TreeQueue:
-    """A dynamic queue's `config` is made from its template."""
+    """A queue in the tree, with its parsed and inherited settings. A dynamic queue's `config` comes from a template."""
 
     def __init__(self, config: QueueConfig, parent: "TreeQueue | None", is_dynamic: bool = False) -> None:
-        self.config, self.parent, self.is_dynamic = config, parent, is_dynamic
-        self.name = path_name(config.name)
+        self.config = config
+        self.parent = parent
+        self.children: list[TreeQueue] = []
+        self.is_dynamic = is_dynamic
+        self.is_leaf = parent is not None and not config.parent and not config.queues
+        self.name = name_in_path(config.name)
         self.path: str = f"{parent.path}.{self.name}" if parent else self.name
         self.depth: int = parent.depth + 1 if parent else 0
-        self.is_leaf = parent is not None and not config.parent and not config.queues
-        self.children: list[TreeQueue] = []
+
+        # The scheduler validates the written amounts, and enforces `guaranteed` and `maximum`.
         self.bounds = config.resources or NO_BOUNDS
-        self.written_guaranteed, self.written_max = amounts(self.bounds.guaranteed), amounts(self.bounds.max)
-        ignored = self.name == ROOT and not is_dynamic  # At any depth.
-        self.guaranteed = {} if ignored else unless_zero(self.written_guaranteed)
-        self.maximum = {} if ignored else unless_zero(self.written_max)
+        self.written_guaranteed = parse_quantities(self.bounds.guaranteed)
+        self.written_max = parse_quantities(self.bounds.max)
+        ignores_bounds = self.name == ROOT and not is_dynamic  # This holds for a queue named root at any depth.
+        self.guaranteed = {} if ignores_bounds else unset_if_all_zero(self.written_guaranteed)
+        self.maximum = {} if ignores_bounds else unset_if_all_zero(self.written_max)
         self.max_applications = config.maxapplications
-        self.tagged = False  # Whether an application's tags have replaced the limits of its template.
+        self.is_sized_by_tags = False  # Whether an application's tags have replaced the amounts of its template.
+
         self.properties: dict[str, str] = config.properties
         if parent and parent.properties and not is_dynamic:
-            self.properties = {key: passed_down(key, value) for key, value in parent.properties.items()}
-            self.properties |= config.properties
-        self.weight: int = parent.weight if parent else 0  # What a child of it adds to an evaluation, at most.
+            self.properties = _inherit_properties(parent.properties) | config.properties
+
         self.acls: dict[str, Acl] = {}
-        for right, text in (("submitacl", config.submitacl), ("adminacl", config.adminacl)):
-            if text:
-                self.acls[right] = read_acl(text)
+        if config.submitacl:
+            self.acls["submitacl"] = parse_acl(config.submitacl)
+        if config.adminacl:
+            self.acls["adminacl"] = parse_acl(config.adminacl)
+
         # The queue whose child template a new leaf below this one gets.
         self.template_owner: TreeQueue | None = None
-        if not self.is_leaf:
-            self.weight += _weight(config.properties, self.bounds.max, *_template_maps(config.childtemplate))
-            self.template_owner = self if has_effect(config.childtemplate) else parent and parent.template_owner
+        if not self.is_leaf and sets_anything(config.childtemplate):
+            self.template_owner = self
+        elif not self.is_leaf and parent:
+            self.template_owner = parent.template_owner
 
-    def lineage(self) -> Iterator["TreeQueue"]:
-        """This queue, then its ancestors."""
+    def up_to_root(self) -> Iterator["TreeQueue"]:
+        """Yields this queue, and then its ancestors."""
         queue: TreeQueue | None = self
         while queue:
             yield queue
             queue = queue.parent
 
     def walk(self) -> Iterator["TreeQueue"]:
-        """This queue and all below it, parents first."""
-        waiting = [self]
-        while waiting:
-            yield (queue := waiting.pop())
-            waiting += reversed(queue.children)
+        """Yields this queue and all below it, parents before their children."""
+        pending = [self]
+        while pending:
+            queue = pending.pop()
+            yield queue
+            pending += reversed(queue.children)
 
 
 class Tree:
-    def __init__(self, partition: Partition) -> None:
+    """The queues of one partition. All the partitions of a config share one `budget`."""
+
+    def __init__(self, partition: Partition, budget: Budget | None = None) -> None:
         self.config = partition
+        self.budget = budget or Budget()
         self.name = partition_name(partition.name)
         self.by_path: dict[str, TreeQueue] = {}
-        self.inherited = 0
         self.root = self._add(partition.root(), None)
 
     def find(self, path: str) -> TreeQueue | None:
+        """Returns the queue with this path, ignoring case."""
         return self.by_path.get(path.lower())
 
-    def nearest(self, path: str) -> TreeQueue | None:
-        """The queue, or else its closest ancestor that exists."""
-        parts = path.split(".", MAX_DEPTH + 1)
-        return next(filter(None, (self.find(".".join(parts[:end])) for end in range(len(parts), 0, -1))), None)
+    def find_nearest(self, path: str) -> TreeQueue | None:
+        """Returns the queue with this path or, if there is none, its closest ancestor that exists."""
+        nearest = None
+        prefix = ""
+        for name in path.lower().split(".", MAX_DEPTH + 1):
+            queue = self.by_path.get(prefix + name)
+            if queue is None:
+                break
+            nearest = queue
+            prefix = queue.path + "."
+        return nearest
 
-    def create(self, parent: TreeQueue, name: str, is_leaf: bool, template_owner: TreeQueue | None) -> TreeQueue:
+    def add_dynamic(self, parent: TreeQueue, name: str, is_leaf: bool, template_owner: TreeQueue | None) -> TreeQueue:
+        """Adds a queue that a placement rule creates. A leaf gets the child template of `template_owner`."""
+        check_limit(len(self.by_path) + 1, MAX_QUEUES_WITH_DYNAMIC, "queues, counting dynamic ones")
         config = QueueConfig(name=name, parent=not is_leaf)
-        if is_leaf and template_owner and (template := template_owner.config.childtemplate):
-            config.resources, config.maxapplications = template.resources, template.maxapplications
+        template = template_owner.config.childtemplate if template_owner else None
+        if is_leaf and template:
+            config.resources = template.resources
+            config.maxapplications = template.maxapplications
             config.properties = {key: value for key, value in template.properties.items() if key and value}
+            self.budget.steps.spend(len(template.properties))
         return self._add(config, parent, is_dynamic=True)
 
     def _add(self, config: QueueConfig, parent: TreeQueue | None, is_dynamic: bool = False) -> TreeQueue:
+        """Adds a queue and all the queues that its config lists below it."""
         queue = TreeQueue(config, parent, is_dynamic)
-        self.inherited += queue.weight
         if queue.depth > MAX_DEPTH:
             raise UnusableInput(f"The queues nest more than {MAX_DEPTH} levels deep.")
-        if self.inherited > MAX_INHERITED:
-            raise UnusableInput(f"The settings that queues inherit come to more than {MAX_INHERITED:,} characters.")
+        self._count_size(queue)
         self.by_path.setdefault(queue.path, queue)
         if parent:
             parent.children.append(queue)
@@ -103,45 +130,40 @@ class Tree:
             self._add(child, queue)
         return queue
 
+    def _count_size(self, queue: TreeQueue) -> None:
+        """Spends the budget for the memory that a queue takes: its path, amounts, properties and names in ACLs."""
+        amount_count = len(queue.written_guaranteed) + len(queue.written_max)
+        self.budget.steps.spend(len(queue.path) + 10 * amount_count)
+        if queue.properties or queue.acls:
+            name_count = queue.config.submitacl.count(",") + queue.config.adminacl.count(",")
+            self.budget.settings.spend(len(queue.properties) + name_count)
 
-def unless_zero(resources: Resources) -> Resources:
-    """A bound of nothing but zeros counts as unset."""
+
+def unset_if_all_zero(resources: Resources) -> Resources:
+    """Returns no amounts if all are zero, because the scheduler counts such a guarantee or maximum as not set."""
     return resources if any(resources.values()) else {}
 
 
-def passed_down(key: str, value: str) -> str:
-    """What a configured child inherits of a parent's property."""
-    if key == "priority.offset":
-        return "0"
-    if key == "priority.policy" or (key == "preemption.policy" and value.lower() != "disabled"):
-        return "default"
-    return value
-
-
-def has_effect(template: ChildTemplate | None) -> bool:
-    has_values = any(key and value for each in _template_maps(template) for key, value in each.items())
-    return has_values or bool(template and template.maxapplications)
-
-
-def _template_maps(template: ChildTemplate | None) -> list[dict[str, str]]:
+def sets_anything(template: ChildTemplate | None) -> bool:
+    """Checks whether a child template has a value in it. The scheduler ignores one that has none."""
     if template is None:
-        return []
+        return False
+    if template.maxapplications:
+        return True
     bounds = template.resources or NO_BOUNDS
-    return [template.properties, bounds.guaranteed or {}, bounds.max or {}]
+    for settings in (template.properties, bounds.guaranteed or {}, bounds.max or {}):
+        if any(key and value for key, value in settings.items()):
+            return True
+    return False
 
 
-def _weight(*maps: dict[str, str] | None) -> int:
-    return sum(len(key) + len(value) + 20 for each in maps if each for key, value in each.items())
-
-
-def ceilings(tree: Tree, size: Resources) -> dict[str, Resources]:
-    """What each queue can reach, under its ancestors' maximums."""
-    reach: dict[str, Resources] = {}
-    for queue in tree.root.walk():
-        reach[queue.path] = narrowed(reach[queue.parent.path] if queue.parent else size, queue.maximum, size)
-    return reach
-
-
-def narrowed(ceiling: Resources, maximum: Resources, size: Resources) -> Resources:
-    """A parent's ceiling under a child's maximum. Of a resource that a known size lacks, nothing can be had."""
-    return ceiling | {name: min(amount, ceiling.get(name, 0 if size else amount)) for name, amount in maximum.items()}
+def _inherit_properties(properties: dict[str, str]) -> dict[str, str]:
+    """Returns a parent's properties as a configured child inherits them. Offsets and fences are reset."""
+    inherited = dict(properties)
+    if "priority.offset" in inherited:
+        inherited["priority.offset"] = "0"
+    if "priority.policy" in inherited:
+        inherited["priority.policy"] = "default"
+    if inherited.get("preemption.policy", "disabled").lower() != "disabled":
+        inherited["preemption.policy"] = "default"
+    return inherited

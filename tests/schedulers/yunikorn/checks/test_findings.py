@@ -152,6 +152,9 @@ def laughs():
     return "\n".join(["a0: &a0 x", *levels, "partitions: *a29"])
 
 
+PATTERNS = "".join(f"{{name: user, filter: {{users: ['\\pL{{100}}{number}']}}}}, " for number in range(100))
+
+
 @pytest.mark.parametrize(
     ("config", "words"),
     [
@@ -159,8 +162,8 @@ def laughs():
         (lambda: "partitions: " + "[" * 1_000_000, "nest"),
         (lambda: under_root("{name: a, queues: [" * (MAX_DEPTH + 1) + "]}" * (MAX_DEPTH + 1)), "levels deep"),
         (lambda: under_root("{}, " * MAX_QUEUES), "more than 50,000 queues"),
-        (lambda: rules(r"{name: user, filter: {users: ['\pL{100}']}}, " * 100), "filter patterns compile"),
-        (lambda: under_root("{name: a}, " * 2000, root=f"properties: {{x: {'y' * 100_000}}}"), "queues inherit"),
+        (lambda: rules(PATTERNS), "filter patterns compile"),
+        (lambda: under_root("{name: a}, " * 2000, root=f"properties: {{x: {'y' * 100_000}}}"), "characters in a value"),
         (lambda: {"a": "b"}, "not a map of properties"),
     ],
 )
