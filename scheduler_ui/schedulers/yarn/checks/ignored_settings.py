@@ -199,7 +199,9 @@ def find_spaces_in_user_lists(tree: Tree) -> Iterator[Finding]:
     """Yields a warning for each ACL such as `ana, bo`, where the space makes `bo` a group."""
     for queue in tree.queues.values():
         for setting in RIGHTS:
-            text = queue.texts.get(setting, "")
+            if setting not in queue.texts:
+                continue
+            text = queue.texts[setting]
             users, _, _ = text.partition(" ")
             if users.endswith(",") and queue.values[setting].groups:
                 first_group = queue.values[setting].groups[0]
@@ -216,10 +218,12 @@ def find_misread_capacities(tree: Tree) -> Iterator[Finding]:
     for queue in tree.queues.values():
         for label, quota in queue.quotas.items():
             for name, capacity in (("capacity", quota.capacity), ("maximum-capacity", quota.max_capacity)):
+                if not capacity.text:
+                    continue
                 if "[" in capacity.text:
                     problem = explain_misread_brackets(tree, queue, capacity, name)
                 else:
-                    problem = capacity.text and explain_misread_number(tree, queue, capacity)
+                    problem = explain_misread_number(tree, queue, capacity)
                 if problem:
                     setting = setting_for_label(label, name)
                     message = f"{setting} of {queue.path} is {quote(capacity.text)}, {problem}."

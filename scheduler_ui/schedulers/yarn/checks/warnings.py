@@ -254,6 +254,8 @@ def find_ineffective_acls(tree: Tree) -> Iterator[Finding]:
     """Yields warnings about ACLs that keep nobody out. Queues with the same cause share one warning."""
     paths_by_cause: dict[tuple[str, str], list[str]] = {}
     for queue in listed_queues(tree):
+        if queue.values.keys().isdisjoint(RIGHTS):
+            continue
         for setting in RIGHTS:
             if cause := explain_ineffective_acl(tree, queue, setting):
                 paths_by_cause.setdefault((setting, cause), []).append(queue.path)

@@ -71,10 +71,14 @@ def split(text: str, separator: str) -> list[str]:
     return text.rstrip(separator).split(separator)
 
 
-def split_list(text: str, separators: str = ",\n") -> list[str]:
-    """Splits a list as Hadoop usually does: it trims each item and drops the empty ones."""
-    items = map(trim, re.split(f"[{separators}]", text))
-    return [item for item in items if item]
+def split_list(text: str) -> list[str]:
+    """Splits a list as Hadoop usually does: at commas and line breaks, trimming each item and dropping empty ones."""
+    return split_trimmed(text.replace("\n", ","), ",")
+
+
+def split_trimmed(text: str, separator: str) -> list[str]:
+    """Splits text at a separator, trims each item and drops the empty ones."""
+    return list(filter(None, map(trim, text.split(separator))))
 
 
 def parse_decimal(text: str, limit: int = INT_MAX) -> int:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from scheduler_ui.schedulers.size_limits import MAX_LENGTH, check_limit
 from scheduler_ui.schedulers.yarn.config.configuration import Config, quote
-from scheduler_ui.schedulers.yarn.config.java import split, split_list, trim
+from scheduler_ui.schedulers.yarn.config.java import split, split_list, split_trimmed, trim
 from scheduler_ui.schedulers.yarn.config.keys import APP_NAME_MAPPINGS, parent_path
 from scheduler_ui.schedulers.yarn.engine.auto_creation import Rejected
 from scheduler_ui.schedulers.yarn.engine.tree import Tree
@@ -80,7 +80,7 @@ def find_rule_entries(config: Config) -> dict[str, list[Any]]:
 
 def parse_user_rule(description: str, text: str) -> MappingRule:
     """Parses a legacy rule of the form `u:user:queue` or `g:group:queue`."""
-    pieces = split_list(text, ":")
+    pieces = split_trimmed(text, ":")
     if len(pieces) != 3 or pieces[0] not in ("u", "g"):
         raise Rejected("Write u:user:queue or g:group:queue.")
     letter, matches, target = pieces
@@ -91,7 +91,7 @@ def parse_user_rule(description: str, text: str) -> MappingRule:
 
 def parse_application_rule(description: str, text: str) -> MappingRule:
     """Parses a legacy rule of the form `application:queue`."""
-    pieces = split_list(text, ":")
+    pieces = split_trimmed(text, ":")
     if len(pieces) != 2:
         raise Rejected("Write application:queue.")
     matches, target = pieces

@@ -13,6 +13,7 @@ from scheduler_ui.schedulers.yarn.config.java import (
     parse_int,
     parse_long,
     split_list,
+    split_trimmed,
     trim,
 )
 from scheduler_ui.schedulers.yarn.config.keys import FLEXIBLE, LABELS, MANAGED, queue_names, split_label
@@ -57,7 +58,7 @@ def one_of(*choices: str, normalize: Callable[[str], str] = trim) -> Callable[[s
 
 def parse_labels(text: str) -> frozenset[str]:
     """Parses a list of node labels. One that includes `*` becomes `*` alone."""
-    labels = frozenset(split_list(text, ","))
+    labels = frozenset(split_trimmed(text, ","))
     return frozenset("*") if "*" in labels else labels
 
 
@@ -69,7 +70,7 @@ def parse_leaf_policy(text: str) -> str:
 def check_workflow_priorities(text: str) -> None:
     """Raises ValueError unless the text is a list of `workflow:queue:priority`."""
     for mapping in split_list(text):
-        parts = split_list(mapping, ":")
+        parts = split_trimmed(mapping, ":")
         if len(parts) != 3:
             raise ValueError(f'Write workflow:queue:priority in place of "{mapping}"')
         parse_decimal(parts[2])

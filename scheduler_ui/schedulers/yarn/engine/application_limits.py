@@ -1,6 +1,6 @@
 """Derives a leaf's limits from its size: how many applications it takes, and how much their masters may use."""
 
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from scheduler_ui.schedulers.yarn.config.java import INT_MAX, f32, truncate
 from scheduler_ui.schedulers.yarn.config.syntax import Amounts
@@ -47,6 +47,10 @@ def idle_headrooms(tree: Tree) -> dict[str, Amounts]:
     cluster = tree.cluster
     headrooms = {}
 
+    @cache  # Siblings mostly have the same maximum.
+    def headroom_under(maximum: Amounts, limit: Amounts) -> Amounts:
+        return cluster.smaller(cluster.round_down(maximum), limit, cluster.total)
+
     def visit(parent: CSQueue, limit: Amounts, resized_at: int) -> None:
         if parent.resized_at > resized_at:  # A recalculation that began at this queue ignored its ancestors' limits.
             limit = cluster.total
@@ -54,8 +58,7 @@ def idle_headrooms(tree: Tree) -> dict[str, Amounts]:
         limit = cluster.round_down(cluster.smaller(limit, parent.quotas[""].effective_max, cluster.total))
         for child in parent.children:
             if child.kind == "leaf":
-                own_maximum = cluster.round_down(child.quotas[""].effective_max)
-                headrooms[child.path] = cluster.smaller(own_maximum, limit, cluster.total)
+                headrooms[child.path] = headroom_under(child.quotas[""].effective_max, limit)
             else:
                 visit(child, limit, resized_at)
 

@@ -42,6 +42,8 @@ def find_ceiling(tree: Tree, queue: CSQueue, label: str, parent_ceiling: Amounts
     if label and label not in queue.accessible_labels and "*" not in queue.accessible_labels:
         return tree.cluster.zero
     maximum = tree.quota(queue, label).effective_max
+    if maximum == parent_ceiling:  # The usual case.
+        return maximum
     if maximum[0] and not maximum[1] and not tree.cluster.uses_dominant_calculator:
         maximum = (maximum[0], parent_ceiling[1])  # The default calculator ignores vcores, so 0 of them is no limit.
     return tuple(map(min, maximum, parent_ceiling))

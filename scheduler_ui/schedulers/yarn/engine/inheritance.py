@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from scheduler_ui.schedulers.yarn.config.java import divide, f32, parse_int, split_list
+from scheduler_ui.schedulers.yarn.config.java import divide, f32, parse_int, split_trimmed
 from scheduler_ui.schedulers.yarn.config.keys import LABELS
 from scheduler_ui.schedulers.yarn.config.settings import NODE_SORTING_POLICY, one_of
 from scheduler_ui.schedulers.yarn.config.syntax import Amounts, parse_allocation
@@ -61,7 +61,7 @@ def check_default_label(tree: Tree, leaf: CSQueue) -> None:
     if not leaf.default_label or leaf.accessible_labels == ANY_LABEL:
         return
     tree.budget.steps.spend(len(leaf.default_label))
-    if not leaf.accessible_labels.issuperset(split_list(leaf.default_label, "&")):
+    if not leaf.accessible_labels.issuperset(split_trimmed(leaf.default_label, "&")):
         tree.config.refuse(
             f"{leaf.path} runs on the label {leaf.default_label} by default, but cannot use it. Add it to {LABELS}.",
             leaf.path,

@@ -35,6 +35,7 @@ from scheduler_ui.schedulers.yarn.engine.tree import CSQueue, QueueKind, Quota, 
 MAX_LABELS = 256
 MAX_USER_WEIGHTS = 1000
 DEFAULT_PARTITION_ONLY: Labels = {"": None}
+KIND_SWITCHES = (MANAGED + "enabled", FLEXIBLE + "enabled", "reservable")
 USER_LIMIT_SETTINGS = ("user-limit-factor", "minimum-user-limit-percent")
 
 parse_management_policy = one_of(MANAGEMENT_POLICY)
@@ -65,7 +66,6 @@ def load_tree(tree: Tree) -> Tree:
 def load_queue(tree: Tree, parent: CSQueue | None, name: str, depth: int) -> CSQueue:
     """Adds a listed queue and all its descendants to the tree."""
     path = f"{parent.path}.{name}" if parent else name
-    check_limit(depth, MAX_DEPTH, "levels")
     check_limit(len(path), MAX_LENGTH, "characters in a queue's path")
     texts = tree.config.sections.get(path, {})
     child_names = queue_names(texts["queues"]) if "queues" in texts else []
@@ -80,6 +80,8 @@ def load_queue(tree: Tree, parent: CSQueue | None, name: str, depth: int) -> CSQ
         return queue
     if queue.values.get("reservable"):
         tree.config.refuse(f"{path} is a parent, and only a leaf can be reservable.", path, "reservable")
+    if child_names:
+        check_limit(depth + 1, MAX_DEPTH, "levels")
     queue.children = [load_queue(tree, queue, child_name, depth + 1) for child_name in child_names]
     if queue.kind == "managed":
         check_managed_parent(tree, queue)
@@ -99,6 +101,8 @@ def all_labels(tree: Tree) -> Labels:
 
 def queue_kind(texts: dict[str, str], child_names: list[str]) -> QueueKind:
     """Returns the kind of queue that the scheduler makes from these settings and children."""
+    if texts.keys().isdisjoint(KIND_SWITCHES):  # The usual case.
+        return "parent" if child_names else "leaf"
     if is_enabled(texts, MANAGED + "enabled"):
         return "managed"
     if is_enabled(texts, FLEXIBLE + "enabled"):
@@ -209,13 +213,16 @@ def read_capacity(tree: Tree, queue: CSQueue, label: str, is_maximum: bool, pref
     setting = prefix + setting_for_label(label, "maximum-capacity" if is_maximum else "capacity")
     text = queue.texts.get(setting, "")
     is_root = not (queue.parent or prefix)
+    unset = tree.unset_maximum if is_maximum else tree.unset_capacity
+    if not text and not is_root:
+        return unset
     resource_types = tree.cluster.resource_types
     try:
         capacity = parse_capacity(text, resource_types, is_maximum, bool(label), is_root)
     except ValueError as advice:
         tree.config.refuse_value(queue.path, setting, text, advice)
         queue.has_capacity_error = True
-        return tree.unset_maximum if is_maximum else tree.unset_capacity
+        return unset
     if len(capacity.vector) > len(resource_types):  # A vector also keeps the types that the cluster lacks.
         tree.budget.amounts.spend(len(capacity.vector) - len(resource_types))
     return capacity
