@@ -1,4 +1,4 @@
-"""Server time, size and query count of every page, admin list and API list.
+"""Measures the server time, gzipped size and query count of every page, admin list and API list.
 
 Usage: python -m benchmarks.pages [--queues 2000] [--applications 500000] [--data FOLDER]
 
@@ -6,6 +6,7 @@ For PostgreSQL, set DATABASE_URL to a scratch database.
 """
 
 import argparse
+import math
 import os
 import statistics
 import tempfile
@@ -16,35 +17,53 @@ import django
 
 from scheduler_ui.runtime.folders import prepare_process
 
-PAGE_MS, API_MS = 100, 50
+PAGE_BUDGET_MS = 100
+API_BUDGET_MS = 50
 ROUNDS = 7
 API_LISTS = [
-    *("queues/", "queues/?page_size=1000", "queues/root.team-1/applications/", "queues/root.team-0.queue-0/history/"),
-    *("applications/", "applications/?page_size=1000", "applications/?ordering=memory", "applications/?state=failed"),
-    *("applications/?user=user-7", "applications/?user=nobody", "applications/?queue=root.team-0.queue-0"),
-    *("applications/?reason=queue_am_limit", "applications/?user=user-7&state=running&ordering=-memory"),
-    *("applications/?state=killed", "applications/?tag=none", "applications/?search=no-such-name"),
+    "queues/",
+    "queues/?page_size=1000",
+    "queues/root.team-1/applications/",
+    "queues/root.team-0.queue-0/history/",
+    "applications/",
+    "applications/?page_size=1000",
+    "applications/?ordering=memory",
+    "applications/?state=failed",
+    "applications/?user=user-7",
+    "applications/?user=nobody",
+    "applications/?queue=root.team-0.queue-0",
+    "applications/?reason=queue_am_limit",
+    "applications/?user=user-7&state=running&ordering=-memory",
+    "applications/?state=killed",
+    "applications/?tag=none",
+    "applications/?search=no-such-name",
 ]
 
 
-def measure(client: Any, address: str, budget_ms: int) -> None:
+def measure(client: Any, address: str, budget_ms: int, budget_bytes: float = math.inf) -> None:
+    """Prints one line for an address. It says `slow` or `large` if the reply is over a budget."""
     from django.db import connection
     from django.test.utils import CaptureQueriesContext
 
+    headers = {"Accept-Encoding": "gzip"}
     with CaptureQueriesContext(connection) as queries:
-        response = client.get(address)
+        response = client.get(address, headers=headers)
     assert response.status_code == 200, f"{address} answered {response.status_code}"
-    count, times = len(queries), []
+    query_count = len(queries)
+    size = len(response.content)
+    durations = []
     for _ in range(ROUNDS):
         started = time.perf_counter()
-        client.get(address, headers={"Accept-Encoding": "gzip"})
-        times.append(time.perf_counter() - started)
-    milliseconds, kilobytes = statistics.median(times) * 1000, len(response.content) / 1000
-    verdict = "over" if milliseconds > budget_ms else "    "
-    print(f"{milliseconds:6.0f} ms {kilobytes:5.0f} kB {count:3} queries {verdict} {address}")
+        client.get(address, headers=headers)
+        durations.append(time.perf_counter() - started)
+    milliseconds = statistics.median(durations) * 1000
+    slow = "slow" if milliseconds > budget_ms else ""
+    large = "large" if size > budget_bytes else ""
+    print(f"{milliseconds:6.0f} ms {slow:4} {size / 1000:5.1f} kB {large:5} {query_count:3} queries {address}")
 
 
 def run(queues: int, applications: int) -> None:
+    """Builds the cluster if it is missing, and measures each address. Django must be set up before these imports."""
     from django.contrib.auth.models import User
     from django.core.management import call_command
     from django.db import connection
@@ -52,6 +71,7 @@ def run(queues: int, applications: int) -> None:
 
     from scheduler_ui.clusters.models import Cluster
     from tests.support.large_cluster import addresses, computed_addresses, large_cluster
+    from tests.support.page_checks import PAGE_BUDGET_BYTES
 
     call_command("migrate", verbosity=0)
     cluster = Cluster.objects.filter(name="large").first() or large_cluster(queues // 50, applications)
@@ -61,9 +81,9 @@ def run(queues: int, applications: int) -> None:
     client.force_login(User.objects.get_or_create(username="benchmark", is_staff=True, is_superuser=True)[0])
     print(f"{cluster.queues.count():,} queues, {cluster.applications.count():,} applications")
     for address in addresses(cluster) + computed_addresses(cluster):
-        measure(client, address, PAGE_MS)
+        measure(client, address, PAGE_BUDGET_MS, PAGE_BUDGET_BYTES)
     for address in API_LISTS:
-        measure(client, f"/api/v1/clusters/large/{address}", API_MS)
+        measure(client, f"/api/v1/clusters/large/{address}", API_BUDGET_MS)
 
 
 def main() -> None:

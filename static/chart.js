@@ -1,32 +1,118 @@
-// Draws a queue's history: amounts above, and the number of waiting applications below.
+// Draws a queue's history with uPlot: amounts in the upper part, and the number of waiting applications below them.
 
 const REFRESH_MS = 60_000;
-const UNITS = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
-const BINARY_STEPS = Array.from({ length: 63 }, (_, power) => 2 ** power);
-const WHOLE_STEPS = Array.from({ length: 30 }, (_, at) => [1, 2, 5][at % 3] * 10 ** Math.floor(at / 3));
-// The axis names no seconds, so its ticks are whole minutes apart.
-const TIME_STEPS = [1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720, 1440, 2880, 7200, 14400, 43200, 525600].map((minutes) => minutes * 60);
+const HEIGHT = 240;
+const MIN_DRAG_PIXELS = 5;
+const DAY_SECONDS = 24 * 60 * 60;
+const BYTE_UNITS = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
+// The positions of two values in a point from the server, which are also the indexes of their series.
+const PENDING = 2;
+const GUARANTEED = 3;
 
-const colour = (name, opacity = "") => () =>
-  getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim() + opacity;
-const count = (value) => (value == null ? "–" : value.toLocaleString("en", { maximumFractionDigits: 2, roundingMode: "halfEven" }));
+// The distances that the ticks of an axis may have. The time axis shows no seconds, so it steps in whole minutes.
+const BYTE_STEPS = Array.from({ length: 63 }, (_, power) => 2 ** power);
+const POWERS_OF_TEN = Array.from({ length: 10 }, (_, power) => 10 ** power);
+const COUNT_STEPS = POWERS_OF_TEN.flatMap((power) => [power, 2 * power, 5 * power]);
+const MINUTE_STEPS = [1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720, 1440, 2880, 7200, 14400, 43200, 525600];
+const TIME_STEPS = MINUTE_STEPS.map((minutes) => minutes * 60);
 
-function bytes(value) {
-  if (!value) return count(value);
+// Returns a function that reads a colour from site.css. uPlot calls it at each draw, so a change of theme shows.
+function themeColour(name, hexOpacity = "") {
+  return () => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim() + hexOpacity;
+}
+
+function formatCount(value) {
+  if (value == null) return "–";
+  return value.toLocaleString("en", { maximumFractionDigits: 2, roundingMode: "halfEven" });
+}
+
+function formatBytes(value) {
+  if (!value) return formatCount(value);
   const power = Math.floor(Math.log2(value) / 10);
-  return `${count(value / 1024 ** power)} ${UNITS[power]}`;
+  return `${formatCount(value / 1024 ** power)} ${BYTE_UNITS[power]}`;
 }
 
-function line(label, name, format, more = {}) {
-  // With the pointer elsewhere, the legend gives the last figures.
-  const value = (plot, amount, series, at) => format(at == null ? plot.data[series]?.findLast((each) => each != null) : amount);
-  return { label, value, tone: name, stroke: colour(name), width: 1.5, points: { show: false }, paths: uPlot.paths.stepped({ align: 1 }), ...more };
+// Returns the uPlot options of one stepped line.
+function steppedSeries(label, colourName, format, options = {}) {
+  // The legend shows the value under the pointer, or the latest one while the pointer is elsewhere.
+  function legendValue(plot, value, seriesIndex, pointIndex) {
+    if (pointIndex != null) return format(value);
+    return format(plot.data[seriesIndex]?.findLast((candidate) => candidate != null));
+  }
+  return {
+    label,
+    colourName,
+    value: legendValue,
+    stroke: themeColour(colourName),
+    width: 1.5,
+    points: { show: false },
+    paths: uPlot.paths.stepped({ align: 1 }),
+    ...options,
+  };
 }
 
-function markVersions(plot, versions) {
+function buildSeries(formatTime, formatAmount) {
+  return [
+    { label: "Time", value: (plot, time) => (time ? formatTime("{WWW} {HH}:{mm}", time) : "latest") },
+    steppedSeries("Used", "accent", formatAmount, { fill: themeColour("accent", "26"), fillTo: 0 }),
+    steppedSeries("Pending", "warn", formatAmount),
+    steppedSeries("Guaranteed", "text", formatAmount, { width: 1, dash: [6, 4] }),
+    steppedSeries("Maximum", "muted", formatAmount, { width: 1, dash: [2, 3], auto: false }),
+    steppedSeries("Waiting applications", "bad", formatCount, {
+      scale: "waiting",
+      width: 0,
+      fill: themeColour("bad", "80"),
+    }),
+  ];
+}
+
+function buildAxes(figure, isBytes, formatTime, formatAmount) {
+  const style = {
+    font: `12px ${getComputedStyle(figure).fontFamily}`,
+    stroke: themeColour("muted"),
+    ticks: { show: false },
+  };
+  const timeAxis = {
+    ...style,
+    size: 28,
+    space: 64,
+    grid: { show: false },
+    incrs: TIME_STEPS,
+    values(plot, times, axisIndex, space, step) {
+      const pattern = step < DAY_SECONDS ? "{HH}:{mm}" : "{D} {MMM}";
+      return times.map((time) => formatTime(pattern, time));
+    },
+  };
+  const amountAxis = {
+    ...style,
+    size: 68,
+    grid: { stroke: themeColour("line"), width: 1 },
+    incrs: isBytes ? BYTE_STEPS : COUNT_STEPS,
+    filter: (plot, ticks) => ticks.map((tick) => (tick < 0 ? null : tick)),
+    values: (plot, ticks) => ticks.map((tick) => (tick == null ? "" : formatAmount(tick))),
+  };
+  return [timeAxis, amountAxis];
+}
+
+// The two vertical scales share one plot. Amounts start below zero, which leaves a strip free for the waiting count.
+function buildScales(getHistory) {
+  const smallestAmount = getHistory().isBytes ? 2 ** 30 : 1;
+  function amountRange(plot, lowest, highest) {
+    const top = highest || smallestAmount;
+    return [-0.3 * top, 1.15 * top];
+  }
+  return {
+    x: { range: () => getHistory().span },
+    y: { range: amountRange },
+    waiting: { range: (plot, lowest, highest) => [0, 6 * (highest || 1)] },
+  };
+}
+
+// Draws an upright line with a label at each time when a version came into force.
+function drawVersionMarks(plot, versions) {
   const { ctx, bbox } = plot;
   ctx.save();
-  ctx.fillStyle = colour("lent")();
+  ctx.fillStyle = themeColour("borrowed")();
   ctx.textAlign = "right";
   ctx.textBaseline = "top";
   for (const [time, number] of versions) {
@@ -37,90 +123,96 @@ function markVersions(plot, versions) {
   ctx.restore();
 }
 
-// A drag zooms through the address, so that a copied one shows the same. A click lists what was alive then.
-function followPointer(plot, figure) {
-  let pressed;
-  plot.over.addEventListener("mousedown", ({ offsetX }) => (pressed = offsetX));
-  plot.over.addEventListener("click", ({ offsetX }) => {
-    const time = new Date(plot.posToVal(offsetX, "x") * 1000);
-    if (Math.abs(offsetX - pressed) < 5) location.assign(figure.dataset.alive + time.toISOString());
+// Makes a click on the plot open the list of the applications that ran or waited at that time.
+function listApplicationsOnClick(plot, figure) {
+  let pressedAtX;
+  plot.over.addEventListener("mousedown", ({ offsetX }) => {
+    pressedAtX = offsetX;
   });
-  plot.hooks.setSelect = [
-    ({ select: { left, width } }) => {
-      if (width < 5) return;
-      const address = new URL(figure.dataset.queue, location);
-      address.search = new URL(figure.dataset.source, location).search;
-      address.searchParams.set("range", [left, left + width].map((x) => Math.round(plot.posToVal(x, "x"))).join("-"));
-      location.assign(address);
-    },
-  ];
+  plot.over.addEventListener("click", ({ offsetX }) => {
+    const isClick = Math.abs(offsetX - pressedAtX) < MIN_DRAG_PIXELS;
+    const time = new Date(plot.posToVal(offsetX, "x") * 1000);
+    if (isClick) location.assign(figure.dataset.applicationsUrl + time.toISOString());
+  });
 }
 
-function makePlot(figure, latest) {
-  const holder = figure.querySelector(".plot");
-  const size = () => ({ width: holder.clientWidth, height: 240 });
-  const amount = latest().isBytes ? bytes : count;
-  const tzDate = (time) => uPlot.tzDate(new Date(time * 1000), figure.dataset.zone);
-  const stamp = (pattern, time) => uPlot.fmtDate(pattern)(tzDate(time));
-  const font = `12px ${getComputedStyle(figure).fontFamily}`;
-  const axis = { font, stroke: colour("muted"), ticks: { show: false }, grid: { stroke: colour("line"), width: 1 } };
-  const hours = (_, times, __, ___, step) => times.map((time) => stamp(step < 86400 ? "{HH}:{mm}" : "{D} {MMM}", time));
-  // The two scales share one plot: amounts keep to its upper part, the waiting count to a strip at its foot.
-  const unit = latest().isBytes ? 2 ** 30 : 1;
-  const above = (_, low, high) => [-0.3 * (high || unit), 1.15 * (high || unit)];
-  const positive = (_, values) => values.map((value) => (value < 0 ? null : value));
-  const amounts = (_, values) => values.map((value) => (value == null ? "" : amount(value)));
-  const plot = new uPlot(
-    {
-      ...size(),
-      tzDate,
-      cursor: { y: false, drag: { setScale: false } },
-      legend: { markers: { stroke: (drawn, at) => `var(--${drawn.series[at].tone})` } },
-      scales: { x: { range: () => latest().span }, y: { range: above }, n: { range: (_, low, high) => [0, 6 * (high || 1)] } },
-      axes: [
-        { ...axis, values: hours, incrs: TIME_STEPS, size: 28, space: 64, grid: { show: false } },
-        { ...axis, values: amounts, size: 68, incrs: latest().isBytes ? BINARY_STEPS : WHOLE_STEPS, filter: positive },
-      ],
-      series: [
-        { label: "Time", value: (_, time) => (time ? stamp("{WWW} {HH}:{mm}", time) : "latest") },
-        line("Used", "own", amount, { fill: colour("own", "26"), fillTo: 0 }),
-        line("Pending", "warn", amount),
-        line("Guaranteed", "text", amount, { width: 1, dash: [6, 4] }),
-        line("Maximum", "muted", amount, { width: 1, dash: [2, 3], auto: false }),
-        line("Waiting applications", "bad", count, { scale: "n", width: 0, fill: colour("bad", "80") }),
-      ],
-      hooks: { draw: [(drawn) => markVersions(drawn, latest().versions)] },
+// Opens the queue's page at the range that was dragged over. The range is in the address, so that it can be shared.
+function zoomToSelection(plot, figure) {
+  const { left, width } = plot.select;
+  if (width < MIN_DRAG_PIXELS) return;
+  const start = Math.round(plot.posToVal(left, "x"));
+  const end = Math.round(plot.posToVal(left + width, "x"));
+  const url = new URL(figure.dataset.queueUrl, location);
+  url.search = new URL(figure.dataset.historyUrl, location).search;
+  url.searchParams.set("range", `${start}-${end}`);
+  location.assign(url);
+}
+
+function createPlot(figure, getHistory) {
+  const container = figure.querySelector(".plot");
+  const getSize = () => ({ width: container.clientWidth, height: HEIGHT });
+  const { isBytes } = getHistory();
+  const formatAmount = isBytes ? formatBytes : formatCount;
+  const toZonedDate = (time) => uPlot.tzDate(new Date(time * 1000), figure.dataset.timeZone);
+  const formatTime = (pattern, time) => uPlot.fmtDate(pattern)(toZonedDate(time));
+  const options = {
+    ...getSize(),
+    tzDate: toZonedDate,
+    cursor: { y: false, drag: { setScale: false } },
+    legend: { markers: { stroke: (plot, index) => `var(--${plot.series[index].colourName})` } },
+    scales: buildScales(getHistory),
+    axes: buildAxes(figure, isBytes, formatTime, formatAmount),
+    series: buildSeries(formatTime, formatAmount),
+    hooks: {
+      draw: [(plot) => drawVersionMarks(plot, getHistory().versions)],
+      setSelect: [(plot) => zoomToSelection(plot, figure)],
     },
-    null,
-    holder,
-  );
-  followPointer(plot, figure);
-  new ResizeObserver(() => plot.setSize(size())).observe(holder);
+  };
+  const plot = new uPlot(options, null, container);
+  listApplicationsOnClick(plot, figure);
+  new ResizeObserver(() => plot.setSize(getSize())).observe(container);
+  // The theme changes through an attribute of the page, or through the system's preference.
   new MutationObserver(() => plot.redraw()).observe(document.documentElement, { attributes: true });
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => plot.redraw());
   return plot;
 }
 
-function chart(figure) {
-  let history, plot;
+// Turns the server's points into uPlot's columns: times, the four amounts in bytes or cores, and the waiting count.
+function toColumns({ points, scale }) {
+  const column = (index) => points.map((point) => point[index]);
+  const scaled = (amounts) => amounts.map((amount) => (amount == null ? null : amount * scale));
+  return [column(0), ...[1, 2, 3, 4].map(column).map(scaled), column(5)];
+}
+
+// Draws the chart in a figure from templates/parts/chart.html, and reloads its data every minute.
+function startChart(figure) {
+  const caption = figure.querySelector("figcaption");
+  let history;
+  let plot;
+
   async function load() {
-    const caption = figure.querySelector("figcaption");
     try {
-      history = await (await fetch(figure.dataset.source, { headers: { Accept: "application/json" } })).json();
+      const response = await fetch(figure.dataset.historyUrl, { headers: { Accept: "application/json" } });
+      history = await response.json();
     } catch {
       caption.textContent = "The history could not be loaded.";
       return;
     }
     caption.textContent = history.summary;
-    plot ??= makePlot(figure, () => history);
-    const column = (at, scale = 1) => history.points.map((point) => point[at] && point[at] * scale);
-    const amounts = [1, 2, 3, 4].map((at) => column(at, history.scale));
-    plot.setData([column(0), ...amounts, column(5)]);
-    for (const at of [2, 3]) plot.setSeries(at, { show: plot.data[at].some(Boolean) });
+    plot ??= createPlot(figure, () => history);
+    plot.setData(toColumns(history));
+    // These two lines are hidden if they are zero throughout.
+    for (const index of [PENDING, GUARANTEED]) {
+      plot.setSeries(index, { show: plot.data[index].some(Boolean) });
+    }
     plot.setLegend({ idx: null });
   }
-  const timer = setInterval(() => (figure.isConnected ? document.hidden || load() : clearInterval(timer)), REFRESH_MS);
+
   load();
+  const timer = setInterval(() => {
+    if (!figure.isConnected) clearInterval(timer);
+    else if (!document.hidden) load();
+  }, REFRESH_MS);
 }
 
-document.querySelectorAll(".chart").forEach(chart);
+document.querySelectorAll(".chart").forEach(startChart);

@@ -1,93 +1,130 @@
-// Conveniences only: every link and form works without this file.
+// Adds conveniences to every page: menus, copying, a search shortcut and polling. Links and forms work without it.
 
-const root = document.documentElement;
-const byId = (id) => document.getElementById(id);
-const cookie = (name) => document.cookie.match(`(?:^|; )${name}=([^;]*)`)?.[1];
-let paused = false;
-let focused = null;
+const ONE_YEAR_SECONDS = 365 * 24 * 60 * 60;
+const COPIED_LABEL_MS = 1500;
 
-function remember(name, value) {
-  document.cookie = `${name}=${encodeURIComponent(value)}; path=${document.body.dataset.home}; max-age=31536000; samesite=lax`;
+let isPollingPaused = false;
+let focusedBeforeSwap = null;
+
+// Preferences, which the server reads from cookies
+
+function getCookie(name) {
+  return document.cookie.match(`(?:^|; )${name}=([^;]*)`)?.[1];
 }
 
-function rememberZone() {
-  remember("zone", cookie("utc") ? "UTC" : Intl.DateTimeFormat().resolvedOptions().timeZone);
+function setCookie(name, value) {
+  const attributes = `path=${document.body.dataset.home}; max-age=${ONE_YEAR_SECONDS}; samesite=lax`;
+  document.cookie = `${name}=${encodeURIComponent(value)}; ${attributes}`;
 }
 
-const actions = {
-  theme() {
+function storeTimeZone() {
+  const browserZone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+  setCookie("zone", getCookie("utc") ? "UTC" : browserZone);
+}
+
+storeTimeZone();
+
+// Buttons and menus
+
+// A button names one of these functions in its `data-action`.
+const buttonActions = {
+  switchTheme() {
+    const root = document.documentElement;
     const isDark = getComputedStyle(root).colorScheme === "dark";
-    remember("theme", (root.dataset.theme = isDark ? "light" : "dark"));
+    root.dataset.theme = isDark ? "light" : "dark";
+    setCookie("theme", root.dataset.theme);
   },
-  zone() {
-    remember("utc", cookie("utc") ? "" : "1");
-    rememberZone();
+  switchTimeZone() {
+    setCookie("utc", getCookie("utc") ? "" : "1");
+    storeTimeZone();
     location.reload();
   },
-  pause(button) {
-    paused = !paused;
-    button.textContent = paused ? "Resume" : "Pause";
+  togglePolling(button) {
+    isPollingPaused = !isPollingPaused;
+    button.textContent = isPollingPaused ? "Resume" : "Pause";
   },
 };
 
-async function copy(button, text) {
+async function copyToClipboard(button, text) {
   // Browsers give the clipboard only to pages on HTTPS or localhost.
-  if (!navigator.clipboard) return prompt("Copy this:", text);
+  if (!navigator.clipboard) {
+    prompt("Copy this:", text);
+    return;
+  }
   await navigator.clipboard.writeText(text);
   const label = button.textContent;
   button.textContent = "Copied";
-  setTimeout(() => (button.textContent = label), 1500);
+  setTimeout(() => {
+    button.textContent = label;
+  }, COPIED_LABEL_MS);
 }
 
-function closeMenus(except) {
-  for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.contains(except);
+// Closes every open menu but the one that holds this element.
+function closeMenusExcept(element) {
+  for (const menu of document.querySelectorAll(".menu[open]")) {
+    menu.open = menu.contains(element);
+  }
 }
 
 document.addEventListener("click", ({ target }) => {
-  const { act, copy: text, copyAddress } = target.dataset;
-  if (act) actions[act](target);
-  if (text || copyAddress) copy(target, text ?? new URL(copyAddress, location).href);
-  closeMenus(target);
+  const { action, copy, copyAddress } = target.dataset;
+  if (action) buttonActions[action](target);
+  if (copy) copyToClipboard(target, copy);
+  if (copyAddress) copyToClipboard(target, new URL(copyAddress, location).href);
+  closeMenusExcept(target);
 });
 
+// Escape closes menus. A slash goes to the page's own search box, or else to the one in the top bar.
 document.addEventListener("keydown", (event) => {
-  if (event.key === "Escape") closeMenus(null);
-  const box = document.querySelector("main [name=search]") ?? document.querySelector("[name=search]");
-  if (event.key === "/" && box && !event.target.matches("input, textarea, select")) {
+  if (event.key === "Escape") closeMenusExcept(null);
+  const searchBox = document.querySelector("main [name=search]") ?? document.querySelector("[name=search]");
+  if (event.key === "/" && searchBox && !event.target.matches("input, textarea, select")) {
     event.preventDefault();
-    box.select();
-    box.focus();
+    searchBox.select();
+    searchBox.focus();
   }
 });
 
+// A submitted form shows its progress bar. The Back button may bring the page back with the bar still showing.
 document.addEventListener("submit", ({ target }) => target.classList.add("busy"));
 addEventListener("pageshow", () => document.querySelector(".busy")?.classList.remove("busy"));
 
-// A poll waits while the user is away, selecting text or choosing from a menu.
+// Polling
+
+function showUpdateFailed(hasFailed) {
+  document.getElementById("update-failed").hidden = !hasFailed;
+}
+
+// Skips a poll while polling is paused, the tab is hidden, text is selected or a menu is open.
 document.addEventListener("htmx:beforeRequest", (event) => {
-  const isBusy = !getSelection().isCollapsed || document.querySelector("main .menu[open]");
-  if (event.target.id === "poll" && (paused || document.hidden || isBusy)) event.preventDefault();
+  if (event.target.id !== "poll") return;
+  const isTextSelected = !getSelection().isCollapsed;
+  const isMenuOpen = document.querySelector("main .menu[open]") !== null;
+  if (isPollingPaused || document.hidden || isTextSelected || isMenuOpen) event.preventDefault();
 });
 
 document.addEventListener("htmx:beforeOnLoad", (event) => {
   const { xhr } = event.detail;
-  // Sent elsewhere: the session has ended, or the draft under review has been applied.
-  if (new URL(xhr.responseURL).pathname !== location.pathname) {
+  // A redirect means that the session has ended, or that the draft under review has been applied.
+  const wasRedirected = new URL(xhr.responseURL).pathname !== location.pathname;
+  if (wasRedirected) {
     event.preventDefault();
     location.reload();
   }
-  byId("trouble").hidden = xhr.status < 400;
-  const synced = xhr.getResponseHeader("X-Synced");
-  if (synced) byId("age").querySelector("time").textContent = synced;
-  focused = document.activeElement;
+  showUpdateFailed(xhr.status >= 400);
+  // When nothing has changed, the reply has no body, and this header gives the new age of the data.
+  const lastSync = xhr.getResponseHeader("X-Synced");
+  if (lastSync) document.querySelector("#age time").textContent = lastSync;
+  focusedBeforeSwap = document.activeElement;
 });
 
+// If a swap replaced the focused element, moves the focus to its replacement.
 document.addEventListener("htmx:afterSettle", () => {
-  if (!focused || focused.isConnected) return;
-  const twin = (each) => each.href === focused.href && each.textContent === focused.textContent;
-  [...byId("main").querySelectorAll(focused.localName)].find(twin)?.focus({ preventScroll: true });
+  const old = focusedBeforeSwap;
+  if (!old || old.isConnected) return;
+  const candidates = [...document.querySelectorAll(`#main ${old.localName}`)];
+  const replacement = candidates.find(({ href, textContent }) => href === old.href && textContent === old.textContent);
+  replacement?.focus({ preventScroll: true });
 });
 
-document.addEventListener("htmx:sendError", () => (byId("trouble").hidden = false));
-
-rememberZone();
+document.addEventListener("htmx:sendError", () => showUpdateFailed(true));

@@ -1,4 +1,4 @@
-"""Connects the example clusters to the signal that keeps their made-up activity in step with their config."""
+"""The Django app that serves the pages."""
 
 from importlib import import_module
 
@@ -9,4 +9,5 @@ class DashboardConfig(AppConfig):
     name = "scheduler_ui.dashboard"
 
     def ready(self) -> None:
-        import_module("scheduler_ui.dashboard.demo")
+        # Connects the signal that keeps the example clusters' applications in step with their config.
+        import_module("scheduler_ui.dashboard.demo.examples")

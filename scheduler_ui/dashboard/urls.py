@@ -1,34 +1,32 @@
-from django.contrib.auth.views import LoginView, LogoutView
+"""The addresses of the pages."""
+
 from django.urls import include, path
 
-from scheduler_ui.dashboard.views import applications, clusters, drafts, history, queues, tokens, versions
+from scheduler_ui.dashboard.views import add_cluster, applications, clusters, drafts, history, queues, versions
 
-CLUSTER = [
+CLUSTER_PAGES = [
     path("", clusters.overview, name="overview"),
-    path("nodes/", clusters.nodes, name="nodes"),
-    path("retry/", clusters.retry, name="retry"),
-    path("queues/", queues.queues, name="queues"),
-    path("queues/<path:path>/", queues.queue, name="queue"),
-    path("history/<path:path>/", history.history, name="history"),
-    path("applications/", applications.applications, name="applications"),
-    path("applications/<path:id>/", applications.application, name="application"),
-    path("left-stopped/", versions.left_stopped, name="left_stopped"),
-    path("draft/", drafts.draft, name="draft"),
-    path("versions/", versions.versions, name="versions"),
-    path("versions/compare/", versions.compare, name="compare"),
-    path("versions/running/", versions.running, name="running"),
-    path("versions/<int:number>/", versions.version, name="version"),
-    path("versions/<int:number>/review/", versions.review, name="review"),
-    path("versions/<int:number>/export/<form>/", versions.export, name="export"),
-    path("versions/<int:number>/act/", versions.act, name="act"),
+    path("nodes/", clusters.node_list, name="nodes"),
+    path("retry/", clusters.retry_sync, name="retry"),
+    path("queues/", queues.queue_tree, name="queues"),
+    path("queues/<path:path>/", queues.queue_detail, name="queue"),
+    path("history/<path:path>/", history.queue_history, name="history"),
+    path("applications/", applications.application_list, name="applications"),
+    path("applications/<path:application_id>/", applications.application_detail, name="application"),
+    path("left-stopped/", versions.resolve_stopped_queues, name="left_stopped"),
+    path("draft/", drafts.new_draft, name="draft"),
+    path("versions/", versions.version_list, name="versions"),
+    path("versions/compare/", versions.compare_versions, name="compare"),
+    path("versions/running/", versions.upload_running_config, name="upload_running"),
+    path("versions/<int:number>/", versions.version_detail, name="version"),
+    path("versions/<int:number>/review/", versions.review_draft, name="review"),
+    path("versions/<int:number>/export/<file_format>/", versions.export_version, name="export"),
+    path("versions/<int:number>/act/", versions.run_version_action, name="act"),
 ]
 
 urlpatterns = [
     path("", clusters.home, name="home"),
-    path("login/", LoginView.as_view(template_name="accounts/login.html"), name="login"),
-    path("logout/", LogoutView.as_view(), name="logout"),
-    path("tokens/", tokens.tokens, name="tokens"),
-    path("add/", clusters.add, name="add"),
-    path("clusters/", clusters.clusters, name="clusters"),
-    path("clusters/<cluster>/", include(CLUSTER)),
+    path("add/", add_cluster.add_cluster, name="add"),
+    path("clusters/", clusters.cluster_list, name="clusters"),
+    path("clusters/<cluster>/", include(CLUSTER_PAGES)),
 ]

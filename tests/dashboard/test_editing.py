@@ -7,8 +7,8 @@ from django.utils import timezone
 from scheduler_ui.clusters.changes import drafts, workflow
 from scheduler_ui.schedulers import get_scheduler
 from scheduler_ui.schedulers.live import Limit
-from tests.dashboard.test_pages import text_of
 from tests.support.factories import TWO_TEAMS
+from tests.support.page_checks import text_of
 from tests.support.users import ANA, BO
 
 PLAN = "/clusters/plan/"
@@ -17,7 +17,7 @@ OTHER = TWO_TEAMS.replace(">75<", ">60<").replace(">25<", ">40<")
 
 @pytest.fixture
 def send(admin_client, planned):
-    """Opens a page and submits its form."""
+    """Returns a function that opens a page and submits its form."""
 
     def send(path, fields):
         digest = admin_client.get(PLAN + path).context["digest"]
@@ -31,7 +31,7 @@ def draft(planned):
     return workflow.create(drafts.propose(planned, OTHER), ANA)
 
 
-def written(cluster, queue, number=2):
+def saved_settings(cluster, queue, number=2):
     return cluster.scheduler.written(cluster.versions.get(number=number).config, queue)
 
 
@@ -40,13 +40,13 @@ def test_opening_the_editor_saves_nothing(admin_client, planned):
     assert planned.versions.count() == 1
 
 
-def test_giving_points_shows_the_biggest_loss_first(send):
+def test_giving_a_queue_more_shows_the_biggest_loss_first(send):
     shown = text_of(send("draft/?queue=root.ml", {"action": "give", "points": 10}))
     assert shown.index("etl 75 → 65 GiB -10 GiB") < shown.index("etl.daily") < shown.index("ml 25 → 35 GiB +10 GiB")
 
 
 @pytest.mark.parametrize(("used", "is_flagged"), [({"memory-mb": 70 << 10}, True), ({"vcores": 1000}, False)])
-def test_a_queue_is_left_above_its_guarantee_only_in_what_the_scheduler_weighs(
+def test_a_queue_is_left_above_its_guarantee_only_in_what_the_scheduler_enforces(
     admin_client, planned, draft, used, is_flagged
 ):
     etl = planned.queues.get(path="root.etl")
@@ -56,15 +56,17 @@ def test_a_queue_is_left_above_its_guarantee_only_in_what_the_scheduler_weighs(
     assert ("Left above its new guarantee" in admin_client.get(f"{PLAN}versions/2/").text) == is_flagged
 
 
-@pytest.mark.parametrize(("enabled", "said"), [("true", "Preemption is on"), ("false", "is off"), (None, "not known")])
-def test_a_draft_that_leaves_a_queue_above_its_guarantee_speaks_of_preemption(
-    admin_client, planned, draft, enabled, said
+@pytest.mark.parametrize(
+    ("enabled", "phrase"), [("true", "Preemption is on"), ("false", "is off"), (None, "not known")]
+)
+def test_a_draft_that_leaves_a_queue_above_its_guarantee_says_if_preemption_is_on(
+    admin_client, planned, draft, enabled, phrase
 ):
     etl = planned.queues.get(path="root.etl")
     etl.partitions[""].used = {"memory-mb": 70 << 10}
     etl.save()
     planned.update(site={"yarn.resourcemanager.scheduler.monitor.enable": enabled} if enabled else {})
-    assert said in admin_client.get(f"{PLAN}versions/2/").text
+    assert phrase in admin_client.get(f"{PLAN}versions/2/").text
 
 
 @pytest.mark.parametrize(("setting", "is_on"), [("", True), ("preemption: {enabled: false}, ", False)])
@@ -91,7 +93,7 @@ def test_children_are_added_removed_and_resized_together(send, planned):
 
 def test_any_key_can_be_set_and_an_acl_keeps_its_space(send, planned):
     send("draft/?queue=root.ml", {"key": "priority", "value": "3", "root.ml acl_submit_applications": " ml"})
-    assert written(planned, "root.ml") == {"capacity": "25", "priority": "3", "acl_submit_applications": " ml"}
+    assert saved_settings(planned, "root.ml") == {"capacity": "25", "priority": "3", "acl_submit_applications": " ml"}
 
 
 def test_a_refused_edit_keeps_what_was_typed(send, planned):
@@ -113,9 +115,12 @@ def test_what_if_changes_nothing(admin_client, planned, draft):
 
 @pytest.mark.parametrize("path", ["versions/2/", "versions/2/review/"])
 def test_a_form_for_text_that_has_since_changed_does_nothing(admin_client, planned, draft, path):
-    seen = draft.digest
+    old_digest = draft.digest
     workflow.edit(draft, OTHER + "\n", ANA)
-    assert "changed after you opened" in admin_client.post(PLAN + path, {"digest": seen, "key": "a", "value": "b"}).text
+    assert (
+        "changed after you opened"
+        in admin_client.post(PLAN + path, {"digest": old_digest, "key": "a", "value": "b"}).text
+    )
     assert planned.versions.filter(status="draft", config=OTHER + "\n").exists()
 
 
@@ -141,7 +146,7 @@ def test_any_two_versions_are_compared(admin_client, draft):
 def test_the_diff_against_a_schedulers_own_copy_ignores_its_layout(admin_client, planned):
     planned.versions.update(author="")
     workflow.create(drafts.propose(planned, OTHER.replace("<property>", "\n  <property>")), ANA)
-    lines = admin_client.get(f"{PLAN}versions/2/?tab=diff").context["diff"]()["lines"]
+    lines = admin_client.get(f"{PLAN}versions/2/?tab=diff").context["get_diff"]().lines
     assert [line.rpartition("root.")[2] for _, line in lines] == [
         *("etl.capacity=75", "etl.capacity=60", "ml.capacity=25", "ml.capacity=40")
     ]

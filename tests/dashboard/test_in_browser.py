@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from tests.support.browser import new_page, sign_in
 from tests.support.factories import yarn_config
-from tests.support.page_checks import flaws
+from tests.support.page_checks import find_page_problems
 from tests.support.real import free_port
 from tests.support.site import Site
 
@@ -16,13 +16,23 @@ pytestmark = pytest.mark.slow
 YARN = "/clusters/example-yarn/"
 ODD_NAMES = ["<script>alert(1)</script>", "w" * 300, "数据平台的夜间批处理"]
 PAGES = [
-    *("/login/", "/", "/add/", "/tokens/", YARN, "/clusters/example-yunikorn/versions/3/?queue=root.batch"),
-    *(YARN + path for path in ("queues/", "queues/root.users/?user=ana&new=2", "history/root/?range=1h", "nodes/")),
-    *(
-        YARN + path
-        for path in ("applications/?waiting=true&user=lena", "versions/", "versions/2/?tab=diff", "draft/?file")
-    ),
-    *(YARN + path for path in ("versions/3/review/", "versions/compare/?from=1&to=3", "versions/running/")),
+    "/login/",
+    "/",
+    "/add/",
+    "/tokens/",
+    YARN,
+    f"{YARN}queues/",
+    f"{YARN}queues/root.users/?user=ana&new=2",
+    f"{YARN}history/root/?range=1h",
+    f"{YARN}nodes/",
+    f"{YARN}applications/?waiting=true&user=lena",
+    f"{YARN}draft/?file",
+    f"{YARN}versions/",
+    f"{YARN}versions/2/?tab=diff",
+    f"{YARN}versions/3/review/",
+    f"{YARN}versions/compare/?from=1&to=3",
+    f"{YARN}versions/running/",
+    "/clusters/example-yunikorn/versions/3/?queue=root.batch",
 ]
 
 
@@ -34,23 +44,24 @@ def site(tmp_path_factory):
 
 @pytest.fixture
 def go(site, page):
+    """Signs in, and returns a function that opens a path of the site."""
     sign_in(page, site.url, site.password)
     return lambda path: page.goto(site.url + path, wait_until="networkidle")
 
 
-def test_no_page_has_a_flaw(page, go):
+def test_no_page_has_an_accessibility_or_layout_problem(page, go):
     found = []
     for path in PAGES:
         assert go(path).ok
-        found += flaws(page)
+        found += find_page_problems(page)
     assert not found, "\n".join(map(str, found))
 
 
-def test_a_missing_page_says_so_without_a_flaw(page, go):
+def test_a_missing_page_says_so_accessibly(page, go):
     for path in ["/nowhere/", f"{YARN}applications/nothing/"]:
         assert go(path).status == 404
-        assert flaws(page) == []
-    page.complaints = [complaint for complaint in page.complaints if "404" not in complaint]
+        assert find_page_problems(page) == []
+    page.console_messages = [message for message in page.console_messages if "404" not in message]
 
 
 def test_odd_names_show_as_text_and_break_no_layout(site, page, go):
@@ -71,19 +82,19 @@ def test_odd_names_show_as_text_and_break_no_layout(site, page, go):
         go(cluster + path)
         for name in ODD_NAMES:
             expect(page.get_by_role("link", name=name[:200]).first).to_be_visible()
-        assert flaws(page) == []
+        assert find_page_problems(page) == []
     for path in ["", "applications/planned-0002/", f"queues/root.{ODD_NAMES[1]}/", f"queues/root.{ODD_NAMES[0]}/"]:
         assert go(cluster + path).ok
-        assert flaws(page) == []
+        assert find_page_problems(page) == []
     expect(page.get_by_role("heading", level=1)).to_have_text(f"root.{ODD_NAMES[0]}")
     go(f"{cluster}queues/root.{ODD_NAMES[1]}/")
     page.get_by_role("button", name="Preview").click()
     expect(page.locator(".effects")).to_contain_text(ODD_NAMES[0])
-    assert flaws(page) == []
+    assert find_page_problems(page) == []
 
 
-def seen_elsewhere(site, browser, address, selector):
-    """What a colleague, who has to sign in first, sees at this address."""
+def texts_in_new_session(site, browser, address, selector):
+    """Returns the texts that match `selector` for a colleague who opens this address and has to sign in first."""
     with new_page(browser) as other:
         other.goto(address)
         other.get_by_label("Username").fill("admin")
@@ -101,7 +112,7 @@ def test_a_copied_address_restores_a_filtered_list(site, browser, page, go):
     page.get_by_label("Find an application").press_sequentially("queue:product")
     page.wait_for_url("**product")
     expect(page.locator("tbody tr")).to_have_count(21)
-    assert seen_elsewhere(site, browser, page.url, "tbody code") == page.locator("tbody code").all_inner_texts()
+    assert texts_in_new_session(site, browser, page.url, "tbody code") == page.locator("tbody code").all_inner_texts()
 
 
 def test_a_copied_address_restores_the_tree(site, browser, page, go):
@@ -111,7 +122,7 @@ def test_a_copied_address_restores_the_tree(site, browser, page, go):
             page.get_by_role("link", name=link).click()
     expect(page.get_by_role("link", name="backfill")).to_have_count(0)
     cells = "tbody :is(th, td:nth-child(4))"
-    assert seen_elsewhere(site, browser, page.url, cells) == page.locator(cells).all_inner_texts()
+    assert texts_in_new_session(site, browser, page.url, cells) == page.locator(cells).all_inner_texts()
 
 
 def test_a_copied_address_restores_a_zoomed_chart(site, browser, page, go):
@@ -119,7 +130,7 @@ def test_a_copied_address_restores_a_zoomed_chart(site, browser, page, go):
     plot = page.locator(".u-over")
     plot.drag_to(plot, source_position={"x": 100, "y": 50}, target_position={"x": 400, "y": 50}, steps=5)
     page.wait_for_url(re.compile(r"range=\d+-\d+"), wait_until="networkidle")
-    assert seen_elsewhere(site, browser, page.url, "figcaption") == [page.locator("figcaption").inner_text()]
+    assert texts_in_new_session(site, browser, page.url, "figcaption") == [page.locator("figcaption").inner_text()]
 
 
 def test_a_click_on_the_chart_lists_the_applications_alive_then(page, go):
@@ -144,7 +155,7 @@ def test_a_failed_poll_keeps_the_page_and_says_so(page, go):
     expect(page.get_by_role("heading", level=1)).to_contain_text("applications wait")
     page.context.set_offline(False)
     expect(page.get_by_role("alert")).to_be_hidden()
-    page.complaints.clear()
+    page.console_messages.clear()
 
 
 def test_slash_goes_to_the_search_box(page, go):
@@ -171,10 +182,22 @@ def test_searching_and_drafting_work_without_javascript(site, browser):
         expect(page.locator(".effects")).to_contain_text("batch.spark")
 
 
+def test_an_admin_confirms_and_erases_a_versions_text_without_javascript(site, browser):
+    with new_page(browser, java_script_enabled=False) as page:
+        sign_in(page, site.url, site.password)
+        page.goto(f"{site.url}/clusters/example-yunikorn/versions/1/")
+        confirm = page.get_by_role("button", name="Erase the text of version 1")
+        expect(confirm).to_be_hidden()
+        page.get_by_text("Erase text").click()
+        confirm.click()
+        expect(page.get_by_role("main")).to_contain_text("was erased by admin")
+
+
 def test_a_first_run_under_a_path_prefix_stays_under_it(tmp_path, page):
-    port, asked = free_port(), []
+    port = free_port()
+    requested = []
     url = f"http://127.0.0.1:{port}/ops/scheduler"
-    page.on("request", lambda request: asked.append(request.url))
+    page.on("request", lambda request: requested.append(request.url))
     with Site(tmp_path, SCHEDULER_UI_URL=url).serve("--workers", 1, port=port) as site:
         sign_in(page, url, site.password)
         page.get_by_role("button", name="Open the example").click()
@@ -184,4 +207,4 @@ def test_a_first_run_under_a_path_prefix_stays_under_it(tmp_path, page):
         page.get_by_role("button", name="Preview").click()
         expect(page.locator(".effects")).to_contain_text("data.etl")
         page.close()  # Before the site ends, or a poll would fail.
-    assert [address for address in asked if not address.startswith(url)] == []
+    assert [address for address in requested if not address.startswith(url)] == []

@@ -1,5 +1,6 @@
 """What the pages show, without a browser."""
 
+import gzip
 import re
 from datetime import timedelta
 
@@ -8,71 +9,70 @@ from django.core.management import call_command
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
-from django.utils.html import strip_tags
 
 from scheduler_ui.accounts.models import Token
 from scheduler_ui.clusters.models import Application, Cluster, ConfigVersion, UsageSample
-from scheduler_ui.dashboard.presenters.formatting import before_and_after
-from scheduler_ui.dashboard.presenters.queue_status import Figures
-from scheduler_ui.dashboard.templatetags.pages import bar
+from scheduler_ui.dashboard.presenters.capacity_bar import Usage, draw_bar
+from scheduler_ui.dashboard.presenters.formatting import format_before_and_after
 from tests.support.factories import TWO_TEAMS
 from tests.support.large_cluster import LEAF, addresses, large_cluster
+from tests.support.page_checks import PAGE_BUDGET_BYTES, text_of
 
 LARGE = "/clusters/large/"
 
 
-def text_of(response):
-    return " ".join(strip_tags(response.text.replace("<", " <")).split())
-
-
-def tree_of(response):
+def queues_in_tree(response):
     return re.findall(r'href="/clusters/large/queues/([^"?]+)/', response.text)
 
 
-@pytest.fixture
-def large(db):
-    return large_cluster(3, 120)
+def measure_pages(client, cluster):
+    """Returns the query count and the gzipped size of each page, and deletes the cluster."""
+    query_counts = []
+    sizes = {}
+    for address in addresses(cluster):
+        client.get(address)  # Fills Django's own caches.
+        with CaptureQueriesContext(connection) as queries:
+            response = client.get(address)
+        assert response.status_code == 200
+        query_counts.append(len(queries))
+        sizes[address] = len(gzip.compress(response.content, compresslevel=6))
+    cluster.delete()
+    return query_counts, sizes
 
 
 @pytest.mark.slow
-def test_no_page_needs_more_queries_for_a_larger_cluster(admin_client):
-    def counts(cluster):
-        for address in addresses(cluster):
-            admin_client.get(address)  # Fills Django's own caches.
-            with CaptureQueriesContext(connection) as queries:
-                assert admin_client.get(address).status_code == 200
-            yield len(queries)
-        cluster.delete()
-
-    small, larger = list(counts(large_cluster(2, 150))), list(counts(large_cluster(6, 900)))
-    assert all(more <= few for few, more in zip(small, larger, strict=True))
-    assert max(small) <= 15
+def test_a_larger_cluster_needs_no_more_queries_and_keeps_to_the_size_budget(admin_client):
+    small_counts, _ = measure_pages(admin_client, large_cluster(2, 150))
+    large_counts, sizes = measure_pages(admin_client, large_cluster(6, 900))
+    assert all(large <= small for small, large in zip(small_counts, large_counts, strict=True))
+    assert max(small_counts) <= 15
+    assert {address: size for address, size in sizes.items() if size > PAGE_BUDGET_BYTES} == {}
 
 
 def test_the_tree_opens_to_a_bounded_number_of_rows(admin_client, large):
     response = admin_client.get(f"{LARGE}queues/")
-    assert 40 < len(tree_of(response)) < 90
+    assert 40 < len(queues_in_tree(response)) < 90
     assert "9 more" in text_of(response)
 
 
-def test_the_address_opens_and_shuts_branches(admin_client, large):
-    shown = tree_of(admin_client.get(f"{LARGE}queues/?shut=root.team-0&shut=root.team-1&open=root.team-2"))
+def test_the_address_opens_and_closes_branches(admin_client, large):
+    shown = queues_in_tree(admin_client.get(f"{LARGE}queues/?shut=root.team-0&shut=root.team-1&open=root.team-2"))
     assert {path.rpartition(".")[0] for path in shown} == {"", "root", "root.team-2"}
 
 
 def test_a_search_of_the_tree_keeps_ancestors(admin_client, large):
-    shown = tree_of(admin_client.get(f"{LARGE}queues/?search=TEAM-1.queue-48"))
+    shown = queues_in_tree(admin_client.get(f"{LARGE}queues/?search=TEAM-1.queue-48"))
     assert shown == ["root", "root.team-1", "root.team-1.queue-48"]
 
 
 def test_folded_siblings_are_all_listed_under_their_parent(admin_client, large):
-    assert len(tree_of(admin_client.get(f"{LARGE}queues/?under=root.team-1"))) == 2 + 49
+    assert len(queues_in_tree(admin_client.get(f"{LARGE}queues/?under=root.team-1"))) == 2 + 49
 
 
 def test_a_bar_reads_out_its_figures_and_marks_overflow():
-    drawn = bar(Figures("vcores", 4, 6, 8, 10))
+    drawn = draw_bar(Usage("vcores", 4, 6, 8, 10))
     assert "6 cores used, 4 cores guaranteed, 8 cores pending, 10 cores maximum" in drawn
-    assert re.findall(r'class="([a-z ]+)"', drawn) == ["bar over", "own", "lent", "asked", "mark"]
+    assert re.findall(r'class="([a-z ]+)"', drawn) == ["bar overflows", "used", "borrowed", "pending", "guarantee"]
 
 
 @pytest.mark.parametrize(
@@ -80,7 +80,7 @@ def test_a_bar_reads_out_its_figures_and_marks_overflow():
     [(1 << 20, 838_861, ("1,024", "819 GiB")), (524_288, 524_300, ("512", "512.01 GiB")), (0, 1536, ("0", "1.5 GiB"))],
 )
 def test_a_before_and_after_share_a_unit_and_differ(before, after, shown):
-    assert before_and_after("memory-mb", before, after) == shown
+    assert format_before_and_after("memory-mb", before, after) == shown
 
 
 def test_tabs_count_the_matches_of_the_other_filters(admin_client, large):
@@ -101,13 +101,13 @@ def test_a_bad_filter_is_named(admin_client, large, query, cause):
 def test_a_poll_offers_new_applications_and_moves_no_row(admin_client, large):
     seen = large.applications.order_by("-submitted_at")[3].submitted_at
     shown = text_of(admin_client.get(f"{LARGE}applications/", headers={"X-Newest": seen.isoformat()}))
-    assert "3 new: show" in shown
+    assert "Show 3 new" in shown
     assert "_000119" not in shown
 
 
 def test_a_poll_of_an_unchanged_cluster_is_answered_with_nothing(admin_client, large, monkeypatch):
-    monkeypatch.setattr("scheduler_ui.dashboard.views.base.AGES_HOLD_SECONDS", 1e12)
-    seen = {"X-Seen": admin_client.get(LARGE).context["stamp"]}
+    monkeypatch.setattr("scheduler_ui.dashboard.views.base.AGE_REFRESH_SECONDS", 1e12)
+    seen = {"X-Seen": admin_client.get(LARGE).context["page_revision"]}
     assert admin_client.get(LARGE, headers=seen).status_code == 204
     large.record_change()
     assert admin_client.get(LARGE, headers=seen).status_code == 200
@@ -116,7 +116,7 @@ def test_a_poll_of_an_unchanged_cluster_is_answered_with_nothing(admin_client, l
 def test_a_stale_cluster_keeps_its_data_under_a_banner(admin_client, large):
     large.update(sync_seconds=10, synced_at=timezone.now() - timedelta(minutes=5), sync_error="rm-1 refused.")
     shown = text_of(admin_client.get(LARGE))
-    assert "No answer from the scheduler since" in shown
+    assert "This data is out of date: last synced 5 min ago." in shown
     assert "rm-1 refused." in shown
     assert "5 applications wait" in shown
 
@@ -126,7 +126,7 @@ def test_a_nameless_application_that_vanished_shows_its_id_and_when_it_was_last_
     gone.update(name="", phase="vanished", state="vanished", dropped_at=timezone.now())
     response = admin_client.get(f"{LARGE}applications/{gone.get()}/")
     assert f"<h1>{gone.get()}</h1>" in response.text
-    assert "dropped it before it ended. Last seen" in text_of(response)
+    assert "how it ended is not known. Last seen" in text_of(response)
 
 
 def test_a_gap_in_the_history_stays_a_gap(admin_client, large):
@@ -193,11 +193,13 @@ def test_the_demos_shortfalls_follow_from_the_engines_maximums(db):
         assert share.used[name] + application.pending[name] - share.ceiling[name] == short
 
 
-def test_applying_the_demos_draft_frees_as_many_as_it_promised(admin_client):
+def test_applying_the_demos_draft_unblocks_as_many_as_it_promised(admin_client):
     call_command("demo")
-    review, held = "/clusters/example-yarn/versions/3/review/", Application.objects.filter(phase="waiting")
-    context, before = admin_client.get(review).context, held.count()
-    promised = len(context["freed"]())
+    review = "/clusters/example-yarn/versions/3/review/"
+    held = Application.objects.filter(phase="waiting")
+    context = admin_client.get(review).context
+    before = held.count()
+    promised = len(context["get_unblocked_applications"]())
     admin_client.post(review, {"digest": context["digest"]})
     assert before - held.count() == promised > 0
 

@@ -1,4 +1,4 @@
-"""What users come to ask, in a real browser against the real schedulers, within three clicks of the home page."""
+"""Checks that users' main questions are answered within three clicks, in a browser and against real schedulers."""
 
 import re
 from contextlib import ExitStack
@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from tests.support.browser import new_page, sign_in
 from tests.support.factories import yarn_config
-from tests.support.page_checks import flaws
+from tests.support.page_checks import find_page_problems
 from tests.support.real import scheduler
 from tests.support.site import Site
 
@@ -67,24 +67,16 @@ partitions:
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory, browser):
-    """Two live clusters, so that the home page is their list. They are connected as a newcomer would."""
+    """Serves the site with two live clusters, added through the Connect form. Its home page is then their list."""
     folder = tmp_path_factory.mktemp("questions")
     (folder / "yarn.xml").write_text(YARN)
     (folder / "queues.yaml").write_text(YUNIKORN)
     settings = ["yarn.scheduler.configuration.store.class=memory", "yarn.acl.enable=true"]
-    yarn = ("--config", folder / "yarn.xml", "--apps", 90, *(part for each in settings for part in ("--set", each)))
-    yunikorn = (
-        "--config",
-        folder / "queues.yaml",
-        "--nodes",
-        200,
-        "--apps",
-        10_000,
-        "--pods-per-app",
-        1,
-        "--pending",
-        12,
-    )
+    yarn = ["--config", folder / "yarn.xml", "--apps", 90]
+    for setting in settings:
+        yarn += ["--set", setting]
+    yunikorn = ["--config", folder / "queues.yaml", "--nodes", 200]
+    yunikorn += ["--apps", 10_000, "--pods-per-app", 1, "--pending", 12]
     with ExitStack() as stack:
         site = stack.enter_context(Site(folder).serve("--workers", 1))
         site.schedulers = {"hadoop": stack.enter_context(scheduler("yarn", *yarn))}
@@ -93,7 +85,7 @@ def site(tmp_path_factory, browser):
             sign_in(page, site.url, site.password)
             for name, url in site.schedulers.items():
                 connect(page, site, name, url)
-            assert page.complaints == []
+            assert page.console_messages == []
         yield site
 
 
@@ -110,10 +102,12 @@ def connect(page, site, name, url):
 
 
 class Visit:
-    """Counts clicks, from the home page on."""
+    """A user's way through the site from the home page. It fails the test at the fourth click."""
 
     def __init__(self, page):
-        self.page, self.main, self.clicks = page, page.get_by_role("main"), 0
+        self.page = page
+        self.main = page.get_by_role("main")
+        self.clicks = 0
 
     def click(self, *links):
         for name in links:
@@ -126,7 +120,7 @@ class Visit:
         with self.page.expect_navigation():
             self.page.keyboard.press("Enter")
 
-    def row(self, text):
+    def effect_row(self, text):
         return self.main.locator(".effects tr").filter(has_text=text).first
 
 
@@ -136,28 +130,28 @@ def visit(site, page):
     return Visit(page)
 
 
-def results(site, path):
+def api_results(site, path):
     return site.api.get(f"/api/v1/clusters/{path}").json()["results"]
 
 
 def test_where_is_my_job_among_10000_why_does_it_wait_and_what_would_free_it(site, visit):
-    job = results(site, "kube/applications/?reason=queue_app_limit")[0]
+    job = api_results(site, "kube/applications/?reason=queue_app_limit")[0]
     visit.click("kube")
     visit.type("Find an application", job["id"][-8:])
     expect(visit.main.get_by_role("row")).to_have_count(2)
     visit.click(job["name"] or job["id"])
-    expect(visit.main.locator(".why")).to_contain_text("maxapplications")
+    expect(visit.main.locator(".explanation")).to_contain_text("maxapplications")
     visit.click("Try in a draft")
     expect(visit.page.get_by_label("maxapplications")).to_be_focused()
 
 
 def test_a_whole_id_opens_a_yarn_application_and_says_why_it_waits(site, visit):
-    job = results(site, "hadoop/applications/?waiting=true&queue=root.ml")[0]
+    job = api_results(site, "hadoop/applications/?waiting=true&queue=root.ml")[0]
     visit.click("hadoop")
     visit.type("Find an application", job["id"])
-    expect(visit.main.locator(".why")).to_contain_text(job["waiting"]["message"])
-    expect(visit.main.locator(".why")).to_contain_text(f"Raise {job['waiting']['setting']}")
-    assert flaws(visit.page) == []
+    expect(visit.main.locator(".explanation")).to_contain_text(job["waiting"]["message"])
+    expect(visit.main.locator(".explanation")).to_contain_text(f"Raise {job['waiting']['setting']}")
+    assert find_page_problems(visit.page) == []
 
 
 @pytest.mark.parametrize(("cluster", "queue", "loser", "loss"), [
@@ -174,16 +168,17 @@ def test_who_loses_what_if_this_queue_gets_more(visit, cluster, queue, loser, lo
 
 @pytest.mark.parametrize(("cluster", "queue"), [("hadoop", "ml"), ("kube", "waiting.max-applications")])
 def test_what_did_this_queue_look_like_last_night(site, browser, cluster, queue):
-    """The mirror is minutes old, so this visitor lives where it is night now."""
+    """The history is only minutes long, so the browser gets a time zone in which it is 03:00 now."""
     hour = int(httpx.get(f"{site.url}/healthz").headers["Date"].split()[4][:2])
-    with new_page(browser, timezone_id=f"Etc/GMT{(hour - 3 + 12) % 24 - 12:+}") as page:
+    hours_behind_utc = (hour - 3 + 12) % 24 - 12
+    with new_page(browser, timezone_id=f"Etc/GMT{hours_behind_utc:+}") as page:
         sign_in(page, site.url, site.password)
         Visit(page).click(cluster, queue, "Last night")
         expect(page.locator("figcaption")).to_contain_text(
             re.compile(r"18:00 to .* use peaked at \d.* Up to \d+ waited")
         )
         expect(page.locator(".plot canvas")).to_be_visible()
-        assert page.complaints == []
+        assert page.console_messages == []
 
 
 def test_who_may_submit_here_and_where_would_this_users_job_land(visit):
@@ -207,7 +202,7 @@ def test_how_big_is_the_next_auto_created_queue_and_what_do_its_siblings_lose(vi
     visit.click("hadoop", "Queues", "users")
     visit.main.locator("#next").scroll_into_view_if_needed()
     expect(visit.main.locator("#next")).to_contain_text("The next queue gets 128 GiB")
-    expect(visit.row("users.shared")).to_contain_text(re.compile(r"512 → 384 GiB\s*-128 GiB"))
+    expect(visit.effect_row("users.shared")).to_contain_text(re.compile(r"512 → 384 GiB\s*-128 GiB"))
 
 
 def test_the_next_yunikorn_queue_gets_its_template(visit):
@@ -226,18 +221,18 @@ def test_which_queue_is_starved_right_now_and_why(visit, cluster, queue, why):
     expect(worst).to_contain_text(re.compile(rf"{queue}\s+Starved.*{why}"), timeout=150_000)  # It takes a minute.
 
 
-def test_live_pages_have_no_flaw(site, visit):
+def test_live_pages_have_no_accessibility_or_layout_problem(site, visit):
     for path in ["hadoop/", "hadoop/queues/root.ml/", "kube/applications/"]:
         visit.page.goto(f"{site.url}/clusters/{path}")
-        assert flaws(visit.page) == []
+        assert find_page_problems(visit.page) == []
 
 
 def test_an_operator_kills_an_application(site, visit):
-    job = results(site, "hadoop/applications/?phase=running&queue=root.etl")[0]
+    job = api_results(site, "hadoop/applications/?phase=running&queue=root.etl")[0]
     visit.page.goto(f"{site.url}/clusters/hadoop/applications/{job['id']}/")
     visit.main.get_by_text("Kill", exact=True).click()
     visit.main.get_by_role("button", name="Kill it").click()
-    expect(visit.main.locator(".verdict")).to_contain_text("Killed")
+    expect(visit.main.locator(".status-line")).to_contain_text("Killed")
 
 
 def test_an_operator_moves_an_application_or_reads_why_not(site, visit):
@@ -245,21 +240,22 @@ def test_an_operator_moves_an_application_or_reads_why_not(site, visit):
         visit.main.get_by_text("Move", exact=True).click()
         visit.type("To the queue", queue)
 
-    job = results(site, "hadoop/applications/?phase=running&queue=root.etl")[-1]
+    job = api_results(site, "hadoop/applications/?phase=running&queue=root.etl")[-1]
     visit.page.goto(f"{site.url}/clusters/hadoop/applications/{job['id']}/")
     move("root.nowhere")
     expect(visit.main.get_by_role("alert")).to_contain_text("refused: Unauthorized attempt to move")
     move("root.users.shared")
-    expect(visit.main.locator(".verdict")).to_contain_text("in root.users.shared")
+    expect(visit.main.locator(".status-line")).to_contain_text("in root.users.shared")
 
 
-def guarantee_on(url, path):
+def reported_capacity(url, path):
     root = httpx.get(f"{url}/ws/v1/cluster/scheduler").json()["scheduler"]["schedulerInfo"]
     return next(round(queue["capacity"]) for queue in root["queues"]["queue"] if queue["queuePath"] == path)
 
 
 def test_a_change_is_previewed_applied_verified_and_taken_back(site, visit):
-    main, url = visit.main, site.schedulers["hadoop"]
+    main = visit.main
+    url = site.schedulers["hadoop"]
 
     def review_and_apply():
         main.get_by_role("link", name="Review and apply").click()
@@ -268,16 +264,16 @@ def test_a_change_is_previewed_applied_verified_and_taken_back(site, visit):
 
     visit.click("hadoop", "Queues", "ml")
     visit.type("Give it", "10")
-    expect(visit.row("etl")).to_contain_text("-183 GiB")
-    expect(visit.row("ml")).to_contain_text("+256 GiB")
+    expect(visit.effect_row("etl")).to_contain_text("-183 GiB")
+    expect(visit.effect_row("ml")).to_contain_text("+256 GiB")
     review_and_apply()
-    assert guarantee_on(url, "root.ml") == 40
+    assert reported_capacity(url, "root.ml") == 40
 
     main.get_by_role("link", name="version 1").click()
     main.get_by_role("button", name="Restore as a draft").click()
-    expect(visit.row("ml")).to_contain_text("-256 GiB")
+    expect(visit.effect_row("ml")).to_contain_text("-256 GiB")
     review_and_apply()
-    assert guarantee_on(url, "root.ml") == 30
+    assert reported_capacity(url, "root.ml") == 30
 
 
 def test_an_exported_draft_turns_to_applied_when_the_scheduler_runs_it(site, visit):

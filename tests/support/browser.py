@@ -10,9 +10,9 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.support.real import require
 
-PATIENCE_MS = 60_000
+TIMEOUT_MS = 60_000
 
-expect.set_options(timeout=PATIENCE_MS)
+expect.set_options(timeout=TIMEOUT_MS)
 
 
 @contextmanager
@@ -25,18 +25,18 @@ def chromium():
 
 @contextmanager
 def new_page(browser, width=1280, height=800, **options):
-    """`page.complaints` gathers all that reaches the console."""
+    """Opens a page in a new session. `page.console_messages` collects its console output and script errors."""
     with browser.new_context(viewport={"width": width, "height": height}, **options) as context:
-        context.set_default_timeout(PATIENCE_MS)
+        context.set_default_timeout(TIMEOUT_MS)
         page = context.new_page()
-        page.complaints = []
-        page.on("console", lambda message: page.complaints.append(message.text))
-        page.on("pageerror", lambda error: page.complaints.append(str(error)))
+        page.console_messages = []
+        page.on("console", lambda message: page.console_messages.append(message.text))
+        page.on("pageerror", lambda error: page.console_messages.append(str(error)))
         yield page
 
 
 def sign_in(page, url, password, username="admin"):
-    """Ends on the home page of the site at `url`."""
+    """Signs in to the site at `url`, which leads to its home page."""
     page.goto(f"{url}/login/")
     page.get_by_label("Username").fill(username)
     page.get_by_label("Password").fill(password)
@@ -52,7 +52,7 @@ def browser():
 
 @pytest.fixture
 def page(browser):
-    """Fails the test if anything reached the console."""
+    """Gives a page, and fails the test if anything is written to its console."""
     with new_page(browser) as opened:
         yield opened
-        assert opened.complaints == []
+        assert opened.console_messages == []

@@ -1,4 +1,4 @@
-"""A mirrored cluster of any size with no scheduler behind it, and the address of each page about it."""
+"""Builds a live cluster of any size with no scheduler behind it, and admin_lists the addresses of its pages."""
 
 from datetime import timedelta
 
@@ -19,11 +19,13 @@ from tests.support.users import ANA, BO
 LEAVES_PER_TEAM = 49
 CONTAINER = {"memory-mb": 8192, "vcores": 2}
 LEAF = "root.team-0.queue-0"
+STATES = {"waiting": "ACCEPTED", "running": "RUNNING", "finished": "FINISHED", "failed": "FAILED"}
 
 
-def config_of(teams):
+def large_config(teams):
     properties = {"root.queues": ",".join(f"team-{team}" for team in range(teams))}
-    for team in (f"root.team-{team}" for team in range(teams)):
+    for number in range(teams):
+        team = f"root.team-{number}"
         properties[f"{team}.capacity"] = "1w"
         properties[f"{team}.queues"] = ",".join(f"queue-{leaf}" for leaf in range(LEAVES_PER_TEAM))
         properties[f"{team}.auto-queue-creation-v2.enabled"] = "true"
@@ -34,17 +36,17 @@ def config_of(teams):
 
 @transaction.atomic
 def large_cluster(teams, applications, name="large"):
-    """Each team is 50 queues. Versions 2 and 3 are an applied change and a draft, which both resize every queue."""
+    """Builds a cluster with 50 queues for each team.
+
+    Version 2 is an applied change and version 3 is a draft. Both resize every queue.
+    """
     size = f"memory={teams * 25 * 256}Gi,cores={teams * 25 * 64}"
-    cluster = setup.add_planned(name, config_of(teams), [size], {}, ANA)
+    cluster = setup.add_planned(name, large_config(teams), [size], {}, ANA)
     add_applications(cluster, teams, applications)
     recompute(cluster)
-    for weight in ("2w", "3w"):
-        config = cluster.scheduler.edit(cluster.version.config, [Edit("set", "root.team-0", "capacity", weight)])
-        if weight == "2w":
-            workflow.apply(workflow.create(drafts.propose(cluster, config), ANA), ANA)
-            recompute(cluster)
-    workflow.create(drafts.propose(cluster, config), BO)
+    workflow.apply(draft_new_weight(cluster, "2w", ANA), ANA)
+    recompute(cluster)
+    draft_new_weight(cluster, "3w", BO)
     add_nodes_and_history(cluster, teams * 25)
     limits = [live.Limit("AM memory", user, 4096, "memory-mb", user=f"user-{user}") for user in range(teams * 5)]
     cluster.queues.filter(path=LEAF).update(limits=limits)
@@ -52,49 +54,70 @@ def large_cluster(teams, applications, name="large"):
     return cluster
 
 
-def add_applications(cluster, teams, count):
-    """The newest 1 in 100 wait or run. Written as plain rows, since model objects would take minutes."""
-    now, fields = timezone.now(), [field for field in Application._meta.fields if not field.primary_key]
-    models = {}
-    for phase, state in [
-        ("waiting", "ACCEPTED"),
-        ("running", "RUNNING"),
-        ("finished", "FINISHED"),
-        ("failed", "FAILED"),
-    ]:
-        report = live.Application("", 0, "", "", "", "", state, phase, now - timedelta(hours=1), b"", type="SPARK")
-        report.allocated = CONTAINER if phase == "running" else {}
-        if phase == "waiting":
-            report.pending, report.waiting = CONTAINER, live.Waiting("queue_am_limit", "The AM limit is reached.")
-        row = Application.from_report(cluster, report, None)
-        models[phase] = {
-            field.column: field.get_db_prep_save(getattr(row, field.attname), connection) for field in fields
-        }
+def draft_new_weight(cluster, weight, author):
+    config = cluster.scheduler.edit(cluster.version.config, [Edit("set", "root.team-0", "capacity", weight)])
+    return workflow.create(drafts.propose(cluster, config), author)
 
-    def row_of(number):
-        is_unfinished = count - number <= max(count // 100, 10)
-        phase = ("waiting", "running")[number % 2] if is_unfinished else "finished" if number % 10 else "failed"
-        identity, name = f"application_1767225600000_{number:06}", f"orders-daily-{number * 7919 % 100_003}"
-        queue = f"root.team-{number // 2 % teams}.queue-{number // 7 % LEAVES_PER_TEAM}"
-        submitted = connection.ops.adapt_datetimefield_value(now - timedelta(seconds=10 * (count - number)))
-        row = models[phase] | {"key": identity, "application_id": identity, "name": name, "queue": queue}
-        row |= {"user": f"user-{number % 500}", "search_text": f"{identity} {name}", "submitted_at": submitted}
-        row["document"] = b"" if number == count - 1 else b" " * 1500  # As long as the ResourceManager's.
+
+def phase_of(number, count):
+    """Returns an application's phase. The newest 1% wait or run, and a tenth of the others have failed."""
+    if count - number <= max(count // 100, 10):
+        return "running" if number % 2 else "waiting"
+    return "finished" if number % 10 else "failed"
+
+
+def typical_columns(cluster, phase, fields):
+    """Returns the database values of an application in this phase, by column."""
+    submitted_at = timezone.now() - timedelta(hours=1)
+    report = live.Application("", 0, "", "", "", "", STATES[phase], phase, submitted_at, b"", type="SPARK")
+    if phase == "running":
+        report.allocated = CONTAINER
+    if phase == "waiting":
+        report.pending = CONTAINER
+        report.waiting = live.Waiting("queue_am_limit", "The AM limit is reached.")
+    row = Application.from_report(cluster, report, None)
+    return {field.column: field.get_db_prep_save(getattr(row, field.attname), connection) for field in fields}
+
+
+def add_applications(cluster, teams, count):
+    """Inserts applications with plain SQL, since model objects would take minutes."""
+    now = timezone.now()
+    fields = [field for field in Application._meta.fields if not field.primary_key]
+    columns_by_phase = {phase: typical_columns(cluster, phase, fields) for phase in STATES}
+
+    def build_row(number):
+        application_id = f"application_1767225600000_{number:06}"
+        name = f"orders-daily-{number * 7919 % 100_003}"
+        submitted_at = now - timedelta(seconds=10 * (count - number))
+        row = columns_by_phase[phase_of(number, count)] | {
+            "key": application_id,
+            "application_id": application_id,
+            "name": name,
+            "queue": f"root.team-{number // 2 % teams}.queue-{number // 7 % LEAVES_PER_TEAM}",
+            "user": f"user-{number % 500}",
+            "search_text": f"{application_id} {name}",
+            "submitted_at": connection.ops.adapt_datetimefield_value(submitted_at),
+            # As long as the ResourceManager's. The newest has none, so that its page has nothing to parse.
+            "document": b"" if number == count - 1 else b" " * 1500,
+        }
         return list(row.values())
 
     columns = ", ".join(connection.ops.quote_name(field.column) for field in fields)
     insert = f"INSERT INTO {Application._meta.db_table} ({columns}) VALUES ({', '.join(['%s'] * len(fields))})"
     with connection.cursor() as cursor:
-        cursor.executemany(insert, map(row_of, range(count)))
+        cursor.executemany(insert, map(build_row, range(count)))
 
 
 def add_nodes_and_history(cluster, nodes):
+    """Adds the nodes, and a day of samples for one queue."""
     size = {"memory-mb": 262_144, "vcores": 64}
     Node.objects.bulk_create(
         Node(cluster=cluster, name=f"worker-{number}", state="RUNNING", capacity=size, used=CONTAINER)
         for number in range(nodes)
     )
-    leaf, now, minute = cluster.queues.get(path=LEAF), timezone.now(), timedelta(minutes=1)
+    leaf = cluster.queues.get(path=LEAF)
+    now = timezone.now()
+    minute = timedelta(minutes=1)
     UsageSample.objects.bulk_create(
         UsageSample(
             queue=leaf, start=now - minute * (ago + 1), end=now - minute * ago, used={"memory-mb": ago}, maximum=size
@@ -104,30 +127,57 @@ def add_nodes_and_history(cluster, nodes):
 
 
 def addresses(cluster):
-    """Pages that show what is stored, then every list of the admin."""
+    """Returns the addresses of the pages that only show stored data, and of every list in the admin."""
     newest = cluster.applications.order_by("-submitted_at").first()
-    below = [
-        *("", "queues/", "queues/?search=queue-4", "queues/?show=waiting", "queues/?under=root.team-1&sort=used"),
-        *("queues/root/", "queues/root.team-0/", f"queues/{LEAF}/", f"history/{LEAF}/", "nodes/"),
-        *("applications/", "applications/?waiting=true", "applications/?phase=running", "applications/?phase=failed"),
-        *("applications/?search=no-such-name", "applications/?search=orders-daily-7919", "applications/?user=user-7"),
-        *("applications/?queue=root.team-1", f"applications/?queue={LEAF}", "applications/?ordering=-memory"),
-        *(f"applications/{newest}/", "versions/", f"versions/?queue={LEAF}", "versions/2/", "versions/2/?tab=diff"),
-        *("draft/", f"versions/3/?queue={LEAF}", "versions/3/?queue=root.team-0", "versions/3/review/"),
+    paths = [
+        "",
+        "queues/",
+        "queues/?search=queue-4",
+        "queues/?show=waiting",
+        "queues/?under=root.team-1&sort=used",
+        "queues/root/",
+        "queues/root.team-0/",
+        f"queues/{LEAF}/",
+        f"history/{LEAF}/",
+        "nodes/",
+        "applications/",
+        "applications/?waiting=true",
+        "applications/?phase=running",
+        "applications/?phase=failed",
+        "applications/?search=no-such-name",
+        "applications/?search=orders-daily-7919",
+        "applications/?user=user-7",
+        "applications/?queue=root.team-1",
+        f"applications/?queue={LEAF}",
+        "applications/?ordering=-memory",
+        f"applications/{newest}/",
+        "versions/",
+        f"versions/?queue={LEAF}",
+        "versions/2/",
+        "versions/2/?tab=diff",
+        "draft/",
+        f"versions/3/?queue={LEAF}",
+        "versions/3/?queue=root.team-0",
+        "versions/3/review/",
         "versions/running/",
     ]
-    lists = [f"admin:{model._meta.app_label}_{model._meta.model_name}_changelist" for model in admin.site._registry]
+    admin_lists = [
+        f"admin:{model._meta.app_label}_{model._meta.model_name}_changelist" for model in admin.site._registry
+    ]
     return [
         *map(reverse, ["clusters", "add", "tokens"]),
-        *(reverse("overview", args=[cluster]) + path for path in below),
-        *map(reverse, lists),
+        *(reverse("overview", args=[cluster]) + path for path in paths),
+        *map(reverse, admin_lists),
     ]
 
 
 def computed_addresses(cluster):
-    """Pages that run the engine on the whole config, or hold the whole file."""
-    below = [
-        *("queues/root.team-0/?new=1", f"queues/{LEAF}/?user=ana&asks={LEAF}", "versions/compare/?from=1&to=2"),
-        *("versions/3/?nodes=-20", "versions/3/?file"),
+    """Returns the addresses of the pages that run the engine on the whole config, or that hold the whole file."""
+    paths = [
+        "queues/root.team-0/?new=1",
+        f"queues/{LEAF}/?user=ana&asks={LEAF}",
+        "versions/compare/?from=1&to=2",
+        "versions/3/?nodes=-20",
+        "versions/3/?file",
     ]
-    return [reverse("overview", args=[cluster]) + path for path in below]
+    return [reverse("overview", args=[cluster]) + path for path in paths]

@@ -1,16 +1,25 @@
-"""What the browser tests ask of any page."""
+"""Checks and helpers for the tests of any page."""
 
 from axe_playwright_python.sync_playwright import Axe
+from django.utils.html import strip_tags
+
+PAGE_BUDGET_BYTES = 30_000  # Of gzipped HTML.
 
 
-def flaws(page):
-    """Violations that axe-core finds in either theme, and sideways scrolling on a laptop or a phone."""
-    found = []
+def text_of(response):
+    """Returns a page's text without its tags, with single spaces between words."""
+    return " ".join(strip_tags(response.text.replace("<", " <")).split())
+
+
+def find_page_problems(page):
+    """Returns the accessibility violations and any sideways scrolling, on a phone and on a laptop in both themes."""
+    problems = []
     for width, theme in [(390, "dark"), (1280, "dark"), (1280, "light")]:
         page.set_viewport_size({"width": width, "height": 800})
         page.emulate_media(color_scheme=theme)
-        violations = Axe().run(page, options={"resultTypes": ["violations"], "preload": False}).response["violations"]
-        found += [(page.url, width, theme, each["id"], each["nodes"][0]["html"][:200]) for each in violations]
+        results = Axe().run(page, options={"resultTypes": ["violations"], "preload": False})
+        for violation in results.response["violations"]:
+            problems.append((page.url, width, theme, violation["id"], violation["nodes"][0]["html"][:200]))
         if page.evaluate("document.documentElement.scrollWidth") > width:
-            found.append((page.url, width, "scrolls sideways"))
-    return found
+            problems.append((page.url, width, "scrolls sideways"))
+    return problems

@@ -1,79 +1,102 @@
-"""A change of config as table rows: who gains and who loses."""
+"""Builds the table of who gains and who loses by a change of config."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from django.core.paginator import Paginator
-from django.http import QueryDict
+from django.core.paginator import Page, Paginator
 
-from scheduler_ui.clusters.changes.diff import diff, settings_diff
-from scheduler_ui.clusters.changes.effects import gain, overuse
-from scheduler_ui.clusters.models import Change, Cluster, ConfigVersion, Size
+from scheduler_ui.clusters.changes.effects import format_gain, gain, overuse
+from scheduler_ui.clusters.models import Change, Cluster, Size
 from scheduler_ui.clusters.usage.status import StatusRule
-from scheduler_ui.dashboard.presenters.formatting import before_and_after
-from scheduler_ui.dashboard.presenters.queue_status import Figures
-from scheduler_ui.schedulers.resources import Resources, format_amount
+from scheduler_ui.dashboard.presenters.capacity_bar import Usage
+from scheduler_ui.dashboard.presenters.formatting import format_before_and_after
+from scheduler_ui.schedulers.resources import Resources
 
-EFFECTS_PER_PAGE = 50
-DIFF_LINES = 300
-DIFF_STYLES = {"+": "added", "-": "removed", "@": "hunk"}
+ROWS_PER_PAGE = 50
+NO_SIZE = Size({}, {})
 
 
-class Effect(NamedTuple):
+class EffectRow(NamedTuple):
+    """What a change does to one queue."""
+
     change: Change
-    sizes: tuple[str, str]  # The guarantee before and after.
-    gain: int
-    figures: Figures
+    partition_label: str  # Empty for the default partition.
+    usage: Usage  # Today's use, against the new guarantee and maximum.
     old_guarantee: int
-    overuse: str
-    also: list[str]
+    gain: int
+    old_text: str  # The guarantee before and after, as shown.
+    new_text: str
+    exceeded_limit: str  # `guarantee` or `maximum`, if the change lowers that below today's use.
+    other_effects: list[str]
 
 
-def effects_of(
-    cluster: Cluster, config: str, changes: Sequence[Change], query: QueryDict, size: int = EFFECTS_PER_PAGE
-) -> dict[str, Any]:
+class EffectsTable(NamedTuple):
+    page: "Page[Change]"
+    rows: list[EffectRow]
+    overused_count: int  # The queues, on all pages, that use more than the change leaves them.
+    is_preemption_on: bool | None  # None if that is not known, or if no queue is overused.
+
+
+def build_effects_table(
+    cluster: Cluster, config: str, changes: Sequence[Change], page_number: str | None, page_size: int = ROWS_PER_PAGE
+) -> EffectsTable | None:
+    """Returns one page of the effects of moving to `config`, or None if no queue changes."""
     if not changes:
-        return {}
-    shares = dict(cluster.queues.present().values_list("path", "partitions"))
+        return None
+    shares_by_path = dict(cluster.queues.present().values_list("path", "partitions"))
     rule = StatusRule(cluster)
 
-    def use_of(change: Change) -> Resources:
-        share = shares.get(change.path, {}).get(change.partition)
+    def current_use(change: Change) -> Resources:
+        share = shares_by_path.get(change.path, {}).get(change.partition)
         return share.used if share else {}
 
-    def overuse_of(change: Change) -> str:
-        used = rule.enforced(use_of(change))
-        return overuse(change, used) if used else ""
+    def exceeded_limit(change: Change) -> str:
+        used = current_use(change)
+        return overuse(change, rule.enforced(used)) if used else ""
 
-    overused = [change for change in changes if overuse_of(change)]
-    page = Paginator(changes, size).get_page(query.get("page"))
-    return {
-        "page": page,
-        "rows": [effect_of(cluster, change, use_of(change), overuse_of(change)) for change in page],
-        "overused": len(overused),
-        "preempts": cluster.scheduler.preempts(config, cluster.site, overused[0].partition) if overused else None,
-    }
-
-
-def effect_of(cluster: Cluster, change: Change, used: Resources, exceeded: str) -> Effect:
-    """In memory, unless only another resource's guarantee moves."""
-    before, after = change.before or Size({}, {}), change.after or Size({}, {})
-    names = list(dict.fromkeys([cluster.scheduler.memory, *before.guaranteed, *after.guaranteed]))
-    resource, *others = [name for name in names if gain(change, name)] or names[:1]
-    old, new = before.guaranteed.get(resource, 0), after.guaranteed.get(resource, 0)
-    also = [f"{'+' * (gain(change, name) > 0)}{format_amount(name, gain(change, name))}" for name in others]
-    limits = [(name, before.maximum.get(name, 0), now) for name, now in after.maximum.items()]
-    if change.before and (moved := [" → ".join(before_and_after(*each)) for each in limits if each[1] != each[2]]):
-        also.append(f"maximum {', '.join(moved)}")
-    figures = Figures(resource, new, used.get(resource, 0), 0, (change.after or before).maximum.get(resource, 0))
-    sizes = before_and_after(resource, old, new)
-    return Effect(change, sizes, new - old, figures, old, exceeded, also + change.also)
+    overused = [change for change in changes if exceeded_limit(change)]
+    is_preemption_on = None
+    if overused:
+        is_preemption_on = cluster.scheduler.preempts(config, cluster.site, overused[0].partition)
+    page = Paginator(changes, page_size).get_page(page_number)
+    rows = [_build_row(cluster, change, current_use(change), exceeded_limit(change)) for change in page]
+    return EffectsTable(page, rows, len(overused), is_preemption_on)
 
 
-def diff_of(old: ConfigVersion | None, new: ConfigVersion) -> dict[str, Any]:
-    if old and not (old.author and new.author):  # One is the scheduler's own copy, in a layout that nobody chose.
-        lines = settings_diff(new.cluster, old.config, new.config)
-    else:
-        lines = diff(old.config if old else "", new.config)
-    shown = [(DIFF_STYLES.get(line[:1], ""), line[:300].rstrip("\r\n")) for line in lines[:DIFF_LINES]]
-    return {"lines": shown, "hidden": len(lines) - len(shown)}
+def _build_row(cluster: Cluster, change: Change, used: Resources, exceeded_limit: str) -> EffectRow:
+    """Returns the row for one queue. It shows memory, unless only another resource's guarantee changes."""
+    scheduler = cluster.scheduler
+    before = change.before or NO_SIZE
+    after = change.after or NO_SIZE
+    resources = dict.fromkeys([scheduler.memory, *before.guaranteed, *after.guaranteed])
+    changed_resources = [name for name in resources if gain(change, name)]
+    resource = changed_resources[0] if changed_resources else scheduler.memory
+
+    old_guarantee = before.guaranteed.get(resource, 0)
+    new_guarantee = after.guaranteed.get(resource, 0)
+    maximum = (change.after or before).maximum.get(resource, 0)
+    old_text, new_text = format_before_and_after(resource, old_guarantee, new_guarantee)
+    other_gains = [format_gain(name, gain(change, name)) for name in changed_resources[1:]]
+    return EffectRow(
+        change=change,
+        partition_label="" if change.partition == scheduler.default_partition else change.partition,
+        usage=Usage(resource, guaranteed=new_guarantee, used=used.get(resource, 0), maximum=maximum),
+        old_guarantee=old_guarantee,
+        gain=new_guarantee - old_guarantee,
+        old_text=old_text,
+        new_text=new_text,
+        exceeded_limit=exceeded_limit,
+        other_effects=other_gains + _describe_new_maximum(change) + change.also,
+    )
+
+
+def _describe_new_maximum(change: Change) -> list[str]:
+    """Returns a phrase such as `maximum 512 → 640 GiB` in a list, which is empty if the maximum stays the same."""
+    if not (change.before and change.after):
+        return []
+    differences = []
+    for resource, new in change.after.maximum.items():
+        old = change.before.maximum.get(resource, 0)
+        if old != new:
+            differences.append(" → ".join(format_before_and_after(resource, old, new)))
+    return [f"maximum {', '.join(differences)}"] if differences else []

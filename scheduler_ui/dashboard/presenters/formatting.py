@@ -1,13 +1,14 @@
-"""How pages say reasons, times and changes of size."""
+"""Turns waiting reasons, times and changes of size into the text that pages show."""
 
 from datetime import datetime, timedelta
 
 from django.utils import timezone
 from django.utils.dateformat import format as format_date
 
+from scheduler_ui.clusters.models import Cluster
 from scheduler_ui.schedulers.resources import BINARY_UNITS, BYTES_PER_UNIT, format_amount
 
-REASONS = {
+REASON_LABELS = {
     "no_nodes": "no nodes",
     "too_large": "request too large",
     "queue_am_limit": "queue AM limit",
@@ -22,36 +23,77 @@ REASONS = {
     "in_line": "in line",
     "unknown": "no limit found",
 }
-RESOURCES = {"memory-mb": "memory", "vcores": "cores", "vcore": "cores"}
+RESOURCE_LABELS = {"memory-mb": "memory", "vcores": "cores", "vcore": "cores"}
+SIGNIFICANT_DIGITS = 3
+MAX_DECIMALS = 11
 
 
-def duration(span: timedelta) -> str:
+def format_duration(span: timedelta) -> str:
+    """Returns a length of time in round units, such as `45 s`, `2 h 5 min` or `3 d`."""
     seconds = max(int(span.total_seconds()), 0)
+    minutes = seconds // 60
+    hours = minutes // 60
     if seconds < 60:
         return f"{seconds} s"
-    if seconds < 3600:
-        return f"{seconds // 60} min"
-    return f"{seconds // 3600} h {seconds // 60 % 60} min" if seconds < 86400 else f"{seconds // 86400} d"
+    if minutes < 60:
+        return f"{minutes} min"
+    if hours < 24:
+        return f"{hours} h {minutes % 60} min"
+    return f"{hours // 24} d"
 
 
-def moment(time: datetime) -> str:
+def format_full_time(time: datetime) -> str:
+    """Returns the date and time in the visitor's time zone, such as `2 Jan 2027, 14:05 CET`."""
     return format_date(timezone.localtime(time), "j M Y, H:i T")
 
 
-def ago(time: datetime) -> str:
-    span = timezone.now() - time
-    return f"{duration(span)} ago" if span < timedelta(days=1) else moment(time)
+def format_ago(time: datetime) -> str:
+    """Returns a past time as `5 min ago`, or as a date once it is a day old."""
+    return _format_age_or_date(timezone.now() - time, time)
 
 
-def before_and_after(resource: str, before: int, after: int) -> tuple[str, str]:
-    """In the smaller one's unit, which only the second names, and with enough figures to differ."""
-    smaller = min(filter(None, (before, after)), default=0)
+def format_last_sync(cluster: Cluster) -> str:
+    """Returns when a cluster last synced, as `format_ago` does, or "" if it never has.
+
+    It goes by the cluster's `data_age`, so that old data does not look fresh after the clock was set back.
+    """
+    age = cluster.data_age
+    if age is None or cluster.synced_at is None:
+        return ""
+    return _format_age_or_date(age, cluster.synced_at)
+
+
+def _format_age_or_date(age: timedelta, time: datetime) -> str:
+    if age < timedelta(days=1):
+        return f"{format_duration(age)} ago"
+    return format_full_time(time)
+
+
+def format_before_and_after(resource: str, before: int, after: int) -> tuple[str, str]:
+    """Returns two amounts in one unit, with enough digits to tell them apart, such as `1,024` and `819 GiB`."""
     if resource not in BYTES_PER_UNIT:
-        return format_amount(resource, before).partition(" ")[0], format_amount(resource, after)
+        before_without_unit = format_amount(resource, before).partition(" ")[0]
+        return before_without_unit, format_amount(resource, after)
+
+    smaller = min((amount for amount in (before, after) if amount), default=0)
     unit = format_amount(resource, smaller).partition(" ")[2]
-    per_unit = 1024 ** BINARY_UNITS.index(unit) / BYTES_PER_UNIT[resource]
-    for decimals in range(max(3 - len(str(int(smaller / per_unit))), 0), 12):
-        old, new = (f"{round(amount / per_unit, decimals):,}".removesuffix(".0") for amount in (before, after))
+    unit_size = 1024 ** BINARY_UNITS.index(unit) / BYTES_PER_UNIT[resource]
+    whole_digits = len(str(int(smaller / unit_size)))
+    fewest_decimals = max(SIGNIFICANT_DIGITS - whole_digits, 0)
+    for decimals in range(fewest_decimals, MAX_DECIMALS + 1):
+        old = _format_number(before / unit_size, decimals)
+        new = _format_number(after / unit_size, decimals)
         if old != new or before == after:
             break
     return old, f"{new} {unit}"
+
+
+def _format_number(number: float, decimals: int) -> str:
+    return f"{round(number, decimals):,}".removesuffix(".0")
+
+
+def format_amount_or_count(value: int, resource: str) -> str:
+    """Returns an amount with its unit, such as `538 GiB`. Zero has no unit, nor has a count, whose resource is ""."""
+    if resource and value:
+        return format_amount(resource, value)
+    return f"{value:,}"

@@ -2,124 +2,188 @@
 
 from collections.abc import Callable, Iterator
 from heapq import heapify, heappop, heappush
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from django.core.paginator import Page, Paginator
 from django.http import QueryDict
 
 from scheduler_ui.clusters.models import Cluster
 from scheduler_ui.clusters.models.queue import lineage
-from scheduler_ui.dashboard.presenters.queue_status import COLUMNS, SEVERITY, Figures, Lens, Standing
+from scheduler_ui.clusters.usage.status import StatusRule
+from scheduler_ui.dashboard.presenters.capacity_bar import Usage
+from scheduler_ui.dashboard.presenters.queue_summary import (
+    COLUMNS,
+    SEVERITY,
+    QueueSummary,
+    summarize_queue,
+    worst_first,
+)
+from scheduler_ui.dashboard.presenters.selection import Selection
 
-ROWS = 80
-SIBLINGS = 40
-AUTO_CREATED_SIBLINGS = 10
+MAX_ROWS = 80  # Branches that the user opens come on top of this.
+MAX_STATIC_SIBLINGS = 40
+MAX_AUTO_CREATED_SIBLINGS = 10
 MATCHES_PER_PAGE = 50
-SUBSETS: dict[str, Callable[[Standing], bool]] = {
-    "waiting": lambda queue: bool(queue.waiting_count) and not queue.children,
+TAB_FILTERS: dict[str, Callable[[QueueSummary], bool]] = {
+    "waiting": lambda queue: queue.waiting_count > 0 and not queue.children,
     "borrowing": lambda queue: queue.status == "borrowing",
     "auto-created": lambda queue: queue.is_auto_created,
 }
-ORDERS: dict[str, Callable[[Standing], Any]] = {
-    "guaranteed": lambda queue: -queue.figures.guaranteed,
-    "used": lambda queue: -queue.figures.used,
+SORT_KEYS: dict[str, Callable[[QueueSummary], int]] = {
+    "guaranteed": lambda queue: -queue.usage.guaranteed,
+    "used": lambda queue: -queue.usage.used,
     "waiting": lambda queue: -queue.waiting_count,
 }
 
 
-class Row(NamedTuple):
-    queue: Standing
+class QueueRow(NamedTuple):
+    """A row for one queue."""
+
+    queue: QueueSummary
     depth: int
     is_open: bool
-    worst: Standing  # What gives the row its status: itself, or the worst queue hidden in it.
+    # Whose status the row shows: the worst queue of a closed branch, or a leaf itself. None if there is none to show.
+    worst: QueueSummary | None
 
 
-class Fold(NamedTuple):
-    """Siblings summed into one row."""
+class MoreRow(NamedTuple):
+    """A row that sums up the children for which an open parent has no room."""
 
-    parent: str
+    parent_path: str
     depth: int
-    size: int
-    figures: Figures
+    queue_count: int
+    usage: Usage
     waiting_count: int
 
 
-class Tree:
-    def __init__(self, cluster: Cluster, lens: Lens, query: QueryDict) -> None:
-        # By name, since a scheduler's own order follows its load, and rows would jump at each poll.
-        rows = cluster.queues.present().order_by("path").values_list(*COLUMNS)
-        self.queues = {row[0]: lens.standing(row) for row in rows if lens.partition in row[1]}
-        self.roots: list[Standing] = []
-        for path, queue in self.queues.items():
-            parent = self.queues.get(path.rpartition(".")[0])
-            (parent.children if parent else self.roots).append(queue)
-        self.order = ORDERS.get(query.get("sort", ""), lambda queue: 0)
-        self.counts = {name: sum(map(belongs, self.queues.values())) for name, belongs in SUBSETS.items()}
-        self.worst: dict[str, Standing] = {}
+class QueueTree:
+    """A cluster's queues in one partition, searched, sorted and opened as the page's address says."""
+
+    def __init__(self, cluster: Cluster, selection: Selection, query: QueryDict) -> None:
+        self.queues = _load_queues(cluster, selection)
+        self.roots: list[QueueSummary] = []
+        for queue in self.queues.values():
+            if parent := self.queues.get(queue.parent_path):
+                parent.children.append(queue)
+            else:
+                self.roots.append(queue)
+
+        self.worst_in_branch: dict[str, QueueSummary] = {}
         for root in self.roots:
-            self.find_worst(root)
-        self.matches = self.search(query)
-        self.shown = self.unfold(query) if self.matches is None else self.with_ancestors(self.matches)
+            self._find_worst(root)
 
-    def find_worst(self, queue: Standing) -> Standing:
-        """A parent's own wait only repeats its children's."""
-        below = min(map(self.find_worst, queue.children), key=lambda each: each.urgency, default=queue)
-        self.worst[queue.path] = below if below.waiting_count or not queue.status else queue
-        return self.worst[queue.path]
+        self.sort_key = SORT_KEYS.get(query.get("sort", ""), lambda queue: 0)
+        self.tab_counts = {tab: sum(map(belongs, self.queues.values())) for tab, belongs in TAB_FILTERS.items()}
+        self.matches = self._search(query)
+        if self.matches is None:
+            self.shown_paths = self._open_branches(query)
+        else:
+            self.shown_paths = {path for queue in self.matches for path in lineage(queue.path)}
 
-    def search(self, query: QueryDict) -> "Page[Standing] | None":
-        term, subset, parent = query.get("search", "").strip().lower(), query.get("show", ""), query.get("under")
-        if not (term or parent or subset in SUBSETS):
+    def rows(self) -> Iterator[QueueRow | MoreRow]:
+        return self._rows_of(self.roots, depth=0)
+
+    def _find_worst(self, queue: QueueSummary) -> QueueSummary:
+        """Records and returns the queue with the worst status in this branch.
+
+        A waiting descendant wins over the queue itself, because a parent's wait only repeats its children's.
+        """
+        worst = queue
+        if queue.children:
+            descendant = min(map(self._find_worst, queue.children), key=worst_first)
+            if descendant.waiting_count or queue.status == "ok":
+                worst = descendant
+        self.worst_in_branch[queue.path] = worst
+        return worst
+
+    def _search(self, query: QueryDict) -> "Page[QueueSummary] | None":
+        """Returns a page of the queues that match the search box, the tab and the parent. None if none is given."""
+        term = query.get("search", "").strip().lower()
+        tab_filter = TAB_FILTERS.get(query.get("show", ""))
+        parent_path = query.get("under")
+        if not (term or tab_filter or parent_path):
             return None
-        found = [
-            queue
-            for queue in self.walk(self.roots)
-            if term in queue.path.lower()
-            and (subset not in SUBSETS or SUBSETS[subset](queue))
-            and (not parent or queue.path.rpartition(".")[0] == parent)
-        ]
+        found = [queue for queue in self._walk(self.roots) if term in queue.path.lower()]
+        if tab_filter:
+            found = [queue for queue in found if tab_filter(queue)]
+        if parent_path:
+            found = [queue for queue in found if queue.parent_path == parent_path]
         return Paginator(found, MATCHES_PER_PAGE).get_page(query.get("page"))
 
-    def walk(self, siblings: list[Standing]) -> Iterator[Standing]:
-        for queue in sorted(siblings, key=self.order):
+    def _walk(self, siblings: list[QueueSummary]) -> Iterator[QueueSummary]:
+        """Yields these queues and all below them, in the order of the table."""
+        for queue in sorted(siblings, key=self.sort_key):
             yield queue
             if queue.children:
-                yield from self.walk(queue.children)
+                yield from self._walk(queue.children)
 
-    def with_ancestors(self, matches: "Page[Standing]") -> set[str]:
-        return {path for queue in matches for path in lineage(queue.path)}
+    def _open_branches(self, query: QueryDict) -> set[str]:
+        """Returns the paths to show, by opening branches while there is room: the worst first, then the shallowest.
 
-    def unfold(self, query: QueryDict) -> set[str]:
-        """Opens troubled branches first, then the shallowest, while there is room. The user's choices come on top."""
-        shown, opened, shut = {root.path for root in self.roots}, query.getlist("open"), query.getlist("shut")
-        closed, room = [(0, 0, path) for path in shown], ROWS
-        heapify(closed)
-        while closed:
-            _, depth, path = heappop(closed)
-            children = self.foremost(self.queues[path].children)
-            if path not in opened:
-                if len(children) > room:
+        Branches that the user has opened or closed stay as the user left them.
+        """
+        opened_by_user = query.getlist("open")
+        closed_by_user = query.getlist("shut")
+        shown = {root.path for root in self.roots}
+        rows_left = MAX_ROWS
+        candidates = [(0, 0, path) for path in shown]  # A heap of negated severity, depth and path.
+        heapify(candidates)
+        while candidates:
+            _, depth, path = heappop(candidates)
+            children = self._choose_children(self.queues[path])
+            if path not in opened_by_user:
+                if len(children) > rows_left:
                     continue
-                room -= len(children)
-            for child in children if path not in shut else ():
+                rows_left -= len(children)
+            if path in closed_by_user:  # Its rows stay reserved, so that closing it opens no other branch.
+                continue
+            for child in children:
                 shown.add(child.path)
                 if child.children:
-                    heappush(closed, (-SEVERITY[self.worst[child.path].status], depth + 1, child.path))
+                    severity = SEVERITY[self.worst_in_branch[child.path].status]
+                    heappush(candidates, (-severity, depth + 1, child.path))
         return shown
 
-    def foremost(self, siblings: list[Standing]) -> list[Standing]:
-        ranked = sorted(siblings, key=lambda queue: (self.order(queue), self.worst[queue.path].urgency))
-        auto_created = [queue for queue in ranked if queue.is_auto_created][:AUTO_CREATED_SIBLINGS]
-        return [queue for queue in ranked if not queue.is_auto_created][:SIBLINGS] + auto_created
+    def _choose_children(self, parent: QueueSummary) -> list[QueueSummary]:
+        """Returns the children that get a row of their own when their parent is open."""
+        ranked = sorted(
+            parent.children, key=lambda child: (self.sort_key(child), worst_first(self.worst_in_branch[child.path]))
+        )
+        static = [child for child in ranked if not child.is_auto_created]
+        auto_created = [child for child in ranked if child.is_auto_created]
+        return static[:MAX_STATIC_SIBLINGS] + auto_created[:MAX_AUTO_CREATED_SIBLINGS]
 
-    def rows(self, siblings: list[Standing] | None = None, depth: int = 0) -> Iterator[Row | Fold]:
-        for queue in sorted((each for each in siblings or self.roots if each.path in self.shown), key=self.order):
-            hidden = [child for child in queue.children if child.path not in self.shown]
-            is_open = len(hidden) < len(queue.children)
-            yield Row(queue, depth, is_open, queue if is_open else self.worst[queue.path])
-            if is_open:
-                yield from self.rows(queue.children, depth + 1)
-            if is_open and hidden and self.matches is None:
-                sums = [sum(amounts) for amounts in zip(*(child.figures[1:4] for child in hidden), strict=True)]
-                figures = queue.figures._replace(guaranteed=sums[0], used=sums[1], pending=sums[2])
-                yield Fold(queue.path, depth + 1, len(hidden), figures, sum(each.waiting_count for each in hidden))
+    def _rows_of(self, siblings: list[QueueSummary], depth: int) -> Iterator[QueueRow | MoreRow]:
+        shown = [queue for queue in siblings if queue.path in self.shown_paths]
+        for queue in sorted(shown, key=self.sort_key):
+            hidden_children = [child for child in queue.children if child.path not in self.shown_paths]
+            if len(hidden_children) == len(queue.children):
+                worst = self.worst_in_branch[queue.path]
+                yield QueueRow(queue, depth, is_open=False, worst=None if worst.status == "ok" else worst)
+                continue
+            yield QueueRow(queue, depth, is_open=True, worst=None)
+            yield from self._rows_of(queue.children, depth + 1)
+            if hidden_children and self.matches is None:
+                yield _sum_into_row(queue, hidden_children, depth + 1)
+
+
+def _load_queues(cluster: Cluster, selection: Selection) -> dict[str, QueueSummary]:
+    """Returns the queues that exist in the selected partition, by path."""
+    rule = StatusRule(cluster)
+    queues = {}
+    # A scheduler's own order follows its load, which would make rows jump at each poll.
+    for row in cluster.queues.present().order_by("path").values_list(*COLUMNS):
+        path, shares = row[:2]
+        if selection.partition in shares:
+            queues[path] = summarize_queue(row, selection, rule)
+    return queues
+
+
+def _sum_into_row(parent: QueueSummary, children: list[QueueSummary], depth: int) -> MoreRow:
+    usage = parent.usage._replace(
+        guaranteed=sum(child.usage.guaranteed for child in children),
+        used=sum(child.usage.used for child in children),
+        pending=sum(child.usage.pending for child in children),
+    )
+    waiting_count = sum(child.waiting_count for child in children)
+    return MoreRow(parent.path, depth, len(children), usage, waiting_count)

@@ -1,127 +1,130 @@
+"""The filters and tags that templates get with `{% load pages %}`."""
+
 from datetime import datetime
-from typing import Any
 from urllib.parse import urlencode
 
 from django import template
 from django.http import QueryDict
+from django.template import RequestContext
 from django.utils import timezone
-from django.utils.html import format_html, format_html_join
+from django.utils.html import format_html_join
 from django.utils.safestring import SafeString
 
 from scheduler_ui.clusters.models import Application
 from scheduler_ui.clusters.models.queue import lineage
 from scheduler_ui.dashboard.presenters import formatting
-from scheduler_ui.dashboard.presenters.queue_status import Figures
-from scheduler_ui.schedulers.resources import format_amount, format_resources
+from scheduler_ui.dashboard.presenters.capacity_bar import Usage, draw_bar
+from scheduler_ui.schedulers.live import Limit
+from scheduler_ui.schedulers.resources import Resources, format_amount, format_resources
 
-TRACK = 200
-THINNEST = 3
+MAX_PATH_LENGTH = 40
 
 register = template.Library()
-register.filter("ago", formatting.ago)
-register.filter("moment", formatting.moment)
+register.filter("ago", formatting.format_ago)
+register.filter("full_time", formatting.format_full_time)
+register.filter("last_sync", formatting.format_last_sync)
+register.filter("amount", formatting.format_amount_or_count)
 register.filter("resources", format_resources)
+register.simple_tag(draw_bar, name="capacity_bar")
 
 
 @register.filter
-def age(time: datetime) -> str:
-    return formatting.duration(timezone.now() - time)
+def age(time: datetime | None) -> str:
+    """Returns how long ago a time was, such as `5 min`, or a dash if the time is unknown."""
+    if time is None:
+        return "–"
+    return formatting.format_duration(timezone.now() - time)
 
 
 @register.filter
-def amount(value: int, resource: str) -> str:
-    return format_amount(resource, value) if resource and value else f"{value:,}"
+def amount_of(amounts: Resources, resource: str) -> str:
+    """Returns the amount of one resource with its unit, or "" if there is none."""
+    if not amounts.get(resource):
+        return ""
+    return format_amount(resource, amounts[resource])
 
 
 @register.filter
-def held(amounts: dict[str, int], resource: str) -> str:
-    return format_amount(resource, amounts[resource]) if amounts.get(resource) else ""
+def without_cores_unit(text: str) -> str:
+    """Returns `4` for `4 cores`, for a column whose header names the unit."""
+    return text.removesuffix(" cores").removesuffix(" core")
 
 
 @register.filter
-def exact(amounts: dict[str, int]) -> str:
-    """In the scheduler's own names and units."""
+def raw_resources(amounts: Resources) -> str:
+    """Returns exact amounts in the scheduler's own names and units, such as `memory-mb=2048, vcores=2`."""
     return ", ".join(f"{name}={value}" for name, value in amounts.items())
 
 
 @register.filter
-def reason(code: str) -> str:
-    return formatting.REASONS.get(code, code)
+def reason_label(code: str) -> str:
+    return formatting.REASON_LABELS.get(code, code)
 
 
 @register.filter
-def state(application: Application) -> str:
-    """YARN calls one FINISHED whatever its outcome."""
-    word = application.state.replace("_", " ").capitalize()
-    return "Failed" if (application.phase, word) == ("failed", "Finished") else word
+def resource_label(name: str) -> str:
+    return formatting.RESOURCE_LABELS.get(name, name)
 
 
 @register.filter
-def resource_name(name: str) -> str:
-    return formatting.RESOURCES.get(name, name)
+def state_label(application: Application) -> str:
+    """Returns an application's state in words. One that failed reads `Failed`, even where YARN says FINISHED."""
+    label = application.state.replace("_", " ").capitalize()
+    if application.phase == "failed" and label == "Finished":
+        return "Failed"
+    return label
 
 
 @register.filter
 def short_path(path: str) -> str:
-    short = path.removeprefix("root.")
-    return short if len(short) <= 40 else f"…{short[-39:]}"
+    """Returns a queue's path without `root.`, and with its start cut off if it is still long."""
+    path = path.removeprefix("root.")
+    if len(path) <= MAX_PATH_LENGTH:
+        return path
+    return "…" + path[1 - MAX_PATH_LENGTH :]
 
 
 @register.filter
 def ancestors(path: str) -> list[tuple[str, str]]:
-    return [(above, above.rpartition(".")[2]) for above in lineage(path)[:-1]]
+    """Returns the path and the name of each queue above this one, starting at root."""
+    return [(ancestor, ancestor.rpartition(".")[2]) for ancestor in lineage(path)[:-1]]
 
 
 @register.simple_tag
-def query(**values: str) -> str:
-    """One that keeps nothing of the present address. Only a queue may be empty, which means the global settings."""
-    given = urlencode({name: value for name, value in values.items() if value or name == "queue"})
-    return f"?{given}" if given else ""
+def new_querystring(**values: str) -> str:
+    """Returns a query string of these values alone, unlike Django's `querystring`, which keeps the current ones.
+
+    Empty values are left out, apart from an empty `queue`, which means the global settings.
+    """
+    kept = {name: value for name, value in values.items() if value or name == "queue"}
+    return f"?{urlencode(kept)}" if kept else ""
 
 
 @register.simple_tag
-def toggled(present: QueryDict, path: str, is_open: bool) -> str:
-    """The query with one branch of the tree opened or shut."""
-    changed = present.copy()
-    undone, done = ("open", "shut") if is_open else ("shut", "open")
-    if path in present.getlist(undone):
-        changed.setlist(undone, [each for each in present.getlist(undone) if each != path])
+def toggle_branch_querystring(query: QueryDict, path: str, is_open: bool) -> str:
+    """Returns the current query string, changed so that it opens or closes one branch of the queue tree."""
+    current_state = "open" if is_open else "shut"
+    new_state = "shut" if is_open else "open"
+    toggled = query.copy()
+    paths = query.getlist(current_state)
+    if path in paths:  # Undo the user's earlier click.
+        toggled.setlist(current_state, [other for other in paths if other != path])
     else:
-        changed.appendlist(done, path)
-    return f"?{changed.urlencode()}"
+        toggled.appendlist(new_state, path)
+    return f"?{toggled.urlencode()}"
 
 
 @register.simple_tag(takes_context=True)
-def keep(context: Any, *replaced: str) -> SafeString:
-    """Hidden fields that carry the rest of the address through a form."""
-    present = context["request"].GET
-    pairs = ((name, value) for name, values in present.lists() if name not in replaced for value in values)
-    return format_html_join("", '<input type="hidden" name="{}" value="{}">', pairs)
+def hidden_query_fields(context: RequestContext, *excluded: str) -> SafeString:
+    """Returns a hidden input for each current query parameter but the named ones, so that a form keeps them."""
+    fields = []
+    for name, values in context["request"].GET.lists():
+        if name not in excluded:
+            fields += [(name, value) for value in values]
+    return format_html_join("", '<input type="hidden" name="{}" value="{}">', fields)
 
 
 @register.simple_tag
-def bar(figures: Figures, old_guarantee: int = 0) -> SafeString:
-    """Use within the guarantee, borrowed use and pending demand, on a track as long as the maximum."""
-    resource, guaranteed, used, pending, maximum = figures
-    scale = TRACK / (maximum or used + pending or 1)
-    within = min(used, guaranteed) if guaranteed else used
-    strokes, at = [], 0
-    for part, size in [("own", within), ("lent", used - within), ("asked", pending)]:
-        if size and (length := min(max(round(size * scale), THINNEST), TRACK - at)):
-            strokes.append((part, f"M{at} 7h{length}"))
-            at += length
-    for mark, size in [("was", old_guarantee), ("mark", guaranteed)]:
-        if size:
-            strokes.append((mark, f"M{min(round(size * scale), TRACK)} 0v14"))
-    named = {"used": used, "guaranteed": guaranteed, "pending": pending, "maximum": maximum}
-    return format_html(
-        '<svg class="bar{}" viewBox="0 0 200 14" preserveAspectRatio="none" role="img" aria-label="{}">{}</svg>',
-        " over" * (used + pending > maximum),
-        ", ".join(f"{amount(size, resource)} {name}" for name, size in named.items() if size or name == "used"),
-        format_html_join("", '<path class="{}" d="{}"/>', strokes),
-    )
-
-
-@register.simple_tag
-def meter(used: int, allowed: int, resource: str = "") -> SafeString:
-    return bar(Figures(resource, 0, used, 0, allowed))
+def limit_bar(limit: Limit) -> SafeString:
+    """Returns a bar that shows how much of a limit is used."""
+    return draw_bar(Usage(limit.resource, used=limit.used, maximum=limit.allowed))

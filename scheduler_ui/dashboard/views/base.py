@@ -1,11 +1,12 @@
-"""What every page shares: the visitor's time zone, the cluster and its bar, polling, and telling of failures."""
+"""What all pages share: the visitor's time zone, finding the cluster, answering polls, and showing errors."""
 
 import time
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, tzinfo
 from functools import wraps
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 from zoneinfo import ZoneInfo
 
@@ -17,17 +18,35 @@ from django.utils import timezone
 from django.views.decorators.cache import never_cache
 
 from scheduler_ui.clusters.models import Cluster, ConfigVersion
-from scheduler_ui.dashboard.presenters.formatting import ago
+from scheduler_ui.dashboard.presenters.formatting import format_last_sync
 from scheduler_ui.schedulers.live import SchedulerError
 from scheduler_ui.schedulers.model import UnusableInput
 
 CLUSTERS_IN_SWITCHER = 20
-AGES_HOLD_SECONDS = 60
+AGE_REFRESH_SECONDS = 60  # A page is rendered again this often even if no data changed, since it shows ages.
 
 View = Callable[..., HttpResponse]
 
 
-def zone_of(request: HttpRequest) -> tzinfo:
+class Section(NamedTuple):
+    """A link in the top bar."""
+
+    label: str
+    url_name: str
+    pages: tuple[str, ...]  # The URL names of the pages on which the link is highlighted.
+
+
+SECTIONS = [
+    Section("Overview", "overview", ("overview",)),
+    Section("Queues", "queues", ("queues", "queue", "history")),
+    Section("Applications", "applications", ("applications", "application")),
+    Section("Nodes", "nodes", ("nodes",)),
+    Section("Versions", "versions", ("versions", "version", "review", "compare", "draft", "upload_running")),
+]
+
+
+def visitor_time_zone(request: HttpRequest) -> tzinfo:
+    """Returns the time zone that site.js has stored in a cookie, or UTC."""
     try:
         return ZoneInfo(unquote(request.COOKIES["zone"]))
     except (KeyError, ValueError, OSError):
@@ -35,64 +54,72 @@ def zone_of(request: HttpRequest) -> tzinfo:
 
 
 def site_view(view: View) -> View:
+    """Decorates a view so that it shows times in the visitor's zone, and is never cached."""
+
     @never_cache
     @wraps(view)
-    def wrapper(request: HttpRequest, **address: Any) -> HttpResponse:
-        if "%00" in request.get_full_path():  # PostgreSQL refuses to look for it.
+    def wrapper(request: HttpRequest, **kwargs: Any) -> HttpResponse:
+        if "%00" in request.get_full_path():  # PostgreSQL refuses a query that holds a NUL.
             raise Http404
-        with timezone.override(zone_of(request)):
-            return view(request, **address)
+        with timezone.override(visitor_time_zone(request)):
+            return view(request, **kwargs)
 
     return wrapper
 
 
 def cluster_view(view: View) -> View:
-    """Gives the view a cluster that the user may see. A poll that would bring nothing new stops here."""
+    """Decorates a view so that it gets the `Cluster` that its address names, if the user may see that cluster.
+
+    It also answers the polls that do not need the view. templates/parts/poll.html describes their headers.
+    """
 
     @site_view
     @wraps(view)
-    def wrapper(request: HttpRequest, cluster: str, **address: Any) -> HttpResponse:
-        found = get_object_or_404(Cluster.objects.visible_to(request.user), name=cluster)
-        if request.headers.get("X-Seen") == stamp_of(found):
-            return HttpResponse(status=204, headers={"X-Synced": ago(found.synced_at)} if found.synced_at else {})
-        if found.is_live and not found.synced_at:
-            return show(request, found, "clusters/first_sync.html")
+    def wrapper(request: HttpRequest, **kwargs: Any) -> HttpResponse:
+        cluster = get_object_or_404(Cluster.objects.visible_to(request.user), name=kwargs.pop("cluster"))
+        if request.headers.get("X-Seen") == page_revision(cluster):
+            return HttpResponse(status=204, headers={"X-Synced": format_last_sync(cluster)})
+        if cluster.is_live and not cluster.synced_at:
+            return render_cluster_page(request, cluster, "clusters/first_sync.html")
         match request.headers.get("X-Part"):
-            case "first-sync":  # It has ended, and the real page may need scripts of its own.
+            case "first-sync":  # It has ended. Reload, because the real page may need scripts of its own.
                 return HttpResponse(status=204, headers={"HX-Refresh": "true"})
             case "frame":
-                return show(request, found, "cluster_base.html")
-        return view(request, found, **address)
+                return render_cluster_page(request, cluster, "cluster_base.html")
+        return view(request, cluster, **kwargs)
 
     return wrapper
 
 
-def stamp_of(cluster: Cluster) -> str:
-    """Changes when a page would, and each minute for the ages on it."""
-    states = (cluster.is_stale, cluster.sync_error, cluster.synced_at)
-    return f"{cluster.revision}-{time.time() // AGES_HOLD_SECONDS:.0f}-" + "".join(
-        str(int(bool(state))) for state in states
-    )
+def page_revision(cluster: Cluster) -> str:
+    """Returns a string that changes whenever a page about this cluster would look different."""
+    period = int(time.time() // AGE_REFRESH_SECONDS)
+    sync_state = f"{cluster.is_stale} {cluster.synced_at is None} {cluster.sync_error}"
+    return f"{cluster.revision}-{period}-{zlib.crc32(sync_state.encode())}"
 
 
-def show(request: HttpRequest, cluster: Cluster, template: str, status: int = 200, **context: Any) -> HttpResponse:
-    visible = Cluster.objects.visible_to(request.user).order_by("name")
-    unfinished = cluster.versions.filter(status__in=[*ConfigVersion.OPEN, ConfigVersion.Status.APPLYING])
+def render_cluster_page(
+    request: HttpRequest, cluster: Cluster, template: str, context: dict[str, Any] | None = None, status: int = 200
+) -> HttpResponse:
+    """Renders a template that extends cluster_base.html, adding the context for its top bar and notices."""
+    visible_clusters = Cluster.objects.visible_to(request.user).order_by("name")
+    unfinished_versions = cluster.versions.filter(status__in=[*ConfigVersion.OPEN, ConfigVersion.Status.APPLYING])
     is_operator = cluster.is_operated_by(request.user)
-    frame = {
+    shared_context = {
         "cluster": cluster,
-        "cluster_names": visible.values_list("name", flat=True)[:CLUSTERS_IN_SWITCHER],
-        "open_draft": unfinished.order_by("-number").values("number", "status").first(),
+        "cluster_names": visible_clusters.values_list("name", flat=True)[:CLUSTERS_IN_SWITCHER],
+        "sections": SECTIONS,
+        "newest_draft": unfinished_versions.order_by("-number").values("number", "status").first(),
         "is_operator": is_operator,
-        "can_draft": is_operator and cluster.version_id,
-        "stamp": stamp_of(cluster),
+        "can_draft": is_operator and cluster.version_id is not None,
+        "page_revision": page_revision(cluster),
     }
-    return render(request, template, frame | context, status=status)
+    return render(request, template, shared_context | (context or {}), status=status)
 
 
 @contextmanager
-def telling_failures(request: HttpRequest) -> Iterator[None]:
-    """Bad input or a scheduler's refusal ends the block, and becomes a message on the next page shown."""
+def errors_as_messages(request: HttpRequest) -> Iterator[None]:
+    """Catches bad input and scheduler errors in the block, and shows them as a message on the next page."""
     try:
         yield
     except ValidationError as error:

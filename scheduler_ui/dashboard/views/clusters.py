@@ -1,7 +1,9 @@
-"""Which cluster needs me, who is starved in it, and adding one."""
+"""The home page, the list of clusters, and a cluster's overview and nodes."""
+
+from datetime import datetime
+from typing import NamedTuple
 
 from django.contrib import messages
-from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
 from django.db.models import OuterRef, Q, Subquery
 from django.http import HttpRequest, HttpResponse
@@ -9,122 +11,138 @@ from django.shortcuts import redirect, render
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
-from scheduler_ui.clusters import setup
 from scheduler_ui.clusters.changes.stopped_queues import left_stopped
-from scheduler_ui.clusters.models import Cluster, ConfigVersion, Queue
-from scheduler_ui.clusters.sync.recompute import recompute
-from scheduler_ui.dashboard.demo import add_examples
-from scheduler_ui.dashboard.forms import ConnectForm, ImportForm, words_of
-from scheduler_ui.dashboard.presenters.queue_status import COLUMNS, Figures, Lens
-from scheduler_ui.dashboard.views.base import cluster_view, show, site_view, telling_failures
-from scheduler_ui.schedulers import get_scheduler
-from scheduler_ui.schedulers.addresses import clean_url
+from scheduler_ui.clusters.models import Cluster, ConfigVersion, Node, Queue
+from scheduler_ui.clusters.usage.status import StatusRule
+from scheduler_ui.dashboard.presenters.capacity_bar import Usage
+from scheduler_ui.dashboard.presenters.queue_summary import COLUMNS, QueueSummary, summarize_queue, worst_first
+from scheduler_ui.dashboard.presenters.selection import Selection
+from scheduler_ui.dashboard.views.base import cluster_view, render_cluster_page, site_view
+from scheduler_ui.schedulers.live import Waiting
 from scheduler_ui.schedulers.model import Share
+from scheduler_ui.schedulers.resources import format_amount
 
-WORST_QUEUES = 10
-RECENT = 5
+MAX_WORST_QUEUES = 10
+MAX_RECENT_VERSIONS = 5
 NODES_PER_PAGE = 50
+MAX_SEARCH_LENGTH = 200
+
+
+class ClusterRow(NamedTuple):
+    cluster: Cluster
+    root: Queue | None  # None until the first sync, and so is `memory`.
+    memory: Usage | None
 
 
 @site_view
 def home(request: HttpRequest) -> HttpResponse:
+    """Opens the user's only cluster, or lists several. An admin who has none is asked to add one."""
     names = Cluster.objects.visible_to(request.user).values_list("name", flat=True)[:2]
     if len(names) == 1:
         return redirect("overview", names[0])
-    return redirect("add") if not names and request.user.is_superuser else clusters(request)
+    if not names and request.user.is_superuser:
+        return redirect("add")
+    return cluster_list(request)
 
 
 @site_view
-def clusters(request: HttpRequest) -> HttpResponse:
-    visible = list(Cluster.objects.visible_to(request.user).order_by("name"))
-    roots = {root.cluster_id: root for root in Queue.objects.filter(cluster__in=visible, path="root")}
-    rows = []
-    for cluster in visible:
-        root, scheduler = roots.get(cluster.pk) or Queue(), cluster.scheduler
-        share = root.partitions.get(scheduler.default_partition) or next(iter(root.partitions.values()), Share())
-        rows.append((cluster, root, Figures.of(share, scheduler.memory)._replace(guaranteed=0)))
-    rows.sort(key=lambda row: (not row[0].is_stale, row[1].waiting_since or timezone.now()))
-    return render(request, "clusters/list.html", {"rows": rows})
+def cluster_list(request: HttpRequest) -> HttpResponse:
+    """Lists the clusters that the user may see: stale ones first, then by their longest wait."""
+    clusters = list(Cluster.objects.visible_to(request.user).order_by("name"))
+    roots = {root.cluster_id: root for root in Queue.objects.filter(cluster__in=clusters, path="root")}
+    now = timezone.now()
+
+    def most_urgent_first(row: ClusterRow) -> tuple[bool, datetime]:
+        waiting_since = row.root.waiting_since if row.root else None
+        return not row.cluster.is_stale, waiting_since or now
+
+    rows = [_build_cluster_row(cluster, roots.get(cluster.pk)) for cluster in clusters]
+    return render(request, "clusters/list.html", {"rows": sorted(rows, key=most_urgent_first)})
 
 
-@site_view
-def add(request: HttpRequest) -> HttpResponse:
-    if not request.user.is_superuser:
-        raise PermissionDenied("Only admins can add clusters.")
-    action = request.POST.get("action")
-    connect = ConnectForm(request.POST if action in ("test", "connect") else None, auto_id="connect-%s")
-    connect.fields["name"].required = action != "test"
-    upload = ImportForm(request.POST, request.FILES) if action == "import" else ImportForm()
-    with telling_failures(request):
-        if action == "examples":
-            add_examples()
-            return redirect("clusters")
-        if connect.is_valid():
-            data, credentials = connect.cleaned_data, connect.credentials()
-            urls = [clean_url(url) for url in words_of(data["address"]) or [""]]
-            if action == "connect":
-                return redirect(
-                    "overview",
-                    setup.add_live(data["name"], urls, credentials, request.user, allow_apply=data["allow_apply"]),
-                )
-            kind, identity = setup.discover(urls, credentials)
-            edits = "Drafts can be applied through its API." if identity.writable else "Drafts are exported as files."
-            messages.success(request, f"{get_scheduler(kind).title} {identity.release} answers. {edits}")
-        if upload.is_valid():
-            data = upload.cleaned_data
-            cluster = setup.add_planned(data["name"], data["config"], [upload.size()], {}, request.user)
-            recompute(cluster)
-            return redirect("queues", cluster)
-    return render(request, "clusters/add.html", {"connect": connect, "upload": upload})
+def _build_cluster_row(cluster: Cluster, root: Queue | None) -> ClusterRow:
+    if root is None:
+        return ClusterRow(cluster, root=None, memory=None)
+    share = root.partitions.get(Selection(cluster).partition) or Share()
+    return ClusterRow(cluster, root, Usage.from_root_share(share, cluster.scheduler.memory))
 
 
 @cluster_view
 def overview(request: HttpRequest, cluster: Cluster) -> HttpResponse:
-    lens, present = Lens(cluster, request.GET), cluster.queues.present()
-    rows = present.filter(Q(path="root") | Q(type="leaf", waiting_count__gt=0)).values_list(*COLUMNS)
-    waiting = {row[0]: lens.standing(row, where_it_waits=row[0] != "root") for row in rows}
-    root = waiting.pop("root", None)
-    worst = sorted(waiting.values(), key=lambda queue: queue.urgency)[:WORST_QUEUES]
-    alike = cluster.applications.filter(
+    """Shows the queues that wait, the worst first, with the cluster's use and its recent changes."""
+    selection = Selection.from_query(cluster, request.GET)
+    root, waiting_queues = _load_root_and_waiting_leaves(cluster, selection)
+    worst_queues = sorted(waiting_queues, key=worst_first)[:MAX_WORST_QUEUES]
+    explanations = _explain_waits(cluster, worst_queues)
+    applied = cluster.versions.filter(status=ConfigVersion.Status.APPLIED).defer(*ConfigVersion.LARGE_FIELDS)
+    context = {
+        "selection": selection,
+        "stopped_queues": left_stopped(cluster),
+        "root": root,
+        "worst_queues": [(queue, explanations.get(queue.path)) for queue in worst_queues],
+        "waiting_queue_count": len(waiting_queues),
+        "starved_count": sum(queue.status == "starved" for queue in waiting_queues),
+        "recent_versions": applied.order_by("-applied_at")[:MAX_RECENT_VERSIONS],
+    }
+    if root:
+        context["usages"] = [Usage.from_root_share(root.share, resource) for resource in selection.resources]
+        context["headline"] = _describe_waits(cluster, root, len(waiting_queues))
+    return render_cluster_page(request, cluster, "clusters/overview.html", context)
+
+
+def _load_root_and_waiting_leaves(
+    cluster: Cluster, selection: Selection
+) -> tuple[QueueSummary | None, list[QueueSummary]]:
+    rule = StatusRule(cluster)
+    queues = cluster.queues.present().filter(Q(path="root") | Q(type="leaf", waiting_count__gt=0))
+    rows_by_path = {row[0]: row for row in queues.values_list(*COLUMNS)}
+    root_row = rows_by_path.pop("root", None)
+    root = summarize_queue(root_row, selection, rule) if root_row else None
+    leaves = [summarize_queue(row, selection, rule, show_waiting_partition=True) for row in rows_by_path.values()]
+    return root, leaves
+
+
+def _explain_waits(cluster: Cluster, queues: list[QueueSummary]) -> dict[str, Waiting | None]:
+    """Returns, by queue path, the explanation of the oldest application that waits for that queue's main reason."""
+    same_reason = cluster.applications.filter(
         queue=OuterRef("path"), reason=OuterRef("waiting_reason"), waiting_since__isnull=False
     )
-    oldest = Subquery(alike.order_by("waiting_since").values("waiting")[:1])
-    why = dict(present.filter(path__in=[queue.path for queue in worst]).values_list("path", oldest))
-    applied = cluster.versions.filter(status=ConfigVersion.Status.APPLIED).defer(*ConfigVersion.LARGE_FIELDS)
-    return show(
-        request,
-        cluster,
-        "clusters/overview.html",
-        lens=lens,
-        left_stopped=left_stopped(cluster),
-        root=root,
-        free=max(root.figures.maximum - root.figures.used, 0) if root else 0,
-        bars=[figures._replace(guaranteed=0) for figures in lens.all_figures(root.share)] if root else [],
-        worst=[(queue, why.get(queue.path)) for queue in worst],
-        queue_count=len(waiting),
-        starved=sum(queue.status == "starved" for queue in waiting.values()),
-        recent=applied.order_by("-applied_at")[:RECENT],
-    )
+    oldest_explanation = Subquery(same_reason.order_by("waiting_since").values("waiting")[:1])
+    paths = [queue.path for queue in queues]
+    return dict(cluster.queues.present().filter(path__in=paths).values_list("path", oldest_explanation))
+
+
+def _describe_waits(cluster: Cluster, root: QueueSummary, queue_count: int) -> str:
+    """Returns a headline such as `63 applications wait in 2 queues while 2.4 TiB is free`."""
+    applications = "application waits" if root.waiting_count == 1 else "applications wait"
+    queues = "queue" if queue_count == 1 else "queues"
+    headline = f"{root.waiting_count:,} {applications} in {queue_count:,} {queues}"
+    free = root.usage.maximum - root.usage.used
+    if free <= 0 or not cluster.runs_applications:
+        return headline
+    verb = "is" if root.usage.resource == cluster.scheduler.memory else "are"
+    return f"{headline} while {format_amount(root.usage.resource, free)} {verb} free"
 
 
 @cluster_view
-def nodes(request: HttpRequest, cluster: Cluster) -> HttpResponse:
-    found = cluster.nodes.order_by("name")
-    for term in request.GET.get("search", "")[:200].split():
-        found = found.filter(Q(name__icontains=term) | Q(rack=term) | Q(partition=term) | Q(state__iexact=term))
-    page = Paginator(found, NODES_PER_PAGE).get_page(request.GET.get("page"))
-    main = (cluster.scheduler.memory, cluster.scheduler.cores)
-    rows = [
-        (node, [Figures.of(Share(used=node.used, ceiling=node.capacity), resource) for resource in main])
-        for node in page
-    ]
-    return show(request, cluster, "clusters/nodes.html", page=page, rows=rows)
+def node_list(request: HttpRequest, cluster: Cluster) -> HttpResponse:
+    nodes = cluster.nodes.order_by("name")
+    for term in request.GET.get("search", "")[:MAX_SEARCH_LENGTH].split():
+        nodes = nodes.filter(Q(name__icontains=term) | Q(rack=term) | Q(partition=term) | Q(state__iexact=term))
+    page = Paginator(nodes, NODES_PER_PAGE).get_page(request.GET.get("page"))
+    scheduler = cluster.scheduler
+    rows = [(node, _node_usage(node, scheduler.memory), _node_usage(node, scheduler.cores)) for node in page]
+    return render_cluster_page(request, cluster, "clusters/nodes.html", {"page": page, "rows": rows})
+
+
+def _node_usage(node: Node, resource: str) -> Usage:
+    return Usage(resource, used=node.used.get(resource, 0), maximum=node.capacity.get(resource, 0))
 
 
 @require_POST
 @cluster_view
-def retry(request: HttpRequest, cluster: Cluster) -> HttpResponse:
-    """Brings forward only a sync that failed, so that nobody can hurry a scheduler that answers."""
+def retry_sync(request: HttpRequest, cluster: Cluster) -> HttpResponse:
+    """Makes the next sync due now, if the last one failed. Nobody can hurry a scheduler that answers."""
     if cluster.sync_error:
         cluster.update(sync_due_at=timezone.now())
     messages.success(request, "Asking the scheduler again.")

@@ -1,7 +1,6 @@
-"""A draft: the form beside its effects."""
+"""The page that edits a draft and shows its effects."""
 
 from contextlib import suppress
-from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -10,83 +9,108 @@ from django.urls import reverse
 from scheduler_ui.clusters.changes import drafts, workflow
 from scheduler_ui.clusters.changes.preview import new_queue_paths, preview
 from scheduler_ui.clusters.changes.scenarios import scenario_for
-from scheduler_ui.clusters.changes.stopped_queues import left_stopped
-from scheduler_ui.clusters.changes.unblocked import unblocked_applications
 from scheduler_ui.clusters.models import Cluster, ConfigVersion
 from scheduler_ui.clusters.permissions import require_operator
-from scheduler_ui.dashboard.forms import ConfigForm, GiveForm, WhatIfForm
-from scheduler_ui.dashboard.forms.queue_editor import Editor
-from scheduler_ui.dashboard.presenters.effects import diff_of, effects_of
-from scheduler_ui.dashboard.presenters.queue_status import Lens
-from scheduler_ui.dashboard.views.base import cluster_view, show, telling_failures
+from scheduler_ui.dashboard.forms.config_file import ConfigFileForm
+from scheduler_ui.dashboard.forms.drafts import TransferForm, WhatIfForm
+from scheduler_ui.dashboard.forms.queue_editor import QueueEditor
+from scheduler_ui.dashboard.presenters.selection import Selection
+from scheduler_ui.dashboard.presenters.version import version_context
+from scheduler_ui.dashboard.views.base import cluster_view, errors_as_messages, render_cluster_page
 from scheduler_ui.schedulers.model import Edit, UnusableInput
 
 
 @cluster_view
-def draft(request: HttpRequest, cluster: Cluster) -> HttpResponse:
-    """The first edit saves it."""
+def new_draft(request: HttpRequest, cluster: Cluster) -> HttpResponse:
+    """Opens the editor on the config in force. No draft is saved until the first edit."""
     require_operator(cluster, request.user)
-    if cluster.version is None:
-        return redirect("running", cluster)
     base = cluster.version
-    return edit(request, ConfigVersion(cluster=cluster, base_number=base.number, config=base.config, valid=base.valid))
+    if base is None:
+        return redirect("upload_running", cluster)
+    unsaved = ConfigVersion(cluster=cluster, base_number=base.number, config=base.config, valid=base.valid)
+    return edit_draft(request, unsaved)
 
 
-def edit(request: HttpRequest, draft: ConfigVersion) -> HttpResponse:
+def edit_draft(request: HttpRequest, draft: ConfigVersion) -> HttpResponse:
+    """Shows a draft's editor, and saves the edit that a POST brings."""
     cluster = draft.cluster
-    file = ConfigForm(initial={"text": draft.config})
+    file_form = ConfigFileForm(initial={"text": draft.config})
     if request.method == "POST":
         require_operator(cluster, request.user)
-        file = ConfigForm(request.POST, request.FILES) if request.POST.get("action") == "file" else file
-        with telling_failures(request):
-            saved = save(request, draft, edited(request, draft, file))
-            return redirect(f"{reverse('version', args=[cluster, saved.number])}?{request.GET.urlencode()}".rstrip("?"))
+        if request.POST.get("action") == "file":
+            file_form = ConfigFileForm(request.POST, request.FILES)
+        with errors_as_messages(request):
+            config = _apply_submitted_edit(request, draft, file_form)
+            saved = _save(request, draft, config)
+            return redirect(reverse("version", args=[cluster, saved.number], query=request.GET))
         if draft.pk:
             draft.refresh_from_db()
+
     editor = None
     if "file" not in request.GET:
-        with suppress(UnusableInput):  # Text that does not parse can be edited only as text.
-            editor = Editor(cluster, draft.config, draft.findings, request.GET, request.POST)
-    return show(
-        request,
-        cluster,
-        "drafts/edit.html",
-        editor=editor,
-        file=file,
-        **what_if(request, draft),
-        **evidence(request, draft),
-    )
+        with suppress(UnusableInput):  # A config that does not parse can only be edited as a whole file.
+            editor = QueueEditor(cluster, draft.config, draft.findings, request.GET, request.POST)
+    what_if_form = WhatIfForm(request.GET)
+    is_what_if = what_if_form.is_filled_in()
+    if is_what_if:
+        _preview_what_if(draft, what_if_form)
+    context = version_context(draft, request.GET.get("page"))
+    context.update(editor=editor, file_form=file_form, what_if_form=what_if_form, is_what_if=is_what_if)
+    return render_cluster_page(request, cluster, "drafts/edit.html", context)
 
 
-def edited(request: HttpRequest, draft: ConfigVersion, file: ConfigForm) -> str:
-    cluster, action = draft.cluster, request.POST.get("action")
-    if action == "give":  # Relative, so it holds for whatever the text is now.
-        return cluster.scheduler.edit(draft.config, transfer(request, draft))
+def _apply_submitted_edit(request: HttpRequest, draft: ConfigVersion, file_form: ConfigFileForm) -> str:
+    """Returns the draft's text as changed by whichever of the page's forms was submitted."""
+    scheduler = draft.cluster.scheduler
+    action = request.POST.get("action")
+    if action == "give":  # A transfer is relative, so it holds even if the text has changed meanwhile.
+        return scheduler.edit(draft.config, _transfer_edits(request, draft))
     workflow.require_reviewed(draft, request.user, request.POST.get("digest", ""))
     if action == "file":
-        if not file.is_valid():
-            raise UnusableInput(" ".join(str(error) for errors in file.errors.values() for error in errors))
-        text = file.cleaned_data["config"]
-        keeps_crlf = "\r\n" in draft.config and not file.cleaned_data["file"]
-        return drafts.read_config(cluster, text.replace("\n", "\r\n") if keeps_crlf else text)
+        return _read_whole_file(draft, file_form)
     if "fix" in request.POST:
-        fixes = [finding.fix for finding in draft.findings if finding.message == request.POST["fix"]]
-        return cluster.scheduler.edit(draft.config, fixes[0] if fixes else [])
-    return cluster.scheduler.edit(draft.config, Editor(cluster, draft.config, [], request.GET, request.POST).edits())
+        return scheduler.edit(draft.config, _fix_edits(draft, request.POST["fix"]))
+    editor = QueueEditor(draft.cluster, draft.config, [], request.GET, request.POST)
+    return scheduler.edit(draft.config, editor.edits())
 
 
-def transfer(request: HttpRequest, draft: ConfigVersion) -> list[Edit]:
-    cluster, form = draft.cluster, GiveForm(request.POST)
+def _transfer_edits(request: HttpRequest, draft: ConfigVersion) -> list[Edit]:
+    """Returns the edits that give a queue more of its parent, at the cost of its siblings."""
+    form = TransferForm(request.POST)
     if not form.is_valid():
-        raise UnusableInput("Move more than 0 and at most 100 points.")
-    points, donor = form.cleaned_data["points"], form.cleaned_data["donor"]
-    scenario, partition = scenario_for(cluster, draft.config), Lens(cluster, request.GET).partition
+        raise UnusableInput("Enter a percentage that is above 0 and at most 100.")
+    cluster = draft.cluster
+    donor = form.cleaned_data["donor"]
     return cluster.scheduler.transfer(
-        scenario, request.GET.get("queue", ""), points, [donor] if donor else [], partition
+        scenario_for(cluster, draft.config),
+        request.GET.get("queue", ""),
+        form.cleaned_data["points"],
+        [donor] if donor else [],
+        Selection.from_query(cluster, request.GET).partition,
     )
 
 
-def save(request: HttpRequest, draft: ConfigVersion, config: str) -> ConfigVersion:
+def _read_whole_file(draft: ConfigVersion, form: ConfigFileForm) -> str:
+    """Returns the config that was uploaded or pasted. Pasted text gets the line endings that the draft has."""
+    if not form.is_valid():
+        problems = [str(error) for errors in form.errors.values() for error in errors]
+        raise UnusableInput(" ".join(problems))
+    text = form.cleaned_data["config"]
+    if "\r\n" in draft.config and not form.cleaned_data["file"]:
+        text = text.replace("\n", "\r\n")
+    return drafts.read_config(draft.cluster, text)
+
+
+def _fix_edits(draft: ConfigVersion, message: str) -> list[Edit]:
+    """Returns the edits that fix the finding with this message, or none if the draft no longer has it."""
+    for finding in draft.findings:
+        if finding.message == message:
+            return finding.fix
+    return []
+
+
+def _save(request: HttpRequest, draft: ConfigVersion, config: str) -> ConfigVersion:
+    """Stores `config` as the draft's text, and returns the draft. The first edit creates it."""
     if draft.pk:
         workflow.edit(draft, config, request.user)
         return draft
@@ -97,31 +121,11 @@ def save(request: HttpRequest, draft: ConfigVersion, config: str) -> ConfigVersi
     return workflow.create(proposal, request.user)
 
 
-def what_if(request: HttpRequest, draft: ConfigVersion) -> dict[str, Any]:
-    """Puts the imagined changes on `draft`, which is not saved after this."""
-    form = WhatIfForm(request.GET)
-    asked = form.cleaned_data if form.is_valid() else {}
-    if is_imagined := bool(asked.get("nodes") or asked.get("new")):
-        scale, new = 1 + (asked["nodes"] or 0) / 100, new_queue_paths(asked["under"] or "root", asked["new"] or 0)
-        imagined = preview(draft.cluster, draft.config, draft.base_config, scale, new)
-        draft.changes, draft.findings = imagined.changes, imagined.evaluation.findings
-    return {"what_if": form, "is_imagined": is_imagined}
-
-
-def evidence(request: HttpRequest, version: ConfigVersion) -> dict[str, Any]:
-    """What every page about one version shows. Templates call the functions among these only where needed."""
-    cluster = version.cluster
-    return {
-        "version": version,
-        "digest": version.digest,
-        "effects": effects_of(cluster, version.config, version.changes, request.GET),
-        "errors": [finding for finding in version.findings if finding.level == "error"],
-        "warnings": [finding for finding in version.findings if finding.level == "warning"],
-        "diff": lambda: diff_of(version.base, version),
-        "freed": lambda: unblocked_applications(cluster, version.changes),
-        "meanwhile": cluster.versions.filter(applied_at__gt=version.created_at)
-        .defer(*version.LARGE_FIELDS)
-        .order_by("-applied_at")[:10],
-        "left_stopped": lambda: left_stopped(cluster) if version.restart_edits else [],
-        "is_direct": not cluster.is_live or (cluster.writable and cluster.allow_apply),
-    }
+def _preview_what_if(draft: ConfigVersion, form: WhatIfForm) -> None:
+    """Replaces the draft's effects and findings with those on an imagined cluster. They are not saved."""
+    data = form.cleaned_data
+    percent_more_nodes = data["nodes"] or 0
+    new_queues = new_queue_paths(data["under"] or "root", data["new"] or 0)
+    imagined = preview(draft.cluster, draft.config, draft.base_config, 1 + percent_more_nodes / 100, new_queues)
+    draft.changes = imagined.changes
+    draft.findings = imagined.evaluation.findings

@@ -1,4 +1,4 @@
-"""Who has what, and one queue in full."""
+"""The queue tree, and the page of one queue."""
 
 from typing import Any
 
@@ -11,96 +11,122 @@ from scheduler_ui.clusters.changes.preview import next_queues
 from scheduler_ui.clusters.changes.scenarios import placement_of
 from scheduler_ui.clusters.models import Cluster, Queue
 from scheduler_ui.clusters.permissions import require_operator
-from scheduler_ui.dashboard.forms import PlacementForm, WhatIfForm
-from scheduler_ui.dashboard.presenters.effects import effects_of
-from scheduler_ui.dashboard.presenters.queue_status import COLUMNS, Lens
-from scheduler_ui.dashboard.presenters.queue_tree import Tree
-from scheduler_ui.dashboard.views.base import cluster_view, show, telling_failures
-from scheduler_ui.dashboard.views.history import RANGES
+from scheduler_ui.clusters.usage.status import StatusRule
+from scheduler_ui.dashboard.forms.drafts import WhatIfForm
+from scheduler_ui.dashboard.forms.placement import PlacementForm
+from scheduler_ui.dashboard.presenters.capacity_bar import Usage
+from scheduler_ui.dashboard.presenters.effects import build_effects_table
+from scheduler_ui.dashboard.presenters.history import DEFAULT_RANGE, RANGE_LABELS
+from scheduler_ui.dashboard.presenters.queue_summary import COLUMNS, summarize_queue
+from scheduler_ui.dashboard.presenters.queue_tree import QueueTree
+from scheduler_ui.dashboard.presenters.selection import Selection
+from scheduler_ui.dashboard.views.base import cluster_view, errors_as_messages, render_cluster_page
 from scheduler_ui.schedulers.live import NO_LIMIT, Limit
 
-USERS_SHOWN = 20
-EFFECTS_SHOWN = 10
+MAX_QUEUE_LIMITS = 12
+MAX_USERS = 20
+EFFECTS_PER_PAGE = 10
 
 
 @cluster_view
-def queues(request: HttpRequest, cluster: Cluster) -> HttpResponse:
-    lens = Lens(cluster, request.GET)
-    return show(request, cluster, "queues/list.html", lens=lens, tree=Tree(cluster, lens, request.GET))
+def queue_tree(request: HttpRequest, cluster: Cluster) -> HttpResponse:
+    selection = Selection.from_query(cluster, request.GET)
+    context = {"selection": selection, "tree": QueueTree(cluster, selection, request.GET)}
+    return render_cluster_page(request, cluster, "queues/list.html", context)
 
 
 @cluster_view
-def queue(request: HttpRequest, cluster: Cluster, path: str) -> HttpResponse:
-    found = get_object_or_404(cluster.queues, path=path)
+def queue_detail(request: HttpRequest, cluster: Cluster, path: str) -> HttpResponse:
+    """Shows one queue. A POST submits an application to a planned cluster."""
+    queue = get_object_or_404(cluster.queues, path=path)
     if request.method == "POST":
-        return submit(request, cluster, path)
-    lens = Lens(cluster, request.GET if "partition" in request.GET else home_partition(cluster, found, request))
-    standing = lens.standing(tuple(getattr(found, column) for column in COLUMNS))
-    limits = sorted((limit for limit in found.limits if limit.allowed < NO_LIMIT), key=fullness, reverse=True)
-    person = request.GET.get("person", "").lower()
-    held_up = cluster.applications.filter(queue=path, reason=found.waiting_reason, waiting_since__isnull=False)
-    is_poll = "X-Seen" in request.headers  # It replaces neither of the engine's answers.
-    return show(
-        request,
-        cluster,
-        "queues/detail.html",
-        lens=lens,
-        queue=found,
-        standing=standing,
-        bars=lens.all_figures(standing.share),
-        oldest=held_up.defer("document").order_by("waiting_since").first(),
-        limits=[limit for limit in limits if not limit.user],
-        has_users=any(limit.user for limit in limits),
-        users=tightest_by_user([limit for limit in limits if limit.user and person in limit.user.lower()]),
-        arithmetic=found.explanation.arithmetic.get(lens.partition) if found.explanation else None,
-        templates={kind: found.templates.get(kind) for kind in cluster.scheduler.template_prefixes},
-        template_count=sum(map(len, found.templates.values())),
-        ranges=RANGES,
-        **({} if is_poll else placement(request, cluster, found) | next_size(request, cluster, found, lens)),
-    )
+        return _submit_application(request, cluster, path)
+
+    partition = request.GET.get("partition", _main_partition(cluster, queue))
+    selection = Selection(cluster, partition, request.GET.get("resource"))
+    row = tuple(getattr(queue, column) for column in COLUMNS)
+    summary = summarize_queue(row, selection, StatusRule(cluster))
+    waiting = cluster.applications.filter(queue=path, reason=queue.waiting_reason, waiting_since__isnull=False)
+    context = {
+        "queue": queue,
+        "summary": summary,
+        "selection": selection,
+        "usages": [Usage.from_share(summary.share, resource) for resource in selection.resources],
+        "oldest_waiting": waiting.defer("document").order_by("waiting_since").first(),
+        "arithmetic": queue.explanation.arithmetic.get(selection.partition) if queue.explanation else None,
+        "templates": {kind: queue.templates.get(kind) for kind in cluster.scheduler.template_prefixes},
+        "template_property_count": sum(len(properties) for properties in queue.templates.values()),
+        "range_labels": RANGE_LABELS,
+        "current_range": request.GET.get("range") or DEFAULT_RANGE,
+    }
+    context |= _limits_context(queue, user_search=request.GET.get("person", ""))
+    if "X-Seen" not in request.headers:  # These two may run the engine, and a poll replaces neither section.
+        context |= _placement_context(request, cluster, queue)
+        context |= _auto_creation_context(request, cluster, queue, selection)
+    return render_cluster_page(request, cluster, "queues/detail.html", context)
 
 
-def home_partition(cluster: Cluster, queue: Queue, request: HttpRequest) -> dict[str, Any]:
-    """A queue may be in other partitions only."""
-    elsewhere = [] if cluster.scheduler.default_partition in queue.partitions else list(queue.partitions)
-    return request.GET.dict() | {"partition": next(iter(elsewhere), None)}
+def _main_partition(cluster: Cluster, queue: Queue) -> str | None:
+    """Returns the default partition, or the queue's first one if it is not in the default."""
+    if cluster.scheduler.default_partition in queue.partitions:
+        return cluster.scheduler.default_partition
+    return next(iter(queue.partitions), None)
 
 
-def fullness(limit: Limit) -> float:
-    return limit.used / limit.allowed if limit.allowed else 1
-
-
-def tightest_by_user(limits: list[Limit]) -> list[Limit]:
-    tightest: dict[str, Limit] = {}
+def _limits_context(queue: Queue, user_search: str) -> dict[str, Any]:
+    """Returns the queue's own limits and each user's tightest limit, with the fullest first."""
+    limits = [limit for limit in queue.limits if limit.allowed < NO_LIMIT]
+    limits.sort(key=_fraction_used, reverse=True)
+    tightest_by_user: dict[str, Limit] = {}
     for limit in limits:
-        tightest.setdefault(limit.user, limit)
-    return list(tightest.values())[:USERS_SHOWN]
-
-
-def placement(request: HttpRequest, cluster: Cluster, queue: Queue) -> dict[str, Any]:
-    asks = queue.path if queue.type == "leaf" else ""  # A parent takes no applications.
-    form = PlacementForm(request.GET if "user" in request.GET else None, initial={"asks": asks})
-    return {"placing": form, "placed": placement_of(cluster, form.submission()) if form.is_valid() else None}
-
-
-def next_size(request: HttpRequest, cluster: Cluster, queue: Queue, lens: Lens) -> dict[str, Any]:
-    form = WhatIfForm(request.GET)
-    if not (form.is_valid() and form.cleaned_data["new"] and cluster.version):
-        return {}
-    changes = next_queues(cluster, queue.path, form.cleaned_data["new"]).changes
-    here = [change for change in changes if change.partition == lens.partition]
-    others = [change for change in here if change.before]
+        if limit.user and user_search.lower() in limit.user.lower():
+            tightest_by_user.setdefault(limit.user, limit)
     return {
-        "asked": form.cleaned_data["new"],
-        "newcomer": next((change.after for change in here if not change.before), None),
-        "effects": effects_of(cluster, cluster.version.config, others, request.GET, EFFECTS_SHOWN),
+        "queue_limits": [limit for limit in limits if not limit.user][:MAX_QUEUE_LIMITS],
+        "user_limits": list(tightest_by_user.values())[:MAX_USERS],
+        "has_user_limits": any(limit.user for limit in limits),
     }
 
 
-def submit(request: HttpRequest, cluster: Cluster, path: str) -> HttpResponse:
+def _fraction_used(limit: Limit) -> float:
+    return limit.used / limit.allowed if limit.allowed else 1
+
+
+def _placement_context(request: HttpRequest, cluster: Cluster, queue: Queue) -> dict[str, Any]:
+    """Returns the "Where would a job land?" form, and its answer once it is filled in."""
+    requested_queue = queue.path if queue.type == "leaf" else ""  # A parent takes no applications.
+    form = PlacementForm(request.GET if "user" in request.GET else None, initial={"asks": requested_queue})
+    if not form.is_valid():
+        return {"placement_form": form}
+    placed_in, reason = placement_of(cluster, form.submission())
+    return {"placement_form": form, "placement": {"queue": placed_in, "reason": reason}}
+
+
+def _auto_creation_context(
+    request: HttpRequest, cluster: Cluster, parent: Queue, selection: Selection
+) -> dict[str, Any]:
+    """Returns the size of the next auto-created queues and what their siblings lose, if the address asks for it."""
+    form = WhatIfForm(request.GET)
+    count = form.cleaned_data["new"] if form.is_valid() else None
+    if not count or cluster.version is None:
+        return {}
+    changes = next_queues(cluster, parent.path, count).changes
+    changes = [change for change in changes if change.partition == selection.partition]
+    new_sizes = [change.after for change in changes if not change.before]
+    resized = [change for change in changes if change.before]
+    page_number = request.GET.get("page")
+    return {
+        "new_queue_count": count,
+        "new_queue_size": new_sizes[0] if new_sizes else None,
+        "effects": build_effects_table(cluster, cluster.version.config, resized, page_number, EFFECTS_PER_PAGE),
+    }
+
+
+def _submit_application(request: HttpRequest, cluster: Cluster, path: str) -> HttpResponse:
     require_operator(cluster, request.user)
-    if (form := PlacementForm(request.POST)).is_valid():
-        with telling_failures(request):
+    form = PlacementForm(request.POST)
+    if form.is_valid():
+        with errors_as_messages(request):
             application = submit_application(cluster, form.submission(), request.user)
             messages.success(request, f"{application} was placed here.")
             return redirect("queue", cluster, application.queue)

@@ -1,4 +1,4 @@
-"""What changed, who did it, and going forward or back."""
+"""The pages that list, compare, apply, export and restore the versions of a config."""
 
 from django.contrib import messages
 from django.core.paginator import Paginator
@@ -12,133 +12,144 @@ from scheduler_ui.clusters.changes.preview import preview
 from scheduler_ui.clusters.filters import VersionFilter
 from scheduler_ui.clusters.models import Cluster, ConfigVersion
 from scheduler_ui.clusters.permissions import require_operator
-from scheduler_ui.dashboard.forms import ConfigForm
-from scheduler_ui.dashboard.presenters.effects import diff_of, effects_of
-from scheduler_ui.dashboard.views.base import cluster_view, show, telling_failures
-from scheduler_ui.dashboard.views.drafts import edit, evidence
+from scheduler_ui.dashboard.forms.config_file import ConfigFileForm
+from scheduler_ui.dashboard.presenters.diff import build_diff
+from scheduler_ui.dashboard.presenters.effects import build_effects_table
+from scheduler_ui.dashboard.presenters.version import version_context
+from scheduler_ui.dashboard.views.base import cluster_view, errors_as_messages, render_cluster_page
+from scheduler_ui.dashboard.views.drafts import edit_draft
 
 VERSIONS_PER_PAGE = 50
+MAX_NUMBER_DIGITS = 9  # More would overflow the database's integers.
 
 
 @cluster_view
-def versions(request: HttpRequest, cluster: Cluster) -> HttpResponse:
-    listed = cluster.versions.defer(*ConfigVersion.LARGE_FIELDS).order_by("-number")
-    page = Paginator(VersionFilter(request.GET, listed).qs, VERSIONS_PER_PAGE).get_page(request.GET.get("page"))
-    statuses = ConfigVersion.Status.values
-    return show(request, cluster, "versions/list.html", page=page, statuses=statuses, hides_config=cluster.hides_config)
+def version_list(request: HttpRequest, cluster: Cluster) -> HttpResponse:
+    versions = cluster.versions.defer(*ConfigVersion.LARGE_FIELDS).order_by("-number")
+    matches = VersionFilter(request.GET, versions).qs
+    page = Paginator(matches, VERSIONS_PER_PAGE).get_page(request.GET.get("page"))
+    context = {
+        "page": page,
+        "statuses": ConfigVersion.Status.values,
+        "comparable": [version for version in page if not version.is_erased],
+    }
+    return render_cluster_page(request, cluster, "versions/list.html", context)
 
 
 @cluster_view
-def version(request: HttpRequest, cluster: Cluster, number: int) -> HttpResponse:
-    found = get_object_or_404(cluster.versions, number=number)
-    if found.is_open:
-        return edit(request, found)
+def version_detail(request: HttpRequest, cluster: Cluster, number: int) -> HttpResponse:
+    """Shows one version. An open draft gets the editor."""
+    version = get_object_or_404(cluster.versions, number=number)
+    if version.is_open:
+        return edit_draft(request, version)
     if request.method == "POST":
         messages.error(request, f"Version {number} is no longer a draft, so your edit was not saved.")
-    return show(request, cluster, "versions/detail.html", **evidence(request, found))
+    context = version_context(version, request.GET.get("page"))
+    return render_cluster_page(request, cluster, "versions/detail.html", context)
 
 
 @cluster_view
-def review(request: HttpRequest, cluster: Cluster, number: int) -> HttpResponse:
+def review_draft(request: HttpRequest, cluster: Cluster, number: int) -> HttpResponse:
+    """Shows the steps that would put a draft in force. A POST applies it, or records that it was rolled out by hand."""
     draft = get_object_or_404(cluster.versions, number=number)
     if request.method == "POST":
         require_operator(cluster, request.user)
-        with telling_failures(request):
-            put_in_force(request, draft)
+        digest = request.POST.get("digest", "")
+        with errors_as_messages(request):
+            if "rolled_out" in request.POST:
+                workflow.confirm_rollout(draft, request.user, digest)
+            else:
+                workflow.apply(draft, request.user, digest, request.POST.get("note", "").strip())
             return redirect("version", cluster, number)
         draft.refresh_from_db()
     if not draft.is_open:
         return redirect("version", cluster, number)
-    forms = cluster.scheduler.export_formats if draft.valid else ()
-    exported = {form: cluster.scheduler.export(draft.config, form) for form in forms}
-    return show(
-        request,
-        cluster,
-        "versions/review.html",
-        exported=exported,
-        hides_config=cluster.hides_config,
-        **evidence(request, draft),
-    )
 
-
-def put_in_force(request: HttpRequest, draft: ConfigVersion) -> None:
-    digest = request.POST.get("digest", "")
-    if "rolled_out" in request.POST:
-        workflow.confirm_rollout(draft, request.user, digest)
-    else:
-        workflow.apply(draft, request.user, digest, request.POST.get("note", "").strip())
+    context = version_context(draft, request.GET.get("page"))
+    if draft.valid:
+        context["exports"] = {name: drafts.export(draft, name) for name in cluster.scheduler.export_formats}
+    return render_cluster_page(request, cluster, "versions/review.html", context)
 
 
 @require_POST
 @cluster_view
-def act(request: HttpRequest, cluster: Cluster, number: int) -> HttpResponse:
+def run_version_action(request: HttpRequest, cluster: Cluster, number: int) -> HttpResponse:
+    """Discards a draft, cancels an apply, erases a version's text, or restores a version as a new draft."""
     require_operator(cluster, request.user)
-    found = get_object_or_404(cluster.versions, number=number)
-    with telling_failures(request):
+    version = get_object_or_404(cluster.versions, number=number)
+    with errors_as_messages(request):
         match request.POST.get("action"):
             case "discard":
-                workflow.discard(found, request.user)
+                workflow.discard(version, request.user)
             case "cancel":
-                workflow.cancel(found, request.user)
+                workflow.cancel(version, request.user)
             case "erase":
-                workflow.erase(found, request.user)
+                workflow.erase(version, request.user)
             case "restore":
-                draft = drafts.propose(cluster, drafts.config_of(found), f"Restore version {number}")
-                found = workflow.create(draft, request.user)
-    return redirect("version", cluster, found.number)
+                draft = drafts.propose(cluster, drafts.config_of(version), f"Restore version {number}")
+                workflow.create(draft, request.user)
+                return redirect("version", cluster, draft.number)
+    return redirect("version", cluster, number)
 
 
 @require_POST
 @cluster_view
-def left_stopped(request: HttpRequest, cluster: Cluster) -> HttpResponse:
-    """Restarts the queues that an unfinished apply left stopped, or accepts that they stay so."""
-    with telling_failures(request):
-        if request.POST.get("action") == "restart":
-            return redirect("version", cluster, stopped_queues.restart(cluster, request.user).number)
-        stopped_queues.keep_stopped(cluster, request.user)
+def resolve_stopped_queues(request: HttpRequest, cluster: Cluster) -> HttpResponse:
+    """Restarts the queues that an unfinished apply left stopped, or accepts that they stay stopped."""
+    with errors_as_messages(request):
+        match request.POST.get("action"):
+            case "restart":
+                version = stopped_queues.restart(cluster, request.user)
+                return redirect("version", cluster, version.number)
+            case "keep":
+                stopped_queues.keep_stopped(cluster, request.user)
+                messages.success(request, "The queues stay stopped. To start one later, edit its state in a draft.")
     return redirect("overview", cluster)
 
 
 @cluster_view
-def export(request: HttpRequest, cluster: Cluster, number: int, form: str) -> HttpResponse:
-    found = get_object_or_404(cluster.versions, number=number)
-    with telling_failures(request):
-        file = drafts.export(found, form)
-        headers = {"Content-Disposition": content_disposition_header(True, file.filename)}
+def export_version(request: HttpRequest, cluster: Cluster, number: int, file_format: str) -> HttpResponse:
+    version = get_object_or_404(cluster.versions, number=number)
+    with errors_as_messages(request):
+        file = drafts.export(version, file_format)
+        headers = {"Content-Disposition": content_disposition_header(as_attachment=True, filename=file.filename)}
         return HttpResponse(file.text, content_type="text/plain; charset=utf-8", headers=headers)
     return redirect("version", cluster, number)
 
 
 @cluster_view
-def compare(request: HttpRequest, cluster: Cluster) -> HttpResponse:
-    numbers = [request.GET.get(end, "") for end in ("from", "to")]
-    if not all(number.isdecimal() and len(number) < 10 for number in numbers):
+def compare_versions(request: HttpRequest, cluster: Cluster) -> HttpResponse:
+    old = _get_version_or_404(cluster, request.GET.get("from", ""))
+    new = _get_version_or_404(cluster, request.GET.get("to", ""))
+    for version in (old, new):
+        if version.is_erased:
+            messages.error(request, f"The text of {version} was erased, so it cannot be compared.")
+            return redirect("versions", cluster)
+    comparison = preview(cluster, new.config, old.config)
+    context = {
+        "old": old,
+        "new": new,
+        "errors": [finding for finding in comparison.evaluation.findings if finding.level == "error"],
+        "effects": build_effects_table(cluster, new.config, comparison.changes, request.GET.get("page")),
+        "get_diff": lambda: build_diff(old, new),
+    }
+    return render_cluster_page(request, cluster, "versions/compare.html", context)
+
+
+def _get_version_or_404(cluster: Cluster, number: str) -> ConfigVersion:
+    if not number.isdecimal() or len(number) > MAX_NUMBER_DIGITS:
         raise Http404
-    old, new = (get_object_or_404(cluster.versions, number=number) for number in numbers)
-    if old.is_erased or new.is_erased:
-        messages.error(request, "The text of one of these versions was erased, so they cannot be compared.")
-        return redirect("versions", cluster)
-    compared = preview(cluster, new.config, old.config)
-    return show(
-        request,
-        cluster,
-        "versions/compare.html",
-        old=old,
-        new=new,
-        errors=[finding for finding in compared.evaluation.findings if finding.level == "error"],
-        effects=effects_of(cluster, new.config, compared.changes, request.GET),
-        diff=diff_of(old, new),
-    )
+    return get_object_or_404(cluster.versions, number=number)
 
 
 @cluster_view
-def running(request: HttpRequest, cluster: Cluster) -> HttpResponse:
-    """Takes the config of a scheduler that does not reveal it."""
+def upload_running_config(request: HttpRequest, cluster: Cluster) -> HttpResponse:
+    """Asks an operator for the config of a scheduler that does not reveal it."""
     require_operator(cluster, request.user)
-    form = ConfigForm(request.POST, request.FILES) if request.method == "POST" else ConfigForm()
+    form = ConfigFileForm(request.POST, request.FILES) if request.method == "POST" else ConfigFileForm()
     if form.is_valid():
-        with telling_failures(request):
+        with errors_as_messages(request):
             config = drafts.read_config(cluster, form.cleaned_data["config"])
-            recorded = workflow.record_config(cluster, config, request.user)
-            return redirect("version", cluster, recorded.number)
-    return show(request, cluster, "versions/upload_running.html", form=form)
+            version = workflow.record_config(cluster, config, request.user)
+            return redirect("version", cluster, version.number)
+    return render_cluster_page(request, cluster, "versions/upload_running.html", {"form": form})

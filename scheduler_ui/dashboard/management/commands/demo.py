@@ -1,7 +1,9 @@
+"""The `demo` command."""
+
 from typing import Any
 
 from scheduler_ui.cli.base import ProductCommand
-from scheduler_ui.dashboard.demo import add_examples
+from scheduler_ui.dashboard.demo.examples import add_examples
 
 
 class Command(ProductCommand):

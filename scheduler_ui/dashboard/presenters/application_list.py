@@ -1,0 +1,149 @@
+"""Builds the list of applications: one page of rows, the tabs with their counts, and the filters in use."""
+
+from collections import Counter
+from datetime import datetime
+from typing import NamedTuple
+
+from django.db.models import Q, QuerySet
+from django.forms import DateTimeField
+from django.http import QueryDict
+
+from scheduler_ui.clusters.filters import ApplicationFilter
+from scheduler_ui.clusters.models import Application, Cluster
+from scheduler_ui.clusters.paging import Page, page_of
+from scheduler_ui.schedulers.live import UNKNOWN_TIME
+
+PAGE_SIZE = 50
+MAX_COUNT = 10_000
+MAX_FILTERED_COUNT = 1000  # Rare matches lie far apart, so counting them takes a longer scan.
+MAX_KEY_DIGITS = 18  # More would overflow the database's integers.
+PHASE_TABS = ("running", "failed", "finished")
+# The filters that have no control of their own on the page, and are shown as removable chips.
+CHIP_FILTERS = ("user", "queue", "reason", "state", "type", "tag", "alive_at", "submitted_after", "submitted_before")
+
+
+class Tab(NamedTuple):
+    label: str
+    count_text: str  # Such as `1,000+`. Empty if counting stopped before it reached any.
+    is_current: bool
+    phase: str | None = None  # The values of the two query parameters that choose this tab.
+    waiting: str | None = None
+
+
+class Chip(NamedTuple):
+    label: str
+    value: str
+    query_without: str
+
+
+class SortHeader(NamedTuple):
+    direction: str  # The value of `aria-sort`. Empty if the list is sorted by another column.
+    next_ordering: str | None  # What a click sorts by. None means the default, which is the newest first.
+
+
+AGE_HEADERS = {"-submitted_at": SortHeader("ascending", "submitted_at"), "submitted_at": SortHeader("descending", None)}
+MEMORY_HEADERS = {"-memory": SortHeader("descending", "memory"), "memory": SortHeader("ascending", "-memory")}
+
+
+class ApplicationList(NamedTuple):
+    page: Page
+    tabs: list[Tab]
+    has_matches_in_any_tab: bool
+    newest_marker: str  # Names the top row. Polls send it back, so that no row moves under the reader.
+    new_count: int  # The matches that have arrived above the top row.
+    age_header: SortHeader
+    memory_header: SortHeader
+
+
+def build_application_list(
+    cluster: Cluster, matches: QuerySet[Application], query: QueryDict, newest_marker: str
+) -> ApplicationList:
+    """Returns one page of `matches`. For a poll, it leaves out the rows above `newest_marker`, and counts them."""
+    # One scan, with every filter but the tab, gives the counts of all tabs.
+    filters = {name: query[name] for name in (*CHIP_FILTERS, "search") if query.get(name)}
+    max_count = MAX_FILTERED_COUNT if filters else MAX_COUNT
+    in_any_tab = ApplicationFilter(filters, cluster=cluster).qs
+    scanned = list(in_any_tab.values_list("pk", "phase", "reason")[: max_count + 1])
+    if filters and len(scanned) <= max_count:  # The scan found every match, so a second one is not needed.
+        tab_and_ordering = {name: value for name, value in query.items() if name not in filters}
+        found = Application.objects.filter(pk__in=[pk for pk, _, _ in scanned])
+        matches = ApplicationFilter(tab_and_ordering, found, cluster=cluster).qs
+
+    new_count = 0
+    if newest_marker:
+        matches, arrived = _split_at_marker(matches, newest_marker)
+        new_count = arrived[:MAX_COUNT].count()
+    page = page_of(matches, query.get("cursor"), PAGE_SIZE, Application.NOT_IN_TABLES)
+    starts_with_newest = "cursor" not in query and "ordering" not in query
+    if page.rows and starts_with_newest and not newest_marker:
+        newest_marker = _marker_for(page.rows[0])
+
+    ordering = query.get("ordering") or "-submitted_at"
+    return ApplicationList(
+        page=page,
+        tabs=_build_tabs(scanned, max_count, _current_tab(query)),
+        has_matches_in_any_tab=bool(scanned),
+        newest_marker=newest_marker,
+        new_count=new_count,
+        age_header=AGE_HEADERS.get(ordering, SortHeader("", None)),
+        memory_header=MEMORY_HEADERS.get(ordering, SortHeader("", "-memory")),
+    )
+
+
+def _marker_for(application: Application) -> str:
+    """Returns an application's submission time, or its primary key if the scheduler hides that time."""
+    submitted_at = application.known_submitted_at
+    return submitted_at.isoformat() if submitted_at else str(application.pk)
+
+
+def _split_at_marker(
+    matches: QuerySet[Application], marker: str
+) -> tuple[QuerySet[Application], QuerySet[Application]]:
+    """Returns the applications from the marked one downwards, and those that sort above it."""
+    if marker.isdecimal():
+        is_above = Q(submitted_at__gt=UNKNOWN_TIME) | Q(pk__gt=int(marker[:MAX_KEY_DIGITS]))
+        return matches.exclude(is_above), matches.filter(is_above)
+    time = DateTimeField().clean(marker)
+    return matches.filter(submitted_at__lte=time), matches.filter(submitted_at__gt=time)
+
+
+def _current_tab(query: QueryDict) -> str:
+    """Returns `waiting` or a phase, or "" for the tab of all applications."""
+    return "waiting" if query.get("waiting") else query.get("phase", "")
+
+
+def _build_tabs(scanned: list[tuple[int, str, str]], max_count: int, current: str) -> list[Tab]:
+    """Returns the tabs with their counts, from the key, phase and waiting reason of each scanned application."""
+
+    def format_count(count: int) -> str:
+        if len(scanned) <= max_count:
+            return f"{count:,}"
+        return f"{min(count, max_count):,}+" if count else ""
+
+    phase_counts = Counter(phase for _, phase, _ in scanned)
+    waiting_count = sum(1 for _, _, reason in scanned if reason)
+    tabs = [
+        Tab("All", format_count(len(scanned)), is_current=not current),
+        Tab("Waiting", format_count(waiting_count), is_current=current == "waiting", waiting="true"),
+    ]
+    for phase in PHASE_TABS:
+        tabs.append(Tab(phase.capitalize(), format_count(phase_counts[phase]), current == phase, phase=phase))
+    return tabs
+
+
+def build_chips(query: QueryDict) -> list[Chip]:
+    """Returns a chip for each filter in use that has no control of its own."""
+    chips = []
+    for name in CHIP_FILTERS:
+        if value := query.get(name):
+            remaining = query.copy()
+            del remaining[name]
+            remaining.pop("cursor", None)
+            chips.append(Chip(name.replace("_", " "), value, remaining.urlencode()))
+    return chips
+
+
+def oldest_submission_time(cluster: Cluster) -> datetime | None:
+    """Returns how far back the records go, by the applications whose submission time is known."""
+    with_known_time = cluster.applications.filter(submitted_at__gt=UNKNOWN_TIME)
+    return with_known_time.order_by("submitted_at").values_list("submitted_at", flat=True).first()

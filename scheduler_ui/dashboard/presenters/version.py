@@ -1,0 +1,51 @@
+"""Gathers what the pages about one version or draft show."""
+
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from scheduler_ui.clusters.changes.stopped_queues import left_stopped
+from scheduler_ui.clusters.changes.unblocked import unblocked_applications
+from scheduler_ui.clusters.models import ConfigVersion, VersionEvent
+from scheduler_ui.dashboard.presenters.diff import build_diff
+from scheduler_ui.dashboard.presenters.effects import build_effects_table
+
+MAX_NEWER_VERSIONS = 10
+
+
+class EventRun(NamedTuple):
+    """The same action by the same user, several times in a row, such as a series of edits."""
+
+    last: VersionEvent
+    times: int
+
+
+def version_context(version: ConfigVersion, page_number: str | None) -> dict[str, Any]:
+    """Returns the template context that the draft, review and version pages share.
+
+    The values that are functions cost queries or time, so only a template that shows them calls them.
+    """
+    cluster = version.cluster
+    newer_versions = cluster.versions.filter(applied_at__gt=version.created_at).defer(*version.LARGE_FIELDS)
+    return {
+        "version": version,
+        "digest": version.digest,
+        "effects": build_effects_table(cluster, version.config, version.changes, page_number),
+        "errors": [finding for finding in version.findings if finding.level == "error"],
+        "warnings": [finding for finding in version.findings if finding.level == "warning"],
+        "newer_versions": newer_versions.order_by("-applied_at")[:MAX_NEWER_VERSIONS],
+        "stopped_queues": left_stopped(cluster) if version.restart_edits else [],
+        "can_apply_here": not cluster.is_live or (cluster.writable and cluster.allow_apply),
+        "get_diff": lambda: build_diff(version.base, version),
+        "get_unblocked_applications": lambda: unblocked_applications(cluster, version.changes),
+        "get_event_runs": lambda: group_events(version),
+        "get_erasure": lambda: version.events.filter(action=VersionEvent.Action.ERASE).first(),
+    }
+
+
+def group_events(version: ConfigVersion) -> list[EventRun]:
+    """Returns a version's events, oldest first, with repeats merged."""
+    runs = []
+    for _, group in groupby(version.events.all(), key=lambda event: (event.action, event.user)):
+        events = list(group)
+        runs.append(EventRun(last=events[-1], times=len(events)))
+    return runs
