@@ -15,7 +15,7 @@ from scheduler_ui.clusters.models import Cluster, ConfigVersion
 from scheduler_ui.operations.backups import manifest, write
 from scheduler_ui.runtime.folders import PACKAGE
 from scheduler_ui.schedulers.model import Submission
-from tests.support.site import Site, postgres
+from tests.support.site import Site
 from tests.support.users import ANA
 from tests.support.witness import PLAN, Witness, add_plan
 
@@ -145,7 +145,7 @@ def test_an_apply_that_was_under_way_does_not_resume(file):
 
 
 @pytest.mark.slow
-def test_a_site_moves_from_sqlite_to_postgresql(tmp_path):
+def test_a_site_moves_from_sqlite_to_postgresql(tmp_path, postgres_url):
     def answers(site):
         return [site.api.get(f"{PLAN}/{path}").json() for path in ("", "queues/", "versions/", "applications/")]
 
@@ -155,11 +155,10 @@ def test_a_site_moves_from_sqlite_to_postgresql(tmp_path):
         old.api.post(f"{PLAN}/applications/", json={"queue": "root.ml"}).raise_for_status()
         before = answers(old)
         old.run("backup", tmp_path / "backup.zip")
-    with postgres() as url:
-        new = Site(tmp_path / "new", DATABASE_URL=url)
-        new.run("restore", tmp_path / "backup.zip")
-        new.token = old.token
-        with new.serve(), Witness(new) as witness:
-            assert answers(new) == before
-            witness.edit()
-            witness.check_edits()
+    new = Site(tmp_path / "new", DATABASE_URL=postgres_url)
+    new.run("restore", tmp_path / "backup.zip")
+    new.token = old.token
+    with new.serve(), Witness(new) as witness:
+        assert answers(new) == before
+        witness.edit()
+        witness.check_edits()

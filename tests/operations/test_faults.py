@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import psycopg
 import pytest
 
-from benchmarks import faults
 from tests.support.churn import YuniKorn
+from tests.support.faults import inject_faults
 from tests.support.real import eventually, free_port
 from tests.support.site import Site, postgres, redis
 from tests.support.witness import PLAN, Witness, add_plan
@@ -15,7 +15,7 @@ pytestmark = pytest.mark.slow
 
 
 def test_nothing_is_lost_to_one_fault_of_each_kind(tmp_path):
-    counts = faults.run(tmp_path, count=9, seed=1, kinds=[YuniKorn], pause=1)
+    counts = inject_faults(tmp_path, count=9, seed=1, kinds=[YuniKorn], pause=1)
     assert counts["edits"] and counts["reads"] and counts["database reads"]
 
 

@@ -1,9 +1,12 @@
 import re
 import sqlite3
+import subprocess
+from datetime import timedelta
 from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
+import yaml
 from django.conf import settings
 from django.db import OperationalError
 from django.test import Client
@@ -14,7 +17,8 @@ from scheduler_ui.accounts.models import Token
 from scheduler_ui.clusters import applications
 from scheduler_ui.operations.models import MAX_AGE, Heartbeat
 from scheduler_ui.runtime.outages import LogFormatter, is_outage
-from scheduler_ui.schedulers.model import Submission
+from scheduler_ui.schedulers.model import Share, Submission
+from tests.support.real import require
 from tests.support.users import ANA
 
 pytestmark = pytest.mark.django_db
@@ -42,6 +46,51 @@ def test_ready_only_while_a_worker_has_lately_looked_for_work(client):
     assert client.get("/readyz").status_code == 200
     Heartbeat.objects.update(at=timezone.now() - MAX_AGE)
     assert "No worker" in client.get("/readyz").text
+
+
+def test_a_heartbeat_from_before_the_clock_was_set_back_proves_nothing_and_is_replaced(client):
+    Heartbeat.objects.create(pk=1, at=timezone.now() + timedelta(hours=1))
+    assert client.get("/readyz").status_code == 503
+    Heartbeat.record()
+    assert client.get("/readyz").status_code == 200
+
+
+def test_metrics_answer_at_the_address_of_a_pod(api, client):
+    assert api.get("/metrics", HTTP_HOST="10.1.2.3:8000").status_code == 200
+    assert client.get("/metrics", HTTP_HOST="10.1.2.3:8000").status_code == 401
+
+
+@pytest.mark.parametrize(("used_gib", "is_starved"), [(1, True), (150, False)])
+def test_prometheus_alerts_only_on_a_queue_below_its_guarantee(api, live, tmp_path, used_gib, is_starved):
+    require("promtool")
+    share = Share(
+        guaranteed={"memory-mb": 8192, "vcores": 8},
+        maximum={"memory-mb": 204_800, "vcores": 100},
+        used={"memory-mb": used_gib * 1024, "vcores": 1},
+        pending={"memory-mb": 1024, "vcores": 1},
+    )
+    live.queues.update(waiting_since=None)
+    live.queues.filter(path="root.ml").update(partitions={"": share}, waiting_since=timezone.now() - timedelta(hours=1))
+    samples = [line.rpartition(" ") for line in api.get("/metrics").text.splitlines() if not line.startswith("#")]
+    firing = {
+        "labels": 'ALERTS{alertname="QueueStarved",alertstate="firing",cluster="plan",queue="root.ml"}',
+        "value": 1,
+    }
+    check = {
+        "expr": 'ALERTS{alertname="QueueStarved"}',
+        "eval_time": "20m",
+        "exp_samples": [firing] if is_starved else [],
+    }
+    series = [
+        {"series": name.replace('partition="",', ""), "values": f"{float(value):f}+0x30"} for name, _, value in samples
+    ]
+    test = {
+        "rule_files": [str(RULES)],
+        "tests": [{"interval": "1m", "input_series": series, "promql_expr_test": [check]}],
+    }
+    (tmp_path / "test.yml").write_text(yaml.safe_dump(test))
+    done = subprocess.run(["promtool", "test", "rules", tmp_path / "test.yml"], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
 
 
 def test_metrics_give_each_queue_its_amounts_and_waits(api, live):

@@ -10,8 +10,8 @@ import httpx
 import psutil
 import pytest
 
-from benchmarks.faults import TORN_CLUSTERS
 from tests.support.churn import YuniKorn, repeating
+from tests.support.faults import TORN_CLUSTERS
 from tests.support.real import eventually, free_port, scheduler
 from tests.support.site import Site, family, is_alive
 from tests.support.witness import Witness, add_plan, sync_every_second
@@ -28,7 +28,7 @@ def site(tmp_path_factory):
         site.run("cluster", "add", "live", "--url", url)
         add_plan(site)
         sync_every_second(site)
-        with repeating(partial(YuniKorn(url, http).turn, Random(1)), 0.1, errors=[]):
+        with repeating(partial(YuniKorn(url, http).step, Random(1)), 0.1, errors=[]):
             yield site
 
 

@@ -1,4 +1,4 @@
-"""Work that comes and goes on the real schedulers, and can stop, so that a mirror can be compared with them."""
+"""Keeps applications coming and going on the real schedulers, and reads the state that a mirror must match."""
 
 import threading
 import uuid
@@ -26,13 +26,15 @@ class Yarn:
     def __init__(self, url: str, http: httpx.Client) -> None:
         self.url = url
 
-    def turn(self, random: Random) -> None:
+    def step(self, random: Random) -> None:
+        """Submits an application, and ends another if there are many."""
         unfinished = apps_in(ask(self.url, "apps?states=ACCEPTED").content)
         if len(unfinished) >= UNFINISHED:
             ask(self.url, f"apps/{random.choice(unfinished)['id']}/state", "PUT", json={"state": "KILLED"})
         submit(self.url, "default", user=random.choice(["ana", "bo"]))
 
     def state(self, get: Get) -> Any:
+        """Returns the applications and the queues' use, read through `get` from the scheduler or a mirror."""
         fields = ("state", "user", "queue", "finishedTime", "allocatedMB", "runningContainers")
         root = get("cluster/scheduler").json()["scheduler"]["schedulerInfo"]
         return (
@@ -49,7 +51,8 @@ class YuniKorn:
     def __init__(self, url: str, http: httpx.Client) -> None:
         self.driver = Driver(url, http)
 
-    def turn(self, random: Random) -> None:
+    def step(self, random: Random) -> None:
+        """Submits an application, and ends another if there are many."""
         unfinished = self.driver.get(self.applications)
         if len(unfinished) >= UNFINISHED:
             self.driver.remove(random.choice(unfinished)["applicationID"])
@@ -61,7 +64,7 @@ class YuniKorn:
 
 @contextmanager
 def repeating(step: Callable[[], object], pause: float, errors: list[str]) -> Iterator[None]:
-    """Calls `step` in a thread, again and again. A process that is down is no error."""
+    """Calls `step` in a thread, again and again. Errors go to `errors`, unless a server is just down."""
     done = threading.Event()
 
     def loop() -> None:
@@ -83,14 +86,15 @@ def repeating(step: Callable[[], object], pause: float, errors: list[str]) -> It
 
 @contextmanager
 def gateway(http: httpx.Client) -> Iterator[Any]:
-    """Passes requests on to a scheduler. It cuts short the next `cuts` replies, declared length or not."""
+    """Passes requests on to a scheduler. It cuts short the next `cuts` lists, with a wrong or right length in turn."""
 
     def answer(request: Any) -> Any:
         try:
             reply = http.get(request.path, headers={"Accept": request.headers["Accept"]})
         except httpx.TransportError:
             return None
-        body, length = reply.content, len(reply.content)
+        body = reply.content
+        length = len(body)
         if server.cuts and "app" in request.path and "history" not in request.path and length > 100:
             server.cuts -= 1
             body = body[: length // 2]

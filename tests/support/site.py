@@ -7,8 +7,10 @@ import socket
 import subprocess
 import sys
 import tempfile
+import uuid
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import httpx
 import psutil
@@ -18,13 +20,15 @@ from tests.support.real import eventually, free_port, require
 
 # Debian keeps PostgreSQL's server programs off the PATH.
 os.environ["PATH"] += "".join(f"{os.pathsep}{folder}" for folder in Path("/usr/lib/postgresql").glob("*/bin"))
+os.environ["PATH"] += f"{os.pathsep}/usr/sbin"  # For pgbouncer.
 
 OWN_SETTINGS = ("DJANGO_", "DATABASE_URL", "REDIS_URL", "SCHEDULER_UI_", "CELERY_")
 
 
 def family(process):
-    """A running process and all below it."""
-    return [parent := psutil.Process(process.pid), *parent.children(recursive=True)]
+    """Returns a running process and all its descendants."""
+    parent = psutil.Process(process.pid)
+    return [parent, *parent.children(recursive=True)]
 
 
 def is_alive(member):
@@ -50,6 +54,7 @@ def running(*command, **options):
 
 
 def succeeds(call, *args):
+    """Returns what the call returns, or None if its server is not up yet."""
     with suppress(ConnectionError, httpx.TransportError, psycopg.OperationalError):
         return call(*args)
 
@@ -58,11 +63,18 @@ class Site:
     """One installation: a data folder, and settings such as DATABASE_URL and REDIS_URL."""
 
     def __init__(self, folder, program=(sys.executable, "-m", "scheduler_ui"), **settings):
-        self.folder, self.program = Path(folder), program
+        self.folder = Path(folder)
+        self.program = program
         self.token = None
         inherited = {name: value for name, value in os.environ.items() if not name.startswith(OWN_SETTINGS)}
         self.environment = inherited | {"SCHEDULER_UI_DATA": str(self.folder / "data"), **settings}
         self.folder.mkdir(parents=True, exist_ok=True)
+
+    def with_settings(self, **settings):
+        """Returns the same installation, with more settings."""
+        other = Site(self.folder, self.program)
+        other.environment = self.environment | settings
+        return other
 
     def run(self, *arguments, check=True, **options):
         command = [*self.program, *map(str, arguments)]
@@ -72,7 +84,7 @@ class Site:
 
     @contextmanager
     def serve(self, *options, port=None):
-        """Sets `url`, `password` (on a first start), `process`, `log` and `api`, a client with a write token."""
+        """Runs `serve`, and sets `url`, `process`, `log`, `api` (a client that may write) and the first `password`."""
         port = port or free_port()
         self.log = log = self.folder / f"serve-{port}.log"
         with (
@@ -96,7 +108,7 @@ class Site:
 
     @contextmanager
     def celery(self, role):
-        """`worker` or `beat`, logging to a file of that name."""
+        """Runs Celery's `worker` or `beat`, which logs to a file of that name."""
         command = (sys.executable, "-m", "celery", "-A", "scheduler_ui", "--quiet", role)
         with (
             (self.folder / f"{role}.log").open("a") as log,
@@ -118,9 +130,10 @@ def redis(port=None, *options):
 
 @contextmanager
 def postgres(port=None, folder=None):
-    """Give the same port and folder again to restart it with its data."""
+    """Runs PostgreSQL and yields its URL. Give the same port and folder again to restart it with its data."""
     require("initdb", "postgres")
-    port, data = port or free_port(), Path(folder or tempfile.mkdtemp())
+    port = port or free_port()
+    data = Path(folder or tempfile.mkdtemp())
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "cwd": data}
     if os.geteuid() == 0:  # PostgreSQL refuses to run as root.
         shutil.chown(data, "postgres")
@@ -137,3 +150,35 @@ def postgres(port=None, folder=None):
     finally:
         if not folder:
             shutil.rmtree(data, ignore_errors=True)
+
+
+def new_database(server_url):
+    """Creates an empty database on a running PostgreSQL, and returns its URL."""
+    name = f"site_{uuid.uuid4().hex}"
+    with psycopg.connect(server_url, autocommit=True) as server:
+        server.execute(f"CREATE DATABASE {name}")
+    return f"{server_url.rpartition('/')[0]}/{name}"
+
+
+@contextmanager
+def pgbouncer(database_url):
+    """Runs PgBouncer with transaction pooling before a database, and yields the URL to use instead.
+
+    It resets each connection after every transaction, so that any reliance on a session fails every time.
+    """
+    require("pgbouncer")
+    database = urlsplit(database_url)
+    port = free_port()
+    with tempfile.NamedTemporaryFile("w", suffix=".ini") as config:
+        config.write(
+            f"[databases]\n* = host=127.0.0.1 port={database.port} user=postgres\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\nauth_type = any\n"
+            "pool_mode = transaction\nserver_reset_query_always = 1\n"
+        )
+        config.flush()
+        Path(config.name).chmod(0o644)
+        user = "postgres" if os.geteuid() == 0 else None  # It refuses to run as root.
+        with running("pgbouncer", config.name, user=user, stderr=subprocess.DEVNULL):
+            url = f"postgres://postgres@127.0.0.1:{port}{database.path}"
+            eventually(lambda: succeeds(psycopg.connect, url)).close()
+            yield url

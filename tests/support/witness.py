@@ -12,6 +12,7 @@ PLAN = "/api/v1/clusters/plan"
 
 
 def add_plan(site):
+    """Adds the planned cluster that a `Witness` edits."""
     (site.folder / "plan.xml").write_text(TWO_TEAMS)
     site.run("cluster", "add", "plan", "--config", "plan.xml", "--resources", SIZE)
 
@@ -21,11 +22,15 @@ def sync_every_second(site):
 
 
 class Witness(httpx.Client):
+    """An API client that records every edit that the site accepts, to check later that none was lost."""
+
     def __init__(self, site, allowed=()):
         super().__init__(base_url=site.url, headers={"Authorization": f"Bearer {site.token}"}, timeout=120)
         self.allowed = allowed  # Statuses that are no error.
-        self.counts, self.errors = Counter(), []
-        self.drafted, self.applied = {}, set()
+        self.counts = Counter()
+        self.errors = []
+        self.drafted = {}  # Notes, by version number.
+        self.applied = set()
 
     def ask(self, method, path, **options):
         reply = self.request(method, path, **options)
@@ -43,6 +48,7 @@ class Witness(httpx.Client):
         return [queues[path]["partitions"][""]["absolute_capacity"] * 100 for path in ("root.etl", "root.ml")]
 
     def read(self, cluster, applications):
+        """Reads a live and the planned cluster, and checks that the figures of each add up."""
         queues = self.queues(cluster)
         leaves = [queue for queue in queues.values() if queue["type"] == "leaf"]
         assert queues["root"]["waiting_count"] == sum(leaf["waiting_count"] for leaf in leaves)
@@ -65,7 +71,7 @@ class Witness(httpx.Client):
         self.counts["edits"] += 1
 
     def check_edits(self, seconds=120):
-        """Every acknowledged draft and apply is stored, and the queues follow from the last."""
+        """Checks that every acknowledged draft and apply is stored, and the queues follow from the last."""
         eventually(lambda: not self.ask("GET", f"{PLAN}/")["recomputing"], seconds)
         stored = {each["number"]: each for each in self.ask("GET", f"{PLAN}/versions/?page_size=1000")["results"]}
         assert {number: stored[number]["note"] for number in self.drafted} == self.drafted
