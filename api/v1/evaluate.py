@@ -29,7 +29,7 @@ from scheduler_ui.schedulers.model import (
 
 MAX_SUBMISSIONS = 10_000
 MAX_PARTITIONS = 1000
-MAX_JSON_ITEMS = 1_500_000
+MAX_JSON_ITEMS = 750_000
 
 Amount = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 Properties = dict[str, str | int | float | bool]

@@ -55,3 +55,9 @@ def test_a_fragment_is_laid_over_a_current_map(api):
     current = {"yarn.scheduler.capacity.root.queues": "a", "yarn.scheduler.capacity.root.a.capacity": 100}
     reply = api.post(EVALUATE, {"config": "yarn.scheduler.capacity.root.a.state=STOPPED", "current": current}).json()
     assert reply["queues"][1]["state"] == "stopped"
+
+
+def test_a_body_of_very_many_items_is_refused_before_it_is_decoded(api):
+    response = api.post(EVALUATE, {"config": TWO_TEAMS, "unknown": [[]] * 400_000})
+    assert response.status_code == 400
+    assert "750,000 commas and opening brackets" in response.text

@@ -70,6 +70,7 @@ class Wrapper:
     def __init__(self, text: str, line_offset: int = 0, budget: ParsingBudget | None = None) -> None:
         if text.lstrip().startswith(("{", "[")):
             text = SURROGATE_PAIR.sub(_decode_surrogate_pair, text)
+        self.text = text
         self.line_offset = line_offset
         self.budget = budget or ParsingBudget()
         self.documents = list(parse_documents(text, self.budget))

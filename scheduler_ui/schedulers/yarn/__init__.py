@@ -1,9 +1,19 @@
-"""Apache YARN's Capacity Scheduler.
+"""Apache YARN's Capacity Scheduler. Start at `engine/evaluate.py`, which takes a config through these steps:
 
-config/   Finds a config in an upload, and parses, edits and exports it.
-engine/   Works out each queue's numbers and places applications. Start reading at `engine/evaluate.py`.
-checks/   Finds what the scheduler would refuse, and what it would load but deserves a warning.
-live/     Talks to a running ResourceManager.
+Read      `config/parsing` turns text into properties, and `config/configuration` expands variables and groups them by
+          queue. `keys`, `settings`, `syntax`, `acls` and `placement_rules` know what each key and value means, and
+          `java` parses and rounds numbers as the scheduler does.
+Load      `engine/loading` builds the `tree` of queues on the `cluster_resources`. Together with `inheritance`,
+          `refresh` and `checks/parent_and_children`, it refuses what the scheduler would refuse.
+Size      `engine/sizing` calculates guarantees and maximums, with `vector_sizing` outside legacy queue mode.
+          `application_limits` derives each leaf's limits from them.
+Submit    `engine/placement` places applications, and `auto_creation` creates the queues that they need.
+Warn      `checks/ignored_settings` finds text that the scheduler ignores or misreads. `checks/warnings` finds configs
+          that load but work badly.
+Answer    `engine/describe` and `engine/explain` build the result.
+
+In `config`, `recognition`, `wrappers`, `extraction` and `site` take the config out of an uploaded file, `editing` and
+`transfer` change it, and `export` writes it for a cluster. `live` talks to a ResourceManager.
 """
 
 from collections.abc import Mapping, Sequence
@@ -59,6 +69,8 @@ class Yarn(Scheduler):
         return is_own_file(text)
 
     def find_in_wrapper(self, wrapper: "Wrapper") -> list["WrappedConfig"]:
+        if "yarn." not in wrapper.text:
+            return []
         from scheduler_ui.schedulers.yarn.config.wrappers import find_in_wrapper
 
         return find_in_wrapper(wrapper)

@@ -1,9 +1,15 @@
-"""Apache YuniKorn.
+"""Apache YuniKorn. Start at `engine/evaluate.py`, which takes a config through these steps:
 
-config/   Finds a config in an upload, and parses, edits and exports it.
-engine/   Works out each queue's numbers and places applications. Start reading at `engine/evaluate.py`.
-checks/   Finds what the scheduler would refuse, and what it would load but deserves a warning.
-live/     Talks to a running YuniKorn.
+Read      `config/parsing` turns YAML into the sections of `config/configuration`. `go_yaml`, `syntax` and `settings`
+          know what each value means.
+Load      `engine/tree` builds the queues of each partition.
+Check     `checks/validation` refuses what the scheduler would refuse, with the help of the other modules in `checks`.
+          `warnings` finds configs that load but work badly, and `reload` finds where a reload differs from a start.
+Submit    `engine/placement` places applications and creates dynamic queues, and `tags` applies their quotas.
+Answer    `engine/sizing` calculates what each queue can reach. `describe` and `explain` build the result.
+
+In `config`, `recognition`, `wrappers` and `extraction` take the config out of an uploaded file, `editing` and
+`transfer` change it, and `export` writes it for a cluster. `live` talks to a running YuniKorn.
 """
 
 from collections.abc import Mapping, Sequence
@@ -56,6 +62,8 @@ class YuniKorn(Scheduler):
         return is_own_file(text)
 
     def find_in_wrapper(self, wrapper: "Wrapper") -> list["WrappedConfig"]:
+        if "queues.yaml" not in wrapper.text and "partitions" not in wrapper.text:
+            return []
         from scheduler_ui.schedulers.yunikorn.config.wrappers import find_in_wrapper
 
         return find_in_wrapper(wrapper)

@@ -193,3 +193,10 @@ def test_a_size_comes_out_in_the_schedulers_units(scheduler, size, expected):
 def test_a_bad_size_names_its_cause(size, words):
     with pytest.raises(UnusableInput, match=words):
         parse_resources([size], "yarn")
+
+
+def test_wrappers_inside_a_wrapper_share_its_limits():
+    aliases = "a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(16))
+    inner = block(f"queues.yaml: x\n{aliases}", 2)
+    with pytest.raises(UnusableInput, match="aliases repeat"):
+        find_config(f"- {inner}" * 10, scheduler="yunikorn")

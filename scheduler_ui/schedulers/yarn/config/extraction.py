@@ -5,9 +5,10 @@ from collections.abc import Iterable, Mapping
 
 from scheduler_ui.schedulers.findings import RefusedConfig, UnusableLine
 from scheduler_ui.schedulers.model import FoundConfig, NoConfigFound, TextOrProperties, UnusableInput
+from scheduler_ui.schedulers.size_limits import LimitExceeded, check_limit
 from scheduler_ui.schedulers.yarn.config.configuration import VARIABLE
 from scheduler_ui.schedulers.yarn.config.keys import APP_NAME_MAPPINGS, PREFIX
-from scheduler_ui.schedulers.yarn.config.parsing import parse, read_properties, write_xml
+from scheduler_ui.schedulers.yarn.config.parsing import MAX_LINES, parse, read_properties, write_xml
 from scheduler_ui.schedulers.yarn.config.recognition import ASSIGNMENT, is_xml
 from scheduler_ui.schedulers.yarn.config.site import is_scheduler_setting, used_site_settings
 
@@ -34,6 +35,8 @@ def extract_config(found: FoundConfig, current: TextOrProperties | None) -> Foun
         found = write_config(own, key_lines)._replace(site=site)
     try:
         properties = read_properties(found.text)
+    except LimitExceeded as error:
+        raise RefusedConfig(str(error), line=None) from None
     except UnusableInput as error:
         _check_broken_file(found, error)
         return found  # The engine reports the mistake, and the user can mend it in a draft.
@@ -175,6 +178,7 @@ def _is_environment_file(text: str) -> bool:
 
 def _read_environment(text: str) -> tuple[dict[str, str], dict[str, int]]:
     """Returns the `yarn.*` properties of an environment file, and the line of each."""
+    check_limit(text.count("\n"), MAX_LINES, "lines")
     properties = {}
     key_lines = {}
     for number, line in enumerate(text.split("\n"), 1):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from scheduler_ui.schedulers.yarn.config.keys import PREFIX, split_key, split_template
-from scheduler_ui.schedulers.yarn.config.settings import rule_for
+from scheduler_ui.schedulers.yarn.config.settings import find_spec
 
 SITE_KEYS = {
     "yarn.acl.enable",
@@ -43,7 +43,7 @@ def is_scheduler_setting(key: str) -> bool:
         return False
     queue, setting = split_key(key)
     _, name = split_template(setting)
-    return rule_for(queue, name) is not None
+    return find_spec(queue, name) is not None
 
 
 def _is_used(key: str) -> bool:

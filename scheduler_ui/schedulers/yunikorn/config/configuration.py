@@ -121,6 +121,13 @@ class Partition(Section, gc=False):
 class Config(Section, gc=False):
     partitions: list[Partition] = []
     checksum: str = ""
+    sections: list[Section] = []  # Not a key of the file: every section inside this one.
+
+    def forget_elements(self) -> None:
+        """Frees the parsed YAML, which takes most of a config's memory and is needed only for findings' lines."""
+        self.element = None
+        for section in self.sections:
+            section.element = None
 
 
 def is_lone_root(top_names: list[str]) -> bool:

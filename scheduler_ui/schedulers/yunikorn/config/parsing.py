@@ -64,11 +64,8 @@ class Problem(Struct):
             self.partition = section
 
 
-def read_config(text: TextOrProperties, keep_elements: bool = True) -> tuple[Config, list[Problem]]:
-    """Returns the sections of a queues.yaml and the mistakes in its structure. Raises if the YAML does not parse.
-
-    Without `keep_elements` the sections do not know their lines, and take much less memory.
-    """
+def read_config(text: TextOrProperties) -> tuple[Config, list[Problem]]:
+    """Returns the sections of a queues.yaml and the mistakes in its structure. Raises if the YAML does not parse."""
     if not isinstance(text, str):
         raise UnusableInput("A YuniKorn config is the text of queues.yaml, not a map of properties.")
     document = parse_first_document(text)
@@ -77,8 +74,9 @@ def read_config(text: TextOrProperties, keep_elements: bool = True) -> tuple[Con
     if document.kind != "map":
         raise UnusableInput("A queues.yaml is a map with the key `partitions`, and this text is not.")
     _check_go_syntax(text, document)
-    reader = _Reader(keep_elements)
+    reader = _Reader()
     config = reader.read_section(document, Config)
+    config.sections = reader.sections[1:]  # The first is the config itself.
     check_limit(len(config.partitions), MAX_PARTITIONS, "partitions")
     return config, reader.problems
 
@@ -156,8 +154,8 @@ def _add_problem(problems: list[Problem], problem: Problem) -> None:
 class _Reader:
     """Converts YAML elements to the sections in `configuration`, and collects the problems that it meets."""
 
-    def __init__(self, keep_elements: bool) -> None:
-        self.keep_elements = keep_elements
+    def __init__(self) -> None:
+        self.sections: list[Section] = []
         self.problems: list[Problem] = []
         self.queue_count = 0
 
@@ -165,7 +163,8 @@ class _Reader:
         if element.kind != "map":
             raise WrongType("a map of settings")
         readers = _field_readers(kind)
-        section = kind(element if self.keep_elements else None)
+        section = kind(element)
+        self.sections.append(section)
         problems = self.problems
         count_before_section = len(problems)
         entries = read_entries(element, problems)
@@ -251,7 +250,8 @@ class _Reader:
 @cache
 def _field_readers(kind: type[Section]) -> dict[str, ReadFunction]:
     """Returns the function that reads each key of a section."""
-    return {name: _choose_reader(hint) for name, hint in get_type_hints(kind).items() if name != "element"}
+    hints = get_type_hints(kind)
+    return {name: _choose_reader(hint) for name, hint in hints.items() if name not in ("element", "sections")}
 
 
 def _choose_reader(hint: Any) -> ReadFunction:

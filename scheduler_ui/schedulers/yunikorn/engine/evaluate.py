@@ -43,6 +43,7 @@ def _evaluate(scenario: Scenario) -> Evaluation:
     if findings and findings[0].level == "error":
         return Evaluation(valid=False, findings=findings)
 
+    config.forget_elements()
     trees.sort(key=lambda tree: (tree.name != DEFAULT_PARTITION, tree.name))
     placements = _place_submissions(trees, scenario, running.get(DEFAULT_PARTITION))
     queues, templates = describe_queues(trees, scenario)
@@ -62,7 +63,8 @@ def _load_running(scenario: Scenario) -> dict[str, Tree]:
         return {}
     budget = Budget()
     try:
-        config, _ = read_config(scenario.current, keep_elements=False)
+        config, _ = read_config(scenario.current)
+        config.forget_elements()
         trees = [Tree(partition, budget) for partition in config.partitions]
     except UnusableInput as error:
         raise UnusableInput(f"The current config cannot be used. {error}") from None
