@@ -64,6 +64,7 @@ YUNIKORN_UPLOADS = {
     "partitions before other keys": (f"{EDITED}database:\n  password: {PASSWORD}\n", False),
     "partitions after other keys": (f"database:\n  password: {PASSWORD}\n{EDITED}", False),
     "partitions, other keys and a typo": (f"{EDITED}database: [{PASSWORD}\n", False),
+    "partitions after a list": (f"- name: KEY\n  value: {PASSWORD}\n{EDITED}", False),
     "partitions in JSON": (json.dumps({"partitions": [], "password": PASSWORD}), False),
     "partitions in an inner block": (f"values: |\n  partitions: []\n  password: {PASSWORD}\n", False),
     "a Secret after a queues.yaml": (f"{EDITED}---\n{SECRET}", True),

@@ -79,6 +79,8 @@ def _find_foreign_key(document: str) -> int | None:
 def _has_only_own_keys(document: str) -> bool:
     """Checks the top-level keys without a YAML parser, which is quicker and also works on text with a typo."""
     first_line = CONTENT_LINE.search(document)
+    if first_line and first_line[0].endswith("-"):  # A list has no keys.
+        return False
     if first_line and first_line[0].endswith("{"):
         with suppress(ValueError, RecursionError):
             keys = msgspec.json.decode(document, type=dict[str, msgspec.Raw])
