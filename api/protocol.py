@@ -1,6 +1,6 @@
-"""What the schedulers' own protocols share."""
+"""What our copies of the two schedulers' REST protocols share: finding the cluster, and streaming stored JSON."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
@@ -17,7 +17,8 @@ from scheduler_ui.clusters.models import Application, Cluster
 
 BATCH_BYTES = 1_000_000  # Large enough that handing a batch to the compressor's thread costs little.
 FIRST_BATCH_ROWS = 20
-# In SQL, since building this query would take the ORM a third of a small request's time.
+# In SQL, since building this query would take the ORM a third of a small request's time. A planned or a deleted
+# cluster has no addresses.
 FIND_CLUSTER = """
     SELECT * FROM clusters_cluster WHERE urls <> '[]' AND kind = %s AND name = COALESCE(%s, name)
     ORDER BY is_default DESC, id LIMIT 1
@@ -25,7 +26,7 @@ FIND_CLUSTER = """
 
 
 class AnyAccept(BaseContentNegotiation):
-    """The schedulers never answer 406."""
+    """Always picks the first parser and renderer, because the schedulers never answer 406."""
 
     def select_parser(self, request: Request, parsers: Any) -> Any:
         return parsers[0]
@@ -47,6 +48,7 @@ class ProtocolView(ClusterView):
         return super().dispatch(request, *args, **kwargs)
 
     def check_permissions(self, request: Request) -> None:
+        """Lets an anonymous read go on to `find_cluster`, which checks whether the cluster allows it."""
         if request.user.is_authenticated or request.method not in ("GET", "HEAD"):
             super().check_permissions(request)
 
@@ -61,26 +63,35 @@ class ProtocolView(ClusterView):
         raise NotFound(f"There is no such live {self.kind} cluster, or you may not see it.")
 
     def snapshot(self, path: str) -> bytes | None:
+        """Returns the scheduler's last reply for this path below `/ws/v1/`, if we have one."""
         return next(self.cluster.snapshots.filter(path=path).bodies(), None)
 
     def stream(self, chunks: Iterator[bytes]) -> StreamingHttpResponse:
-        """Pass a generator: it is never run if the compressed reply is cached."""
+        """Returns a streamed reply. Pass a generator, which is never run if the compressed reply is cached."""
         return StreamingHttpResponse(chunks, content_type=self.content_type)
 
 
 def stream_documents(
     applications: QuerySet[Application], opening: bytes, closing: bytes, empty: bytes
 ) -> Iterator[bytes]:
-    """The stored documents with commas between, from one query and in constant memory."""
+    """Yields the applications' stored JSON as a list between `opening` and `closing`, or `empty` if there are none."""
+    return join_batches(_document_batches(applications), opening, closing, empty)
+
+
+def join_batches(batches: Iterable[list[bytes]], opening: bytes, closing: bytes, empty: bytes) -> Iterator[bytes]:
+    """Yields one chunk of a JSON list for each batch of documents, or `empty` if there is no batch."""
     started = False
-    for batch in document_batches(applications):
+    for batch in batches:
         yield b",".join([b"", *batch]) if started else opening + b",".join(batch)
         started = True
     yield closing if started else empty
 
 
-def document_batches(applications: QuerySet[Application]) -> Iterator[list[bytes]]:
-    """Goes round the ORM's row handling, which would cost as much as the compression."""
+def _document_batches(applications: QuerySet[Application]) -> Iterator[list[bytes]]:
+    """Yields the applications' stored JSON in batches of about BATCH_BYTES, from one query and in constant memory.
+
+    It reads the cursor itself, because the ORM's handling of each row would cost as much as the compression.
+    """
     sql, parameters = applications.values_list("document").query.sql_with_params()
     with connection.cursor() as cursor:
         if connection.vendor == "postgresql":  # Django's cursors fetch bytes as hex, and all at once.
@@ -91,4 +102,5 @@ def document_batches(applications: QuerySet[Application]) -> Iterator[list[bytes
         size = FIRST_BATCH_ROWS
         while batch := [document for (document,) in islice(rows, size)]:
             yield batch
-            size = max(1, BATCH_BYTES * len(batch) // (sum(map(len, batch)) + 1))
+            batch_bytes = sum(map(len, batch)) + 1
+            size = max(1, BATCH_BYTES * len(batch) // batch_bytes)

@@ -1,6 +1,7 @@
-"""What the ResourceManager's endpoints share: its errors, and forwarding."""
+"""The base of the ResourceManager's endpoints. It answers from the store, or forwards the request."""
 
 from contextlib import closing
+from http import HTTPStatus
 from typing import Any
 
 import msgspec
@@ -13,31 +14,33 @@ from api.yarn.errors import RemoteError
 from scheduler_ui.schedulers.http import Connection
 from scheduler_ui.schedulers.live import Reply, SchedulerUnreachable
 
-JSON, XML = "application/json", "application/xml"
+JSON = "application/json"
+XML = "application/xml"
 # Never `user.name`, `doAs` or `delegation`, which would choose who the ResourceManager takes us for.
 FORWARDED_PARAMETERS = {
-    *queries.TIMES,
+    *queries.TIME_PARAMETERS,
     *("state", "states", "finalStatus", "user", "queue", "name", "limit"),
     *("applicationTypes", "applicationTags", "deSelects", "labels"),
 }
 
 
 class YarnView(ProtocolView):
-    """Answers JSON from the store. A request for XML alone is forwarded."""
+    """Answers with JSON from the store. A request that accepts only XML is forwarded to the ResourceManager."""
 
     kind = "yarn"
     content_type = "application/json;charset=utf-8"
-    # The address below `ws/v1/`, with its route's parts in braces. A forwarded request is built from this alone.
+    # The path below `ws/v1/`, such as `cluster/apps/{app}`. A forwarded request uses this, never the client's path.
     resource = ""
 
     def read(self, **parts: str) -> HttpResponseBase:
+        """Returns the reply from the store. `parts` holds the values for the braces in `resource`."""
         raise NotImplementedError
 
     def get(self, request: Request, **parts: str) -> HttpResponseBase:
         if any("\0" in value for _, values in request.query_params.lists() for value in values):
             raise RemoteError("A parameter holds a NUL character.")
         if "app" in parts:
-            parts["app"] = queries.application_id(parts["app"])
+            parts["app"] = queries.parse_application_id(parts["app"])
         if not self.is_from_store():
             return self.forward(parts)
         if not self.cluster.synced_at:
@@ -60,9 +63,6 @@ class YarnView(ProtocolView):
             connection.prefer(self.cluster.poll_state.get("url"))
             return relay(connection.request("GET", f"ws/v1/{path}", params, {"Accept": accept}))
 
-    def stored(self, path: str) -> bytes:
-        return self.snapshot(path) or b"{}"
-
     def json(self, body: Any, status: int = 200) -> HttpResponse:
         return HttpResponse(msgspec.json.encode(body), self.content_type, status)
 
@@ -73,6 +73,8 @@ class YarnView(ProtocolView):
 
 
 def relay(reply: Reply) -> HttpResponse:
-    """A page of the ResourceManager's must not run as one of ours."""
+    """Passes the ResourceManager's reply on. A web page is sent as plain text, so that its scripts never run here."""
+    if reply.status == HTTPStatus.OK and "html" in reply.content_type:
+        raise SchedulerUnreachable("A web page came in place of the ResourceManager's reply.")
     content_type = reply.content_type if reply.content_type.startswith((JSON, XML)) else "text/plain; charset=utf-8"
     return HttpResponse(reply.body, content_type, reply.status)

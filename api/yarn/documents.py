@@ -1,4 +1,4 @@
-"""Lists of applications, and the few cases in which a stored document is not served as it is."""
+"""Builds the reply to `apps` from stored JSON, which `finalStatus` and `deSelects` make us look into."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -7,63 +7,61 @@ import msgspec
 from django.db.models import QuerySet
 from django.http import QueryDict
 
-from api.protocol import stream_documents
+from api.protocol import join_batches, stream_documents
 from api.yarn import queries
-from api.yarn.errors import no_constant, not_one_of
+from api.yarn.errors import invalid_choice_error, unknown_constant_error
 from scheduler_ui.clusters.models import Application, Cluster
-from scheduler_ui.clusters.models.application import VANISHED
 
-OPENING, CLOSING, EMPTY = b'{"apps":{"app":[', b"]}}", b'{"apps":{}}'
+OPENING = b'{"apps":{"app":['
+CLOSING = b"]}}"
+EMPTY = b'{"apps":{}}'
 FINAL_STATUSES = ("UNDEFINED", "SUCCEEDED", "FAILED", "KILLED", "ENDED")
 OPTIONAL_FIELDS = ("resourceRequests", "timeouts", "appNodeLabelExpression", "amNodeLabelExpression", "resourceInfo")
-# The protocol has no state for "ended, we know not how", and a client must not wait on it for ever.
-VANISHED_FIELDS = {
-    "state": "FAILED",
-    "finalStatus": "UNDEFINED",
-    "diagnostics": "The ResourceManager stopped listing this application before it was seen to finish.",
-}
 BATCH_ROWS = 200
 
 
-def deselected(params: QueryDict) -> set[str]:
-    by_lower = {field.lower(): field for field in OPTIONAL_FIELDS}
-    for word in (asked := queries.words(params, "deSelects")):
-        if word.lower() not in by_lower:
-            raise not_one_of("deSelects string", word, OPTIONAL_FIELDS)
-    return {by_lower[word.lower()] for word in asked} - {"appNodeLabelExpression"}  # The ResourceManager keeps it.
-
-
-def served(document: bytes, phase: str, without: set[str]) -> bytes:
-    if phase != VANISHED and not without:
-        return document
-    # Values stay raw, since before 3.5 they may repeat a key.
-    fields = msgspec.json.decode(document, type=dict[str, msgspec.Raw]) | (VANISHED_FIELDS if phase == VANISHED else {})
-    return msgspec.json.encode({name: value for name, value in fields.items() if name not in without})
-
-
 def application_list(cluster: Cluster, params: QueryDict) -> Iterator[bytes]:
-    """Raises at once for bad parameters; reads the documents only when iterated."""
-    rows, limit = queries.applications(cluster, params), queries.limit(params)
+    """Returns the reply to `apps` in chunks. Bad parameters raise at once, but no JSON is read until it is iterated."""
+    rows = queries.filter_applications(cluster, params)
+    limit = queries.parse_limit(params)
     if limit:
         rows = rows.order_by("-submitted_at", "-pk")
-    status = queries.first(params, "finalStatus")
-    has_vanished = queries.has_time_range(params) and rows.filter(phase=VANISHED).exists()
-    if not (status or has_vanished or "deSelects" in params):
+    status = queries.first_value(params, "finalStatus")
+    if not status and "deSelects" not in params:
         return stream_documents(rows[:limit], OPENING, CLOSING, EMPTY)
     if not rows.exists():
-        return iter([EMPTY])  # The ResourceManager checks these two parameters only on a match.
+        return iter([EMPTY])  # The ResourceManager checks these two parameters only if an application matches.
     if status and status not in FINAL_STATUSES:
-        raise no_constant("FinalApplicationStatus", status)
-    return _reworked(rows if status else rows[:limit], status, deselected(params), limit)
+        raise unknown_constant_error("FinalApplicationStatus", status)
+    batches = _filtered_batches(rows if status else rows[:limit], status, parse_deselects(params), limit)
+    return join_batches(batches, OPENING, CLOSING, EMPTY)
 
 
-def _reworked(rows: QuerySet[Application], status: str, without: set[str], limit: int | None) -> Iterator[bytes]:
-    marker = f'"finalStatus":"{status}'.encode()  # Inside a text its quotes would be escaped.
-    stored = rows.values_list("document", "phase").iterator(BATCH_ROWS)
-    documents = (served(bytes(document), phase, without) for document, phase in stored)
-    wanted = islice((document for document in documents if not status or marker in document), limit)
-    started = False
-    while batch := list(islice(wanted, BATCH_ROWS)):
-        yield (b"," if started else OPENING) + b",".join(batch)
-        started = True
-    yield CLOSING if started else EMPTY
+def parse_deselects(params: QueryDict) -> set[str]:
+    """Returns the fields that `deSelects` asks us to leave out."""
+    by_lower_name = {field.lower(): field for field in OPTIONAL_FIELDS}
+    fields = set()
+    for name in queries.list_values(params, "deSelects"):
+        if name.lower() not in by_lower_name:
+            raise invalid_choice_error("deSelects string", name, OPTIONAL_FIELDS)
+        fields.add(by_lower_name[name.lower()])
+    return fields - {"appNodeLabelExpression"}  # The ResourceManager accepts this name, but keeps the field.
+
+
+def without_fields(document: bytes, unwanted: set[str]) -> bytes:
+    if not unwanted:
+        return document
+    # The values are not decoded, since before Hadoop 3.5 they may repeat a key.
+    fields = msgspec.json.decode(document, type=dict[str, msgspec.Raw])
+    return msgspec.json.encode({name: value for name, value in fields.items() if name not in unwanted})
+
+
+def _filtered_batches(
+    rows: QuerySet[Application], status: str, unwanted: set[str], limit: int | None
+) -> Iterator[list[bytes]]:
+    """Yields the JSON of up to `limit` rows that have this final status, without the unwanted fields."""
+    marker = f'"finalStatus":"{status}'.encode()  # It cannot match inside a string, where quotes are escaped.
+    documents = map(bytes, rows.values_list("document", flat=True).iterator(BATCH_ROWS))
+    matching = islice((document for document in documents if not status or marker in document), limit)
+    while batch := list(islice(matching, BATCH_ROWS)):
+        yield [without_fields(document, unwanted) for document in batch]

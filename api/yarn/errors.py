@@ -1,25 +1,26 @@
-"""Errors in the ResourceManager's own shape and words, which its clients match on."""
+"""Errors in the ResourceManager's own format and words, because its clients match on them."""
 
 import re
 
 
 class RemoteError(Exception):
-    """`cause` is the Java exception that releases before 3.5 name at the start of the message."""
+    """An error that is sent as a `RemoteException`. By default it is a bad request."""
 
     status = 400
     java_class = "org.apache.hadoop.yarn.webapp.BadRequestException"
-    cause = "java.lang.Exception: "
+    cause = "java.lang.Exception: "  # Releases before 3.5 start the message with this.
 
     def __init__(self, message: str, before_3_5: str = "") -> None:
         super().__init__(message)
         self.before_3_5 = before_3_5 or self.cause + message
 
     def body(self, release: str) -> dict[str, dict[str, str]]:
-        is_old = [int(part) for part in re.findall(r"\d+", release)[:2]] < [3, 5]
+        """Returns the JSON that this release of Hadoop would send."""
+        major_and_minor = [int(part) for part in re.findall(r"\d+", release)[:2]]
         return {
             "RemoteException": {
                 "exception": self.java_class.rpartition(".")[2],
-                "message": self.before_3_5 if is_old else str(self),
+                "message": self.before_3_5 if major_and_minor < [3, 5] else str(self),
                 "javaClassName": self.java_class,
             }
         }
@@ -34,14 +35,14 @@ class IllegalArgument(RemoteError):
     cause = ""
 
 
-class Missing(RemoteError):
+class NotFound(RemoteError):
     status = 404
     java_class = "org.apache.hadoop.yarn.webapp.NotFoundException"
 
 
-def no_constant(enum: str, name: str) -> IllegalArgument:
+def unknown_constant_error(enum: str, name: str) -> IllegalArgument:
     return IllegalArgument(f"No enum constant org.apache.hadoop.yarn.api.records.{enum}.{name}")
 
 
-def not_one_of(what: str, value: str, choices: tuple[str, ...]) -> RemoteError:
+def invalid_choice_error(what: str, value: str, choices: tuple[str, ...]) -> RemoteError:
     return RemoteError(f"Invalid {what} {value} specified. It should be one of [{', '.join(choices)}]")

@@ -1,4 +1,7 @@
-"""Every address that we answer or forward. Add none lightly: `scheduler-conf/format` is a GET that wipes the config."""
+"""The paths of the ResourceManager's API that we answer or forward.
+
+Check what a path does before you add it. For example, `scheduler-conf/format` is a GET that wipes the config.
+"""
 
 import re
 
@@ -8,17 +11,17 @@ from api.yarn import views
 from api.yarn.base import YarnView
 
 RESOURCES: dict[str, type[YarnView]] = {
-    "cluster/info": views.Whole,
-    "cluster/metrics": views.Whole,
-    "cluster/scheduler": views.Whole,
-    "cluster/nodes": views.Nodes,
-    "cluster/nodes/{node}": views.OneNode,
-    "cluster/apps": views.Apps,
-    "cluster/apps/{app}": views.OneApp,
+    "cluster/info": views.SnapshotView,
+    "cluster/metrics": views.SnapshotView,
+    "cluster/scheduler": views.SnapshotView,
+    "cluster/nodes": views.NodeList,
+    "cluster/nodes/{node}": views.NodeDetail,
+    "cluster/apps": views.AppList,
+    "cluster/apps/{app}": views.AppDetail,
     "cluster/apps/{app}/state": views.AppState,
     "cluster/apps/{app}/queue": views.AppQueue,
-    "cluster/apps/{app}/priority": views.AppField,
-    "cluster/appstatistics": views.Statistics,
+    "cluster/apps/{app}/priority": views.AppPriority,
+    "cluster/appstatistics": views.AppStatistics,
     "cluster/apps/{app}/appattempts": views.Forwarded,
     "cluster/apps/{app}/appattempts/{attempt}": views.Forwarded,
     "cluster/apps/{app}/appattempts/{attempt}/containers": views.Forwarded,
@@ -31,16 +34,14 @@ RESOURCES: dict[str, type[YarnView]] = {
     "cluster/label-mappings": views.Forwarded,
     "cluster/nodes/{node}/get-labels": views.Forwarded,
 }
-# A part starts with a letter or digit and has no `/`, `%` or `;`, so no gateway can read it as another path.
-PART = r"(?P<\1>[0-9A-Za-z][-0-9A-Za-z_.:]*)"
+# Replaces each `{name}`. A value starts with a letter or digit and has no `/`, `%` or `;`,
+# so that no gateway can read it as another path.
+PATH_PARAMETER = r"(?P<\1>[0-9A-Za-z][-0-9A-Za-z_.:]*)"
 
-# Also belongs at `/cluster`, where clients look for an active ResourceManager.
-cluster_info = views.Whole.as_view(resource="cluster/info")
+# The site also serves this at `/cluster`, where clients look for an active ResourceManager.
+cluster_info = views.SnapshotView.as_view(resource="cluster/info")
 
-urlpatterns = [
-    re_path(r"^cluster/?$", cluster_info),
-    *(
-        re_path("^" + re.sub(r"\{(\w+)\}", PART, resource) + "/?$", view.as_view(resource=resource))
-        for resource, view in RESOURCES.items()
-    ),
-]
+urlpatterns = [re_path(r"^cluster/?$", cluster_info)]
+for resource, view in RESOURCES.items():
+    pattern = re.sub(r"\{(\w+)\}", PATH_PARAMETER, resource)
+    urlpatterns.append(re_path(f"^{pattern}/?$", view.as_view(resource=resource)))

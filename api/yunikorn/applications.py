@@ -1,13 +1,12 @@
-"""Lists hold what the scheduler now lists. Asking by id also finds what it has dropped."""
+"""YuniKorn's endpoints for applications. A list holds what the scheduler lists now."""
 
-import msgspec
 from django.db.models import Q, QuerySet
 from django.http import HttpResponseBase
 from rest_framework.exceptions import NotFound, ParseError
 from rest_framework.request import Request
 
 from api.protocol import stream_documents
-from api.yunikorn.base import YuniKornView, queue_path
+from api.yunikorn.base import YuniKornView, parse_queue_path
 from scheduler_ui.clusters.applications import find_application
 from scheduler_ui.clusters.models import Application
 from scheduler_ui.clusters.models.application import UNFINISHED, VANISHED
@@ -23,8 +22,12 @@ STATUSES = ("new", "accepted", "running", "completing", "failing", "resuming")
 
 
 class ListView(YuniKornView):
-    def listed(self, partition: str, state: str, allowed: tuple[str, ...]) -> QuerySet[Application]:
-        state, status = state.lower(), next(iter(self.request.GET.getlist("status")), "").lower()
+    """The base of the lists of applications."""
+
+    def find_applications(self, partition: str, state: str, allowed: tuple[str, ...]) -> QuerySet[Application]:
+        """Returns the list named `state`, narrowed by the `status` parameter. Raises a 400 unless it is `allowed`."""
+        state = state.lower()
+        status = next(iter(self.request.GET.getlist("status")), "").lower()
         if state not in allowed:
             raise ParseError(f"Only following application states are allowed: {', '.join(allowed)}")
         applications = self.cluster.applications.filter(LISTS[state], listed=True, partition=partition)
@@ -34,43 +37,44 @@ class ListView(YuniKornView):
             raise ParseError(f"Only following active statuses are allowed: {','.join(STATUSES)}")
         return applications.filter(state=status.title())
 
-    def documents(self, applications: QuerySet[Application]) -> HttpResponseBase:
+    def stream_list(self, applications: QuerySet[Application]) -> HttpResponseBase:
         return self.stream(stream_documents(applications, b"[", b"]\n", b"[]\n"))
 
 
 class PartitionApplications(ListView):
     def get(self, request: Request, partition: str, state: str) -> HttpResponseBase:
         self.require_partition(partition)
-        return self.documents(self.listed(partition, state, tuple(LISTS)))
+        return self.stream_list(self.find_applications(partition, state, tuple(LISTS)))
 
 
 class QueueApplicationsByState(ListView):
     def get(self, request: Request, partition: str, queue: str, state: str) -> HttpResponseBase:
         path = self.require_queue(partition, queue)
-        return self.documents(self.listed(partition, state, ("active",)).filter(queue=path))
+        return self.stream_list(self.find_applications(partition, state, ("active",)).filter(queue=path))
 
 
 class QueueApplications(ListView):
     def get(self, request: Request, partition: str, queue: str) -> HttpResponseBase:
-        queue_path(queue)  # Only here does a bad name come before an unknown partition.
+        parse_queue_path(queue)  # On this path alone, YuniKorn checks the queue's name before the partition.
         path = self.require_queue(partition, queue)
-        return self.documents(self.cluster.applications.filter(ACTIVE, listed=True, partition=partition, queue=path))
+        return self.stream_list(self.cluster.applications.filter(ACTIVE, listed=True, partition=partition, queue=path))
 
 
-class OneApplication(YuniKornView):
-    """As on the scheduler, one in its completed or rejected list is not found."""
+class ApplicationDetail(YuniKornView):
+    """Serves an active application, or one that finished and that the scheduler has dropped since.
+
+    As on the scheduler, one in the completed or rejected list is not found. Nor is one whose end we did not see.
+    """
 
     def get(self, request: Request, partition: str, application: str, queue: str = "") -> HttpResponseBase:
         self.require_partition(partition)
-        place = {"partition": partition} | ({"queue": self.require_queue(partition, queue)} if queue else {})
-        runs = self.cluster.applications.filter(application_id=application, **place)
+        runs = self.cluster.applications.filter(application_id=application, partition=partition)
+        if queue:
+            runs = runs.filter(queue=self.require_queue(partition, queue))
         for document in runs.filter(ACTIVE).values_list("document", flat=True):
             return self.reply(document)
-        find_application(self.cluster, application, ask_scheduler=self.is_viewer)
+        find_application(self.cluster, application, ask_scheduler=self.is_viewer)  # Stores one that is new to us.
         found = runs.newest_run(application)
-        if found is None or (found.listed and found.phase not in UNFINISHED):
+        if found is None or found.phase == VANISHED or (found.listed and found.phase not in UNFINISHED):
             raise NotFound("Application not found")
-        if found.phase != VANISHED:
-            return self.reply(found.document)
-        last_seen = msgspec.json.decode(found.document, type=dict[str, msgspec.Raw])
-        return self.reply(msgspec.json.encode(last_seen | {"applicationState": VANISHED.title()}))
+        return self.reply(found.document)

@@ -1,4 +1,4 @@
-"""YuniKorn's way of reading names and of saying no. The quoted texts are its own, since clients match on them."""
+"""The base of YuniKorn's endpoints. Errors are in YuniKorn's own words, because its clients match on them."""
 
 import re
 from typing import Any
@@ -19,25 +19,29 @@ BAD_QUEUE_NAME = (
 )
 
 
-def unescaped(name: str) -> str:
-    """Queue, user and group names are decoded a second time, which lets them hold a slash."""
+def unescape_name(name: str) -> str:
+    """Percent-decodes a queue, user or group name a second time, as YuniKorn does so that it can hold a slash."""
     if bad := BAD_ESCAPE.search(name):
         raise ParseError(f'invalid URL escape "{bad[0]}"')
     return unquote_plus(name)
 
 
-def queue_path(name: str) -> str:
-    path = unescaped(name)
+def parse_queue_path(name: str) -> str:
+    """Returns the queue's path in lower case. Raises a 400 if it is not a valid one."""
+    path = unescape_name(name)
     if not all(map(QUEUE_NAME.fullmatch, path.split("."))):
         raise ParseError(BAD_QUEUE_NAME)
     return path.lower()
 
 
-def router_reply(text: str, status: int) -> HttpResponse:
+def plain_text_error(text: str, status: int) -> HttpResponse:
+    """Returns an error as YuniKorn's router sends it for an unknown path or method."""
     return HttpResponse(f"{text}\n", "text/plain; charset=utf-8", status)
 
 
 class YuniKornView(ProtocolView):
+    """Answers from the store, and sends errors in YuniKorn's format."""
+
     kind = "yunikorn"
     content_type = "application/json; charset=UTF-8"
 
@@ -49,9 +53,9 @@ class YuniKornView(ProtocolView):
             raise NotFound("Partition not found")
 
     def require_queue(self, partition: str, name: str) -> str:
-        """Its path, in lower case."""
+        """Returns the queue's path in lower case. Raises a 404 if the partition does not have it."""
         self.require_partition(partition)
-        path = queue_path(name)
+        path = parse_queue_path(name)
         shares = self.cluster.queues.present().filter(path=path).values_list("partitions", flat=True)
         if not any(partition in share for share in shares):
             raise NotFound("Queue not found")
@@ -66,4 +70,4 @@ class YuniKornView(ProtocolView):
         return response
 
     def http_method_not_allowed(self, request: Request, *args: Any, **kwargs: Any) -> HttpResponse:  # type: ignore[override]
-        return router_reply("Method Not Allowed", 405)
+        return plain_text_error("Method Not Allowed", 405)

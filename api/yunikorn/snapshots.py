@@ -1,4 +1,4 @@
-"""Everything but applications: the scheduler's last replies, whole or in part."""
+"""YuniKorn's endpoints for all but applications. Each serves the scheduler's last reply, whole or in part."""
 
 from collections.abc import Iterator
 
@@ -8,64 +8,69 @@ from msgspec import Raw
 from rest_framework.exceptions import APIException, NotFound, ParseError
 from rest_framework.request import Request
 
-from api.yunikorn.base import YuniKornView, router_reply, unescaped
+from api.yunikorn.base import YuniKornView, plain_text_error, unescape_name
 from scheduler_ui.schedulers.yunikorn.config.syntax import NAMES
 from scheduler_ui.schedulers.yunikorn.live import nodes, replies
 
 Fields = dict[str, Raw]
 
 
-def find(documents: bytes | Raw | None, field: str, name: str) -> Raw | None:
-    """The item of a JSON list whose `field` is `name`."""
-    for document in replies.split(bytes(documents or b"[]")):
-        if msgspec.json.decode(replies.read(document, Fields).get(field, b"null")) == name:
+def find_item(documents: bytes | Raw | None, field: str, name: str) -> Raw | None:
+    """Returns the item of a JSON list whose `field` is `name`, or None."""
+    for document in replies.list_documents(bytes(documents or b"[]")):
+        if msgspec.json.decode(replies.decode_record(document, Fields).get(field, b"null")) == name:
             return document
     return None
 
 
-class Whole(YuniKornView):
+class SnapshotView(YuniKornView):
+    """Serves a stored reply unchanged."""
+
     def get(self, request: Request, path: str, partition: str | None = None) -> HttpResponseBase:
         if partition is not None and not path.startswith("usage/"):  # Usage is that of all partitions.
             self.require_partition(partition)
             path = f"partition/{partition}/{path}"
         stored = self.cluster.snapshots.filter(path=path)
-        return self.stream(stored.chunks()) if stored.exists() else self.missing(path)
+        return self.stream(stored.chunks()) if stored.exists() else self.answer_without_snapshot(path)
 
-    def missing(self, path: str) -> HttpResponse:
+    def answer_without_snapshot(self, path: str) -> HttpResponse:
+        """Answers as YuniKorn does when this endpoint is switched off, or its release lacks it."""
         if not self.cluster.synced_at:
             raise APIException("This cluster has not been read yet.")
         if path.startswith("history/"):
             raise APIException("Internal metrics collection is not enabled.")
         if path == "scheduler/healthcheck":
             raise NotFound("Health check is not available")
-        return router_reply("404 page not found", 404)
+        return plain_text_error("404 page not found", 404)
 
 
-class Unknown(YuniKornView):
+class UnknownPath(YuniKornView):
     def get(self, request: Request) -> HttpResponse:
-        return router_reply("404 page not found", 404)
+        return plain_text_error("404 page not found", 404)
 
 
-class OneQueue(YuniKornView):
+class QueueDetail(YuniKornView):
     def get(self, request: Request, partition: str, queue: str) -> HttpResponse:
         names = self.require_queue(partition, queue).split(".")
-        fields = replies.read(self.snapshot(f"partition/{partition}/queues") or b"{}", Fields)
+        fields = replies.decode_record(self.snapshot(f"partition/{partition}/queues") or b"{}", Fields)
         for depth in range(2, len(names) + 1):
-            if not (child := find(fields.get("children"), "queuename", ".".join(names[:depth]))):
+            child = find_item(fields.get("children"), "queuename", ".".join(names[:depth]))
+            if not child:
                 raise NotFound("Queue not found")
-            fields = replies.read(child, Fields)
+            fields = replies.decode_record(child, Fields)
         if "subtree" not in request.GET:
             fields.pop("children", None)
         return self.reply(msgspec.json.encode(fields | {"partition": ""}))
 
 
-class Nodes(YuniKornView):
+class NodeList(YuniKornView):
     def get(self, request: Request, partition: str) -> HttpResponseBase:
         self.require_partition(partition)
         return self.stream(self.chunks(partition))
 
     def chunks(self, partition: str) -> Iterator[bytes]:
-        paths = [nodes.piece_path(partition, piece) for piece in range(nodes.PIECES)]
+        """Yields the node list, one stored shard at a time."""
+        paths = [nodes.shard_path(partition, shard) for shard in range(nodes.SHARDS)]
         bodies = self.cluster.snapshots.filter(path__in=paths).bodies()
         yield b"["
         for index, body in enumerate(filter(None, bodies)):
@@ -74,20 +79,22 @@ class Nodes(YuniKornView):
         yield b"]\n"
 
 
-class OneNode(YuniKornView):
+class NodeDetail(YuniKornView):
     def get(self, request: Request, partition: str, node: str) -> HttpResponse:
         self.require_partition(partition)
-        piece = self.snapshot(nodes.piece_path(partition, nodes.piece_of(node))) or b""
-        if not (document := find(b"[%s]" % piece, "nodeID", node)):
+        shard = self.snapshot(nodes.shard_path(partition, nodes.shard_of(node))) or b""
+        document = find_item(b"[%s]" % shard, "nodeID", node)
+        if not document:
             raise NotFound("Node not found")
         return self.reply(bytes(document))
 
 
-class OneUsage(YuniKornView):
+class UsageDetail(YuniKornView):
     def get(self, request: Request, partition: str, kind: str, name: str) -> HttpResponse:
-        name = unescaped(name)
+        name = unescape_name(name)
         if not NAMES[f"{kind}s"].fullmatch(name):
             raise ParseError(f"Invalid {kind} name")
-        if not (document := find(self.snapshot(f"usage/{kind}s"), f"{kind}Name", name)):
+        document = find_item(self.snapshot(f"usage/{kind}s"), f"{kind}Name", name)
+        if not document:
             raise NotFound(f"{kind.title()} not found")
         return self.reply(bytes(document))

@@ -1,7 +1,8 @@
-"""What every scheduler's client takes and gives."""
+"""The interface of a running scheduler's client, and the types that it takes and returns."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple
 
@@ -15,6 +16,7 @@ NO_LIMIT = 1 << 62
 UNKNOWN_TIME = datetime.fromtimestamp(0, UTC)  # The submission time of an application whose scheduler hides it.
 
 Phase = Literal["waiting", "running", "finished", "failed"]  # Failed goes by the final outcome, and includes killed.
+Evidence = Literal["reported", "inferred"]  # The scheduler names the reason itself, or it follows from the figures.
 Reason = Literal[
     "no_nodes",
     "too_large",
@@ -33,11 +35,11 @@ Reason = Literal[
 
 
 class SchedulerError(Exception):
-    """The message is for users, and holds no credential."""
+    """A request to a scheduler failed. The message is for users, and holds no credential."""
 
 
 class SchedulerUnreachable(SchedulerError):
-    """No usable answer: name, connection, TLS, sign-in, standby, time-out or a reply cut short."""
+    """No usable answer came, for example because of the network, a refused sign-in or a reply that was cut off."""
 
 
 class SchedulerRefused(SchedulerError):
@@ -48,8 +50,19 @@ class SchedulerRefused(SchedulerError):
         self.status = status
 
 
+@contextmanager
+def failed_reads_as_unreachable() -> Iterator[None]:
+    """Turns a refused read into `SchedulerUnreachable`, for callers to whom it only means "try again"."""
+    try:
+        yield
+    except SchedulerRefused as error:
+        raise SchedulerUnreachable(str(error)) from None
+
+
 class Credentials(Struct, omit_defaults=True):
-    user: str = ""  # Alone, Hadoop's simple auth; with a password, Basic.
+    """How we sign in to a scheduler, and which certificate authority we trust for it."""
+
+    user: str = ""  # Used for Basic authentication if there is a password, and else for Hadoop's `user.name`.
     password: str = ""
     token: str = ""
     principal: str = ""
@@ -58,6 +71,8 @@ class Credentials(Struct, omit_defaults=True):
 
 
 class Reply(NamedTuple):
+    """One HTTP reply of a scheduler."""
+
     status: int
     content_type: str
     body: bytes
@@ -65,33 +80,42 @@ class Reply(NamedTuple):
 
 
 class Identity(Struct):
+    """Which release a scheduler is, and what it lets us do."""
+
     release: str
     site: dict[str, str] = {}  # Only the settings that the engine reads.
     writable: bool = False  # Whether its config can be changed through its API.
     reveals_config: bool = False  # Whether its config can be read through its API.
     access_warning: str = ""  # What the scheduler hides from our credentials, and how to change that.
+    config_access_known: bool = True  # False if the request for its config failed, so the two flags prove nothing.
 
 
 class Check(Struct):
+    """One of the scheduler's checks, and whether a waiting application passes it."""
+
     name: str
     outcome: Literal["ok", "blocked", "not reached"]
 
 
 class Waiting(Struct):
+    """Why an application waits, and what would let it go on."""
+
     reason: Reason
     message: str
-    setting: str | None = None  # What would free it, as an `Edit` names it.
+    setting: str | None = None  # The setting that would unblock it, as an `Edit` names it.
     queue: str = ""  # The queue that `setting` belongs to; "" for a global one.
-    evidence: Literal["reported", "inferred"] = "inferred"
+    evidence: Evidence = "inferred"
     shortfall: Resources = {}
     arithmetic: str = ""  # `12 GiB in use + 2 GiB asked > 13 GiB`
     user_advice: str = ""
     operator_advice: str = ""
-    group: str = ""  # Where a group's limit holds it, that group.
+    group: str = ""  # The group whose limit holds it, if any.
     checks: list[Check] = []  # In the scheduler's order.
 
 
 class Application(Struct):
+    """One run of an application, as a scheduler reports it."""
+
     key: str  # Names one run, since an id may be used again.
     fingerprint: int  # Signed 64 bits; changes when anything worth storing does, `waiting` included.
     id: str
@@ -111,7 +135,7 @@ class Application(Struct):
     waiting: Waiting | None = None  # Also for a running application with unmet requests.
 
 
-class Known(NamedTuple):
+class KnownApplication(NamedTuple):
     """What the store holds of an application that the scheduler listed at the last poll."""
 
     fingerprint: int
@@ -119,8 +143,8 @@ class Known(NamedTuple):
     finished_at: datetime | None = None
 
 
-class Placed(Struct):
-    """A request or an allocation, for an application's page."""
+class ContainerGroup(Struct):
+    """Containers or pods of one size that an application has or asks for."""
 
     name: str
     resources: Resources
@@ -130,14 +154,18 @@ class Placed(Struct):
 
 
 class ApplicationDetails(Struct):
+    """What an application's page shows beyond the columns of its row."""
+
     timeline: list[tuple[datetime, str]] = []
-    requests: list[Placed] = []
-    allocations: list[Placed] = []
+    requests: list[ContainerGroup] = []
+    allocations: list[ContainerGroup] = []
     diagnostics: str = ""
     log_url: str = ""
 
 
 class Node(Struct):
+    """One host of a cluster."""
+
     id: str
     partition: str
     state: str
@@ -148,21 +176,21 @@ class Node(Struct):
 
 
 class Limit(Struct):
-    """One limit of a queue, as used of allowed."""
+    """One limit of a queue, with how much it allows and how much of that is in use."""
 
     label: str  # `Running applications`, `AM memory`
     used: int
     allowed: int
     resource: str = ""  # "" for a count.
     setting: str = ""
-    user: str = ""  # Where the limit is one user's.
+    user: str = ""  # The user whose limit it is, or `group NAME` for a group's.
     reason: Reason | None = None  # Why an application waits once this is reached.
     partition: str = ""
-    group: str = ""  # Where the limit is one group's.
+    group: str = ""  # The group whose limit it is.
 
 
 class Poll(Struct):
-    """One look at a scheduler. `None` means not fetched this time, so what is stored still holds."""
+    """The result of polling a scheduler once. A field that is `None` was not fetched, so its stored value stays."""
 
     identity: Identity
     resources: dict[str, Resources]  # By partition.
@@ -181,18 +209,20 @@ class Client(ABC):
     """Talks to one cluster. Methods raise a `SchedulerError`; use it through `contextlib.closing`."""
 
     @abstractmethod
-    def identify(self) -> Identity: ...
+    def identify(self) -> Identity:
+        """Returns the scheduler's identity. Raises `SchedulerRefused` if another program answers."""
 
     @abstractmethod
     def check_addresses(self) -> list[str]:
         """Asks every address by itself, and returns a sentence for each one that is unusable. A standby is usable."""
 
     @abstractmethod
-    def poll(self, memo: Mapping[str, Any], known: Mapping[str, Known]) -> Poll: ...
+    def poll(self, state: Mapping[str, Any], known: Mapping[str, KnownApplication]) -> Poll:
+        """Reads what has changed since the poll that left `state`. With an empty state, it reads everything."""
 
     @abstractmethod
     def find_application(self, application_id: str) -> Application | None:
-        """Looks up one that no poll has brought yet."""
+        """Asks the scheduler for one application. Returns None if it has none with this id."""
 
     @abstractmethod
     def close(self) -> None: ...

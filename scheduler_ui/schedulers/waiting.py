@@ -1,4 +1,4 @@
-"""What both schedulers' explanations of a wait are built from."""
+"""Helpers that both schedulers use to explain why an application waits."""
 
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
@@ -9,20 +9,23 @@ from scheduler_ui.schedulers.live import Check, Waiting
 from scheduler_ui.schedulers.resources import Resources, excess, format_amount, format_resources
 
 
-def first_shut(gates: Mapping[str, Callable[..., Waiting | None]], *case: object) -> tuple[Waiting | None, list[Check]]:
-    """Tries the gates in order. Each takes `case`, and gives a `Waiting` if it is shut."""
-    waiting, checks = None, []
-    for name, gate in gates.items():
+def run_checks(
+    checks: Mapping[str, Callable[..., Waiting | None]], *arguments: object
+) -> tuple[Waiting | None, list[Check]]:
+    """Calls each check in turn until one returns a `Waiting`. Returns that, and the outcome of every check."""
+    waiting = None
+    outcomes = []
+    for name, check in checks.items():
         if waiting:
-            checks.append(Check(name, "not reached"))
+            outcomes.append(Check(name, "not reached"))
         else:
-            waiting = gate(*case)
-            checks.append(Check(name, "blocked" if waiting else "ok"))
-    return waiting, checks
+            waiting = check(*arguments)
+            outcomes.append(Check(name, "blocked" if waiting else "ok"))
+    return waiting, outcomes
 
 
-class Overdraft(NamedTuple):
-    """How a request goes past a limit."""
+class Demand(NamedTuple):
+    """A request compared with a limit, of which some is already in use."""
 
     asked: Resources
     used: Resources
@@ -30,29 +33,37 @@ class Overdraft(NamedTuple):
 
     @property
     def shortfall(self) -> Resources:
-        """Empty where it fits."""
-        return excess({name: self.used.get(name, 0) + amount for name, amount in self.asked.items()}, self.limit)
+        """How much of each resource is lacking. It is empty if the request fits."""
+        needed = {name: self.used.get(name, 0) + amount for name, amount in self.asked.items()}
+        return excess(needed, self.limit)
 
     @property
-    def severity(self) -> float:
-        return max((short / self.asked[name] for name, short in self.shortfall.items()), default=0)
+    def lacking_fraction(self) -> float:
+        """The shortfall as a fraction of the request, for the resource that lacks most."""
+        return max((lacking / self.asked[name] for name, lacking in self.shortfall.items()), default=0)
 
-    def added_to(self, waiting: Waiting) -> Waiting:
-        """With the shortfall in its figures and at the end of its message."""
-        if not (shortfall := self.shortfall):
+    def add_shortfall_to(self, waiting: Waiting) -> Waiting:
+        """Returns a copy of `waiting` that has the shortfall in its figures and at the end of its message."""
+        shortfall = self.shortfall
+        if not shortfall:
             return waiting
-        message = f"{waiting.message} It is {format_resources(shortfall)} short."
-        return replace(waiting, message=message, shortfall=shortfall, arithmetic="; ".join(map(self._sum, shortfall)))
+        return replace(
+            waiting,
+            message=f"{waiting.message} It is {format_resources(shortfall)} short.",
+            shortfall=shortfall,
+            arithmetic="; ".join(self._format_arithmetic(name) for name in shortfall),
+        )
 
-    def _sum(self, name: str) -> str:
-        asked, used, limit = (format_amount(name, part.get(name, 0)) for part in self)
+    def _format_arithmetic(self, name: str) -> str:
+        asked, used, limit = (format_amount(name, amounts.get(name, 0)) for amounts in self)
         return f"{used} in use + {asked} asked > {limit}" if self.used else f"{asked} asked > {limit}"
 
 
-def only(amounts: Resources, names: Resources) -> str:
-    """In words, the amounts of the resources that `names` has."""
+def format_subset(amounts: Resources, names: Resources) -> str:
+    """Formats the amounts of only those resources that are in `names`."""
     return format_resources({name: amounts.get(name, 0) for name in names})
 
 
-def count_of(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" + ("" if number == 1 else "s")
+def format_count(number: int, noun: str) -> str:
+    """Formats a count with its noun, such as `1 application` or `3 applications`."""
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"

@@ -14,6 +14,7 @@ from scheduler_ui.schedulers.live import Credentials
 from scheduler_ui.schedulers.yarn.live.client import YarnClient
 from tests.support.factories import yarn_config
 from tests.support.real import eventually, scheduler
+from tests.support.syncing import HTML
 
 RELEASES = ["3.5.0", "3.3.6"]
 MUTABLE = {"yarn.scheduler.configuration.store.class": "memory"}
@@ -74,9 +75,9 @@ def kill(url, app):
     eventually(lambda: ask(url, f"apps/{app}/state", "PUT", json={"state": "KILLED"}).status_code == 200)
 
 
-def poll(*urls, credentials=None, memo=None, known=None):
+def poll(*urls, credentials=None, state=None, known=None):
     with closing(YarnClient(urls, credentials or Credentials())) as client:
-        return client.poll(memo or {}, known or {})
+        return client.poll(state or {}, known or {})
 
 
 @contextmanager
@@ -128,3 +129,43 @@ def replay(bodies):
         return (200, bodies[path]) if path in bodies else (404, b"{}")
 
     return stand_in(answer)
+
+
+@contextmanager
+def gateway(bodies, root="/ws/v1/cluster", drops_queries=False):
+    """Like `replay`, but it serves the API below `root`, filters applications and finds them by id.
+
+    The server's `faults` maps a path to the reply that is sent in its place.
+    """
+
+    def find_apps(params):
+        begin = int(params.get("finishedTimeBegin", 0))
+        end = int(params.get("finishedTimeEnd", 2**63))
+        apps = [app for app in apps_in(bodies["apps"]) if begin <= app["finishedTime"] <= end]
+        return [app for app in apps if app["state"] in params.get("states", app["state"]).split(",")]
+
+    def answer(request):
+        url = httpx.URL(request.path)
+        path = "conf" if url.path == "/conf" else url.path.removeprefix(f"{root}/")
+        if path in request.server.faults:
+            return request.server.faults[path]
+        if path == "apps":
+            return 200, compact({"apps": {"app": find_apps({} if drops_queries else url.params)}})
+        for app in find_apps({}):
+            if path == f"apps/{app['id']}":
+                return 200, compact({"app": app})
+        if path.startswith("apps/"):
+            return 404, remote_exception("not found")
+        return (200, bodies[path]) if path in bodies else (404, b"<html>", HTML)
+
+    with stand_in(answer) as server:
+        server.faults = {}
+        yield server
+
+
+def compact(value):
+    return json.dumps(value, separators=(",", ":")).encode()
+
+
+def remote_exception(message):
+    return compact({"RemoteException": {"message": message}})

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import httpx
 
-from scheduler_ui.schedulers.live import Credentials, Known
+from scheduler_ui.schedulers.live import Credentials, KnownApplication
 from scheduler_ui.schedulers.yunikorn.live.client import YuniKornClient
 from tests.support.real import eventually, scheduler
 
@@ -97,20 +97,20 @@ class Poller:
 
     def __init__(self, url):
         self.url = url
-        self.memo = {}
+        self.state = {}
         self.applications = {}  # By key, also those no longer listed.
         self.listed = set()
         self.paths = []  # What the last poll asked for.
 
     def poll(self):
         listed = (self.applications[key] for key in self.listed)
-        known = {found.key: Known(found.fingerprint, found.finished_at is not None) for found in listed}
+        known = {found.key: KnownApplication(found.fingerprint, found.finished_at is not None) for found in listed}
         self.paths = []
         with closing(YuniKornClient([self.url], Credentials())) as client:
             hooks = client._connection._client.event_hooks
             hooks["request"].append(lambda request: self.paths.append(request.url.path))
-            poll = client.poll(self.memo, known)
-        self.memo, self.listed = json.loads(json.dumps(poll.memo)), poll.listed
+            poll = client.poll(self.state, known)
+        self.state, self.listed = json.loads(json.dumps(poll.memo)), poll.listed
         self.applications |= {found.key: found for found in poll.applications}
         return poll
 

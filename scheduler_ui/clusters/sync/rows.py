@@ -1,8 +1,9 @@
-"""Writes computed or reported rows, touching only those that changed."""
+"""Writes a cluster's queues and other rows, whether computed or reported, and skips those that have not changed."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import datetime
+from operator import itemgetter
 from typing import Any
 
 from django.db.models import BigIntegerField, Count, Min, QuerySet
@@ -24,11 +25,16 @@ NOTHING_WAITS: Row = {"waiting_count": 0, "waiting_since": None, "waiting_reason
 def upsert(
     cluster: Cluster, stored: QuerySet[Any], keys: Sequence[str], wanted: Sequence[Row]
 ) -> tuple[list[Row], list[int]]:
-    """Makes `stored` hold the rows `wanted`. Returns those it wrote, and the ids of stored rows not among them."""
+    """Inserts or updates the rows in `wanted`, which the fields in `keys` identify.
+
+    Returns the rows that it had to write, and the primary keys of the rows in `stored` that `wanted` lacks.
+    """
     fields = list(wanted[0]) if wanted else keys
-    existing = {tuple(row[key] for key in keys): row for row in stored.values("pk", *fields)}
+    identify = itemgetter(*keys)
+    existing = {identify(row): row for row in stored.values("pk", *fields)}
+    distinct = {identify(row): row for row in wanted}
     written = []
-    for identity, row in {tuple(row[key] for key in keys): row for row in wanted}.items():
+    for identity, row in distinct.items():
         old = existing.pop(identity, {})
         old.pop("pk", None)
         if old != row:
@@ -45,7 +51,7 @@ def upsert(
 
 
 def replace(cluster: Cluster, stored: QuerySet[Any], keys: Sequence[str], wanted: Sequence[Row]) -> bool:
-    """Like `upsert`, and deletes the rest. Returns whether anything changed."""
+    """Writes the rows in `wanted`, and deletes all other rows of `stored`. Returns whether anything changed."""
     written, unwanted = upsert(cluster, stored, keys, wanted)
     for batch in batches(unwanted):
         stored.filter(pk__in=batch).delete()
@@ -53,20 +59,27 @@ def replace(cluster: Cluster, stored: QuerySet[Any], keys: Sequence[str], wanted
 
 
 def store_queues(cluster: Cluster, queues: Sequence[model.Queue], limits: Mapping[str, list[Limit]] | None) -> bool:
-    """A queue that is gone keeps its row, and so its page and history. Returns whether anything changed."""
+    """Writes the cluster's queues, and returns whether anything changed.
+
+    A queue that is gone is only marked as removed, so that it keeps its page and its history.
+    """
     queues = [queue for queue in queues if is_storable(queue.path)]
     waiting = _waiting_by_queue(cluster)
     siblings: Counter[str] = Counter()
-    paths, rows = {queue.path for queue in queues}, []
+    paths = {queue.path for queue in queues}
+    rows = []
     for queue in queues:
-        # Hadoop 3.3 names a queue after a user such as `john.doe`, dot included.
+        # The parent is the closest path that exists, because Hadoop 3.3 may name a queue `john.doe`, after a user.
         parent = next((path for path in reversed(lineage(queue.path)[:-1]) if path in paths), "")
         siblings[parent] += 1
         row = {field: getattr(queue, field) for field in QUEUE_FIELDS}
         row |= {"parent_path": parent, "position": siblings[parent], "removed_at": None}
-        row["max_applications"] = queue.max_applications and min(queue.max_applications, BigIntegerField.MAX_BIGINT)
+        if queue.max_applications:
+            row["max_applications"] = min(queue.max_applications, BigIntegerField.MAX_BIGINT)
         row |= waiting.get(queue.path, NOTHING_WAITS)
-        rows.append(row if limits is None else row | {"limits": limits.get(queue.path, [])})
+        if limits is not None:
+            row["limits"] = limits.get(queue.path, [])
+        rows.append(row)
     written, gone = upsert(cluster, cluster.queues.present(), ["path"], rows)
     for batch in batches(gone):
         Queue.objects.filter(pk__in=batch).update(removed_at=timezone.now(), **NOTHING_WAITS)
@@ -74,6 +87,7 @@ def store_queues(cluster: Cluster, queues: Sequence[model.Queue], limits: Mappin
 
 
 def _waiting_by_queue(cluster: Cluster) -> dict[str, Row]:
+    """Returns, by path, how many applications wait in or below each queue, since when, and the commonest reason."""
     reasons: defaultdict[str, Counter[str]] = defaultdict(Counter)
     oldest: dict[str, datetime] = {}
     groups = cluster.applications.filter(waiting_since__isnull=False).values_list("queue", "reason")

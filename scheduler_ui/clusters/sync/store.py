@@ -1,4 +1,4 @@
-"""Writes what a poll brought, touching only what changed."""
+"""Stores what a poll brought, and writes only what changed."""
 
 from collections.abc import Mapping, Sequence
 
@@ -19,51 +19,45 @@ from scheduler_ui.schedulers import live
 APPLICATION_FIELDS = [field.name for field in Application._meta.fields if field.name not in ("id", "cluster", "key")]
 
 
-def known_applications(cluster: Cluster) -> dict[str, live.Known]:
+def known_applications(cluster: Cluster) -> dict[str, live.KnownApplication]:
     """Returns what we hold of each application that the scheduler listed at the last poll, by key."""
     listed = cluster.applications.filter(listed=True).values_list("key", "fingerprint", "phase", "finished_at")
-    return {key: live.Known(fingerprint, phase not in UNFINISHED, end) for key, fingerprint, phase, end in listed}
+    return {
+        key: live.KnownApplication(fingerprint, phase not in UNFINISHED, finished_at)
+        for key, fingerprint, phase, finished_at in listed
+    }
 
 
-def store_poll(cluster: Cluster, poll: live.Poll, known: Mapping[str, live.Known]) -> None:
+def store_poll(cluster: Cluster, poll: live.Poll, known: Mapping[str, live.KnownApplication]) -> None:
+    """Writes a poll's results, and raises the cluster's revision if anything changed."""
     inputs_before = _engine_inputs(cluster)
-    identity = asdict(poll.identity) | {"site": poll.identity.site or cluster.site}
-    cluster.update(resources=poll.resources, **identity)
-    stored = store_applications(cluster, poll.applications)
-    dropped = list(known.keys() - poll.listed)
-    _mark_dropped(cluster, dropped)
-    changed = [
-        bool(stored or dropped),
+    cluster.update(resources=poll.resources, **_identity_fields(cluster, poll.identity))
+    changes = [
+        store_applications(cluster, poll.applications),
+        _mark_dropped(cluster, list(known.keys() - poll.listed)),
         rows.store_queues(cluster, poll.queues, poll.limits),
         poll.nodes is not None and _store_nodes(cluster, poll.nodes),
         _store_snapshots(cluster, poll.snapshots),
-        inputs_changed := _engine_inputs(cluster) != inputs_before,
     ]
-    if any(changed):
+    inputs_changed = _engine_inputs(cluster) != inputs_before
+    if inputs_changed or any(changes):
         cluster.record_change(recompute=inputs_changed)
     if cluster.is_stale:
         samples.interrupt(cluster)
     samples.record(cluster, timezone.now())
 
 
-def _engine_inputs(cluster: Cluster) -> object:
-    """What explanations, drift and previews depend on, apart from the config."""
-    queues = cluster.queues.present().values_list("path", "partitions", *COMPARED_FIELDS)
-    sizes = {path: (rest, [(s.guaranteed, s.maximum) for s in shares.values()]) for path, shares, *rest in queues}
-    return cluster.resources, cluster.site, cluster.release, sizes
-
-
 def store_applications(cluster: Cluster, reports: Sequence[live.Application]) -> bool:
-    """Returns whether there were any to store."""
-    reports = [report for report in reports if is_storable(report.key, report.partition, report.state)]
-    if not reports:
+    """Inserts or updates the rows of these applications. Returns whether there were any."""
+    by_key = {report.key: report for report in reports if is_storable(report.key, report.partition, report.state)}
+    if not by_key:
         return False
-    held_up = cluster.applications.filter(waiting_since__isnull=False)
-    since = dict(held_up.values_list("key", "waiting_since"))
-    for batch in batches(list({report.key: report for report in reports}.values())):
+    waiting = cluster.applications.filter(waiting_since__isnull=False)
+    waiting_since = dict(waiting.values_list("key", "waiting_since"))
+    for batch in batches(list(by_key.values())):
         _restore_names(cluster, {report.key: report for report in batch if not report.name})
         Application.objects.bulk_create(
-            [Application.from_report(cluster, report, since.get(report.key)) for report in batch],
+            [Application.from_report(cluster, report, waiting_since.get(report.key)) for report in batch],
             update_conflicts=True,
             unique_fields=["cluster", "key"],
             update_fields=APPLICATION_FIELDS,
@@ -71,17 +65,42 @@ def store_applications(cluster: Cluster, reports: Sequence[live.Application]) ->
     return True
 
 
+def _identity_fields(cluster: Cluster, identity: live.Identity) -> dict[str, object]:
+    """Returns the cluster's fields to write for this identity. Where a request failed, the stored values stay."""
+    fields: dict[str, object] = {
+        "release": identity.release,
+        "site": identity.site or cluster.site,
+        "access_warning": identity.access_warning,
+    }
+    if identity.config_access_known:
+        fields |= {"writable": identity.writable, "reveals_config": identity.reveals_config}
+    return fields
+
+
+def _engine_inputs(cluster: Cluster) -> object:
+    """Returns all that explanations, drift and previews depend on, apart from the config. It is only compared."""
+    queues = {}
+    for path, shares, *fields in cluster.queues.present().values_list("path", "partitions", *COMPARED_FIELDS):
+        sizes = [(share.guaranteed, share.maximum) for share in shares.values()]
+        queues[path] = (fields, sizes)
+    return cluster.resources, cluster.site, cluster.release, queues
+
+
 def _restore_names(cluster: Cluster, nameless: Mapping[str, live.Application]) -> None:
-    """YuniKorn knows an application's name and tags only while it has pods."""
+    """Gives these reports their stored names and tags. YuniKorn knows those only while an application has pods."""
     for stored in cluster.applications.filter(key__in=nameless).only("cluster", "key", "name", "tag_lines"):
         report = nameless[stored.key]
-        report.name, report.tags = stored.name, report.tags or stored.tags
+        report.name = stored.name
+        report.tags = report.tags or stored.tags
 
 
-def _mark_dropped(cluster: Cluster, keys: list[str]) -> None:
+def _mark_dropped(cluster: Cluster, keys: list[str]) -> bool:
+    """Marks these applications as no longer listed, and the unfinished as vanished. Returns whether there were any."""
+    now = timezone.now()
+    last_seen = min(cluster.synced_at or now, now)  # The clock may have been set back since the last sync.
     for batch in batches(keys):
         dropped = cluster.applications.filter(key__in=batch)
-        dropped.update(listed=False, dropped_at=cluster.synced_at or timezone.now())
+        dropped.update(listed=False, dropped_at=last_seen)
         dropped.filter(phase__in=UNFINISHED).update(
             phase=VANISHED,
             state=VANISHED,
@@ -92,6 +111,7 @@ def _mark_dropped(cluster: Cluster, keys: list[str]) -> None:
             pending={},
             memory=0,
         )
+    return bool(keys)
 
 
 def _store_nodes(cluster: Cluster, nodes: Sequence[live.Node]) -> bool:
@@ -102,12 +122,12 @@ def _store_nodes(cluster: Cluster, nodes: Sequence[live.Node]) -> bool:
 
 
 def _store_snapshots(cluster: Cluster, replies: Mapping[str, bytes]) -> bool:
-    stored = dict(cluster.snapshots.values_list("path", "digest"))
-    changed = [
-        Snapshot(cluster=cluster, path=path, digest=digest, packed=isal_zlib.compress(body))
-        for path, body in replies.items()
-        if (digest := xxhash.xxh3_128_hexdigest(body)) != stored.get(path)
-    ]
+    stored_digests = dict(cluster.snapshots.values_list("path", "digest"))
+    changed = []
+    for path, body in replies.items():
+        digest = xxhash.xxh3_128_hexdigest(body)
+        if digest != stored_digests.get(path):
+            changed.append(Snapshot(cluster=cluster, path=path, digest=digest, packed=isal_zlib.compress(body)))
     Snapshot.objects.bulk_create(
         changed, update_conflicts=True, unique_fields=["cluster", "path"], update_fields=["digest", "packed"]
     )

@@ -1,4 +1,4 @@
-"""What a live queue's limits would allow under another config, with today's use."""
+"""Predicts what a live cluster's limits would allow under another config, given today's use."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -10,81 +10,106 @@ from scheduler_ui.schedulers.yarn.config.java import INT_MAX
 from scheduler_ui.schedulers.yarn.config.keys import labelled
 from scheduler_ui.schedulers.yarn.config.settings import AM_SHARE
 
+GLOBAL = ""  # The queue path of a global setting.
+
 
 def foresee_limits(config: str, queues: Mapping[str, Queue], limits: Mapping[str, list[Limit]]) -> dict[str, list[int]]:
-    foresight = Foresight(config, queues)
-    return {path: [foresight.allowed(queues[path], limit, own) for limit in own] for path, own in limits.items()}
+    """Returns what each of `limits` would allow under `config`, whose computed queues are `queues`."""
+    predictor = LimitPredictor(config, queues)
+    predicted = {}
+    for path, queue_limits in limits.items():
+        predicted[path] = [predictor.predict(queues[path], limit, queue_limits) for limit in queue_limits]
+    return predicted
 
 
-class Foresight:
+class LimitPredictor:
+    """Applies the Capacity Scheduler's formulas for limits to one config."""
+
     def __init__(self, config: str, queues: Mapping[str, Queue]) -> None:
-        self.sections = Config(config, {}).sections
-        self.queues = queues
+        self._sections = Config(config, {}).sections
+        self._queues = queues
 
-    def allowed(self, queue: Queue, limit: Limit, beside: list[Limit]) -> int:
+    def predict(self, queue: Queue, limit: Limit, queue_limits: list[Limit]) -> int:
+        """Returns what `limit` would allow. The queue's other limits show how many users it has."""
         if limit.reason == "cluster_full":
             return limit.allowed
         if not limit.resource:
-            return self.parallel_applications(queue, limit.user)
+            return self._parallel_limit(queue, limit.user)
         if limit.reason == "queue_maximum":
-            return _share(queue, limit).maximum.get(limit.resource, 0)
+            return _share_for(queue, limit).maximum.get(limit.resource, 0)
         if limit.reason == "queue_am_limit":
-            return self.am_limit(queue, limit)
-        kind = limit.reason, limit.partition, limit.resource
-        users = [each for each in beside if (each.reason, each.partition, each.resource) == kind]
-        return (self.user_am_limit if limit.reason == "user_am_limit" else self.user_limit)(queue, limit, users)
+            return self._am_limit(queue, limit)
+        kind = (limit.reason, limit.partition, limit.resource)
+        user_count = sum((each.reason, each.partition, each.resource) == kind for each in queue_limits)
+        if limit.reason == "user_am_limit":
+            return self._user_am_limit(queue, limit, user_count)
+        return self._user_limit(queue, limit, user_count)
 
-    def parallel_applications(self, queue: Queue, user: str) -> int:
+    def _parallel_limit(self, queue: Queue, user: str) -> int:
         setting = "max-parallel-apps"
-        places = [("", f"user.{user}.{setting}"), ("", f"user.{setting}")] if user else self.places(queue, setting)
-        most = int(self.number(places, INT_MAX))
-        return NO_LIMIT if most == INT_MAX else most
+        if user:
+            keys = [(GLOBAL, f"user.{user}.{setting}"), (GLOBAL, f"user.{setting}")]
+        else:
+            keys = [(queue.path, setting), (GLOBAL, setting)]
+        allowed = int(self._first_number(keys, default=INT_MAX))
+        return NO_LIMIT if allowed == INT_MAX else allowed
 
-    def am_limit(self, queue: Queue, limit: Limit) -> int:
-        """It follows what the queue can reach, which other queues' use narrows. On a label, only the guarantee."""
-        name, share = limit.resource, _share(queue, limit)
-        room, path = NO_LIMIT, queue.path
+    def _am_limit(self, queue: Queue, limit: Limit) -> int:
+        """Returns the queue's AM limit: a share of what it can reach now, or on a node label of its guarantee."""
+        base = _share_for(queue, limit).guaranteed.get(limit.resource, 0)
+        if not limit.partition:
+            base = max(base, self._reachable(queue, limit))
+        return int(base * self._am_share(queue, limit))
+
+    def _reachable(self, queue: Queue, limit: Limit) -> int:
+        """Returns how much the queue could use, given its ancestors' maximums and what other queues use of them."""
+        name = limit.resource
+        own_use = _share_for(queue, limit).used.get(name, 0)
+        reachable = NO_LIMIT
+        path = queue.path
         while path:
-            above = _share(self.queues[path], limit)
-            room = min(room, above.maximum.get(name, 0) - above.used.get(name, 0) + share.used.get(name, 0))
+            share = _share_for(self._queues[path], limit)
+            used_by_others = share.used.get(name, 0) - own_use
+            reachable = min(reachable, share.maximum.get(name, 0) - used_by_others)
             path = path.rpartition(".")[0]
-        return int(max(share.guaranteed.get(name, 0), 0 if limit.partition else room) * self.am_share(queue, limit))
+        return reachable
 
-    def am_share(self, queue: Queue, limit: Limit) -> float:
-        on_label = [(queue.path, labelled(limit.partition, AM_SHARE))] if limit.partition else []
-        return self.number(on_label, queue.max_am_share or 0)
+    def _am_share(self, queue: Queue, limit: Limit) -> float:
+        keys = [(queue.path, labelled(limit.partition, AM_SHARE))] if limit.partition else []
+        return self._first_number(keys, default=queue.max_am_share or 0)
 
-    def user_am_limit(self, queue: Queue, limit: Limit, users: list[Limit]) -> int:
+    def _user_am_limit(self, queue: Queue, limit: Limit, user_count: int) -> int:
         factor = queue.user_limit_factor or 0
-        part = 1 if factor == -1 else factor * max(self.assured_part(queue), 1 / len(users))
-        guaranteed = _share(queue, limit).guaranteed.get(limit.resource, 0)
-        return min(int(guaranteed * self.am_share(queue, limit) * part), self.am_limit(queue, limit))
+        user_share = 1 if factor == -1 else factor * max(self._minimum_user_share(queue), 1 / user_count)
+        guaranteed = _share_for(queue, limit).guaranteed.get(limit.resource, 0)
+        return min(int(guaranteed * self._am_share(queue, limit) * user_share), self._am_limit(queue, limit))
 
-    def user_limit(self, queue: Queue, limit: Limit, users: list[Limit]) -> int:
-        """The limit of a lone user, or of one who is assured the whole queue, rises with their use up to the cap."""
-        share, factor = _share(queue, limit), queue.user_limit_factor or 0
-        guaranteed, maximum, used = (
-            each.get(limit.resource, 0) for each in (share.guaranteed, share.maximum, share.used)
-        )
-        cap = maximum if factor == -1 or not guaranteed else int(guaranteed * factor)
-        assured = self.assured_part(queue)
-        if len(users) == 1 or assured == 1:
+    def _user_limit(self, queue: Queue, limit: Limit, user_count: int) -> int:
+        """Returns one user's limit. That of a user who need not share the queue grows with use, up to the cap."""
+        share = _share_for(queue, limit)
+        guaranteed = share.guaranteed.get(limit.resource, 0)
+        factor = queue.user_limit_factor or 0
+        is_uncapped = factor == -1 or not guaranteed
+        cap = share.maximum.get(limit.resource, 0) if is_uncapped else int(guaranteed * factor)
+        minimum_share = self._minimum_user_share(queue)
+        if user_count == 1 or minimum_share == 1:
             return cap
-        return min(int(max(used / len(users), max(used, guaranteed) * assured)), cap)
+        used = share.used.get(limit.resource, 0)
+        fair_share = max(used / user_count, max(used, guaranteed) * minimum_share)
+        return min(int(fair_share), cap)
 
-    def assured_part(self, queue: Queue) -> float:
-        return min(self.number(self.places(queue, "minimum-user-limit-percent"), 100) / 100, 1)
+    def _minimum_user_share(self, queue: Queue) -> float:
+        setting = "minimum-user-limit-percent"
+        percent = self._first_number([(queue.path, setting), (GLOBAL, setting)], default=100)
+        return min(percent / 100, 1)
 
-    def places(self, queue: Queue, setting: str) -> list[tuple[str, str]]:
-        """Where a setting may be written, the strongest first."""
-        return [(queue.path, setting), ("", setting)]
-
-    def number(self, places: list[tuple[str, str]], default: float) -> float:
-        for path, setting in places:
+    def _first_number(self, keys: list[tuple[str, str]], default: float) -> float:
+        """Returns the first number that the config writes under one of `keys`, each a queue path and a setting."""
+        for path, setting in keys:
             with suppress(KeyError, ValueError):
-                return min(max(0, float(self.sections[path][setting])), INT_MAX)
+                return min(max(0, float(self._sections[path][setting])), INT_MAX)
         return default
 
 
-def _share(queue: Queue, limit: Limit) -> Share:
+def _share_for(queue: Queue, limit: Limit) -> Share:
     return queue.partitions.get(limit.partition) or Share()

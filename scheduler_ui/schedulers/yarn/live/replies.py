@@ -1,4 +1,4 @@
-"""The parts of a ResourceManager's JSON that we read. Whatever some release leaves out has a default."""
+"""The parts of a ResourceManager's JSON that we read. A field that some release leaves out has a default."""
 
 import re
 from typing import Annotated, TypeVar
@@ -9,47 +9,53 @@ from msgspec import Meta, Raw, Struct, field
 from scheduler_ui.schedulers.live import Reply, SchedulerUnreachable
 from scheduler_ui.schedulers.resources import Resources
 
+API = "ws/v1/cluster"
+APPLICATION_ID = re.compile(r"application_[0-9]+_[0-9]+")
+
 T = TypeVar("T")
 Millis = Annotated[int, Meta(ge=0, le=10**14)]  # Unix time that a datetime can hold.
 
-# A quote after a letter can only close a key, so this never matches inside a text.
+# Java's NaN and infinities. A quote after a letter can only close a key, so this never matches inside a string.
 BARE_NON_NUMBER = re.compile(rb'":(?<=\w":)-?(?:NaN|INF|Infinity)(?=[,}])')
-# Half of an emoji, as in a name that was cut short. The group skips a whole one, or an escaped backslash.
+# Half of an emoji, as in a name that was cut short. The group matches what must stay: a whole one, or `\\`.
 LONE_SURROGATE = re.compile(rb"\\(?:(ud[89ab]..\\ud[c-f]..|\\)|ud[89a-f]..)", re.IGNORECASE)
 JAVA_EXCEPTION_NAMES = re.compile(r"^(?:[\w.]+Exception: )+")
 MAX_REFUSAL_LENGTH = 1000
 
 
 def decode(body: bytes, shape: type[T]) -> T:
+    """Decodes a whole reply. Raises `SchedulerUnreachable` if it does not have this shape."""
     try:
         try:
             return msgspec.json.decode(body, type=shape, strict=False)
         except msgspec.DecodeError:
-            return msgspec.json.decode(_repaired(body), type=shape, strict=False)
+            return msgspec.json.decode(_repair_json(body), type=shape, strict=False)
     except ValueError as error:
         raise SchedulerUnreachable(f"The reply is cut off, or is not a ResourceManager's: {error}.") from None
 
 
-def _repaired(body: bytes) -> bytes:
-    """Without what Java writes and JSON forbids."""
+def _repair_json(body: bytes) -> bytes:
+    """Replaces the values that Java writes but JSON forbids."""
     body = BARE_NON_NUMBER.sub(b'":0.0', body)
     return LONE_SURROGATE.sub(lambda escape: escape[0] if escape[1] else rb"\ufffd", body)
 
 
-class Camel(Struct, rename="camel", gc=False):
-    pass
+class CamelCase(Struct, rename="camel", gc=False):
+    """The base of the structs below, whose JSON fields are in camel case."""
 
 
-class Amount(Camel):
+class Amount(CamelCase):
     name: str
     value: int
 
 
-class Amounts(Camel):
+class Amounts(CamelCase):
     resource_information: list[Amount] = []
 
 
-class Size(Camel):
+class Size(CamelCase):
+    """Hadoop's `ResourceInfo`: an amount of each resource."""
+
     memory: int = 0
     v_cores: int = 0
     resource_informations: Amounts = field(default_factory=Amounts)
@@ -59,12 +65,12 @@ class Size(Camel):
         return listed | {"memory-mb": self.memory, "vcores": self.v_cores}
 
 
-class Property(Camel):
+class Property(CamelCase):
     name: str
     value: str = ""
 
 
-class Properties(Camel):
+class Properties(CamelCase):
     property: list[Property] | Property = []  # Before 3.5, a list of one is a bare object.
 
     def as_dict(self) -> dict[str, str]:
@@ -72,25 +78,35 @@ class Properties(Camel):
         return {entry.name: entry.value for entry in listed}
 
 
-class SiteProperty(Camel):
+class SiteProperty(CamelCase):
     key: str
     value: str | None = None
 
 
-class SiteReply(Camel):
+class SiteReply(CamelCase):
     properties: list[SiteProperty]
 
 
-class Info(Camel):
+class Info(CamelCase):
     resource_manager_version: str
     started_on: int = 0
 
 
-class InfoReply(Camel):
+class InfoReply(CamelCase):
     cluster_info: Info
 
 
-class Usage(Camel):
+class Metrics(CamelCase):
+    active_nodes: int
+
+
+class MetricsReply(CamelCase):
+    cluster_metrics: Metrics
+
+
+class Usage(CamelCase):
+    """What a queue, a user or an application uses and asks for in one partition."""
+
     partition_name: str = ""
     used: Size = field(default_factory=Size)
     pending: Size = field(default_factory=Size)
@@ -99,24 +115,26 @@ class Usage(Camel):
     user_am_limit: Size = field(default_factory=Size)
 
 
-class Usages(Camel):
+class Usages(CamelCase):
     resource_usages_by_partition: list[Usage] = []
 
-    def on(self, partition: str) -> Usage:
+    def in_partition(self, partition: str) -> Usage:
         found = (usage for usage in self.resource_usages_by_partition if usage.partition_name == partition)
         return next(found, None) or Usage(partition)
 
 
-class VectorEntry(Camel):
+class VectorEntry(CamelCase):
     resource_name: str
     resource_value: str
 
 
-class Vector(Camel):
+class Vector(CamelCase):
     capacity_vector_entries: list[VectorEntry] = []
 
 
-class Capacity(Camel):
+class Capacity(CamelCase):
+    """A queue's configured and effective capacity in one partition."""
+
     partition_name: str = ""
     capacity: float = 0
     absolute_capacity: float = 0
@@ -130,15 +148,15 @@ class Capacity(Camel):
     queue_capacity_vector_info: Vector = field(default_factory=Vector)
 
 
-class Capacities(Camel):
+class Capacities(CamelCase):
     queue_capacities_by_partition: list[Capacity] = []
 
-    def on(self, partition: str) -> Capacity:
+    def in_partition(self, partition: str) -> Capacity:
         found = (capacity for capacity in self.queue_capacities_by_partition if capacity.partition_name == partition)
         return next(found, None) or Capacity(partition)
 
 
-class UserInfo(Camel):
+class UserInfo(CamelCase):
     username: str = ""
     num_active_applications: int = 0
     num_pending_applications: int = 0
@@ -148,15 +166,15 @@ class UserInfo(Camel):
     resources: Usages = field(default_factory=Usages)
 
 
-class Users(Camel):
+class Users(CamelCase):
     user: list[UserInfo] = []
 
 
-class Children(Camel):
+class Children(CamelCase):
     queue: "list[QueueInfo]" = []
 
 
-class QueueInfo(Camel):
+class QueueInfo(CamelCase):
     type: str = ""
     queue_name: str = ""
     queue_path: str = ""
@@ -187,15 +205,15 @@ class QueueInfo(Camel):
     auto_queue_parent_template_properties: Properties | None = None
 
 
-class SchedulerInfo(Camel):
+class SchedulerInfo(CamelCase):
     scheduler_info: QueueInfo
 
 
-class SchedulerReply(Camel):
+class SchedulerReply(CamelCase):
     scheduler: SchedulerInfo
 
 
-class NodeInfo(Camel):
+class NodeInfo(CamelCase):
     id: str = ""
     rack: str = ""
     state: str = ""
@@ -205,7 +223,7 @@ class NodeInfo(Camel):
     available_resource: Size = field(default_factory=Size)
 
 
-class Request(Camel):
+class ResourceRequest(CamelCase):
     priority: int = 0
     resource_name: str = "*"  # Or a host or a rack, in rows that repeat part of the `*` row.
     capability: Size = field(default_factory=Size)
@@ -214,15 +232,15 @@ class Request(Camel):
     node_label_expression: str = ""
 
 
-class Timeout(Camel):
+class Timeout(CamelCase):
     remaining_time_in_seconds: int = -1
 
 
-class Timeouts(Camel):
+class Timeouts(CamelCase):
     timeout: list[Timeout] = []
 
 
-class App(Camel):
+class App(CamelCase):
     id: str = ""
     name: str = ""
     user: str = ""
@@ -244,41 +262,46 @@ class App(Camel):
     am_node_label_expression: str = ""
     am_container_logs: str = ""
     master_node_id: str = ""
-    resource_requests: list[Request] = []
+    resource_requests: list[ResourceRequest] = []
     resource_info: Usages = field(default_factory=Usages)
     timeouts: Timeouts | None = None
 
-    def asks(self) -> list[Request]:
-        """Its unmet requests, in the order that the scheduler serves them."""
+    @property
+    def is_hidden(self) -> bool:
+        """Whether an ACL hides the application's times and requests from us. They then come as 0."""
+        return self.started_time == 0 and self.elapsed_time == 0
+
+    def unmet_requests(self) -> list[ResourceRequest]:
+        """Returns the requests that still lack containers, in the order that the scheduler serves them."""
         unmet = (ask for ask in self.resource_requests if ask.resource_name == "*" and ask.num_containers > 0)
         return sorted(unmet, key=lambda ask: ask.priority)
 
 
-class RemoteException(Camel):
+class RemoteException(CamelCase):
     message: str
 
 
-class ErrorReply(Camel):
+class ErrorReply(CamelCase):
     exception: RemoteException = field(name="RemoteException")
 
 
-class AppList(Camel):
+class AppList(CamelCase):
     app: list[Raw] = []
 
 
-class AppsReply(Camel):
+class AppsReply(CamelCase):
     apps: AppList | None
 
 
-class AppReply(Camel):
+class AppReply(CamelCase):
     app: Raw
 
 
-class NodeList(Camel):
+class NodeList(CamelCase):
     node: list[Raw] = []
 
 
-class NodesReply(Camel):
+class NodesReply(CamelCase):
     nodes: NodeList | None
 
 
@@ -297,24 +320,31 @@ def refusal_in(reply: Reply) -> str:
 
 
 def app_documents(body: bytes) -> list[Raw]:
+    """Returns the JSON of each application in a reply to `apps`."""
     return (decode(body, AppsReply).apps or AppList()).app
 
 
 def node_documents(body: bytes) -> list[Raw]:
+    """Returns the JSON of each node in a reply to `nodes`."""
     return (decode(body, NodesReply).nodes or NodeList()).node
 
 
-def record(document: Raw | bytes, shape: type[T]) -> T:
-    """One application or node. A field that makes no sense gets its default, so no record fails a poll."""
+def decode_record(document: Raw | bytes, shape: type[T]) -> T:
+    """Decodes one application or node. An unreadable field gets its default, so that no record fails a poll."""
     try:
         return msgspec.json.decode(document, type=shape)
     except ValueError:
         fields = msgspec.json.decode(str(document, errors="replace"))
-    pairs = fields.items() if isinstance(fields, dict) else ()
-    return msgspec.convert({name: value for name, value in pairs if _fits({name: value}, shape)}, shape, strict=False)
+    if not isinstance(fields, dict):
+        fields = {}
+    readable = {name: value for name, value in fields.items() if _is_readable({name: value}, shape)}
+    return msgspec.convert(readable, shape, strict=False)
 
 
-def _fits(fields: dict[str, object], shape: type) -> bool:
+record = decode_record
+
+
+def _is_readable(fields: dict[str, object], shape: type) -> bool:
     try:
         msgspec.convert(fields, shape, strict=False)
     except msgspec.ValidationError:

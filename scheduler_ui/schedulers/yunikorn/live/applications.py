@@ -1,5 +1,6 @@
-"""YuniKorn's application documents, as rows and as a page's details."""
+"""Turns YuniKorn's JSON of an application into a row to store, and into the details of its page."""
 
+import functools
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 
@@ -7,7 +8,14 @@ import msgspec
 from msgspec import Raw
 from xxhash import xxh3_64_intdigest
 
-from scheduler_ui.schedulers.live import Application, ApplicationDetails, Phase, Placed, Waiting
+from scheduler_ui.schedulers.live import (
+    Application,
+    ApplicationDetails,
+    ContainerGroup,
+    KnownApplication,
+    Phase,
+    Waiting,
+)
 from scheduler_ui.schedulers.yunikorn.live import replies
 
 EPOCH = datetime.fromtimestamp(0, UTC)
@@ -23,46 +31,54 @@ LABEL = "kubernetes.io/label/"
 NAMESPACE = "kubernetes.io/meta/namespace"
 POD_NAME = "kubernetes.io/meta/podName"
 NAME_TAGS = (*(LABEL + name for name in ("spark-app-name", "job-name", "app.kubernetes.io/name", "app")), POD_NAME)
-# Labels that end so tell one run or pod from another, and nobody looks for those.
-MACHINE_LABELS = ("uid", "hash", "selector", "index", "applicationId", "app-id", "exec-id")
+# Labels with these endings only tell one run or pod from another, so they make no useful tags.
+GENERATED_LABELS = ("uid", "hash", "selector", "index", "applicationId", "app-id", "exec-id")
+PROCESS_IDS = 1 << 20  # A fingerprint's lowest 20 bits name the scheduler process that reported the application.
 
 _pack = msgspec.msgpack.Encoder().encode
 
 
-def fingerprint(record: replies.Application, waiting: Waiting | None) -> int:
-    """Blind to the order of the arrays, which YuniKorn shuffles on every call."""
+def fingerprint(record: replies.Application, waiting: Waiting | None, started_at: int) -> int:
+    """Returns a hash that changes when the application does, or when the scheduler's start time does.
+
+    It ignores the order of the arrays, which YuniKorn shuffles on every call.
+    """
     digest = sum(map(xxh3_64_intdigest, record.allocations))
     for unordered in (record.requests, record.placeholder_data, record.reservations):
         if unordered:
             digest += sum(map(xxh3_64_intdigest, map(_pack, unordered)))
     rest = msgspec.structs.replace(record, allocations=[], requests=[], placeholder_data=[], reservations=[])
-    return (digest + xxh3_64_intdigest(_pack((rest, waiting)))) % (1 << 64) - (1 << 63)
+    digest += xxh3_64_intdigest(_pack((rest, waiting)))
+    return (digest * PROCESS_IDS + _process_id(started_at)) % (1 << 64) - (1 << 63)
 
 
-def row(
-    record: replies.Application, document: Raw | bytes, key: str, partition: str, waiting: Waiting | None
+def was_reported_by(stored: KnownApplication, started_at: int) -> bool:
+    """Returns whether the stored row comes from the scheduler process that started at this time."""
+    return stored.fingerprint % PROCESS_IDS == _process_id(started_at)
+
+
+def describe_application(
+    record: replies.Application, document: Raw | bytes, key: str, digest: int, partition: str, waiting: Waiting | None
 ) -> Application:
-    """One that has no pods left has no name or tags either."""
-    phase = _phase(record)
-    ended_at = record.finished_time or (record.state_log[-1].time if record.state_log else record.submission_time)
-    pods = [*_allocations(record), *record.requests]
-    leader = min(pods, key=lambda pod: (not pod.originator, pod.placeholder, pod.request_time), default=replies.Pod())
-    tags = leader.allocation_tags
+    """Returns the row to store. Its name and tags come from its first pod, so without pods it has none."""
+    pods = [*_allocations_of(record), *record.requests]
+    first_pod = min(pods, key=lambda pod: (not pod.originator, pod.placeholder, pod.request_time), default=None)
+    tags = first_pod.allocation_tags if first_pod else {}
     return Application(
         key=key,
-        fingerprint=fingerprint(record, waiting),
+        fingerprint=digest,
         id=record.id,
         name=next(filter(None, map(tags.get, NAME_TAGS)), ""),
         user=record.user,
         queue=record.queue_name,
         state=record.state,
-        phase=phase,
-        submitted_at=_moment(record.submission_time),
+        phase=_phase_of(record),
+        submitted_at=_to_datetime(record.submission_time),
         document=bytes(document),
         partition=partition,
         type="spark" if LABEL + "spark-role" in tags else "",
-        tags=_tags(tags),
-        finished_at=_moment(ended_at) if record.state in replies.ENDED else None,
+        tags=_format_tags(tags),
+        finished_at=_end_of(record),
         allocated=record.used_resource,
         pending=record.pending_resource,
         waiting=waiting,
@@ -70,55 +86,70 @@ def row(
 
 
 def application_details(document: bytes) -> ApplicationDetails:
-    record = replies.read(document, replies.Application)
-    changes = [(_moment(change.time), change.application_state) for change in record.state_log]
+    record = replies.decode_record(document, replies.Application)
+    events = [(record.submission_time, "Submitted")]
+    events += [(change.time, change.application_state) for change in record.state_log]
     messages = dict.fromkeys(entry.message for pod in record.requests for entry in pod.allocation_log)
     return ApplicationDetails(
-        timeline=[(_moment(record.submission_time), "Submitted"), *changes],
-        requests=_placed(record.requests),
-        allocations=_placed(_allocations(record)),
+        timeline=[(_to_datetime(time), label) for time, label in events if time > 0],
+        requests=_describe_pods(record.requests),
+        allocations=_describe_pods(_allocations_of(record)),
         diagnostics=record.rejected_message or "\n".join(messages),
     )
 
 
-def _phase(record: replies.Application) -> Phase:
+@functools.lru_cache
+def _process_id(started_at: int) -> int:
+    return xxh3_64_intdigest(str(started_at).encode()) % PROCESS_IDS
+
+
+def _phase_of(record: replies.Application) -> Phase:
     if record.state != "Expired":
         return PHASES.get(record.state, "running")
-    failed = any(PHASES.get(change.application_state) == "failed" for change in record.state_log)
-    return "failed" if failed else "finished"
+    has_failed = any(PHASES.get(change.application_state) == "failed" for change in record.state_log)
+    return "failed" if has_failed else "finished"
 
 
-def _moment(nanoseconds: int) -> datetime:
+def _end_of(record: replies.Application) -> datetime | None:
+    if record.state not in replies.ENDED_STATES:
+        return None
+    last_change = record.state_log[-1].time if record.state_log else record.submission_time
+    return _to_datetime(record.finished_time or last_change)
+
+
+def _to_datetime(nanoseconds: int) -> datetime:
     return EPOCH + timedelta(microseconds=nanoseconds // 1000)
 
 
-def _allocations(record: replies.Application) -> list[replies.Pod]:
-    return [replies.read(allocation, replies.Pod) for allocation in record.allocations]
+def _allocations_of(record: replies.Application) -> list[replies.Pod]:
+    return [replies.decode_record(allocation, replies.Pod) for allocation in record.allocations]
 
 
-def _tags(tags: dict[str, str]) -> list[str]:
-    """The namespace and the labels, as `name=value`."""
+def _format_tags(tags: dict[str, str]) -> list[str]:
+    """Returns a pod's namespace and labels, each as `name=value`."""
     namespace = [f"namespace={tags[NAMESPACE]}"] if NAMESPACE in tags else []
-    labels = (name for name in tags if name.startswith(LABEL) and not name.endswith(MACHINE_LABELS))
+    labels = (name for name in tags if name.startswith(LABEL) and not name.endswith(GENERATED_LABELS))
     return namespace + [f"{name.removeprefix(LABEL)}={tags[name]}" for name in labels]
 
 
-def _placed(pods: Iterable[replies.Pod]) -> list[Placed]:
+def _describe_pods(pods: Iterable[replies.Pod]) -> list[ContainerGroup]:
     return [
-        Placed(
+        ContainerGroup(
             name=pod.allocation_tags.get(POD_NAME, pod.allocation_key),
             resources=pod.resource,
             node=pod.node_id or pod.required_node_id,
-            note=_note(pod),
+            note=_note_on(pod),
         )
         for pod in sorted(pods, key=lambda pod: (pod.request_time, pod.allocation_key))
     ]
 
 
-def _note(pod: replies.Pod) -> str:
-    notes = (
-        pod.placeholder and f"Placeholder for {pod.task_group_name}",
-        pod.preempted and "Being preempted",
-        pod.allocation_log and pod.allocation_log[-1].message,
-    )
-    return ". ".join(note for note in notes if isinstance(note, str))
+def _note_on(pod: replies.Pod) -> str:
+    notes = []
+    if pod.placeholder:
+        notes.append(f"Placeholder for {pod.task_group_name}")
+    if pod.preempted:
+        notes.append("Being preempted")
+    if pod.allocation_log:
+        notes.append(pod.allocation_log[-1].message)
+    return ". ".join(notes)

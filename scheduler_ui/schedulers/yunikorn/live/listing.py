@@ -1,21 +1,23 @@
-"""Brings one partition's applications up to date, from its lists or by asking for a few ids."""
+"""Finds out which applications one partition lists now, from its lists or by asking for a few ids."""
 
 import re
 from collections.abc import Collection, Iterable, Mapping
+from http import HTTPStatus
 from urllib.parse import quote
 
 from msgspec import Raw
 
 from scheduler_ui.schedulers.http import Connection
-from scheduler_ui.schedulers.live import Application, Known, SchedulerRefused
-from scheduler_ui.schedulers.yunikorn.live import applications, replies
-from scheduler_ui.schedulers.yunikorn.live.nodes import Room
-from scheduler_ui.schedulers.yunikorn.live.runs import Runs, began
-from scheduler_ui.schedulers.yunikorn.live.state import Partition
-from scheduler_ui.schedulers.yunikorn.live.waiting import diagnose
+from scheduler_ui.schedulers.live import Application, KnownApplication, SchedulerUnreachable
+from scheduler_ui.schedulers.yunikorn.live import replies
+from scheduler_ui.schedulers.yunikorn.live.applications import describe_application, fingerprint
+from scheduler_ui.schedulers.yunikorn.live.nodes import NodeRoom
+from scheduler_ui.schedulers.yunikorn.live.runs import RunKeys, first_change_time
+from scheduler_ui.schedulers.yunikorn.live.state import PartitionState
+from scheduler_ui.schedulers.yunikorn.live.waiting.explain import explain_wait
 
-# YuniKorn's router cannot take a slash in an id, and a URL cannot take dots alone.
-ADDRESSABLE = re.compile(r"(?!\.*$)[^/]+")
+# An id that can be part of an address. YuniKorn's router cannot take a slash, and a URL cannot take dots alone.
+ADDRESSABLE_ID = re.compile(r"(?!\.*$)[^/]+")
 
 Record = tuple[replies.Application, Raw]
 
@@ -24,58 +26,96 @@ def partition_path(partition: str) -> str:
     return f"ws/v1/partition/{quote(partition, safe='')}"
 
 
-def active_record(connection: Connection, partition: str, application_id: str) -> Record | None:
-    try:
-        document = connection.get(f"{partition_path(partition)}/application/{quote(application_id, safe='')}")
-    except SchedulerRefused as refusal:
-        if refusal.status == 404:
-            return None
-        raise
-    return replies.read(document, replies.Application), Raw(document.rstrip())
+def fetch_application(connection: Connection, partition: str, application_id: str) -> Record | None:
+    """Asks for one active application by its id. Returns None if YuniKorn itself says that it has none."""
+    path = f"{partition_path(partition)}/application/{quote(application_id, safe='')}"
+    reply = connection.request("GET", path)
+    if reply.status == HTTPStatus.NOT_FOUND and b"Application not found" in reply.body:
+        return None
+    document = connection.require_ok(path, reply)
+    record = replies.decode_record(document, replies.Application)
+    if not (record.id and record.state):
+        raise SchedulerUnreachable("YuniKorn's reply about an application holds none.")
+    return record, Raw(document.rstrip())
 
 
 class Listing:
-    def __init__(self, connection: Connection, partition: Partition, room: Room, known: Mapping[str, Known]) -> None:
+    """The applications of one partition. Call `read_all` or `read_by_id`, and then use the public attributes."""
+
+    def __init__(
+        self,
+        connection: Connection,
+        partition: PartitionState,
+        room: NodeRoom,
+        known: Mapping[str, KnownApplication],
+        started_at: int,
+    ) -> None:
         self.changed: list[Application] = []
-        self.listed: set[str] = set()
-        self.unmet: list[str] = []  # The ids that have requests.
+        self.listed: set[str] = set()  # The keys of all of them.
+        self.unmet: list[str] = []  # The ids of those that have unmet requests.
+        self.is_incomplete = False  # Whether the lists held fewer than the partition had counted.
         self._connection = connection
         self._partition = partition
         self._room = room
         self._known = known
-        self._runs = Runs(partition.name, known)
+        self._started_at = started_at
+        self._keys = RunKeys(partition.name, known, started_at)
 
     def read_all(self) -> None:
-        # In this order, one that ends meanwhile is seen twice rather than never.
-        active = self._list("active")
-        self._add(self._ended())
-        self._add(active)
+        # In this order, an application that ends between the requests is seen twice rather than never.
+        active = self._fetch_list("active")
+        records = self._fetch_ended() + active
+        self._add(records)
+        if len(records) < self._partition.application_count or self._lacks_ended(records):
+            self._keep_all_stored()
 
-    def read_only(self, ids: Collection[str], some_ended: bool) -> None:
-        """Takes it that no other active application has changed."""
-        found = [active_record(self._connection, self._partition.name, application_id) for application_id in ids]
-        if some_ended or None in found:
-            self._add(self._ended())
+    def read_by_id(self, ids: Collection[str], have_some_ended: bool) -> None:
+        """Reads these applications, and assumes that no other active one has changed."""
+        replies_by_id = [fetch_application(self._connection, self._partition.name, each) for each in ids]
+        active = [record for record in replies_by_id if record]
+        if have_some_ended or len(active) < len(ids):
+            records = self._fetch_ended() + active
+            self._add(records)
+            if self._lacks_ended(records):
+                self._keep_all_stored()
         else:
-            self.listed |= self._runs.finished()
-        self._add(filter(None, found))
-        self.listed |= self._runs.unfinished(but_for=ids)
+            self.listed |= self._keys.finished_keys()
+            self._add(active)
+        self.listed |= self._keys.unfinished_keys(except_ids=ids)
 
-    def _list(self, name: str) -> Iterable[Record]:
+    def _fetch_list(self, name: str) -> list[Record]:
         body = self._connection.get(f"{partition_path(self._partition.name)}/applications/{name}")
-        return ((replies.read(document, replies.Application), document) for document in replies.split(body))
+        records = []
+        for document in replies.list_documents(body):
+            record = replies.decode_record(document, replies.Application)
+            if record.id and record.state:
+                records.append((record, document))
+        return records
 
-    def _ended(self) -> list[Record]:
-        return sorted((*self._list("completed"), *self._list("rejected")), key=lambda record: began(record[0]))
+    def _fetch_ended(self) -> list[Record]:
+        """Returns the completed and the rejected applications, oldest first."""
+        records = self._fetch_list("completed") + self._fetch_list("rejected")
+        return sorted(records, key=lambda record: first_change_time(record[0]))
+
+    def _lacks_ended(self, records: Iterable[Record]) -> bool:
+        ended = sum(record.state in replies.ENDED_STATES for record, _ in records)
+        return ended < sum(self._partition.ended.values())
+
+    def _keep_all_stored(self) -> None:
+        """Counts every stored application as still listed, because a short reply does not show which ones are gone."""
+        self.is_incomplete = True
+        self.listed |= self._keys.finished_keys() | self._keys.unfinished_keys()
 
     def _add(self, records: Iterable[Record]) -> None:
         for record, document in records:
-            if not record.id or (key := self._runs.key(record)) in self.listed:
+            key = self._keys.key_for(record)
+            if key in self.listed:
                 continue
             self.listed.add(key)
-            waiting = diagnose(record, self._partition, self._room)
+            waiting = explain_wait(record, self._partition, self._room)
             if record.requests and waiting:
                 self.unmet.append(record.id)
+            digest = fingerprint(record, waiting, self._started_at)
             known = self._known.get(key)
-            if not known or known.fingerprint != applications.fingerprint(record, waiting):
-                self.changed.append(applications.row(record, document, key, self._partition.name, waiting))
+            if not known or known.fingerprint != digest:
+                self.changed.append(describe_application(record, document, key, digest, self._partition.name, waiting))

@@ -1,182 +1,248 @@
-"""One look at YuniKorn, which fetches only what can have changed since the last.
+"""Polls YuniKorn once, and fetches only what can have changed since the last poll.
 
-The small replies come every time. The lists are read when events or those replies tell of a change, and now and then
-regardless, since YuniKorn drops events under load and has none for some changes.
+The small replies are fetched every time. Nodes and applications are read when the event log or those replies show a
+change. Every few minutes everything is read, because YuniKorn drops events under load and has none for some changes.
 """
 
-import re
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from http import HTTPStatus
+from typing import TypeVar
 
 import msgspec
 from msgspec import Struct, field
 from xxhash import xxh3_64_hexdigest
 
 from scheduler_ui.schedulers.http import Connection
-from scheduler_ui.schedulers.live import Identity, Known, Poll, SchedulerRefused
+from scheduler_ui.schedulers.live import KnownApplication, Poll, SchedulerRefused, SchedulerUnreachable
 from scheduler_ui.schedulers.resources import Resources
-from scheduler_ui.schedulers.yunikorn.live import nodes, replies
+from scheduler_ui.schedulers.yunikorn.live import identity, nodes, replies
 from scheduler_ui.schedulers.yunikorn.live.event_log import Cursor, changes_since
-from scheduler_ui.schedulers.yunikorn.live.listing import ADDRESSABLE, Listing, partition_path
+from scheduler_ui.schedulers.yunikorn.live.listing import ADDRESSABLE_ID, Listing, partition_path
 from scheduler_ui.schedulers.yunikorn.live.queue_limits import queue_limits
-from scheduler_ui.schedulers.yunikorn.live.queues import creating_parents, merged_queues
-from scheduler_ui.schedulers.yunikorn.live.state import Allowances, Partition
+from scheduler_ui.schedulers.yunikorn.live.queues import auto_creating_parents, describe_queues
+from scheduler_ui.schedulers.yunikorn.live.runs import keys_awaiting_replay
+from scheduler_ui.schedulers.yunikorn.live.state import PartitionState, Quotas
 
-FULL_LOOK_SECONDS = 300
-PODS_PER_NODE_LIST_SECOND = 1000  # The node list repeats every pod, so a busy 60,000 get one a minute.
-MOST_LOOKUPS = 200
-APPLICATIONS_PER_LOOKUP = 20  # One call costs about as much as this many entries of a list.
-OPTIONAL = ("history/apps", "history/containers", "scheduler/healthcheck")
-CHECKSUM = re.compile(r"^checksum: (\S+)", re.MULTILINE)
-# What follows the config itself, which the parser would refuse or recompute.
-APPENDIX = re.compile(r"^(checksum|extra|deadlock\w+):.*", re.MULTILINE | re.DOTALL)
+T = TypeVar("T")
+
+FULL_READ_SECONDS = 300
+REPLAY_SECONDS = 120  # After a restart, how long we wait for the next application to come back.
+PODS_PER_NODE_LIST_SECOND = 1000  # The node list repeats every pod, so with 60,000 pods it is read once a minute.
+MAX_LOOKUPS = 200
+APPLICATIONS_PER_LOOKUP = 20  # Asking for one id costs about as much as this many entries of a list.
+# Each of these can be switched off. The function raises if a reply has the wrong shape.
+OPTIONAL_SNAPSHOTS: dict[str, Callable[[bytes], object]] = {
+    "history/apps": replies.list_documents,
+    "history/containers": replies.list_documents,
+    "scheduler/healthcheck": lambda body: replies.decode(body, replies.Health),
+}
 
 
-class Memo(Struct):
+class PollState(Struct):
+    """What one poll leaves for the next."""
+
     url: str = ""
     cursor: Cursor = field(default_factory=Cursor)
-    checksum: str | None = None
-    creating: list[str] = []
+    checksum: str | None = None  # Of the config.
+    auto_creating: list[str] = []  # The parents below which the config lets queues be created.
     digest: str = ""  # Of the small replies.
-    changed: bool = False
-    full_look_at: float = 0
+    changed: bool = False  # Whether the last poll saw a change.
+    full_read_at: float = 0
     ended: dict[str, dict[str, int]] = {}  # By partition, the number of applications in each final state.
-    unmet: list[str] | None = None  # The ids whose reason for waiting can change with no event; None if many.
+    unmet: list[str] | None = None  # The ids whose reason for waiting can change with no event, or None if many.
+
     nodes_at: float = 0
     nodes_stale: bool = False
-    resources: dict[str, Resources] = {}  # When the nodes were last read.
-    rooms: dict[str, nodes.Room] = {}
+    resources: dict[str, Resources] = {}  # The partitions' sizes when the nodes were last read.
+    rooms: dict[str, nodes.NodeRoom] = {}
+
+    started_at: int = 0  # When the scheduler's process started, in nanoseconds.
+    awaiting_replay: int = 0  # How many applications had not come back since then.
+    replay_progress_at: float = 0
 
 
-class Look:
-    def __init__(self, connection: Connection, memo: Memo, known: Mapping[str, Known]) -> None:
+class Poller:
+    """Makes one poll, and updates `state` for the next."""
+
+    def __init__(self, connection: Connection, state: PollState, known: Mapping[str, KnownApplication]) -> None:
         self._connection = connection
-        self._memo = memo
+        self._state = state
         self._known = known
         self._now = time.time()
         self._snapshots: dict[str, bytes] = {}
-        self._partitions: list[Partition] = []
+        self._partitions: list[PartitionState] = []
 
-    def take(self, identity: Identity, clusters: bytes) -> Poll:
-        memo = self._memo
-        # The cursor comes first, so that a change during this look shows again in the next.
-        cursor, touched = changes_since(self._connection, memo.cursor)
-        self._snapshots["clusters"] = clusters
-        poll = self._overview(identity)
+    def poll(self) -> Poll:
+        state = self._state
+        self._connection.prefer(state.url)
+        seconds_before = self._connection.seconds
+        clusters = self._fetch_snapshot("clusters", identity.decode_clusters)
+        started_at = clusters[0].start_time
+        # The cursor is read first, so that a change during this poll shows again in the next.
+        cursor, touched_ids = changes_since(self._connection, state.cursor)
+        poll = self._read_small_replies(clusters)
+
         digest = self._digest(poll)
-        eventless = touched is not None and cursor == memo.cursor
-        unexplained = poll.config is not None or (eventless and digest != memo.digest)
-        if unexplained or not self._within(memo.full_look_at, FULL_LOOK_SECONDS):
-            touched, memo.full_look_at = None, self._now
-        changed = not eventless or touched is None
+        had_events = touched_ids is None or cursor != state.cursor
+        changed_without_event = poll.config is not None or (not had_events and digest != state.digest)
+        if changed_without_event or not self._is_recent(state.full_read_at, FULL_READ_SECONDS):
+            touched_ids = None
+            state.full_read_at = self._now
+        changed = had_events or touched_ids is None
         if not changed:
-            self._snapshots.clear()
-        if changed or memo.nodes_stale:
-            self._read_nodes(poll, urgent=eventless or cursor.instance != memo.cursor.instance)
-        # For a moment after a change, the scheduler goes on marking requests, and tells no one.
-        if changed or (memo.changed and memo.unmet != []):
-            self._read_applications(poll, touched)
-        for path in OPTIONAL:
-            with suppress(SchedulerRefused):  # Each can be switched off.
-                self._snapshot(path)
-        memo.url, memo.cursor, memo.digest, memo.changed = self._connection.url, cursor, digest, changed
-        poll.snapshots, poll.memo = self._snapshots, msgspec.to_builtins(memo)
+            self._snapshots.clear()  # They differ from the stored ones only in order.
+        if changed or state.nodes_stale:
+            self._read_nodes(poll, is_urgent=not had_events or cursor.instance != state.cursor.instance)
+        # For a moment after a change, the scheduler goes on marking unmet requests, and sends no event for that.
+        if changed or (state.changed and state.unmet != []):
+            self._read_applications(poll, touched_ids, started_at)
+        self._keep_applications_until_replayed(poll, started_at)
+        for path, decode in OPTIONAL_SNAPSHOTS.items():
+            with suppress(SchedulerRefused):  # The last good reply stays.
+                self._fetch_snapshot(path, decode)
+
+        state.url = self._connection.url
+        state.cursor = cursor
+        state.digest = digest
+        state.changed = changed
+        poll.snapshots = self._snapshots
+        poll.memo = msgspec.to_builtins(state)
+        poll.scheduler_seconds = self._connection.seconds - seconds_before
         return poll
 
-    def _overview(self, identity: Identity) -> Poll:
-        config = self._new_config()
-        summaries = msgspec.json.decode(self._snapshot("partitions"), type=list[replies.Partition])
-        allowances = Allowances(self._trackers("users"), self._trackers("groups"))
+    def _read_small_replies(self, clusters: list[replies.Cluster]) -> Poll:
+        """Reads the config, the partitions, the queues and the usage. Returns a poll in which nothing else changed."""
+        config = identity.read_config(self._connection)
+        new_config = None
+        if config and config.checksum != self._state.checksum:
+            new_config = config.text
+            self._state.checksum = config.checksum
+            self._state.auto_creating = auto_creating_parents(config.text)
+
+        summaries = self._fetch_snapshot("partitions", lambda body: replies.decode(body, list[replies.Partition]))
+        if {cluster.partition for cluster in clusters} - {summary.name for summary in summaries}:
+            raise SchedulerUnreachable("YuniKorn's list of partitions came back incomplete.")
+        quotas = Quotas(self._read_usage("users"), self._read_usage("groups"))
         for summary in sorted(summaries, key=lambda summary: (summary.name != "default", summary.name)):
-            root = msgspec.json.decode(self._snapshot("queues", summary.name), type=replies.Queue)
-            self._partitions.append(Partition(summary, root, allowances))
+            root = self._fetch_snapshot("queues", lambda body: replies.decode(body, replies.Queue), summary.name)
+            self._partitions.append(PartitionState(summary, root, quotas))
         return Poll(
-            identity=identity,
+            identity=identity.describe_identity(clusters, config),
             resources={partition.name: partition.root.max_resource for partition in self._partitions},
-            queues=merged_queues(self._partitions, set(self._memo.creating)),
-            limits=queue_limits(self._partitions, allowances),
+            queues=describe_queues(self._partitions, set(self._state.auto_creating)),
+            limits=queue_limits(self._partitions, quotas),
             applications=[],
             listed=set(self._known),
             snapshots={},
             memo={},
             scheduler_seconds=0,
-            config=config,
+            config=new_config,
         )
 
+    def _read_usage(self, kind: str) -> list[replies.Tracker]:
+        """Reads the usage of all `users` or all `groups`. The reply is the same under every partition's name."""
+        body = self._connection.get(f"{partition_path('default')}/usage/{kind}")
+        self._snapshots[f"usage/{kind}"] = body
+        return [replies.decode_record(document, replies.Tracker) for document in replies.list_documents(body)]
+
     def _digest(self, poll: Poll) -> str:
-        """Lengths stand in for the replies themselves, whose order changes on every call."""
+        """Hashes the small replies. Their lengths stand in for their bytes, whose order changes on every call."""
         summaries = [partition.summary for partition in self._partitions]
-        state = (poll.queues, poll.limits, summaries, list(map(len, self._snapshots.values())))
-        return xxh3_64_hexdigest(msgspec.msgpack.encode(state))
+        lengths = [len(body) for body in self._snapshots.values()]
+        return xxh3_64_hexdigest(msgspec.msgpack.encode((poll.queues, poll.limits, summaries, lengths)))
 
-    def _new_config(self) -> str | None:
-        reply = self._connection.request("GET", "ws/v1/config", headers={"Accept": "application/x-yaml"})
-        if reply.status != 200:  # A gateway may well hide it.
-            return None
-        text = reply.body.decode()
-        checksum = match[1] if (match := CHECKSUM.search(text)) else ""
-        if checksum == self._memo.checksum:
-            return None
-        config = APPENDIX.sub("", text)
-        self._memo.checksum, self._memo.creating = checksum, creating_parents(config)
-        return config
-
-    def _trackers(self, kind: str) -> list[replies.Tracker]:
-        """Every partition's name gives the same reply."""
-        body = self._snapshots[f"usage/{kind}"] = self._connection.get(f"{partition_path('default')}/usage/{kind}")
-        return [replies.read(document, replies.Tracker) for document in replies.split(body)]
-
-    def _read_nodes(self, poll: Poll, urgent: bool) -> None:
-        memo = self._memo
-        rest = sum(partition.summary.total_containers for partition in self._partitions) // PODS_PER_NODE_LIST_SECOND
-        memo.nodes_stale = not urgent and poll.resources == memo.resources and self._within(memo.nodes_at, rest)
-        if memo.nodes_stale:
+    def _read_nodes(self, poll: Poll, is_urgent: bool) -> None:
+        """Reads the nodes, or leaves that to a later poll if the list is long and was read a moment ago."""
+        state = self._state
+        pods = sum(partition.summary.total_containers for partition in self._partitions)
+        was_just_read = self._is_recent(state.nodes_at, pods // PODS_PER_NODE_LIST_SECOND)
+        state.nodes_stale = was_just_read and not is_urgent and poll.resources == state.resources
+        if state.nodes_stale:
             return
-        poll.nodes, memo.rooms, utilizations = [], {}, []
+        poll.nodes = []
+        state.rooms = {}
+        utilizations = []
         for partition in self._partitions:
-            documents = replies.split(self._connection.get(f"{partition_path(partition.name)}/nodes"))
-            found = {node.id: (node, raw) for raw in documents if (node := replies.read(raw, replies.Node)).id}
-            records = [found[node_id][0] for node_id in sorted(found)]
-            poll.nodes += [nodes.row(partition.name, node) for node in records]
-            memo.rooms[partition.name] = nodes.Room.of(records)
-            utilizations.append(nodes.utilization(partition.summary, records))
-            self._snapshots |= nodes.pieces(partition.name, found.values())
+            found = nodes.decode_nodes(self._connection.get(f"{partition_path(partition.name)}/nodes"))
+            if len(found) < partition.summary.total_nodes:
+                if not found:
+                    raise SchedulerUnreachable("YuniKorn has nodes, but its list of nodes came back empty.")
+                state.nodes_stale = True  # One has just left, or the reply was incomplete.
+            records = sorted((node for node, _ in found), key=lambda node: node.id)
+            poll.nodes += [nodes.describe_node(partition.name, node) for node in records]
+            state.rooms[partition.name] = nodes.measure_room(records)
+            utilizations.append(nodes.describe_utilization(partition.summary, records))
+            self._snapshots |= nodes.split_into_shards(partition.name, found)
         self._snapshots["scheduler/node-utilizations"] = msgspec.json.encode(utilizations or None)
-        memo.nodes_at, memo.resources = self._now, poll.resources
+        state.nodes_at = self._now
+        state.resources = poll.resources
 
-    def _read_applications(self, poll: Poll, touched: set[str] | None) -> None:
-        memo = self._memo
-        ids = None if touched is None or memo.unmet is None else touched.union(memo.unmet)
-        poll.listed, unmet = set(), []
+    def _read_applications(self, poll: Poll, touched_ids: set[str] | None, started_at: int) -> None:
+        """Reads the applications that events named and those with unmet requests, or all if `touched_ids` is None."""
+        state = self._state
+        ids = None if touched_ids is None or state.unmet is None else touched_ids.union(state.unmet)
+        poll.listed = set()
+        unmet = []
         for partition in self._partitions:
-            listing = Listing(self._connection, partition, memo.rooms[partition.name], self._known)
-            if ids is not None and _few(ids, partition):
-                listing.read_only(ids, some_ended=partition.ended != memo.ended.get(partition.name))
+            listing = Listing(self._connection, partition, state.rooms[partition.name], self._known, started_at)
+            if ids is not None and _is_cheaper_by_id(ids, partition):
+                listing.read_by_id(ids, have_some_ended=partition.ended != state.ended.get(partition.name))
             else:
                 listing.read_all()
-                with suppress(SchedulerRefused):  # New in 1.6.
-                    self._snapshot("placementrules", partition.name)
+                self._fetch_placement_rules(partition)
+            if listing.is_incomplete:
+                state.full_read_at = 0
             poll.applications += listing.changed
             poll.listed |= listing.listed
             unmet += listing.unmet
-        memo.ended = {partition.name: partition.ended for partition in self._partitions}
-        memo.unmet = unmet if len(unmet) <= MOST_LOOKUPS else None
+        state.ended = {partition.name: partition.ended for partition in self._partitions}
+        state.unmet = unmet if len(unmet) <= MAX_LOOKUPS else None
 
-    def _snapshot(self, path: str, partition: str | None = None) -> bytes:
+    def _keep_applications_until_replayed(self, poll: Poll, started_at: int) -> None:
+        """After a restart, keeps listing the unfinished applications that Kubernetes has not handed back yet.
+
+        We give them up once the scheduler has nodes and none has come back for REPLAY_SECONDS.
+        """
+        state = self._state
+        awaited = keys_awaiting_replay(self._known, started_at)
+        if not state.started_at:  # We do not know when we first saw this process.
+            state.replay_progress_at = min(started_at / 1e9, self._now)
+        elif started_at != state.started_at or len(awaited) < state.awaiting_replay:
+            state.replay_progress_at = self._now
+        if awaited and not any(poll.resources.values()):
+            state.replay_progress_at = self._now
+        state.started_at = started_at
+        state.awaiting_replay = len(awaited)
+        if awaited - poll.listed and self._is_recent(state.replay_progress_at, REPLAY_SECONDS):
+            poll.listed |= awaited
+            state.full_read_at = 0  # No event will say that one is not coming back.
+
+    def _fetch_placement_rules(self, partition: PartitionState) -> None:
+        try:
+            self._fetch_snapshot("placementrules", replies.list_documents, partition.name)
+        except SchedulerRefused as refusal:
+            if refusal.status != HTTPStatus.NOT_FOUND:  # Releases before 1.6 do not have it.
+                self._state.full_read_at = 0
+
+    def _fetch_snapshot(self, path: str, decode: Callable[[bytes], T], partition: str | None = None) -> T:
+        """Fetches and decodes a reply that our copy of the protocol serves whole, and keeps it for the store."""
         if partition is None:
-            body = self._snapshots[path] = self._connection.get(f"ws/v1/{path}")
+            body = self._connection.get(f"ws/v1/{path}")
         else:
             body = self._connection.get(f"{partition_path(partition)}/{path}")
-            self._snapshots[f"partition/{partition}/{path}"] = body
-        return body
+            path = f"partition/{partition}/{path}"
+        decoded = decode(body)
+        self._snapshots[path] = body
+        return decoded
 
-    def _within(self, since: float, seconds: float) -> bool:
-        """Not so if the clock was set back."""
-        return 0 <= self._now - since < seconds
+    def _is_recent(self, moment: float, seconds: float) -> bool:
+        """Returns whether `moment` lies within the last `seconds`. It does not if the clock was set back."""
+        return 0 <= self._now - moment < seconds
 
 
-def _few(ids: set[str], partition: Partition) -> bool:
-    """Whether asking for each costs less than the list."""
-    active = partition.summary.applications.get("total", 0) - sum(partition.ended.values())
-    return len(ids) <= min(active // APPLICATIONS_PER_LOOKUP, MOST_LOOKUPS) and all(map(ADDRESSABLE.fullmatch, ids))
+def _is_cheaper_by_id(ids: set[str], partition: PartitionState) -> bool:
+    """Returns whether asking for each of these ids costs less than reading the list of active applications."""
+    active = partition.application_count - sum(partition.ended.values())
+    return len(ids) <= min(active // APPLICATIONS_PER_LOOKUP, MAX_LOOKUPS) and all(map(ADDRESSABLE_ID.fullmatch, ids))

@@ -1,9 +1,10 @@
-"""What a live queue's limits would allow under another config."""
+"""Predicts what a live cluster's limits would allow under another config."""
 
 from collections.abc import Mapping
 
 from scheduler_ui.schedulers.live import NO_LIMIT, Limit
 from scheduler_ui.schedulers.model import Queue
+from scheduler_ui.schedulers.resources import Resources
 from scheduler_ui.schedulers.yunikorn.config.configuration import DEFAULT_PARTITION
 from scheduler_ui.schedulers.yunikorn.config.parsing import read_config
 from scheduler_ui.schedulers.yunikorn.config.syntax import amounts
@@ -11,23 +12,37 @@ from scheduler_ui.schedulers.yunikorn.engine.tree import Tree
 
 
 def foresee_limits(config: str, queues: Mapping[str, Queue], limits: Mapping[str, list[Limit]]) -> dict[str, list[int]]:
-    trees = {tree.name: tree for tree in map(Tree, read_config(config)[0].partitions)}
-    return {
-        path: [_allowed(trees.get(limit.partition or DEFAULT_PARTITION), path, limit) for limit in own]
-        for path, own in limits.items()
-    }
+    """Returns what each of `limits` would allow under `config`."""
+    parsed, _ = read_config(config)
+    trees = {tree.name: tree for tree in map(Tree, parsed.partitions)}
+    predicted = {}
+    for path, queue_limits in limits.items():
+        predicted[path] = [
+            _predict(trees.get(limit.partition or DEFAULT_PARTITION), path, limit) for limit in queue_limits
+        ]
+    return predicted
 
 
-def _allowed(tree: Tree | None, path: str, limit: Limit) -> int:
-    """A reload changes neither a dynamic queue nor root's own limits."""
+def _predict(tree: Tree | None, path: str, limit: Limit) -> int:
+    """Returns what one limit would allow. A reload changes neither a dynamic queue's limits nor root's own."""
     queue = tree.find(path) if tree else None
     if tree is None or queue is None or not (queue.parent or limit.user):
         return limit.allowed
-    resources, applications = queue.maximum, queue.max_applications
-    if limit.user:
-        entries = queue.config.limits or ([] if queue.parent else tree.config.limits)
-        is_group, name = limit.user.startswith("group "), limit.user.removeprefix("group ")
-        named = {who: entry for entry in entries for who in (entry.groups if is_group else entry.users) or ()}
-        entry = named.get(name) or named.get("*")
-        resources, applications = (amounts(entry.maxresources), entry.maxapplications) if entry else ({}, 0)
-    return min(resources.get(limit.resource, NO_LIMIT) if limit.resource else applications or NO_LIMIT, NO_LIMIT)
+    if not limit.user:
+        return _allowed_by(queue.maximum, queue.max_applications, limit)
+    entries = queue.config.limits
+    if not entries and not queue.parent:
+        entries = tree.config.limits  # The partition's limits count as root's.
+    by_name = {}
+    for entry in entries:
+        names = entry.groups if limit.group else entry.users
+        for name in names or ():
+            by_name[name] = entry
+    found = by_name.get(limit.group or limit.user) or by_name.get("*")
+    return _allowed_by(amounts(found.maxresources), found.maxapplications, limit) if found else NO_LIMIT
+
+
+def _allowed_by(max_resources: Resources, max_applications: int, limit: Limit) -> int:
+    if limit.resource:
+        return min(max_resources.get(limit.resource, NO_LIMIT), NO_LIMIT)
+    return min(max_applications or NO_LIMIT, NO_LIMIT)

@@ -1,4 +1,4 @@
-"""Each queue's, user's and group's limits, as used of allowed."""
+"""Lists the limits of each queue and of its users and groups, with how much of each is in use."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -6,23 +6,24 @@ from functools import partial
 
 from scheduler_ui.schedulers.live import Limit
 from scheduler_ui.schedulers.yunikorn.live import replies
-from scheduler_ui.schedulers.yunikorn.live.state import Allowance, Allowances, Partition
+from scheduler_ui.schedulers.yunikorn.live.state import PartitionState, Quota, Quotas
 
 
-def queue_limits(partitions: list[Partition], allowances: Allowances) -> dict[str, list[Limit]]:
+def queue_limits(partitions: list[PartitionState], quotas: Quotas) -> dict[str, list[Limit]]:
+    """Returns the limits of each queue, by path. Root has those of the whole cluster."""
     limits: dict[str, list[Limit]] = defaultdict(list)
     for partition in partitions:
         for path, queue in partition.queues.items():
-            limits[path] += _of_queue(queue, partition.name)
-    for allowance in allowances:
-        # Usage names no partition.
-        path = allowance.usage.queue_path
-        home = next((partition.name for partition in partitions if path in partition.queues), "")
-        limits[path] += _of_allowance(allowance, home)
+            limits[path] += _limits_of_queue(queue, partition.name)
+    for quota in quotas:
+        # Usage names no partition, so we take the first that has the queue.
+        path = quota.usage.queue_path
+        partition_name = next((partition.name for partition in partitions if path in partition.queues), "")
+        limits[path] += _limits_of_quota(quota, partition_name)
     return dict(limits)
 
 
-def _of_queue(queue: replies.Queue, partition: str) -> Iterator[Limit]:
+def _limits_of_queue(queue: replies.Queue, partition: str) -> Iterator[Limit]:
     limit = partial(Limit, partition=partition)
     for name, allowed in queue.max_resource.items():
         used = queue.allocated_resource.get(name, 0)
@@ -35,11 +36,10 @@ def _of_queue(queue: replies.Queue, partition: str) -> Iterator[Limit]:
         yield limit("Running applications", running, allowed, setting="maxapplications", reason="queue_app_limit")
 
 
-def _of_allowance(allowance: Allowance, partition: str) -> Iterator[Limit]:
-    kind, name, usage = allowance
-    limit = partial(Limit, setting="limits", user=name, partition=partition)
-    if kind == "group":
-        limit = partial(limit, user=f"group {name}", group=name)
+def _limits_of_quota(quota: Quota, partition: str) -> Iterator[Limit]:
+    kind, name, usage = quota
+    user = f"group {name}" if quota.group else name
+    limit = partial(Limit, setting="limits", user=user, group=quota.group, partition=partition)
     for resource, allowed in usage.max_resources.items():
         used = usage.resource_usage.get(resource, 0)
         yield limit(f"{kind.title()} {resource}", used, allowed, resource, reason="user_limit")

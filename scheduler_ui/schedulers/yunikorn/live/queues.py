@@ -1,4 +1,4 @@
-"""YuniKorn's queue trees as our queues, with the fields that the engine gives them."""
+"""Describes YuniKorn's queues with the same fields that `evaluate` gives to those of a config."""
 
 from collections.abc import Collection, Iterable
 
@@ -10,59 +10,60 @@ from scheduler_ui.schedulers.yunikorn.engine.evaluate import evaluate, fraction
 from scheduler_ui.schedulers.yunikorn.engine.explain import template_settings
 from scheduler_ui.schedulers.yunikorn.engine.tree import narrowed
 from scheduler_ui.schedulers.yunikorn.live import replies
-from scheduler_ui.schedulers.yunikorn.live.state import Partition
+from scheduler_ui.schedulers.yunikorn.live.state import PartitionState
 
 
-def creating_parents(config: str) -> list[str]:
-    """The queues below which placement rules may create others. Only the config tells."""
+def auto_creating_parents(config: str) -> list[str]:
+    """Returns the paths of the queues below which placement rules may create others. No reply has this."""
     try:
         return [queue.path for queue in evaluate(Scenario(config)).queues if queue.auto_creation != "off"]
-    except Exception:  # No config may stop a poll. Whoever stores it meets the same error, and reports it.
+    except Exception:  # No config may stop a poll. Storing it raises the same error, which is reported there.
         return []
 
 
-def merged_queues(partitions: Iterable[Partition], creating: Collection[str]) -> list[Queue]:
-    """A path that several partitions share is one queue, described by the first of them."""
+def describe_queues(partitions: Iterable[PartitionState], auto_creating: Collection[str]) -> list[Queue]:
+    """Returns the queues of all partitions. A path that several of them have is one queue, described by the first."""
     queues: dict[str, Queue] = {}
     for partition in partitions:
         size = partition.root.max_resource
         for path, queue in partition.queues.items():
             if path not in queues:
-                queues[path] = _queue(queue, path in creating)
+                queues[path] = _describe_queue(queue, path in auto_creating)
             parent = queues.get(path.rpartition(".")[0])
-            above = parent.partitions[partition.name].ceiling if parent else size
-            queues[path].partitions[partition.name] = _share(queue, above, size)
+            parent_ceiling = parent.partitions[partition.name].ceiling if parent else size
+            queues[path].partitions[partition.name] = _describe_share(queue, parent_ceiling, size)
     return list(queues.values())
 
 
-def _queue(queue: replies.Queue, is_creating: bool) -> Queue:
+def _describe_queue(queue: replies.Queue, has_creating_rule: bool) -> Queue:
+    is_dynamic_parent = not queue.is_managed and not queue.is_leaf
     is_bounded = queue.path != "root" and (queue.guaranteed_resource or queue.max_resource)
     return Queue(
         path=queue.path,
         type="leaf" if queue.is_leaf else "parent",
         mode="absolute" if is_bounded else "unknown",
         creation_method="static" if queue.is_managed else "dynamic",
-        auto_creation="flexible" if is_creating or not (queue.is_managed or queue.is_leaf) else "off",
+        auto_creation="flexible" if has_creating_rule or is_dynamic_parent else "off",
         state="running" if queue.status == "Active" else queue.status.lower(),
         max_applications=min(queue.max_running_apps, MAX_INT64) or None,
         properties=queue.properties,
-        templates={"leaf": _template(queue.template)} if queue.template else {},
+        templates={"leaf": _describe_template(queue.template)} if queue.template else {},
     )
 
 
-def _template(template: replies.Template) -> dict[str, str]:
-    bounds = Bounds(guaranteed=_spelled(template.guaranteed_resource), max=_spelled(template.max_resource))
+def _describe_template(template: replies.Template) -> dict[str, str]:
+    bounds = Bounds(guaranteed=_to_quantities(template.guaranteed_resource), max=_to_quantities(template.max_resource))
     written = ChildTemplate(maxapplications=template.max_applications, properties=template.properties, resources=bounds)
     return template_settings(written)
 
 
-def _share(queue: replies.Queue, above: Resources, size: Resources) -> Share:
-    ceiling = narrowed(above, queue.max_resource, size)
+def _describe_share(queue: replies.Queue, parent_ceiling: Resources, size: Resources) -> Share:
+    ceiling = narrowed(parent_ceiling, queue.max_resource, size)
     return Share(
         guaranteed=queue.guaranteed_resource,
         maximum=queue.max_resource,
         ceiling=ceiling,
-        configured=", ".join(f"{name}: {text}" for name, text in _spelled(queue.guaranteed_resource).items()),
+        configured=", ".join(f"{name}: {text}" for name, text in _to_quantities(queue.guaranteed_resource).items()),
         absolute_capacity=fraction(size if queue.path == "root" else queue.guaranteed_resource, size),
         absolute_max_capacity=fraction(ceiling, size),
         used=queue.allocated_resource,
@@ -70,5 +71,6 @@ def _share(queue: replies.Queue, above: Resources, size: Resources) -> Share:
     )
 
 
-def _spelled(amounts: Resources) -> dict[str, str]:
+def _to_quantities(amounts: Resources) -> dict[str, str]:
+    """Formats amounts as a config would write them, such as `64Gi`."""
     return {name: spell(name, amount) for name, amount in amounts.items()}

@@ -7,37 +7,43 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 from msgspec import Meta, Raw, Struct, field
 
+from scheduler_ui.schedulers.live import SchedulerRefused
+
 Int64 = Annotated[int, Meta(ge=-(1 << 63), le=(1 << 63) - 1)]
 Amounts = dict[str, Int64]
 T = TypeVar("T")
 
-ENDED = frozenset({"Completed", "Failed", "Rejected", "Expired"})  # States; the rest are active.
+ENDED_STATES = frozenset({"Completed", "Failed", "Rejected", "Expired"})  # All other states are active.
 
 
-class Shape(Struct, rename="camel", gc=False):
-    pass
+class CamelCase(Struct, rename="camel", gc=False):
+    """The base of the structs below, whose JSON fields are in camel case."""
 
 
-class Cluster(Shape):
+class Cluster(CamelCase):
+    """One entry of `clusters`, which has one for each partition."""
+
     partition: str
+    start_time: Int64 = 0  # When the scheduler's process started, in nanoseconds.
     rm_build_information: list[dict[str, str] | None] = []
 
 
-class Partition(Shape):
+class Partition(CamelCase):
     name: str
     cluster_id: str = ""
+    total_nodes: int = 0
     total_containers: int = 0
-    applications: dict[str, int] = {}
+    applications: dict[str, int] = {}  # How many there are in each state, and in `total`.
 
 
-class Template(Shape):
+class Template(CamelCase):
     max_applications: int = 0
     max_resource: Amounts = {}
     guaranteed_resource: Amounts = {}
     properties: dict[str, str] = {}
 
 
-class Queue(Shape):
+class Queue(CamelCase):
     path: str = field(name="queuename")
     status: str = "Active"
     is_leaf: bool = False
@@ -54,17 +60,18 @@ class Queue(Shape):
     children: list["Queue"] = []
 
     def walk(self) -> Iterator["Queue"]:
+        """Yields this queue and all below it, parents first."""
         yield self
         for child in sorted(self.children, key=lambda queue: queue.path):
             yield from child.walk()
 
     @property
     def started_applications(self) -> int:
-        """How many count against `max_running_apps`."""
+        """The number of applications that count against `max_running_apps`."""
         return self.running_apps + len(self.allocating_accepted_apps)
 
 
-class Usage(Shape):
+class Usage(CamelCase):
     """What one user or group has in one queue."""
 
     queue_path: str = ""
@@ -75,16 +82,18 @@ class Usage(Shape):
     children: list["Usage"] = []
 
     def __post_init__(self) -> None:
-        self.resource_usage, self.max_resources = _unwrapped(self.resource_usage), _unwrapped(self.max_resources)
+        self.resource_usage = _unwrap_amounts(self.resource_usage)
+        self.max_resources = _unwrap_amounts(self.max_resources)
 
     def walk(self) -> Iterator["Usage"]:
+        """Yields the usage in this queue and in all below it."""
         yield self
         for child in self.children:
             yield from child.walk()
 
 
-class Tracker(Shape):
-    """A user's or a group's usage."""
+class Tracker(CamelCase):
+    """What one user or group has in all queues."""
 
     user_name: str = ""
     group_name: str = ""
@@ -92,7 +101,7 @@ class Tracker(Shape):
     queues: Usage = field(default_factory=Usage)
 
 
-class Node(Shape):
+class Node(CamelCase):
     id: str = field(name="nodeID", default="")
     rack_name: str = ""
     capacity: Amounts = {}
@@ -102,14 +111,14 @@ class Node(Shape):
     schedulable: bool = False
 
 
-class LogEntry(Shape):
-    """Without its count and time, which change with every scheduling pass."""
+class LogEntry(CamelCase):
+    """One reason why a request was not placed. Its count and time are left out, since every pass changes them."""
 
     message: str = ""
 
 
-class Pod(Shape):
-    """A request or an allocation."""
+class Pod(CamelCase):
+    """One pod of an application, either as an unmet request or as an allocation."""
 
     allocation_key: str = ""
     allocation_tags: dict[str, str] = {}
@@ -128,19 +137,19 @@ class Pod(Shape):
     triggered_scale_up: bool = False
 
 
-class Transition(Shape):
+class StateChange(CamelCase):
     time: Int64 = 0
     application_state: str = ""
 
 
-class TaskGroup(Shape):
+class TaskGroup(CamelCase):
     task_group_name: str = ""
     count: int = 0
     replaced: int = 0
     timedout: int = 0
 
 
-class Application(Shape):
+class Application(CamelCase):
     id: str = field(name="applicationID", default="")
     state: str = field(name="applicationState", default="")
     queue_name: str = ""
@@ -150,18 +159,22 @@ class Application(Shape):
     used_resource: Amounts = {}
     pending_resource: Amounts = {}
     requests: list[Pod] = []
-    allocations: list[Raw] = []  # The bulk of a list, so they are read only on demand.
-    state_log: list[Transition] = []
+    allocations: list[Raw] = []  # These are most of a reply, so they are decoded only on demand.
+    state_log: list[StateChange] = []
     placeholder_data: list[TaskGroup] = []
     reservations: list[str] = []
     rejected_message: str = ""
     backoff_deadline: str = ""
-    # These only feed the fingerprint.
+    # Only the fingerprint uses these two.
     max_used_resource: Raw = Raw(b"null")
     resource_history: Raw = Raw(b"null")
 
 
-class Event(Shape):
+class Health(Struct):
+    is_healthy: bool = field(name="Healthy")
+
+
+class Event(CamelCase):
     type: int = 0
     object_id: str = field(name="objectID", default="")
     reference_id: str = field(name="referenceID", default="")
@@ -173,25 +186,39 @@ class Events(Struct):
     records: list[Event] | None = field(name="EventRecords")
 
 
-def _unwrapped(amounts: dict[str, Any]) -> Amounts:
-    """Releases up to 1.6 wrap a user's amounts."""
+def _unwrap_amounts(amounts: dict[str, Any]) -> Amounts:
+    """Returns a user's amounts, which releases up to 1.6 wrap in an object named `Resources`."""
     return msgspec.convert(amounts.get("Resources", amounts) or {}, Amounts)
 
 
-def split(body: bytes) -> list[Raw]:
-    """The items of a JSON list, as views of `body`."""
-    return msgspec.json.decode(body, type=list[Raw] | None) or []
+def decode(body: bytes, shape: type[T]) -> T:
+    """Decodes a whole reply. Raises `SchedulerRefused` if it does not have this shape."""
+    try:
+        return msgspec.json.decode(body, type=shape)
+    except ValueError as error:
+        raise SchedulerRefused(f"The reply is not one of YuniKorn's: {error}") from None
 
 
-def read(document: Raw | bytes, shape: type[T]) -> T:
-    """One record, in which a field that we cannot read counts as absent."""
+def list_documents(body: bytes) -> list[Raw]:
+    """Returns the JSON of each item of a list, without copying it. YuniKorn writes some empty lists as `null`."""
+    return [] if body.startswith(b"null") else decode(body, list[Raw])
+
+
+def decode_record(document: Raw | bytes, shape: type[T]) -> T:
+    """Decodes one item of a list. An unreadable field gets its default, so that no record fails a poll."""
     try:
         return msgspec.json.decode(document, type=shape)
-    except msgspec.ValidationError:
-        readable = {}
-    with suppress(msgspec.ValidationError):
-        for name, value in msgspec.json.decode(document, type=dict[str, Raw]).items():
-            with suppress(msgspec.ValidationError):
-                msgspec.json.decode(msgspec.json.encode({name: value}), type=shape)
-                readable[name] = value
+    except ValueError:
+        fields: dict[str, Raw] = {}
+    with suppress(ValueError):  # It may not even be an object.
+        fields = msgspec.json.decode(document, type=dict[str, Raw])
+    readable = {name: value for name, value in fields.items() if _is_readable({name: value}, shape)}
     return msgspec.json.decode(msgspec.json.encode(readable), type=shape)
+
+
+def _is_readable(fields: dict[str, Raw], shape: type) -> bool:
+    try:
+        msgspec.json.decode(msgspec.json.encode(fields), type=shape)
+    except ValueError:
+        return False
+    return True

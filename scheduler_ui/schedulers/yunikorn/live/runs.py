@@ -1,55 +1,87 @@
-"""Tells apart the runs of an application id, for which YuniKorn has no name.
+"""Gives each run of an application a key that lasts. YuniKorn has only the id, which may be used again.
 
-A run's key holds its `submissionTime` as we first saw it. That time can move earlier, and is never later than the run's
-first change of state, so a stored key belongs to the run whose span between those two holds it.
+A key is `TIME PARTITION/ID`, where TIME is the run's `submissionTime` as we first saw it. YuniKorn may later move that
+time earlier, so a stored key belongs to the run that was submitted by TIME and first changed state no sooner.
+A restart of the scheduler gives the unfinished runs new times, so a key from before it belongs to the id's first run.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
-from scheduler_ui.schedulers.live import Known
+from scheduler_ui.schedulers.live import KnownApplication
 from scheduler_ui.schedulers.yunikorn.live import replies
+from scheduler_ui.schedulers.yunikorn.live.applications import was_reported_by
 
-# Starts a rejected application's key. Once expired, it has the same state as a completed one.
+# Starts the key of a rejected application. Once that has expired, its state is the same as a completed one's.
 REJECTED = "rejected "
 
 
-class Runs:
-    """The keys of one partition's applications."""
+class RunKeys:
+    """Matches one partition's applications with their stored keys. `started_at` is when the scheduler started."""
 
-    def __init__(self, partition: str, known: Mapping[str, Known]) -> None:
+    def __init__(self, partition: str, known: Mapping[str, KnownApplication], started_at: int) -> None:
         self._partition = partition
         self._known = known
-        self._stored: dict[str, list[tuple[int, str]]] = defaultdict(list)  # By id.
-        self._owners: dict[str, int] = {}  # By key, the end of its run's span.
+        self._started_at = started_at
+        self._stored: dict[str, list[tuple[int, str]]] = defaultdict(list)  # By id, the time and key of each run.
+        self._claimed: dict[str, int] = {}  # By key, the `first_change_time` of the run that was given it.
         for key in known:
             time, _, name = key.removeprefix(REJECTED).partition(" ")
-            home, _, application_id = name.partition("/")
-            if home == partition:
+            stored_partition, _, application_id = name.partition("/")
+            if stored_partition == partition:
                 self._stored[application_id].append((int(time), key))
 
-    def key(self, record: replies.Application) -> str:
-        """Give the runs of one id oldest first. A run that is given twice gets the same key."""
-        first, last = record.submission_time, began(record)
-        prefix = REJECTED if record.state_log and record.state_log[0].application_state == "Rejected" else ""
-        name = f"{self._partition}/{record.id}"
-        runs = sorted(self._stored.get(record.id, ()))
-        stored = [key for time, key in runs if first <= time <= last and key.startswith(REJECTED) == bool(prefix)]
-        # A run that took over a pod of an earlier one reaches back into its span.
-        for key in (*stored, f"{prefix}{first} {name}", f"{prefix}{last} {name}"):
-            over = key in self._known and self._known[key].finished and record.state not in replies.ENDED
-            if not over and self._owners.setdefault(key, last) == last:
+    def key_for(self, record: replies.Application) -> str:
+        """Returns the key of this run. Pass the runs of one id oldest first. The same run always gets the same key."""
+        run = first_change_time(record)
+        is_active = record.state not in replies.ENDED_STATES
+        for key in self._candidates(record):
+            if is_active and key in self._known and self._known[key].finished:
+                continue
+            # An earlier run may have it: a run that takes over an old pod also takes over its submission time.
+            if self._claimed.setdefault(key, run) == run:
                 break
         return key
 
-    def finished(self) -> set[str]:
-        return {key for runs in self._stored.values() for _, key in runs if self._known[key].finished}
+    def finished_keys(self) -> set[str]:
+        return {key for key in self._stored_keys() if self._known[key].finished}
 
-    def unfinished(self, but_for: Collection[str]) -> set[str]:
-        """The stored keys of all but some ids."""
-        others = (runs for application_id, runs in self._stored.items() if application_id not in but_for)
-        return {key for runs in others for _, key in runs if not self._known[key].finished}
+    def unfinished_keys(self, except_ids: Collection[str] = ()) -> set[str]:
+        return {key for key in self._stored_keys(except_ids) if not self._known[key].finished}
+
+    def _stored_keys(self, except_ids: Collection[str] = ()) -> Iterator[str]:
+        for application_id, runs in self._stored.items():
+            if application_id not in except_ids:
+                yield from (key for _, key in runs)
+
+    def _candidates(self, record: replies.Application) -> Iterator[str]:
+        """Yields the keys that this run may have, the likeliest first: stored ones, and then new ones."""
+        submitted = record.submission_time
+        first_change = first_change_time(record)
+        is_rejected = bool(record.state_log) and record.state_log[0].application_state == "Rejected"
+        stored = sorted(self._stored.get(record.id, ()))
+        for time, key in stored:
+            if submitted <= time <= first_change and key.startswith(REJECTED) == is_rejected:
+                yield key
+        if not is_rejected:
+            yield from (key for time, key in stored if self._has_outlived_restart(time, key))
+        prefix = REJECTED if is_rejected else ""
+        yield f"{prefix}{submitted} {self._partition}/{record.id}"
+        yield f"{prefix}{first_change} {self._partition}/{record.id}"
+
+    def _has_outlived_restart(self, time: int, key: str) -> bool:
+        """Returns whether this stored run began before the scheduler started, and had not ended by then."""
+        if time >= self._started_at or key.startswith(REJECTED):
+            return False
+        stored = self._known[key]
+        return not stored.finished or was_reported_by(stored, self._started_at)
 
 
-def began(record: replies.Application) -> int:
+def keys_awaiting_replay(known: Mapping[str, KnownApplication], started_at: int) -> set[str]:
+    """Returns the keys of the unfinished applications that the scheduler has not listed since it started."""
+    return {key for key, stored in known.items() if not stored.finished and not was_reported_by(stored, started_at)}
+
+
+def first_change_time(record: replies.Application) -> int:
+    """Returns when the run first changed state, or when it was submitted if it is still New."""
     return record.state_log[0].time if record.state_log else record.submission_time

@@ -1,4 +1,4 @@
-"""What one poll knows of a partition, apart from its applications."""
+"""A partition's queues and quotas at one moment, indexed for the questions that a poll asks."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -6,48 +6,61 @@ from typing import NamedTuple
 from scheduler_ui.schedulers.yunikorn.live import replies
 
 
-class Allowance(NamedTuple):
+class Quota(NamedTuple):
     """A user's or a group's limit in one queue, with what they have there."""
 
     kind: str  # `user` or `group`
     name: str
     usage: replies.Usage
 
+    @property
+    def group(self) -> str:
+        """The group's name, or "" for a user's quota."""
+        return self.name if self.kind == "group" else ""
 
-class Allowances:
-    """YuniKorn counts these over all partitions."""
+
+class Quotas:
+    """The quotas of all users and groups. YuniKorn counts their usage over all partitions together."""
 
     def __init__(self, users: list[replies.Tracker], groups: list[replies.Tracker]) -> None:
-        self._groups_charged = {user.user_name: user.groups for user in users}
-        named = [("user", user.user_name, user) for user in users]
-        named += [("group", group.group_name, group) for group in groups]
-        self._limited = {
-            (kind, name, usage.queue_path): Allowance(kind, name, usage)
-            for kind, name, tracker in named
-            for usage in tracker.queues.walk()
-            if usage.max_resources or usage.max_applications
-        }
+        self._charged_groups = {user.user_name: user.groups for user in users}
+        self._quotas: dict[tuple[str, str, str], Quota] = {}  # By kind, name and queue path.
+        for user in users:
+            self._add("user", user.user_name, user)
+        for group in groups:
+            self._add("group", group.group_name, group)
 
-    def __iter__(self) -> Iterator[Allowance]:
-        return (self._limited[key] for key in sorted(self._limited))
+    def __iter__(self) -> Iterator[Quota]:
+        return (self._quotas[key] for key in sorted(self._quotas))
 
-    def binding(self, application: replies.Application, queues: Iterable[replies.Queue]) -> list[Allowance]:
-        group = self._groups_charged.get(application.user, {}).get(application.id, "")
-        keys = ((*who, queue.path) for queue in queues for who in (("user", application.user), ("group", group)))
-        return [self._limited[key] for key in keys if key in self._limited]
+    def applying_to(self, application: replies.Application, queues: Iterable[replies.Queue]) -> list[Quota]:
+        """Returns the quotas in these queues of the application's user, and of the group that it is charged to."""
+        group = self._charged_groups.get(application.user, {}).get(application.id, "")
+        keys = []
+        for queue in queues:
+            keys += [("user", application.user, queue.path), ("group", group, queue.path)]
+        return [self._quotas[key] for key in keys if key in self._quotas]
+
+    def _add(self, kind: str, name: str, tracker: replies.Tracker) -> None:
+        for usage in tracker.queues.walk():
+            if usage.max_resources or usage.max_applications:
+                self._quotas[kind, name, usage.queue_path] = Quota(kind, name, usage)
 
 
-class Partition:
-    def __init__(self, summary: replies.Partition, root: replies.Queue, allowances: Allowances) -> None:
+class PartitionState:
+    """What one poll found of a partition, apart from its nodes and applications."""
+
+    def __init__(self, summary: replies.Partition, root: replies.Queue, quotas: Quotas) -> None:
         self.name = summary.name
         self.summary = summary
         self.root = root
-        self.allowances = allowances
-        self.queues = {queue.path: queue for queue in root.walk()}  # Parents first.
-        self.ended = {state: count for state, count in summary.applications.items() if state in replies.ENDED}
+        self.quotas = quotas
+        self.queues = {queue.path: queue for queue in root.walk()}  # Parents before their children.
+        self.application_count = summary.applications.get("total", 0)
+        self.ended = {state: count for state, count in summary.applications.items() if state in replies.ENDED_STATES}
 
     def lineage(self, path: str) -> list[replies.Queue]:
-        """A queue and its ancestors, up to root. Empty for a queue that is newer than our look at the tree."""
+        """Returns a queue and its ancestors up to root, or [] for a queue that was created after we read the tree."""
         lineage = []
         while path in self.queues:
             lineage.append(self.queues[path])

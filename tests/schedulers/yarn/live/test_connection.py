@@ -1,13 +1,16 @@
 import gzip
 import ssl
 import threading
+import time
 from contextlib import closing
 
 import pytest
 import trustme
 
 from scheduler_ui.schedulers import http
+from scheduler_ui.schedulers.addresses import clean_url
 from scheduler_ui.schedulers.live import Credentials, SchedulerRefused, SchedulerUnreachable
+from scheduler_ui.schedulers.model import UnusableInput
 from tests.support.real import free_port
 from tests.support.resource_manager import stand_in
 
@@ -105,6 +108,41 @@ def test_a_reply_that_trickles_in_meets_the_deadline(monkeypatch):
         with pytest.raises(SchedulerUnreachable, match="timed out"):
             get(server.url)
         over.set()
+
+
+@pytest.mark.parametrize(
+    "opening", [b"HTTP/1.1 200 OK\r\nServer: ", b"HTTP/1.0 200 OK\r\n\r\n"], ids=["header", "body"]
+)
+def test_one_late_byte_does_not_stretch_the_deadline(monkeypatch, opening):
+    monkeypatch.setattr(http, "REPLY_SECONDS", 1)
+    over = threading.Event()
+
+    def one_late_byte(request):
+        request.wfile.write(opening)
+        over.wait(0.9)
+        request.wfile.write(b"x")
+        over.wait()
+
+    with stand_in(one_late_byte) as server:
+        started = time.monotonic()
+        with pytest.raises(SchedulerUnreachable, match="timed out"):
+            get(server.url)
+        seconds = time.monotonic() - started
+        over.set()
+    assert seconds < 1.7
+
+
+@pytest.mark.parametrize("url", ["http://127.0.0.1..:8088", "http://.:8088", f"http://{'a' * 64}:8088", "http://[::1"])
+def test_a_malformed_address_is_refused_in_words(url):
+    with pytest.raises(SchedulerUnreachable, match="malformed"):
+        get(url)
+    with pytest.raises(UnusableInput, match="not a valid address"):
+        clean_url(url)
+
+
+def test_a_password_without_a_user_is_refused_in_an_address():
+    with pytest.raises(UnusableInput, match="not in the address"):
+        clean_url("http://:secret@127.0.0.1:8088")
 
 
 def test_a_refusal_keeps_its_status_and_words():

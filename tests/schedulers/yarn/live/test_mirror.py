@@ -5,13 +5,12 @@ from datetime import UTC, datetime
 from urllib.parse import urlencode
 
 import pytest
-from django.utils import timezone
 
-from scheduler_ui.clusters.tasks import sync_cluster
 from scheduler_ui.schedulers.http import Connection
 from tests.support.factories import body_of, every_row
 from tests.support.real import eventually, free_port
 from tests.support.resource_manager import apps_in, ask, kill, resource_manager, submit
+from tests.support.syncing import next_sync
 
 pytestmark = pytest.mark.slow
 
@@ -27,14 +26,6 @@ QUEUES = {
     "maximum-am-resource-percent": 0.03,
 }
 SITE = {"yarn.resourcemanager.max-completed-applications": KEPT}
-
-
-def next_sync(cluster):
-    """As a worker does it, going on from the last one."""
-    cluster.update(sync_due_at=timezone.now())
-    sync_cluster(cluster.pk)
-    cluster.refresh_from_db()
-    return not cluster.sync_error
 
 
 def listed(cluster):
@@ -55,6 +46,10 @@ def url():
 @pytest.fixture
 def cluster(url, mirror):
     return mirror(url)
+
+
+def test_a_file_store_is_recognised_by_its_refusal(cluster):
+    assert (cluster.writable, cluster.reveals_config, cluster.poll_state["is_config_closed"]) == (False, False, True)
 
 
 def test_a_limit_keeps_the_newest(url, cluster, api):

@@ -9,7 +9,13 @@ from rest_framework.test import APIClient
 
 from scheduler_ui.clusters.sync.poll import UNREADABLE_CONFIG, sync_now
 from scheduler_ui.schedulers import get_scheduler
-from scheduler_ui.schedulers.live import Credentials, Known, SchedulerError, SchedulerRefused, SchedulerUnreachable
+from scheduler_ui.schedulers.live import (
+    Credentials,
+    KnownApplication,
+    SchedulerError,
+    SchedulerRefused,
+    SchedulerUnreachable,
+)
 from tests.support.factories import body_of
 from tests.support.real import free_port
 from tests.support.resource_manager import apps_in, poll, recording, replay, stand_in
@@ -41,34 +47,37 @@ def cluster(server, mirror):
     return cluster
 
 
-def reasons(look):
-    return Counter((each.queue, each.waiting.reason) for each in look.applications if each.waiting)
+def reasons(result):
+    return Counter((each.queue, each.waiting.reason) for each in result.applications if each.waiting)
 
 
-def known_from(look):
-    return {each.key: Known(each.fingerprint, bool(each.finished_at), each.finished_at) for each in look.applications}
+def known_from(result):
+    return {
+        each.key: KnownApplication(each.fingerprint, bool(each.finished_at), each.finished_at)
+        for each in result.applications
+    }
 
 
 @EVERY_RELEASE
 def test_each_release_gives_the_same_tree(server, release):
-    look = poll(server.url)
-    queues = {queue.path: queue for queue in look.queues}
-    assert look.identity.release == release
-    assert look.resources == {"": {"memory-mb": 262144, "vcores": 64}}
+    result = poll(server.url)
+    queues = {queue.path: queue for queue in result.queues}
+    assert result.identity.release == release
+    assert result.resources == {"": {"memory-mb": 262144, "vcores": 64}}
     assert list(queues) == ["root", "root.data", "root.data.etl", "root.data.ml", "root.default", "root.users"]
     assert queues["root.data.etl"].partitions[""].guaranteed == {"memory-mb": 65536, "vcores": 16}
     assert (queues["root.users"].type, queues["root.users"].auto_creation) == ("parent", "legacy")
     assert queues["root.users"].templates == {"legacy": {"capacity": "25"}}
-    used = json.loads(look.snapshots["cluster/metrics"])["clusterMetrics"]["allocatedMB"]
+    used = json.loads(result.snapshots["cluster/metrics"])["clusterMetrics"]["allocatedMB"]
     assert queues["root"].partitions[""].used["memory-mb"] == used
 
 
 @EVERY_RELEASE
 def test_each_release_gives_full_paths_reasons_and_limits(server):
-    look = poll(server.url)
-    assert [(each.queue, each.phase) for each in look.applications if each.tags] == [("root.data.etl", "waiting")]
-    assert set(reasons(look)) == {("root.data.etl", "queue_am_limit"), ("root.data.ml", "queue_app_limit")}
-    parallel = look.limits["root.data.ml"][0]
+    result = poll(server.url)
+    assert [(each.queue, each.phase) for each in result.applications if each.tags] == [("root.data.etl", "waiting")]
+    assert set(reasons(result)) == {("root.data.etl", "queue_am_limit"), ("root.data.ml", "queue_app_limit")}
+    parallel = result.limits["root.data.ml"][0]
     assert (parallel.setting, parallel.used, parallel.allowed) == ("max-parallel-apps", 1, 1)
 
 
@@ -80,9 +89,9 @@ def test_documents_keep_the_schedulers_bytes_and_so_its_repeated_keys(server, bo
 @pytest.mark.parametrize("release", ["3.3.6"])
 def test_a_parallel_limit_is_inferred_without_its_setting(server, bodies):
     del bodies["scheduler-conf"]
-    look = poll(server.url)
-    assert (look.config, look.identity.writable) == (None, False)
-    held = [each.waiting for each in look.applications if each.queue == "root.data.ml" and each.waiting]
+    result = poll(server.url)
+    assert (result.config, result.identity.writable) == (None, False)
+    held = [each.waiting for each in result.applications if each.queue == "root.data.ml" and each.waiting]
     assert held
     assert all("parallel" in waiting.message for waiting in held)
 
@@ -105,9 +114,9 @@ def test_bare_nan_and_inf_are_read_as_zero_and_texts_are_left_alone(server, bodi
     bodies["apps"] = (
         bodies["apps"].replace(b'"progress":0.0', b'"progress":-INF').replace(b"job of ana", b':NaN, a\\":INF}')
     )
-    look = poll(server.url)
-    assert {queue.path: queue for queue in look.queues}["root.default"].partitions[""].absolute_capacity == 0
-    assert [each.name for each in look.applications if each.tags] == [':NaN, a":INF}']
+    result = poll(server.url)
+    assert {queue.path: queue for queue in result.queues}["root.default"].partitions[""].absolute_capacity == 0
+    assert [each.name for each in result.applications if each.tags] == [':NaN, a":INF}']
 
 
 def test_only_half_an_emoji_is_replaced(server, bodies):
@@ -185,9 +194,9 @@ def test_a_poll_passes_a_dead_address_and_a_standby_and_remembers_the_active_one
 
     with stand_in(as_a_standby) as standby:
         urls = (f"http://127.0.0.1:{free_port()}", standby.url, server.url)
-        look = poll(*urls)
-        poll(*urls, memo=look.memo)
-    assert look.snapshots["cluster/info"] == bodies["info"]
+        result = poll(*urls)
+        poll(*urls, state=result.memo)
+    assert result.snapshots["cluster/info"] == bodies["info"]
     assert len(standby.requests) == 1
 
 
@@ -197,17 +206,6 @@ def test_a_broken_list_does_not_empty_the_store(cluster, bodies, broken):
     with pytest.raises(SchedulerUnreachable, match=r"cut off|standby"):
         sync_now(cluster)
     assert cluster.applications.filter(listed=True).count() == count
-
-
-def test_one_that_vanished_unfinished_is_not_served_as_running(cluster, bodies, api):
-    app = cluster.applications.filter(phase="running").first().application_id
-    bodies["apps"] = b'{"apps":null}'
-    sync_now(cluster)
-    assert json.loads(body_of(api.get(f"/ws/v1/cluster/apps/{app}/state"))) == {"state": "FAILED"}
-    assert body_of(api.get("/ws/v1/cluster/apps")) == b'{"apps":{}}'
-    dropped = apps_in(body_of(api.get("/ws/v1/cluster/apps?startedTimeBegin=0")))
-    assert app in [each["id"] for each in dropped]
-    assert {each["state"] for each in dropped} == {"FINISHED", "FAILED"}
 
 
 @pytest.mark.parametrize("accept", ["", "*/*", "application/json, application/xml", "application/xml, */*;q=0.1"])

@@ -98,7 +98,7 @@ def test_an_id_used_again_is_a_new_application(real, poller, tags):
     second = int(time.time())
     eventually(lambda: int(time.time()) > second)  # YuniKorn keeps one completed run of an id for each second.
     real.finish(application)
-    poller.memo = {}
+    poller.state = {}
     assert [run.state for run in poller.runs(application)] == ["Completed", "Completed"]
     assert poller.applications[first.key] == first
 
@@ -138,6 +138,7 @@ def test_limits_are_given_as_used_of_allowed(real, poller):
     figures = {(limit.user, limit.reason): (limit.used, limit.allowed) for limit in limits["root.limited"]}
     assert figures["ana", "user_limit"] == (3 * GIB, 4 * GIB)
     assert figures["group bi", "user_app_limit"] == (0, 1)
+    assert {limit.group for limit in limits["root.limited"] if limit.user == "group bi"} == {"bi"}
     assert limits["root.single"] == [
         Limit("Running applications", 1, 1, setting="maxapplications", reason="queue_app_limit", partition="default")
     ]
@@ -180,7 +181,7 @@ def test_shuffled_arrays_and_scheduling_passes_rewrite_nothing(crowded, settled)
     seen = eventually(passes)
     settled.settle()
     eventually(lambda: passes() > seen)
-    settled.memo = {}
+    settled.state = {}
     assert settled.poll().applications == []
     crowded.remove(application)
 
@@ -191,7 +192,7 @@ def test_a_small_change_is_fetched_by_id(crowded, settled):
     assert not settled.asked_for("applications/")
 
 
-def test_polls_by_id_end_up_where_a_full_look_does(crowded, settled):
+def test_polls_by_id_end_up_where_a_full_read_does(crowded, settled):
     finished, removed, reused = (crowded.run() for _ in range(3))
     settled.settle()
     crowded.finish(finished)
@@ -222,7 +223,7 @@ def test_a_busy_node_list_is_read_less_often_and_once_more_when_all_is_quiet(cro
 
 
 def test_everything_is_read_again_now_and_then(settled):
-    settled.memo["full_look_at"] -= polling.FULL_LOOK_SECONDS
+    settled.state["full_read_at"] -= polling.FULL_READ_SECONDS
     settled.poll()
     assert settled.asked_for("applications/active")
 

@@ -1,44 +1,65 @@
 """Replies that a real 1.9 does not give on demand, from a stand-in that edits a real one's."""
 
 import json
-import threading
 from contextlib import closing
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 from scheduler_ui.schedulers.live import Credentials, SchedulerError
 from scheduler_ui.schedulers.yunikorn.live.client import YuniKornClient
 from tests.support.real import eventually
+from tests.support.resource_manager import stand_in
+from tests.support.syncing import ODD_REPLIES, mirrored_facts, next_sync
 from tests.support.yunikorn import GIB, Poller
+
+PATHS = [
+    "clusters",
+    "partitions",
+    "config",
+    "queues",
+    "usage/users",
+    "usage/groups",
+    "nodes",
+    "events/batch",
+    "placementrules",
+    "history/apps",
+    "healthcheck",
+    "applications/active",
+    "applications/completed",
+    "applications/rejected",
+]
 
 
 @pytest.fixture
 def edits():
-    """By a path's ending, a function from the real JSON to ours, or else a status to answer with."""
+    """By a path's ending, a function from the real JSON to ours, or else the reply or the status to answer with."""
     return {}
 
 
 @pytest.fixture
-def poller(real, edits):
-    class Editor(BaseHTTPRequestHandler):
-        def do_GET(self):
-            reply = real.http.get(self.path, headers={"Accept": self.headers["Accept"]})
-            status, body = reply.status_code, reply.content
-            for ending, edit in edits.items():
-                if reply.url.path.endswith(ending):
-                    status, body = (200, json.dumps(edit(reply.json())).encode()) if callable(edit) else (edit, b"")
-            self.send_response(status)
-            self.end_headers()
-            self.wfile.write(body)
+def editor(real, edits):
+    """A gateway to the real YuniKorn that makes these edits."""
 
-        def log_message(self, *_):
-            pass
+    def answer(request):
+        path = request.path.partition("?")[0]
+        reply = real.http.get(
+            path if editor.drops_queries else request.path, headers={"Accept": request.headers["Accept"]}
+        )
+        edit = next((edit for ending, edit in edits.items() if path.endswith(ending)), None)
+        if callable(edit):
+            return 200, json.dumps(edit(reply.json())).encode()
+        if isinstance(edit, int):
+            return edit, b""
+        return edit or (reply.status_code, reply.content)
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Editor) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield Poller(f"http://127.0.0.1:{server.server_port}")
-        server.shutdown()
+    with stand_in(answer) as editor:
+        editor.drops_queries = False
+        yield editor
+
+
+@pytest.fixture
+def poller(editor):
+    return Poller(editor.url)
 
 
 @pytest.mark.parametrize("edit", [404, lambda _: {"clusterInfo": {}}, lambda _: "<html>", lambda _: [{}]])
@@ -60,6 +81,55 @@ def test_a_list_that_fails_fails_the_poll(poller, edits):
         poller.poll()
 
 
+@pytest.mark.parametrize("path", PATHS)
+def test_no_odd_reply_changes_the_mirror(real, editor, edits, mirror, path):
+    real.run()
+    real.finish(real.run())
+    real.submit("root.bad name")
+    cluster = mirror(editor.url)
+    before = mirrored_facts(cluster)
+    for fault in ODD_REPLIES:
+        edits[path] = fault
+        cluster.update(poll_state={})
+        next_sync(cluster)
+        assert mirrored_facts(cluster) | {"snapshots": None} == before | {"snapshots": None}, fault
+        assert b"<" not in mirrored_facts(cluster)["snapshots"]
+        edits.clear()
+        assert next_sync(cluster)
+        assert mirrored_facts(cluster) == before, fault
+
+
+def test_what_an_empty_list_left_out_comes_at_the_next_poll(real, poller, edits):
+    poller.settle()
+    application = real.submit()
+    edits["applications/active"] = lambda _: None
+    assert poller.runs(application) == []
+    edits.clear()
+    assert poller.only(application).state == "New"
+
+
+def test_a_failed_lookup_does_not_say_that_an_id_is_unknown(editor, edits, mirror, api):
+    mirror(editor.url)
+    for fault in ODD_REPLIES:
+        edits["application/unseen"] = fault
+        assert api.get("/ws/v1/partition/default/application/unseen").status_code == 502, fault
+
+
+def test_a_gateway_that_hides_the_config_is_noticed(editor, edits, mirror):
+    edits["config"] = 403
+    assert mirror(editor.url).hides_config
+
+
+def test_events_are_not_trusted_through_a_gateway_that_drops_query_strings(real, editor, poller):
+    for _ in range(60):  # Enough that asking by id would be cheaper than the list.
+        real.submit()
+    editor.drops_queries = True
+    poller.settle()
+    application = real.submit()
+    eventually(lambda: poller.runs(application))
+    assert poller.asked_for("applications/active")
+
+
 def test_odd_records_do_not_fail_a_poll(real, poller, edits):
     application = real.run(user="ana")
     odd = {"usedResource": {"memory": "lots"}, "finishedTime": 10**30, "allocations": [7], "stateLog": {}}
@@ -74,7 +144,7 @@ def test_one_that_ends_between_the_two_lists_is_stored_once_as_finished(real, po
     application = real.run()
     poller.poll()
     edits["applications/active"] = lambda found: real.finish(application) or found
-    poller.memo = {}
+    poller.state = {}
     assert poller.only(application).state == "Completed"
 
 
@@ -88,7 +158,7 @@ def test_an_expired_application_keeps_its_key_and_outcome(real, poller, edits, q
     poller.poll()
     expired = {"applicationState": "Expired"}
     edits["completed"] = edits["rejected"] = lambda found: [record | expired for record in found]
-    poller.memo = {}
+    poller.state = {}
     found = poller.only(application)
     assert (found.state, found.phase) == ("Expired", phase)
 

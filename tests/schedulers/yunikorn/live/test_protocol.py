@@ -136,13 +136,13 @@ def test_a_stranger_is_challenged_in_yunikorns_error_shape(real, mirror):
     assert response.json()["status_code"] == response.status_code == 401
 
 
-def test_a_removed_application_leaves_the_lists_and_still_answers_by_id(real, mirror, api):
+def test_a_removed_application_is_not_found_as_on_the_scheduler(real, mirror, api):
     application = real.run()
     cluster = mirror(real.url)
     real.remove(application)
     sync_now(cluster)
     assert get(api, f"{P}/applications/active") == []
-    assert get(api, f"{P}/application/{application}")["applicationState"] == "Vanished"
+    assert get(api, f"{P}/application/{application}")["status_code"] == 404
 
 
 def test_a_finished_application_keeps_the_name_that_its_pods_gave_it(real, mirror):

@@ -8,8 +8,10 @@ import pytest
 from scheduler_ui.clusters.models.application import UNFINISHED
 from scheduler_ui.clusters.sync.poll import sync_now
 from scheduler_ui.schedulers.live import SchedulerUnreachable
+from scheduler_ui.schedulers.yunikorn.live import poller
 from tests.support.factories import body_of
 from tests.support.real import eventually, free_port
+from tests.support.syncing import next_sync
 from tests.support.yunikorn import yunikorn
 
 CHURN = ("--apps", 200, "--pods-per-app", 2, "--churn", 20)
@@ -20,7 +22,7 @@ def keys(applications):
 
 
 @pytest.mark.slow
-def test_under_churn_no_application_is_lost_or_left_running(mirror, api):
+def test_under_churn_no_application_is_lost_or_left_running(mirror, api, monkeypatch):
     port = free_port()
     with yunikorn(*CHURN, port=port) as real:
         cluster = mirror(real.url)
@@ -34,6 +36,7 @@ def test_under_churn_no_application_is_lost_or_left_running(mirror, api):
         sync_now(cluster)
     assert keys(stored.filter(listed=True)) == finished | unfinished
 
+    monkeypatch.setattr(poller, "REPLAY_SECONDS", 0)
     with yunikorn(*CHURN, "--seed", 2, port=port):
         eventually(lambda: sync_now(cluster) or stored.filter(phase="finished", listed=True).count() >= 30)
     assert keys(stored.filter(phase="finished", listed=False)) == finished
@@ -43,14 +46,36 @@ def test_under_churn_no_application_is_lost_or_left_running(mirror, api):
     assert json.loads(body_of(by_id))["applicationState"] == "Completed"
 
 
-def test_an_application_recovered_after_a_restart_is_the_same_one(mirror):
-    port, pod = free_port(), {"creationTime": str(int(time.time()) - 60)}
+@pytest.mark.parametrize("sync", [sync_now, next_sync])
+def test_applications_carry_on_while_they_are_replayed_one_by_one(mirror, monkeypatch, sync):
+    def states():
+        sync(cluster)
+        return sorted(cluster.applications.values_list("application_id", "state"))
+
+    port = free_port()
+    old_pod = {"creationTime": str(int(time.time()) - 60)}
     with yunikorn(port=port) as real:
-        application = real.run(tags=pod)
+        real.run(id="old pod", tags=old_pod)
+        real.run(id="lost")
+        real.submit(id="new")
         cluster = mirror(real.url)
+    before = [("lost", "Running"), ("new", "New"), ("old pod", "Running")]
+
     with yunikorn(port=port) as real:
-        sync_now(cluster)
-        assert cluster.applications.get().phase == "vanished"
-        real.run(tags=pod, id=application)
-        sync_now(cluster)
-    assert cluster.applications.get().phase == "running"
+        assert states() == before
+        real.run(id="old pod", tags=old_pod)
+        assert states() == before
+        real.submit(id="new")
+        assert states() == states() == before
+
+        real.remove("old pod")  # It has come back, so its absence now is real.
+        real.ask("new")
+        eventually(lambda: real.state("new") == "Running")
+        real.finish("new")
+        eventually(lambda: states() == [("lost", "Running"), ("new", "Completed"), ("old pod", "vanished")])
+
+        monkeypatch.setattr(poller, "REPLAY_SECONDS", 0)
+        real.submit(id="new")
+        after = [("lost", "vanished"), ("new", "Completed"), ("new", "New"), ("old pod", "vanished")]
+        eventually(lambda: states() == after)
+        assert states() == after

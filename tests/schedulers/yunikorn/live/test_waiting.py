@@ -1,11 +1,11 @@
-"""Each gate, shut on a real YuniKorn."""
+"""Each reason for waiting, brought about on a real YuniKorn."""
 
 import pytest
 
 from scheduler_ui.schedulers.yunikorn.live import replies
-from scheduler_ui.schedulers.yunikorn.live.nodes import Room
-from scheduler_ui.schedulers.yunikorn.live.state import Allowances, Partition
-from scheduler_ui.schedulers.yunikorn.live.waiting import diagnose
+from scheduler_ui.schedulers.yunikorn.live.nodes import NodeRoom
+from scheduler_ui.schedulers.yunikorn.live.state import PartitionState, Quotas
+from scheduler_ui.schedulers.yunikorn.live.waiting.explain import explain_wait
 from tests.support.real import eventually
 from tests.support.yunikorn import CORDON, GIB, NODE_GIB, NODES, TWO_PARTITIONS, UNCORDON, Poller, resources, yunikorn
 
@@ -80,6 +80,7 @@ def test_user_and_group_application_limits(real, why, first, second, group, who)
     real.run(queue="root.limited", user=first, group=group)
     waiting = why(real.ask(real.submit("root.limited", second, group)), "user_app_limit", saying=who)
     assert (waiting.queue, waiting.setting) == ("root.limited", "limits")
+    assert waiting.group == ("bi" if who == "Group bi" else "")
 
 
 def test_user_quota(real, why):
@@ -92,7 +93,7 @@ def test_user_quota(real, why):
 def test_a_group_quota_is_shared_by_its_members(real, why):
     real.run(2, queue="root.limited", user="eli", group="ml")
     waiting = why(real.ask(real.submit("root.limited", "fay", "ml")), "user_limit", "reported", "Group ml")
-    assert waiting.shortfall == {"memory": GIB}
+    assert (waiting.shortfall, waiting.group) == ({"memory": GIB}, "ml")
 
 
 def test_the_ancestor_whose_maximum_binds_is_named(real, why):
@@ -165,10 +166,10 @@ def unblocked(**request):
     """The real scheduler leaves these states too soon to catch."""
     size = {"memory": GIB}
     root = replies.Queue("root", max_resource=size, children=[replies.Queue("root.a")])
-    partition = Partition(replies.Partition("default"), root, Allowances([], []))
+    partition = PartitionState(replies.Partition("default"), root, Quotas([], []))
     requests = [replies.Pod(resource=size, **request)]
-    return diagnose(
-        replies.Application("a", "Accepted", "root.a", requests=requests), partition, Room([size], [size], size)
+    return explain_wait(
+        replies.Application("a", "Accepted", "root.a", requests=requests), partition, NodeRoom([size], [size], size)
     )
 
 

@@ -1,0 +1,50 @@
+"""The checks that an application must pass before YuniKorn lets it run. One that fails returns a `Waiting`."""
+
+from scheduler_ui.schedulers.live import Waiting
+from scheduler_ui.schedulers.waiting import format_count
+from scheduler_ui.schedulers.yunikorn.live.waiting.queue_settings import advise_raising, locate_setting
+from scheduler_ui.schedulers.yunikorn.live.waiting.request import PendingRequest
+
+
+def check_queue_applications(request: PendingRequest) -> Waiting | None:
+    """Checks `maxapplications` of the queue and of its ancestors."""
+    if request.application.state != "Accepted":
+        return None
+    for queue in request.queues:
+        limit = queue.max_running_apps
+        running = queue.started_applications
+        if 0 < limit <= running and request.application.id not in queue.allocating_accepted_apps:
+            setting, owner = locate_setting(queue, "maxapplications")
+            return Waiting(
+                "queue_app_limit",
+                f"Queue {queue.path} has reached its limit of {format_count(limit, 'application')} at once.",
+                setting=setting,
+                queue=owner,
+                arithmetic=f"{running:,} running + 1 > {limit:,}",
+                user_advice="Wait for one to finish, or use another queue.",
+                operator_advice=advise_raising(queue, f"maxapplications (now {limit:,})"),
+            )
+    return None
+
+
+def check_user_applications(request: PendingRequest) -> Waiting | None:
+    """Checks `maxapplications` of the application's user and group."""
+    if request.application.state != "Accepted":
+        return None
+    for quota in request.quotas:
+        kind, name, usage = quota
+        limit = usage.max_applications
+        running = len(usage.running_applications)
+        if 0 < limit <= running and request.application.id not in usage.running_applications:
+            applications = format_count(limit, "application")
+            return Waiting(
+                "user_app_limit",
+                f"{kind.title()} {name} may run only {applications} at once in {usage.queue_path}.",
+                setting="limits",
+                queue=usage.queue_path,
+                group=quota.group,
+                arithmetic=f"{running:,} running + 1 > {limit:,}",
+                user_advice=f"Wait for one of {kind} {name}'s applications to finish.",
+                operator_advice=f"Raise that {kind}'s maxapplications (now {limit:,}) in {usage.queue_path}.",
+            )
+    return None
