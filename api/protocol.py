@@ -75,7 +75,7 @@ def stream_documents(
     applications: QuerySet[Application], opening: bytes, closing: bytes, empty: bytes
 ) -> Iterator[bytes]:
     """Yields the applications' stored JSON as a list between `opening` and `closing`, or `empty` if there are none."""
-    return join_batches(_document_batches(applications), opening, closing, empty)
+    return join_batches(document_batches(applications), opening, closing, empty)
 
 
 def join_batches(batches: Iterable[list[bytes]], opening: bytes, closing: bytes, empty: bytes) -> Iterator[bytes]:
@@ -87,7 +87,7 @@ def join_batches(batches: Iterable[list[bytes]], opening: bytes, closing: bytes,
     yield closing if started else empty
 
 
-def _document_batches(applications: QuerySet[Application]) -> Iterator[list[bytes]]:
+def document_batches(applications: QuerySet[Application]) -> Iterator[list[bytes]]:
     """Yields the applications' stored JSON in batches of about BATCH_BYTES, from one query and in constant memory.
 
     It reads the cursor itself, because the ORM's handling of each row would cost as much as the compression.

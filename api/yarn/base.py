@@ -11,6 +11,7 @@ from rest_framework.request import Request
 from api.protocol import ProtocolView
 from api.yarn import queries
 from api.yarn.errors import RemoteError
+from scheduler_ui.runtime.bulkhead import calling_scheduler
 from scheduler_ui.schedulers.http import Connection
 from scheduler_ui.schedulers.live import Reply, SchedulerUnreachable
 
@@ -59,7 +60,8 @@ class YarnView(ProtocolView):
         path = self.resource.format_map(parts)
         params = {name: values for name, values in self.request.query_params.lists() if name in FORWARDED_PARAMETERS}
         accept = XML if self.wants_xml() else JSON
-        with closing(Connection(self.cluster.urls, self.cluster.credentials)) as connection:
+        urls = self.cluster.urls
+        with calling_scheduler(urls), closing(Connection(urls, self.cluster.credentials)) as connection:
             connection.prefer(self.cluster.poll_state.get("url"))
             return relay(connection.request("GET", f"ws/v1/{path}", params, {"Accept": accept}))
 

@@ -1,13 +1,13 @@
 """Builds the reply to `apps` from stored JSON, which `finalStatus` and `deSelects` make us look into."""
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 
 import msgspec
 from django.db.models import QuerySet
 from django.http import QueryDict
 
-from api.protocol import join_batches, stream_documents
+from api.protocol import document_batches, join_batches, stream_documents
 from api.yarn import queries
 from api.yarn.errors import invalid_choice_error, unknown_constant_error
 from scheduler_ui.clusters.models import Application, Cluster
@@ -61,7 +61,7 @@ def _filtered_batches(
 ) -> Iterator[list[bytes]]:
     """Yields the JSON of up to `limit` rows that have this final status, without the unwanted fields."""
     marker = f'"finalStatus":"{status}'.encode()  # It cannot match inside a string, where quotes are escaped.
-    documents = map(bytes, rows.values_list("document", flat=True).iterator(BATCH_ROWS))
+    documents = chain.from_iterable(document_batches(rows))
     matching = islice((document for document in documents if not status or marker in document), limit)
     while batch := list(islice(matching, BATCH_ROWS)):
         yield [without_fields(document, unwanted) for document in batch]
