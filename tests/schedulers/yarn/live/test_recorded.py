@@ -282,3 +282,10 @@ def test_a_kill_needs_an_operator_a_write_token_and_leave(
 
 def test_a_nul_in_a_parameter_is_a_400(cluster, api):
     assert api.get("/ws/v1/cluster/apps?user=a%00").status_code == 400
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_limit_counts_only_applications_with_the_final_status(cluster, api):
+    for _ in range(2):  # The first leaves its query unfinished, which must not trouble the second.
+        apps = apps_in(body_of(api.get("/ws/v1/cluster/apps?finalStatus=SUCCEEDED&limit=1")))
+        assert [app["finalStatus"] for app in apps] == ["SUCCEEDED"]
