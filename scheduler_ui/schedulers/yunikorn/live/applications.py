@@ -12,7 +12,6 @@ from scheduler_ui.schedulers.live import (
     Application,
     ApplicationDetails,
     ContainerGroup,
-    KnownApplication,
     Phase,
     Waiting,
 )
@@ -49,12 +48,13 @@ def fingerprint(record: replies.Application, waiting: Waiting | None, started_at
             digest += sum(map(xxh3_64_intdigest, map(_pack, unordered)))
     rest = msgspec.structs.replace(record, allocations=[], requests=[], placeholder_data=[], reservations=[])
     digest += xxh3_64_intdigest(_pack((rest, waiting)))
-    return (digest * PROCESS_IDS + _process_id(started_at)) % (1 << 64) - (1 << 63)
+    return (digest * PROCESS_IDS + process_id(started_at)) % (1 << 64) - (1 << 63)
 
 
-def was_reported_by(stored: KnownApplication, started_at: int) -> bool:
-    """Returns whether the stored row comes from the scheduler process that started at this time."""
-    return stored.fingerprint % PROCESS_IDS == _process_id(started_at)
+@functools.lru_cache
+def process_id(started_at: int) -> int:
+    """Returns the number that ends the fingerprints made while the scheduler had this start time."""
+    return xxh3_64_intdigest(str(started_at).encode()) % PROCESS_IDS
 
 
 def describe_application(
@@ -96,11 +96,6 @@ def application_details(document: bytes) -> ApplicationDetails:
         allocations=_describe_pods(_allocations_of(record)),
         diagnostics=record.rejected_message or "\n".join(messages),
     )
-
-
-@functools.lru_cache
-def _process_id(started_at: int) -> int:
-    return xxh3_64_intdigest(str(started_at).encode()) % PROCESS_IDS
 
 
 def _phase_of(record: replies.Application) -> Phase:

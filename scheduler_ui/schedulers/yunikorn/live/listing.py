@@ -1,6 +1,7 @@
 """Finds out which applications one partition lists now, from its lists or by asking for a few ids."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from http import HTTPStatus
 from urllib.parse import quote
@@ -60,46 +61,42 @@ class Listing:
         self._known = known
         self._started_at = started_at
         self._keys = RunKeys(partition.name, known, started_at)
+        self._states_seen: Counter[str] = Counter()
 
     def read_all(self) -> None:
         # In this order, an application that ends between the requests is seen twice rather than never.
         active = self._fetch_list("active")
-        records = self._fetch_ended() + active
-        self._add(records)
-        if len(records) < self._partition.application_count or self._lacks_ended(records):
+        self._add(self._fetch_ended())
+        self._add(active)
+        if self._states_seen.total() < self._partition.application_count or self._lacks_ended():
             self._keep_all_stored()
 
     def read_by_id(self, ids: Collection[str], have_some_ended: bool) -> None:
         """Reads these applications, and assumes that no other active one has changed."""
-        replies_by_id = [fetch_application(self._connection, self._partition.name, each) for each in ids]
-        active = [record for record in replies_by_id if record]
-        if have_some_ended or len(active) < len(ids):
-            records = self._fetch_ended() + active
-            self._add(records)
-            if self._lacks_ended(records):
-                self._keep_all_stored()
+        found = [fetch_application(self._connection, self._partition.name, each) for each in ids]
+        must_read_ended = have_some_ended or None in found
+        if must_read_ended:
+            self._add(self._fetch_ended())
         else:
             self.listed |= self._keys.finished_keys()
-            self._add(active)
+        self._add(filter(None, found))
         self.listed |= self._keys.unfinished_keys(except_ids=ids)
+        if must_read_ended and self._lacks_ended():
+            self._keep_all_stored()
 
-    def _fetch_list(self, name: str) -> list[Record]:
+    def _fetch_list(self, name: str) -> Iterable[Record]:
+        """Fetches a list now, and decodes each application only when it is iterated."""
         body = self._connection.get(f"{partition_path(self._partition.name)}/applications/{name}")
-        records = []
-        for document in replies.list_documents(body):
-            record = replies.decode_record(document, replies.Application)
-            if record.id and record.state:
-                records.append((record, document))
-        return records
+        documents = replies.list_documents(body)
+        return ((replies.decode_record(document, replies.Application), document) for document in documents)
 
     def _fetch_ended(self) -> list[Record]:
         """Returns the completed and the rejected applications, oldest first."""
-        records = self._fetch_list("completed") + self._fetch_list("rejected")
+        records = [*self._fetch_list("completed"), *self._fetch_list("rejected")]
         return sorted(records, key=lambda record: first_change_time(record[0]))
 
-    def _lacks_ended(self, records: Iterable[Record]) -> bool:
-        ended = sum(record.state in replies.ENDED_STATES for record, _ in records)
-        return ended < sum(self._partition.ended.values())
+    def _lacks_ended(self) -> bool:
+        return sum(self._states_seen[state] for state in replies.ENDED_STATES) < sum(self._partition.ended.values())
 
     def _keep_all_stored(self) -> None:
         """Counts every stored application as still listed, because a short reply does not show which ones are gone."""
@@ -108,6 +105,9 @@ class Listing:
 
     def _add(self, records: Iterable[Record]) -> None:
         for record, document in records:
+            if not (record.id and record.state):
+                continue
+            self._states_seen[record.state] += 1
             key = self._keys.key_for(record)
             if key in self.listed:
                 continue

@@ -47,6 +47,7 @@ class PollState(Struct):
     cursor: Cursor = field(default_factory=Cursor)
     checksum: str | None = None  # Of the config.
     auto_creating: list[str] = []  # The parents below which the config lets queues be created.
+    rules_stale: bool = False  # Whether fetching the placement rules failed.
     digest: str = ""  # Of the small replies.
     changed: bool = False  # Whether the last poll saw a change.
     full_read_at: float = 0
@@ -99,6 +100,8 @@ class Poller:
         if changed or (state.changed and state.unmet != []):
             self._read_applications(poll, touched_ids, started_at)
         self._keep_applications_until_replayed(poll, started_at)
+        if touched_ids is None or state.rules_stale:
+            self._fetch_placement_rules()
         for path, decode in OPTIONAL_SNAPSHOTS.items():
             with suppress(SchedulerRefused):  # The last good reply stays.
                 self._fetch_snapshot(path, decode)
@@ -191,7 +194,6 @@ class Poller:
                 listing.read_by_id(ids, have_some_ended=partition.ended != state.ended.get(partition.name))
             else:
                 listing.read_all()
-                self._fetch_placement_rules(partition)
             if listing.is_incomplete:
                 state.full_read_at = 0
             poll.applications += listing.changed
@@ -219,12 +221,17 @@ class Poller:
             poll.listed |= awaited
             state.full_read_at = 0  # No event will say that one is not coming back.
 
-    def _fetch_placement_rules(self, partition: PartitionState) -> None:
-        try:
-            self._fetch_snapshot("placementrules", replies.list_documents, partition.name)
-        except SchedulerRefused as refusal:
-            if refusal.status != HTTPStatus.NOT_FOUND:  # Releases before 1.6 do not have it.
-                self._state.full_read_at = 0
+    def _fetch_placement_rules(self) -> None:
+        """Fetches each partition's placement rules. If that fails, the next poll tries again."""
+        self._state.rules_stale = False
+        for partition in self._partitions:
+            try:
+                self._fetch_snapshot(
+                    "placementrules", lambda body: replies.decode(body, replies.PlacementRules), partition.name
+                )
+            except SchedulerRefused as refusal:
+                if refusal.status != HTTPStatus.NOT_FOUND:  # Releases before 1.6 do not have this path.
+                    self._state.rules_stale = True
 
     def _fetch_snapshot(self, path: str, decode: Callable[[bytes], T], partition: str | None = None) -> T:
         """Fetches and decodes a reply that our copy of the protocol serves whole, and keeps it for the store."""

@@ -11,6 +11,7 @@ from scheduler_ui.schedulers.live import SchedulerRefused
 
 Int64 = Annotated[int, Meta(ge=-(1 << 63), le=(1 << 63) - 1)]
 Amounts = dict[str, Int64]
+PlacementRules = Annotated[list[Raw], Meta(min_length=1)]  # The `recovery` rule is always there.
 T = TypeVar("T")
 
 ENDED_STATES = frozenset({"Completed", "Failed", "Rejected", "Expired"})  # All other states are active.

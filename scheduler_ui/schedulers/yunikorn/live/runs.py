@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterator, Mapping
 
 from scheduler_ui.schedulers.live import KnownApplication
 from scheduler_ui.schedulers.yunikorn.live import replies
-from scheduler_ui.schedulers.yunikorn.live.applications import was_reported_by
+from scheduler_ui.schedulers.yunikorn.live.applications import PROCESS_IDS, process_id
 
 # Starts the key of a rejected application. Once that has expired, its state is the same as a completed one's.
 REJECTED = "rejected "
@@ -33,13 +33,13 @@ class RunKeys:
 
     def key_for(self, record: replies.Application) -> str:
         """Returns the key of this run. Pass the runs of one id oldest first. The same run always gets the same key."""
-        run = first_change_time(record)
+        first_change = first_change_time(record)
         is_active = record.state not in replies.ENDED_STATES
-        for key in self._candidates(record):
+        for key in self._candidates(record, first_change):
             if is_active and key in self._known and self._known[key].finished:
                 continue
             # An earlier run may have it: a run that takes over an old pod also takes over its submission time.
-            if self._claimed.setdefault(key, run) == run:
+            if self._claimed.setdefault(key, first_change) == first_change:
                 break
         return key
 
@@ -54,32 +54,34 @@ class RunKeys:
             if application_id not in except_ids:
                 yield from (key for _, key in runs)
 
-    def _candidates(self, record: replies.Application) -> Iterator[str]:
-        """Yields the keys that this run may have, the likeliest first: stored ones, and then new ones."""
+    def _candidates(self, record: replies.Application, first_change: int) -> list[str]:
+        """Returns the keys that this run may have, the likeliest first: stored ones, and then new ones."""
         submitted = record.submission_time
-        first_change = first_change_time(record)
         is_rejected = bool(record.state_log) and record.state_log[0].application_state == "Rejected"
-        stored = sorted(self._stored.get(record.id, ()))
-        for time, key in stored:
-            if submitted <= time <= first_change and key.startswith(REJECTED) == is_rejected:
-                yield key
-        if not is_rejected:
-            yield from (key for time, key in stored if self._has_outlived_restart(time, key))
+        matching = []
+        replayed = []
+        for time, key in sorted(self._stored.get(record.id, ())):
+            if key.startswith(REJECTED) != is_rejected:
+                continue
+            if submitted <= time <= first_change:
+                matching.append(key)
+            elif not is_rejected and self._has_outlived_restart(time, key):
+                replayed.append(key)
         prefix = REJECTED if is_rejected else ""
-        yield f"{prefix}{submitted} {self._partition}/{record.id}"
-        yield f"{prefix}{first_change} {self._partition}/{record.id}"
+        name = f"{self._partition}/{record.id}"
+        return [*matching, *replayed, f"{prefix}{submitted} {name}", f"{prefix}{first_change} {name}"]
 
     def _has_outlived_restart(self, time: int, key: str) -> bool:
         """Returns whether this stored run began before the scheduler started, and had not ended by then."""
-        if time >= self._started_at or key.startswith(REJECTED):
-            return False
         stored = self._known[key]
-        return not stored.finished or was_reported_by(stored, self._started_at)
+        is_from_this_process = stored.fingerprint % PROCESS_IDS == process_id(self._started_at)
+        return time < self._started_at and (is_from_this_process or not stored.finished)
 
 
 def keys_awaiting_replay(known: Mapping[str, KnownApplication], started_at: int) -> set[str]:
     """Returns the keys of the unfinished applications that the scheduler has not listed since it started."""
-    return {key for key, stored in known.items() if not stored.finished and not was_reported_by(stored, started_at)}
+    process = process_id(started_at)
+    return {key for key, stored in known.items() if not stored.finished and stored.fingerprint % PROCESS_IDS != process}
 
 
 def first_change_time(record: replies.Application) -> int:

@@ -12,7 +12,7 @@ pytestmark = pytest.mark.slow
 
 NO_FILTER = {"hadoop.http.filter.initializers": "org.apache.hadoop.security.HttpCrossOriginFilterInitializer"}
 ACLS = {"yarn.acl.enable": "true", "yarn.admin.acl": "admin", "yarn.resourcemanager.max-completed-applications": 3}
-QUEUES = {"root.queues": "default", "root.default.capacity": 100, "root.acl_administer_queue": "admin"}
+QUEUES = {"root.queues": "default", "root.default.capacity": 100, "root.acl_administer_queue": " "}
 
 
 def test_without_an_authentication_filter_it_is_readable_and_not_writable(mirror, api):

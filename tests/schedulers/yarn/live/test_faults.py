@@ -215,15 +215,17 @@ def test_a_gateway_that_drops_query_strings_is_asked_for_one_list_a_sync(bodies,
 
 
 @pytest.mark.parametrize("jump", [-HOUR, 100 * DAY])
-def test_no_application_is_missed_when_the_clock_jumps_and_is_corrected(cluster, bodies, monkeypatch, jump):
+def test_no_application_is_missed_when_the_clock_jumps_and_is_corrected(server, mirror, bodies, monkeypatch, jump):
     """The ResourceManager shares our clock, and each application starts and ends between two syncs."""
     now = time.time()
+    add_finished(bodies, range(100, 150), now - DAY)
+    cluster = mirror(server.url)
     for number, moment in enumerate([now, now + jump, now + jump + 10, now + 20, now + 30]):
         add_finished(bodies, [number], moment - 1)
         monkeypatch.setattr(poller, "time", SimpleNamespace(time=lambda moment=moment: moment))
         assert next_sync(cluster)
         assert next_sync(cluster)
-        assert listed_count(cluster) == 13 + number
+        assert listed_count(cluster) == 63 + number
 
 
 def test_a_deleted_cluster_is_gone_from_the_protocol_at_once(cluster, api):
