@@ -202,13 +202,14 @@ def test_how_big_is_the_next_auto_created_queue_and_what_do_its_siblings_lose(vi
     visit.click("hadoop", "Queues", "users")
     visit.main.locator("#next").scroll_into_view_if_needed()
     expect(visit.main.locator("#next")).to_contain_text("The next queue gets 128 GiB")
-    expect(visit.effect_row("users.shared")).to_contain_text(re.compile(r"512 → 384 GiB\s*-128 GiB"))
+    expect(visit.effect_row("users.shared")).to_contain_text(re.compile(r"512 →\s+384 GiB\s+-128 GiB"))
 
 
 def test_the_next_yunikorn_queue_gets_its_template(visit):
     visit.click("kube", "Queues", "namespaces")
     visit.main.locator("#next").scroll_into_view_if_needed()
-    expect(visit.main.locator("#next")).to_contain_text(re.compile("The next queue gets 32 GiB.*siblings lose nothing"))
+    expect(visit.main.locator("#next")).to_contain_text("The next queue gets 32 GiB")
+    expect(visit.main.locator("#next")).to_contain_text("siblings lose nothing")
 
 
 @pytest.mark.parametrize(("cluster", "queue", "why"), [
@@ -218,7 +219,8 @@ def test_the_next_yunikorn_queue_gets_its_template(visit):
 def test_which_queue_is_starved_right_now_and_why(visit, cluster, queue, why):
     visit.click(cluster)
     worst = visit.main.locator("tbody tr").first
-    expect(worst).to_contain_text(re.compile(rf"{queue}\s+Starved.*{why}"), timeout=150_000)  # It takes a minute.
+    # A queue counts as starved only after a minute.
+    expect(worst).to_contain_text(re.compile(rf"{queue}\s+Starved.*{why}", re.S), timeout=150_000)
 
 
 def test_live_pages_have_no_accessibility_or_layout_problem(site, visit):
