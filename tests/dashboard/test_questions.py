@@ -286,4 +286,4 @@ def test_an_exported_draft_turns_to_applied_when_the_scheduler_runs_it(site, vis
         visit.main.get_by_role("link", name="Download queues.yaml").click()
     (site.folder / "next.yaml").write_bytes(download.value.path().read_bytes())
     (site.folder / "next.yaml").replace(site.folder / "queues.yaml")
-    expect(visit.main.get_by_text("In force")).to_be_visible(timeout=150_000)
+    expect(visit.main.get_by_text("In force", exact=True)).to_be_visible(timeout=150_000)
