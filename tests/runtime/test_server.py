@@ -6,7 +6,7 @@ from contextlib import ExitStack
 import pytest
 from waitress.server import create_server
 
-from scheduler_ui.runtime import bulkhead, server
+from scheduler_ui.runtime import bulkhead, web_worker
 from scheduler_ui.schedulers.live import SchedulerUnreachable
 from tests.support.real import eventually
 
@@ -30,17 +30,17 @@ def test_a_stalled_client_is_disconnected(monkeypatch, sent):
         return [b"x" * 20_000_000]
 
     def is_disconnected():
-        server.close_idle_connections(waitress)
+        web_worker.close_idle_connections(waitress)
         return not waitress.active_channels
 
-    waitress = create_server(application, host="127.0.0.1", port=0, threads=1, **server.WAITRESS_OPTIONS)
+    waitress = create_server(application, host="127.0.0.1", port=0, threads=1, **web_worker.WAITRESS_OPTIONS)
     threading.Thread(target=waitress.run, daemon=True).start()
     with socket.create_connection(("127.0.0.1", waitress.effective_port)) as client:
         client.sendall(sent)
         eventually(lambda: waitress.active_channels)
         time.sleep(0.3)
         assert not is_disconnected()
-        monkeypatch.setattr(server, "IDLE_SECONDS", 0.2)
+        monkeypatch.setattr(web_worker, "IDLE_SECONDS", 0.2)
         eventually(is_disconnected, 10)
     waitress.trigger.pull_trigger(waitress.close)
     waitress.task_dispatcher.shutdown()

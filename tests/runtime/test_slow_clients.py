@@ -138,3 +138,19 @@ def test_a_chunked_body_is_read_whole(site):
 def test_a_request_above_a_limit_is_refused(site, request_start, status):
     with stalled_clients(site, f"{request_start}\r\nHost: localhost\r\n\r\n", count=1) as (client,):
         assert client.recv(12).endswith(status)
+
+
+def test_pipelined_requests_are_not_buffered(site):
+    with stalled_clients(site, get_request(site, "/api/v1/clusters/hung/") * 50, count=1) as (client,):
+        replies = b"".join(iter(lambda: client.recv(4096), b""))
+    assert replies.count(b"HTTP/1.1 200") == 1
+    assert b"\r\nConnection: close\r\n" in replies
+    assert b"\r\nETag: " in replies
+
+
+def test_a_download_under_way_finishes_when_its_process_is_stopped(site):
+    with site.api.stream("GET", LONG_LIST, headers={"Accept-Encoding": "identity"}) as reply:
+        (web_process,) = [process for process in family(site.process)[1:] if "work" not in process.cmdline()]
+        web_process.terminate()
+        time.sleep(1)
+        assert len(reply.read()) > 20_000_000
