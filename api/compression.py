@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from itertools import chain
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
@@ -16,7 +15,7 @@ from django.utils.cache import patch_vary_headers
 from django.utils.text import compress_string
 from isal import isal_zlib
 
-from api.spool import BodyReader, SpooledBody
+from api.spool import BodyReader, SpooledBody, peek
 
 LEVEL = 2
 GZIP_FRAMING = 31
@@ -122,22 +121,9 @@ def _size_in_cache(body: SpooledBody) -> int:
 
 def _encode_stream(response: StreamingHttpResponse, wants_gzip: bool) -> Iterable[bytes]:
     """Returns the chunks to send. If they are gzipped, also says so in the response's headers."""
-    chunks, is_long = _peek(response, settings.GZIP_MIN_BYTES)
+    chunks, is_long = peek(response, settings.GZIP_MIN_BYTES)
     if not (wants_gzip and is_long):
         return chunks
     response["Content-Encoding"] = "gzip"
     del response["Content-Length"]
     return gzipped(chunks)
-
-
-def _peek(stream: Iterable[bytes], length: int) -> tuple[Iterable[bytes], bool]:
-    """Returns the same chunks, and whether they add up to `length` bytes or more."""
-    rest = iter(stream)
-    first_chunks = []
-    size = 0
-    for chunk in rest:
-        first_chunks.append(chunk)
-        size += len(chunk)
-        if size >= length:
-            break
-    return chain(first_chunks, rest), size >= length

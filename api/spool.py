@@ -3,25 +3,40 @@
 import os
 import weakref
 from collections.abc import Iterable, Iterator
-from tempfile import SpooledTemporaryFile
+from itertools import chain
+from tempfile import TemporaryFile
 
 CHUNK_BYTES = 1 << 20
+
+
+def peek(stream: Iterable[bytes], length: int) -> tuple[Iterable[bytes], bool]:
+    """Returns the same chunks, and whether they add up to `length` bytes or more."""
+    rest = iter(stream)
+    first_chunks = []
+    size = 0
+    for chunk in rest:
+        first_chunks.append(chunk)
+        size += len(chunk)
+        if size >= length:
+            break
+    return chain(first_chunks, rest), size >= length
 
 
 class SpooledBody:
     """A body in memory or, above `memory_bytes`, in a temporary file. Many clients can read it at once."""
 
     def __init__(self, chunks: Iterable[bytes], memory_bytes: int) -> None:
-        self._file = SpooledTemporaryFile(memory_bytes)  # noqa: SIM115
-        weakref.finalize(self, self._file.close)
-        for chunk in chunks:
-            self._file.write(chunk)
-        self.size = self._file.tell()
-        self.is_in_memory = self.size <= memory_bytes
-        self._file.seek(0)
+        chunks, is_long = peek(chunks, memory_bytes + 1)
+        self.is_in_memory = not is_long
         if self.is_in_memory:
-            with self._file:
-                self._content = memoryview(self._file.read())
+            self._content = memoryview(b"".join(chunks))
+            self.size = len(self._content)
+        else:
+            self._file = TemporaryFile()  # noqa: SIM115
+            weakref.finalize(self, self._file.close)
+            self._file.writelines(chunks)
+            self._file.flush()
+            self.size = self._file.tell()
 
     def read_at(self, position: int, size: int) -> bytes | memoryview:
         if self.is_in_memory:

@@ -3,13 +3,11 @@
 import hashlib
 import secrets
 from base64 import urlsafe_b64encode
-from collections.abc import Iterable
 from datetime import datetime, timedelta
-from typing import Any
 
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
-from django.db import models, transaction
+from django.db import connection, models, transaction
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
@@ -17,7 +15,7 @@ DEFAULT_TOKEN_DAYS = 365
 MAX_TOKEN_DAYS = 3650
 # In SQL, since building this query would take the ORM a third of a small request's time.
 FIND_TOKEN = """
-    SELECT u.id, u.username, u.is_superuser, t.id AS token_id, t.write
+    SELECT t.id, t.write, u.id, u.is_superuser, u.username
     FROM accounts_token t JOIN auth_user u ON u.id = t.user_id
     WHERE t.digest = %s AND t.expires_at > %s AND u.is_active
 """
@@ -66,10 +64,15 @@ class TokenManager(models.Manager["Token"]):
 
     def find(self, secret: str) -> "Token | None":
         """Returns the token with this secret, unless it has expired or its user is disabled."""
-        rows: Iterable[Any] = User.objects.raw(FIND_TOKEN, [digest_of(secret), timezone.now()])
-        for row in rows:
-            return Token(pk=row.token_id, user=row, write=bool(row.write))
-        return None
+        with connection.cursor() as cursor:
+            cursor.execute(FIND_TOKEN, [digest_of(secret), connection.ops.adapt_datetimefield_value(timezone.now())])
+            row = cursor.fetchone()
+        if row is None:
+            return None
+        token_id, write, user_id, is_superuser, username = row
+        # Django loads the user's other fields if they are ever read.
+        user = User.from_db("default", ["id", "is_superuser", "username"], [user_id, bool(is_superuser), username])
+        return Token(pk=token_id, user=user, write=bool(write))
 
 
 class Token(models.Model):

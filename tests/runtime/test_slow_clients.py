@@ -141,7 +141,7 @@ def test_a_request_above_a_limit_is_refused(site, request_start, status):
 
 
 def test_pipelined_requests_are_not_buffered(site):
-    with stalled_clients(site, get_request(site, "/api/v1/clusters/hung/") * 50, count=1) as (client,):
+    with stalled_clients(site, get_request(site, "/api/v1/clusters/hung/queues/") * 50, count=1) as (client,):
         replies = b"".join(iter(lambda: client.recv(4096), b""))
     assert replies.count(b"HTTP/1.1 200") == 1
     assert b"\r\nConnection: close\r\n" in replies
