@@ -7,6 +7,8 @@ from rest_framework import parsers, renderers
 from rest_framework.exceptions import ParseError
 from rest_framework.request import Request
 
+MAX_JSON_ITEMS = 750_000  # Each tiny item becomes a large Python object, so bytes alone do not bound memory.
+
 T = TypeVar("T")
 
 encoder = msgspec.json.Encoder(enc_hook=str)
@@ -19,8 +21,11 @@ class JSONRenderer(renderers.JSONRenderer):
 
 class JSONParser(parsers.JSONParser):
     def parse(self, stream: IO[Any], media_type: Any = None, parser_context: Any = None) -> Any:
+        body = stream.read()
+        if body.count(b",") + body.count(b"[") + body.count(b"{") > MAX_JSON_ITEMS:
+            raise ParseError(f"The body is past the limit of {MAX_JSON_ITEMS:,} commas and opening brackets.")
         try:
-            return msgspec.json.decode(stream.read())
+            return msgspec.json.decode(body)
         except (ValueError, RecursionError) as error:
             raise ParseError(f"The body is not JSON: {error}") from None
 

@@ -65,7 +65,7 @@ def one_sync(pair: Pair, change: Callable[[], object]) -> Times:
         change()
         with leased(pair.cluster) as cluster:
             # Left to itself, it would ask for the changed ones by id, and read the nodes about once a minute.
-            cluster.poll_state |= {"full_look_at": 0, "nodes_at": time.time()}
+            cluster.poll_state |= {"full_read_at": 0, "nodes_at": time.time()}
             started = time.perf_counter()
             sync(cluster)
             return time.perf_counter() - started

@@ -1,22 +1,21 @@
 """`POST /api/v1/evaluate/`, which says what a config would do and stores nothing."""
 
-from io import BytesIO
-from typing import IO, Annotated, Any
+from typing import Annotated
 
 import msgspec
 from drf_spectacular.utils import extend_schema
 from msgspec import Meta, Struct
-from rest_framework.exceptions import ParseError, ValidationError
+from rest_framework.exceptions import ValidationError
 from rest_framework.permissions import IsAuthenticated
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from api.formats import JSONParser, read_body
+from api.formats import read_body
 from api.v1.schema import schema_of
 from scheduler_ui.schedulers import NAMES, all_schedulers, get_scheduler
 from scheduler_ui.schedulers.files import find_config
-from scheduler_ui.schedulers.findings import refusal
+from scheduler_ui.schedulers.findings import refused_evaluation
 from scheduler_ui.schedulers.model import (
     Evaluation,
     FoundConfig,
@@ -29,7 +28,6 @@ from scheduler_ui.schedulers.model import (
 
 MAX_SUBMISSIONS = 10_000
 MAX_PARTITIONS = 1000
-MAX_JSON_ITEMS = 750_000
 
 Amount = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 Properties = dict[str, str | int | float | bool]
@@ -48,21 +46,10 @@ class Question(Struct):
     explain: bool = False
 
 
-class BoundedJSONParser(JSONParser):
-    """Refuses a body with too many items before decoding it, because each tiny item becomes a large Python object."""
-
-    def parse(self, stream: IO[Any], media_type: Any = None, parser_context: Any = None) -> Any:
-        body = stream.read()
-        if body.count(b",") + body.count(b"[") + body.count(b"{") > MAX_JSON_ITEMS:
-            raise ParseError(f"The body is past the limit of {MAX_JSON_ITEMS:,} commas and opening brackets.")
-        return super().parse(BytesIO(body))
-
-
 class Evaluate(APIView):
     """Says what a config would do. Stores nothing."""
 
     permission_classes = [IsAuthenticated]
-    parser_classes = [BoundedJSONParser]
 
     @extend_schema(request={"application/json": schema_of(Question)}, responses={200: schema_of(Evaluation)})
     def post(self, request: Request) -> Response:
@@ -72,7 +59,7 @@ class Evaluate(APIView):
         try:
             return Response(_evaluate(question))
         except UnusableInput as error:
-            return Response(refusal(error))
+            return Response(refused_evaluation(error))
 
 
 def _evaluate(question: Question) -> Evaluation:

@@ -9,7 +9,7 @@ from rest_framework.exceptions import APIException, NotFound, ParseError
 from rest_framework.request import Request
 
 from api.yunikorn.base import YuniKornView, plain_text_error, unescape_name
-from scheduler_ui.schedulers.yunikorn.config.syntax import NAMES
+from scheduler_ui.schedulers.yunikorn.config.syntax import NAME_PATTERNS
 from scheduler_ui.schedulers.yunikorn.live import nodes, replies
 
 Fields = dict[str, Raw]
@@ -92,7 +92,7 @@ class NodeDetail(YuniKornView):
 class UsageDetail(YuniKornView):
     def get(self, request: Request, partition: str, kind: str, name: str) -> HttpResponse:
         name = unescape_name(name)
-        if not NAMES[f"{kind}s"].fullmatch(name):
+        if not NAME_PATTERNS[f"{kind}s"].fullmatch(name):
             raise ParseError(f"Invalid {kind} name")
         document = find_item(self.snapshot(f"usage/{kind}s"), f"{kind}Name", name)
         if not document:

@@ -13,7 +13,7 @@ from scheduler_ui.cli import terminal
 from scheduler_ui.schedulers import get_scheduler
 from scheduler_ui.schedulers.files import find_config, parse_resources, read_site
 from scheduler_ui.schedulers.files.includes import ConfigFile
-from scheduler_ui.schedulers.findings import RefusedConfig, refusal
+from scheduler_ui.schedulers.findings import RefusedConfig, refused_evaluation
 from scheduler_ui.schedulers.model import Evaluation, Finding, Scenario, UnusableInput
 
 # Exit statuses.
@@ -93,7 +93,7 @@ def _evaluate(text: str, options: argparse.Namespace) -> Evaluation:
     try:
         found = find_config(text, current, kind)
     except RefusedConfig as error:
-        return refusal(error)
+        return refused_evaluation(error)
     with _errors_naming("--resources"):
         resources = parse_resources(options.resources, found.scheduler)
     site = current_site | found.site | given_site

@@ -21,7 +21,7 @@ CLUSTER_PAGES = [
     path("versions/<int:number>/", versions.version_detail, name="version"),
     path("versions/<int:number>/review/", versions.review_draft, name="review"),
     path("versions/<int:number>/export/<file_format>/", versions.export_version, name="export"),
-    path("versions/<int:number>/act/", versions.run_version_action, name="act"),
+    path("versions/<int:number>/act/", versions.run_version_action, name="version_action"),
 ]
 
 urlpatterns = [

@@ -100,11 +100,11 @@ class Scheduler(ABC):
         """Returns the scheduler's verdict and each queue's numbers. A config that does not parse gives a finding."""
 
     @abstractmethod
-    def written(self, config: str, queue: str, partition: str | None = None) -> dict[str, str]:
+    def written_settings(self, config: str, queue: str, partition: str | None = None) -> dict[str, str]:
         """Returns the settings that the config writes for a queue, as `Edit` names them. "" gives the global ones."""
 
     @abstractmethod
-    def children(self, config: str, queue: str, partition: str | None = None) -> dict[str, dict[str, str]]:
+    def settings_of_children(self, config: str, queue: str, partition: str | None = None) -> dict[str, dict[str, str]]:
         """Returns the written settings of each child of a queue, by path, in the config's order."""
 
     @abstractmethod
@@ -129,7 +129,7 @@ class Scheduler(ABC):
         """Checks whether the scheduler reads two configs alike, whatever their layout."""
 
     @abstractmethod
-    def preempts(self, config: str, site: Mapping[str, str], partition: str) -> bool | None:
+    def is_preemption_enabled(self, config: str, site: Mapping[str, str], partition: str) -> bool | None:
         """Checks whether preemption is on in a partition, though single queues may opt out. None means unknown."""
 
     # Live clusters
@@ -143,7 +143,7 @@ class Scheduler(ABC):
         """Returns what an application's page shows, from the JSON that the scheduler reported for it."""
 
     @abstractmethod
-    def foresee_limits(
+    def predict_limits(
         self, config: str, queues: Mapping[str, Queue], limits: Mapping[str, list[Limit]]
     ) -> dict[str, list[int]]:
         """Predicts what each of a live cluster's limits would allow under a new config, whose queues are `queues`."""

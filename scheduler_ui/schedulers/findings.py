@@ -22,7 +22,7 @@ class RefusedConfig(UnusableLine):
     """A file that the scheduler would refuse, and that we cannot keep as a draft because it holds other things too."""
 
 
-def refusal(error: UnusableInput) -> Evaluation:
+def refused_evaluation(error: UnusableInput) -> Evaluation:
     """Returns an invalid evaluation whose only finding is the error."""
     line = error.line if isinstance(error, UnusableLine) else None
     return Evaluation(valid=False, findings=[Finding("error", str(error), line=line)])
@@ -35,19 +35,19 @@ def closest_match(word: str, known: Iterable[str]) -> str:
     return matches[0] if matches else ""
 
 
-def suggestion(word: str, known: Iterable[str], prefix: str = "") -> str:
+def format_suggestion(word: str, known: Iterable[str], prefix: str = "") -> str:
     """Returns " Did you mean ...?" to append to a message, or "" if no known word is close."""
     match = closest_match(word, known)
     return f" Did you mean {prefix}{match}?" if match else ""
 
 
-def version_of(release: str, unknown: tuple[int, int]) -> tuple[int, int]:
+def parse_version(release: str, unknown: tuple[int, int]) -> tuple[int, int]:
     """Returns the major and minor number of a release such as "3.4.1", or `unknown` if it has none."""
     numbers = re.match(r"v?([1-9][0-9]?)\.([0-9]{1,3})", release)
     return (int(numbers[1]), int(numbers[2])) if numbers else unknown
 
 
-def listing(items: Sequence[str], separator: str = ", ", most: int = 6) -> str:
+def format_list(items: Sequence[str], separator: str = ", ", most: int = 6) -> str:
     """Joins the first few items for a message, and counts the rest: "a, b and 3 more"."""
     more = f" and {len(items) - most:,} more" if len(items) > most else ""
     return separator.join(items[:most]) + more

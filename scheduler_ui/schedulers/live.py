@@ -199,7 +199,7 @@ class Poll(Struct):
     applications: list[Application]  # New and changed ones only.
     listed: set[str]  # The key of every application that the scheduler lists now.
     snapshots: dict[str, bytes]  # Replies that we serve whole, by path below `/ws/v1/`. Others stay as stored.
-    memo: dict[str, Any]  # Small JSON for the next poll, such as a cursor.
+    state: dict[str, Any]  # Small JSON for the next poll, such as a cursor.
     scheduler_seconds: float  # How long the scheduler spent on us.
     nodes: list[Node] | None = None
     config: str | None = None

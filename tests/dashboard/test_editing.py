@@ -32,7 +32,7 @@ def draft(planned):
 
 
 def saved_settings(cluster, queue, number=2):
-    return cluster.scheduler.written(cluster.versions.get(number=number).config, queue)
+    return cluster.scheduler.written_settings(cluster.versions.get(number=number).config, queue)
 
 
 def test_opening_the_editor_saves_nothing(admin_client, planned):
@@ -72,7 +72,7 @@ def test_a_draft_that_leaves_a_queue_above_its_guarantee_says_if_preemption_is_o
 @pytest.mark.parametrize(("setting", "is_on"), [("", True), ("preemption: {enabled: false}, ", False)])
 def test_yunikorn_preempts_unless_its_partition_says_no(setting, is_on):
     config = f"partitions: [{{name: default, {setting}queues: [{{name: root}}]}}]"
-    assert get_scheduler("yunikorn").preempts(config, {}, "default") is is_on
+    assert get_scheduler("yunikorn").is_preemption_enabled(config, {}, "default") is is_on
 
 
 def test_a_sum_that_is_off_is_saved_and_fixed_in_one_click(send, planned):
@@ -88,7 +88,10 @@ def test_children_are_added_removed_and_resized_together(send, planned):
     )
     draft = planned.versions.get(number=2)
     assert draft.valid
-    assert list(planned.scheduler.children(draft.config, "root.etl")) == ["root.etl.backfill", "root.etl.hourly"]
+    assert list(planned.scheduler.settings_of_children(draft.config, "root.etl")) == [
+        "root.etl.backfill",
+        "root.etl.hourly",
+    ]
 
 
 def test_any_key_can_be_set_and_an_acl_keeps_its_space(send, planned):

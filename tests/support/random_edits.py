@@ -76,7 +76,7 @@ class Editor:
         return edit.__name__, self.config
 
     def paths(self, path: str) -> list[str]:
-        return [path, *(each for child in YARN.children(self.config, path) for each in self.paths(child))]
+        return [path, *(each for child in YARN.settings_of_children(self.config, path) for each in self.paths(child))]
 
     def change(self, *edits: Edit) -> None:
         self.config = YARN.edit(self.config, edits)
@@ -85,7 +85,7 @@ class Editor:
         self.share_out(path.rpartition(".")[0])
 
     def share_out(self, parent: str) -> None:
-        children = list(YARN.children(self.config, parent))
+        children = list(YARN.settings_of_children(self.config, parent))
         scale = self.random.choice([1, 1, 10, 100])
         cuts = sorted(self.random.sample(range(1, 100 * scale), max(len(children) - 1, 0)))
         style = self.random.choice(self.styles)
@@ -106,7 +106,7 @@ class Editor:
     def add(self, path: str) -> None:
         """Beside the queue, or below it, which may turn a leaf into a parent."""
         parent = path if path.count(".") < 3 and self.random.random() < 0.5 else path.rpartition(".")[0]
-        if (new := f"{parent}.{self.random.choice(NAMES)}") not in YARN.children(self.config, parent):
+        if (new := f"{parent}.{self.random.choice(NAMES)}") not in YARN.settings_of_children(self.config, parent):
             self.change(Edit("add", new))
             self.share_out(parent)
 
@@ -116,7 +116,7 @@ class Editor:
             self.reshare(path)
 
     def flatten(self, path: str) -> None:
-        self.change(*(Edit("remove", child) for child in YARN.children(self.config, path)))
+        self.change(*(Edit("remove", child) for child in YARN.settings_of_children(self.config, path)))
 
     def tune(self, path: str, choices: dict[str, list[str]] = SETTINGS) -> None:
         setting = self.random.choice(list(choices))

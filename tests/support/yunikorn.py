@@ -110,7 +110,7 @@ class Poller:
             hooks = client._connection._client.event_hooks
             hooks["request"].append(lambda request: self.paths.append(request.url.path))
             poll = client.poll(self.state, known)
-        self.state, self.listed = json.loads(json.dumps(poll.memo)), poll.listed
+        self.state, self.listed = json.loads(json.dumps(poll.state)), poll.listed
         self.applications |= {found.key: found for found in poll.applications}
         return poll
 

@@ -45,7 +45,7 @@ class QueueForm(EditForm):
         return name
 
     def add_own_fields(self) -> list[str]:
-        written = self.scheduler.written(self.config, self.path, self.partition)
+        written = self.scheduler.written_settings(self.config, self.path, self.partition)
         offered = self.scheduler.queue_fields + (self.scheduler.share_fields if self.instance.parent_path else ())
         names = [
             self.add_setting(f"own-{setting}", self.path, setting, written, label=label, help_text=help_text)
@@ -62,7 +62,7 @@ class QueueForm(EditForm):
         return (self.path, setting) not in self.field_of and setting != "queues" and not setting.startswith(templates)
 
     def add_child_rows(self) -> list[list[str]]:
-        self.children = self.scheduler.children(self.config, self.path, self.partition)
+        self.children = self.scheduler.settings_of_children(self.config, self.path, self.partition)
         columns = self.share_columns()
         rows = []
         for child, written in self.children.items():

@@ -29,7 +29,7 @@ def with_template(cluster: Cluster, path: str, kind: TemplateKind, lines: str) -
 
 def written_lines(cluster: Cluster, path: str, kind: TemplateKind) -> str:
     prefix = cluster.scheduler.template_prefixes[kind]
-    written = cluster.scheduler.written(cluster.version.config, path) if cluster.version else {}
+    written = cluster.scheduler.written_settings(cluster.version.config, path) if cluster.version else {}
     return as_lines({key.removeprefix(prefix): value for key, value in written.items() if key.startswith(prefix)})
 
 

@@ -20,6 +20,7 @@ from scheduler_ui.clusters.changes.errors import Conflict, InvalidConfig
 from scheduler_ui.clusters.models import Cluster, ConfigVersion, VersionEvent
 from scheduler_ui.clusters.models.cluster import Visitor
 from scheduler_ui.clusters.permissions import BACKGROUND, require_admin, require_operator, require_scheduler_access
+from scheduler_ui.runtime.database import empty_wal
 from scheduler_ui.schedulers.model import UnusableInput
 
 Action = VersionEvent.Action
@@ -185,6 +186,7 @@ def erase(version: ConfigVersion, user: Visitor) -> None:
         version.outcome = ""
         version.findings = []
         version.mismatches = []
+    transaction.on_commit(empty_wal)
 
 
 def require_appliable(cluster: Cluster, user: Visitor) -> None:

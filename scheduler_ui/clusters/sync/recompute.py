@@ -44,7 +44,10 @@ def recompute(cluster: Cluster) -> None:
 def _evaluate(cluster: Cluster) -> Evaluation:
     if cluster.version is None:
         return Evaluation(valid=False)
-    return cluster.scheduler.evaluate(replace(scenario_for(cluster, cluster.version.config), explain=True))
+    scenario = scenario_for(cluster, cluster.version.config)
+    explained = cluster.scheduler.evaluate(replace(scenario, explain=True))
+    # Explanations alone can take a large config past the size limits. It then does without them.
+    return explained if explained.valid else cluster.scheduler.evaluate(scenario)
 
 
 def _place_applications(cluster: Cluster, evaluation: Evaluation) -> None:

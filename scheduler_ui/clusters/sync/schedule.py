@@ -30,7 +30,7 @@ def record_poll(cluster: Cluster, poll: Poll, now: datetime, apply_error: str) -
     cluster.update(
         synced_at=now,
         sync_error=apply_error.replace("\0", ""),
-        poll_state=poll.memo | {"scheduler_seconds": poll.scheduler_seconds},
+        poll_state=poll.state | {"scheduler_seconds": poll.scheduler_seconds},
         sync_pause=pause,
         sync_scheduled_at=now,
         sync_due_at=now + timedelta(seconds=pause),

@@ -93,7 +93,7 @@ def _apply_limit(cluster: Cluster, queue: Queue, workload: Workload, reason: liv
 def _find_bottleneck(cluster: Cluster, queue: Queue, workload: Workload, reason: live.Reason) -> Bottleneck:
     scheduler = cluster.scheduler
     config = cluster.version.config if cluster.version else ""
-    setting_value = scheduler.written(config, queue.path).get(workload.setting, "")
+    setting_value = scheduler.written_settings(config, queue.path).get(workload.setting, "")
     if reason == "queue_app_limit":
         allowed = int(setting_value) if setting_value.isdecimal() else workload.jobs
         return Bottleneck(reason, "", 1, allowed, setting_value)

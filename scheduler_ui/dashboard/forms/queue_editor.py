@@ -69,7 +69,7 @@ class QueueEditor:
         self.focused_setting = query.get("setting", "") if self.queue == self.requested_queue else ""
         self.inputs = self._build_own_inputs()
 
-        children = self.scheduler.children(config, self.queue, self.partition) if self.queue else {}
+        children = self.scheduler.settings_of_children(config, self.queue, self.partition) if self.queue else {}
         self.children_page = Paginator(list(children), CHILDREN_PER_PAGE).get_page(query.get("children"))
         self.children = [self._build_child_row(path, children[path]) for path in self.children_page]
 
@@ -120,7 +120,7 @@ class QueueEditor:
         queue = "root" if requested else ""
         siblings: list[str] = []
         for path in lineage(requested)[1:]:
-            children = self.scheduler.children(self.config, queue, self.partition)
+            children = self.scheduler.settings_of_children(self.config, queue, self.partition)
             if path not in children:
                 break
             queue = path
@@ -129,7 +129,7 @@ class QueueEditor:
 
     def _build_own_inputs(self) -> list[SettingInput]:
         """Returns an input for each usual setting of the queue, and for any other that the config gives it."""
-        saved = self.scheduler.written(self.config, self.queue, self.partition)
+        saved = self.scheduler.written_settings(self.config, self.queue, self.partition)
         fields = self._usual_fields()
         covered = {field.setting for field in fields}
         covered.add("queues")  # The table of children edits this one.

@@ -57,7 +57,7 @@ def build_effects_table(
     overused = [change for change in changes if exceeded_limit(change)]
     is_preemption_on = None
     if overused:
-        is_preemption_on = cluster.scheduler.preempts(config, cluster.site, overused[0].partition)
+        is_preemption_on = cluster.scheduler.is_preemption_enabled(config, cluster.site, overused[0].partition)
     page = Paginator(changes, page_size).get_page(page_number)
     rows = [_build_row(cluster, change, current_use(change), exceeded_limit(change)) for change in page]
     return EffectsTable(page, rows, len(overused), is_preemption_on)

@@ -103,19 +103,19 @@ class Yarn(Scheduler):
 
         return evaluate(scenario)
 
-    def written(self, config: str, queue: str, partition: str | None = None) -> dict[str, str]:
+    def written_settings(self, config: str, queue: str, partition: str | None = None) -> dict[str, str]:
         from scheduler_ui.schedulers.yarn.config.editing import written_sections
 
         section = written_sections(config).get(queue, {})
         # The list of children is no setting: it changes through the `add` and `remove` edits.
         return {setting: value for setting, value in section.items() if setting != "queues"}
 
-    def children(self, config: str, queue: str, partition: str | None = None) -> dict[str, dict[str, str]]:
+    def settings_of_children(self, config: str, queue: str, partition: str | None = None) -> dict[str, dict[str, str]]:
         from scheduler_ui.schedulers.yarn.config.editing import written_sections
 
         section = written_sections(config).get(queue, {})
         paths = [f"{queue}.{name}" for name in queue_names(section.get("queues", ""))]
-        return {path: self.written(config, path) for path in paths}
+        return {path: self.written_settings(config, path) for path in paths}
 
     def edit(self, config: str, edits: Sequence[Edit]) -> str:
         from scheduler_ui.schedulers.yarn.config.editing import edit
@@ -139,7 +139,7 @@ class Yarn(Scheduler):
 
         return same_config(one, other)
 
-    def preempts(self, config: str, site: Mapping[str, str], partition: str) -> bool | None:
+    def is_preemption_enabled(self, config: str, site: Mapping[str, str], partition: str) -> bool | None:
         enabled = site.get("yarn.resourcemanager.scheduler.monitor.enable")
         return None if enabled is None else enabled.strip().lower() == "true"
 
@@ -153,12 +153,12 @@ class Yarn(Scheduler):
 
         return application_details(document)
 
-    def foresee_limits(
+    def predict_limits(
         self, config: str, queues: Mapping[str, Queue], limits: Mapping[str, list[Limit]]
     ) -> dict[str, list[int]]:
-        from scheduler_ui.schedulers.yarn.live.predicted_limits import foresee_limits
+        from scheduler_ui.schedulers.yarn.live.predicted_limits import predict_limits
 
-        return foresee_limits(config, queues, limits)
+        return predict_limits(config, queues, limits)
 
     def rollout_plan(self, scenario: Scenario) -> tuple[list[Step], Scenario]:
         from scheduler_ui.schedulers.yarn.live.rollout import rollout_plan

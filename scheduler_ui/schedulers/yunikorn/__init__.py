@@ -78,12 +78,12 @@ class YuniKorn(Scheduler):
 
         return evaluate(scenario)
 
-    def written(self, config: str, queue: str, partition: str | None = None) -> dict[str, str]:
+    def written_settings(self, config: str, queue: str, partition: str | None = None) -> dict[str, str]:
         from scheduler_ui.schedulers.yunikorn.config.queue_index import written_settings
 
         return written_settings(config, queue, partition)
 
-    def children(self, config: str, queue: str, partition: str | None = None) -> dict[str, dict[str, str]]:
+    def settings_of_children(self, config: str, queue: str, partition: str | None = None) -> dict[str, dict[str, str]]:
         from scheduler_ui.schedulers.yunikorn.config.queue_index import settings_of_children
 
         return settings_of_children(config, queue, partition)
@@ -110,8 +110,8 @@ class YuniKorn(Scheduler):
 
         return same_config(one, other)
 
-    def preempts(self, config: str, site: Mapping[str, str], partition: str) -> bool | None:
-        enabled = self.written(config, "", partition).get("preemption.enabled", "true")
+    def is_preemption_enabled(self, config: str, site: Mapping[str, str], partition: str) -> bool | None:
+        enabled = self.written_settings(config, "", partition).get("preemption.enabled", "true")
         return enabled.lower() not in ("false", "n", "no", "off")
 
     def connect(self, urls: Sequence[str], credentials: Credentials) -> Client:
@@ -124,12 +124,12 @@ class YuniKorn(Scheduler):
 
         return application_details(document)
 
-    def foresee_limits(
+    def predict_limits(
         self, config: str, queues: Mapping[str, Queue], limits: Mapping[str, list[Limit]]
     ) -> dict[str, list[int]]:
-        from scheduler_ui.schedulers.yunikorn.live.predicted_limits import foresee_limits
+        from scheduler_ui.schedulers.yunikorn.live.predicted_limits import predict_limits
 
-        return foresee_limits(config, queues, limits)
+        return predict_limits(config, queues, limits)
 
 
 scheduler = YuniKorn()

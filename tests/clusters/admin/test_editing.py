@@ -58,7 +58,7 @@ def test_siblings_change_together(save, planned):
 
 def test_stray_spaces_are_dropped_except_in_an_acl(save, planned):
     save(queue_form(planned, "root.ml"), {"own-state": "STOPPED ", "own-acl_submit_applications": " etl"})
-    written = planned.scheduler.written(planned.versions.get(number=2).config, "root.ml")
+    written = planned.scheduler.written_settings(planned.versions.get(number=2).config, "root.ml")
     assert (written["state"], written["acl_submit_applications"]) == ("STOPPED", " etl")
 
 
@@ -99,7 +99,7 @@ def test_a_child_is_added_and_another_removed(save, planned):
 def test_any_key_can_be_typed(save, planned):
     save(queue_form(planned, "root.ml"), {"others": "user-settings.ana.weight = 0.5\r\n"})
     planned.refresh_from_db()
-    assert planned.scheduler.written(planned.version.config, "root.ml")["user-settings.ana.weight"] == "0.5"
+    assert planned.scheduler.written_settings(planned.version.config, "root.ml")["user-settings.ana.weight"] == "0.5"
 
 
 def test_an_edit_on_an_old_version_overwrites_nothing(save, planned):

@@ -198,7 +198,7 @@ def test_a_change_made_elsewhere_while_draining_ends_the_apply_and_says_what_is_
     assert until_ended(version).status == "failed"
     assert stopped_queues.left_stopped(live) == ["root.ml"]
     assert stored(rm) == QUEUES | {"root.etl.user-limit-factor": "2", "root.ml.state": "STOPPED"}
-    assert live.scheduler.written(live.version.config, "root.ml")["state"] == "STOPPED"
+    assert live.scheduler.written_settings(live.version.config, "root.ml")["state"] == "STOPPED"
 
 
 @pytest.mark.parametrize(
@@ -213,7 +213,7 @@ def test_a_writer_between_our_check_and_our_change_is_reported(rm, connect, outs
         version = until_ended(begin(connect(server.url), RESHARE))
     assert version.status == status
     assert version.outcome.endswith(words)
-    assert version.cluster.scheduler.written(version.cluster.version.config, "root.etl")["capacity"] == "50"
+    assert version.cluster.scheduler.written_settings(version.cluster.version.config, "root.etl")["capacity"] == "50"
 
 
 def test_the_second_of_two_drafts_on_one_base_is_not_applied(rm, live):

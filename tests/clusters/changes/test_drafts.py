@@ -6,6 +6,7 @@ from scheduler_ui.clusters.changes import drafts, workflow
 from scheduler_ui.clusters.changes.effects import gain, overuse
 from scheduler_ui.clusters.changes.errors import Conflict
 from scheduler_ui.clusters.changes.preview import preview
+from scheduler_ui.schedulers import size_limits
 from scheduler_ui.schedulers.yarn.config.keys import PREFIX
 from tests.support.changes import begin, capacities, draft, propose, setting
 from tests.support.factories import TWO_TEAMS, work
@@ -76,7 +77,10 @@ def test_a_map_of_properties_may_hold_numbers_and_booleans(planned, api):
     values = {"root.etl.capacity": 49.5, "root.ml.capacity": 50.5, "root.ml.disable_preemption": True}
     made = post(api, config={PREFIX + key: value for key, value in values.items()}).json()
     assert made["valid"]
-    assert planned.scheduler.written(made["config"], "root.ml") == {"capacity": "50.5", "disable_preemption": "true"}
+    assert planned.scheduler.written_settings(made["config"], "root.ml") == {
+        "capacity": "50.5",
+        "disable_preemption": "true",
+    }
 
 
 def test_a_draft_that_does_not_parse_does_not_hide_a_change_made_elsewhere(planned):
@@ -106,3 +110,15 @@ def test_a_malformed_proposal_gives_400(planned, api, body):
 def test_only_an_open_draft_can_be_discarded(planned, api):
     post(api, config=EVEN)
     assert [api.delete(f"{VERSIONS}{number}/").status_code for number in (1, 2, 2)] == [409, 204, 409]
+
+
+def test_a_config_whose_explanations_are_too_large_still_gets_its_queues(plan, monkeypatch):
+    monkeypatch.setattr(size_limits, "MAX_QUEUE_BYTES", 20_000)
+    users = ",".join(f"user{number}" for number in range(200))
+    acl = f"<property><name>{PREFIX}root.acl_submit_applications</name><value>{users}</value></property>"
+    cluster = plan(TWO_TEAMS.replace("</configuration>", f"{acl}</configuration>"))
+    cluster.record_change(recompute=True, site={"yarn.acl.enable": "true"})
+    work()
+    cluster.refresh_from_db()
+    assert not [finding for finding in cluster.findings if finding.level == "error"]
+    assert [queue.explanation for queue in cluster.queues.all()] == [None] * 5

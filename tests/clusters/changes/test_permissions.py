@@ -115,7 +115,7 @@ def test_a_viewer_cannot_cancel(cluster, version, member, admin_user):
     with_token(admin_user, version)
     viewer = member(cluster, "viewers")
     assert with_token(viewer, version, action="cancel").status_code == 403
-    address = reverse("act", args=[cluster.name, version.number])
+    address = reverse("version_action", args=[cluster.name, version.number])
     assert signed_in(viewer).post(address, {"action": "cancel"}).status_code == 403
     assert not cluster.versions.filter(cancelling=True)
 

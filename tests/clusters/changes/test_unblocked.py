@@ -96,7 +96,7 @@ def test_on_yunikorn(reloading, mirror, reason, who, gib, edit):
     real.run(gib, **who)
     applications = [real.ask(real.submit(**who), gib) for _ in range(4)]
     waiting_for(cluster := mirror(real.url), reason, 4)
-    limits = cluster.scheduler.written(cluster.version.config, "root.limited")["limits"]
+    limits = cluster.scheduler.written_settings(cluster.version.config, "root.limited")["limits"]
     edit = edit if len(edit) == 3 else ("root.limited", "limits", limits.replace(*edit))
     version = draft(cluster, [setting(*edit)])
     assert freed_by(version) == applications[:2]

@@ -22,7 +22,7 @@ def cluster(db):
 @pytest.fixture
 def sync(cluster, monkeypatch):
     def sync(*changed, listed=None, queues=("root", "root.ml"), used=0, seconds=0, failure=None, **rest):
-        def poll(memo, known):
+        def poll(state, known):
             if failure:
                 end = timezone.now() + timedelta(seconds=seconds)
                 monkeypatch.setattr(timezone, "now", lambda: end)
@@ -39,7 +39,7 @@ def sync(cluster, monkeypatch):
                 applications=list(changed),
                 listed={each.key for each in changed} if listed is None else listed,
                 snapshots={"cluster/info": b"{}"},
-                memo={"cursor": 1},
+                state={"cursor": 1},
                 scheduler_seconds=seconds,
                 **rest,
             )

@@ -65,7 +65,7 @@ def read_in_every_way(text, seed):
         scheduler.same_config(config, config)
         for form in scheduler.export_formats:
             scheduler.export(config, form)
-        scheduler.children(config, "root")
+        scheduler.settings_of_children(config, "root")
         scheduler.edit(config, [Edit("add", "root.new"), Edit("remove", "root.ml")])
 
 

@@ -29,8 +29,8 @@ SIGNS = st.sampled_from([*"\t\n\r :?-#'\",[]{}!|>%~\0\ufeff", "&a ", "*small", "
 
 
 def every_queue(config, path="root"):
-    found = {path: scheduler.written(config, path)}
-    for child in scheduler.children(config, path):
+    found = {path: scheduler.written_settings(config, path)}
+    for child in scheduler.settings_of_children(config, path):
         found |= every_queue(config, child)
     return found
 

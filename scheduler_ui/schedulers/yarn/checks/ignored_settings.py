@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from scheduler_ui.schedulers.findings import MAX_CANDIDATES, suggestion, version_of
+from scheduler_ui.schedulers.findings import MAX_CANDIDATES, format_suggestion, parse_version
 from scheduler_ui.schedulers.model import Finding
 from scheduler_ui.schedulers.resources import format_amount
 from scheduler_ui.schedulers.yarn.config.acls import RIGHTS
@@ -118,8 +118,8 @@ def suggest_queue(tree: Tree, parent: CSQueue, name: str, key: str) -> str:
     tree.budget.steps.spend(min(len(parent.children), MAX_CANDIDATES) * len(name[:100]) ** 2 // 8)
     prefix = f"{parent.path}."
     return (
-        suggestion(name, (child.name for child in parent.children), prefix)
-        or suggestion(key.removeprefix(prefix), DOTTED_SETTINGS, prefix)
+        format_suggestion(name, (child.name for child in parent.children), prefix)
+        or format_suggestion(key.removeprefix(prefix), DOTTED_SETTINGS, prefix)
         or " List it, or remove its keys."
     )
 
@@ -157,10 +157,10 @@ def suggest_setting(tree: Tree, path: str, setting: str) -> str:
         queue = tree.queues.get(f"root.{short_path}") or tree.find(short_path)
         if queue and name in QUEUE_SETTINGS:
             return f" Did you mean {queue.path}.{name}?"
-        return suggestion(setting, GLOBAL_SETTINGS) or " Remove it."
+        return format_suggestion(setting, GLOBAL_SETTINGS) or " Remove it."
     name = bare_name(setting)
     candidates = [known for known in QUEUE_SETTINGS if known != name]
-    return suggestion(RENAMED_SETTINGS.get(name, name), candidates, setting.removesuffix(name)) or " Remove it."
+    return format_suggestion(RENAMED_SETTINGS.get(name, name), candidates, setting.removesuffix(name)) or " Remove it."
 
 
 def bare_name(setting: str) -> str:
@@ -296,7 +296,7 @@ def find_am_shares_in_percent(tree: Tree) -> Iterator[Finding]:
 
 def find_features_too_new(tree: Tree, release: str) -> Iterator[Finding]:
     """Yields a warning for each setting, value or queue name that needs a later Hadoop than the cluster runs."""
-    version = version_of(release, LATEST_VERSION)
+    version = parse_version(release, LATEST_VERSION)
     if version >= LATEST_VERSION:
         return
     for path, section in tree.config.sections.items():

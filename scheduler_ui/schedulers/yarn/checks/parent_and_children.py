@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from scheduler_ui.schedulers.findings import listing
+from scheduler_ui.schedulers.findings import format_list
 from scheduler_ui.schedulers.model import Edit
 from scheduler_ui.schedulers.yarn.config.configuration import on_label
 from scheduler_ui.schedulers.yarn.config.java import f32
@@ -19,7 +19,7 @@ KindExamples = dict[str, tuple[CSQueue, str]]  # For each kind of capacity in us
 def list_capacities(queues: list[CSQueue], label: str) -> str:
     """Lists queues with their capacities as typed, for a message: `etl 60, adhoc 50`."""
     setting = setting_for_label(label, "capacity")
-    return listing([f"{queue.name} {queue.texts.get(setting, 'unset').strip()}" for queue in queues], most=12)
+    return format_list([f"{queue.name} {queue.texts.get(setting, 'unset').strip()}" for queue in queues], most=12)
 
 
 def check_children(tree: Tree, parent: CSQueue) -> None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from scheduler_ui.schedulers.findings import listing, version_of
+from scheduler_ui.schedulers.findings import format_list, parse_version
 from scheduler_ui.schedulers.model import Finding, Queue
 from scheduler_ui.schedulers.resources import Resources
 from scheduler_ui.schedulers.yarn.checks.parent_and_children import list_capacities
@@ -71,7 +71,7 @@ def add_refusal_by_older_release(finding: Finding, release: str) -> Finding:
     """
     if re.fullmatch(r"3\.3\.\d+", release):
         return replace(finding, level="error", message=f"{finding.message} Hadoop {release} refuses this.")
-    if version_of(release, LATEST_VERSION) < LATEST_VERSION:
+    if parse_version(release, LATEST_VERSION) < LATEST_VERSION:
         return replace(finding, message=f"{finding.message} Hadoop {release} may refuse this.")
     return finding
 
@@ -261,7 +261,7 @@ def find_ineffective_acls(tree: Tree) -> Iterator[Finding]:
                 paths_by_cause.setdefault((setting, cause), []).append(queue.path)
                 break
     for (setting, cause), paths in paths_by_cause.items():
-        message = f"The {RIGHTS[setting]} ACL of {listing(paths, most=1)} keeps nobody out, because {cause}"
+        message = f"The {RIGHTS[setting]} ACL of {format_list(paths, most=1)} keeps nobody out, because {cause}"
         yield warning(message, paths[0], setting)
 
 

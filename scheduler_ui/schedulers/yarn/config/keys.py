@@ -95,6 +95,3 @@ def queue_names(text: str) -> list[str]:
 def parent_path(path: str) -> str:
     """Returns the path of a queue's parent, or "" for root."""
     return path.rpartition(".")[0]
-
-
-labelled = setting_for_label  # Former name.

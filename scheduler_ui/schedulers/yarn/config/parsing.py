@@ -371,6 +371,3 @@ def write_lines(properties: dict[str, str]) -> str:
         escaped_key = key.translate(LINE_ESCAPES).replace("=", r"\=")
         lines.append(f"{escaped_key}={escape_line_value(value)}\n")
     return "".join(lines)
-
-
-xml_text = escape_xml  # Former name.

@@ -200,6 +200,3 @@ def find_spec(queue: str, setting: str) -> SettingSpec | None:
     if USER_WEIGHT.fullmatch(setting):
         return SettingSpec(parse_float)
     return QUEUE_SETTINGS.get(setting)
-
-
-rule_for = find_spec  # Former name.

@@ -101,6 +101,3 @@ def capacity_mode(tree: Tree, queue: CSQueue) -> str:
     if queue.is_absolute:
         return "absolute"
     return "percentage" if quota.weight == -1 else "weight"
-
-
-short = round_for_display  # Former name.

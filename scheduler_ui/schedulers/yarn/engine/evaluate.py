@@ -6,7 +6,7 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from scheduler_ui.schedulers.findings import refusal
+from scheduler_ui.schedulers.findings import refused_evaluation
 from scheduler_ui.schedulers.model import Evaluation, Finding, Queue, Scenario, Template, UnusableInput
 from scheduler_ui.schedulers.size_limits import check_submissions
 from scheduler_ui.schedulers.yarn.checks import ignored_settings, warnings
@@ -34,7 +34,7 @@ def evaluate(scenario: Scenario) -> Evaluation:
         tree, rules = load_scenario(scenario)
         return evaluate_tree(scenario, tree, rules)
     except UnusableInput as problem:
-        return refusal(problem)
+        return refused_evaluation(problem)
 
 
 def evaluate_tree(scenario: Scenario, tree: Tree, rules: list[MappingRule]) -> Evaluation:
@@ -217,6 +217,3 @@ def find_line(document: Document, finding: Finding) -> int | None:
         if key in document.in_force:
             return document.line_number(document.in_force[key])
     return None
-
-
-build = load_scenario  # Former name.

@@ -299,6 +299,3 @@ def check_same_kind_on_all_labels(tree: Tree, queue: CSQueue) -> None:
                 queue.path,
                 setting_for_label(label, "capacity"),
             )
-
-
-kind_of = queue_kind  # Former name.

@@ -104,10 +104,6 @@ class Tree:
     def root(self) -> CSQueue:
         return self.queues["root"]
 
-    @property
-    def nodes(self) -> dict[str, CSQueue]:  # Former name.
-        return self.queues
-
     def make_empty_quota(self) -> Quota:
         """Returns a new quota for a label that a queue has no keys for."""
         zero = self.cluster.zero

@@ -5,18 +5,16 @@ Every change is sent as full keys, because `remove-queue` also deletes the keys 
 """
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from http import HTTPStatus
 
 from scheduler_ui.schedulers.http import Connection
-from scheduler_ui.schedulers.live import Reply, SchedulerRefused, SchedulerUnreachable
-from scheduler_ui.schedulers.yarn.config.parsing import xml_text
+from scheduler_ui.schedulers.live import Reply, SchedulerRefused, SchedulerUnreachable, failed_reads_as_unreachable
+from scheduler_ui.schedulers.yarn.config.parsing import escape_xml
 from scheduler_ui.schedulers.yarn.live import replies
 
 Properties = dict[str, str]
 
-PATH = "ws/v1/cluster/scheduler-conf"
+PATH = f"{replies.API}/scheduler-conf"
 HEADERS = {"Content-Type": "application/xml", "X-XSRF-HEADER": "scheduler-ui"}
 VERSION_ID = re.compile(rb'versionID"?\s*[:>]\s*"?(\d+)')  # Each release wraps it differently.
 MAX_QUOTED_BYTES = 2000
@@ -77,15 +75,6 @@ class ConfigStore:
         raise SchedulerUnreachable(f"The version of the scheduler's config could not be read (status {reply.status}).")
 
 
-@contextmanager
-def failed_reads_as_unreachable() -> Iterator[None]:
-    """Turns a refused read into a reason to try again, since it says nothing about the change that we are making."""
-    try:
-        yield
-    except SchedulerRefused as error:
-        raise SchedulerUnreachable(str(error)) from None
-
-
 def differing_keys(one: Properties, other: Properties) -> list[str]:
     return sorted({key for key, _ in one.items() ^ other.items()})
 
@@ -103,6 +92,6 @@ def _request_body(old: Properties, new: Properties) -> bytes:
     """Builds the request that turns `old` into `new`. An entry with no value deletes its key."""
     entries = []
     for key in differing_keys(old, new):
-        value = f"<value>{xml_text(new[key])}</value>" if key in new else ""
-        entries.append(f"<entry><key>{xml_text(key)}</key>{value}</entry>")
+        value = f"<value>{escape_xml(new[key])}</value>" if key in new else ""
+        entries.append(f"<entry><key>{escape_xml(key)}</key>{value}</entry>")
     return f"<sched-conf><global-updates>{''.join(entries)}</global-updates></sched-conf>".encode()

@@ -83,7 +83,7 @@ class Poller:
             applications=changed,
             listed=listing.listed,
             snapshots=self._snapshots,
-            memo=msgspec.to_builtins(state),
+            state=msgspec.to_builtins(state),
             scheduler_seconds=self._connection.seconds - seconds_before,
             nodes=nodes,
             config=_config_text(config.properties) if config.properties else None,

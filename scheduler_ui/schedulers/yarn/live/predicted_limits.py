@@ -7,13 +7,13 @@ from scheduler_ui.schedulers.live import NO_LIMIT, Limit
 from scheduler_ui.schedulers.model import Queue, Share
 from scheduler_ui.schedulers.yarn.config.configuration import Config
 from scheduler_ui.schedulers.yarn.config.java import INT_MAX
-from scheduler_ui.schedulers.yarn.config.keys import labelled
+from scheduler_ui.schedulers.yarn.config.keys import setting_for_label
 from scheduler_ui.schedulers.yarn.config.settings import AM_SHARE
 
 GLOBAL = ""  # The queue path of a global setting.
 
 
-def foresee_limits(config: str, queues: Mapping[str, Queue], limits: Mapping[str, list[Limit]]) -> dict[str, list[int]]:
+def predict_limits(config: str, queues: Mapping[str, Queue], limits: Mapping[str, list[Limit]]) -> dict[str, list[int]]:
     """Returns what each of `limits` would allow under `config`, whose computed queues are `queues`."""
     predictor = LimitPredictor(config, queues)
     predicted = {}
@@ -75,7 +75,7 @@ class LimitPredictor:
         return reachable
 
     def _am_share(self, queue: Queue, limit: Limit) -> float:
-        keys = [(queue.path, labelled(limit.partition, AM_SHARE))] if limit.partition else []
+        keys = [(queue.path, setting_for_label(limit.partition, AM_SHARE))] if limit.partition else []
         return self._first_number(keys, default=queue.max_am_share or 0)
 
     def _user_am_limit(self, queue: Queue, limit: Limit, user_count: int) -> int:

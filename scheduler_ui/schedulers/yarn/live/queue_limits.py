@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from scheduler_ui.schedulers.live import Limit, Reason
 from scheduler_ui.schedulers.resources import Resources
 from scheduler_ui.schedulers.yarn.config.java import INT_MAX
-from scheduler_ui.schedulers.yarn.config.keys import labelled
+from scheduler_ui.schedulers.yarn.config.keys import setting_for_label
 from scheduler_ui.schedulers.yarn.live.replies import UserInfo
 from scheduler_ui.schedulers.yarn.live.state import ClusterState, LiveQueue
 from scheduler_ui.schedulers.yarn.live.user_limits import user_am_limit, user_limit
@@ -76,7 +76,7 @@ def _resource_limits(
     """Yields one limit for each resource in `allowed` that the scheduler counts."""
     prefix, setting = LABEL_AND_SETTING[reason]
     if setting and not user:
-        setting = labelled(partition, setting)
+        setting = setting_for_label(partition, setting)
     for resource, amount in state.counted(allowed).items():
         if not amount:
             continue

@@ -4,8 +4,8 @@ import re
 
 from scheduler_ui.schedulers.model import Queue, Share, TemplateKind
 from scheduler_ui.schedulers.resources import Resources, total
+from scheduler_ui.schedulers.yarn.config.java import round_for_display
 from scheduler_ui.schedulers.yarn.config.keys import split_template
-from scheduler_ui.schedulers.yarn.engine.describe import short
 from scheduler_ui.schedulers.yarn.live.replies import Capacity, Properties, QueueInfo
 from scheduler_ui.schedulers.yarn.live.state import ClusterState, LiveQueue
 
@@ -40,7 +40,7 @@ def _describe_queue(state: ClusterState, queue: LiveQueue, parent_ceilings: dict
         max_applications=info.max_applications,
         max_applications_per_user=info.max_applications_per_user,
         user_limit_factor=info.user_limit_factor,
-        max_am_share=short(queue.capacity_in("").am_percent / 100) if queue.is_leaf else None,
+        max_am_share=round_for_display(queue.capacity_in("").am_percent / 100) if queue.is_leaf else None,
         templates=_describe_templates(info),
         partitions={name: _describe_share(state, queue, name, ceiling) for name, ceiling in parent_ceilings.items()},
     )
@@ -62,8 +62,8 @@ def _describe_share(state: ClusterState, queue: LiveQueue, partition: str, paren
         maximum=maximum,
         ceiling=ceiling,
         configured=_format_capacity(capacity) if queue.parent else "",
-        absolute_capacity=short(capacity.absolute_capacity / 100),
-        absolute_max_capacity=short(capacity.absolute_max_capacity / 100),
+        absolute_capacity=round_for_display(capacity.absolute_capacity / 100),
+        absolute_max_capacity=round_for_display(capacity.absolute_max_capacity / 100),
         weight=capacity.weight,
         kept_weight=max(capacity.normalized_weight, 0) if capacity.weight <= 0 else 0,
         am_limit=usages[0].am_limit.amounts() if queue.is_leaf else None,

@@ -341,9 +341,6 @@ def decode_record(document: Raw | bytes, shape: type[T]) -> T:
     return msgspec.convert(readable, shape, strict=False)
 
 
-record = decode_record
-
-
 def _is_readable(fields: dict[str, object], shape: type) -> bool:
     try:
         msgspec.convert(fields, shape, strict=False)

@@ -9,9 +9,9 @@ from scheduler_ui.schedulers.base import Step
 from scheduler_ui.schedulers.model import MAX_QUEUES, Scenario, UnusableInput
 from scheduler_ui.schedulers.yarn.config.configuration import Config
 from scheduler_ui.schedulers.yarn.config.keys import MANAGED, full_key, queue_names
-from scheduler_ui.schedulers.yarn.engine.evaluate import build
+from scheduler_ui.schedulers.yarn.engine.evaluate import load_scenario
 from scheduler_ui.schedulers.yarn.engine.inheritance import ALLOCATION_SETTINGS
-from scheduler_ui.schedulers.yarn.engine.loading import kind_of
+from scheduler_ui.schedulers.yarn.engine.loading import queue_kind
 
 MAX_NAMED = 5
 READ_ONLY_AT_START = ("resource-calculator", "legacy-queue-mode.enabled")
@@ -109,7 +109,7 @@ def _configured_queues(config: Config) -> dict[str, ConfiguredQueue]:
         names = queue_names(section.get("queues", ""))
         parent = queues.get(path.rpartition(".")[0])
         is_stopped = _written_state(config, path) == "STOPPED" or bool(parent and parent.stopped)
-        queues[path] = ConfiguredQueue(kind_of(section, names), is_stopped)
+        queues[path] = ConfiguredQueue(queue_kind(section, names), is_stopped)
         paths += [f"{path}.{name}" for name in names]
     return queues
 
@@ -167,8 +167,8 @@ def _allocation_keys(config: Config) -> dict[str, str]:
 def _lowered_allocations(scenario: Scenario) -> list[str]:
     """Returns the leaves whose largest container is smaller in `scenario.config` than in `scenario.current`."""
     try:
-        old = build(replace(scenario, config=scenario.current or {}, current=None))[0].nodes
-        new = build(replace(scenario, current=None))[0].nodes
+        old = load_scenario(replace(scenario, config=scenario.current or {}, current=None))[0].queues
+        new = load_scenario(replace(scenario, current=None))[0].queues
     except UnusableInput:
         return []
     leaves = [path for path in new if path in old and new[path].kind == old[path].kind == "leaf"]
@@ -177,6 +177,6 @@ def _lowered_allocations(scenario: Scenario) -> list[str]:
 
 def _is_accepted(scenario: Scenario) -> bool:
     try:
-        return not build(scenario)[0].config.errors
+        return not load_scenario(scenario)[0].config.errors
     except UnusableInput:
         return False

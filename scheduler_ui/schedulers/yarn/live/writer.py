@@ -5,7 +5,7 @@ and those show which queues we have stopped.
 """
 
 from scheduler_ui.schedulers.http import Connection
-from scheduler_ui.schedulers.live import SchedulerRefused
+from scheduler_ui.schedulers.live import SchedulerRefused, failed_reads_as_unreachable
 from scheduler_ui.schedulers.model import Edit
 from scheduler_ui.schedulers.writer import BeforeStopping, ConfigWriter, Progress
 from scheduler_ui.schedulers.yarn.config.configuration import Config
@@ -16,13 +16,11 @@ from scheduler_ui.schedulers.yarn.live.config_store import (
     ConfigStore,
     Properties,
     differing_keys,
-    failed_reads_as_unreachable,
 )
 from scheduler_ui.schedulers.yarn.live.listing import UNFINISHED_STATES
 from scheduler_ui.schedulers.yarn.live.rollout import MAX_NAMED, Rollout, closest_in, name_queues, with_state
 from scheduler_ui.schedulers.yarn.live.state import ClusterState, LiveQueue
 
-API = "ws/v1/cluster"
 TEMPLATE_STATE = TEMPLATE_PREFIXES["legacy"] + "state"
 
 
@@ -75,7 +73,7 @@ class YarnConfigWriter(ConfigWriter):
 
     def _read_queues(self) -> None:
         with failed_reads_as_unreachable():
-            reply = replies.decode(self.connection.get(f"{API}/scheduler"), replies.SchedulerReply)
+            reply = replies.decode(self.connection.get(f"{replies.API}/scheduler"), replies.SchedulerReply)
         self.state = ClusterState(reply.scheduler.scheduler_info, [], {}, None)
         self.queues = list(self.state.queues.values())
 
@@ -146,8 +144,8 @@ class YarnConfigWriter(ConfigWriter):
             return counted
         # A leaf's own count misses an application that is between two attempts.
         with failed_reads_as_unreachable():
-            body = self.connection.get(f"{API}/apps", {"states": ",".join(UNFINISHED_STATES)})
-            apps = [replies.record(document, replies.App) for document in replies.app_documents(body)]
+            body = self.connection.get(f"{replies.API}/apps", {"states": ",".join(UNFINISHED_STATES)})
+            apps = [replies.decode_record(document, replies.App) for document in replies.app_documents(body)]
         unfinished = [app for app in apps if app.state in UNFINISHED_STATES]  # A gateway may drop the query.
         paths = {queue.path for queue in queues}
         listed = sum(self.state.path_of(app.queue) in paths for app in unfinished)

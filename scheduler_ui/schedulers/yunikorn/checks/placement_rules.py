@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from scheduler_ui.schedulers.findings import listing, suggestion
+from scheduler_ui.schedulers.findings import format_list, format_suggestion
 from scheduler_ui.schedulers.model import UnusableInput
 from scheduler_ui.schedulers.size_limits import check_limit
 from scheduler_ui.schedulers.yunikorn.checks.report import Report, list_first
@@ -65,7 +65,7 @@ def find_build_error(rule: Rule) -> str:
     kind = rule.name.lower()
     value = rule.value.lower()
     if kind not in (*RULE_NAMES, TEST_RULE):
-        advice = suggestion(kind, RULE_NAMES) or f" Use {listing(RULE_NAMES)}."
+        advice = format_suggestion(kind, RULE_NAMES) or f" Use {format_list(RULE_NAMES)}."
         return f'has the unknown name "{rule.name}".{advice}'
     if kind in ("fixed", "tag") and not value:
         return f"is a {kind} rule with no value. Name the {'queue' if kind == 'fixed' else 'tag'}."

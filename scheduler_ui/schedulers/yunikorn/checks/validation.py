@@ -2,7 +2,7 @@
 
 import re
 
-from scheduler_ui.schedulers.findings import listing
+from scheduler_ui.schedulers.findings import format_list
 from scheduler_ui.schedulers.model import Finding
 from scheduler_ui.schedulers.resources import Resources
 from scheduler_ui.schedulers.yunikorn.checks.parent_and_children import check_parents_and_children
@@ -69,7 +69,7 @@ def _check_partition(report: Report) -> None:
             report.error(None, "nodesortpolicy.type", message)
         negative = [f"{name} {weight:g}" for name, weight in policy.resourceweights.items() if weight < 0]
         if negative:
-            message = f"nodesortpolicy has a negative weight: {listing(negative)}. Use 0 or more."
+            message = f"nodesortpolicy has a negative weight: {format_list(negative)}. Use 0 or more."
             report.error(None, "nodesortpolicy.resourceweights", message)
 
 

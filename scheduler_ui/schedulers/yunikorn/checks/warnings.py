@@ -1,6 +1,6 @@
 """Warns about configs that the scheduler loads, but that work badly or not as they are written."""
 
-from scheduler_ui.schedulers.findings import listing, suggestion, version_of
+from scheduler_ui.schedulers.findings import format_list, format_suggestion, parse_version
 from scheduler_ui.schedulers.model import Finding
 from scheduler_ui.schedulers.resources import excess
 from scheduler_ui.schedulers.yunikorn.checks.report import Report
@@ -24,7 +24,7 @@ LATEST = (1, 9)
 
 def check_warnings(report: Report, release: str) -> None:
     """Reports the warnings of one partition, and the settings that this `release` of the scheduler lacks."""
-    version = version_of(release, LATEST)
+    version = parse_version(release, LATEST)
     _check_partition(report, version)
     _check_access(report, report.tree.root, open_ancestor=None, admits_someone=False)
     for queue in report.tree.root.walk():
@@ -91,7 +91,7 @@ def _check_acl_names(report: Report, queue: TreeQueue, right: str, acl: Acl) -> 
     if text.count(" ") > 1:
         return  # That is an error already.
     if acl.ignored:
-        message = f"{right} of {queue.path} ignores {listing(acl.ignored)}: an ACL cannot hold such a name."
+        message = f"{right} of {queue.path} ignores {format_list(acl.ignored)}: an ACL cannot hold such a name."
         report.warn(queue, right, message)
     if acl.groups and text.partition(" ")[0].endswith(","):
         message = f"In {right} of {queue.path}, {acl.groups[0]} counts as a group: the first space ends the users."
@@ -135,7 +135,7 @@ def _check_template(report: Report, queue: TreeQueue, version: Version) -> None:
             message = f"The maximum in the child template of {queue.path} is all zeros, which counts as no maximum."
             report.warn(queue, "childtemplate.resources.max", message)
         elif over := excess(parse_quantities(bounds.guaranteed), maximum):
-            message = f"The child template of {queue.path} guarantees more {listing(list(over))} than its maximum."
+            message = f"The child template of {queue.path} guarantees more {format_list(list(over))} than its maximum."
             report.warn(queue, "childtemplate.resources.guaranteed", message)
 
 
@@ -149,7 +149,7 @@ def _check_property(report: Report, queue: TreeQueue, prefix: str, key: str, val
     if known is None:
         cause = f"property {key}"
         is_shown = cause not in report.first_by_cause and len(report.findings) < MAX_FINDINGS
-        advice = suggestion(key.lower(), PROPERTIES) if is_shown else ""  # A suggestion is slow to find.
+        advice = format_suggestion(key.lower(), PROPERTIES) if is_shown else ""  # A suggestion is slow to find.
         report.warn(queue, setting, f"Nothing reads the property {key} of {queue.path}.{advice}", cause=cause)
     elif version < since:
         message = f"{key} of {queue.path} has no effect before YuniKorn {since[0]}.{since[1]}."

@@ -131,9 +131,3 @@ def compile_pattern(pattern: str) -> Any:
         if "pattern too large" in str(error):
             raise UnusableInput(f"The filter pattern {pattern[:80]} is too large to compile.") from None
         return None
-
-
-# Former names that other modules still import.
-NAMES = NAME_PATTERNS
-amounts = parse_quantities
-spell = format_quantity

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from scheduler_ui.schedulers.findings import refusal
+from scheduler_ui.schedulers.findings import refused_evaluation
 from scheduler_ui.schedulers.model import Evaluation, Finding, Scenario, UnusableInput
 from scheduler_ui.schedulers.size_limits import Budget
 from scheduler_ui.schedulers.yunikorn.checks.placement_rules import check_pattern_sizes
@@ -14,10 +14,8 @@ from scheduler_ui.schedulers.yunikorn.config.configuration import DEFAULT_PARTIT
 from scheduler_ui.schedulers.yunikorn.config.parsing import MAX_FINDINGS, Problem, read_config
 from scheduler_ui.schedulers.yunikorn.engine.describe import describe_queues
 from scheduler_ui.schedulers.yunikorn.engine.placement import Placement, Placer, Rejected, SchedulerCrash
-from scheduler_ui.schedulers.yunikorn.engine.sizing import fraction_of_partition, partition_size
+from scheduler_ui.schedulers.yunikorn.engine.sizing import partition_size
 from scheduler_ui.schedulers.yunikorn.engine.tree import Tree
-
-fraction = fraction_of_partition  # A former name that other modules still import.
 
 
 def evaluate(scenario: Scenario) -> Evaluation:
@@ -25,7 +23,7 @@ def evaluate(scenario: Scenario) -> Evaluation:
     try:
         return _evaluate(scenario)
     except UnusableInput as error:
-        return refusal(error)
+        return refused_evaluation(error)
 
 
 def _evaluate(scenario: Scenario) -> Evaluation:

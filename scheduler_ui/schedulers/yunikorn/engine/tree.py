@@ -15,12 +15,9 @@ from scheduler_ui.schedulers.yunikorn.config.configuration import (
     partition_name,
 )
 from scheduler_ui.schedulers.yunikorn.config.syntax import Acl, parse_acl, parse_quantities
-from scheduler_ui.schedulers.yunikorn.engine.sizing import narrow_ceiling
 
 NO_BOUNDS = Bounds()
 MAX_QUEUES_WITH_DYNAMIC = 2 * MAX_QUEUES
-
-narrowed = narrow_ceiling  # A former name that other modules still import.
 
 
 class TreeQueue:

@@ -111,7 +111,7 @@ class Poller:
         state.digest = digest
         state.changed = changed
         poll.snapshots = self._snapshots
-        poll.memo = msgspec.to_builtins(state)
+        poll.state = msgspec.to_builtins(state)
         poll.scheduler_seconds = self._connection.seconds - seconds_before
         return poll
 
@@ -139,7 +139,7 @@ class Poller:
             applications=[],
             listed=set(self._known),
             snapshots={},
-            memo={},
+            state={},
             scheduler_seconds=0,
             config=new_config,
         )

@@ -7,11 +7,11 @@ from scheduler_ui.schedulers.model import Queue
 from scheduler_ui.schedulers.resources import Resources
 from scheduler_ui.schedulers.yunikorn.config.configuration import DEFAULT_PARTITION
 from scheduler_ui.schedulers.yunikorn.config.parsing import read_config
-from scheduler_ui.schedulers.yunikorn.config.syntax import amounts
+from scheduler_ui.schedulers.yunikorn.config.syntax import parse_quantities
 from scheduler_ui.schedulers.yunikorn.engine.tree import Tree
 
 
-def foresee_limits(config: str, queues: Mapping[str, Queue], limits: Mapping[str, list[Limit]]) -> dict[str, list[int]]:
+def predict_limits(config: str, queues: Mapping[str, Queue], limits: Mapping[str, list[Limit]]) -> dict[str, list[int]]:
     """Returns what each of `limits` would allow under `config`."""
     parsed, _ = read_config(config)
     trees = {tree.name: tree for tree in map(Tree, parsed.partitions)}
@@ -39,7 +39,7 @@ def _predict(tree: Tree | None, path: str, limit: Limit) -> int:
         for name in names or ():
             by_name[name] = entry
     found = by_name.get(limit.group or limit.user) or by_name.get("*")
-    return _allowed_by(amounts(found.maxresources), found.maxapplications, limit) if found else NO_LIMIT
+    return _allowed_by(parse_quantities(found.maxresources), found.maxapplications, limit) if found else NO_LIMIT
 
 
 def _allowed_by(max_resources: Resources, max_applications: int, limit: Limit) -> int:

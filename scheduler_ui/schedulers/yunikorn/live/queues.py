@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterable
 from scheduler_ui.schedulers.model import Queue, Scenario, Share
 from scheduler_ui.schedulers.resources import Resources
 from scheduler_ui.schedulers.yunikorn.config.configuration import Bounds, ChildTemplate
-from scheduler_ui.schedulers.yunikorn.config.syntax import MAX_INT64, spell
-from scheduler_ui.schedulers.yunikorn.engine.evaluate import evaluate, fraction
+from scheduler_ui.schedulers.yunikorn.config.syntax import MAX_INT64, format_quantity
+from scheduler_ui.schedulers.yunikorn.engine.evaluate import evaluate
 from scheduler_ui.schedulers.yunikorn.engine.explain import template_settings
-from scheduler_ui.schedulers.yunikorn.engine.tree import narrowed
+from scheduler_ui.schedulers.yunikorn.engine.sizing import fraction_of_partition, narrow_ceiling
 from scheduler_ui.schedulers.yunikorn.live import replies
 from scheduler_ui.schedulers.yunikorn.live.state import PartitionState
 
@@ -58,14 +58,14 @@ def _describe_template(template: replies.Template) -> dict[str, str]:
 
 
 def _describe_share(queue: replies.Queue, parent_ceiling: Resources, size: Resources) -> Share:
-    ceiling = narrowed(parent_ceiling, queue.max_resource, size)
+    ceiling = narrow_ceiling(parent_ceiling, queue.max_resource, size)
     return Share(
         guaranteed=queue.guaranteed_resource,
         maximum=queue.max_resource,
         ceiling=ceiling,
         configured=", ".join(f"{name}: {text}" for name, text in _to_quantities(queue.guaranteed_resource).items()),
-        absolute_capacity=fraction(size if queue.path == "root" else queue.guaranteed_resource, size),
-        absolute_max_capacity=fraction(ceiling, size),
+        absolute_capacity=fraction_of_partition(size if queue.path == "root" else queue.guaranteed_resource, size),
+        absolute_max_capacity=fraction_of_partition(ceiling, size),
         used=queue.allocated_resource,
         pending=queue.pending_resource,
     )
@@ -73,4 +73,4 @@ def _describe_share(queue: replies.Queue, parent_ceiling: Resources, size: Resou
 
 def _to_quantities(amounts: Resources) -> dict[str, str]:
     """Formats amounts as a config would write them, such as `64Gi`."""
-    return {name: spell(name, amount) for name, amount in amounts.items()}
+    return {name: format_quantity(name, amount) for name, amount in amounts.items()}

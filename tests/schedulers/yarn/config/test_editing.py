@@ -51,7 +51,7 @@ def test_a_new_key_follows_its_queue_in_the_same_layout():
 
 def test_adding_and_removing_a_queue_gives_back_the_text():
     added = edited(XML, ("add", "root.c"), ("set", "root.c", "capacity", "0"))
-    assert list(scheduler.children(added, "root")) == ["root.a", "root.b", "root.c"]
+    assert list(scheduler.settings_of_children(added, "root")) == ["root.a", "root.b", "root.c"]
     assert edited(added, ("remove", "root.c")) == XML
 
 
@@ -64,8 +64,8 @@ def test_removing_a_queue_takes_its_descendants_and_spares_a_longer_name():
 
 def test_a_queue_added_again_starts_afresh():
     config = edited(lines(NESTED), ("remove", "root.a"), ("add", "root.a"), ("set", "root.a", "capacity", "5"))
-    assert scheduler.children(config, "root")["root.a"] == {"capacity": "5"}
-    assert scheduler.written(config, "root.a.x") == {}
+    assert scheduler.settings_of_children(config, "root")["root.a"] == {"capacity": "5"}
+    assert scheduler.written_settings(config, "root.a.x") == {}
 
 
 def test_a_repeated_key_is_changed_where_it_counts_and_deleted_everywhere():
@@ -102,7 +102,7 @@ def test_a_value_on_a_line_may_be_quoted():
 def test_written_names_settings_as_edits_do():
     dotted = {"accessible-node-labels.gpu.capacity": "5", "auto-queue-creation-v2.template.capacity": "1w"}
     config = edited(XML, *(("set", "root.a", *pair) for pair in dotted.items()))
-    assert scheduler.written(config, "root.a") == {"capacity": "70", **dotted}
+    assert scheduler.written_settings(config, "root.a") == {"capacity": "70", **dotted}
 
 
 values = st.text(st.characters(exclude_categories=("Cs", "Cc", "Cn")) | st.sampled_from('\n\r\t\\=&<# "'), max_size=12)
@@ -179,7 +179,7 @@ def test_a_transfer_moves_that_share_of_the_parent(settings):
 
 
 def test_donors_give_in_proportion():
-    found = scheduler.children(transferred(THREE, 10), "root")
+    found = scheduler.settings_of_children(transferred(THREE, 10), "root")
     assert [each["capacity"] for each in found.values()] == ["30", "52.5", "17.5"]
 
 

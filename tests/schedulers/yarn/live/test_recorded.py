@@ -195,7 +195,7 @@ def test_a_poll_passes_a_dead_address_and_a_standby_and_remembers_the_active_one
     with stand_in(as_a_standby) as standby:
         urls = (f"http://127.0.0.1:{free_port()}", standby.url, server.url)
         result = poll(*urls)
-        poll(*urls, state=result.memo)
+        poll(*urls, state=result.state)
     assert result.snapshots["cluster/info"] == bodies["info"]
     assert len(standby.requests) == 1
 

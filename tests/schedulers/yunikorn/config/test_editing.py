@@ -32,7 +32,7 @@ def changed_lines(config, *edits):
 
 
 def test_settings_are_named_by_their_path():
-    assert scheduler.written(CONFIG, "root.data") == {
+    assert scheduler.written_settings(CONFIG, "root.data") == {
         "submitacl": "ana etl",
         "resources.guaranteed": "{memory: 100Gi, vcore: 40}",
         "resources.max": "{memory: 150Gi}",
@@ -41,11 +41,15 @@ def test_settings_are_named_by_their_path():
         "childtemplate.maxapplications": "3",
         "childtemplate.resources.max": "{vcore: 2}",
     }
-    assert scheduler.written(CONFIG, "") == {"placementrules": "[{name: provided, create: true}]"}
+    assert scheduler.written_settings(CONFIG, "") == {"placementrules": "[{name: provided, create: true}]"}
 
 
 def test_children_come_in_the_files_order():
-    assert list(scheduler.children(CONFIG, "root.data")) == ["root.data.etl", "root.data.ml", "root.data.lab"]
+    assert list(scheduler.settings_of_children(CONFIG, "root.data")) == [
+        "root.data.etl",
+        "root.data.ml",
+        "root.data.lab",
+    ]
 
 
 @pytest.mark.parametrize("typed", ["{memory: 160Gi}", "memory: 160Gi", "memory=160Gi", " memory:160Gi,\r\n"])
@@ -93,15 +97,15 @@ def test_an_edit_does_not_reach_other_queues_through_an_anchor(queue, value):
 
 
 def test_removing_an_anchor_leaves_its_users_as_they_were():
-    before = scheduler.children(SHARED, "root")
+    before = scheduler.settings_of_children(SHARED, "root")
     del before["root.a"]
-    assert scheduler.children(scheduler.edit(SHARED, [Edit("remove", "root.a")]), "root") == before
+    assert scheduler.settings_of_children(scheduler.edit(SHARED, [Edit("remove", "root.a")]), "root") == before
 
 
 def test_a_setting_of_an_unlisted_root_writes_that_root():
     edited = scheduler.edit(SHARED, [Edit("set", "root", "submitacl", "*")])
-    assert scheduler.written(edited, "root") == {"submitacl": "*"}
-    assert scheduler.children(edited, "root") == scheduler.children(SHARED, "root")
+    assert scheduler.written_settings(edited, "root") == {"submitacl": "*"}
+    assert scheduler.settings_of_children(edited, "root") == scheduler.settings_of_children(SHARED, "root")
     assert "# Small teams." in edited
     assert "*small" in edited
 

@@ -3,7 +3,7 @@
 from scheduler_ui.schedulers.live import Waiting
 from scheduler_ui.schedulers.resources import format_amount
 from scheduler_ui.schedulers.waiting import Demand, format_count
-from scheduler_ui.schedulers.yarn.config.keys import labelled
+from scheduler_ui.schedulers.yarn.config.keys import setting_for_label
 from scheduler_ui.schedulers.yarn.live.state import ClusterState, LiveQueue
 from scheduler_ui.schedulers.yarn.live.user_limits import user_am_limit
 from scheduler_ui.schedulers.yarn.live.waiting.request import Diagnostic, PendingRequest
@@ -46,7 +46,7 @@ def check_queue_am_limit(state: ClusterState, request: PendingRequest) -> Waitin
     demand = Demand(request.asked, usage.am_used.amounts(), usage.am_limit.amounts())
     if not _is_held_by_am_limit(request, demand, Diagnostic.QUEUE_AM_LIMIT):
         return None
-    setting = labelled(request.partition, "maximum-am-resource-percent")
+    setting = setting_for_label(request.partition, "maximum-am-resource-percent")
     share = leaf.capacity_in(request.partition).am_percent / 100
     waiting = Waiting(
         "queue_am_limit",
@@ -70,7 +70,7 @@ def check_user_am_limit(state: ClusterState, request: PendingRequest) -> Waiting
     setting = "user-limit-factor"
     value = leaf.info.user_limit_factor or 0
     if value < 0:  # The factor sets no limit, so the queue's AM share does.
-        setting = labelled(request.partition, "maximum-am-resource-percent")
+        setting = setting_for_label(request.partition, "maximum-am-resource-percent")
         value = leaf.capacity_in(request.partition).am_percent / 100
     if user.num_active_applications:
         advice = f"Wait for your {format_count(user.num_active_applications, 'active application')}"

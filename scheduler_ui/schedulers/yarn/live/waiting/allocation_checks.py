@@ -3,7 +3,7 @@
 from scheduler_ui.schedulers.live import Waiting
 from scheduler_ui.schedulers.resources import Resources, excess, format_resources
 from scheduler_ui.schedulers.waiting import Demand, format_subset
-from scheduler_ui.schedulers.yarn.config.keys import labelled
+from scheduler_ui.schedulers.yarn.config.keys import setting_for_label
 from scheduler_ui.schedulers.yarn.live.state import ClusterState
 from scheduler_ui.schedulers.yarn.live.user_limits import user_cap, user_limit
 from scheduler_ui.schedulers.yarn.live.waiting.request import Diagnostic, PendingRequest
@@ -84,7 +84,7 @@ def check_queue_maximum(state: ClusterState, request: PendingRequest) -> Waiting
             continue
         # On a node label, a queue without a capacity has a maximum of 0.
         lacks_capacity = request.partition and not maximum.memory
-        setting = labelled(request.partition, "capacity" if lacks_capacity else "maximum-capacity")
+        setting = setting_for_label(request.partition, "capacity" if lacks_capacity else "maximum-capacity")
         waiting = Waiting(
             "queue_maximum",
             f"Queue {queue.path} has reached its maximum in {request.partition_label}.",
