@@ -5,7 +5,7 @@ from typing import Annotated
 import msgspec
 from drf_spectacular.utils import extend_schema
 from msgspec import Meta, Struct
-from rest_framework.exceptions import ValidationError
+from rest_framework.exceptions import APIException, ValidationError
 from rest_framework.permissions import IsAuthenticated
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -13,6 +13,7 @@ from rest_framework.views import APIView
 
 from api.formats import read_body
 from api.v1.schema import schema_of
+from scheduler_ui.runtime.bulkhead import Bulkhead, BulkheadFull
 from scheduler_ui.schedulers import NAMES, all_schedulers, get_scheduler
 from scheduler_ui.schedulers.files import find_config
 from scheduler_ui.schedulers.findings import refused_evaluation
@@ -32,6 +33,9 @@ MAX_PARTITIONS = 1000
 Amount = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 Properties = dict[str, str | int | float | bool]
 
+# The size limits bound the memory of one evaluation. Python would run two no faster than one after the other.
+evaluations = Bulkhead(max_running=1)
+
 
 class Question(Struct):
     """A config and the cluster to evaluate it on. `config` is a file's whole text, or for YARN a map of properties."""
@@ -46,6 +50,11 @@ class Question(Struct):
     explain: bool = False
 
 
+class TooBusy(APIException):
+    status_code = 503
+    default_detail = "Too many evaluations are under way. Try again shortly."
+
+
 class Evaluate(APIView):
     """Says what a config would do. Stores nothing."""
 
@@ -53,13 +62,21 @@ class Evaluate(APIView):
 
     @extend_schema(request={"application/json": schema_of(Question)}, responses={200: schema_of(Evaluation)})
     def post(self, request: Request) -> Response:
-        question = read_body(request, Question)
-        if question.scheduler not in (None, *NAMES):
-            raise ValidationError({"scheduler": [f"One of: {', '.join(NAMES)}."]})
         try:
-            return Response(_evaluate(question))
-        except UnusableInput as error:
-            return Response(refused_evaluation(error))
+            with evaluations.turn():
+                return Response(_answer(read_body(request, Question)))
+        except BulkheadFull:
+            raise TooBusy from None
+
+
+def _answer(question: Question) -> Evaluation:
+    """Returns the evaluation. Input that we cannot work with gives one with an error as its finding."""
+    if question.scheduler not in (None, *NAMES):
+        raise ValidationError({"scheduler": [f"One of: {', '.join(NAMES)}."]})
+    try:
+        return _evaluate(question)
+    except UnusableInput as error:
+        return refused_evaluation(error)
 
 
 def _evaluate(question: Question) -> Evaluation:

@@ -1,4 +1,4 @@
-"""Keeps requests that wait for one scheduler from holding up any other request."""
+"""Keeps slow requests of one kind, such as those for a hung scheduler, from holding up any other request."""
 
 import threading
 from collections.abc import Iterator, Sequence
@@ -8,22 +8,36 @@ from weakref import WeakValueDictionary
 from scheduler_ui.runtime.threads import request_threads
 from scheduler_ui.schedulers.live import SchedulerUnreachable
 
-# These limits are for one scheduler, in one web process.
-MAX_CALLS = 4
-MAX_REQUESTS = 100  # Those that are calling it, and those that wait for their turn.
+# These limits are for one bulkhead, in one web process.
+MAX_SCHEDULER_CALLS = 4
+MAX_REQUESTS = 100  # Those that run, and those that wait for their turn.
 MAX_WAIT_SECONDS = 15
 
 
+class BulkheadFull(Exception):
+    """Too many earlier requests of the same kind are unfinished."""
+
+
 class Bulkhead:
-    """Counts the requests that need one scheduler."""
+    """Lets a few requests of one kind run at a time. The others wait outside the web server's pool of threads."""
 
-    def __init__(self) -> None:
-        self.requests = threading.Semaphore(MAX_REQUESTS)
-        self.calls = threading.Semaphore(MAX_CALLS)
+    def __init__(self, max_running: int) -> None:
+        self.admitted = threading.Semaphore(MAX_REQUESTS)
+        self.running = threading.Semaphore(max_running)
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        """Runs the block when its turn comes. Raises `BulkheadFull` if the line or the wait is too long."""
+        with (
+            _acquired(self.admitted, seconds=0),
+            request_threads.replacing_this_thread(),
+            _acquired(self.running, seconds=MAX_WAIT_SECONDS),
+        ):
+            yield
 
 
-_bulkheads = WeakValueDictionary[tuple[str, ...], Bulkhead]()
-_bulkheads_lock = threading.Lock()
+_by_scheduler = WeakValueDictionary[tuple[str, ...], Bulkhead]()
+_by_scheduler_lock = threading.Lock()
 
 
 @contextmanager
@@ -32,20 +46,21 @@ def calling_scheduler(urls: Sequence[str]) -> Iterator[None]:
 
     Raises `SchedulerUnreachable`, before the block runs, if too many earlier calls to it are unanswered.
     """
-    with _bulkheads_lock:
-        bulkhead = _bulkheads.setdefault(tuple(urls), Bulkhead())
-    with (
-        _acquired(bulkhead.requests, seconds=0),
-        request_threads.replacing_this_thread(),
-        _acquired(bulkhead.calls, seconds=MAX_WAIT_SECONDS),
-    ):
-        yield
+    with _by_scheduler_lock:
+        bulkhead = _by_scheduler.setdefault(tuple(urls), Bulkhead(MAX_SCHEDULER_CALLS))
+    try:
+        with bulkhead.turn():
+            yield
+    except BulkheadFull:
+        raise SchedulerUnreachable(
+            "The scheduler has not answered earlier requests, so this one was not sent."
+        ) from None
 
 
 @contextmanager
 def _acquired(semaphore: threading.Semaphore, seconds: float) -> Iterator[None]:
     if not semaphore.acquire(timeout=seconds):
-        raise SchedulerUnreachable("The scheduler has not answered earlier requests, so this one was not sent.")
+        raise BulkheadFull
     try:
         yield
     finally:

@@ -1,6 +1,8 @@
 import pytest
 
+from api.v1.evaluate import evaluations
 from scheduler_ui.clusters.models import Cluster
+from scheduler_ui.runtime import bulkhead
 from tests.judges.compare import judge
 from tests.schedulers.yunikorn.engine.test_agreement import LAYOUTS
 from tests.support.factories import TWO_TEAMS, core_cases
@@ -61,3 +63,10 @@ def test_a_body_of_very_many_items_is_refused_before_it_is_decoded(api):
     response = api.post(EVALUATE, {"config": TWO_TEAMS, "unknown": [[]] * 400_000})
     assert response.status_code == 400
     assert "750,000 commas and opening brackets" in response.text
+
+
+def test_evaluations_take_turns_so_that_their_memory_does_not_add_up(api, monkeypatch):
+    monkeypatch.setattr(bulkhead, "MAX_WAIT_SECONDS", 0)
+    with evaluations.turn():
+        assert api.post("/api/v1/evaluate/", {"config": ""}).status_code == 503
+    assert api.post("/api/v1/evaluate/", {"config": ""}).status_code == 200

@@ -14,7 +14,6 @@ from scheduler_ui.schedulers.live import Credentials
 from scheduler_ui.schedulers.yarn.live.client import YarnClient
 from tests.support.factories import yarn_config
 from tests.support.real import eventually, scheduler
-from tests.support.syncing import HTML
 
 RELEASES = ["3.5.0", "3.3.6"]
 MUTABLE = {"yarn.scheduler.configuration.store.class": "memory"}
@@ -156,7 +155,7 @@ def gateway(bodies, root="/ws/v1/cluster", drops_queries=False):
                 return 200, compact({"app": app})
         if path.startswith("apps/"):
             return 404, remote_exception("not found")
-        return (200, bodies[path]) if path in bodies else (404, b"<html>", HTML)
+        return (200, bodies[path]) if path in bodies else (404, b"<html>", {"Content-Type": "text/html"})
 
     with stand_in(answer) as server:
         server.faults = {}
