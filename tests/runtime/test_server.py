@@ -14,13 +14,13 @@ from tests.support.real import eventually
 def test_calls_to_one_scheduler_are_limited_and_others_are_not(monkeypatch):
     monkeypatch.setattr(bulkhead, "MAX_WAIT_SECONDS", 0.01)
     with ExitStack() as unanswered:
-        for _ in range(bulkhead.MAX_CALLS):
+        for _ in range(bulkhead.MAX_SCHEDULER_CALLS):
             unanswered.enter_context(bulkhead.calling_scheduler(["hung"]))
         with pytest.raises(SchedulerUnreachable, match="not sent"):
             unanswered.enter_context(bulkhead.calling_scheduler(["hung"]))
         unanswered.enter_context(bulkhead.calling_scheduler(["healthy"]))
     with bulkhead.calling_scheduler(["hung"]):
-        assert len(bulkhead._bulkheads) == 1
+        assert len(bulkhead._by_scheduler) == 1
 
 
 @pytest.mark.parametrize("sent", [b"GET / HT", b"GET / HTTP/1.1\r\n\r\n"], ids=["stops sending", "stops reading"])
