@@ -196,3 +196,35 @@ def test_a_property_that_the_cluster_already_has_is_not_dropped():
     running = WHOLE | {"owner": "platform"}
     text = write_xml(running | FRAGMENT)
     assert find_config(text, current=write_xml(running)).text == text
+
+
+PREEMPTION = "yarn.resourcemanager.monitor.capacity.preemption."
+
+
+def test_preemption_settings_stay_in_the_config():
+    config = WHOLE | {
+        f"{PREEMPTION}max_wait_before_kill": "5000",
+        f"{PREEMPTION}intra-queue-preemption.enabled": "true",
+    }
+    text = with_comment(write_xml(config), "Agreed in May.")
+    assert find_config(text).text == text
+    assert read_properties(find_config(write_xml(config | SITE)).text) == config
+
+
+def test_dropping_a_password_keeps_a_site_setting_that_the_current_config_has():
+    running = WHOLE | {"yarn.acl.enable": "true"}
+    found = find_config(write_xml(running | {JDBC: PASSWORD}), current=write_xml(running))
+    assert read_properties(found.text) == running
+
+
+def test_dropping_a_password_keeps_a_site_setting_that_is_used_as_a_variable():
+    config = WHOLE | {"yarn.scheduler.maximum-allocation-mb": "${yarn.nodemanager.resource.memory-mb}"}
+    config["yarn.nodemanager.resource.memory-mb"] = "4096"
+    assert read_properties(find_config(write_xml(config | {JDBC: PASSWORD})).text) == config
+
+
+def test_a_blueprint_may_hold_other_files_with_yarn_lines():
+    executor = {"content": f"yarn.nodemanager.log-dirs=/logs\n[docker]\n  password={PASSWORD}\n"}
+    blueprint = json.dumps({"configurations": [{"container-executor": executor}, {"capacity-scheduler": WHOLE}]})
+    found = find_config(blueprint)
+    assert (read_properties(found.text), found.site) == (WHOLE, {})

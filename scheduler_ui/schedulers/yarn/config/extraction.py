@@ -14,6 +14,9 @@ from scheduler_ui.schedulers.yarn.config.site import is_scheduler_setting, used_
 
 ROOT_QUEUES = PREFIX + "root.queues"
 ROOT_AUTO_CREATION = (PREFIX + "root.auto-queue-creation-v2.enabled", PREFIX + "root.auto-create-child-queue.enabled")
+# Keys with this prefix count in the scheduler's own config too, and not only in yarn-site.xml.
+PREEMPTION_PREFIX = "yarn.resourcemanager.monitor.capacity.preemption."
+
 # A property with such a name is dropped even if the config uses it as a variable.
 SECRET_NAME = re.compile(r"passw|passphrase|secret|credential|token|keytab|(?:pass|pwd|key)$", re.IGNORECASE)
 # These find the keys in text that does not parse.
@@ -45,11 +48,10 @@ def extract_config(found: FoundConfig, current: TextOrProperties | None) -> Foun
     if not is_whole_config(properties):
         return _rewrite(found, properties, _lay_over(current, properties))
     foreign_keys = _find_foreign_keys(properties, [key for key, _, _ in parse(found.text).definitions])
-    if foreign_keys and current:
-        foreign_keys -= _find_unchanged_keys(properties, current)
-    if not foreign_keys and not _has_foreign_markup(found.text):
+    unchanged_keys = _find_unchanged_keys(properties, current) if foreign_keys and current else set()
+    if foreign_keys <= unchanged_keys and not _has_foreign_markup(found.text):
         return found
-    dropped = foreign_keys | {key for key in _find_site_keys(properties) if not key.startswith("yarn.scheduler.")}
+    dropped = (foreign_keys | _find_site_only_keys(properties)) - unchanged_keys
     return _rewrite(found, properties, {key: value for key, value in properties.items() if key not in dropped})
 
 
@@ -112,6 +114,16 @@ def _find_site_keys(properties: dict[str, str]) -> set[str]:
     return used_site_settings(others).keys() - {APP_NAME_MAPPINGS}
 
 
+def _find_site_only_keys(properties: dict[str, str]) -> set[str]:
+    """Returns the site keys that do nothing in the scheduler's config, not even as variables."""
+    site_only = {
+        key: properties[key]
+        for key in _find_site_keys(properties)
+        if not key.startswith(("yarn.scheduler.", PREEMPTION_PREFIX))
+    }
+    return site_only.keys() - _find_variables(list(properties.values()), site_only)
+
+
 def _find_unchanged_keys(properties: dict[str, str], current: TextOrProperties) -> set[str]:
     """Returns the keys that the current config sets to the same value. Dropping those would change the cluster."""
     return {key for key, value in read_properties(current).items() if properties.get(key) == value}
@@ -132,7 +144,7 @@ def _is_scheduler_key(key: str) -> bool:
     """Checks whether a key is the scheduler's, also if its prefix is misspelt, which the user needs a warning about."""
     _, root, rest = f".{key}".partition(".root.")
     setting = f"root.{rest}" if root else key.rpartition(".")[2]
-    return key.startswith(PREFIX) or is_scheduler_setting(PREFIX + setting)
+    return key.startswith((PREFIX, PREEMPTION_PREFIX)) or is_scheduler_setting(PREFIX + setting)
 
 
 def _find_variables(values: list[str], candidates: dict[str, str]) -> set[str]:

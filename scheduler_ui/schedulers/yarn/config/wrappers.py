@@ -3,7 +3,8 @@
 import re
 from typing import NamedTuple
 
-from scheduler_ui.schedulers.files.wrappers import Place, WrappedConfig, Wrapper
+from scheduler_ui.schedulers.files.wrappers import Place, Value, WrappedConfig, Wrapper
+from scheduler_ui.schedulers.findings import UnusableLine
 from scheduler_ui.schedulers.model import FoundConfig, UnusableInput
 from scheduler_ui.schedulers.size_limits import check_limit
 from scheduler_ui.schedulers.yarn.config.extraction import is_whole_config, write_config
@@ -62,11 +63,22 @@ def _find_groups(wrapper: Wrapper) -> list[PropertyGroup]:
             group.properties[key] = match.groupdict().get("value", text)
             group.key_lines[key] = value.place.line
         elif "yarn." in text and (is_xml(text) or PROPERTY_LINE.search(text)):
-            if text.lstrip().startswith("<property"):  # Cloudera Manager's snippets have no root element.
-                text = f"<configuration>{text}</configuration>"
-            file = FoundConfig("yarn", text, value.line_offset, {})
-            files.append(PropertyGroup(value.place, read_properties(text), {}, file))
+            files.append(_read_inner_file(value))
     return [*files, *by_container.values()]
+
+
+def _read_inner_file(value: Value) -> PropertyGroup:
+    """Returns the properties in a value that is the text of a whole file."""
+    text = value.text
+    if text.lstrip().startswith("<property"):  # Cloudera Manager's snippets have no root element.
+        text = f"<configuration>{text}</configuration>"
+    try:
+        properties = read_properties(text)
+    except UnusableLine:
+        if is_xml(text) or PREFIX in text:
+            raise
+        properties = {}  # It is another kind of file with `yarn.` lines, such as container-executor.cfg.
+    return PropertyGroup(value.place, properties, {}, FoundConfig("yarn", text, value.line_offset, {}))
 
 
 def _merge(groups: list[PropertyGroup]) -> dict[str, str]:

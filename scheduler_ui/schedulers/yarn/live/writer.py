@@ -17,6 +17,7 @@ from scheduler_ui.schedulers.yarn.live.config_store import (
     Properties,
     differing_keys,
 )
+from scheduler_ui.schedulers.yarn.live.identity import decode_root_queue
 from scheduler_ui.schedulers.yarn.live.listing import UNFINISHED_STATES
 from scheduler_ui.schedulers.yarn.live.rollout import MAX_NAMED, Rollout, closest_in, name_queues, with_state
 from scheduler_ui.schedulers.yarn.live.state import ClusterState, LiveQueue
@@ -73,8 +74,8 @@ class YarnConfigWriter(ConfigWriter):
 
     def _read_queues(self) -> None:
         with failed_reads_as_unreachable():
-            reply = replies.decode(self.connection.get(f"{replies.API}/scheduler"), replies.SchedulerReply)
-        self.state = ClusterState(reply.scheduler.scheduler_info, [], {}, None)
+            root = decode_root_queue(self.connection.get(f"{replies.API}/scheduler"))
+        self.state = ClusterState(root, [], {}, None)
         self.queues = list(self.state.queues.values())
 
     def _holds_target(self) -> bool:

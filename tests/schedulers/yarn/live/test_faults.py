@@ -10,7 +10,7 @@ import pytest
 from scheduler_ui.clusters import deletion
 from scheduler_ui.clusters.permissions import COMMAND_LINE
 from scheduler_ui.clusters.sync.poll import sync_now
-from scheduler_ui.schedulers.live import Credentials, SchedulerError
+from scheduler_ui.schedulers.live import Credentials, SchedulerError, SchedulerUnreachable
 from scheduler_ui.schedulers.yarn.live import poller
 from scheduler_ui.schedulers.yarn.live.client import YarnClient
 from tests.support.factories import body_of
@@ -249,3 +249,10 @@ def test_times_that_an_acl_hides_are_not_invented(server, bodies, mirror, api):
     rows = json.loads(body_of(api.get("/api/v1/clusters/live/applications/")))["results"]
     assert {(row["submitted_at"], row["finished_at"]) for row in rows} == {(None, None)}
     assert "yarn.admin.acl" in cluster.access_warning
+
+
+def test_an_apply_waits_while_the_reply_about_the_scheduler_holds_no_queues(cluster, server):
+    config = cluster.version.config
+    server.faults["scheduler"] = 200, EMPTY_REPLIES["scheduler"][0]
+    with closing(YarnClient([server.url], Credentials())) as client, pytest.raises(SchedulerUnreachable):
+        client.config_writer(config, config)
