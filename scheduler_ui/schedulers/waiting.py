@@ -62,8 +62,3 @@ class Demand(NamedTuple):
 def format_subset(amounts: Resources, names: Resources) -> str:
     """Formats the amounts of only those resources that are in `names`."""
     return format_resources({name: amounts.get(name, 0) for name in names})
-
-
-def format_count(number: int, noun: str) -> str:
-    """Formats a count with its noun, such as `1 application` or `3 applications`."""
-    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"

@@ -15,6 +15,7 @@ from scheduler_ui.schedulers.yarn.config.keys import (
     MISTAKEN_SEPARATOR,
     PREFIX,
     TEMPLATE_PREFIXES,
+    guess_intended_key,
     setting_for_label,
     split_key,
     split_label,
@@ -175,8 +176,7 @@ def find_misspelt_prefixes(tree: Tree) -> Iterator[Finding]:
     for key in tree.config.properties:
         if key.startswith(PREFIX):
             continue
-        _, has_root, below_root = f".{key}".partition(".root.")
-        meant = PREFIX + (f"root.{below_root}" if has_root else key.rpartition(".")[2])
+        meant = guess_intended_key(key)
         if find_spec(*split_key(meant)):
             yield Finding("warning", f"Nothing reads {key}. Did you mean {meant}?", key=key)
 

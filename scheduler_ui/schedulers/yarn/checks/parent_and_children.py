@@ -189,7 +189,10 @@ def suggest_remedy_for_sum(parent: CSQueue, setting: str, percents: list[float])
 
 
 def check_vectors(tree: Tree, parent: CSQueue) -> None:
-    """Checks, outside legacy queue mode, that a parent names only known resource types and no maximum is a weight."""
+    """Checks the capacity vectors of a parent and its children, which count outside legacy queue mode.
+
+    The parent's may name only known resource types, and no child's maximum may be a weight.
+    """
     for label, quota in parent.quotas.items():
         unknown_types = quota.capacity.vector.keys() - tree.cluster.resource_types
         if unknown_types and parent.kind != "managed":

@@ -7,7 +7,7 @@ from scheduler_ui.schedulers.findings import RefusedConfig, UnusableLine
 from scheduler_ui.schedulers.model import FoundConfig, NoConfigFound, TextOrProperties, UnusableInput
 from scheduler_ui.schedulers.size_limits import LimitExceeded, check_limit
 from scheduler_ui.schedulers.yarn.config.configuration import VARIABLE
-from scheduler_ui.schedulers.yarn.config.keys import APP_NAME_MAPPINGS, PREFIX
+from scheduler_ui.schedulers.yarn.config.keys import APP_NAME_MAPPINGS, PREFIX, guess_intended_key
 from scheduler_ui.schedulers.yarn.config.parsing import MAX_LINES, parse, read_properties, write_xml
 from scheduler_ui.schedulers.yarn.config.recognition import ASSIGNMENT, is_xml
 from scheduler_ui.schedulers.yarn.config.site import is_scheduler_setting, used_site_settings
@@ -142,9 +142,7 @@ def _find_foreign_keys(properties: dict[str, str], keys: Iterable[str]) -> set[s
 
 def _is_scheduler_key(key: str) -> bool:
     """Checks whether a key is the scheduler's, also if its prefix is misspelt, which the user needs a warning about."""
-    _, root, rest = f".{key}".partition(".root.")
-    setting = f"root.{rest}" if root else key.rpartition(".")[2]
-    return key.startswith((PREFIX, PREEMPTION_PREFIX)) or is_scheduler_setting(PREFIX + setting)
+    return key.startswith((PREFIX, PREEMPTION_PREFIX)) or is_scheduler_setting(guess_intended_key(key))
 
 
 def _find_variables(values: list[str], candidates: dict[str, str]) -> set[str]:

@@ -49,6 +49,14 @@ def split_key(key: str) -> tuple[str, str]:
     return queue, setting
 
 
+def guess_intended_key(key: str) -> str:
+    """Returns the key that was likely meant by one whose `yarn.scheduler.capacity.` is misspelt or missing."""
+    _, has_root, below_root = f".{key}".partition(".root.")
+    if has_root:
+        return f"{PREFIX}root.{below_root}"
+    return PREFIX + key.rpartition(".")[2]
+
+
 def group_by_queue(properties: dict[str, str]) -> Sections:
     """Groups the `yarn.` properties into one section for each queue, and one for the global settings."""
     sections: Sections = {"": {}}

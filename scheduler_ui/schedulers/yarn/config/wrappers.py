@@ -48,6 +48,7 @@ def read_wrapper(text: str) -> dict[str, str]:
 
 
 def _find_groups(wrapper: Wrapper) -> list[PropertyGroup]:
+    """Returns the YARN properties in a wrapper, grouped by the inner file, map or list that holds them."""
     files = []
     by_container: dict[Place, PropertyGroup] = {}
     for value in wrapper.values():

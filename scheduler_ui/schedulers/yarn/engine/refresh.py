@@ -5,6 +5,7 @@ in each.
 """
 
 from scheduler_ui.schedulers.yarn.checks.parent_and_children import check_children
+from scheduler_ui.schedulers.yarn.config.configuration import Config
 from scheduler_ui.schedulers.yarn.config.java import f32, sort_as_hash_map
 from scheduler_ui.schedulers.yarn.config.keys import MANAGED
 from scheduler_ui.schedulers.yarn.engine.cluster_resources import any_above
@@ -24,9 +25,17 @@ def refresh(running: Tree, tree: Tree) -> None:
             message = f"{old.path} is running, so it cannot be removed or renamed."
             tree.config.refuse(f"{message} Stop it first, and let its applications end.", old.path, "state")
     refresh_queue(running, tree, running.root, tree.root)
-    for setting in ("resource-calculator", "legacy-queue-mode.enabled"):
-        if str(running.config.globals[setting]).strip() != str(tree.config.globals[setting]).strip():
-            tree.config.warn(f"A refresh does not fully change {setting}. Restart the ResourceManager.", "", setting)
+    for setting in find_changes_needing_restart(running.config, tree.config):
+        tree.config.warn(f"A refresh does not fully change {setting}. Restart the ResourceManager.", "", setting)
+
+
+def find_changes_needing_restart(old: Config, new: Config) -> list[str]:
+    """Returns the global settings that differ between two configs, and that only a restart fully applies."""
+    return [
+        setting
+        for setting in ("resource-calculator", "legacy-queue-mode.enabled")
+        if str(old.globals[setting]).strip() != str(new.globals[setting]).strip()
+    ]
 
 
 def is_removed_while_running(tree: Tree, old: CSQueue | None) -> bool:

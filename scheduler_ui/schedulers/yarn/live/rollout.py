@@ -6,15 +6,17 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from scheduler_ui.schedulers.base import Step
+from scheduler_ui.schedulers.findings import format_list
 from scheduler_ui.schedulers.model import MAX_QUEUES, Scenario, UnusableInput
 from scheduler_ui.schedulers.yarn.config.configuration import Config
-from scheduler_ui.schedulers.yarn.config.keys import MANAGED, full_key, queue_names
+from scheduler_ui.schedulers.yarn.config.keys import MANAGED, full_key, parent_path, queue_names
+from scheduler_ui.schedulers.yarn.engine.cluster_resources import any_above
 from scheduler_ui.schedulers.yarn.engine.evaluate import load_scenario
 from scheduler_ui.schedulers.yarn.engine.inheritance import ALLOCATION_SETTINGS
 from scheduler_ui.schedulers.yarn.engine.loading import queue_kind
+from scheduler_ui.schedulers.yarn.engine.refresh import find_changes_needing_restart
 
 MAX_NAMED = 5
-READ_ONLY_AT_START = ("resource-calculator", "legacy-queue-mode.enabled")
 QUEUE_MODE_NEEDS_A_FILE = (
     "Queues with weights reject every application until the ResourceManager starts with that key in an XML file. "
     "A mutable store does not count."
@@ -47,6 +49,7 @@ class Rollout:
         return new is None or (old.kind == "leaf") != (new.kind == "leaf")
 
     def stops(self, path: str) -> bool:
+        """Returns whether the new config stops a queue that the old one lets run."""
         return _is_stopped(path, self.after) and not _is_stopped(path, self.before)
 
     def restarts(self, path: str) -> bool:
@@ -82,20 +85,20 @@ def rollout_plan(scenario: Scenario) -> tuple[list[Step], Scenario]:
 def closest_in(path: str, paths: Container[str]) -> str:
     """Returns `path` if it is in `paths`, or else its closest ancestor that is, or else ""."""
     while path and path not in paths:
-        path = path.rpartition(".")[0]
+        path = parent_path(path)
     return path
 
 
 def with_state(properties: dict[str, str], paths: Iterable[str], state: str) -> dict[str, str]:
+    """Returns a copy of the properties in which each of these queues has this `state`."""
     return properties | {full_key(path, "state"): state for path in paths}
 
 
 def name_queues(paths: Iterable[str]) -> str:
     """Lists queues for a message. A queue below another in the list is left out."""
     unique = dict.fromkeys(paths)
-    tops = [path for path in unique if not closest_in(path.rpartition(".")[0], unique)]
-    more = f" and {len(tops) - MAX_NAMED:,} more" if len(tops) > MAX_NAMED else ""
-    return ", ".join(tops[:MAX_NAMED]) + more
+    tops = [path for path in unique if not closest_in(parent_path(path), unique)]
+    return format_list(tops, most=MAX_NAMED)
 
 
 def _configured_queues(config: Config) -> dict[str, ConfiguredQueue]:
@@ -107,7 +110,7 @@ def _configured_queues(config: Config) -> dict[str, ConfiguredQueue]:
             continue
         section = config.sections.get(path, {})
         names = queue_names(section.get("queues", ""))
-        parent = queues.get(path.rpartition(".")[0])
+        parent = queues.get(parent_path(path))
         is_stopped = _written_state(config, path) == "STOPPED" or bool(parent and parent.stopped)
         queues[path] = ConfiguredQueue(queue_kind(section, names), is_stopped)
         paths += [f"{path}.{name}" for name in names]
@@ -137,10 +140,7 @@ def _refresh_steps(rollout: Rollout, drained: Sequence[str], need_running_key: S
 
 def _restart_steps(base: Config, target: Config, rollout: Rollout, last_refresh: Scenario) -> list[Step]:
     """Returns a step for each change that needs a restart of the ResourceManager, because no refresh can make it."""
-    changes = []
-    for setting in READ_ONLY_AT_START:
-        if str(base.globals[setting]).strip() != str(target.globals[setting]).strip():
-            changes.append(f"change {setting}")
+    changes = [f"change {setting}" for setting in find_changes_needing_restart(base, target)]
     if switched := [path for path in rollout.before if _switches_managed_parent(rollout, path)]:
         changes.append(f"switch {MANAGED}enabled on {name_queues(switched)}")
     lowered = _lowered_allocations(last_refresh) if _allocation_keys(base) != _allocation_keys(target) else []
@@ -172,7 +172,7 @@ def _lowered_allocations(scenario: Scenario) -> list[str]:
     except UnusableInput:
         return []
     leaves = [path for path in new if path in old and new[path].kind == old[path].kind == "leaf"]
-    return [path for path in leaves if any(map(int.__gt__, old[path].max_allocation, new[path].max_allocation))]
+    return [path for path in leaves if any_above(old[path].max_allocation, new[path].max_allocation)]
 
 
 def _is_accepted(scenario: Scenario) -> bool:

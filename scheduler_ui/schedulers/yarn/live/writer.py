@@ -4,6 +4,7 @@ Its config store is the only record of progress. On the way it holds the base or
 and those show which queues we have stopped.
 """
 
+from scheduler_ui.schedulers.findings import format_count
 from scheduler_ui.schedulers.http import Connection
 from scheduler_ui.schedulers.live import SchedulerRefused, failed_reads_as_unreachable
 from scheduler_ui.schedulers.model import Edit
@@ -35,7 +36,7 @@ class YarnConfigWriter(ConfigWriter):
         self._read_queues()
 
     def advance(self, before_stopping: BeforeStopping) -> Progress:
-        if self.store.properties == self.target != self.base:
+        if self.store.properties == self.target and self.target != self.base:
             return Progress(done=True, message="")
         if self._holds_target():
             return self._take_step(self.target, "")
@@ -51,7 +52,7 @@ class YarnConfigWriter(ConfigWriter):
             return self._take_step(with_stopped, f"Stopped {name_queues(still_running)}.")
 
         if count := self._count_applications(to_drain):
-            applications = "1 application" if count == 1 else f"{count:,} applications"
+            applications = format_count(count, "application")
             queues = name_queues(queue.path for queue in to_drain)
             return Progress(done=False, message=f"Waiting for {applications} in {queues} to end.")
 
@@ -171,7 +172,7 @@ class YarnConfigWriter(ConfigWriter):
         return [self._with_stopped(list(half_applied)), self._with_running(self.base, to_restart), self.base]
 
     def _is_half_applied(self, queue: LiveQueue) -> bool:
-        """Returns whether the queue has the shape that the target gives it, and that the base does not."""
+        """Returns whether a refused refresh has left this queue behind: newly added, or a parent made into a leaf."""
         if queue.path not in self.rollout.after:
             return False
         old = self.rollout.before.get(queue.path)

@@ -1,0 +1,1 @@
+"""Checks that give errors and warnings about a loaded config."""

@@ -32,7 +32,7 @@ def validate(report: Report, size: Resources, is_reload: bool) -> None:
 
 
 def check_partition_names(trees: list[Tree], running: dict[str, Tree], has_problems: bool) -> list[Finding]:
-    """Returns findings about repeated partitions, removed ones, and the lack of one named default."""
+    """Returns an error for each partition that is repeated or removed, and a warning if none is named default."""
     findings = []
     seen = set()
     for tree in trees:

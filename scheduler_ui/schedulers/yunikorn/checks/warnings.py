@@ -64,7 +64,7 @@ def _check_partition(report: Report, version: Version) -> None:
 def _check_access(report: Report, queue: TreeQueue, open_ancestor: TreeQueue | None, admits_someone: bool) -> None:
     """Checks the ACLs of a queue and of all below it, and warns about a leaf that nobody may submit to.
 
-    `open_ancestor` is the highest ancestor that admits everyone. `admits_someone` says whether any admits anyone.
+    `open_ancestor` is the highest ancestor that admits everyone. `admits_someone` is true if any ancestor has a grant.
     """
     for right, acl in queue.acls.items():
         _check_acl_names(report, queue, right, acl)

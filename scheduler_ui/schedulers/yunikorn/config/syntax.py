@@ -80,6 +80,7 @@ def format_quantity(resource: str, amount: int) -> str:
 
 
 def format_quantities(resources: Resources) -> dict[str, str]:
+    """Formats amounts as a config would write them, such as `64Gi`."""
     return {name: format_quantity(name, amount) for name, amount in resources.items()}
 
 

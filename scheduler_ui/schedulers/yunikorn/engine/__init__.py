@@ -1,0 +1,1 @@
+"""A model of YuniKorn: it loads and sizes queues, and places applications."""

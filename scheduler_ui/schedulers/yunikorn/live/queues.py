@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from scheduler_ui.schedulers.model import Queue, Scenario, Share
 from scheduler_ui.schedulers.resources import Resources
 from scheduler_ui.schedulers.yunikorn.config.configuration import Bounds, ChildTemplate
-from scheduler_ui.schedulers.yunikorn.config.syntax import MAX_INT64, format_quantity
+from scheduler_ui.schedulers.yunikorn.config.syntax import MAX_INT64, format_quantities
 from scheduler_ui.schedulers.yunikorn.engine.evaluate import evaluate
 from scheduler_ui.schedulers.yunikorn.engine.explain import template_settings
 from scheduler_ui.schedulers.yunikorn.engine.sizing import fraction_of_partition, narrow_ceiling
@@ -52,7 +52,9 @@ def _describe_queue(queue: replies.Queue, has_creating_rule: bool) -> Queue:
 
 
 def _describe_template(template: replies.Template) -> dict[str, str]:
-    bounds = Bounds(guaranteed=_to_quantities(template.guaranteed_resource), max=_to_quantities(template.max_resource))
+    bounds = Bounds(
+        guaranteed=format_quantities(template.guaranteed_resource), max=format_quantities(template.max_resource)
+    )
     written = ChildTemplate(maxapplications=template.max_applications, properties=template.properties, resources=bounds)
     return template_settings(written)
 
@@ -63,14 +65,9 @@ def _describe_share(queue: replies.Queue, parent_ceiling: Resources, size: Resou
         guaranteed=queue.guaranteed_resource,
         maximum=queue.max_resource,
         ceiling=ceiling,
-        configured=", ".join(f"{name}: {text}" for name, text in _to_quantities(queue.guaranteed_resource).items()),
+        configured=", ".join(f"{name}: {text}" for name, text in format_quantities(queue.guaranteed_resource).items()),
         absolute_capacity=fraction_of_partition(size if queue.path == "root" else queue.guaranteed_resource, size),
         absolute_max_capacity=fraction_of_partition(ceiling, size),
         used=queue.allocated_resource,
         pending=queue.pending_resource,
     )
-
-
-def _to_quantities(amounts: Resources) -> dict[str, str]:
-    """Formats amounts as a config would write them, such as `64Gi`."""
-    return {name: format_quantity(name, amount) for name, amount in amounts.items()}

@@ -1,0 +1,1 @@
+"""Explains why a YARN application waits. Start at `explain.py`."""

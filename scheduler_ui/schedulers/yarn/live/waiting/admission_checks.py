@@ -1,8 +1,9 @@
 """The checks that an application must pass before the scheduler activates it. One that fails returns a `Waiting`."""
 
+from scheduler_ui.schedulers.findings import format_count
 from scheduler_ui.schedulers.live import Waiting
 from scheduler_ui.schedulers.resources import format_amount
-from scheduler_ui.schedulers.waiting import Demand, format_count
+from scheduler_ui.schedulers.waiting import Demand
 from scheduler_ui.schedulers.yarn.config.keys import setting_for_label
 from scheduler_ui.schedulers.yarn.live.state import ClusterState, LiveQueue
 from scheduler_ui.schedulers.yarn.live.user_limits import user_am_limit

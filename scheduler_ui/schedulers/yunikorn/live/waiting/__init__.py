@@ -1,0 +1,1 @@
+"""Explains why a YuniKorn application waits. Start at `explain.py`."""

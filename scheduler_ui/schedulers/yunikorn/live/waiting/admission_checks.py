@@ -1,7 +1,7 @@
 """The checks that an application must pass before YuniKorn lets it run. One that fails returns a `Waiting`."""
 
+from scheduler_ui.schedulers.findings import format_count
 from scheduler_ui.schedulers.live import Waiting
-from scheduler_ui.schedulers.waiting import format_count
 from scheduler_ui.schedulers.yunikorn.live.waiting.queue_settings import advise_raising, locate_setting
 from scheduler_ui.schedulers.yunikorn.live.waiting.request import PendingRequest
 
