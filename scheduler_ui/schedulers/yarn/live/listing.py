@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from msgspec import Raw
 
-from scheduler_ui.schedulers.http import Connection
+from scheduler_ui.schedulers.http import Connection, is_remote_exception
 from scheduler_ui.schedulers.live import KnownApplication, SchedulerRefused, SchedulerUnreachable
 from scheduler_ui.schedulers.yarn.live import replies
 from scheduler_ui.schedulers.yarn.live.replies import API, App
@@ -83,10 +83,10 @@ def application_path(application_id: str) -> str:
 
 
 def fetch_application(connection: Connection, application_id: str) -> Record | None:
-    """Asks for one application by its id. Returns None if the ResourceManager does not have it."""
+    """Asks for one application by its id. Returns None if the ResourceManager itself says that it has none."""
     path = application_path(application_id)
     reply = connection.request("GET", path)
-    if reply.status in (HTTPStatus.BAD_REQUEST, HTTPStatus.NOT_FOUND) and "html" not in reply.content_type:
+    if reply.status in (HTTPStatus.BAD_REQUEST, HTTPStatus.NOT_FOUND) and is_remote_exception(reply):
         return None
     document = replies.decode(connection.require_ok(path, reply), replies.AppReply).app
     app = replies.decode_record(document, App)

@@ -133,7 +133,7 @@ def test_an_application_whose_end_we_did_not_see_has_no_outcome(cluster, bodies,
 
 
 def test_a_failed_lookup_does_not_say_that_an_id_is_unknown(cluster, server, api):
-    for fault in ODD_REPLIES:
+    for fault in [*ODD_REPLIES, (404, b""), (404, b'{"message":"no Route matched"}')]:
         server.faults["apps/application_1_0001"] = fault
         assert api.get("/ws/v1/cluster/apps/application_1_0001/state").status_code == 502, fault
 
