@@ -47,7 +47,7 @@ def read_all(connection: Connection, known: Known) -> Listing:
 def read_changes(connection: Connection, known: Known, finished_since: int) -> Listing:
     """Reads the unfinished and the newly finished applications, and works out which old ones were evicted.
 
-    It reads the whole list instead where those parts do not add up.
+    It reads the whole list instead if a known application is missing that cannot have been evicted.
     """
     if any(stored.finished and not stored.finished_at for stored in known.values()):
         return read_all(connection, known)  # An ACL hides finish times, so we cannot ask by them.

@@ -73,7 +73,7 @@ class Queue(CamelCase):
 
 
 class Usage(CamelCase):
-    """What one user or group has in one queue."""
+    """The resources and applications that one user or group uses in one queue, and their limits there."""
 
     queue_path: str = ""
     resource_usage: dict[str, Any] = {}
@@ -94,7 +94,7 @@ class Usage(CamelCase):
 
 
 class Tracker(CamelCase):
-    """What one user or group has in all queues."""
+    """One entry of `usage/users` or `usage/groups`: the usage of one user or group in every queue."""
 
     user_name: str = ""
     group_name: str = ""

@@ -7,7 +7,7 @@ from scheduler_ui.schedulers.yunikorn.live import replies
 
 
 class Quota(NamedTuple):
-    """A user's or a group's limit in one queue, with what they have there."""
+    """A user's or a group's limit in one queue, with their usage there."""
 
     kind: str  # `user` or `group`
     name: str
