@@ -80,6 +80,8 @@ def kill_application(cluster: Cluster, application_id: str, user: Visitor) -> li
 
 
 def move_application(cluster: Cluster, application_id: str, queue: str, user: Visitor) -> live.Reply:
+    if "\0" in queue:
+        raise UnusableInput("A queue's name cannot hold a NUL character.")
     action = f"move to {queue}"
     return _forward(cluster, application_id, action, user, lambda client: client.move(application_id, queue))
 
@@ -105,7 +107,7 @@ def _forward(
             reply = send(client)
         record.outcome = f"The scheduler answered {reply.status}."
     except live.SchedulerError as error:
-        record.outcome = str(error)
+        record.outcome = str(error).replace("\0", "")
         raise
     finally:
         record.save()

@@ -16,7 +16,10 @@ def delete(cluster: Cluster, user: Visitor) -> None:
     require_admin(cluster, user)
     cluster.lock()
     if version := cluster.versions.being_applied():
-        raise Conflict(f"{cluster} is applying {version}, which may have stopped queues. Cancel that first.")
+        raise Conflict(
+            f"{cluster} is applying {version}, which may have stopped queues. Cancel that first. "
+            "If the scheduler no longer answers, turn off “Allow changes” instead, which ends the apply."
+        )
     Cluster.objects.filter(pk=cluster.pk).update(
         is_deleted=True,
         name=f"deleted {cluster.pk}",  # No user can choose a name with a space.

@@ -141,3 +141,10 @@ def test_a_time_that_the_scheduler_hides_is_null_and_matches_no_time_filter(plan
     assert b"1970" not in api.get(address, {"format": "csv"}).getvalue()
     for name in ("submitted_before", "alive_at"):
         assert api.get(address, {name: "2030-01-01T00:00Z"}).json()["results"] == []
+
+
+def test_a_move_to_a_name_with_a_nul_is_refused_and_not_recorded(planned, api):
+    store_applications(planned, [report(1)])
+    planned.update(urls=["http://127.0.0.1:1"], allow_apply=True)
+    reply = api.post("/api/v1/clusters/plan/applications/app-1/move/", {"queue": "root.\0"})
+    assert (reply.status_code, planned.actions.count()) == (400, 0)

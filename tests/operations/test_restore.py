@@ -44,6 +44,16 @@ def test_revoked_tokens_and_disabled_or_deleted_users_stay_so(file):
     assert [name for name, secret in secrets.items() if Token.objects.find(secret)] == ["kept"]
 
 
+def test_a_token_stays_revoked_when_the_backup_is_from_before_the_upgrade(file):
+    FirstStart.objects.all().delete()  # Release 0.1.0 did not record it.
+    secret = Token.objects.issue(User.objects.get())
+    call_command("backup", file)
+    FirstStart.objects.create(pk=1)
+    Token.objects.all().delete()
+    restore(file)
+    assert not Token.objects.find(secret)
+
+
 def test_a_newer_backup_brings_its_new_users_and_tokens(file, tmp_path):
     call_command("backup", tmp_path / "older.zip")
     secret = Token.objects.issue(User.objects.create_user("ana"))
@@ -58,6 +68,7 @@ def test_the_revocations_of_another_site_do_not_count(file):
     call_command("backup", file)
     Token.objects.all().delete()
     FirstStart.objects.update(at=timezone.now())
+    User.objects.update(date_joined=timezone.now())
     restore(file)
     assert Token.objects.find(secret)
 

@@ -119,7 +119,7 @@ def mark_rolled_back(version: ConfigVersion) -> None:
 
 def fail(version: ConfigVersion, outcome: str) -> None:
     with _transition(version, Action.FAIL, BACKGROUND):
-        version.outcome = outcome
+        version.outcome = outcome.replace("\0", "")  # It may quote the scheduler, and PostgreSQL stores no NUL.
 
 
 def finish(version: ConfigVersion, outcome: str) -> None:
@@ -186,6 +186,8 @@ def erase(version: ConfigVersion, user: Visitor) -> None:
         version.outcome = ""
         version.findings = []
         version.mismatches = []
+        # A removed queue keeps its last settings, and we do not know which version they came from.
+        version.cluster.queues.exclude(removed_at=None).update(explanation=None, properties={}, templates={})
     transaction.on_commit(empty_wal)
 
 

@@ -98,7 +98,7 @@ def _kill_or_move(request: HttpRequest, cluster: Cluster, application: Applicati
     if action == "kill":
         reply = kill_application(cluster, application.application_id, request.user)
     elif action == "move":
-        queue = request.POST.get("queue", "").strip().replace("\0", "")
+        queue = request.POST.get("queue", "").strip()
         reply = move_application(cluster, application.application_id, queue, request.user)
     else:
         return

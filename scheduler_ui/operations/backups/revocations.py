@@ -25,14 +25,15 @@ class Revocations:
     """Notes, before a restore, which tokens are revoked and which users are disabled or deleted."""
 
     def __init__(self) -> None:
-        self.site = _first_start()
+        self.creation_times = _creation_times()
         self.disabled_names = set(User.objects.filter(is_active=False).values_list("username", flat=True))
         self.deleted_users = DeletedIds(User, set(User.objects.values_list("pk", flat=True)))
         self.deleted_tokens = DeletedIds(Token, set(Token.objects.values_list("pk", flat=True)))
 
     def repeat(self) -> list[str]:
         """Revokes and disables the same in the restored database, and returns notes that say so."""
-        is_same_site = _first_start() == self.site  # The ids of another site's rows mean nothing here.
+        # The ids of another site's rows mean nothing here.
+        is_same_site = not self.creation_times.isdisjoint(_creation_times())
         notes = []
         revoked = [pk for pk in Token.objects.values_list("pk", flat=True) if pk in self.deleted_tokens]
         if revoked and is_same_site:
@@ -50,9 +51,14 @@ class Revocations:
         return notes
 
 
-def _first_start() -> datetime | None:
-    """Returns the time of the site's first start, which tells one site's database from another's."""
-    return FirstStart.objects.values_list("at", flat=True).first()
+def _creation_times() -> set[datetime]:
+    """Returns when the site first started and when each user was added. Databases that share one are of one site.
+
+    A backup of release 0.1.0 has only the users' times.
+    """
+    first_start = FirstStart.objects.values_list("at", flat=True)
+    users_added = User.objects.values_list("date_joined", flat=True)
+    return {*first_start, *users_added}
 
 
 def _last_id(table: str) -> int:

@@ -5,7 +5,7 @@ from django.core.exceptions import PermissionDenied
 
 from scheduler_ui.clusters.changes import drafts, workflow
 from scheduler_ui.clusters.changes.errors import Conflict
-from scheduler_ui.schedulers.model import UnusableInput
+from scheduler_ui.schedulers.model import Edit, UnusableInput
 from tests.support.changes import begin, capacities, draft, propose, setting
 from tests.support.factories import work
 from tests.support.users import ANA, BO
@@ -92,6 +92,24 @@ def test_an_erased_text_is_gone_from_every_reply_and_page(planned, api, admin_cl
     for page in ("2/", "2/?tab=diff", "2/export/xml/", "compare/?from=1&to=2"):
         reply = admin_client.get(f"/clusters/plan/versions/{page}", follow=True)
         assert (reply.status_code, "hunter2" in reply.text) == (200, False)
+
+
+def test_an_erased_text_is_gone_from_the_queues_that_were_removed_with_it(planned, admin_client):
+    leaky = begin(planned, [setting("root.ml", "acl_submit_applications", "hunter2")])
+    work()
+    begin(planned, [Edit("remove", "root.ml"), *capacities(etl=100)])
+    work()
+    assert "hunter2" in admin_client.get("/clusters/plan/queues/root.ml/").text
+    workflow.erase(leaky, ANA)
+    assert "hunter2" not in admin_client.get("/clusters/plan/queues/root.ml/").text
+    assert "hunter2" not in str(list(planned.queues.values()))
+
+
+def test_an_apply_can_fail_with_a_refusal_that_postgres_could_not_store(planned):
+    planned.update(urls=["http://127.0.0.1:1"], writable=True, allow_apply=True)
+    version = begin(planned, EVEN)
+    workflow.fail(version, "No.\0")
+    assert planned.versions.get(status="failed").outcome == "No."
 
 
 def test_only_an_admin_erases_and_never_the_version_in_force(planned, member, client_for, api):
