@@ -1,0 +1,1 @@
+"""The HTTP API: our own in `v1`, and copies of the schedulers' REST protocols."""

@@ -71,7 +71,7 @@ class ApplicationListBase(QueueView, generics.ListAPIView[Application]):
     renderer_classes = [JSONRenderer, CSVRenderer]
     filter_backends = [ClusterFilterBackend]
     filterset_class = ApplicationFilter
-    skip = ("document",)
+    deferred_fields = ("document",)
 
     def is_from_store(self) -> bool:
         return super().is_from_store() and self.request.accepted_renderer.format != "csv"

@@ -70,7 +70,7 @@ class Evaluate(APIView):
 
 
 def _answer(question: Question) -> Evaluation:
-    """Returns the evaluation. Input that we cannot work with gives one with an error as its finding."""
+    """Evaluates the config in a request. If the input is unusable, the result is invalid and a finding says why."""
     if question.scheduler not in (None, *NAMES):
         raise ValidationError({"scheduler": [f"One of: {', '.join(NAMES)}."]})
     try:

@@ -16,7 +16,7 @@ class PageSize(serializers.Serializer[Any]):
 class CursorPagination(pagination.CursorPagination):
     """Gives DRF's reply and schema with our own cursor, since DRF's loops on ties.
 
-    A view's `skip` names the columns not to load.
+    A view's `deferred_fields` names the columns not to load.
     """
 
     page_size_query_param = "page_size"
@@ -28,7 +28,7 @@ class CursorPagination(pagination.CursorPagination):
         asked.is_valid(raise_exception=True)
         size = min(asked.validated_data["page_size"], self.max_page_size)
         self.address = request.build_absolute_uri()
-        self.shown = page_of(queryset, request.query_params.get("cursor"), size, getattr(view, "skip", ()))
+        self.shown = page_of(queryset, request.query_params.get("cursor"), size, getattr(view, "deferred_fields", ()))
         return self.shown.rows
 
     def get_next_link(self) -> str | None:

@@ -78,7 +78,7 @@ class QueueList(QueueView, generics.ListAPIView[Queue]):
     queryset = Queue.objects.none()
     serializer_class = QueueSummarySerializer
     filterset_class = QueueFilter
-    skip = ("limits", "explanation")
+    deferred_fields = ("limits", "explanation")
 
     def get_queryset(self) -> QuerySet[Queue]:
         return self.cluster.queues.present().order_by("path")

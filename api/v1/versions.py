@@ -86,7 +86,7 @@ class VersionList(ClusterView, generics.ListAPIView[ConfigVersion]):
     queryset = ConfigVersion.objects.none()
     serializer_class = VersionSerializer
     filterset_class = VersionFilter
-    skip = ConfigVersion.LARGE_FIELDS
+    deferred_fields = ConfigVersion.LARGE_FIELDS
 
     def get_queryset(self) -> QuerySet[ConfigVersion]:
         return self.cluster.versions.order_by("-number")
@@ -175,10 +175,10 @@ class Export(VersionView):
         responses={(200, "text/plain"): str},
     )
     def get(self, request: Request, **address: Any) -> HttpResponse:
-        forms = self.cluster.scheduler.export_formats
-        form = request.query_params.get("as", forms[0])
-        if form not in forms:
-            raise serializers.ValidationError({"as": [f"One of: {', '.join(forms)}."]})
-        export = drafts.export(self.get_object(), form)
+        formats = self.cluster.scheduler.export_formats
+        file_format = request.query_params.get("as", formats[0])
+        if file_format not in formats:
+            raise serializers.ValidationError({"as": [f"One of: {', '.join(formats)}."]})
+        export = drafts.export(self.get_object(), file_format)
         disposition = f'attachment; filename="{export.filename}"'
         return HttpResponse(export.text, "text/plain; charset=utf-8", headers={"Content-Disposition": disposition})

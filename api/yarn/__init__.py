@@ -1,0 +1,1 @@
+"""The ResourceManager's REST protocol, answered from our store."""

@@ -1,0 +1,1 @@
+"""YuniKorn's REST protocol, answered from our store."""

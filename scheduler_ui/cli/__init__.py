@@ -1,0 +1,1 @@
+"""The `scheduler-ui` command, and what its subcommands share."""

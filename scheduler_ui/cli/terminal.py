@@ -39,18 +39,23 @@ def format_verdict(evaluation: Evaluation) -> str:
     return ", ".join(["valid" if evaluation.valid else "refused", *parts])
 
 
+def format_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
+    """Returns the lines of an aligned table, without the columns that no row fills."""
+    columns = [[heading, *cells] for heading, *cells in zip(headings, *rows, strict=True) if any(cells)]
+    widths = [max(map(len, column)) for column in columns]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in zip(*columns, strict=True)]
+
+
 def print_trees(queues: Sequence[Queue]) -> None:
-    """Prints the queue tree of each partition as a table, leaving out empty columns."""
+    """Prints the queue tree of each partition as a table."""
     partitions = list(dict.fromkeys(name for queue in queues for name in queue.partitions))
     for partition in partitions:
         if len(partitions) > 1:
             show(f"Partition {partition or '(no label)'}")
         members = [queue for queue in queues if partition in queue.partitions]
         rows = [(label, *_format_cells(queue, partition)) for label, queue in _draw_tree(members)]
-        columns = [[heading, *cells] for heading, *cells in zip(HEADINGS, *rows, strict=True) if any(cells)]
-        widths = [max(map(len, column)) for column in columns]
-        for row in zip(*columns, strict=True):
-            show("  ".join(map(str.ljust, row, widths)).rstrip())
+        for line in format_table(HEADINGS, rows):
+            show(line)
         show("")
 
 

@@ -25,8 +25,8 @@ class Position(NamedTuple):
     pk: int
 
 
-def page_of(rows: QuerySet[Any], cursor: str | None, size: int, skip: Sequence[str] = ()) -> Page:
-    """Returns the page of `rows` at `cursor`, without loading the columns in `skip`.
+def page_of(rows: QuerySet[Any], cursor: str | None, size: int, deferred_fields: Sequence[str] = ()) -> Page:
+    """Returns the page of `rows` at `cursor`, without loading the columns in `deferred_fields`.
 
     `rows` must be ordered by one field that is never null.
     """
@@ -41,7 +41,7 @@ def page_of(rows: QuerySet[Any], cursor: str | None, size: int, skip: Sequence[s
 
     # The keys are chosen first, since an index can find them without reading the table.
     keys = rows.order_by(*order).values("pk")[: size + 1]
-    found = list(rows.model._default_manager.filter(pk__in=keys).defer(*skip).order_by(*order))
+    found = list(rows.model._default_manager.filter(pk__in=keys).defer(*deferred_fields).order_by(*order))
     if not found:
         return Page([], None, None)
     has_more = len(found) > size

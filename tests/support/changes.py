@@ -1,4 +1,4 @@
-"""A ResourceManager that takes changes, and an operator's moves on it."""
+"""Helpers that draft and apply changes, and that read or change a real ResourceManager's config directly."""
 
 import httpx
 
@@ -40,12 +40,14 @@ SPLIT_ML = [Edit("add", "root.ml.train"), setting("root.ml.train", "capacity", 1
 
 
 def stored(url):
-    """The scheduler's config, with keys as in QUEUES."""
+    """Returns the config in the scheduler's store, with keys as in QUEUES."""
     entries = ask(url, "scheduler-conf").json()["property"]
     return {entry["name"].removeprefix(PREFIX): entry["value"] for entry in entries}
 
 
 def states(url):
+    """Returns each queue's state on the scheduler, by path."""
+
     def walk(queue):
         yield queue["queuePath"], queue.get("state", "RUNNING")
         for child in queue.get("queues", {}).get("queue", []):
@@ -55,13 +57,15 @@ def states(url):
 
 
 def change_elsewhere(url, values):
+    """Changes the scheduler's config directly, as another tool would."""
     entries = "".join(f"<entry><key>{PREFIX}{key}</key><value>{value}</value></entry>" for key, value in values.items())
     body = f"<sched-conf><global-updates>{entries}</global-updates></sched-conf>"
-    address, headers = f"{url}/ws/v1/cluster/scheduler-conf?user.name=admin", {"Content-Type": "application/xml"}
-    httpx.put(address, content=body, headers=headers, timeout=60).raise_for_status()
+    address = f"{url}/ws/v1/cluster/scheduler-conf?user.name=admin"
+    httpx.put(address, content=body, headers={"Content-Type": "application/xml"}, timeout=60).raise_for_status()
 
 
 def forward(url, request):
+    """Sends a stand-in's request on to the real scheduler, and returns the reply as `stand_in` takes it."""
     headers = {name: request.headers[name] for name in ("Accept", "Content-Type") if name in request.headers}
     reply = httpx.request(request.command, url + request.path, headers=headers, content=request.body, timeout=60)
     return reply.status_code, reply.content, {"Content-Type": reply.headers.get("Content-Type", "")}
@@ -89,22 +93,27 @@ def draft(cluster, edits):
 
 
 def begin(cluster, edits):
-    workflow.apply(version := draft(cluster, edits), ANA)
+    """Drafts these edits, starts to apply them, and returns the version."""
+    version = draft(cluster, edits)
+    workflow.apply(version, ANA)
     return version
 
 
 def synced(version):
+    """Syncs the version's cluster once, and returns the version with its new progress."""
     sync_now(version.cluster)
     version.refresh_from_db(fields=["status", "outcome", "mismatches", "summary"])
     return version
 
 
 def until_waiting(version):
+    """Syncs until the apply waits for applications to end, or has ended itself."""
     eventually(lambda: "to end" in synced(version).outcome or version.status != "applying")
     return version
 
 
 def until_ended(version):
+    """Syncs until the apply has ended, and then once more."""
     eventually(lambda: synced(version).status != "applying")
     sync_now(version.cluster)
     return version

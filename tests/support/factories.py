@@ -14,7 +14,7 @@ SIZE = "memory-mb=102400,vcores=100"
 
 
 def yarn_config(properties):
-    """Hadoop XML, from keys without their prefix."""
+    """Returns a capacity-scheduler.xml with these properties, whose keys are given without their prefix."""
     lines = [
         f"  <property><name>yarn.scheduler.capacity.{key}</name><value>{value}</value></property>\n"
         for key, value in properties.items()
@@ -43,7 +43,7 @@ def work():
 
 
 def body_of(response):
-    """Streamed or not, gzipped or not."""
+    """Returns a response's whole body, unzipped if it was gzipped."""
     body = response.getvalue()
     return gzip.decompress(body) if response.get("Content-Encoding") == "gzip" else body
 
@@ -59,7 +59,7 @@ def every_row(client, address):
 
 
 def report(number, **fields):
-    """An application, as a scheduler's client reports it."""
+    """Returns an application as a scheduler's client would report it."""
     usual = {
         "key": f"app-{number}",
         "fingerprint": 0,
@@ -76,11 +76,11 @@ def report(number, **fields):
 
 
 def core_cases():
-    """Six cases of auto-creation, with what the real ResourceManager answered."""
+    """Returns six cases of auto-creation by id, with what the real ResourceManager answered."""
     cases = read_cases(Path(__file__).parents[1] / "schedulers" / "yarn" / "engine" / "recorded.jsonl.gz")
     return {case["id"]: case for case in cases if case["id"].startswith("core/")}
 
 
 def mixed_config():
-    """Mixed vectors with common, leaf, parent and wildcard templates."""
+    """Returns a config with mixed capacity vectors, and common, leaf, parent and wildcard templates."""
     return write_xml(core_cases()["core/mixed-1"]["config"])

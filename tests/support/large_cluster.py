@@ -1,4 +1,4 @@
-"""Builds a live cluster of any size with no scheduler behind it, and admin_lists the addresses of its pages."""
+"""Builds a live cluster of any size with no scheduler behind it, and lists the addresses of its pages."""
 
 from datetime import timedelta
 

@@ -21,7 +21,9 @@ from tests.support.users import ANA
 
 YARN = get_scheduler("yarn")
 NAMES = ["etl", "ml", "bi", "a", "a_b", "b", "adhoc", "prod", "dev", "Risk", "hive-llap"]
-NODES, NODE_MB, NODE_CORES = 7, 262144, 64
+NODES = 7
+NODE_MB = 262144
+NODE_CORES = 64
 AUTO = "root.auto"  # Holds auto-created queues, where the mode has weights.
 STYLES = {
     "percent": ["percent"],
@@ -54,48 +56,67 @@ def first_config(mode: str) -> dict[str, str]:
         config[f"{AUTO}.auto-queue-creation-v2.enabled"] = "true"
     if mode in ("absolute", "vector"):
         config["resource-calculator"] = "org.apache.hadoop.yarn.util.resource.DominantResourceCalculator"
-    return config | ({"legacy-queue-mode.enabled": "false"} if mode == "vector" else {})
+    if mode == "vector":
+        config["legacy-queue-mode.enabled"] = "false"
+    return config
 
 
 class Editor:
     """Changes a config as an operator might, mistakes included."""
 
     def __init__(self, seed: int, mode: str) -> None:
-        self.random, self.styles = random.Random(seed), STYLES[mode]
+        self.random = random.Random(seed)
+        self.styles = STYLES[mode]
         self.config = ""
         self.history: list[str] = []
 
     def next(self, config: str) -> tuple[str, str]:
-        """The kind of edit, and the new config."""
+        """Makes one random edit to the config, and returns the kind of edit and the new config."""
         self.config = config
         self.history.append(config)
-        kinds = [self.reshare, self.add, self.remove, self.flatten, self.tune, self.mistake, self.restore]
+        weights = {
+            self.reshare: 4,
+            self.add: 5,
+            self.remove: 2,
+            self.flatten: 1,
+            self.tune: 5,
+            self.mistake: 3,
+            self.restore: 1,
+        }
         while YARN.same_config(self.config, config):
-            edit = self.random.choices(kinds, [4, 5, 2, 1, 5, 3, 1])[0]
+            edit = self.random.choices(list(weights), list(weights.values()))[0]
             edit(self.random.choice([path for path in self.paths("root") if path != "root"]))
         return edit.__name__, self.config
 
     def paths(self, path: str) -> list[str]:
+        """Returns the path of this queue and of all below it."""
         return [path, *(each for child in YARN.settings_of_children(self.config, path) for each in self.paths(child))]
 
     def change(self, *edits: Edit) -> None:
         self.config = YARN.edit(self.config, edits)
 
     def reshare(self, path: str) -> None:
+        """Gives this queue and its siblings new capacities."""
         self.share_out(path.rpartition(".")[0])
 
     def share_out(self, parent: str) -> None:
+        """Divides a parent among its children at random."""
         children = list(YARN.settings_of_children(self.config, parent))
         scale = self.random.choice([1, 1, 10, 100])
         cuts = sorted(self.random.sample(range(1, 100 * scale), max(len(children) - 1, 0)))
         style = self.random.choice(self.styles)
         for child, low, high in zip(children, [0, *cuts], [*cuts, 100 * scale], strict=False):
-            style = self.random.choice(self.styles) if "mixed" in self.styles else "weight" if parent == AUTO else style
+            if "mixed" in self.styles:
+                style = self.random.choice(self.styles)
+            elif parent == AUTO:
+                style = "weight"
             self.change(Edit("set", child, "capacity", self.capacity(style, (high - low) / scale, parent.count("."))))
 
     def capacity(self, style: str, percent: float, depth: int) -> str:
-        weight, part = f"{self.random.choice([0.5, 1, 2, 3, 10])}w", NODES * percent / 100 / 8**depth
-        memory, cores = int(NODE_MB * part), int(NODE_CORES * part)
+        weight = f"{self.random.choice([0.5, 1, 2, 3, 10])}w"
+        nodes = NODES * percent / 100 / 8**depth  # Deeper queues get less, so that they mostly fit their parents.
+        memory = int(NODE_MB * nodes)
+        cores = int(NODE_CORES * nodes)
         return {
             "percent": f"{percent:g}",
             "weight": weight,
@@ -104,9 +125,10 @@ class Editor:
         }[style]
 
     def add(self, path: str) -> None:
-        """Beside the queue, or below it, which may turn a leaf into a parent."""
+        """Adds a queue beside this one or below it, which may turn a leaf into a parent."""
         parent = path if path.count(".") < 3 and self.random.random() < 0.5 else path.rpartition(".")[0]
-        if (new := f"{parent}.{self.random.choice(NAMES)}") not in YARN.settings_of_children(self.config, parent):
+        new = f"{parent}.{self.random.choice(NAMES)}"
+        if new not in YARN.settings_of_children(self.config, parent):
             self.change(Edit("add", new))
             self.share_out(parent)
 
@@ -116,17 +138,19 @@ class Editor:
             self.reshare(path)
 
     def flatten(self, path: str) -> None:
+        """Removes a queue's children, which makes it a leaf."""
         self.change(*(Edit("remove", child) for child in YARN.settings_of_children(self.config, path)))
 
     def tune(self, path: str, choices: dict[str, list[str]] = SETTINGS) -> None:
+        """Gives one of a queue's settings a random value."""
         setting = self.random.choice(list(choices))
         self.change(Edit("set", path, setting, self.random.choice(choices[setting])))
 
     def mistake(self, path: str) -> None:
-        """A bad mapping is found last, when the scheduler has already changed its queues."""
+        """Makes an edit that the scheduler will probably refuse."""
         if self.random.random() < 0.7:
             self.tune(path, MISTAKES)
-        else:
+        else:  # The scheduler finds a bad mapping last, when it has already changed its queues.
             self.random.choice([self.add, self.remove, self.flatten])(path)
             self.change(Edit("set", "", "queue-mappings", "u:ana:root.nowhere"))
 
@@ -135,7 +159,7 @@ class Editor:
 
 
 def reported(url: str) -> dict[str, Any]:
-    """Each queue's state, guarantee and maximum, read without the product's client."""
+    """Returns each queue's state, guarantee and maximum by path, read without the product's client."""
 
     def walk(queue: dict[str, Any], path: str) -> Iterator[tuple[str, Any]]:
         (sizes,) = (each for each in queue["capacities"]["queueCapacitiesByPartition"] if not each["partitionName"])
@@ -150,11 +174,13 @@ def reported(url: str) -> dict[str, Any]:
 
 
 def predicted(evaluation: Evaluation) -> dict[str, Any]:
-    shares = {queue.path: (queue.state, queue.partitions[""]) for queue in evaluation.queues}
-    return {
-        path: (state, *(size[name] for size in (share.guaranteed, share.maximum) for name in ("memory-mb", "vcores")))
-        for path, (state, share) in shares.items()
-    }
+    """Returns the same figures as `reported`, from our evaluation."""
+    figures = {}
+    for queue in evaluation.queues:
+        share = queue.partitions[""]
+        amounts = (size[name] for size in (share.guaranteed, share.maximum) for name in ("memory-mb", "vcores"))
+        figures[queue.path] = (queue.state, *amounts)
+    return figures
 
 
 def differences(ours: dict[str, Any], theirs: dict[str, Any]) -> list[str]:
@@ -169,13 +195,14 @@ def in_force(cluster: Cluster) -> str:
 
 def try_edit(cluster: Cluster, config: str, tally: Counter[str]) -> list[str]:
     """Applies one edit, and returns what we got wrong about it."""
-    url, base = cluster.urls[0], in_force(cluster)
+    url = cluster.urls[0]
+    base = in_force(cluster)
     draft = workflow.create(drafts.propose(cluster, config), ANA)
     prediction = predicted(preview.predict(cluster, config, base)[1])
     if not draft.valid:
         tally["refused"] += 1
         workflow.discard(draft, ANA)
-        wrong = insist(cluster, base, config)
+        wrong = send_anyway(cluster, base, config)
         if not wrong and is_running(cluster, config):
             wrong.append(f"we refused it: {draft.findings[0].message}")
         return wrong
@@ -188,8 +215,8 @@ def try_edit(cluster: Cluster, config: str, tally: Counter[str]) -> list[str]:
     return wrong + [mismatch.message for mismatch in draft.mismatches[:1]] + differences(prediction, reported(url))
 
 
-def insist(cluster: Cluster, base: str, config: str) -> list[str]:
-    """Sends what we would refuse. The refusal must leave every queue in its place and its state."""
+def send_anyway(cluster: Cluster, base: str, config: str) -> list[str]:
+    """Sends a config that we would refuse, and returns what the scheduler's refusal did not leave as it was."""
     before = {path: figures[0] for path, figures in reported(cluster.urls[0]).items()}
     with cluster.connect() as client:
         try:
@@ -212,17 +239,21 @@ def as_lines(config: str) -> str:
 
 
 def run(seed: int, count: int, mode: str, release: str = "3.5.0") -> tuple[Counter[str], list[str]]:
-    """The counts, and a report of each edit that we got wrong. Needs a migrated database."""
-    editor, tally, wrong = Editor(seed, mode), Counter[str](), []
+    """Tries `count` edits in a migrated database. Returns the counts, and a report of each that we got wrong."""
+    editor = Editor(seed, mode)
+    tally = Counter[str]()
+    wrong = []
     with resource_manager(first_config(mode), MUTABLE, release, nodes=NODES, apps=0) as url:
-        for leaf in ("ana", "bo", "team.cy") if "weight" in STYLES[mode] else ():
-            kill(url, submit(url, f"{AUTO}.{leaf}"))
+        if "weight" in STYLES[mode]:
+            for leaf in ("ana", "bo", "team.cy"):
+                kill(url, submit(url, f"{AUTO}.{leaf}"))
         cluster = setup.add_live(f"{mode}-{seed}", [url], Credentials(user="admin"), ANA, allow_apply=True)
         sync_now(cluster)
         for number in range(1, count + 1):
             base = in_force(cluster)
             kind, config = editor.next(base)
             if errors := try_edit(cluster, config, tally):
-                wrong.append("\n".join([f"Edit {number} ({kind}):", *errors, *diff(*map(as_lines, (base, config)))]))
+                changed_lines = diff(as_lines(base), as_lines(config))
+                wrong.append("\n".join([f"Edit {number} ({kind}):", *errors, *changed_lines]))
                 print(wrong[-1], end="\n\n", flush=True)
     return tally, wrong

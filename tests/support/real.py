@@ -16,6 +16,7 @@ PROGRAMS = {"yarn": ("java", "javac", "mvn"), "yunikorn": ("go",)}
 
 
 def require(*programs):
+    """Skips the test unless these programs are installed."""
     if missing := [program for program in programs if not shutil.which(program)]:
         pytest.skip(f"needs {', '.join(missing)}")
 
@@ -27,7 +28,7 @@ def free_port():
 
 
 def eventually(probe, seconds=60):
-    """The first true value of `probe()`."""
+    """Calls `probe` until it returns a true value, and returns that. Fails after `seconds`."""
     deadline = time.monotonic() + seconds
     while not (value := probe()):
         assert time.monotonic() < deadline, f"still {value!r} after {seconds} s"
@@ -50,7 +51,7 @@ def scheduler(kind, *options, port=None, **environment):
 
 
 def answers(kind, cases):
-    """Each case, with what the real scheduler makes of it under `answer`."""
+    """Returns the cases, each with the real scheduler's result under `answer`."""
     require(*PROGRAMS[kind])
     lines = "".join(json.dumps(case) + "\n" for case in cases)
     done = subprocess.run([JUDGES / kind / "run", "answer"], input=lines, capture_output=True, text=True, check=True)

@@ -22,7 +22,7 @@ RECORDED = Path(__file__).parents[1] / "schedulers" / "yarn" / "live" / "recorde
 
 @contextmanager
 def resource_manager(queues=None, site=None, release="3.5.0", port=None, environment=None, **counts):
-    """`counts` are the judge's options: nodes, apps, finished and churn."""
+    """Runs a real ResourceManager, and yields its address. `counts` may set nodes, apps, finished and churn."""
     options = [part for name, count in counts.items() for part in (f"--{name}", count)]
     options += [part for key, value in (site or {}).items() for part in ("--set", f"{key}={value}")]
     with tempfile.NamedTemporaryFile("w") as config:
@@ -35,7 +35,7 @@ def resource_manager(queues=None, site=None, release="3.5.0", port=None, environ
 
 
 def ask(url, path, method="GET", user="admin", **options):
-    """Straight to the ResourceManager."""
+    """Sends a request straight to the ResourceManager, for a path below `/ws/v1/cluster/`."""
     address = httpx.URL(f"{url}/ws/v1/cluster/{path}").copy_add_param("user.name", user)
     options |= {"headers": {"Accept": "application/json"}, "timeout": 120, "verify": False}  # Spares loading CAs.
     return httpx.request(method, address, trust_env=False, **options)
@@ -46,7 +46,7 @@ def apps_in(body):
 
 
 def submit(url, queue, user="ana", memory=2048, label="", tags=()):
-    """Returns the id once the scheduler has the application. Its AM gets a container if it can, and never starts."""
+    """Submits an application and returns its id. Its AM gets a container if it can, and never starts."""
     app = ask(url, "apps/new-application", "POST", user).json()["application-id"]
     body = {
         "application-id": app,
@@ -64,7 +64,7 @@ def submit(url, queue, user="ana", memory=2048, label="", tags=()):
 
 
 def start(url, queue, **options):
-    """Like `submit`, and waits for the AM's container."""
+    """Submits an application, waits until its AM has a container, and returns its id."""
     app = submit(url, queue, **options)
     eventually(lambda: ask(url, f"apps/{app}").json()["app"]["runningContainers"] > 0)
     return app
@@ -81,7 +81,7 @@ def poll(*urls, credentials=None, state=None, known=None):
 
 @contextmanager
 def stand_in(answer, tls=None):
-    """`answer(request)` gives a status, a body and perhaps headers, or None to hang up. Yields the server."""
+    """Runs an HTTP server and yields it. `answer(request)` returns (status, body[, headers]), or None to hang up."""
 
     class Handler(BaseHTTPRequestHandler):
         def respond(self):
@@ -90,9 +90,8 @@ def stand_in(answer, tls=None):
             if reply := answer(self):
                 status, body, headers = (*reply, {})[:3]
                 self.send_response(status)
-                for name, value in (
-                    {"Content-Type": "application/json", "Content-Length": len(body)} | headers
-                ).items():
+                usual_headers = {"Content-Type": "application/json", "Content-Length": len(body)}
+                for name, value in (usual_headers | headers).items():
                     self.send_header(name, value)
                 self.end_headers()
                 self.wfile.write(body)
@@ -115,13 +114,13 @@ def stand_in(answer, tls=None):
 
 
 def recording(release):
-    """Bodies by path, as record.py saved them."""
+    """Returns the replies that record.py saved from this release of Hadoop, by path."""
     saved = json.loads(gzip.decompress((RECORDED / f"{release}.json.gz").read_bytes()))
     return {path: body.encode() for path, body in saved.items()}
 
 
 def replay(bodies):
-    """A stand-in that ignores parameters, and follows later changes to `bodies`."""
+    """Returns a stand-in that serves `bodies` by path. It ignores parameters, and follows changes to `bodies`."""
 
     def answer(request):
         path = request.path.partition("?")[0].removeprefix("/ws/v1/cluster").lstrip("/")

@@ -1,4 +1,4 @@
-"""Plays Kubernetes to a real YuniKorn, and keeps what a client's polls bring."""
+"""Runs a real YuniKorn, sends it applications and nodes in place of Kubernetes, and polls it with our client."""
 
 import itertools
 import json
@@ -12,16 +12,23 @@ from scheduler_ui.schedulers.yunikorn.live.client import YuniKornClient
 from tests.support.real import eventually, scheduler
 
 GIB = 1 << 30
-NODES, NODE_GIB = 4, 128  # The judge's default size.
+# The judge's default size.
+NODES = 4
+NODE_GIB = 128
 CONFIG = Path(__file__).parent / "yunikorn-queues.yaml"
 TWO_PARTITIONS = CONFIG.with_name("yunikorn-partitions.yaml")
-ADD, CORDON, REMOVE, UNCORDON = 1, 3, 4, 5
+# The scheduler interface's codes for what happens to a node.
+ADD = 1
+CORDON = 3
+REMOVE = 4
+UNCORDON = 5
 
 serials = itertools.count()
 
 
 @contextmanager
 def yunikorn(*options, config=CONFIG, port=None):
+    """Runs a real YuniKorn with no applications, and yields its `Driver`."""
     with (
         scheduler("yunikorn", "--config", config, "--apps", 0, *options, port=port) as url,
         httpx.Client(base_url=url, trust_env=False, timeout=60) as http,
@@ -36,6 +43,8 @@ def resources(amounts):
 
 
 class Driver:
+    """Tells a real YuniKorn about applications, pods and nodes, as the Kubernetes shim would."""
+
     def __init__(self, url, http):
         self.url = url
         self.http = http
@@ -50,7 +59,7 @@ class Driver:
         return self.get(f"partition/{partition}/application/{application}").get("applicationState")
 
     def submit(self, queue="root.default", user="zed", group="staff", id=None, partition="default", **fields):
-        """An application in state New."""
+        """Submits an application with no pods, which stays in the state New, and returns its id."""
         id = id or f"app-{next(serials)}"
         owner = {"user": user, "groups": [group]}
         request = {"applicationID": id, "queueName": queue, "partitionName": partition, "ugi": owner}
@@ -58,6 +67,7 @@ class Driver:
         return id
 
     def ask(self, application, gib=1, key="pod", tags=None, amounts=None, partition="default", **fields):
+        """Asks for one more pod for an application, and returns the application's id."""
         pod = {
             "allocationKey": f"{key}-{next(serials)}",
             "applicationID": application,
@@ -69,6 +79,7 @@ class Driver:
         return application
 
     def run(self, gib=1, tags=None, **submission):
+        """Submits an application with one pod, waits until it runs, and returns its id."""
         application = self.ask(self.submit(**submission), gib, tags=tags)
         eventually(lambda: self.state(application) == "Running")
         return application
@@ -83,7 +94,8 @@ class Driver:
         self.send(removals=[{"applicationID": id, "partitionName": "default"} for id in applications])
 
     def clear(self):
-        """Waiting ones go first: YuniKorn leaks a pod that it places while it removes the pod's application."""
+        """Removes every active application."""
+        # Waiting ones go first: YuniKorn leaks a pod that it places while it removes the pod's application.
         active = sorted(self.get("partition/default/applications/active"), key=lambda found: "requests" not in found)
         self.remove(*(found["applicationID"] for found in active))
 
@@ -93,7 +105,7 @@ class Driver:
 
 
 class Poller:
-    """The store's part in a poll, in memory."""
+    """Polls with our client, and remembers the results in memory as the database would."""
 
     def __init__(self, url):
         self.url = url
@@ -110,7 +122,8 @@ class Poller:
             hooks = client._connection._client.event_hooks
             hooks["request"].append(lambda request: self.paths.append(request.url.path))
             poll = client.poll(self.state, known)
-        self.state, self.listed = json.loads(json.dumps(poll.state)), poll.listed
+        self.state = json.loads(json.dumps(poll.state))
+        self.listed = poll.listed
         self.applications |= {found.key: found for found in poll.applications}
         return poll
 
@@ -122,10 +135,12 @@ class Poller:
         return [path for path in self.paths if part in path]
 
     def runs(self, application):
+        """Polls, and returns every run of the application with this id."""
         self.poll()
         found = (found for found in self.applications.values() if found.id == application)
         return sorted(found, key=lambda run: run.key)
 
     def only(self, application):
+        """Polls, and returns the application with this id, which must have exactly one run."""
         (found,) = self.runs(application)
         return found

@@ -1,4 +1,4 @@
-"""A small config, and short ways to ask about it."""
+"""A small YuniKorn config for tests, and helpers that evaluate it."""
 
 from scheduler_ui.schedulers.model import Scenario
 from scheduler_ui.schedulers.yunikorn import scheduler
@@ -43,7 +43,7 @@ partitions:
 
 
 def under_root(queues, partition="", root='submitacl: "*"'):
-    """A config on one line, from the flow YAML of root's children and of other settings."""
+    """Returns a config on one line, from the flow YAML of root's children and of other settings."""
     return f"partitions: [{{name: default, queues: [{{name: root, {root}, queues: [{queues}]}}], {partition}}}]\n"
 
 

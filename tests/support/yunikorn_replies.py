@@ -9,6 +9,7 @@ sort_key = msgspec.json.Encoder(order="sorted").encode
 
 
 def canonical(value, field=""):
+    """Returns decoded JSON with its unordered lists sorted, and without the fields that follow the clock."""
     if isinstance(value, dict):
         return {name: canonical(item, name) for name, item in value.items() if name not in CLOCKS.get(field, ())}
     if isinstance(value, list):

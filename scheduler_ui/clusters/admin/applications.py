@@ -44,18 +44,21 @@ class ApplicationAdmin(ClusterScopedAdmin):
     ordering = ["-submitted_at", "-pk"]
     readonly_fields = ["submitted"]
     search_fields = ["search_text"]
-    skip = ["document"]
+    deferred_fields = ["document"]
     sortable_by = ()
 
     def has_add_permission(self, request: HttpRequest) -> bool:
-        return self.operates(request)
+        return self.is_operator(request)
 
     def get_fields(self, request: HttpRequest, obj: Application | None = None) -> Any:
         return [*LISTED, "type", "finished_at"] if obj else ["cluster", "user", "groups", "queue", "name"]
 
     def get_search_results(self, request: HttpRequest, queryset: QuerySet[Any], search_term: str) -> Any:
-        matches = queryset.filter(search_text__contains=search_term.strip().lower()).values("pk")
-        return queryset.filter(pk__in=matches[:MAX_COUNTED]) if search_term else queryset, False
+        if search_term:
+            matches = queryset.filter(search_text__contains=search_term.strip().lower()).values("pk")
+            queryset = queryset.filter(pk__in=matches[:MAX_COUNTED])
+        may_have_duplicates = False
+        return queryset, may_have_duplicates
 
     def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
         planned = Cluster.objects.operated_by(request.user).filter(urls=[])

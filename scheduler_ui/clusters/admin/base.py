@@ -68,11 +68,17 @@ class ClusterScopedAdmin(admin.ModelAdmin):
     paginator = CappedPaginator
     show_facets = admin.ShowFacets.NEVER
     show_full_result_count = False
-    skip: Sequence[str] = ()  # Large columns that its list does not show.
+    deferred_fields: Sequence[str] = ()  # Large columns that its list does not show.
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
         visible = list(Cluster.objects.visible_to(request.user).values_list("pk", flat=True))
-        return super().get_queryset(request).filter(cluster__in=visible).defer(*self.skip).prefetch_related("cluster")
+        return (
+            super()
+            .get_queryset(request)
+            .filter(cluster__in=visible)
+            .defer(*self.deferred_fields)
+            .prefetch_related("cluster")
+        )
 
     def get_list_select_related(self, request: HttpRequest) -> Any:
         return ()
@@ -92,7 +98,7 @@ class ClusterScopedAdmin(admin.ModelAdmin):
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
 
-    def operates(self, request: HttpRequest, row: Any = None) -> bool:
+    def is_operator(self, request: HttpRequest, row: Any = None) -> bool:
         """Returns whether the user operates the row's cluster or, with no row, any cluster."""
         if row is not None:
             return getattr(row, "cluster", row).is_operated_by(request.user)

@@ -25,6 +25,7 @@ def text_area(rows: int, **options: Any) -> forms.CharField:
 
 
 def as_lines(settings: Mapping[str, str]) -> str:
+    """Returns settings as `key=value` lines."""
     return "".join(f"{key}={' '.join(value.splitlines())}\n" for key, value in settings.items())
 
 
@@ -41,7 +42,8 @@ def from_lines(text: str) -> dict[str, str]:
 
 def edits_between(before: str, after: str, queue: str, prefix: str = "", partition: str | None = None) -> list[Edit]:
     """Returns the edits that turn one text of `key=value` lines into the other."""
-    old, new = from_lines(before), from_lines(after)
+    old = from_lines(before)
+    new = from_lines(after)
     changed = [key for key in old | new if old.get(key) != new.get(key)]
     return [Edit("set", queue, prefix + key, new.get(key, ""), partition) for key in changed]
 
@@ -120,7 +122,8 @@ class WholeConfigForm(EditForm):
         """Returns the uploaded or pasted text. An upload is copied into the text box, to be mended there if refused."""
         if upload := self.cleaned_data["config_file"]:
             self.data = self.data.copy()  # type: ignore[attr-defined]
-            self.data["config_text"] = text = decode(upload.read())
+            text = decode(upload.read())
+            self.data["config_text"] = text
             return text
         text = self.cleaned_data["config_text"]  # Browsers end every line with CRLF.
         return text if "\r\n" in running else text.replace("\r\n", "\n")
@@ -132,10 +135,10 @@ class EditAdmin(ClusterScopedAdmin):
     save_on_top = True
 
     def has_add_permission(self, request: HttpRequest) -> bool:
-        return self.operates(request)
+        return self.is_operator(request)
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return self.operates(request, obj)
+        return self.is_operator(request, obj)
 
     def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
         form = super().get_form(request, obj, change, **kwargs)

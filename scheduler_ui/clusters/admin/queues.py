@@ -121,14 +121,14 @@ class QueueAdmin(EditAdmin):
     ordering = ["cluster", "path"]
     readonly_fields = COMPUTED
     search_fields = ["path"]
-    skip = ["limits", "explanation"]
+    deferred_fields = ["limits", "explanation"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Queue]:
         return super().get_queryset(request).filter(removed_at=None)
 
     def has_change_permission(self, request: HttpRequest, obj: Queue | None = None) -> bool:
         in_config = obj is None or (obj.creation_method == "static" and obj.cluster.version_id is not None)
-        return in_config and self.operates(request, obj)
+        return in_config and self.is_operator(request, obj)
 
     def has_delete_permission(self, request: HttpRequest, obj: Queue | None = None) -> bool:
         return obj is not None and bool(obj.parent_path) and self.has_change_permission(request, obj)

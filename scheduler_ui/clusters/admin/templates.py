@@ -28,6 +28,7 @@ def with_template(cluster: Cluster, path: str, kind: TemplateKind, lines: str) -
 
 
 def written_lines(cluster: Cluster, path: str, kind: TemplateKind) -> str:
+    """Returns a template's properties in the config in force, as `key=value` lines."""
     prefix = cluster.scheduler.template_prefixes[kind]
     written = cluster.scheduler.written_settings(cluster.version.config, path) if cluster.version else {}
     return as_lines({key.removeprefix(prefix): value for key, value in written.items() if key.startswith(prefix)})
@@ -61,7 +62,7 @@ class TemplateAdmin(EditAdmin):
     search_fields = ["path"]
 
     def has_delete_permission(self, request: HttpRequest, obj: QueueTemplate | None = None) -> bool:
-        return self.operates(request, obj)
+        return self.is_operator(request, obj)
 
     def get_fields(self, request: HttpRequest, obj: QueueTemplate | None = None) -> Any:
         editable = ["lines", "note", "base"] if self.has_change_permission(request, obj) else ["settings"]

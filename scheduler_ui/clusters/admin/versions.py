@@ -23,7 +23,7 @@ class VersionAdmin(EditAdmin):
     form = VersionForm
     list_display = ["number", "cluster", "status", "author", "note", "summary", "created_at"]
     ordering = ["-pk"]
-    skip = ConfigVersion.LARGE_FIELDS
+    deferred_fields = ConfigVersion.LARGE_FIELDS
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False

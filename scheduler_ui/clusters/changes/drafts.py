@@ -75,7 +75,7 @@ def assess(draft: ConfigVersion, config: str) -> Assessment:
 
 
 def assess_as_running(version: ConfigVersion) -> Assessment:
-    """Works out what a version did that the cluster runs already, compared with the version in force so far.
+    """Works out the effects of a version that is already running, compared with the version in force until now.
 
     Both sides are computed, because the queues that the scheduler reports show the new config by now.
     """
@@ -105,12 +105,13 @@ def reassess(draft: ConfigVersion) -> None:
 
 
 def require_storable(text: str) -> None:
+    """Raises `UnusableInput` if the text holds a NUL character, which PostgreSQL cannot store."""
     if "\0" in text:
         raise UnusableInput("The text holds a NUL character. Save the file as UTF-8.")
 
 
 def require_storable_paths(cluster: Cluster, evaluation: Evaluation) -> None:
-    """Refuses a planned config with a queue that we could not store. A live cluster's is left out of the mirror."""
+    """Refuses a planned config with a queue path too long to store. On a live cluster, syncs skip such a queue."""
     too_long = [queue.path for queue in evaluation.queues if not is_storable(queue.path)]
     if too_long and not cluster.is_live:
         raise UnusableInput(

@@ -118,11 +118,13 @@ def mark_rolled_back(version: ConfigVersion) -> None:
 
 
 def fail(version: ConfigVersion, outcome: str) -> None:
+    """Ends an apply that cannot go on. The version can be edited and applied again."""
     with _transition(version, Action.FAIL, BACKGROUND):
         version.outcome = outcome.replace("\0", "")  # It may quote the scheduler, and PostgreSQL stores no NUL.
 
 
 def finish(version: ConfigVersion, outcome: str) -> None:
+    """Ends an apply that succeeded, and makes its version the one in force."""
     with _transition(version, Action.FINISH, BACKGROUND):
         _put_in_force(version, outcome)
 
@@ -192,6 +194,7 @@ def erase(version: ConfigVersion, user: Visitor) -> None:
 
 
 def require_appliable(cluster: Cluster, user: Visitor) -> None:
+    """Raises unless the user may apply drafts to this cluster, and its scheduler can take them."""
     require_scheduler_access(cluster, user)
     if cluster.is_live and not cluster.writable:
         raise UnusableInput(f"The scheduler of {cluster} takes no config through its API. Export the draft instead.")
@@ -213,6 +216,7 @@ def require_reviewed(draft: ConfigVersion, user: Visitor, digest: str | None) ->
 
 
 def _require_unknown_config(cluster: Cluster) -> None:
+    """Raises if we know which config the cluster runs without being told by a user."""
     if cluster.version_id and not cluster.hides_config:
         raise UnusableInput(f"The config of {cluster} is known already. Change it with a draft.")
 

@@ -1,4 +1,4 @@
-"""The rule that says whether a queue is starved, limited, waiting or borrowing. Pages, API and metrics share it."""
+"""The rule that says whether a queue is starved, limited, waiting or borrowing. Pages and metrics share it."""
 
 from collections.abc import Mapping
 from datetime import datetime, timedelta

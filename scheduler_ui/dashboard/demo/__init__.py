@@ -1,0 +1,1 @@
+"""The example clusters, with made-up applications and history."""

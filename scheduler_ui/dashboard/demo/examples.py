@@ -20,6 +20,7 @@ from scheduler_ui.schedulers.resources import total
 
 GIB_PER_NODE = 256
 NODES_PER_RACK = 5
+AGE_IN_DAYS = {1: 30, 2: 3, 3: 1}  # By version number.
 
 
 @transaction.atomic
@@ -68,9 +69,9 @@ def _edits_of(change: ExampleChange) -> list[Edit]:
 
 
 def _backdate_versions(cluster: Cluster) -> None:
-    """Moves the applied versions into the past: the first by 30 days, the second by 3 and the third by 1."""
+    """Moves the applied versions into the past, so that the example has a history."""
     for version in cluster.versions.filter(applied_at__isnull=False):
-        time = timezone.now() - timedelta(days=30 // version.number**3)
+        time = timezone.now() - timedelta(days=AGE_IN_DAYS.get(version.number, 0))
         version.created_at = time
         version.applied_at = time
         version.save()

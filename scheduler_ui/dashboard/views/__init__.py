@@ -1,0 +1,1 @@
+"""The views of the pages, with a module for each subject."""

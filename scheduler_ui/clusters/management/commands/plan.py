@@ -1,7 +1,6 @@
 """`scheduler-ui plan`: shows what a config file would do to a cluster."""
 
 import sys
-from collections.abc import Iterator
 from typing import Any
 
 from django.core.management import CommandError, CommandParser
@@ -53,7 +52,7 @@ class Command(ProductCommand):
         draft = drafts.propose(cluster, config)
         steps = [f"{number}. {step.text}" for number, step in enumerate(draft.steps, 1)]
         changed = settings_diff(cluster, base.config, config) if base else []
-        for section in (changed, list(table(cluster, draft.changes)), steps):
+        for section in (changed, _format_effects(cluster, draft.changes), steps):
             for line in section:
                 self.show(line)
             if section:
@@ -71,21 +70,20 @@ class Command(ProductCommand):
         return draft
 
 
-def table(cluster: Cluster, changes: list[Change]) -> Iterator[str]:
-    """Returns the lines of the table of effects, without the columns that nothing fills."""
+def _format_effects(cluster: Cluster, changes: list[Change]) -> list[str]:
+    """Returns the lines of the table of effects."""
     shares = dict(cluster.queues.present().values_list("path", "partitions"))
     rows = []
     for change in changes:
         share = shares.get(change.path, {}).get(change.partition)
         rows.append(_cells(cluster, change, share.used if share else {}))
-    columns = [column for column in zip(HEADINGS, *rows, strict=True) if any(column[1:])]
-    widths = [max(map(len, column)) for column in columns]
-    return ("  ".join(map(str.ljust, row, widths)).rstrip() for row in zip(*columns, strict=True))
+    return terminal.format_table(HEADINGS, rows)
 
 
 def _cells(cluster: Cluster, change: Change, used: Resources) -> tuple[str, ...]:
     memory = cluster.scheduler.memory
-    before, after = change.before, change.after
+    before = change.before
+    after = change.after
     label = change.path
     if change.partition != cluster.scheduler.default_partition:
         label += f" ({change.partition})"
@@ -105,4 +103,7 @@ def _cells(cluster: Cluster, change: Change, used: Resources) -> tuple[str, ...]
 
 
 def _from_to(old: Resources, new: Resources) -> str:
-    return " → ".join(format_resources(nonzero(each)) or "none" for each in (old, new)) if old != new else ""
+    """Returns a text such as `1 GiB → 2 GiB`, or "" if the two are equal."""
+    if old == new:
+        return ""
+    return " → ".join(format_resources(nonzero(each)) or "none" for each in (old, new))
