@@ -161,7 +161,7 @@ class Yarn(Scheduler):
         return predict_limits(config, queues, limits)
 
     def rollout_plan(self, scenario: Scenario) -> tuple[list[Step], Scenario]:
-        from scheduler_ui.schedulers.yarn.live.rollout import rollout_plan
+        from scheduler_ui.schedulers.yarn.live.rollout_plan import rollout_plan
 
         return rollout_plan(scenario)
 

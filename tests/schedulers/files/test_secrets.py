@@ -137,10 +137,17 @@ def test_only_the_site_settings_that_we_read_are_stored(add_cluster):
     assert Cluster.objects.get().site == {"yarn.acl.enable": "true"}
 
 
-def test_a_maximum_allocation_may_follow_the_node_size():
-    site = {"yarn.scheduler.maximum-allocation-mb": "${yarn.nodemanager.resource.memory-mb}"}
-    site["yarn.nodemanager.resource.memory-mb"] = "4096"
+@pytest.mark.parametrize("name", ["yarn.nodemanager.resource.memory-mb", "node.memory"])
+def test_a_maximum_allocation_may_follow_the_node_size(name):
+    site = {"yarn.scheduler.maximum-allocation-mb": "${" + name + "}", name: "4096"}
     assert read_site(write_xml(site)) == site
+    assert get_scheduler("yarn").evaluate(Scenario(WHOLE, site=site)).valid
+
+
+@pytest.mark.parametrize(("name", "value"), [(JDBC, "1234"), ("db.url", f"ana:{PASSWORD}@example.com")])
+def test_a_site_setting_cannot_keep_a_password_as_its_variable(name, value):
+    site = {"yarn.scheduler.maximum-allocation-mb": "${" + name + "}"}
+    assert read_site(write_xml(site | {name: value})) == site
 
 
 @pytest.mark.parametrize("question", [{"config": USES_PASSWORD | SITE}, {"config": USES_PASSWORD, "site": SITE}])

@@ -10,15 +10,13 @@ from scheduler_ui.schedulers.yarn.config.configuration import VARIABLE
 from scheduler_ui.schedulers.yarn.config.keys import APP_NAME_MAPPINGS, PREFIX, guess_intended_key
 from scheduler_ui.schedulers.yarn.config.parsing import MAX_LINES, parse, read_properties, write_xml
 from scheduler_ui.schedulers.yarn.config.recognition import ASSIGNMENT, is_xml
-from scheduler_ui.schedulers.yarn.config.site import is_scheduler_setting, used_site_settings
+from scheduler_ui.schedulers.yarn.config.site import SECRET_NAME, is_scheduler_setting, used_site_settings
 
 ROOT_QUEUES = PREFIX + "root.queues"
 ROOT_AUTO_CREATION = (PREFIX + "root.auto-queue-creation-v2.enabled", PREFIX + "root.auto-create-child-queue.enabled")
 # Keys with this prefix count in the scheduler's own config too, and not only in yarn-site.xml.
 PREEMPTION_PREFIX = "yarn.resourcemanager.monitor.capacity.preemption."
 
-# A property with such a name is dropped even if the config uses it as a variable.
-SECRET_NAME = re.compile(r"passw|passphrase|secret|credential|token|keytab|(?:pass|pwd|key)$", re.IGNORECASE)
 # These find the keys in text that does not parse.
 XML_KEY = re.compile(r"""<name>\s*+([^<\s]++)|>\s*+([^<>\s]++)\s*+</name>|\sname=["']([^"']*+)""")
 LINE_KEY = re.compile(r"^[ \t]*+([^\s#!=][^\s=]*+)", re.MULTILINE)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 
+from scheduler_ui.schedulers.yarn.config.configuration import VARIABLE
 from scheduler_ui.schedulers.yarn.config.keys import PREFIX, split_key, split_template
 from scheduler_ui.schedulers.yarn.config.settings import find_spec
 
@@ -24,16 +25,21 @@ SITE_KEYS = {
     "yarn.scheduler.queue-placement-rules.app-name",
 }
 RESOURCE_TYPE_KEY = re.compile(r"yarn\.resource-types\..+\.(?:units|minimum-allocation|maximum-allocation)")
-# The maximum allocation is often written as `${yarn.nodemanager.resource.memory-mb}`.
-NODE_SIZE_KEYS = ("yarn.nodemanager.resource.memory-mb", "yarn.nodemanager.resource.cpu-vcores")
+WHOLE_NUMBER = re.compile(r"-?[0-9]+")
+# A property with such a name is dropped even if the config uses it as a variable.
+SECRET_NAME = re.compile(r"passw|passphrase|secret|credential|token|keytab|(?:pass|pwd|key)$", re.IGNORECASE)
 
 
 def used_site_settings(site: Mapping[str, str]) -> dict[str, str]:
-    """Returns the settings that we read, and leaves out all others."""
+    """Returns the settings that we read, and the numbers that those use as variables. Leaves out all others.
+
+    For example, the maximum allocation is often written as `${yarn.nodemanager.resource.memory-mb}`.
+    """
     used = {key: value for key, value in site.items() if _is_used(key)}
-    for key in NODE_SIZE_KEYS:
-        if key in site and any("${" + key + "}" in value for value in used.values()):
-            used[key] = site[key]
+    variables = [match[1] for value in used.values() for match in VARIABLE.finditer(value) if match[1] in site]
+    for name in dict.fromkeys(variables):
+        if WHOLE_NUMBER.fullmatch(site[name].strip()) and not SECRET_NAME.search(name):
+            used[name] = site[name]
     return used
 
 

@@ -20,7 +20,7 @@ from scheduler_ui.schedulers.yarn.live.config_store import (
 )
 from scheduler_ui.schedulers.yarn.live.identity import decode_root_queue
 from scheduler_ui.schedulers.yarn.live.listing import UNFINISHED_STATES
-from scheduler_ui.schedulers.yarn.live.rollout import MAX_NAMED, Rollout, closest_in, name_queues, with_state
+from scheduler_ui.schedulers.yarn.live.rollout_plan import MAX_NAMED, Rollout, closest_in, name_queues, with_state
 from scheduler_ui.schedulers.yarn.live.state import ClusterState, LiveQueue
 
 TEMPLATE_STATE = TEMPLATE_PREFIXES["legacy"] + "state"
