@@ -40,7 +40,7 @@ def take_step(cluster: Cluster, client: Client) -> ConfigVersion | None:
         progress = writer.advance(before_stopping=partial(stopped_queues.remember, version))
     except SchedulerRefused as refusal:
         with holding_lease(cluster):
-            workflow.fail(version, str(refusal))
+            workflow.fail(version, f"Cancelling failed: {refusal}" if version.cancelling else str(refusal))
         return None
     if progress.done:
         version.outcome = progress.message  # Empty, or a warning for `verify` to pass on.

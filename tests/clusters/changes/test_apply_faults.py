@@ -41,6 +41,9 @@ ODD_REPLIES = [
     (500, b"upstream error", {"Content-Type": "text/plain"}),
     (200, b"<html>Please sign in</html>", HTML),
     (200, b"{}"),
+    (403, b'{"message": "Forbidden"}'),
+    (400, b'{"message": "Bad Request"}'),
+    (400, b"Bad Request", {"Content-Type": "text/plain"}),
 ]
 
 
@@ -110,6 +113,42 @@ def test_a_drain_ends_though_a_gateway_drops_the_filter_on_states(rm, connect):
     kill(rm, start(rm, "root.ml"))
     with stand_in(drop_query) as server:
         assert_verified(until_ended(begin(connect(server.url), REMOVE_ML)))
+
+
+def test_one_refusal_of_the_config_does_not_end_a_drain(rm, connect):
+    refusal = (401, b'{"RemoteException": {"message": "Unable to obtain user name, user not authenticated"}}')
+    start(rm, "root.ml")
+    with gateway(rm) as server:
+        version = until_waiting(begin(connect(server.url), REMOVE_ML))
+        server.faults.append(("GET", "/scheduler-conf", forward(rm, last_read_of_config(server))))  # The step's read.
+        sync_through_fault(version, server, "GET", "/scheduler-conf", refusal)
+        assert (synced(version).status, version.cluster.writable) == ("applying", True)
+
+
+@pytest.mark.parametrize("path", ["/scheduler-conf", "/scheduler-conf/version"])
+def test_a_cached_or_missing_reply_after_our_change_is_not_blamed_on_another_writer(rm, connect, path):
+    after_change = []
+
+    def answer(request):
+        if request.command == "PUT" and not stale:
+            stale.append(forward(rm, last_read_of_config(server)) if path == "/scheduler-conf" else (404, b"", HTML))
+            after_change.extend(stale)
+        if request.command == "GET" and after_change and request.path.partition("?")[0].endswith(path):
+            return after_change.pop()
+        return forward(rm, request)
+
+    stale = []
+    with stand_in(answer) as server:
+        version = begin(connect(server.url), RESHARE)
+        with suppress(SchedulerError):
+            synced(version)
+        assert_verified(until_ended(version))
+    assert "Someone else" not in version.outcome
+
+
+def last_read_of_config(server):
+    reads = [request for request in server.requests if request.command == "GET"]
+    return [request for request in reads if request.path.partition("?")[0].endswith("/scheduler-conf")][-1]
 
 
 @pytest.fixture

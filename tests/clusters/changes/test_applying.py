@@ -264,7 +264,8 @@ def test_one_poll_with_a_node_missing_does_not_fail_the_verification(rm, connect
         if request.command == "PUT":
             lose_nodes.append(True)
         is_lost = "/nodes" in request.path and lose_nodes and lose_nodes.pop()
-        return (200, b'{"nodes": {}}') if is_lost else forward(rm, request)
+        status, body, headers = forward(rm, request)
+        return status, body.replace(b'"RUNNING"', b'"LOST"') if is_lost else body, headers
 
     with stand_in(answer) as server:
         version = synced(begin(connect(server.url), RESHARE))

@@ -7,7 +7,7 @@ Every change is sent as full keys, because `remove-queue` also deletes the keys 
 import re
 from http import HTTPStatus
 
-from scheduler_ui.schedulers.http import Connection
+from scheduler_ui.schedulers.http import Connection, is_remote_exception
 from scheduler_ui.schedulers.live import Reply, SchedulerRefused, SchedulerUnreachable, failed_reads_as_unreachable
 from scheduler_ui.schedulers.yarn.config.parsing import escape_xml
 from scheduler_ui.schedulers.yarn.live import replies
@@ -54,16 +54,16 @@ class ConfigStore:
             raise ChangeRejected(f'"{words or reply.status}".', reply.status)
         self.read()  # A gateway may have answered in the scheduler's place, so only the store shows what happened.
         is_acknowledged = reply.status == HTTPStatus.OK and "html" not in reply.content_type
-        is_unchanged = (self.version, self.properties) == (old_version, old_properties)
+        writes = None if old_version is None or self.version is None else self.version - old_version
         if self.properties == properties:
-            has_arrived = is_acknowledged or not is_unchanged
-        else:  # Either someone else wrote right after us, or our change was lost.
-            has_arrived = is_acknowledged and not is_unchanged
+            has_arrived = is_acknowledged or bool(writes) or properties != old_properties
+        else:  # Only a second write can explain that. Otherwise our change was lost, or a cache answered the read.
+            has_arrived = is_acknowledged and self.properties != old_properties and writes not in (0, 1)
         if not has_arrived:
             raise SchedulerUnreachable(
                 f"Our change was answered with status {reply.status}, but nothing changed. We will try again."
             )
-        return old_version is None or self.version == old_version + 1
+        return writes is None or writes <= 1
 
     def _read_version(self) -> int | None:
         """Returns the store's counter of changes, or None if this release has none."""
@@ -81,11 +81,11 @@ def differing_keys(one: Properties, other: Properties) -> list[str]:
 
 def _is_rejection(reply: Reply) -> bool:
     """Returns whether a reply is the ResourceManager's own refusal of a change, and not a gateway's error page."""
-    if "html" in reply.content_type:
-        return False
-    if reply.status == HTTPStatus.INTERNAL_SERVER_ERROR:
-        return b"RemoteException" in reply.body
-    return reply.status in (HTTPStatus.BAD_REQUEST, HTTPStatus.FORBIDDEN)
+    if is_remote_exception(reply):
+        return reply.status in (HTTPStatus.BAD_REQUEST, HTTPStatus.FORBIDDEN, HTTPStatus.INTERNAL_SERVER_ERROR)
+    # It refuses a config with a bare sentence, which it labels as JSON.
+    is_bare_sentence = "json" in reply.content_type and not reply.body.lstrip().startswith((b"{", b"<"))
+    return reply.status == HTTPStatus.BAD_REQUEST and is_bare_sentence
 
 
 def _request_body(old: Properties, new: Properties) -> bytes:

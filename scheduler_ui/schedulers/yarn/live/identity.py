@@ -84,7 +84,15 @@ def read_site(connection: Connection) -> dict[str, str] | None:
 
 
 def read_stored_config(connection: Connection) -> StoredConfig:
-    """Asks the mutation API for the config. Only the ResourceManager's own refusal shows that we cannot have it."""
+    """Asks the mutation API for the config. A refusal ends any apply, so it counts only if it is given twice."""
+    config = _ask_for_config(connection)
+    if config.access in (ConfigAccess.CLOSED, ConfigAccess.ADMINS_ONLY):
+        return _ask_for_config(connection)
+    return config
+
+
+def _ask_for_config(connection: Connection) -> StoredConfig:
+    """Asks for the config once. Only the ResourceManager's own refusal shows that we cannot have it."""
     try:
         reply = connection.request("GET", f"{API}/scheduler-conf")
         if reply.status != HTTPStatus.OK:
