@@ -57,7 +57,7 @@ def _check_file(path: Path, options: argparse.Namespace) -> int:
     """Prints the result for one file, and returns its exit status."""
     try:
         file = ConfigFile(path)
-        evaluation = _evaluate(file.text, options)
+        evaluation = _evaluate(file, options)
     except UnusableInput as error:
         finding = Finding("error", str(error))
         terminal.print_finding(finding, str(path), sys.stderr)
@@ -78,8 +78,8 @@ def _check_file(path: Path, options: argparse.Namespace) -> int:
     return VALID
 
 
-def _evaluate(text: str, options: argparse.Namespace) -> Evaluation:
-    """Evaluates the config in a file's text, on the cluster that the options describe."""
+def _evaluate(file: ConfigFile, options: argparse.Namespace) -> Evaluation:
+    """Evaluates the config in a file, on the cluster that the options describe."""
     current = None
     kind = None
     current_site: dict[str, str] = {}
@@ -91,7 +91,7 @@ def _evaluate(text: str, options: argparse.Namespace) -> Evaluation:
         with _errors_naming("--site"):
             given_site = read_site(ConfigFile(options.site).text)
     try:
-        found = find_config(text, current, kind)
+        found = find_config(file.text, current, kind, lambda note: print(f"{file.path}: note: {note}", file=sys.stderr))
     except RefusedConfig as error:
         return refused_evaluation(error)
     with _errors_naming("--resources"):

@@ -1,7 +1,7 @@
 """Builds drafts and works out what they would do. `workflow` stores them and puts them in force."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from django.db import transaction
@@ -29,10 +29,15 @@ class Assessment(NamedTuple):
             setattr(version, field, value)
 
 
-def read_config(cluster: Cluster, given: str | Mapping[str, object]) -> str:
-    """Returns the config in a file's text or in a map of properties. A fragment is laid over the config in force."""
+def read_config(
+    cluster: Cluster, given: str | Mapping[str, object], notify: Callable[[str], None] | None = None
+) -> str:
+    """Returns the config in a file's text or in a map of properties. A fragment is laid over the config in force.
+
+    `notify` gets a message for the user if part of the file is left out.
+    """
     text = given if isinstance(given, str) else json.dumps(given)
-    found = find_config(text, cluster.version.config if cluster.version else None, cluster.kind)
+    found = find_config(text, cluster.version.config if cluster.version else None, cluster.kind, notify)
     if found.scheduler != cluster.kind:
         raise UnusableInput(f"This is a {found.scheduler} config, and {cluster} runs {cluster.scheduler.title}.")
     return found.text

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
@@ -67,7 +68,7 @@ def _apply_submitted_edit(request: HttpRequest, draft: ConfigVersion, file_form:
         return scheduler.edit(draft.config, _transfer_edits(request, draft))
     workflow.require_reviewed(draft, request.user, request.POST.get("digest", ""))
     if action == "file":
-        return _read_whole_file(draft, file_form)
+        return _read_whole_file(request, draft, file_form)
     if "fix" in request.POST:
         return scheduler.edit(draft.config, _fix_edits(draft, request.POST["fix"]))
     editor = QueueEditor(draft.cluster, draft.config, [], request.GET, request.POST)
@@ -90,7 +91,7 @@ def _transfer_edits(request: HttpRequest, draft: ConfigVersion) -> list[Edit]:
     )
 
 
-def _read_whole_file(draft: ConfigVersion, form: ConfigFileForm) -> str:
+def _read_whole_file(request: HttpRequest, draft: ConfigVersion, form: ConfigFileForm) -> str:
     """Returns the config that was uploaded or pasted. Pasted text gets the line endings that the draft has."""
     if not form.is_valid():
         problems = [str(error) for errors in form.errors.values() for error in errors]
@@ -98,7 +99,7 @@ def _read_whole_file(draft: ConfigVersion, form: ConfigFileForm) -> str:
     text = form.cleaned_data["config"]
     if "\r\n" in draft.config and not form.cleaned_data["file"]:
         text = text.replace("\n", "\r\n")
-    return drafts.read_config(draft.cluster, text)
+    return drafts.read_config(draft.cluster, text, notify=lambda note: messages.warning(request, note))
 
 
 def _fix_edits(draft: ConfigVersion, message: str) -> list[Edit]:

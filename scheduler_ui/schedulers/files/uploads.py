@@ -1,25 +1,36 @@
 """Finds the scheduler's config in an uploaded file, and leaves out everything else, such as passwords."""
 
+from collections.abc import Callable
 from contextlib import suppress
 
 from scheduler_ui.schedulers import all_schedulers, get_scheduler
+from scheduler_ui.schedulers.files.secrets import REDACTED, has_comments, redact_comments
 from scheduler_ui.schedulers.files.text import normalize
 from scheduler_ui.schedulers.model import FoundConfig, NoConfigFound, TextOrProperties, UnusableInput
 
 
-def find_config(text: str, current: TextOrProperties | None = None, scheduler: str | None = None) -> FoundConfig:
+def find_config(
+    text: str,
+    current: TextOrProperties | None = None,
+    scheduler: str | None = None,
+    notify: Callable[[str], None] | None = None,
+) -> FoundConfig:
     """Returns the config that a file holds, and nothing else from the file. Raises `UnusableInput` if it has none.
 
     The scheduler's own file comes back unchanged, even with a typo. A fragment is laid over the `current` config.
-    `scheduler` names the kind of config that the caller needs.
+    `scheduler` names the kind of config that the caller needs. `notify` gets a message if part of the scheduler's
+    file is left out.
     """
     text = normalize(text)
     found = _find_own_file(text) or _find_in_wrapper(text, scheduler)
     owner = get_scheduler(found.scheduler)
     if scheduler and scheduler != owner.name:
         raise UnusableInput(f"This is a {owner.title} config, and a {get_scheduler(scheduler).title} one is needed.")
-    found = owner.extract_config(found, current)
-    return found._replace(site=owner.used_site_settings(found.site))
+    kept = owner.extract_config(found, current)
+    kept = kept._replace(text=redact_comments(kept.text), site=owner.used_site_settings(kept.site))
+    if notify and kept.text != found.text and (omissions := _list_omissions(found, kept)):
+        notify(f"Only the scheduler's config is kept. Left out: {', '.join(omissions)}.")
+    return kept
 
 
 def read_site(text: str) -> dict[str, str]:
@@ -32,6 +43,26 @@ def read_site(text: str) -> dict[str, str]:
         if site is not None:
             return scheduler.used_site_settings(site)
     raise UnusableInput("This file holds no site settings.")
+
+
+def _list_omissions(given: FoundConfig, kept: FoundConfig) -> list[str]:
+    """Describes what the `given` text has and the `kept` one lacks, without any name or value."""
+    omissions = []
+    if isinstance(kept.lines, dict):  # It was written anew, from its properties.
+        read_properties = get_scheduler(kept.scheduler).read_site
+        dropped = set(read_properties(given.text) or ()) - set(read_properties(kept.text) or ())
+        if dropped:
+            omissions.append("1 other property" if len(dropped) == 1 else f"{len(dropped):,} other properties")
+        if has_comments(given.text):
+            omissions.append("all comments")
+        return omissions
+    count = kept.text.count(REDACTED) - given.text.count(REDACTED)
+    if count > 0:
+        secrets = "1 likely secret" if count == 1 else f"{count:,} likely secrets"
+        omissions.append(f"{secrets} (now {REDACTED})")
+    if kept.text.count("\n") < given.text.count("\n") or not omissions:
+        omissions.append("the YAML documents after the first")
+    return omissions
 
 
 def _find_own_file(text: str) -> FoundConfig | None:

@@ -2,6 +2,7 @@
 
 import json
 import textwrap
+import time
 
 import pytest
 from django.core import serializers
@@ -12,7 +13,8 @@ from scheduler_ui.cli import check
 from scheduler_ui.clusters.models import Cluster, ConfigVersion
 from scheduler_ui.schedulers import get_scheduler
 from scheduler_ui.schedulers.files import find_config, read_site
-from scheduler_ui.schedulers.model import Scenario
+from scheduler_ui.schedulers.files.secrets import redact, redact_comments
+from scheduler_ui.schedulers.model import Scenario, UnusableInput
 from scheduler_ui.schedulers.yarn.config.parsing import read_properties, write_lines, write_xml
 from tests.support.yunikorn_configs import CONFIG
 
@@ -32,8 +34,23 @@ def with_comment(xml, comment=f"It was {PASSWORD}."):
     return xml.replace("<configuration>", f"<configuration><!-- {comment} -->")
 
 
+def with_markup(markup, properties=WHOLE | FRAGMENT):
+    return write_xml(properties).replace("</configuration>", f"{markup}</configuration>")
+
+
+PAIR = f"<name>fs.s3a.secret.key</name><value>{PASSWORD}</value>"
+USES_URL = WHOLE | {f"{ROOT}a.capacity": "${db.url}", "db.url": f"jdbc:x?password={PASSWORD}"}
+
 # Each upload, with whether a draft is made from it.
 YARN_UPLOADS = {
+    "a commented-out property": (with_markup(f"<!-- <property>{PAIR}</property> -->"), True),
+    "a commented-out line": (f"#AWS_SECRET_ACCESS_KEY={PASSWORD}\n{write_lines(WHOLE | FRAGMENT)}", True),
+    "a name and value with no property": (with_markup(PAIR), True),
+    "two names in a property": (
+        with_markup(f"<property>{PAIR}<name>{ROOT}a.state</name><value>RUNNING</value></property>"),
+        True,
+    ),
+    "a variable that holds a password": (write_lines(USES_URL), True),
     "yarn-site.xml with one scheduler key": (with_comment(write_xml(SITE | FRAGMENT)), True),
     "XML with a whole config": (with_comment(write_xml(SITE | WHOLE | FRAGMENT)), True),
     "XML that prints the password": (write_xml(SITE | USES_PASSWORD), True),
@@ -54,6 +71,9 @@ YARN_UPLOADS = {
     "Helm values": (f"password: {PASSWORD}\n{HELM}", False),
 }
 YUNIKORN_UPLOADS = {
+    "a commented-out password": (f"# dbPassword: {PASSWORD}\n{EDITED}", True),
+    "Helm values one space too deep": (f"{HELM}     dbPassword: {PASSWORD}\n", True),
+    "Helm values as deep as a partition's keys": (f"{HELM}        dbPassword: {PASSWORD}\n", True),
     "Helm values": (f"password: {PASSWORD}\n{HELM}", True),
     "Helm values with Kafka's partitions": (f"password: {PASSWORD}\npartitions: 3\n{HELM}", True),
     "Helm values with no queues.yaml": (f"image: x\npassword: {PASSWORD}\n", False),
@@ -170,6 +190,17 @@ def test_a_mixed_file_gives_its_config_and_its_site_settings():
 
 VARIABLES = WHOLE | {f"{ROOT}a.capacity": "${share.${profile}}", "profile": "day", "share.day": "${all}", "all": "100"}
 CLEAN_FILES = {
+    "XML with a commented-out queue called token": with_markup(
+        f"<!-- <property><name>{ROOT}token.state</name><value>STOPPED</value></property> -->"
+    ),
+    "lines with a commented-out queue called secrets": (
+        f"#{ROOT}secrets.acl_submit_applications=ana\n#{ROOT}a.capacity=[memory=1,tokens=5000]\n{write_lines(WHOLE)}"
+    ),
+    "queues.yaml with ordinary comments": (
+        f"# token: the queue of the token service\n# Write key=value.\n# First pass: done\n{CONFIG}"
+        "# - name: secrets\n#   submitacl: token\n#   resources: {max: {tokens: 5000}}\n"
+    ),
+    "queues.yaml with a property named like a secret": CONFIG.replace("priority.offset: 5", "team.token: blue"),
     "XML": with_comment(write_xml(WHOLE), "Agreed in May.").replace("\n", "\r\n"),
     "XML with variables": with_comment(write_xml(VARIABLES), "Agreed in May."),
     "XML with a maximum allocation": write_xml(WHOLE | {"yarn.scheduler.maximum-allocation-mb": "4096"}),
@@ -235,3 +266,81 @@ def test_a_blueprint_may_hold_other_files_with_yarn_lines():
     blueprint = json.dumps({"configurations": [{"container-executor": executor}, {"capacity-scheduler": WHOLE}]})
     found = find_config(blueprint)
     assert (read_properties(found.text), found.site) == (WHOLE, {})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        with_markup("<!--\n<name>db.password</name>\n<description>Old.</description>\n<value>hunter2\n</value>\n-->"),
+        with_markup("<!-- <name>db.password</name> -->\n<!-- <value>hunter2</value> -->"),
+        with_markup("<!-- <name>db.url</name><value>jdbc:x?password=hunter2</value> -->"),
+        with_markup("<!-- DB_PASSWORD=hunter2-->"),
+        f"# export DB_PASS = hunter2\r\n! db.url=https://ana:hunter2@example.com\n{write_lines(WHOLE)}",
+        f"# - name: DB_PASSWORD\n#   value: hunter2\n{CONFIG}",
+        write_xml(USES_URL).replace("</value>", "</valeu>", 1),
+        f"# db: {{user: ana, password: hunter2}}\n{CONFIG}",
+        CONFIG.replace("Sized in spring.", "apiKey: hunter2  # Old."),
+    ],
+)
+def test_a_secret_in_a_comment_or_a_broken_file_loses_only_its_value(text):
+    assert find_config(text).text == text.replace(PASSWORD, "REDACTED")
+
+
+@pytest.mark.parametrize(
+    "piece",
+    ["key", "a.key ", "<name>a.key</name>", "<!--key", "#a.key: ", ",a.key: x", ',a.key: "', " ", "#\n", "://a:"],
+)
+def test_redacting_takes_linear_time(piece):
+    text = piece * 50_000 + " token=x @"
+    start = time.process_time()
+    redact(text)
+    redact_comments(text)
+    assert time.process_time() - start < 3
+
+
+MIXED = with_comment(write_xml(WHOLE | FRAGMENT | {"owner": "platform"}))
+MIXED_NOTE = "Left out: 1 other property, all comments."
+
+
+@pytest.mark.parametrize(
+    ("text", "note"),
+    [
+        (MIXED, MIXED_NOTE),
+        (f"A=1\nB=2\nexport {ROOT}queues=a\nexport {ROOT}a.capacity=100\n", "Left out: 2 other properties."),
+        (f"# dbPassword: {PASSWORD}\n{CONFIG}", "Left out: 1 likely secret (now REDACTED)."),
+        (f"{CONFIG}---\n{SECRET}", "Left out: the YAML documents after the first."),
+        (HELM, ""),
+    ],
+)
+def test_check_says_what_was_left_out(tmp_path, capsys, text, note):
+    (tmp_path / "config").write_text(text)
+    assert check.main([str(tmp_path / "config")]) == 0
+    assert capsys.readouterr().err.partition("is kept. ")[2].strip() == note
+
+
+def test_plan_and_the_draft_page_say_what_was_left_out(add_cluster, admin_client, tmp_path, capsys):
+    add_cluster(RUNNING["yarn"])
+    (tmp_path / "mixed").write_text(MIXED)
+    call_command("plan", "prod", tmp_path / "mixed")
+    assert MIXED_NOTE in capsys.readouterr().out
+    address = reverse("draft", args=["prod"])
+    digest = admin_client.get(address).context["version"].digest
+    page = admin_client.post(address, {"action": "file", "text": MIXED, "digest": digest}, follow=True)
+    assert MIXED_NOTE in page.text
+
+
+INCLUDE = '<xi:include xmlns:xi="http://www.w3.org/2001/XInclude" href="more.xml"><xi:fallback/></xi:include>'
+
+
+@pytest.mark.parametrize(
+    ("text", "current"),
+    [
+        (with_markup(INCLUDE, WHOLE | SITE), None),
+        (with_markup(INCLUDE, FRAGMENT), RUNNING["yarn"]),
+        (json.dumps({"xml": with_markup(INCLUDE, FRAGMENT)}), RUNNING["yarn"]),
+        (write_xml(FRAGMENT), with_markup(INCLUDE)),
+    ],
+)
+def test_rewriting_a_file_never_loses_an_include(text, current):
+    with pytest.raises(UnusableInput, match="xi:include"):
+        find_config(text, current)

@@ -41,7 +41,7 @@ class Command(ProductCommand):
         if cluster.is_live:
             with Console(stderr=True).status(f"Syncing {cluster}"):
                 sync_now(cluster)
-        return drafts.read_config(cluster, text)
+        return drafts.read_config(cluster, text, notify=self.show)
 
     def plan(self, cluster: Cluster, config: str, file: str) -> ConfigVersion | None:
         """Prints the preview of a valid draft, and returns it unsaved. None if the cluster has this config already."""

@@ -3,14 +3,21 @@
 import re
 from collections.abc import Iterable, Mapping
 
+from scheduler_ui.schedulers.files.secrets import SECRET_NAME, XML_COMMENTS, redact
 from scheduler_ui.schedulers.findings import RefusedConfig, UnusableLine
 from scheduler_ui.schedulers.model import FoundConfig, NoConfigFound, TextOrProperties, UnusableInput
 from scheduler_ui.schedulers.size_limits import LimitExceeded, check_limit
 from scheduler_ui.schedulers.yarn.config.configuration import VARIABLE
 from scheduler_ui.schedulers.yarn.config.keys import APP_NAME_MAPPINGS, PREFIX, guess_intended_key
-from scheduler_ui.schedulers.yarn.config.parsing import MAX_LINES, parse, read_properties, write_xml
+from scheduler_ui.schedulers.yarn.config.parsing import (
+    INCLUDE_NOT_FOLLOWED,
+    MAX_LINES,
+    parse,
+    read_properties,
+    write_xml,
+)
 from scheduler_ui.schedulers.yarn.config.recognition import ASSIGNMENT, is_xml
-from scheduler_ui.schedulers.yarn.config.site import SECRET_NAME, is_scheduler_setting, used_site_settings
+from scheduler_ui.schedulers.yarn.config.site import is_scheduler_setting, used_site_settings
 
 ROOT_QUEUES = PREFIX + "root.queues"
 ROOT_AUTO_CREATION = (PREFIX + "root.auto-queue-creation-v2.enabled", PREFIX + "root.auto-create-child-queue.enabled")
@@ -20,7 +27,8 @@ PREEMPTION_PREFIX = "yarn.resourcemanager.monitor.capacity.preemption."
 # These find the keys in text that does not parse.
 XML_KEY = re.compile(r"""<name>\s*+([^<\s]++)|>\s*+([^<>\s]++)\s*+</name>|\sname=["']([^"']*+)""")
 LINE_KEY = re.compile(r"^[ \t]*+([^\s#!=][^\s=]*+)", re.MULTILINE)
-XML_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
+XML_NAME = re.compile(r"<name>\s*+([^<\s]++)")
+OTHER_ASSIGNMENT = re.compile(r"(?:export )?([^\s#!=]++)=")
 PREFIXED_ASSIGNMENT = re.compile(r"^(?:export |[\w.-]{1,40}[:_])yarn\.|^export [\w.-]{1,40}[:_]yarn\.", re.MULTILINE)
 
 
@@ -40,12 +48,12 @@ def extract_config(found: FoundConfig, current: TextOrProperties | None) -> Foun
         raise RefusedConfig(str(error), line=None) from None
     except UnusableInput as error:
         _check_broken_file(found, error)
-        return found  # The engine reports the mistake, and the user can mend it in a draft.
+        return found._replace(text=redact(found.text))  # The engine reports the mistake, for the user to mend.
     if not any(key.startswith(PREFIX) for key in properties):
         raise NoConfigFound(f"This file holds no scheduler config: no {PREFIX}* property.")
     if not is_whole_config(properties):
         return _rewrite(found, properties, _lay_over(current, properties))
-    foreign_keys = _find_foreign_keys(properties, [key for key, _, _ in parse(found.text).definitions])
+    foreign_keys = _find_foreign_keys(properties, _list_keys(found.text))
     unchanged_keys = _find_unchanged_keys(properties, current) if foreign_keys and current else set()
     if foreign_keys <= unchanged_keys and not _has_foreign_markup(found.text):
         return found
@@ -83,8 +91,24 @@ def write_config(properties: dict[str, str], key_lines: Mapping[str, int]) -> Fo
     return FoundConfig("yarn", text, lines, {})
 
 
+def require_no_includes(found: FoundConfig) -> None:
+    """Raises `RefusedConfig` if a file has an `xi:include`, which writing its properties anew would lose."""
+    if includes := parse(found.text).includes:
+        line, _ = includes[0]
+        raise RefusedConfig(INCLUDE_NOT_FOLLOWED, found.file_line(line))
+
+
+def _list_keys(text: str) -> list[str]:
+    """Returns a file's keys, also those that Hadoop skips, such as a `<name>` with no `<property>` around it."""
+    keys = [key for key, _, _ in parse(text).definitions]
+    if is_xml(text) and (text.count("<name>") != len(keys) or "name=" in text):
+        keys += XML_NAME.findall(XML_COMMENTS.sub("", text))
+    return keys
+
+
 def _rewrite(found: FoundConfig, uploaded: dict[str, str], kept: dict[str, str]) -> FoundConfig:
     """Returns a config of the `kept` properties. The `uploaded` ones that are not the scheduler's become its site."""
+    require_no_includes(found)
     key_lines = {}
     for key, line in parse(found.text).key_lines().items():
         if file_line := found.file_line(line):
@@ -100,6 +124,8 @@ def _lay_over(current: TextOrProperties | None, fragment: dict[str, str]) -> dic
             f"This is a fragment of a config: it does not set {ROOT_QUEUES}. "
             "Give the whole config, or the current one to lay it over."
         )
+    if isinstance(current, str) and parse(current).includes:
+        raise UnusableInput("The current config has an xi:include, which a fragment would lose. Give the whole config.")
     running = read_properties(current)
     new_site_keys = _find_site_keys(fragment) - running.keys()
     changes = {key: value for key, value in fragment.items() if key not in new_site_keys}
@@ -147,16 +173,24 @@ def _find_variables(values: list[str], candidates: dict[str, str]) -> set[str]:
     """Returns the `candidates` that the values use as `${variables}`, directly or through one another."""
     used: set[str] = set()
     pending = [value for value in values if "${" in value]
+    if not pending:
+        return used
+    secrets = {name for name, value in candidates.items() if _is_secret(name, value)}
     while pending:
         text = pending.pop()
         # Expanding once also finds the outer name in `${size.${profile}}`. The slices bound the work.
         outer_text = VARIABLE.sub(lambda match: candidates.get(match[1], "")[:100], text[:500])
         for match in VARIABLE.finditer(text + outer_text):
             name = match[1]
-            if name in candidates and name not in used and not SECRET_NAME.search(name):
+            if name in candidates and name not in used and name not in secrets:
                 used.add(name)
                 pending.append(candidates[name])
     return used
+
+
+def _is_secret(name: str, value: str) -> bool:
+    """Checks whether a property is named like a secret or holds one, as a database's URL may."""
+    return SECRET_NAME.search(name) is not None or redact(value) != value
 
 
 def _has_foreign_markup(text: str) -> bool:
@@ -164,7 +198,7 @@ def _has_foreign_markup(text: str) -> bool:
     if not is_xml(text):
         return False
     after_root = text.partition("</configuration>")[2].rpartition("</configuration>")[2]
-    return "<configuration" not in text or bool(XML_COMMENT.sub("", after_root).strip())
+    return "<configuration" not in text or bool(XML_COMMENTS.sub("", after_root).strip())
 
 
 def _check_broken_file(found: FoundConfig, error: UnusableInput) -> None:
@@ -185,7 +219,7 @@ def _is_environment_file(text: str) -> bool:
 
 
 def _read_environment(text: str) -> tuple[dict[str, str], dict[str, int]]:
-    """Returns the `yarn.*` properties of an environment file, and the line of each."""
+    """Returns the properties of an environment file, and the line of each. Only `yarn.*` ones keep their values."""
     check_limit(text.count("\n"), MAX_LINES, "lines")
     properties = {}
     key_lines = {}
@@ -193,6 +227,8 @@ def _read_environment(text: str) -> tuple[dict[str, str], dict[str, int]]:
         if assignment := ASSIGNMENT.match(line):
             properties[assignment["key"]] = _unquote(assignment["value"])
             key_lines[assignment["key"]] = number
+        elif other := OTHER_ASSIGNMENT.match(line):
+            properties[other[1]] = ""
     return properties, key_lines
 
 

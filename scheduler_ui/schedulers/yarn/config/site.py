@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 
+from scheduler_ui.schedulers.files.secrets import SECRET_NAME
 from scheduler_ui.schedulers.yarn.config.configuration import VARIABLE
 from scheduler_ui.schedulers.yarn.config.keys import PREFIX, split_key, split_template
 from scheduler_ui.schedulers.yarn.config.settings import find_spec
@@ -26,8 +27,6 @@ SITE_KEYS = {
 }
 RESOURCE_TYPE_KEY = re.compile(r"yarn\.resource-types\..+\.(?:units|minimum-allocation|maximum-allocation)")
 WHOLE_NUMBER = re.compile(r"-?[0-9]+")
-# A property with such a name is dropped even if the config uses it as a variable.
-SECRET_NAME = re.compile(r"passw|passphrase|secret|credential|token|keytab|(?:pass|pwd|key)$", re.IGNORECASE)
 
 
 def used_site_settings(site: Mapping[str, str]) -> dict[str, str]:

@@ -7,7 +7,7 @@ from scheduler_ui.schedulers.files.wrappers import Place, Value, WrappedConfig, 
 from scheduler_ui.schedulers.findings import UnusableLine
 from scheduler_ui.schedulers.model import FoundConfig, UnusableInput
 from scheduler_ui.schedulers.size_limits import check_limit
-from scheduler_ui.schedulers.yarn.config.extraction import is_whole_config, write_config
+from scheduler_ui.schedulers.yarn.config.extraction import is_whole_config, require_no_includes, write_config
 from scheduler_ui.schedulers.yarn.config.keys import PREFIX
 from scheduler_ui.schedulers.yarn.config.parsing import read_properties
 from scheduler_ui.schedulers.yarn.config.recognition import ASSIGNMENT, PROPERTY_LINE, YARN_KEY, is_xml
@@ -37,6 +37,9 @@ def find_in_wrapper(wrapper: Wrapper) -> list[WrappedConfig]:
         return [_as_config(first, merged), *(_as_config(group, {}) for group in others)]
     if not any(key.startswith(PREFIX) for key in merged):
         return []
+    for group in groups:
+        if group.file and PREFIX in group.file.text:
+            require_no_includes(group.file)
     key_lines = {key: line for group in groups for key, line in group.key_lines.items()}
     fragment = PropertyGroup(groups[0].place, merged, key_lines)
     return [_as_config(fragment, merged)._replace(is_fragment=True)]

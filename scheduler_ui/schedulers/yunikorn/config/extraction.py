@@ -7,9 +7,11 @@ from itertools import islice
 
 import msgspec
 
+from scheduler_ui.schedulers.files.secrets import redact, redact_comments
 from scheduler_ui.schedulers.files.yaml_elements import BadYaml, parse_documents
 from scheduler_ui.schedulers.findings import RefusedConfig
-from scheduler_ui.schedulers.model import FoundConfig
+from scheduler_ui.schedulers.model import FoundConfig, UnusableInput
+from scheduler_ui.schedulers.yunikorn.config.parsing import read_config
 from scheduler_ui.schedulers.yunikorn.config.recognition import CONTENT_LINE, is_top_level_key
 
 DOCUMENT_MARKER = re.compile(r"\n(?:---|\.\.\.)(?=\s|\Z)")
@@ -22,7 +24,7 @@ MAX_TOP_LEVEL_KEYS = 100
 
 
 def extract_config(found: FoundConfig) -> FoundConfig:
-    """Returns a queues.yaml unchanged, even with a typo. Raises `RefusedConfig` if it has other top-level keys.
+    """Returns a queues.yaml, even one with a typo. Raises `RefusedConfig` if it has other top-level keys.
 
     YuniKorn refuses such keys, so dropping them would give the wrong verdict. It ignores later YAML documents, so
     those are dropped, unless there is just one and it is a config too.
@@ -39,8 +41,23 @@ def extract_config(found: FoundConfig) -> FoundConfig:
             found.file_line(line),
         )
     if rest and not _is_at_most_one_config(rest):
-        return found._replace(text=first)
-    return found
+        rest = ""
+    return found._replace(text=_redact_if_malformed(first) + redact(rest))
+
+
+def _redact_if_malformed(document: str) -> str:
+    """Redacts the secrets in a document that does not parse or has unknown keys, such as wrongly indented Helm values.
+
+    In any other document they are queue properties, which the scheduler must get as they are.
+    """
+    redacted = redact(document)
+    if redacted == document or redacted == redact_comments(document):
+        return redacted
+    try:
+        _, problems = read_config(document)
+    except UnusableInput:
+        return redacted
+    return redacted if any(problem.level == "error" for problem in problems) else document
 
 
 def _split_first_document(text: str) -> tuple[str, str]:
