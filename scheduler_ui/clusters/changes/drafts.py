@@ -38,8 +38,6 @@ def read_config(
     """
     text = given if isinstance(given, str) else json.dumps(given)
     found = find_config(text, cluster.version.config if cluster.version else None, cluster.kind, notify)
-    if found.scheduler != cluster.kind:
-        raise UnusableInput(f"This is a {found.scheduler} config, and {cluster} runs {cluster.scheduler.title}.")
     return found.text
 
 

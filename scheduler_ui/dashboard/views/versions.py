@@ -1,5 +1,7 @@
 """The pages that list, compare, apply, export and restore the versions of a config."""
 
+from functools import partial
+
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
@@ -149,7 +151,7 @@ def upload_running_config(request: HttpRequest, cluster: Cluster) -> HttpRespons
     form = ConfigFileForm(request.POST, request.FILES) if request.method == "POST" else ConfigFileForm()
     if form.is_valid():
         with errors_as_messages(request):
-            config = drafts.read_config(cluster, form.cleaned_data["config"])
+            config = drafts.read_config(cluster, form.cleaned_data["config"], partial(messages.warning, request))
             version = workflow.record_config(cluster, config, request.user)
             return redirect("version", cluster, version.number)
     return render_cluster_page(request, cluster, "versions/upload_running.html", {"form": form})

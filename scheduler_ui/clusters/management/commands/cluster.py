@@ -86,7 +86,7 @@ class Command(ProductCommand):
         text = read_text(config) if config else None
         cluster = setup.add_live(name, url, credentials, COMMAND_LINE, allow_apply=allow_apply)
         try:
-            running = text and drafts.read_config(cluster, text)
+            running = text and drafts.read_config(cluster, text, self.stderr.write)
             self.refresh(cluster)
         except BaseException:
             cluster.delete()  # So that the same command can be tried again.
