@@ -1,4 +1,4 @@
-"""The admin's pages for tokens and users. They never let the site lose its last admin."""
+"""The admin's pages for tokens, users and groups. They never let the site lose its last admin."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -7,12 +7,13 @@ from django.conf import settings
 from django.contrib import admin
 from django.contrib.auth import admin as auth_admin
 from django.contrib.auth.forms import AdminPasswordChangeForm, UserChangeForm
-from django.contrib.auth.models import User
+from django.contrib.auth.models import Group, User
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.http import HttpRequest
 
 from scheduler_ui.accounts.models import Token
+from scheduler_ui.runtime.concurrent_edits import FINGERPRINTS_FIELDSET, StaleCheckForm, retry_on_duplicate
 
 ADMIN_FLAGS = {"is_active": True, "is_staff": True, "is_superuser": True}
 LAST_ADMIN = "This would leave the site without an admin. First make another user active, staff and a superuser."
@@ -44,11 +45,11 @@ def includes_every_admin(users: Iterable[User]) -> bool:
     return bool(able_to_sign_in) and able_to_sign_in <= set(users)
 
 
-class UserForm(UserChangeForm):
+class UserForm(StaleCheckForm, UserChangeForm):
     def clean(self) -> None:
         super().clean()
         stays_admin = all(self.cleaned_data.get(flag) for flag in ADMIN_FLAGS)
-        if not stays_admin and includes_every_admin([self.instance]):
+        if not (self.errors or stays_admin) and includes_every_admin([self.instance]):
             raise ValidationError(LAST_ADMIN)
 
 
@@ -60,7 +61,14 @@ class PasswordForm(AdminPasswordChangeForm):
             self.add_error("usable_password", LAST_ADMIN)
 
 
-admin.site.unregister(User)
+admin.site.unregister([Group, User])
+
+
+@admin.register(Group)
+class GroupAdmin(auth_admin.GroupAdmin):
+    form = StaleCheckForm
+    fieldsets = [(None, {"fields": ["name", "permissions"]}), FINGERPRINTS_FIELDSET]
+    changeform_view = retry_on_duplicate(auth_admin.GroupAdmin.changeform_view)
 
 
 @admin.register(User)
@@ -69,6 +77,9 @@ class UserAdmin(auth_admin.UserAdmin):
 
     form = UserForm
     change_password_form = PasswordForm
+    fieldsets = [*(auth_admin.UserAdmin.fieldsets or ()), FINGERPRINTS_FIELDSET]
+    readonly_fields = ["last_login"]  # Otherwise each sign-in would make an open form stale.
+    changeform_view = retry_on_duplicate(auth_admin.UserAdmin.changeform_view)
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         """Lists what deleting these users would delete. Marks the last admin as protected, which blocks it."""

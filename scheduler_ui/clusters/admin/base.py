@@ -35,7 +35,9 @@ def errors_as_messages(view: Callable[..., Any]) -> Callable[..., Any]:
             if request.method != "POST":
                 raise
             messages.error(request, f"Nothing was changed. {error}")
-            return HttpResponseRedirect(request.get_full_path())
+        except Cluster.DoesNotExist:
+            pass  # Another request has just deleted it, which the page will now say.
+        return HttpResponseRedirect(request.get_full_path())
 
     return wrapper
 

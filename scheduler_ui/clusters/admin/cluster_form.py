@@ -10,6 +10,7 @@ from scheduler_ui.clusters.admin.config_forms import WholeConfigForm, as_lines, 
 from scheduler_ui.clusters.changes import drafts
 from scheduler_ui.clusters.models import Cluster
 from scheduler_ui.clusters.models.encryption import SECRETS, encrypt, secrets_in
+from scheduler_ui.runtime.concurrent_edits import StaleCheckForm
 from scheduler_ui.schedulers import get_scheduler
 from scheduler_ui.schedulers.addresses import clean_url
 from scheduler_ui.schedulers.files import find_config, parse_resources, read_site
@@ -25,7 +26,7 @@ def secret_field() -> forms.CharField:
     return forms.CharField(widget=widget, required=False, help_text=help_text)
 
 
-class ClusterForm(WholeConfigForm):
+class ClusterForm(WholeConfigForm, StaleCheckForm):
     size = text_area(
         2,
         help_text="Such as memory=512Gi,cores=128. One more line for each partition: gpu:memory=64Gi,cores=8",
@@ -43,6 +44,8 @@ class ClusterForm(WholeConfigForm):
     keytab = forms.CharField(required=False, help_text="A path on the machines that run Scheduler UI.")
     ca_certificate = text_area(3, label="CA certificate", help_text="PEM text, for a private CA.")
     forget_secrets = forms.BooleanField(label="Forget the password and token", required=False)
+
+    unchecked_fields = ("config_text", "base")  # A sync may change them. An edited config is checked against `base`.
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
@@ -69,6 +72,7 @@ class ClusterForm(WholeConfigForm):
         return self.instance
 
     def clean(self) -> dict[str, Any]:
+        StaleCheckForm.clean(self)  # It also turns on Django's check that the name is free.
         if not self.errors and "addresses" in (self._meta.fields or []):
             with self.errors_on("addresses"):
                 self.read_connection()
@@ -149,11 +153,17 @@ class ClusterForm(WholeConfigForm):
             cluster.site = site if cluster.pk else cluster.site | site
 
     def new_config(self) -> str | None:
-        if self.typed_config.strip() and self.typed_config.splitlines() != self.config_in_force.splitlines():
+        if self.is_config_edited():
             return drafts.read_config(self.cluster, self.typed_config)
         if not self.cluster.is_live:  # It keeps its version, which must still start at the new size.
             self.check_start_on(self.config_in_force)
         return None
+
+    def is_config_edited(self) -> bool:
+        """Returns whether the user gave a config other than the one in force and the one that the form showed."""
+        shown = self.cluster.versions.filter(number=self.cleaned_data["base"]).values_list("config", flat=True)
+        unedited = [config.splitlines() for config in (self.config_in_force, *shown)]
+        return bool(self.typed_config.strip()) and self.typed_config.splitlines() not in unedited
 
     def check_start_on(self, config: str) -> None:
         """Shows the errors that a scheduler would give if it started on this config."""

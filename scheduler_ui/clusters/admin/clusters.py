@@ -16,6 +16,7 @@ from scheduler_ui.clusters.admin.cluster_form import CREDENTIAL_FIELDS, ClusterF
 from scheduler_ui.clusters.admin.config_forms import EditAdmin, show_warnings
 from scheduler_ui.clusters.changes import workflow
 from scheduler_ui.clusters.models import Cluster
+from scheduler_ui.runtime.concurrent_edits import FINGERPRINTS_FIELDSET, retry_on_duplicate
 
 CONFIG_FIELDS = ["config_file", "config_text", "note", "base"]
 LIVE_FIELDS = ["addresses", "kind", "allow_apply", "anonymous_read", "is_default", "sync_seconds", "keep_days"]
@@ -55,7 +56,7 @@ class ClusterAdmin(EditAdmin):
             fieldsets.append(("Signing in to the scheduler", {"fields": CREDENTIAL_FIELDS, "classes": ["collapse"]}))
         if request.user.is_superuser:
             fieldsets.append(("People", {"fields": ["viewers", "operators"]}))
-        return fieldsets
+        return [*fieldsets, FINGERPRINTS_FIELDSET]
 
     def get_readonly_fields(self, request: HttpRequest, obj: Cluster | None = None) -> Any:
         fields = ["status", "queue_list"]
@@ -66,6 +67,7 @@ class ClusterAdmin(EditAdmin):
         return fields
 
     @errors_as_messages
+    @retry_on_duplicate
     def changeform_view(
         self, request: HttpRequest, object_id: str | None = None, form_url: str = "", extra_context: Any = None
     ) -> Any:
@@ -78,6 +80,7 @@ class ClusterAdmin(EditAdmin):
             names = [field.name for field in Cluster._meta.fields if field.name in form.changed_data]
             names += ["urls", "encrypted_credentials"] if obj.is_live else ["resources", "site"]
             fields = {name: getattr(obj, name) for name in names}
+            obj.lock()
             # Other credentials may see more or less, so the next sync starts afresh.
             obj.record_change(recompute=True, sync_due_at=timezone.now(), poll_state={}, **fields)
         else:

@@ -122,7 +122,7 @@ class WholeConfigForm(EditForm):
         """Returns the uploaded or pasted text. An upload is copied into the text box, to be mended there if refused."""
         if upload := self.cleaned_data["config_file"]:
             self.data = self.data.copy()  # type: ignore[attr-defined]
-            text = decode(upload.read())
+            text = decode(upload.open().read())  # From its start, in case the view runs twice.
             self.data["config_text"] = text
             return text
         text = self.cleaned_data["config_text"]  # Browsers end every line with CRLF.
