@@ -20,6 +20,7 @@ from scheduler_ui.schedulers.model import UnusableInput
 class ProductCommand(BaseCommand):
     """A command that migrates the database before it runs, and reports a user's mistake in one line."""
 
+    migrates_first = True
     requires_system_checks: list[str] = []
     suppressed_base_arguments = {
         "--version",
@@ -33,7 +34,8 @@ class ProductCommand(BaseCommand):
 
     def execute(self, *args: Any, **options: Any) -> str | None:
         with one_line_errors():
-            migrate()
+            if self.migrates_first:
+                migrate()
             return super().execute(*args, **options)
 
 

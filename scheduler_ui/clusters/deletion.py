@@ -9,6 +9,8 @@ from scheduler_ui.clusters.models.cluster import Visitor
 from scheduler_ui.clusters.permissions import require_admin
 from scheduler_ui.schedulers.live import Credentials
 
+DELETED_NAME_PREFIX = "deleted "  # No user can choose a name with a space.
+
 
 @transaction.atomic
 def delete(cluster: Cluster, user: Visitor) -> None:
@@ -22,7 +24,7 @@ def delete(cluster: Cluster, user: Visitor) -> None:
         )
     Cluster.objects.filter(pk=cluster.pk).update(
         is_deleted=True,
-        name=f"deleted {cluster.pk}",  # No user can choose a name with a space.
+        name=f"{DELETED_NAME_PREFIX}{cluster.pk}",
         urls=[],
         encrypted_credentials=Credentials(),
     )

@@ -3,10 +3,11 @@
 import time
 from datetime import timedelta
 
-from django.db import models
+from django.db import connection, models
 from django.utils import timezone
 
 RECORD_INTERVAL = timedelta(seconds=5)
+LONGEST_GAP = timedelta(seconds=15)  # Release 0.1.0 records a heartbeat only every 10 seconds.
 MAX_AGE = timedelta(seconds=60)
 
 
@@ -34,8 +35,10 @@ class Heartbeat(models.Model):
     @classmethod
     def is_still_beating(cls) -> bool:
         """Returns whether any worker runs now. After a recent heartbeat, waits a few seconds to see if more come."""
+        if cls._meta.db_table not in connection.introspection.table_names():
+            return False
         last = cls.objects.values_list("at").first()
-        while cls.is_within(2 * RECORD_INTERVAL):
+        while cls.is_within(LONGEST_GAP):
             if cls.objects.values_list("at").first() != last:
                 return True
             time.sleep(0.2)

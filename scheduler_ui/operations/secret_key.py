@@ -28,8 +28,8 @@ def clusters_with_unreadable_credentials() -> list[str]:
 def require_site_key_before_encrypting() -> None:
     """Stops an upgrade that would encrypt credentials in PostgreSQL with a key that the rest of the site lacks.
 
-    A generated key is the site's own if it is older than the tables. A newer one was made for another machine or
-    container, and may vanish with it.
+    A generated key is the site's own if its file is older than the tables. A newer file may be a copy of that key,
+    or a key made for another machine or container, which may vanish with it.
     """
     if connection.vendor != "postgresql" or not settings.SECRET_KEY_IS_GENERATED:
         return
@@ -39,9 +39,10 @@ def require_site_key_before_encrypting() -> None:
     key_is_newer = secret_key_file().stat().st_mtime > applied[FIRST_MIGRATION].applied.timestamp()
     if key_is_newer and _has_plain_credentials():
         raise SystemExit(
-            f"This upgrade encrypts clusters' credentials, but {secret_key_file()} is not the key that this site "
-            "started with. Give every process the same SCHEDULER_UI_SECRET_KEY, such as the text of the secret-key "
-            "file in the web server's data folder. Nothing was changed."
+            f"This upgrade encrypts clusters' credentials. The file {secret_key_file()} is newer than the database, "
+            "so we cannot tell whether it is a copy of the site's key or a new one. Give every process the same "
+            "SCHEDULER_UI_SECRET_KEY, such as the text of the secret-key file in the web server's data folder. "
+            "Nothing was changed."
         )
 
 

@@ -27,7 +27,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
     dependencies = [("accounts", "%s")]
     operations = [
-        migrations.RenameField("token", "hint", "prefix"),
+        migrations.RenameField("token", "created_at", "made_at"),
         migrations.AddField("token", "uses", models.IntegerField(default=7)),
     ]
 """
@@ -130,7 +130,7 @@ def test_a_later_release_with_other_tables_restores_and_migrates_a_backup(file, 
         settings.MIGRATION_MODULES = {"accounts": later.name}
         call_command("restore", file, replace=True)
         with connection.cursor() as cursor:
-            cursor.execute("SELECT prefix, uses FROM accounts_token")
+            cursor.execute("SELECT hint, uses FROM accounts_token WHERE made_at IS NOT NULL")
             assert cursor.fetchall() == [(hint, 7)]
     finally:
         settings.MIGRATION_MODULES = {}

@@ -63,6 +63,16 @@ def test_a_newer_backup_brings_its_new_users_and_tokens(file, tmp_path):
     assert Token.objects.find(secret)
 
 
+def test_a_restore_names_the_access_whose_revocation_an_earlier_restore_forgot(file, tmp_path):
+    Token.objects.issue(User.objects.get())
+    call_command("backup", tmp_path / "older.zip")
+    secret = Token.objects.issue(User.objects.create_user("ana"))
+    call_command("backup", file)
+    User.objects.get(username="ana").delete()
+    assert "access again" not in restore(tmp_path / "older.zip")
+    assert restore(file).endswith(f"should not:\n  user ana\n  token {secret[:8]}… of ana\n")
+
+
 def test_the_revocations_of_another_site_do_not_count(file):
     secret = Token.objects.issue(User.objects.get())
     call_command("backup", file)

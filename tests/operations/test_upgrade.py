@@ -3,7 +3,9 @@
 import json
 import signal
 import sys
+import time
 from base64 import b64encode
+from concurrent.futures import ThreadPoolExecutor
 from zipfile import ZipFile
 
 import psycopg
@@ -11,9 +13,9 @@ import pytest
 from msgspec import msgpack
 
 from tests.operations import release_0_1_0 as release
-from tests.support.real import eventually
+from tests.support.real import eventually, free_port
 from tests.support.resource_manager import stand_in
-from tests.support.site import Site
+from tests.support.site import Site, postgres, redis, running
 
 pytestmark = pytest.mark.slow
 
@@ -58,6 +60,7 @@ def rows_in(backup):
 
 
 def stored_rows(site):
+    site.run("cluster", "list")  # Migrates, which `backup` does not.
     site.run("backup", site.folder / "upgraded.zip")
     return rows_in(site.folder / "upgraded.zip")
 
@@ -161,6 +164,54 @@ def test_an_old_backup_restores_whole_under_a_new_key(empty_site):
     check_site_works(empty_site)
 
 
+# Release 0.1.0 did this every 10 seconds.
+KEEP_BEATING = """
+import time, django
+from scheduler_ui.runtime.folders import prepare_process
+prepare_process()
+django.setup()
+from django.utils import timezone
+from scheduler_ui.operations.models import Heartbeat
+while True:
+    Heartbeat(pk=1, at=timezone.now()).save()
+    open("beating", "w").close()
+    time.sleep(1)
+"""
+
+
+def manifest_of(backup):
+    with ZipFile(backup) as archive:
+        manifest = json.loads(archive.read("manifest.json"))
+    return sorted(manifest["migrations"]), manifest["columns"]
+
+
+def test_nothing_migrates_under_an_older_site_and_the_upgrade_goes_ahead_once_it_stops(empty_site):
+    site = empty_site
+    install_release(site)
+    with running(sys.executable, "-c", KEEP_BEATING, env=site.environment, cwd=site.folder):
+        eventually((site.folder / "beating").exists)
+        assert "An older release is running" in site.run("cluster", "list", check=False).stderr
+        assert "The site is running" in site.run("restore", release.BACKUP, "--replace", check=False).stderr
+        assert "3 users and 4 clusters" in site.run("backup", "before.zip").stdout
+    assert manifest_of(site.folder / "before.zip") == manifest_of(release.BACKUP)
+    assert rows_in(site.folder / "before.zip")["clusters_cluster"] == rows_in(release.BACKUP)["clusters_cluster"]
+    stopped_at = time.monotonic()
+    with ThreadPoolExecutor() as pool:
+        starts = [pool.submit(site.run, "cluster", "list") for _ in range(2)]
+    assert all("live-yarn" in start.result().stdout for start in starts)
+    assert time.monotonic() - stopped_at < 50
+
+
+def test_a_failed_restore_does_not_upgrade_an_old_database(empty_site):
+    install_release(empty_site)
+    with ZipFile(release.BACKUP) as whole, ZipFile(empty_site.folder / "damaged.zip", "w") as damaged:
+        damaged.writestr("manifest.json", whole.read("manifest.json"))
+        damaged.writestr("auth_user/0.msgpack", b"")
+    assert "Nothing was changed" in empty_site.run("restore", "damaged.zip", "--replace", check=False).stderr
+    empty_site.run("backup", "after.zip")
+    assert manifest_of(empty_site.folder / "after.zip") == manifest_of(release.BACKUP)
+
+
 def test_a_killed_first_start_resumes(empty_site):
     for statement in (RECORD_MIGRATION, 'INSERT INTO "auth_permission"'):
         kill_start_before(empty_site, statement)
@@ -207,3 +258,13 @@ def test_queue_paths_that_postgresql_cannot_index_do_not_stop_a_restore(tmp_path
     assert new["clusters_queue"].keys() == short_enough < old["clusters_queue"].keys()
     assert {sample["queue_id"] for sample in new["clusters_usagesample"].values()} == short_enough
     assert new["clusters_configversion"][1]["config"] == old["clusters_configversion"][1]["config"]
+
+
+def test_a_worker_that_starts_before_its_database_waits_and_then_migrates(tmp_path):
+    port = free_port()
+    with redis() as redis_url:
+        site = Site(tmp_path, DATABASE_URL=f"postgres://postgres@127.0.0.1:{port}/postgres", REDIS_URL=redis_url)
+        with site.celery("worker"):
+            eventually(lambda: "Waiting for the database" in (tmp_path / "worker.log").read_text())
+            with postgres(port):
+                eventually(lambda: site.run("migrate", "--check", check=False).returncode == 0)

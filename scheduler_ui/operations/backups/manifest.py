@@ -4,7 +4,9 @@ from django.contrib.auth.models import User
 from django.template.defaultfilters import pluralize
 from msgspec import Struct
 
+from scheduler_ui.clusters.deletion import DELETED_NAME_PREFIX
 from scheduler_ui.clusters.models import Cluster
+from scheduler_ui.runtime.database import existing_tables
 
 MANIFEST = "manifest.json"
 
@@ -19,5 +21,9 @@ class Manifest(Struct):
 
 def describe_contents() -> str:
     """Returns what the database holds, such as "2 users and 1 cluster", or an empty string if it holds neither."""
-    counts = {"user": User.objects.count(), "cluster": Cluster.objects.count()}
+    if not {User._meta.db_table, Cluster._meta.db_table} <= existing_tables():
+        return ""
+    # By name, because a database of release 0.1.0 has no `is_deleted`.
+    clusters = Cluster.including_deleted.exclude(name__startswith=DELETED_NAME_PREFIX)
+    counts = {"user": User.objects.count(), "cluster": clusters.count()}
     return " and ".join(f"{count:,} {noun}{pluralize(count)}" for noun, count in counts.items() if count)

@@ -30,11 +30,13 @@ def restore_backup(file: Path) -> list[str]:
     """Replaces every table with the backup's, and returns notes for the user. If it fails, nothing has changed."""
     with ZipFile(file) as archive, schema_transaction():
         manifest = json.decode(archive.read(MANIFEST), type=Manifest)
+        call_command("migrate", verbosity=0, skip_checks=True)  # `Revocations` reads this release's tables.
         revocations = Revocations()
         models = _make_empty_tables(manifest)
         notes = _fill_tables(archive, manifest, models)
         call_command("migrate", verbosity=0, skip_checks=True)
         notes += revocations.repeat()
+        notes += revocations.describe_added_access()
         # An apply from the past must not go on to change a cluster.
         for version in ConfigVersion.objects.filter(status=ConfigVersion.Status.APPLYING, cluster__is_deleted=False):
             workflow.fail(version, "A backup was restored. Check the cluster, then apply again.")

@@ -6,6 +6,7 @@ from django.contrib.auth.models import User
 from django.db import connection
 from django.db.models import Model
 from django.template.defaultfilters import pluralize
+from django.utils import timezone
 
 from scheduler_ui.accounts.models import FirstStart, Token
 
@@ -27,6 +28,8 @@ class Revocations:
     def __init__(self) -> None:
         self.creation_times = _creation_times()
         self.disabled_names = set(User.objects.filter(is_active=False).values_list("username", flat=True))
+        self.user_names = set(User.objects.values_list("username", flat=True))
+        self.token_digests = set(Token.objects.values_list("digest", flat=True))
         self.deleted_users = DeletedIds(User, set(User.objects.values_list("pk", flat=True)))
         self.deleted_tokens = DeletedIds(Token, set(Token.objects.values_list("pk", flat=True)))
 
@@ -49,6 +52,23 @@ class Revocations:
         if disabled:
             notes.append(f"Disabled these users, who were disabled or deleted since the backup: {', '.join(disabled)}.")
         return notes
+
+    def describe_added_access(self) -> list[str]:
+        """Returns notes that name the active users and working tokens which the replaced database did not hold.
+
+        An earlier restore may have removed them, and with them the record that they were revoked.
+        """
+        if not self.user_names:
+            return []
+        users = User.objects.filter(is_active=True).order_by("username")
+        tokens = Token.objects.filter(user__is_active=True, expires_at__gt=timezone.now())
+        added = [f"  user {user}" for user in users if user.username not in self.user_names]
+        for digest, hint, owner in tokens.values_list("digest", "hint", "user__username"):
+            if digest not in self.token_digests:
+                added.append(f"  token {hint}… of {owner}")
+        if not added:
+            return []
+        return ["These have access again. Disable or revoke in the admin any that should not:", *added]
 
 
 def _creation_times() -> set[datetime]:

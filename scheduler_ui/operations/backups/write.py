@@ -15,6 +15,7 @@ from msgspec import Raw, json, msgpack
 
 from scheduler_ui.operations.backups.manifest import MANIFEST, Manifest
 from scheduler_ui.runtime.database import models_by_table
+from scheduler_ui.schedulers.model import UnusableInput
 
 BATCH_BYTES = 1 << 20
 ROWS_PER_FETCH = 100
@@ -23,18 +24,27 @@ TABLES_LEFT_OUT = ("django_session", "accounts_signinattempt", "operations_heart
 
 def write_backup(file: IO[bytes]) -> None:
     """Writes the database to a file as it was at one moment, without holding up any writer."""
-    loader = MigrationLoader(None)
-    models = models_by_table(loader.project_state())
+    loader = MigrationLoader(connection)
+    migrations = _last_applied_migrations(loader)
+    models = models_by_table(loader.project_state(migrations))
     columns = {}
     for table, model in models.items():
         if table not in TABLES_LEFT_OUT:
             columns[table] = [field.attname for field in model._meta.fields]
     member_numbers = count()
     with ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive, _one_snapshot():
-        archive.writestr(MANIFEST, json.encode(Manifest(settings.RELEASE, loader.graph.leaf_nodes(), columns)))
+        archive.writestr(MANIFEST, json.encode(Manifest(settings.RELEASE, migrations, columns)))
         for table, names in columns.items():
             for batch in _batches(_stream_rows(models[table], names)):
                 archive.writestr(f"{table}/{next(member_numbers)}.msgpack", msgpack.encode(batch))
+
+
+def _last_applied_migrations(loader: MigrationLoader) -> list[tuple[str, str]]:
+    """Returns the last migration that the database has had of each app. They may be those of an earlier release."""
+    last_by_app = {app: name for app, name in sorted(loader.applied_migrations) if app in loader.migrated_apps}
+    if not last_by_app.items() <= loader.graph.nodes.keys():
+        raise UnusableInput("A later release has upgraded this database. Make the backup with that release.")
+    return list(last_by_app.items())
 
 
 @contextmanager

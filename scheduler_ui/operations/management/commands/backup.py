@@ -13,6 +13,7 @@ from scheduler_ui.runtime.folders import new_file
 
 class Command(ProductCommand):
     help = "Writes everything to one new file, while the site runs. Restoring credentials also needs the secret key."
+    migrates_first = False  # So the release that wrote the database can restore the backup.
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", type=Path, help="such as backup.zip")

@@ -17,6 +17,7 @@ from scheduler_ui.runtime.site_lock import SITE_IS_RUNNING, keeping_site_stopped
 
 class Command(ProductCommand):
     help = "Loads a backup into SQLite or PostgreSQL. Stop the site and its workers first."
+    migrates_first = False  # It migrates in its own transaction, so that a failed restore changes nothing.
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", type=Path)
