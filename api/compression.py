@@ -3,26 +3,35 @@
 import threading
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
+from uuid import uuid4
 from weakref import WeakValueDictionary
 
 from cachetools import LRUCache
 from django.conf import settings
-from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.http.request import MediaType
 from django.middleware.gzip import GZipMiddleware
 from django.utils.cache import patch_vary_headers
 from django.utils.text import compress_string
 from isal import isal_zlib
 
-from api.spool import BodyReader, SpooledBody, peek
+from api.spool import BodyReader, SpooledBody, SpoolFull, peek
+from scheduler_ui.runtime.bulkhead import RETRY_SECONDS, Bulkhead, BulkheadFull
+from scheduler_ui.runtime.middleware import text_response
+from scheduler_ui.runtime.quotas import reply_memory
 
 LEVEL = 2
 GZIP_FRAMING = 31
-# A longer body goes to a temporary file, and is not cached.
-SPOOL_BYTES = 16 << 20
-UNCOMPRESSED_SPOOL_BYTES = 2 << 20
+# A reply of this size or more, before compression, is long. CSV takes 100 times the work of stored JSON for each byte.
+LONG_BYTES = 2 << 20
+LONG_CSV_BYTES = 16 << 10
+MAX_CACHED_BYTES = 16 << 20  # A longer compressed body goes to a temporary file.
 CACHE_ENTRY_OVERHEAD = 10_000  # Covers the longest address.
+
+long_replies = Bulkhead(max_running=2)
 
 
 class BodyKey(NamedTuple):
@@ -31,6 +40,14 @@ class BodyKey(NamedTuple):
     address: str
     etag: str
     is_gzipped: bool
+
+
+@dataclass
+class SharedBody:
+    """The body that several requests for the same long reply wait for. The first to get a turn builds it."""
+
+    bulkhead: Bulkhead = field(default_factory=lambda: Bulkhead(max_running=1))
+    body: SpooledBody | None = None
 
 
 def accepts_gzip(header: str) -> bool:
@@ -66,6 +83,7 @@ class CompressionMiddleware(GZipMiddleware):
         self.cache = LRUCache[str, SpooledBody](settings.GZIP_CACHE_BYTES, _size_in_cache)
         # Every body that is cached or still being sent. Clients that download the same list share one copy.
         self.bodies = WeakValueDictionary[BodyKey, SpooledBody]()
+        self.being_built = WeakValueDictionary[BodyKey, SharedBody]()
         self.lock = threading.Lock()
 
     def process_response(self, request: HttpRequest, response: Any) -> Any:
@@ -73,13 +91,18 @@ class CompressionMiddleware(GZipMiddleware):
         if response.has_header("Content-Encoding"):
             return response
         wants_gzip = accepts_gzip(request.headers.get("Accept-Encoding", ""))
-        if response.streaming and response.has_header("ETag"):
-            self.spool_stream(response, request.get_full_path(), wants_gzip)
-        elif response.streaming:
-            response.streaming_content = _encode_stream(response, wants_gzip)
-        elif wants_gzip and len(response.content) >= settings.GZIP_MIN_BYTES:
-            self.compress_content(response)
-        return response
+        try:
+            if response.streaming:
+                self.spool_stream(request, response, wants_gzip)
+                return response
+            if wants_gzip and len(response.content) >= settings.GZIP_MIN_BYTES:
+                self.compress_content(response)
+            if len(response.content) >= LONG_BYTES:  # Waitress's own temporary file would escape the quota.
+                response.body_reader = BodyReader(SpooledBody([response.content], memory_bytes=0))
+            return response
+        except (BulkheadFull, SpoolFull):
+            response.close()
+            return text_response("Too many long replies are under way. Try again shortly.", 503, RETRY_SECONDS)
 
     def compress_content(self, response: HttpResponse) -> None:
         if response.get("Content-Type", "").startswith("text/html"):  # May hold a CSRF token: pad against BREACH.
@@ -89,24 +112,52 @@ class CompressionMiddleware(GZipMiddleware):
         response["Content-Encoding"] = "gzip"
         response["Content-Length"] = len(response.content)
 
-    def spool_stream(self, response: Any, address: str, wants_gzip: bool) -> None:
+    def spool_stream(self, request: HttpRequest, response: Any, wants_gzip: bool) -> None:
         """Replaces a stream with its whole body. If we hold the body for this ETag already, the stream is never read.
 
-        The view has checked the user's permission by now.
+        The view has checked the user's permission by now. A stream without an ETag is shared with nobody.
         """
-        key = BodyKey(address, response["ETag"], wants_gzip)
+        etag = response.get("ETag") or uuid4().hex
+        key = BodyKey(request.get_full_path(), etag, wants_gzip)
         with self.lock:
             body = self.bodies.get(key)
         if body is None:
-            chunks = _encode_stream(response, wants_gzip)
-            key = key._replace(is_gzipped=response.has_header("Content-Encoding"))
-            body = SpooledBody(chunks, SPOOL_BYTES if key.is_gzipped else UNCOMPRESSED_SPOOL_BYTES)
-        elif key.is_gzipped:
-            response["Content-Encoding"] = "gzip"
+            chunks, reaches_minimum = peek(response, settings.GZIP_MIN_BYTES)
+            key = key._replace(is_gzipped=wants_gzip and reaches_minimum)
+            is_csv = response["Content-Type"].startswith("text/csv")
+            chunks, is_long = peek(chunks, LONG_CSV_BYTES if is_csv else LONG_BYTES)
+            if is_long:
+                body = self.get_long_body(request, response, key, chunks)
+            else:
+                body = SpooledBody(gzipped(chunks) if key.is_gzipped else chunks, MAX_CACHED_BYTES)
         self.remember(key, body)
+        if key.is_gzipped:
+            response["Content-Encoding"] = "gzip"
         response["Content-Length"] = body.size
         response.streaming_content = body.chunks()
         response.body_reader = BodyReader(body)  # `serve` sends this instead, without a copy for each client.
+
+    def get_long_body(self, request: HttpRequest, response: Any, key: BodyKey, chunks: Iterable[bytes]) -> SpooledBody:
+        """Returns the body of a long reply, which is built in the bulkhead, once for all who ask for it meanwhile.
+
+        A request that has to wait closes its stream, to hold no database cursor. It then calls the view again.
+        """
+        with self.lock:
+            shared = self.being_built.setdefault(key, SharedBody(body=self.bodies.get(key)))
+        with shared.bulkhead.turn(before_waiting=response.close):
+            if shared.body is None:
+                with long_replies.turn(before_waiting=response.close):
+                    chunks = self.stream_again(request) if response.closed else chunks
+                    shared.body = _spool_long_body(chunks, key.is_gzipped)
+                self.remember(key, shared.body)
+        return shared.body
+
+    def stream_again(self, request: HttpRequest) -> Iterator[bytes]:
+        response: Any = self.get_response(request)
+        with closing(response):
+            if not response.streaming:  # The cluster was deleted meanwhile, for example. The client's retry will tell.
+                raise BulkheadFull
+            yield from response
 
     def remember(self, key: BodyKey, body: SpooledBody) -> None:
         with self.lock:
@@ -119,11 +170,10 @@ def _size_in_cache(body: SpooledBody) -> int:
     return body.size + CACHE_ENTRY_OVERHEAD
 
 
-def _encode_stream(response: StreamingHttpResponse, wants_gzip: bool) -> Iterable[bytes]:
-    """Returns the chunks to send. If they are gzipped, also says so in the response's headers."""
-    chunks, is_long = peek(response, settings.GZIP_MIN_BYTES)
-    if not (wants_gzip and is_long):
-        return chunks
-    response["Content-Encoding"] = "gzip"
-    del response["Content-Length"]
-    return gzipped(chunks)
+def _spool_long_body(chunks: Iterable[bytes], is_gzipped: bool) -> SpooledBody:
+    """Reads the chunks into a temporary file. A gzipped body stays in memory if there is room, to be cached."""
+    memory_bytes = MAX_CACHED_BYTES if is_gzipped and not reply_memory.is_full() else 0
+    body = SpooledBody(gzipped(chunks) if is_gzipped else chunks, memory_bytes)
+    if body.is_in_memory:
+        reply_memory.set_size(body, body.size)
+    return body

@@ -6,7 +6,13 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from tempfile import TemporaryFile
 
+from scheduler_ui.runtime.quotas import reply_files
+
 CHUNK_BYTES = 1 << 20
+
+
+class SpoolFull(Exception):
+    """The temporary files of earlier replies have filled their quota."""
 
 
 def peek(stream: Iterable[bytes], length: int) -> tuple[Iterable[bytes], bool]:
@@ -23,7 +29,11 @@ def peek(stream: Iterable[bytes], length: int) -> tuple[Iterable[bytes], bool]:
 
 
 class SpooledBody:
-    """A body in memory or, above `memory_bytes`, in a temporary file. Many clients can read it at once."""
+    """A body in memory or, above `memory_bytes`, in a temporary file. Many clients can read it at once.
+
+    Raises `SpoolFull` rather than start a file when the quota is full. A file that was started is always finished, so
+    that no reply is too long to send.
+    """
 
     def __init__(self, chunks: Iterable[bytes], memory_bytes: int) -> None:
         chunks, is_long = peek(chunks, memory_bytes + 1)
@@ -31,12 +41,15 @@ class SpooledBody:
         if self.is_in_memory:
             self._content = memoryview(b"".join(chunks))
             self.size = len(self._content)
+        elif reply_files.is_full():
+            raise SpoolFull
         else:
             self._file = TemporaryFile()  # noqa: SIM115
             weakref.finalize(self, self._file.close)
             self._file.writelines(chunks)
             self._file.flush()
             self.size = self._file.tell()
+            reply_files.set_size(self, self.size)
 
     def read_at(self, position: int, size: int) -> bytes | memoryview:
         if self.is_in_memory:

@@ -73,9 +73,6 @@ class ApplicationListBase(QueueView, generics.ListAPIView[Application]):
     filterset_class = ApplicationFilter
     deferred_fields = ("document",)
 
-    def is_from_store(self) -> bool:
-        return super().is_from_store() and self.request.accepted_renderer.format != "csv"
-
     def get_queryset(self) -> QuerySet[Application]:
         applications = self.cluster.applications.all()
         return applications if self.partition is None else applications.filter(partition=self.partition)

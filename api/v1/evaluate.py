@@ -1,5 +1,6 @@
 """`POST /api/v1/evaluate/`, which says what a config would do and stores nothing."""
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import Annotated
 
 import msgspec
@@ -13,7 +14,7 @@ from rest_framework.views import APIView
 
 from api.formats import read_body
 from api.v1.schema import schema_of
-from scheduler_ui.runtime.bulkhead import Bulkhead, BulkheadFull
+from scheduler_ui.runtime.bulkhead import RETRY_SECONDS, Bulkhead, BulkheadFull
 from scheduler_ui.schedulers import NAMES, all_schedulers, get_scheduler
 from scheduler_ui.schedulers.files import find_config
 from scheduler_ui.schedulers.findings import refused_evaluation
@@ -35,6 +36,8 @@ Properties = dict[str, str | int | float | bool]
 
 # The size limits bound the memory of one evaluation. Python would run two no faster than one after the other.
 evaluations = Bulkhead(max_running=1)
+# malloc keeps freed memory for the thread that used it. On the request threads, each would keep an evaluation's worth.
+evaluation_thread = ThreadPoolExecutor(1)
 
 
 class Question(Struct):
@@ -53,6 +56,7 @@ class Question(Struct):
 class TooBusy(APIException):
     status_code = 503
     default_detail = "Too many evaluations are under way. Try again shortly."
+    wait = RETRY_SECONDS  # DRF sends it as `Retry-After`.
 
 
 class Evaluate(APIView):
@@ -64,13 +68,14 @@ class Evaluate(APIView):
     def post(self, request: Request) -> Response:
         try:
             with evaluations.turn():
-                return Response(_answer(read_body(request, Question)))
+                return Response(evaluation_thread.submit(_answer, request).result())
         except BulkheadFull:
             raise TooBusy from None
 
 
-def _answer(question: Question) -> Evaluation:
+def _answer(request: Request) -> Evaluation:
     """Evaluates the config in a request. If the input is unusable, the result is invalid and a finding says why."""
+    question = read_body(request, Question)
     if question.scheduler not in (None, *NAMES):
         raise ValidationError({"scheduler": [f"One of: {', '.join(NAMES)}."]})
     try:

@@ -11,6 +11,7 @@ from scheduler_ui.clusters.models import Application, Cluster
 from scheduler_ui.clusters.paging import page_of
 
 TEXTS = ["application_id", "name", "user", "queue", "type", "state", "phase", "reason"]
+FIRST_QUERY_ROWS = 150  # Few, because the middleware reads them to learn whether the reply is long.
 ROWS_PER_QUERY = 2000
 BYTE_ORDER_MARK = "\ufeff"  # Tells Excel that the file is UTF-8.
 
@@ -29,13 +30,14 @@ def escape_formula(cell: str) -> str:
 
 
 def application_rows(cluster: Cluster, applications: QuerySet[Application]) -> Iterator[str]:
-    """Yields the CSV file in pieces. Each is a query of its own, so that a slow download holds no database snapshot."""
+    """Yields the CSV file in pieces. Each is a query of its own, so that a long export holds no database snapshot."""
     resources = [cluster.scheduler.memory, cluster.scheduler.cores]
     headings = ["id", *TEXTS[1:], "submitted_at", "finished_at", *resources]
     yield BYTE_ORDER_MARK + ",".join(headings) + "\r\n"
     cursor: str | None = ""
     while cursor is not None:
-        page = page_of(applications, cursor, ROWS_PER_QUERY, Application.NOT_IN_TABLES)
+        size = ROWS_PER_QUERY if cursor else FIRST_QUERY_ROWS
+        page = page_of(applications, cursor, size, Application.NOT_IN_TABLES)
         lines = io.StringIO()
         # Quoted, so that a spreadsheet which splits on semicolons finds no new cell inside a text.
         writer = csv.writer(lines, quoting=csv.QUOTE_NONNUMERIC)

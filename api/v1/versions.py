@@ -9,7 +9,7 @@ from drf_spectacular.utils import OpenApiParameter, extend_schema
 from msgspec import Struct
 from rest_framework import generics, serializers
 from rest_framework.parsers import FormParser, MultiPartParser
-from rest_framework.request import Request
+from rest_framework.request import Request, is_form_media_type
 from rest_framework.response import Response
 
 from api.base import ClusterView
@@ -143,7 +143,8 @@ class Apply(VersionView):
     @extend_schema(request=Review, responses={202: VersionSerializer})
     def post(self, request: Request, **address: Any) -> Response:
         version = self.get_object()
-        review = Review(data=request.data)
+        is_form = is_form_media_type(request.content_type)
+        review = Review(data=request.data if is_form else read_body(request, object))
         review.is_valid(raise_exception=True)
         workflow.apply(version, request.user, review.validated_data["digest"])
         return Response(VersionSerializer(version, context={"view": self}).data, 202)

@@ -8,6 +8,7 @@ from django.http import HttpResponse, HttpResponseBase
 from msgspec import Raw
 from rest_framework.request import Request
 
+from api.formats import read_body
 from api.yarn import documents, queries
 from api.yarn.base import YarnView, relay
 from api.yarn.errors import IllegalArgument, NotFound, RemoteError, unknown_constant_error
@@ -119,7 +120,8 @@ class AppField(AppDetail):
 
     def requested_value(self, request: Request) -> str:
         """Returns the value that a PUT asks for."""
-        value = request.data.get(self.field) if isinstance(request.data, dict) else None
+        body = read_body(request, object)
+        value = body.get(self.field) if isinstance(body, dict) else None
         if not isinstance(value, str) or not value.isprintable():
             raise RemoteError(f'Send JSON with a text for "{self.field}".')
         return value

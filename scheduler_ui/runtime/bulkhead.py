@@ -1,7 +1,7 @@
 """Keeps slow requests of one kind, such as those for a hung scheduler, from holding up any other request."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from weakref import WeakValueDictionary
 
@@ -12,6 +12,7 @@ from scheduler_ui.schedulers.live import SchedulerUnreachable
 MAX_SCHEDULER_CALLS = 4
 MAX_REQUESTS = 100  # Those that run, and those that wait for their turn.
 MAX_WAIT_SECONDS = 15
+RETRY_SECONDS = 10  # The `Retry-After` of a request that is past a limit.
 
 
 class BulkheadFull(Exception):
@@ -26,14 +27,28 @@ class Bulkhead:
         self.running = threading.Semaphore(max_running)
 
     @contextmanager
-    def turn(self) -> Iterator[None]:
-        """Runs the block when its turn comes. Raises `BulkheadFull` if the line or the wait is too long."""
-        with (
-            _acquired(self.admitted, seconds=0),
-            request_threads.replacing_this_thread(),
-            _acquired(self.running, seconds=MAX_WAIT_SECONDS),
-        ):
-            yield
+    def turn(self, before_waiting: Callable[[], None] = lambda: None) -> Iterator[None]:
+        """Runs the block when its turn comes. Raises `BulkheadFull` if the line or the wait is too long.
+
+        A request that has to wait loses its database connection, so `before_waiting` must close any open cursor.
+        """
+        if not self.admitted.acquire(blocking=False):
+            raise BulkheadFull
+        try:
+            if not self.running.acquire(blocking=False):
+                before_waiting()
+                self._wait_for_turn()
+            try:
+                yield
+            finally:
+                self.running.release()
+        finally:
+            self.admitted.release()
+
+    def _wait_for_turn(self) -> None:
+        with request_threads.replacing_this_thread():
+            if not self.running.acquire(timeout=MAX_WAIT_SECONDS):
+                raise BulkheadFull
 
 
 _by_scheduler = WeakValueDictionary[tuple[str, ...], Bulkhead]()
@@ -49,19 +64,9 @@ def calling_scheduler(urls: Sequence[str]) -> Iterator[None]:
     with _by_scheduler_lock:
         bulkhead = _by_scheduler.setdefault(tuple(urls), Bulkhead(MAX_SCHEDULER_CALLS))
     try:
-        with bulkhead.turn():
+        with bulkhead.turn(), request_threads.replacing_this_thread():  # The call itself only waits, too.
             yield
     except BulkheadFull:
         raise SchedulerUnreachable(
             "The scheduler has not answered earlier requests, so this one was not sent."
         ) from None
-
-
-@contextmanager
-def _acquired(semaphore: threading.Semaphore, seconds: float) -> Iterator[None]:
-    if not semaphore.acquire(timeout=seconds):
-        raise BulkheadFull
-    try:
-        yield
-    finally:
-        semaphore.release()

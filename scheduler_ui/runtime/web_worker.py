@@ -17,12 +17,17 @@ from django.conf import settings
 from django.core.handlers.wsgi import WSGIHandler
 from gunicorn.workers.base import Worker
 from waitress.channel import HTTPChannel
+from waitress.parser import HTTPRequestParser
 from waitress.server import create_server
 from waitress.task import WSGITask
+from waitress.utilities import Error
 
+from scheduler_ui.runtime.bulkhead import RETRY_SECONDS
+from scheduler_ui.runtime.quotas import reply_files, upload_files
 from scheduler_ui.runtime.threads import request_threads
 
 IDLE_SECONDS = 120  # A client that neither sends nor reads for this long is disconnected.
+IDLE_SECONDS_WHEN_SHORT_OF_SPACE = 10
 SHUTDOWN_SECONDS = 5
 OPEN_FILES = 8192  # Each connection can need temporary files besides its socket.
 WAITRESS_OPTIONS: dict[str, Any] = {
@@ -59,10 +64,38 @@ class Task(WSGITask):
         return header.replace(b"\r\nEtag:", b"\r\nETag:").replace(b"\r\nWww-", b"\r\nWWW-")
 
 
+class ServiceUnavailable(Error):
+    code = 503
+    reason = "Service Unavailable"
+
+    def to_response(self, ident: str | None = None) -> Any:
+        status, headers, body = super().to_response(ident)
+        return status, [*headers, ("Retry-After", str(RETRY_SECONDS))], body
+
+
+class RequestParser(HTTPRequestParser):
+    """Reads one request. Refuses it if its body needs a temporary file, and other uploads have filled the quota."""
+
+    def received(self, data: bytes) -> int:
+        consumed = super().received(data)
+        if self.body_bytes_received >= self.adj.inbuf_overflow:
+            upload_files.set_size(self, self.body_bytes_received)
+            if upload_files.is_full():
+                self.error = ServiceUnavailable("Too many uploads are under way. Try again shortly.")
+                self.completed = True
+                self.close()
+        return consumed
+
+    def close(self) -> None:
+        super().close()
+        upload_files.release(self)
+
+
 class Channel(HTTPChannel):
     """One client's connection."""
 
     task_class = Task
+    parser_class = RequestParser
     requests: Any
     requests_lock: threading.Lock
 
@@ -75,6 +108,12 @@ class Channel(HTTPChannel):
             if len(self.requests) > 1:
                 self.requests[0].headers["CONNECTION"] = "close"
         super().service()
+
+    def handle_close(self) -> None:
+        """Closes the connection, and deletes its unfinished upload at once."""
+        super().handle_close()
+        if self.request:
+            self.request.close()
 
 
 class WaitressWorker(Worker):
@@ -104,9 +143,11 @@ def allow_more_open_files() -> None:
 
 def close_idle_connections(server: Any) -> None:
     """Disconnects the clients that have stalled. Waitress's own timeout misses one that has stopped reading."""
+    is_short_of_space = max(upload_files.used_fraction(), reply_files.used_fraction()) > 0.5
+    allowed_seconds = IDLE_SECONDS_WHEN_SHORT_OF_SPACE if is_short_of_space else IDLE_SECONDS
     for channel in list(server.active_channels.values()):
         idle_seconds = abs(time.time() - channel.last_activity)
-        if idle_seconds > IDLE_SECONDS and not channel.requests:
+        if idle_seconds > allowed_seconds and not channel.requests:
             with suppress(AttributeError, OSError):  # The network loop has just closed it.
                 channel.socket.shutdown(socket.SHUT_RDWR)
 

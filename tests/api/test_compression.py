@@ -1,13 +1,21 @@
+import gc
 import gzip
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from django.http import HttpResponse, StreamingHttpResponse
 from hypothesis import given
 from hypothesis import strategies as st
 
-from api import compression
+from api import compression, spool
 from api.compression import CompressionMiddleware
+from scheduler_ui.runtime import bulkhead
+from scheduler_ui.runtime.quotas import Quota
 from tests.support.factories import body_of
+from tests.support.real import eventually
+
+LONG = b"a" * compression.LONG_BYTES
 
 
 def whole(body, **options):
@@ -83,7 +91,7 @@ def test_the_cache_is_bounded(rf, settings):
 
 
 def test_a_body_past_the_spool_size_arrives_whole(send, monkeypatch):
-    monkeypatch.setattr(compression, "SPOOL_BYTES", 10)
+    monkeypatch.setattr(compression, "MAX_CACHED_BYTES", 10)
     response = send(streamed(b"a" * 50_000, headers={"ETag": "1"}))
     body = response.getvalue()
     assert (gzip.decompress(body), int(response["Content-Length"])) == (b"a" * 50_000, len(body))
@@ -92,3 +100,60 @@ def test_a_body_past_the_spool_size_arrives_whole(send, monkeypatch):
 @given(st.lists(st.binary()))
 def test_any_chunks_come_out_whole(chunks):
     assert gzip.decompress(b"".join(compression.gzipped(chunks))) == b"".join(chunks)
+
+
+def long_reply(etag, body=LONG):
+    return StreamingHttpResponse([body], headers={"ETag": etag})
+
+
+@pytest.mark.django_db(transaction=True)
+def test_only_long_replies_that_are_not_cached_need_a_turn(send, monkeypatch):
+    monkeypatch.setattr(bulkhead, "MAX_WAIT_SECONDS", 0)
+    send(long_reply("cached"))
+    with compression.long_replies.turn(), compression.long_replies.turn():
+        assert body_of(send(long_reply("cached"))) == LONG
+        assert body_of(send(long_reply("short", LONG[1:]))) == LONG[1:]
+        for response in long_reply("new"), streamed(b"a" * 50_000, content_type="text/csv"):
+            refusal = send(response)
+            assert (refusal.status_code, refusal["Retry-After"]) == (503, "10")
+
+
+@pytest.mark.django_db(transaction=True)
+def test_requests_that_wait_for_one_long_reply_close_their_streams_and_build_it_once(rf):
+    closed = []
+    finished = []
+
+    def chunks():
+        try:
+            yield LONG
+            finished.append(threading.get_ident())
+        finally:
+            closed.append(threading.get_ident())
+
+    middleware = CompressionMiddleware(lambda request: StreamingHttpResponse(chunks(), headers={"ETag": "1"}))
+    with ThreadPoolExecutor(8) as pool:
+        with compression.long_replies.turn(), compression.long_replies.turn():
+            replies = pool.map(middleware, [rf.get("/") for _ in range(8)])
+            eventually(lambda: len(closed) == 8, 10)
+        assert [reply.getvalue() == LONG for reply in replies] == [True] * 8
+    assert len(finished) == 1
+
+
+@pytest.mark.django_db(transaction=True)
+def test_no_temporary_file_is_started_while_the_quota_is_full(send, monkeypatch):
+    monkeypatch.setattr(spool, "reply_files", Quota(1))
+    stalled = send(long_reply("1"), accept=None)
+    assert send(long_reply("2"), accept=None).status_code == 503
+    assert send(whole(LONG), accept=None).status_code == 503
+    assert send(long_reply("1"), accept=None).status_code == 200
+    assert send(long_reply("2"), accept="gzip").status_code == 200
+    stalled.close()
+    stalled.body_reader.close()
+    gc.collect()
+    assert send(long_reply("2"), accept=None).status_code == 200
+
+
+def test_gzipped_replies_go_to_files_while_the_memory_quota_is_full(send, monkeypatch):
+    monkeypatch.setattr(compression, "reply_memory", Quota(1))
+    replies = [send(long_reply(etag)) for etag in "12"]
+    assert [reply.body_reader.body.is_in_memory for reply in replies] == [True, False]

@@ -68,5 +68,6 @@ def test_a_body_of_very_many_items_is_refused_before_it_is_decoded(api):
 def test_evaluations_take_turns_so_that_their_memory_does_not_add_up(api, monkeypatch):
     monkeypatch.setattr(bulkhead, "MAX_WAIT_SECONDS", 0)
     with evaluations.turn():
-        assert api.post("/api/v1/evaluate/", {"config": ""}).status_code == 503
+        refusal = api.post("/api/v1/evaluate/", {"config": ""})
+    assert (refusal.status_code, refusal["Retry-After"]) == (503, "10")
     assert api.post("/api/v1/evaluate/", {"config": ""}).status_code == 200

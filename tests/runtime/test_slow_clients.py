@@ -83,11 +83,35 @@ def test_stalled_downloads_hold_up_nobody_and_share_the_body(site):
     with stalled_clients(site, get_request(site, LONG_LIST)) as clients:
         check_site_answers(site)
         assert all(client.recv(12) == b"HTTP/1.1 200" for client in clients)
-        assert 1 <= len(temporary_files()) <= 10
+        assert 1 <= len(temporary_files()) <= 2
         whole = site.api.get(LONG_LIST, headers={"Accept-Encoding": "identity"})
         assert len(whole.content) > 20_000_000
         assert whole.json() == site.api.get(LONG_LIST).json()
     eventually(lambda: not temporary_files(), 10)
+
+
+def test_different_long_lists_take_turns_and_arrive_whole(site):
+    def download(number):
+        return site.api.get(f"{LONG_LIST}?client={number}").raise_for_status().content
+
+    with ThreadPoolExecutor(8) as pool:
+        (body,) = set(pool.map(download, range(8)))
+    assert len(body) > 20_000_000
+
+
+def test_large_evaluations_at_once_take_no_more_memory_than_a_few(site):
+    def evaluate(_):
+        return site.api.post("/api/v1/evaluate/", content=body, headers={"Content-Type": "application/json"})
+
+    def resident_bytes():
+        return sum(process.memory_info().rss for process in family(site.process))
+
+    body = json.dumps({"scheduler": "yarn", "config": f"<configuration><!--{'a' * 10_000_000}--></configuration>"})
+    evaluate(0)
+    before = resident_bytes()
+    with ThreadPoolExecutor(24) as pool:
+        assert {reply.status_code for reply in pool.map(evaluate, range(24))} == {200}
+    assert resident_bytes() - before < 120_000_000
 
 
 def deleted_files(process):
