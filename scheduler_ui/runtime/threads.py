@@ -3,23 +3,33 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from django.db import connection
 from waitress.task import ThreadedTaskDispatcher
 
-THREADS = 8  # Each keeps one database connection.
+MAX_THREADS = 8  # Each keeps one database connection.
 
 
 class RequestThreads(ThreadedTaskDispatcher):
-    """Waitress's thread pool, which can grow while some of its threads only wait."""
+    """Waitress's thread pool, which starts threads as they are needed, and more while some of them only wait."""
 
     def __init__(self) -> None:
         super().__init__()
         self.size = 0  # It stays 0 outside `serve`.
+        self.started = 0  # Without those that replace a waiting thread.
         self.size_lock = threading.Lock()
 
-    def start(self) -> None:
-        self._resize_by(THREADS)
+    def add_task(self, task: Any) -> None:
+        """Queues a request, and starts a thread only if none is idle. A used thread has a warm database connection."""
+        with self.lock:
+            idle_threads = len(self.threads) - self.stop_count - self.active_count
+            needs_thread = idle_threads <= len(self.queue) and self.started < MAX_THREADS
+            if needs_thread:
+                self.started += 1
+        if needs_thread:
+            self._resize_by(1)
+        super().add_task(task)
 
     @contextmanager
     def replacing_this_thread(self) -> Iterator[None]:

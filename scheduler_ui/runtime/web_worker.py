@@ -121,7 +121,6 @@ class WaitressWorker(Worker):
         """Serves until Gunicorn stops this process or is killed, then lets the requests under way finish."""
         allow_more_open_files()
         listener = self.sockets[0].sock
-        request_threads.start()
         server: Any = create_server(self.wsgi, sockets=[listener], _dispatcher=request_threads, **WAITRESS_OPTIONS)
         server.channel_class = Channel
         network_loop = threading.Thread(target=server.run, daemon=True)

@@ -2,6 +2,7 @@ import socket
 import threading
 import time
 from contextlib import ExitStack, contextmanager, nullcontext
+from types import SimpleNamespace
 from unittest.mock import MagicMock
 
 import pytest
@@ -9,6 +10,7 @@ from waitress.server import create_server
 
 from scheduler_ui.runtime import bulkhead, web_worker
 from scheduler_ui.runtime.quotas import Quota
+from scheduler_ui.runtime.threads import MAX_THREADS, RequestThreads
 from scheduler_ui.schedulers.live import SchedulerUnreachable
 from tests.support.real import eventually
 
@@ -86,3 +88,18 @@ def test_stalled_uploads_are_limited_in_total_and_then_disconnected_early(waitre
         assert b"Retry-After: 10" in reply
         eventually(lambda: is_disconnected(waitress), 10)
         eventually(lambda: quota.used_fraction() == 0, 10)
+
+
+def test_threads_start_only_as_requests_overlap_and_up_to_the_limit():
+    pool = RequestThreads()
+    for _ in range(3):
+        pool.add_task(SimpleNamespace(service=lambda: None))
+        eventually(lambda: not (pool.queue or pool.active_count))
+    assert len(pool.threads) == 1
+    done = threading.Event()
+    for _ in range(2 * MAX_THREADS):
+        pool.add_task(SimpleNamespace(service=done.wait))
+    assert len(pool.threads) == MAX_THREADS
+    done.set()
+    eventually(lambda: not pool.queue)
+    pool.shutdown()
