@@ -23,6 +23,8 @@ class PostgresRowFilter:
         self.skipped_count = 0
 
     def storable_rows(self, table: str, rows: list[list[Any]]) -> list[list[Any]]:
+        if table not in INDEXED_NAMES and not self.skipped_queue_ids:
+            return rows
         columns = self.columns_by_table[table]
         kept = [row for row in rows if self._keeps(table, dict(zip(columns, row, strict=True)))]
         self.skipped_count += len(rows) - len(kept)
