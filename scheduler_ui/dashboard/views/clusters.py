@@ -18,6 +18,7 @@ from scheduler_ui.dashboard.presenters.capacity_bar import Usage
 from scheduler_ui.dashboard.presenters.queue_summary import COLUMNS, QueueSummary, summarize_queue, worst_first
 from scheduler_ui.dashboard.presenters.selection import Selection
 from scheduler_ui.dashboard.views.base import cluster_view, render_cluster_page, site_view
+from scheduler_ui.schedulers.findings import format_count
 from scheduler_ui.schedulers.live import Waiting
 from scheduler_ui.schedulers.model import Share
 from scheduler_ui.schedulers.resources import format_amount
@@ -115,8 +116,7 @@ def _explain_waits(cluster: Cluster, queues: list[QueueSummary]) -> dict[str, Wa
 def _describe_waits(cluster: Cluster, root: QueueSummary, queue_count: int) -> str:
     """Returns a headline such as `63 applications wait in 2 queues while 2.4 TiB is free`."""
     applications = "application waits" if root.waiting_count == 1 else "applications wait"
-    queues = "queue" if queue_count == 1 else "queues"
-    headline = f"{root.waiting_count:,} {applications} in {queue_count:,} {queues}"
+    headline = f"{root.waiting_count:,} {applications} in {format_count(queue_count, 'queue')}"
     free = root.usage.maximum - root.usage.used
     if free <= 0 or not cluster.runs_applications:
         return headline

@@ -1,12 +1,12 @@
 """The layout of a backup: a manifest, then members named `TABLE/NUMBER.msgpack`, each with a batch of rows."""
 
 from django.contrib.auth.models import User
-from django.template.defaultfilters import pluralize
 from msgspec import Struct
 
 from scheduler_ui.clusters.deletion import DELETED_NAME_PREFIX
 from scheduler_ui.clusters.models import Cluster
 from scheduler_ui.runtime.database import existing_tables
+from scheduler_ui.schedulers.findings import format_count
 
 MANIFEST = "manifest.json"
 
@@ -26,4 +26,4 @@ def describe_contents() -> str:
     # By name, because a database of release 0.1.0 has no `is_deleted`.
     clusters = Cluster.including_deleted.exclude(name__startswith=DELETED_NAME_PREFIX)
     counts = {"user": User.objects.count(), "cluster": clusters.count()}
-    return " and ".join(f"{count:,} {noun}{pluralize(count)}" for noun, count in counts.items() if count)
+    return " and ".join(format_count(count, noun) for noun, count in counts.items() if count)

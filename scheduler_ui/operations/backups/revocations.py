@@ -5,10 +5,10 @@ from datetime import datetime
 from django.contrib.auth.models import User
 from django.db import connection
 from django.db.models import Model
-from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
 from scheduler_ui.accounts.models import FirstStart, Token
+from scheduler_ui.schedulers.findings import format_count
 
 
 class DeletedIds:
@@ -41,7 +41,7 @@ class Revocations:
         revoked = [pk for pk in Token.objects.values_list("pk", flat=True) if pk in self.deleted_tokens]
         if revoked and is_same_site:
             Token.objects.filter(pk__in=revoked).delete()
-            notes.append(f"Left out {len(revoked):,} token{pluralize(revoked)} revoked since the backup.")
+            notes.append(f"Left out {format_count(len(revoked), 'token')} revoked since the backup.")
         disabled = []
         for user in User.objects.filter(is_active=True).order_by("username"):
             was_deleted = is_same_site and user.pk in self.deleted_users

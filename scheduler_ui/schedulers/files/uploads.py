@@ -6,6 +6,7 @@ from contextlib import suppress
 from scheduler_ui.schedulers import all_schedulers, get_scheduler
 from scheduler_ui.schedulers.files.secrets import REDACTED, has_comments, redact_comments
 from scheduler_ui.schedulers.files.text import normalize
+from scheduler_ui.schedulers.findings import format_count
 from scheduler_ui.schedulers.model import FoundConfig, NoConfigFound, TextOrProperties, UnusableInput
 
 
@@ -58,7 +59,7 @@ def _list_omissions(given: FoundConfig, kept: FoundConfig) -> list[str]:
         return omissions
     count = kept.text.count(REDACTED) - given.text.count(REDACTED)
     if count > 0:
-        secrets = "1 likely secret" if count == 1 else f"{count:,} likely secrets"
+        secrets = format_count(count, "likely secret")
         omissions.append(f"{secrets} (now {REDACTED})")
     if kept.text.count("\n") < given.text.count("\n") or not omissions:
         omissions.append("the YAML documents after the first")

@@ -28,11 +28,11 @@ from tests.support.changes import (
 )
 from tests.support.real import free_port
 from tests.support.resource_manager import MUTABLE, kill, resource_manager, stand_in, start
+from tests.support.syncing import HTML
 from tests.support.users import ANA
 
 pytestmark = pytest.mark.slow
 
-HTML = {"Content-Type": "text/html"}
 ODD_REPLIES = [
     (429, b'{"error": "slow down"}'),
     (400, b"<html>Bad request</html>", HTML),

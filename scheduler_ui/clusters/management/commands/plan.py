@@ -4,7 +4,6 @@ import sys
 from typing import Any
 
 from django.core.management import CommandError, CommandParser
-from django.template.defaultfilters import pluralize
 from rich.console import Console
 
 from scheduler_ui.cli import terminal
@@ -16,6 +15,7 @@ from scheduler_ui.clusters.changes.unblocked import unblocked_applications
 from scheduler_ui.clusters.management.commands.cluster import cluster_named
 from scheduler_ui.clusters.models import Change, Cluster, ConfigVersion
 from scheduler_ui.clusters.sync.poll import sync_now
+from scheduler_ui.schedulers.findings import format_count
 from scheduler_ui.schedulers.resources import Resources, format_resources
 
 HEADINGS = ("Queue", "Change", "Guaranteed", "Can reach", "Notes")
@@ -64,7 +64,7 @@ class Command(ProductCommand):
         if not draft.valid:
             raise CommandError("The scheduler would refuse this config.")
         if count := len(unblocked_applications(cluster, draft.changes)):
-            self.show(f"It would free {count:,} waiting application{pluralize(count)}.")
+            self.show(f"It would free {format_count(count, 'waiting application')}.")
         effect = draft.summary or "no queue changes size"
         self.show(f"{cluster}, from {base}: {effect}." if base else f"The config that {cluster} runs is not known.")
         return draft
