@@ -86,7 +86,10 @@ def _evaluate(file: ConfigFile, options: argparse.Namespace) -> Evaluation:
     given_site: dict[str, str] = {}
     if options.current:
         with _errors_naming("--current"):
-            kind, current, _, current_site = find_config(ConfigFile(options.current).text)
+            running = find_config(ConfigFile(options.current).text)
+        kind = running.scheduler
+        current = running.text
+        current_site = running.site
     if options.site:
         with _errors_naming("--site"):
             given_site = read_site(ConfigFile(options.site).text)

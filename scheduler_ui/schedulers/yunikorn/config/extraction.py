@@ -10,7 +10,7 @@ import msgspec
 from scheduler_ui.schedulers.files.secrets import redact, redact_comments
 from scheduler_ui.schedulers.files.yaml_elements import BadYaml, parse_documents
 from scheduler_ui.schedulers.findings import RefusedConfig
-from scheduler_ui.schedulers.model import FoundConfig, UnusableInput
+from scheduler_ui.schedulers.model import FoundConfig, TextOrProperties, UnusableInput
 from scheduler_ui.schedulers.yunikorn.config.parsing import read_config
 from scheduler_ui.schedulers.yunikorn.config.recognition import CONTENT_LINE, is_top_level_key
 
@@ -23,7 +23,7 @@ INNER_KEYS = (
 MAX_TOP_LEVEL_KEYS = 100
 
 
-def extract_config(found: FoundConfig) -> FoundConfig:
+def extract_config(found: FoundConfig, current: TextOrProperties | None = None) -> FoundConfig:
     """Returns a queues.yaml, even one with a typo. Raises `RefusedConfig` if it has other top-level keys.
 
     YuniKorn refuses such keys, so dropping them would give the wrong verdict. It ignores later YAML documents, so
