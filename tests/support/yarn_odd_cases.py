@@ -2,7 +2,7 @@
 
 To have the real scheduler answer some:
 
-    python -m tests.support.yarn_odd_cases SEED COUNT | tests/judges/yarn/run answer
+    python -m tests.support.yarn_odd_cases SEED COUNT [RELEASE] | tests/judges/yarn/run answer
 """
 
 import json
@@ -107,8 +107,8 @@ SITE = {
 class OddCase(Case):
     """A case from the judge's generator, which `mutate` changes at random."""
 
-    def __init__(self, rng):
-        super().__init__(rng)
+    def __init__(self, rng, release):
+        super().__init__(rng, release)
         self.extra = {"share": "${env.NO_SUCH_SHARE:-${none}}", "none": "0"}
 
     def set_random(self, options, into, prefix=""):
@@ -190,6 +190,24 @@ class OddCase(Case):
             submission["queue"] = self.rng.choice(["default", "default", f"{name}.u1", leaf, ""])
             submission["groups"] = self.rng.choice([submission["groups"], [], ["a.b", "u1", "etl"]])
 
+    def map_to_managed_parent(self):
+        """Makes a leaf a managed parent, with the mappings that Hadoop 3.3 needs to create queues there."""
+        parent = self.leaves.pop() if self.leaves else self.random_queue()
+        name = parent.rpartition(".")[2]
+        self.add_managed_parent(parent, self.rng.choice(["percent", "percent", self.family]), self.resources[""])
+        targets = [f"{parent}.%user", f"{name}.%user", f"{parent}.%primary_group", f"{name}.u1", "%primary_group.%user"]
+        targets += ["%user", "%secondary_group", f"{parent}.%secondary_group", self.target()]
+        sources = ["u:%user", "u:%user", "u:ana", "g:staff"]
+        rules = [f"{self.rng.choice(sources)}:{self.rng.choice(targets)}" for _ in range(self.rng.randint(1, 3))]
+        self.config["queue-mappings"] = ",".join(rules)
+        self.maybe(0.3, "queue-mappings-override.enable", "true")
+        if self.chance(0.3):
+            self.site["yarn.scheduler.queue-placement-rules"] = self.rng.choice(["app-name,user-group", "app-name"])
+            self.extra["yarn.scheduler.queue-placement-rules.app-name"] = f"%application:{name}.%application"
+        for user in self.rng.choices(list(USERS), k=6):
+            queue = self.rng.choice(["default", "default", "default", user, self.target()])
+            self.submit.append({"user": user, "groups": USERS[user], "queue": queue, "name": "train"})
+
     def add_acls_and_submissions(self):
         self.site["yarn.acl.enable"] = "true"
         self.maybe(0.7, "root.acl_administer_queue", " ")
@@ -210,9 +228,11 @@ class OddCase(Case):
             change()
 
 
-def odd_case(seed, number):
+def odd_case(seed, number, release=""):
     """Returns the case with this seed and number. About a third of the cases are refreshes."""
-    case = OddCase(random.Random(f"odd/{seed}/{number}"))
+    case = OddCase(random.Random(f"odd/{seed}/{number}"), release)
+    if case.is_3_3 and case.chance(0.4):
+        case.map_to_managed_parent()
     running = {}
     if case.chance(0.35):
         if case.chance(0.4):
@@ -221,9 +241,11 @@ def odd_case(seed, number):
     case.mutate()
     config = prefixed(case.config) | case.extra
     cluster = {"site": case.site, "resources": case.resources, "submit": case.submit}
+    if release:
+        cluster["release"] = release
     return {"id": f"odd/{number}", "scheduler": "yarn", "config": config, **cluster, **running}
 
 
 if __name__ == "__main__":
     for number in range(int(sys.argv[2])):
-        print(json.dumps(odd_case(sys.argv[1], number)))
+        print(json.dumps(odd_case(sys.argv[1], number, *sys.argv[3:])))
