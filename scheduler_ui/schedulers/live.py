@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 
-from scheduler_ui.schedulers.model import Queue
+from scheduler_ui.schedulers.model import Edit, Queue, Submission
 from scheduler_ui.schedulers.resources import Resources
 from scheduler_ui.schedulers.writer import ConfigWriter
 
@@ -97,12 +97,20 @@ class Check(Struct):
     outcome: Literal["ok", "blocked", "not reached"]
 
 
+class Request(Struct):
+    """What a waiting application needs next: one container or pod, or the rest of its gang."""
+
+    resources: Resources
+    partition: str = ""
+    has_node: bool = True  # Whether a node could take it now, if no limit held it.
+
+
 class Waiting(Struct):
     """Why an application waits, and what would let it go on."""
 
     reason: Reason
     message: str
-    setting: str | None = None  # The setting that would unblock it, as an `Edit` names it.
+    setting: str | None = None  # The setting that holds it, as an `Edit` names it unless `setting_in` is given.
     queue: str = ""  # The queue that `setting` belongs to; "" for a global one.
     evidence: Evidence = "inferred"
     shortfall: Resources = {}
@@ -111,6 +119,13 @@ class Waiting(Struct):
     operator_advice: str = ""
     group: str = ""  # The group whose limit holds it, if any.
     checks: list[Check] = []  # In the scheduler's order.
+    setting_in: str = ""  # Where `setting` is kept, if not in the scheduler's config: `yarn-site.xml`.
+    request: Request | None = None
+    blocked_by: str = ""  # The id of the one application that is in its way.
+    borrowers: list[str] = []  # The leaves that hold its queue's guarantee, by using more than their own.
+    preemption_edits: list[Edit] = []  # What would let preemption take that guarantee back.
+    fix: list[Edit] = []  # The edits that would let it go on. Empty if no change of config can.
+    no_fix: str = ""  # Why `fix` is empty, where the message does not say.
 
 
 class Application(Struct):
@@ -132,6 +147,8 @@ class Application(Struct):
     finished_at: datetime | None = None
     allocated: Resources = {}
     pending: Resources = {}
+    priority: int = 0  # A higher one goes first in its queue.
+    pod_names: list[str] = []  # Those that it has or asks for now, the first pod first.
     waiting: Waiting | None = None  # Also for a running application with unmet requests.
 
 
@@ -153,6 +170,14 @@ class ContainerGroup(Struct):
     note: str = ""
 
 
+class Rejection(Struct):
+    """What is known of an application that the scheduler turned away."""
+
+    submission: Submission
+    cause: str = ""  # In plain words, if the scheduler's own message gives it.
+    unreported: str = ""  # The part of `submission` that the scheduler does not show: `groups` or `tags`.
+
+
 class ApplicationDetails(Struct):
     """What an application's page shows beyond the columns of its row."""
 
@@ -161,6 +186,8 @@ class ApplicationDetails(Struct):
     allocations: list[ContainerGroup] = []
     diagnostics: str = ""
     log_url: str = ""
+    tracking_url: str = ""  # The application's own web page.
+    rejection: Rejection | None = None
 
 
 class Node(Struct):
@@ -187,6 +214,9 @@ class Limit(Struct):
     reason: Reason | None = None  # Why an application waits once this is reached.
     partition: str = ""
     group: str = ""  # The group whose limit it is.
+    step: int = 1  # The scheduler rounds `allowed` to a multiple of this.
+    allows_overshoot: bool = False  # Whether a request of any size passes while `used` is not above `allowed`.
+    holds_line: bool = False  # Whether a request that does not fit also holds back those behind it.
 
 
 class Poll(Struct):
