@@ -19,8 +19,9 @@ from api.v1.schema import RowSerializer, schema_of, struct
 from scheduler_ui.clusters.changes import drafts, workflow
 from scheduler_ui.clusters.changes.preview import queues_of
 from scheduler_ui.clusters.filters import VersionFilter
-from scheduler_ui.clusters.models import Change, ConfigVersion
+from scheduler_ui.clusters.models import ConfigVersion
 from scheduler_ui.schedulers.base import Step
+from scheduler_ui.schedulers.changes.effects import Change
 from scheduler_ui.schedulers.model import Edit, Finding, Queue, UnusableInput
 
 

@@ -35,5 +35,6 @@ def purge(cluster: Cluster) -> None:
     delete_in_batches(UsageSample.objects.filter(queue__in=cluster.queues.all()))
     for rows in (cluster.applications, cluster.actions, cluster.queues, cluster.nodes, cluster.snapshots):
         delete_in_batches(rows.all())
+    delete_in_batches(cluster.earlier_texts.all())
     delete_in_batches(cluster.versions.all())
     cluster.delete()

@@ -2,7 +2,7 @@
 
 from django.urls import include, path
 
-from scheduler_ui.dashboard.views import add_cluster, applications, clusters, drafts, history, queues, versions
+from scheduler_ui.dashboard.views import add_cluster, applications, clusters, drafts, history, merging, queues, versions
 
 CLUSTER_PAGES = [
     path("", clusters.overview, name="overview"),
@@ -15,12 +15,15 @@ CLUSTER_PAGES = [
     path("applications/<path:application_id>/", applications.application_detail, name="application"),
     path("left-stopped/", versions.resolve_stopped_queues, name="left_stopped"),
     path("draft/", drafts.new_draft, name="draft"),
+    path("draft/conflicts/", merging.settle_conflicts, name="conflicts"),
     path("versions/", versions.version_list, name="versions"),
     path("versions/compare/", versions.compare_versions, name="compare"),
     path("versions/running/", versions.upload_running_config, name="upload_running"),
     path("versions/<int:number>/", versions.version_detail, name="version"),
     path("versions/<int:number>/review/", versions.review_draft, name="review"),
     path("versions/<int:number>/export/<file_format>/", versions.export_version, name="export"),
+    path("versions/<int:number>/rebase/", merging.rebase_draft, name="rebase"),
+    path("versions/<int:number>/revert/", merging.revert_version, name="revert"),
     path("versions/<int:number>/act/", versions.run_version_action, name="version_action"),
 ]
 

@@ -13,6 +13,7 @@ from scheduler_ui.schedulers.model import (
     FoundConfig,
     Queue,
     Scenario,
+    Settings,
     TemplateKind,
     TextOrProperties,
 )
@@ -110,6 +111,14 @@ class Scheduler(ABC):
     @abstractmethod
     def edit(self, config: str, edits: Sequence[Edit]) -> str:
         """Returns the config with the edits applied. Only the edited lines differ, and the result may be invalid."""
+
+    @abstractmethod
+    def read_settings(self, config: str) -> Settings:
+        """Returns all the settings that the config writes. The result is shared, so do not change it."""
+
+    @abstractmethod
+    def write_settings(self, config: str, settings: Settings) -> str:
+        """Returns the config edited to have exactly these settings. Its comments and layout stay."""
 
     @abstractmethod
     def transfer(

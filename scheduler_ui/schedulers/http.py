@@ -214,7 +214,7 @@ class Connection:
 
 def is_remote_exception(reply: Reply) -> bool:
     """Returns whether the reply is an error in Hadoop's own format, and so not one of a gateway."""
-    return "html" not in reply.content_type and b"RemoteException" in reply.body[:MAX_QUOTED_BYTES]
+    return not reply.is_html and b"RemoteException" in reply.body[:MAX_QUOTED_BYTES]
 
 
 def _read_body(response: httpx.Response) -> bytes:
@@ -250,7 +250,7 @@ def _require_active_scheduler(response: httpx.Response, reply: Reply) -> None:
 
 
 def _describe_status(path: str, reply: Reply) -> str:
-    quoted = "" if "html" in reply.content_type else reply.body[:MAX_QUOTED_BYTES].decode(errors="replace").strip()
+    quoted = "" if reply.is_html else reply.body[:MAX_QUOTED_BYTES].decode(errors="replace").strip()
     return f"answered {reply.status} to /{path}: {quoted or httpx.codes.get_reason_phrase(reply.status)}"
 
 

@@ -78,6 +78,11 @@ class Reply(NamedTuple):
     body: bytes
     refusal: str = ""  # If it refuses a kill or a move, the scheduler's reason as a sentence.
 
+    @property
+    def is_html(self) -> bool:
+        """Whether the reply is a web page, such as a gateway's error or its sign-in form."""
+        return "html" in self.content_type
+
 
 class Identity(Struct):
     """Which release a scheduler is, and what it lets us do."""

@@ -9,6 +9,7 @@ from scheduler_ui.schedulers.resources import Resources
 MAX_CONFIG_BYTES = 32 << 20
 MAX_QUEUES = 50_000
 MAX_DEPTH = 100
+CHILDREN = "queues"  # The setting that names a queue's children, with commas.
 
 TemplateKind = Literal["common", "leaf", "parent", "legacy"]
 TextOrProperties = str | dict[str, str]  # A config as its file's text, or as a map of properties.
@@ -29,6 +30,8 @@ class FoundConfig(NamedTuple):
     text: str
     lines: int | dict[int, int] | None  # Maps a line of `text` to the file's: an offset, a table, or None if unknown.
     site: dict[str, str]  # The site settings that the same file holds.
+    warnings: tuple["Finding", ...] = ()  # About the wrapper around it, with the lines of the uploaded file.
+    stock: str = ""  # For overrides, the config that they are laid over if the current one is not known.
 
     def file_line(self, line: int | None) -> int | None:
         """Returns the line of the uploaded file that a line of `text` came from, if that is known."""
@@ -47,6 +50,26 @@ class Edit(Struct, frozen=True):
     partition: str | None = None  # For schedulers with a tree per partition; None is the default one.
 
 
+class Section(NamedTuple):
+    """The part of a config that holds one queue's settings, or with the queue "" the global ones."""
+
+    partition: str | None  # As in an `Edit`.
+    queue: str
+
+    def children(self, settings: "Settings") -> list["Section"]:
+        names = settings.get(self, {}).get(CHILDREN, "").split(",")
+        prefix = f"{self.queue}." if self.queue else ""
+        return [Section(self.partition, prefix + name) for name in names if name]
+
+    def contains(self, other: "Section") -> bool:
+        """Returns whether removing this queue removes the other section too. A root takes its partition with it."""
+        is_below = self.queue == "root" or f"{other.queue}.".startswith(f"{self.queue}.")
+        return is_below and other.partition == self.partition
+
+
+Settings = dict[Section, dict[str, str]]  # All that a config writes, by section and then by setting.
+
+
 class Finding(Struct):
     """An error or a warning about a config."""
 
@@ -57,6 +80,8 @@ class Finding(Struct):
     setting: str = ""  # The same key as an `Edit` names it, which ties the finding to a form's field.
     line: int | None = None
     fix: list[Edit] = []
+    code: str = ""  # Names its kind, and stays the same from release to release.
+    queues: list[str] = []  # If it stands for several findings that are alike, all their queues.
 
 
 class Submission(Struct):
@@ -82,6 +107,7 @@ class Scenario(Struct):
     kept_weights: dict[str, dict[str, float]] = {}  # Each `Share.kept_weight` now, by path and partition.
     release: str = ""  # The scheduler's version, if known.
     explain: bool = False
+    ignore: list[str] = []  # The codes of the warnings to leave out.
 
 
 class Share(Struct):

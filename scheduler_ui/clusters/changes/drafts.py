@@ -6,13 +6,15 @@ from typing import NamedTuple
 
 from django.db import transaction
 
-from scheduler_ui.clusters.changes.effects import changes_between, summarize
+from scheduler_ui.clusters.changes.errors import Conflict
 from scheduler_ui.clusters.changes.preview import evaluate_as_running, preview
-from scheduler_ui.clusters.models import Change, Cluster, ConfigVersion
+from scheduler_ui.clusters.models import Cluster, ConfigVersion
 from scheduler_ui.clusters.models.fields import MAX_NAME_BYTES, is_storable
+from scheduler_ui.clusters.models.version import digest_of
 from scheduler_ui.schedulers.base import Export, Step
+from scheduler_ui.schedulers.changes.effects import Change, changes_between, summarize
 from scheduler_ui.schedulers.files import find_config
-from scheduler_ui.schedulers.model import Evaluation, Finding, UnusableInput
+from scheduler_ui.schedulers.model import Evaluation, Finding, FoundConfig, UnusableInput
 
 
 class Assessment(NamedTuple):
@@ -29,15 +31,26 @@ class Assessment(NamedTuple):
             setattr(version, field, value)
 
 
-def read_config(
+def read_upload(
     cluster: Cluster, given: str | Mapping[str, object], notify: Callable[[str], None] | None = None
-) -> str:
-    """Returns the config in a file's text or in a map of properties. A fragment is laid over the config in force.
+) -> FoundConfig:
+    """Finds the config in a file's text or in a map of properties. A fragment is laid over the config in force.
 
     `notify` gets a message for the user if part of the file is left out.
     """
     text = given if isinstance(given, str) else json.dumps(given)
     found = find_config(text, cluster.version.config if cluster.version else None, cluster.kind, notify)
+    return found._replace(warnings=tuple(each for each in found.warnings if each.code not in cluster.ignored_codes))
+
+
+def read_config(
+    cluster: Cluster, given: str | Mapping[str, object], notify: Callable[[str], None] | None = None
+) -> str:
+    """Returns the text that `read_upload` finds. `notify` also gets the warnings about the file around it."""
+    found = read_upload(cluster, given, notify)
+    if notify:
+        for warning in found.warnings:
+            notify(warning.message)
     return found.text
 
 
@@ -57,13 +70,17 @@ def config_of(version: ConfigVersion) -> str:
 
 
 def export(version: ConfigVersion, file_format: str) -> Export:
+    """Returns a version as a file. An outdated draft is refused, since rolling it out would undo newer changes."""
+    if version.base_has_moved:
+        raise Conflict(f"Rolling out {version} would undo newer changes. Carry it onto the version in force first.")
     return version.cluster.scheduler.export(config_of(version), file_format)
 
 
-def propose(cluster: Cluster, config: str, note: str = "") -> ConfigVersion:
-    """Returns an unsaved draft on the version in force, with its findings and effects."""
+def propose(cluster: Cluster, config: str, note: str = "", base: ConfigVersion | None = None) -> ConfigVersion:
+    """Returns an unsaved draft with its findings and effects. Its base is by default the version in force."""
     require_storable(note)
-    draft = ConfigVersion(cluster=cluster, base_number=cluster.version_number, config=config, note=note)
+    base_number = base.number if base else cluster.version_number
+    draft = ConfigVersion(cluster=cluster, base_number=base_number, config=config, digest=digest_of(config), note=note)
     assess(draft, config).copy_to(draft)
     return draft
 
@@ -74,7 +91,7 @@ def assess(draft: ConfigVersion, config: str) -> Assessment:
     cluster = draft.cluster
     evaluation, changes, steps = preview(cluster, config, draft.base_config)
     require_storable_paths(cluster, evaluation)
-    return Assessment(evaluation.valid, evaluation.findings, changes, steps, summarize(cluster, changes))
+    return Assessment(evaluation.valid, evaluation.findings, changes, steps, summarize(cluster.scheduler, changes))
 
 
 def assess_as_running(version: ConfigVersion) -> Assessment:
@@ -89,8 +106,8 @@ def assess_as_running(version: ConfigVersion) -> Assessment:
     changes = []
     if after.valid and base is not None:
         before = evaluate_as_running(cluster, base, base)
-        changes = changes_between(cluster, before.queues, after.queues, {})
-    return Assessment(after.valid, after.findings, changes, version.steps, summarize(cluster, changes))
+        changes = changes_between(cluster.scheduler, before.queues, after.queues, {})
+    return Assessment(after.valid, after.findings, changes, version.steps, summarize(cluster.scheduler, changes))
 
 
 def reassess(draft: ConfigVersion) -> None:
@@ -103,7 +120,9 @@ def reassess(draft: ConfigVersion) -> None:
     with transaction.atomic():
         cluster.lock()
         # If someone has edited it meanwhile, they have assessed it too.
-        cluster.versions.open().filter(pk=draft.pk, config=draft.config).update(**assessment._asdict())
+        cluster.versions.open().filter(pk=draft.pk, digest=draft.digest, base_number=draft.base_number).update(
+            **assessment._asdict()
+        )
         cluster.record_change()
 
 

@@ -8,12 +8,12 @@ from django.db import transaction
 
 from scheduler_ui.clusters import models
 from scheduler_ui.clusters.changes import workflow
-from scheduler_ui.clusters.changes.effects import COMPARED_FIELDS, format_figure, nonzero
 from scheduler_ui.clusters.changes.errors import Conflict
 from scheduler_ui.clusters.changes.preview import evaluate_as_running
 from scheduler_ui.clusters.changes.scenarios import scenario_for
 from scheduler_ui.clusters.models import Cluster
 from scheduler_ui.clusters.permissions import BACKGROUND
+from scheduler_ui.schedulers.changes.effects import COMPARED_FIELDS, format_figure, nonzero
 from scheduler_ui.schedulers.model import Evaluation, Finding, Queue
 
 SEEN_RUNNING = "The scheduler reports the queues that this config gives. It does not reveal its other settings."
@@ -33,13 +33,13 @@ Figures = dict[Figure, Any]
 def mismatches(cluster: Cluster, predicted: Evaluation) -> list[Finding]:
     """Returns a warning for each way in which the reported queues differ from the predicted ones."""
     if not predicted.valid:
-        return [Finding("warning", "The scheduler runs a config that we would expect it to refuse.")]
+        return [Finding("warning", "The scheduler runs a config that we would expect it to refuse.", code="drift")]
     ours = _figures_of(predicted.queues)
     theirs = _reported_figures(cluster, predicted)
     findings = []
     for figure in ours | theirs:
         if message := _describe_mismatch(cluster, figure, ours, theirs):
-            findings.append(Finding("warning", message, figure.path))
+            findings.append(Finding("warning", message, figure.path, code="drift"))
     return findings
 
 

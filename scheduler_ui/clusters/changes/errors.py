@@ -7,6 +7,10 @@ class Conflict(UnusableInput):
     """Something changed since the user looked, so nothing was done."""
 
 
+class Overtaken(Conflict):
+    """Another request changed the draft or the version in force while this one was working. Trying again may do."""
+
+
 class InvalidConfig(UnusableInput):
     """The scheduler would refuse this config. `findings` are the errors."""
 

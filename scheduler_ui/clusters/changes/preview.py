@@ -6,11 +6,11 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from scheduler_ui.clusters import models
-from scheduler_ui.clusters.changes.effects import ChangedLimits, changes_between, nonzero
 from scheduler_ui.clusters.changes.scenarios import scenario_for, what_if
 from scheduler_ui.clusters.changes.unblocked import changed_limits
-from scheduler_ui.clusters.models import Change, Cluster, ConfigVersion
+from scheduler_ui.clusters.models import Cluster, ConfigVersion
 from scheduler_ui.schedulers.base import Step
+from scheduler_ui.schedulers.changes.effects import Change, ChangedLimits, changes_between, nonzero
 from scheduler_ui.schedulers.model import Evaluation, Queue, Scenario
 
 
@@ -36,7 +36,7 @@ def preview(
         reported = {row.path: row for row in cluster.queues.present().defer("explanation", "templates", "properties")}
         _use_reported_sizes(before, after.queues, reported)
         limits = changed_limits(cluster, reported, (base, before), (config, after.queues))
-    return Preview(after, changes_between(cluster, before, after.queues, limits), steps)
+    return Preview(after, changes_between(cluster.scheduler, before, after.queues, limits), steps)
 
 
 def predict(

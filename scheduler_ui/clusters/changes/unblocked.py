@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from scheduler_ui.clusters import models
 from scheduler_ui.clusters.batches import batches
-from scheduler_ui.clusters.changes.effects import ChangedLimits
-from scheduler_ui.clusters.models import Application, Change, Cluster
+from scheduler_ui.clusters.models import Application, Cluster
 from scheduler_ui.clusters.models.queue import lineage
+from scheduler_ui.schedulers.changes.effects import Change, ChangedLimits
 from scheduler_ui.schedulers.live import NO_LIMIT, Limit, Waiting
 from scheduler_ui.schedulers.model import Queue
 

@@ -16,7 +16,7 @@ from django.dispatch import Signal
 from django.utils import timezone
 
 from scheduler_ui.clusters.changes import drafts
-from scheduler_ui.clusters.changes.errors import Conflict, InvalidConfig
+from scheduler_ui.clusters.changes.errors import Conflict, InvalidConfig, Overtaken
 from scheduler_ui.clusters.models import Cluster, ConfigVersion, VersionEvent
 from scheduler_ui.clusters.models.cluster import Visitor
 from scheduler_ui.clusters.permissions import BACKGROUND, require_admin, require_operator, require_scheduler_access
@@ -36,8 +36,8 @@ class Transition(NamedTuple):
 
 
 TRANSITIONS = {
-    Action.CREATE: Transition((Status.DRAFT,), None, require_operator),
     Action.EDIT: Transition(ConfigVersion.OPEN, None, require_operator),
+    Action.REBASE: Transition(ConfigVersion.OPEN, None, require_operator),
     Action.DISCARD: Transition(ConfigVersion.OPEN, Status.DISCARDED, require_operator),
     Action.APPLY: Transition(ConfigVersion.OPEN, Status.APPLYING, require_scheduler_access),
     Action.CANCEL: Transition((Status.APPLYING,), None, require_operator),
@@ -54,25 +54,40 @@ PROGRESS_FIELDS = ["status", "cancelling", "outcome", "applied_by", "applied_at"
 @transaction.atomic
 def create(draft: ConfigVersion, user: Visitor) -> ConfigVersion:
     """Stores a draft that `drafts.propose` built, unless another version has come into force since."""
+    cluster = draft.cluster
+    cluster.lock()
+    require_operator(cluster, user)
+    require_base(cluster, draft.base_number)
     _insert(draft, user)
-    with _transition(draft, Action.CREATE, user):
-        require_base(draft.cluster, draft.base_number)
+    _record_event(draft, Action.CREATE, user)
     return draft
 
 
-def edit(draft: ConfigVersion, config: str, user: Visitor) -> None:
+def edit(draft: ConfigVersion, config: str, user: Visitor, note: str = "") -> None:
     """Gives an open draft new text, unless someone else has changed it since it was loaded."""
     if config == draft.config:
         return
+    drafts.require_storable(note)
     assessment = drafts.assess(draft, config)
     with _transition(draft, Action.EDIT, user):
-        draft.config = config
-        assessment.copy_to(draft)
+        _replace_text(draft, config, assessment)
+        draft.note = draft.note or note
 
 
-def discard(draft: ConfigVersion, user: Visitor) -> None:
+def rebase(draft: ConfigVersion, base: ConfigVersion, config: str, user: Visitor) -> None:
+    """Gives an open draft the version in force as its base, and the text that has its edits on that version."""
+    assessment = drafts.assess(ConfigVersion(cluster=draft.cluster, base_number=base.number), config)
+    with _transition(draft, Action.REBASE, user):
+        require_base(draft.cluster, base.number)
+        _replace_text(draft, config, assessment)
+        draft.base_number = base.number
+        draft.base = base
+
+
+def discard(draft: ConfigVersion, user: Visitor, digest: str | None = None) -> None:
+    """Closes a draft. `digest` is that of the text which the user saw, as for `apply`."""
     with _transition(draft, Action.DISCARD, user):
-        pass
+        require_reviewed(draft, user, digest)
 
 
 def apply(draft: ConfigVersion, user: Visitor, digest: str | None = None, note: str = "") -> None:
@@ -179,7 +194,7 @@ def erase(version: ConfigVersion, user: Visitor) -> None:
     if version.is_erased:
         return
     if version.is_open:
-        discard(version, user)
+        discard(version, user, version.digest)
     with _transition(version, Action.ERASE, user):
         if version.pk == version.cluster.version_id:
             raise Conflict(f"Version {version.number} is in force. Apply a version without the text, then erase it.")
@@ -190,6 +205,7 @@ def erase(version: ConfigVersion, user: Visitor) -> None:
         version.mismatches = []
         # A removed queue keeps its last settings, and we do not know which version they came from.
         version.cluster.queues.exclude(removed_at=None).update(explanation=None, properties={}, templates={})
+        version.cluster.earlier_texts.all().delete()
     transaction.on_commit(empty_wal)
 
 
@@ -203,13 +219,18 @@ def require_appliable(cluster: Cluster, user: Visitor) -> None:
 def require_base(cluster: Cluster, number: int | None) -> None:
     """Raises `Conflict` unless the version with this number is the one in force."""
     if number != cluster.version_number:
-        raise Conflict(f"The config in force is version {cluster.version_number}, not {number}. Start again from it.")
+        raise Overtaken(f"The config in force is version {cluster.version_number}, not {number}.")
+
+
+def require_open(draft: ConfigVersion) -> None:
+    if not draft.is_open:
+        raise Conflict(f"Nothing was done, because the status of {draft} is now {draft.status}.")
 
 
 def require_reviewed(draft: ConfigVersion, user: Visitor, digest: str | None) -> None:
     """Raises `Conflict` if the draft's text may not be the one that the user looked at."""
     if digest is None:
-        if others := draft.events.filter(action=Action.EDIT).exclude(user=user.get_username()).last():
+        if others := draft.events.filter(action__in=VersionEvent.EDITS).exclude(user=user.get_username()).last():
             raise Conflict(f"{others.user} has edited {draft}. Review it, and send its `digest`.")
     elif digest != draft.digest:
         raise Conflict("The config changed after you opened it, so nothing was done. Look at it again.")
@@ -231,23 +252,32 @@ def _transition(version: ConfigVersion, action: Action, user: Visitor) -> Iterat
         transition.check_permission(cluster, user)
         version.refresh_from_db(fields=PROGRESS_FIELDS)
         if version.status not in transition.sources:
-            raise Conflict(f"Nothing was done, because the status of {version} is now {version.status}.")
-        if not cluster.versions.filter(pk=version.pk, config=version.config).exists():
-            raise Conflict(f"Nothing was done, because someone else has just changed {version}.")
+            raise Overtaken(f"Nothing was done, because the status of {version} is now {version.status}.")
+        if not cluster.versions.filter(pk=version.pk, digest=version.digest, base_number=version.base_number).exists():
+            raise Overtaken(f"Nothing was done, because someone else has just changed {version}.")
         yield
         version.status = transition.target or version.status
         version.save()
-        version.events.create(action=action, user=user.get_username())
-        cluster.record_change()
+        _record_event(version, action, user)
+
+
+def _record_event(version: ConfigVersion, action: Action, user: Visitor) -> None:
+    version.events.create(action=action, user=user.get_username())
+    version.cluster.record_change()
 
 
 def _insert(version: ConfigVersion, user: Visitor) -> None:
-    """Stores a new version under the cluster's next number."""
-    version.cluster.lock()
+    """Stores a new version under the cluster's next number. The caller holds the lock."""
     last_number = version.cluster.versions.aggregate(last=Max("number"))["last"] or 0
     version.number = last_number + 1
     version.author = user.get_username()
     version.save()
+
+
+def _replace_text(draft: ConfigVersion, config: str, assessment: drafts.Assessment) -> None:
+    draft.cluster.earlier_texts.keep(draft.config)  # A page that shows it may still be open.
+    draft.config = config
+    assessment.copy_to(draft)
 
 
 def _put_in_force(version: ConfigVersion, outcome: str) -> None:

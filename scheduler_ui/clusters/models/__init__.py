@@ -5,18 +5,17 @@ from scheduler_ui.clusters.models.cluster import Cluster
 from scheduler_ui.clusters.models.node import Node
 from scheduler_ui.clusters.models.queue import Queue, QueueTemplate, UsageSample
 from scheduler_ui.clusters.models.snapshot import Snapshot
-from scheduler_ui.clusters.models.version import Change, ConfigVersion, Size, VersionEvent
+from scheduler_ui.clusters.models.version import ConfigVersion, EarlierText, VersionEvent
 
 __all__ = [
     "Application",
     "ApplicationAction",
-    "Change",
     "Cluster",
     "ConfigVersion",
+    "EarlierText",
     "Node",
     "Queue",
     "QueueTemplate",
-    "Size",
     "Snapshot",
     "UsageSample",
     "VersionEvent",

@@ -86,6 +86,7 @@ class Cluster(models.Model):
     version = models.ForeignKey("ConfigVersion", models.SET_NULL, null=True, blank=True, related_name="+")
     resources: dict[str, Resources] = struct_field(dict[str, Resources], default=dict)
     site: dict[str, str] = struct_field(dict[str, str], default=dict)
+    ignored_codes: list[str] = struct_field(list[str], default=list)  # The warnings that are not shown.
     findings: list[Finding] = struct_field(list[Finding], default=list)  # Of the config in force, drift included.
 
     # What a live scheduler says of itself, as in `live.Identity`.

@@ -1,39 +1,32 @@
 """The versions of a cluster's config, and the record of who did what to each."""
 
 import hashlib
+from datetime import timedelta
 from functools import cached_property
+from typing import Any
 
 from django.db import models
 from django.utils import timezone
-from msgspec import Struct
 
-from scheduler_ui.clusters.models.cluster import Cluster
+from scheduler_ui.clusters.models.cluster import Cluster, Visitor
 from scheduler_ui.clusters.models.fields import struct_field
 from scheduler_ui.schedulers.base import Step
-from scheduler_ui.schedulers.live import Limit
+from scheduler_ui.schedulers.changes.effects import Change
 from scheduler_ui.schedulers.model import Edit, Finding
-from scheduler_ui.schedulers.resources import Resources
 
 
-class Size(Struct):
-    guaranteed: Resources
-    maximum: Resources
-
-
-class Change(Struct):
-    """What a config does to one queue in one partition."""
-
-    path: str
-    partition: str
-    before: Size | None  # None for a new queue.
-    after: Size | None  # None for a removed one.
-    also: list[str] = []  # `application limit 2,000 → 1,600`
-    limits: list[Limit] = []  # The live queue's limits that would change, with what they would allow.
+def digest_of(config: str) -> str:
+    """Returns a hash of a config's text, by which users say which text they have seen."""
+    return hashlib.sha256(config.encode()).hexdigest()
 
 
 class ConfigVersionQuerySet(models.QuerySet["ConfigVersion"]):
     def open(self) -> "ConfigVersionQuerySet":
         return self.filter(status__in=ConfigVersion.OPEN)
+
+    def own_draft(self, user: Visitor) -> "ConfigVersion | None":
+        """Returns the newest open draft that this user started."""
+        return self.open().filter(author=user.get_username()).order_by("number").last()
 
     def being_applied(self) -> "ConfigVersion | None":
         return self.filter(status=ConfigVersion.Status.APPLYING).first()
@@ -73,6 +66,8 @@ class ConfigVersion(models.Model):
     mismatches: list[Finding] = struct_field(list[Finding], default=list)  # Where the prediction turned out wrong.
     findings: list[Finding] = struct_field(list[Finding], default=list)
     changes: list[Change] = struct_field(list[Change], default=list)
+    changed_queues: list[str] = struct_field(list[str], default=list)  # Those with a setting that it changes.
+    digest = models.TextField(editable=False)  # Follows `config` when the version is saved.
     config = models.TextField(blank=True)
 
     objects = ConfigVersionQuerySet.as_manager()
@@ -82,11 +77,20 @@ class ConfigVersion(models.Model):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["cluster", "number"], name="one_version_per_number")]
         indexes = [
-            models.Index(fields=["cluster"], condition=~models.Q(restart_edits="[]"), name="version_stopped_queues")
+            models.Index(fields=["cluster"], condition=~models.Q(restart_edits="[]"), name="version_stopped_queues"),
+            models.Index(fields=["cluster", "digest"], name="version_digest"),
         ]
 
     def __str__(self) -> str:
         return f"{'draft' if self.is_open else 'version'} {self.number}"
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        self.digest = digest_of(self.config)
+        super().save(*args, **kwargs)
+
+    def refresh_from_db(self, *args: Any, **kwargs: Any) -> None:
+        vars(self).pop("base", None)  # The draft may have been carried onto another version.
+        super().refresh_from_db(*args, **kwargs)
 
     @cached_property
     def base(self) -> "ConfigVersion | None":
@@ -98,9 +102,10 @@ class ConfigVersion(models.Model):
         return self.base.config if self.base and not self.base.is_erased else None
 
     @property
-    def digest(self) -> str:
-        """A hash of the text, by which users say which text they have reviewed."""
-        return hashlib.sha256(self.config.encode()).hexdigest()
+    def editors(self) -> list[str]:
+        """The names of all who have written to the text, in the order in which they first did."""
+        names = [event.user for event in self.events.all() if event.action in VersionEvent.EDITS]
+        return [name for name in dict.fromkeys([self.author, *names]) if name]
 
     @property
     def is_open(self) -> bool:
@@ -118,6 +123,7 @@ class VersionEvent(models.Model):
     class Action(models.TextChoices):
         CREATE = "create", "Drafted"
         EDIT = "edit", "Edited"
+        REBASE = "rebase", "Carried onto a newer version"
         DISCARD = "discard", "Discarded"
         APPLY = "apply", "Asked to apply"
         CANCEL = "cancel", "Asked to cancel"
@@ -126,6 +132,8 @@ class VersionEvent(models.Model):
         FINISH = "finish", "Came into force"
         RECORD = "record", "Recorded as running"
         ERASE = "erase", "Text erased"
+
+    EDITS = (Action.EDIT, Action.REBASE)
 
     version = models.ForeignKey(ConfigVersion, models.CASCADE, related_name="events")
     action = models.TextField(choices=Action)
@@ -137,3 +145,32 @@ class VersionEvent(models.Model):
 
     def __str__(self) -> str:
         return f"{self.action} {self.version}"
+
+
+class EarlierTextManager(models.Manager["EarlierText"]):
+    def keep(self, config: str) -> str:
+        """Stores a text, or renews it if it is stored already. Returns its digest."""
+        self.filter(kept_at__lt=timezone.now() - EarlierText.KEPT_FOR).delete()
+        text, _ = self.update_or_create(
+            digest=digest_of(config), defaults={"config": config, "kept_at": timezone.now()}
+        )
+        return text.digest
+
+
+class EarlierText(models.Model):
+    """A text that a draft once had, or that waits for a conflict to be settled. Open pages refer to it by digest."""
+
+    KEPT_FOR = timedelta(days=7)
+
+    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="earlier_texts")
+    digest = models.TextField()
+    kept_at = models.DateTimeField(default=timezone.now)
+    config = models.TextField()
+
+    objects = EarlierTextManager()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["cluster", "digest"], name="one_text_per_digest")]
+
+    def __str__(self) -> str:
+        return self.digest

@@ -8,13 +8,13 @@ from isal import isal_zlib
 from msgspec.structs import asdict
 
 from scheduler_ui.clusters.batches import batches
-from scheduler_ui.clusters.changes.effects import COMPARED_FIELDS
 from scheduler_ui.clusters.models import Application, Cluster, Snapshot
 from scheduler_ui.clusters.models.application import UNFINISHED, VANISHED
 from scheduler_ui.clusters.models.fields import is_storable
 from scheduler_ui.clusters.sync import rows
 from scheduler_ui.clusters.usage import samples
 from scheduler_ui.schedulers import live
+from scheduler_ui.schedulers.changes.effects import COMPARED_FIELDS
 
 APPLICATION_FIELDS = [field.name for field in Application._meta.fields if field.name not in ("id", "cluster", "key")]
 

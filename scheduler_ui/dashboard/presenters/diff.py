@@ -23,5 +23,10 @@ def build_diff(old: ConfigVersion | None, new: ConfigVersion) -> ConfigDiff:
         lines = diff(old.config, new.config)
     else:  # One was read from the scheduler, which lays the file out in its own way.
         lines = settings_diff(new.cluster, old.config, new.config)
+    return format_diff(lines)
+
+
+def format_diff(lines: list[str]) -> ConfigDiff:
+    """Returns the first lines of a diff, each with its CSS class."""
     shown = [(CSS_CLASSES.get(line[:1], ""), line[:MAX_LINE_LENGTH].rstrip("\r\n")) for line in lines[:MAX_LINES]]
     return ConfigDiff(shown, hidden_count=len(lines) - len(shown))

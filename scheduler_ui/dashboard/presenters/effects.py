@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from django.core.paginator import Page, Paginator
 
-from scheduler_ui.clusters.changes.effects import format_gain, gain, overuse
-from scheduler_ui.clusters.models import Change, Cluster, Size
+from scheduler_ui.clusters.models import Cluster
 from scheduler_ui.clusters.usage.status import StatusRule
 from scheduler_ui.dashboard.presenters.capacity_bar import Usage
 from scheduler_ui.dashboard.presenters.formatting import format_before_and_after
+from scheduler_ui.schedulers.changes.effects import Change, Size, format_gain, gain, overuse
 from scheduler_ui.schedulers.resources import Resources
 
 ROWS_PER_PAGE = 50

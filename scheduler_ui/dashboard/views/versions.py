@@ -9,7 +9,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_POST
 
-from scheduler_ui.clusters.changes import drafts, stopped_queues, workflow
+from scheduler_ui.clusters.changes import drafts, editing, stopped_queues, workflow
 from scheduler_ui.clusters.changes.preview import preview
 from scheduler_ui.clusters.filters import VersionFilter
 from scheduler_ui.clusters.models import Cluster, ConfigVersion
@@ -42,10 +42,8 @@ def version_list(request: HttpRequest, cluster: Cluster) -> HttpResponse:
 def version_detail(request: HttpRequest, cluster: Cluster, number: int) -> HttpResponse:
     """Shows one version. An open draft gets the editor."""
     version = get_object_or_404(cluster.versions, number=number)
-    if version.is_open:
+    if version.is_open or request.method == "POST":  # An edit to a closed draft goes into another.
         return edit_draft(request, version)
-    if request.method == "POST":
-        messages.error(request, f"Version {number} is no longer a draft, so your edit was not saved.")
     context = version_context(version, request.GET.get("page"))
     return render_cluster_page(request, cluster, "versions/detail.html", context)
 
@@ -68,7 +66,7 @@ def review_draft(request: HttpRequest, cluster: Cluster, number: int) -> HttpRes
         return redirect("version", cluster, number)
 
     context = version_context(draft, request.GET.get("page"))
-    if draft.valid:
+    if draft.valid and not draft.base_has_moved:
         context["exports"] = {name: drafts.export(draft, name) for name in cluster.scheduler.export_formats}
     return render_cluster_page(request, cluster, "versions/review.html", context)
 
@@ -82,15 +80,14 @@ def run_version_action(request: HttpRequest, cluster: Cluster, number: int) -> H
     with errors_as_messages(request):
         match request.POST.get("action"):
             case "discard":
-                workflow.discard(version, request.user)
+                workflow.discard(version, request.user, request.POST.get("digest"))
             case "cancel":
                 workflow.cancel(version, request.user)
             case "erase":
                 workflow.erase(version, request.user)
             case "restore":
                 draft = drafts.propose(cluster, drafts.config_of(version), f"Restore version {number}")
-                workflow.create(draft, request.user)
-                return redirect("version", cluster, draft.number)
+                return redirect("version", cluster, editing.create_once(draft, request.user).number)
     return redirect("version", cluster, number)
 
 
@@ -121,8 +118,8 @@ def export_version(request: HttpRequest, cluster: Cluster, number: int, file_for
 
 @cluster_view
 def compare_versions(request: HttpRequest, cluster: Cluster) -> HttpResponse:
-    old = _get_version_or_404(cluster, request.GET.get("from", ""))
-    new = _get_version_or_404(cluster, request.GET.get("to", ""))
+    old = get_version_or_404(cluster, request.GET.get("from", ""))
+    new = get_version_or_404(cluster, request.GET.get("to", ""))
     for version in (old, new):
         if version.is_erased:
             messages.error(request, f"The text of {version} was erased, so it cannot be compared.")
@@ -138,7 +135,7 @@ def compare_versions(request: HttpRequest, cluster: Cluster) -> HttpResponse:
     return render_cluster_page(request, cluster, "versions/compare.html", context)
 
 
-def _get_version_or_404(cluster: Cluster, number: str) -> ConfigVersion:
+def get_version_or_404(cluster: Cluster, number: str) -> ConfigVersion:
     if not number.isdecimal() or len(number) > MAX_NUMBER_DIGITS:
         raise Http404
     return get_object_or_404(cluster.versions, number=number)

@@ -21,7 +21,7 @@ from typing import TYPE_CHECKING
 
 from scheduler_ui.schedulers.base import Export, Field, Scheduler, Step
 from scheduler_ui.schedulers.live import ApplicationDetails, Client, Credentials, Limit
-from scheduler_ui.schedulers.model import Edit, Evaluation, FoundConfig, Queue, Scenario, TextOrProperties
+from scheduler_ui.schedulers.model import Edit, Evaluation, FoundConfig, Queue, Scenario, Settings, TextOrProperties
 from scheduler_ui.schedulers.yarn.config.keys import TEMPLATE_PREFIXES, queue_names
 from scheduler_ui.schedulers.yarn.config.recognition import is_own_file
 
@@ -121,6 +121,16 @@ class Yarn(Scheduler):
         from scheduler_ui.schedulers.yarn.config.editing import edit
 
         return edit(config, edits)
+
+    def read_settings(self, config: str) -> Settings:
+        from scheduler_ui.schedulers.yarn.config.editing import read_settings
+
+        return read_settings(config)
+
+    def write_settings(self, config: str, settings: Settings) -> str:
+        from scheduler_ui.schedulers.yarn.config.editing import write_settings
+
+        return write_settings(config, settings)
 
     def transfer(
         self, scenario: Scenario, queue: str, points: float, donors: Sequence[str], partition: str

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING
 
 from scheduler_ui.schedulers.base import Export, Field, Scheduler
 from scheduler_ui.schedulers.live import ApplicationDetails, Client, Credentials, Limit
-from scheduler_ui.schedulers.model import Edit, Evaluation, FoundConfig, Queue, Scenario, TextOrProperties
+from scheduler_ui.schedulers.model import Edit, Evaluation, FoundConfig, Queue, Scenario, Settings, TextOrProperties
 from scheduler_ui.schedulers.yunikorn.config.recognition import is_own_file
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ class YuniKorn(Scheduler):
         return is_own_file(text)
 
     def find_in_wrapper(self, wrapper: "Wrapper") -> list["WrappedConfig"]:
-        if "queues.yaml" not in wrapper.text and "partitions" not in wrapper.text:
+        if not any(word in wrapper.text for word in ("queues.yaml", "partitions", "yunikorn")):
             return []
         from scheduler_ui.schedulers.yunikorn.config.wrappers import find_in_wrapper
 
@@ -92,6 +92,16 @@ class YuniKorn(Scheduler):
         from scheduler_ui.schedulers.yunikorn.config.editing import edit
 
         return edit(config, edits)
+
+    def read_settings(self, config: str) -> Settings:
+        from scheduler_ui.schedulers.yunikorn.config.whole_settings import read_settings
+
+        return read_settings(config)
+
+    def write_settings(self, config: str, settings: Settings) -> str:
+        from scheduler_ui.schedulers.yunikorn.config.whole_settings import write_settings
+
+        return write_settings(config, settings)
 
     def transfer(
         self, scenario: Scenario, queue: str, points: float, donors: Sequence[str], partition: str

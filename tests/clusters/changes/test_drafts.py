@@ -3,10 +3,10 @@
 import pytest
 
 from scheduler_ui.clusters.changes import drafts, workflow
-from scheduler_ui.clusters.changes.effects import gain, overuse
 from scheduler_ui.clusters.changes.errors import Conflict
 from scheduler_ui.clusters.changes.preview import preview
 from scheduler_ui.schedulers import size_limits
+from scheduler_ui.schedulers.changes.effects import gain, overuse
 from scheduler_ui.schedulers.yarn.config.keys import PREFIX
 from tests.support.changes import begin, capacities, draft, propose, setting
 from tests.support.factories import TWO_TEAMS, work

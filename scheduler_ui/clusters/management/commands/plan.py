@@ -10,11 +10,11 @@ from scheduler_ui.cli import terminal
 from scheduler_ui.cli.base import ProductCommand, read_text
 from scheduler_ui.clusters.changes import drafts
 from scheduler_ui.clusters.changes.diff import settings_diff
-from scheduler_ui.clusters.changes.effects import format_gain, gain, nonzero, overuse
 from scheduler_ui.clusters.changes.unblocked import unblocked_applications
 from scheduler_ui.clusters.management.commands.cluster import cluster_named
-from scheduler_ui.clusters.models import Change, Cluster, ConfigVersion
+from scheduler_ui.clusters.models import Cluster, ConfigVersion
 from scheduler_ui.clusters.sync.poll import sync_now
+from scheduler_ui.schedulers.changes.effects import Change, format_gain, gain, nonzero, overuse
 from scheduler_ui.schedulers.findings import format_count
 from scheduler_ui.schedulers.resources import Resources, format_resources
 

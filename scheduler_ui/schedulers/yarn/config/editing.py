@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
-from scheduler_ui.schedulers.model import Edit, UnusableInput
+from scheduler_ui.schedulers.model import CHILDREN, Edit, Section, Settings, UnusableInput
 from scheduler_ui.schedulers.size_limits import Budget
 from scheduler_ui.schedulers.yarn.config.keys import (
     PREFIX,
@@ -29,6 +29,35 @@ def written_sections(config: str) -> Sections:
     return group_by_queue(parse(config).properties)
 
 
+@lru_cache(maxsize=4)
+def read_settings(config: str) -> Settings:
+    """Returns a config's settings. A property that is not YARN's is the global setting `${key}`."""
+    properties = {key: value for key, value in parse(config).properties.items() if value}
+    sections = group_by_queue(properties)
+    sections[""] |= {f"${{{key}}}": value for key, value in properties.items() if not key.startswith("yarn.")}
+    for values in sections.values():
+        if CHILDREN in values:
+            values[CHILDREN] = ",".join(queue_names(values[CHILDREN]))
+    return {Section(None, queue): values for queue, values in sections.items()}
+
+
+def write_settings(config: str, wanted: Settings) -> str:
+    """Returns the config's text with the wanted settings in place of its own."""
+    document = parse(config)
+    current = read_settings(config)
+    properties = dict(document.properties)
+    for section in current | wanted:
+        old = current.get(section, {})
+        new = wanted.get(section, {})
+        for setting in old | new:
+            key = full_key(section.queue, setting)
+            if setting not in new:
+                properties.pop(key, None)
+            elif old.get(setting) != new[setting]:
+                properties[key] = new[setting]
+    return rewrite(config, document, properties)
+
+
 def edit(config: str, edits: Sequence[Edit]) -> str:
     """Returns the config's text with the edits made."""
     document = parse(config)
@@ -36,11 +65,15 @@ def edit(config: str, edits: Sequence[Edit]) -> str:
     for change in edits:
         editor.apply(change)
     editor.drop_removed_keys()
+    return rewrite(config, document, editor.properties)
 
+
+def rewrite(config: str, document: TextDocument, properties: dict[str, str]) -> str:
+    """Returns the config's text with these properties. Only the lines of those that differ change."""
     newline = "\r\n" if "\r\n" in config else "\n"
     pieces = []
     position = 0
-    for start, end, text in sorted(plan_splices(document, editor.properties), key=lambda splice: splice[:2]):
+    for start, end, text in sorted(plan_splices(document, properties), key=lambda splice: splice[:2]):
         is_insertion = start == end
         pieces.append(config[position:start])
         pieces.append(text.replace("\n", newline) if is_insertion else text)

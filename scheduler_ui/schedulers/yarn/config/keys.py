@@ -35,6 +35,8 @@ def full_key(queue: str, setting: str) -> str:
     """Returns the property key for a queue's setting, or for a global setting if `queue` is ""."""
     if queue:
         return f"{PREFIX}{queue}.{setting}"
+    if setting.startswith("${"):  # A property that is not YARN's.
+        return setting.removeprefix("${").removesuffix("}")
     return setting if setting.startswith("yarn.") else PREFIX + setting
 
 

@@ -8,7 +8,7 @@ from scheduler_ui.schedulers.yunikorn.config.configuration import BUILT_IN_CONFI
 from scheduler_ui.schedulers.yunikorn.config.keys import TREE_KEYS, parse_value, split_setting
 from scheduler_ui.schedulers.yunikorn.config.parsing import parse_first_document
 from scheduler_ui.schedulers.yunikorn.config.plain_data import Data, to_data
-from scheduler_ui.schedulers.yunikorn.config.queue_index import QueueIndex
+from scheduler_ui.schedulers.yunikorn.config.queue_index import QueueIndex, partition_names
 from scheduler_ui.schedulers.yunikorn.config.rewriting import rewrite
 
 
@@ -24,6 +24,10 @@ def edit(config: str, edits: Sequence[Edit]) -> str:
     indexes: dict[str, QueueIndex] = {}
     for each in edits:
         partition = partition_name(each.partition)
+        if each.queue == ROOT and each.action != "set":
+            _add_or_remove_partition(data, partition, each)
+            indexes.pop(partition, None)
+            continue
         if partition not in indexes:
             indexes[partition] = QueueIndex(data, partition)
         _apply(indexes[partition], each)
@@ -41,6 +45,19 @@ def _parses_to(text: str, data: Data) -> bool:
     except UnusableInput:
         return False
     return document is not None and to_data(document) == data
+
+
+def _add_or_remove_partition(data: Data, name: str, edit: Edit) -> None:
+    """Applies an edit that adds or removes a root queue, which stands for its partition."""
+    names = partition_names(data)
+    if edit.action == "add":
+        if name in names or not names:
+            raise UnusableInput(f"The partition {name} cannot be added.")
+        data["partitions"].append({"name": name, "queues": [{"name": ROOT}]})
+    elif name in names and len(names) > 1:
+        data["partitions"].remove(QueueIndex(data, name).partition)
+    else:
+        raise UnusableInput("root cannot be removed.")
 
 
 def _apply(index: QueueIndex, edit: Edit) -> None:

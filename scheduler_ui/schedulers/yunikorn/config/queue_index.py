@@ -22,6 +22,7 @@ class QueueIndex:
         top_queues = _maps_under(self.partition, "queues")
         self.has_root = is_lone_root([_name_of(queue) for queue in top_queues])
         self.queues: dict[str, Data] = {}
+        self.has_duplicates = False  # Whether two children of one queue share a name.
         # If the file lists no root, the partition stands in for it, as it holds root's children.
         self._add(ROOT, top_queues[0] if self.has_root else self.partition)
 
@@ -32,8 +33,14 @@ class QueueIndex:
 
     def _add(self, path: str, queue: Data) -> None:
         self.queues[path] = queue
-        for child_path, child in self.children(path).items():
+        children = self.children(path)
+        self.has_duplicates |= len(children) < len(_maps_under(queue, "queues"))
+        for child_path, child in children.items():
             self._add(child_path, child)
+
+
+def partition_names(data: Any) -> list[str]:
+    return [partition_name(_name_of(each)) for each in _maps_under(data, "partitions")]
 
 
 def written_settings(config: str, queue: str, partition: str | None) -> dict[str, str]:

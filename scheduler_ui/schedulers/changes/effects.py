@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+from msgspec import Struct
 from msgspec.structs import replace
 
-from scheduler_ui.clusters.models import Change, Cluster, Size
+from scheduler_ui.schedulers.base import Scheduler
 from scheduler_ui.schedulers.live import NO_LIMIT, Limit
 from scheduler_ui.schedulers.model import Queue
 from scheduler_ui.schedulers.resources import Resources, excess, format_amount, format_resources
@@ -24,8 +25,24 @@ COMPARED_FIELDS = {
 ChangedLimits = Mapping[tuple[str, str], list[tuple[Limit, int]]]
 
 
+class Size(Struct):
+    guaranteed: Resources
+    maximum: Resources
+
+
+class Change(Struct):
+    """What a config does to one queue in one partition."""
+
+    path: str
+    partition: str
+    before: Size | None  # None for a new queue.
+    after: Size | None  # None for a removed one.
+    also: list[str] = []  # `application limit 2,000 → 1,600`
+    limits: list[Limit] = []  # The live queue's limits that would change, with what they would allow.
+
+
 def changes_between(
-    cluster: Cluster, before: Iterable[Queue], after: Iterable[Queue], limits: ChangedLimits
+    scheduler: Scheduler, before: Iterable[Queue], after: Iterable[Queue], limits: ChangedLimits
 ) -> list[Change]:
     """Returns a change for each queue and partition that differs, biggest loss first."""
     old_queues = _by_path_and_partition(before)
@@ -43,7 +60,6 @@ def changes_between(
             change.also = [_describe_limit(limit, allowed) for limit, allowed in changed_limits[:NAMED_IN_SUMMARY]]
         if change.before != change.after or change.also:
             changes.append(change)
-    scheduler = cluster.scheduler
     return sorted(changes, key=lambda each: (gain(each, scheduler.memory), gain(each, scheduler.cores), each.path))
 
 
@@ -60,9 +76,9 @@ def format_gain(resource: str, amount: int) -> str:
     return sign + format_amount(resource, amount)
 
 
-def summarize(cluster: Cluster, changes: Sequence[Change]) -> str:
+def summarize(scheduler: Scheduler, changes: Sequence[Change]) -> str:
     """Names the largest changes in one line, such as `etl +205 GiB, ml -205 GiB`."""
-    memory = cluster.scheduler.memory
+    memory = scheduler.memory
     largest = sorted(changes, key=lambda change: -abs(gain(change, memory)))[:NAMED_IN_SUMMARY]
     phrases = [_describe_briefly(change, memory) for change in largest]
     if len(changes) > len(largest):

@@ -1,0 +1,150 @@
+"""Saves a user's changes into a draft, merged with whatever others have changed since the user's page was shown.
+
+A form carries the `digest` of the text that it showed. Its view gets that text from `text_with_digest`, makes the
+user's changes to it, and passes both texts to `save`. A stale form then changes only what its user changed, and a
+second click changes nothing.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import wraps
+from typing import ParamSpec, TypeVar
+
+from django.db import transaction
+from django.urls import reverse
+
+from scheduler_ui.clusters.changes import drafts, workflow
+from scheduler_ui.clusters.changes.errors import Conflict, Overtaken
+from scheduler_ui.clusters.models import Cluster, ConfigVersion
+from scheduler_ui.clusters.models.cluster import Visitor
+from scheduler_ui.clusters.permissions import require_operator
+from scheduler_ui.schedulers.changes.merge import Choices, merge
+from scheduler_ui.schedulers.model import Edit, UnusableInput
+
+MAX_ATTEMPTS = 10
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+def retry_if_overtaken(function: Callable[P, R]) -> Callable[P, R]:
+    """Decorates a function that merges before it takes the cluster's lock, so that it starts again after a race."""
+
+    @wraps(function)
+    def wrapper(*args: P.args, **kwargs: P.kwargs) -> R:
+        for _ in range(MAX_ATTEMPTS - 1):
+            try:
+                return function(*args, **kwargs)
+            except Overtaken:
+                continue
+        return function(*args, **kwargs)
+
+    return wrapper
+
+
+def text_with_digest(cluster: Cluster, digest: str) -> str:
+    """Returns the config that a page showed, even if its draft has been edited since."""
+    for texts in (cluster.versions.filter(is_erased=False), cluster.earlier_texts):
+        text = texts.filter(digest=digest).values_list("config", flat=True).first()
+        if text is not None:
+            return str(text)
+    raise Conflict("This page is too old to tell what you changed, so nothing was saved. Open it again.")
+
+
+def merge_into(version: ConfigVersion, shown: str, edited: str, choices: Choices | None = None) -> str:
+    """Returns a version's text with the changes that turned `shown` into `edited`. Raises `MergeConflict`."""
+    return merge(version.cluster.scheduler, shown, edited, version.config, choices)
+
+
+@retry_if_overtaken
+def save(
+    cluster: Cluster,
+    user: Visitor,
+    shown: str,
+    edited: str,
+    draft: ConfigVersion | None = None,
+    note: str = "",
+    choices: Choices | None = None,
+) -> ConfigVersion:
+    """Saves the changes that turned `shown` into `edited`, and returns the draft that has them now.
+
+    That is `draft` if it is still open, or else the user's own open draft, or else a new one. Answer a `MergeConflict`
+    with a redirect to `conflict_url`.
+    """
+    require_operator(cluster, user)
+    target = merge_target(cluster, user, draft)
+    config = merge_into(target, shown, edited, choices)
+    if target.is_open:
+        workflow.edit(target, config, user, note)
+        return target
+    if config == target.config:
+        raise UnusableInput("Nothing was changed.")
+    proposal = drafts.propose(cluster, config, note, base=target)
+    with transaction.atomic():
+        cluster.lock()
+        if cluster.versions.own_draft(user):
+            raise Overtaken("Nothing was done, because you have just started another draft.")
+        return workflow.create(proposal, user)
+
+
+def save_edits(cluster: Cluster, user: Visitor, digest: str, edits: Sequence[Edit], note: str = "") -> ConfigVersion:
+    """Saves edits that were worked out for the text with this digest. Raises `MergeConflict` as `save` does."""
+    shown = text_with_digest(cluster, digest)
+    return save(cluster, user, shown, cluster.scheduler.edit(shown, edits), note=note)
+
+
+def merge_target(cluster: Cluster, user: Visitor, draft: ConfigVersion | None = None) -> ConfigVersion:
+    """Returns the version that `save` merges into, as it is now: an open draft, or else the version in force."""
+    still_open = cluster.versions.open().filter(pk=draft.pk).first() if draft else None
+    return still_open or cluster.versions.own_draft(user) or _version_in_force(cluster)
+
+
+def conflict_url(cluster: Cluster, shown: str, edited: str, draft: ConfigVersion | None = None) -> str:
+    """Keeps the changes that `save` could not merge, and returns the address of the page that asks the user."""
+    drafts.require_storable(edited)
+    query = {"shown": cluster.earlier_texts.keep(shown), "edited": cluster.earlier_texts.keep(edited)}
+    if draft and draft.pk:
+        query["draft"] = str(draft.number)
+    return reverse("conflicts", args=[cluster], query=query)
+
+
+@retry_if_overtaken
+def rebase(draft: ConfigVersion, user: Visitor, choices: Choices | None = None) -> None:
+    """Carries an outdated draft onto the version in force, with its edits. Raises `MergeConflict`."""
+    cluster = draft.cluster
+    require_operator(cluster, user)
+    draft.refresh_from_db()
+    in_force = _version_in_force(cluster)
+    workflow.require_open(draft)
+    if draft.base_number != in_force.number:
+        config = merge(cluster.scheduler, draft.base_config, draft.config, in_force.config, choices)
+        workflow.rebase(draft, in_force, config, user)
+
+
+def revert(version: ConfigVersion, choices: Choices | None = None) -> ConfigVersion:
+    """Returns an unsaved draft that undoes this version alone, and keeps the later ones. Raises `MergeConflict`."""
+    cluster = version.cluster
+    if version.status != ConfigVersion.Status.APPLIED:
+        raise Conflict(f"Only an applied version can be reverted, and the status of {version} is {version.status}.")
+    if version.base is None:
+        raise Conflict(f"Version {version.number} is the first that was recorded, so there is no change to undo.")
+    in_force = _version_in_force(cluster)
+    config = merge_into(in_force, drafts.config_of(version), drafts.config_of(version.base), choices)
+    if config == in_force.config:
+        raise Conflict(f"Nothing of version {version.number} is still in force, so there is nothing to undo.")
+    return drafts.propose(cluster, config, f"Revert version {version.number}", base=in_force)
+
+
+@transaction.atomic
+def create_once(draft: ConfigVersion, user: Visitor) -> ConfigVersion:
+    """Stores a proposed draft. If the user has the same one open already, as after a double click, returns that."""
+    cluster = draft.cluster
+    cluster.lock()
+    alike = cluster.versions.open().filter(digest=draft.digest, base_number=draft.base_number)
+    return alike.filter(author=user.get_username()).first() or workflow.create(draft, user)
+
+
+def _version_in_force(cluster: Cluster) -> ConfigVersion:
+    cluster.refresh_from_db(fields=["version"])
+    if cluster.version is None:
+        raise UnusableInput(f"The config of {cluster} is not known. Upload the running config first.")
+    return cluster.versions.get(pk=cluster.version.pk)

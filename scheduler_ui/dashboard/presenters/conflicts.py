@@ -1,0 +1,37 @@
+"""Prepares the questions of the page that settles conflicts."""
+
+from typing import NamedTuple
+
+from django.http import QueryDict
+
+from scheduler_ui.clusters.changes.diff import diff
+from scheduler_ui.clusters.models import Cluster
+from scheduler_ui.dashboard.presenters.diff import ConfigDiff, format_diff
+from scheduler_ui.schedulers.changes.merge import Disagreement
+
+
+class Question(NamedTuple):
+    """A disagreement in words."""
+
+    disagreement: Disagreement
+    choice: str  # What the user has chosen already, if the page is shown again.
+    label: str
+    base: str
+    mine: str
+    theirs: str
+    diff: ConfigDiff | None = None  # From their file to mine, if the user has to choose a whole file.
+
+
+def build_questions(cluster: Cluster, disagreements: list[Disagreement], choices: QueryDict) -> list[Question]:
+    return [_build_question(cluster, each, choices.get(each.id, "")) for each in disagreements]
+
+
+def _build_question(cluster: Cluster, disagreement: Disagreement, choice: str) -> Question:
+    values = (disagreement.base, disagreement.mine, disagreement.theirs)
+    if disagreement.setting:
+        base, mine, theirs = (value or "not set" for value in values)
+        return Question(disagreement, choice, disagreement.setting, base, mine, theirs)
+    if disagreement.queue:
+        return Question(disagreement, choice, "The whole queue", *values)
+    lines = diff(disagreement.theirs, disagreement.mine)
+    return Question(disagreement, choice, "The whole file", "", "the + lines", "the - lines", format_diff(lines))

@@ -1,0 +1,1 @@
+"""Compares and merges two configs of any scheduler."""
