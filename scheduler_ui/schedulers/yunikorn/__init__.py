@@ -71,7 +71,7 @@ class YuniKorn(Scheduler):
     def extract_config(self, found: FoundConfig, current: TextOrProperties | None) -> FoundConfig:
         from scheduler_ui.schedulers.yunikorn.config.extraction import extract_config
 
-        return extract_config(found)
+        return extract_config(found, current)
 
     def evaluate(self, scenario: Scenario) -> Evaluation:
         from scheduler_ui.schedulers.yunikorn.engine.evaluate import evaluate
