@@ -46,7 +46,7 @@ class ApplicationSerializer(RowSerializer[Application]):
         model = Application
         fields = [
             *("id", "name", "user", "queue", "partition", "type", "tags", "state", "phase", "submitted_at"),
-            *("finished_at", "dropped_at", "allocated", "pending", "waiting", "waiting_since"),
+            *("finished_at", "dropped_at", "allocated", "priority", "pending", "waiting", "waiting_since"),
         ]
 
 

@@ -15,7 +15,9 @@ from scheduler_ui.schedulers.resources import Resources
 UNFINISHED = ("waiting", "running")
 VANISHED = "vanished"  # The phase of one that the scheduler dropped before we saw it end.
 # Each ordering's index also holds these columns, so that a filter never has to read the large rows.
-FILTERED = ["phase", "state", "reason", "queue", "type", "tag_lines", "search_text"]
+FILTERED = ["phase", "state", "reason", "queue", "partition", "type", "finished_at", "tag_lines", "search_text"]
+# PostgreSQL limits the size of an index entry, so the partition and the search text share this much of it.
+MAX_SEARCH_BYTES = 600
 
 
 def at_or_below(path: str) -> Q:
@@ -49,11 +51,12 @@ class Application(models.Model):
     phase = models.TextField()
     reason = models.TextField(blank=True)
     tag_lines = models.TextField(blank=True)  # Each tag between two line breaks.
-    search_text = models.TextField(blank=True)
+    search_text = models.TextField(blank=True)  # The id and name on one line, then a line for each pod.
     submitted_at = models.DateTimeField()
     finished_at = models.DateTimeField(null=True, blank=True)
     waiting_since = models.DateTimeField(null=True, blank=True)
     dropped_at = models.DateTimeField(null=True, blank=True)  # When it was last seen, once no longer listed.
+    priority = models.IntegerField(default=0)
     memory = models.BigIntegerField(default=0)
     allocated: Resources = struct_field(Resources, default=dict)
     pending: Resources = struct_field(Resources, default=dict)
@@ -63,7 +66,7 @@ class Application(models.Model):
 
     objects = ApplicationQuerySet.as_manager()
 
-    NOT_IN_TABLES = ("document", "waiting", "pending", "submission", "search_text", "tag_lines")
+    NOT_IN_TABLES = ("document", "waiting", "pending", "submission", "priority", "search_text", "tag_lines")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["cluster", "key"], name="one_application_per_key")]
@@ -80,9 +83,12 @@ class Application(models.Model):
                 name="application_listed",
             ),
             models.Index(
-                fields=["cluster", "queue", "reason", "waiting_since"],
+                fields=["cluster", "queue", "partition", "reason", "waiting_since"],
                 condition=Q(waiting_since__isnull=False),
                 name="application_waiting",
+            ),
+            models.Index(
+                fields=["cluster", "dropped_at", "partition"], condition=Q(phase=VANISHED), name="application_vanished"
             ),
         ]
 
@@ -92,6 +98,7 @@ class Application(models.Model):
     @classmethod
     def from_report(cls, cluster: Cluster, report: live.Application, waited_since: datetime | None) -> "Application":
         """Builds an unsaved row from a scheduler's report. `waited_since` is what the stored row says, if any."""
+        partition = indexable(report.partition, 255)
         return cls(
             cluster_id=cluster.pk,
             key=report.key,
@@ -100,16 +107,17 @@ class Application(models.Model):
             name=indexable(report.name, 10_000),
             user=indexable(report.user, 250),
             queue=indexable(report.queue, 600),
-            partition=report.partition,
+            partition=partition,
             type=indexable(report.type, 50),
             state=report.state,
             phase=report.phase,
             reason=report.waiting.reason if report.waiting else "",
             tag_lines=indexable("".join(f"\n{tag}" for tag in report.tags), 1010) + "\n",
-            search_text=indexable(f"{report.id} {report.name}".lower(), 600),
+            search_text=_build_search_text(report, MAX_SEARCH_BYTES - len(partition.encode())),
             submitted_at=report.submitted_at,
             finished_at=report.finished_at,
             waiting_since=_start_of_wait(report, waited_since),
+            priority=report.priority,
             memory=report.allocated.get(cluster.scheduler.memory, 0),
             allocated=report.allocated,
             pending=report.pending,
@@ -127,10 +135,29 @@ class Application(models.Model):
         return self.tag_lines.split("\n")[1:-1]
 
     @property
+    def pod_names(self) -> list[str]:
+        return self.search_text.split("\n")[1:]
+
+    @property
     def details(self) -> live.ApplicationDetails:
         if not self.document:
             return live.ApplicationDetails()
         return self.cluster.scheduler.application_details(bytes(self.document))
+
+
+def pod_pattern(pod_name: str) -> str:
+    """Returns the text that stands for a pod and its like: `etl-exec-*` for `etl-exec-17`."""
+    prefix, dash, _ = pod_name.rpartition("-")
+    return f"{prefix}-*" if dash else pod_name
+
+
+def _build_search_text(report: live.Application, max_bytes: int) -> str:
+    """Returns the text in which a search looks. If the pods' names do not fit, their patterns stand in for them."""
+    id_and_name = f"{report.id} {report.name}".replace("\n", " ")
+    text = "\n".join([id_and_name, *dict.fromkeys(report.pod_names)])
+    if len(text.encode()) > max_bytes:
+        text = "\n".join([id_and_name, *dict.fromkeys(map(pod_pattern, report.pod_names))])
+    return indexable(text.lower(), max_bytes)
 
 
 def _start_of_wait(report: live.Application, waited_since: datetime | None) -> datetime | None:

@@ -1,8 +1,10 @@
 """Queues, the templates for auto-created ones, and samples of their use."""
 
+from datetime import datetime
 from typing import get_args
 
 from django.db import models
+from msgspec import Struct
 
 from scheduler_ui.clusters.models.cluster import Cluster
 from scheduler_ui.clusters.models.fields import struct_field
@@ -15,6 +17,19 @@ def lineage(path: str) -> list[str]:
     """Returns the paths from root down to this one: `root`, `root.a`, `root.a.b`."""
     names = path.split(".")
     return [".".join(names[: depth + 1]) for depth in range(len(names))]
+
+
+def name_below(parent_path: str, path: str) -> str:
+    """Returns a queue's own name. It may hold a dot, since Hadoop 3.3 names a queue after a user such as `john.doe`."""
+    return path.removeprefix(f"{parent_path}.")
+
+
+class Waits(Struct):
+    """The applications that wait in or below a queue, in one partition."""
+
+    count: int = 0
+    since: datetime | None = None  # When the longest wait began.
+    reason: str = ""  # The main one.
 
 
 class QueueQuerySet(models.QuerySet["Queue"]):
@@ -38,10 +53,12 @@ class Queue(models.Model):
     auto_creation = models.TextField()
     state = models.TextField()
     removed_at = models.DateTimeField(null=True, blank=True)
-    # These three cover the whole subtree, and running applications with unmet requests.
+    # These four cover the whole subtree, and running applications with unmet requests.
+    waits: dict[str, Waits] = struct_field(dict[str, Waits], default=dict)  # By partition. The others span them all.
     waiting_count = models.IntegerField(default=0)
     waiting_since = models.DateTimeField(null=True, blank=True)
-    waiting_reason = models.TextField(blank=True)  # The commonest.
+    waiting_reason = models.TextField(blank=True)
+    fix_inputs = models.TextField(blank=True)  # A digest of all that its applications' fixes were worked out from.
     max_applications = models.BigIntegerField(null=True, blank=True)
     max_applications_per_user = models.BigIntegerField(null=True, blank=True)
     user_limit_factor = models.FloatField(null=True, blank=True)
@@ -63,7 +80,7 @@ class Queue(models.Model):
 
     @property
     def name(self) -> str:
-        return self.path.rpartition(".")[2]
+        return name_below(self.parent_path, self.path)
 
 
 class QueueTemplate(models.Model):

@@ -41,7 +41,11 @@ SECTIONS = [
     Section("Queues", "queues", ("queues", "queue", "history")),
     Section("Applications", "applications", ("applications", "application")),
     Section("Nodes", "nodes", ("nodes",)),
-    Section("Versions", "versions", ("versions", "version", "review", "compare", "draft", "upload_running")),
+    Section(
+        "Versions",
+        "versions",
+        ("versions", "version", "review", "compare", "draft", "upload_running", "conflicts", "rebase", "revert"),
+    ),
 ]
 
 
