@@ -89,7 +89,10 @@ def _evaluate(question: Question) -> Evaluation:
     site: dict[str, str] = {}
     current: TextOrProperties | None = None
     if isinstance(question.current, str):
-        kind, current, _, site = _find_config(question.current, None, kind)
+        running = _find_config(question.current, None, kind)
+        kind = running.scheduler
+        current = running.text
+        site = running.site
     elif question.current is not None:
         kind, current = _read_properties(question.current, kind)
 

@@ -56,6 +56,7 @@ WarningCode = Literal[
     "refresh-will-fail",
     "repeated-key",
     "runs-nothing",
+    "stays-stopped",
     "unknown-setting",
     "unlisted-queue",
     "unread-config",

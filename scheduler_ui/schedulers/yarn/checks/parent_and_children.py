@@ -76,6 +76,7 @@ def check_children_in_legacy_mode(tree: Tree, parent: CSQueue) -> None:
                 "In legacy queue mode, use absolute amounts on both levels or on neither.",
                 parent.path,
                 "capacity",
+                code="mixed-capacities",
             )
             return
         check_absolute_sums(tree, parent)
@@ -99,6 +100,7 @@ def refuse_mixed_kinds(tree: Tree, parent: CSQueue, examples: KindExamples) -> N
         "Use one kind, or set legacy-queue-mode.enabled to false.",
         queue.path,
         setting_for_label(label, "capacity"),
+        code="mixed-capacities",
     )
 
 
@@ -123,13 +125,14 @@ def check_absolute_sums(tree: Tree, parent: CSQueue) -> None:
                 f"Take {cluster.format(excess)} from them, or add it to the parent.",
                 parent.path,
                 setting_for_label(label, "capacity"),
+                code="capacity-sum",
             )
     for child in parent.children:
         if child.is_absolute:
             for label in child.quotas.keys() - parent.quotas.keys():
                 message = f"{child.path} has amounts{on_label(label)}, where {parent.path} has none."
                 setting = setting_for_label(label, "capacity")
-                tree.config.refuse(f"{message} Give the parent some.", parent.path, setting)
+                tree.config.refuse(f"{message} Give the parent some.", parent.path, setting, code="capacity-sum")
 
 
 def check_percent_sum(tree: Tree, parent: CSQueue, label: str, parent_uses_percent: bool) -> None:
@@ -151,6 +154,7 @@ def check_percent_sum(tree: Tree, parent: CSQueue, label: str, parent_uses_perce
             "set theirs to 0, or set its allow-zero-capacity-sum to true.",
             parent.path,
             setting,
+            code="capacity-sum",
         )
         # A missing key also throws off the sum of the parent's siblings, which needs no second error.
         parent.has_capacity_error = setting not in parent.texts
@@ -172,7 +176,13 @@ def refuse_percent_sum(tree: Tree, parent: CSQueue, label: str, percents: list[f
         if new != old
     ]
     message = f"Children of {parent.path} add up to {format_number(total)}%{on_label(label)}"
-    tree.config.refuse(f"{message}: {list_capacities(parent.children, label)}. {remedy}", parent.path, "queues", fix)
+    tree.config.refuse(
+        f"{message}: {list_capacities(parent.children, label)}. {remedy}",
+        parent.path,
+        "queues",
+        fix,
+        code="capacity-sum",
+    )
 
 
 def suggest_remedy_for_sum(parent: CSQueue, setting: str, percents: list[float]) -> str:
@@ -201,6 +211,7 @@ def check_vectors(tree: Tree, parent: CSQueue) -> None:
                 "lacks. Remove it, or register it in yarn.resource-types.",
                 parent.path,
                 setting_for_label(label, "capacity"),
+                code="invalid-value",
             )
         for child in parent.children:
             check_maximum_is_no_weight(tree, child, label)
@@ -214,4 +225,4 @@ def check_maximum_is_no_weight(tree: Tree, queue: CSQueue, label: str) -> None:
     if any(maximum.vector[name][1] == WEIGHT for name in tree.cluster.resource_types):
         message = f"The maximum of {queue.path} is {maximum.text}, but cannot be a weight."
         setting = setting_for_label(label, "maximum-capacity")
-        tree.config.refuse(f"{message} Use a percentage or an amount.", queue.path, setting)
+        tree.config.refuse(f"{message} Use a percentage or an amount.", queue.path, setting, code="invalid-value")

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
+from scheduler_ui.schedulers.codes import Code, ErrorCode, WarningCode
 from scheduler_ui.schedulers.model import Edit, Finding, TemplateKind
 from scheduler_ui.schedulers.size_limits import MAX_LENGTH, Budget, LimitExceeded, check_limit
 from scheduler_ui.schedulers.yarn.config.keys import (
@@ -38,10 +39,10 @@ MAX_LIST_ITEMS = 500_000  # In all values together.
 MAX_TEMPLATE_SETTINGS = 1000
 
 
-def warning(message: str, queue: str = "", setting: str = "") -> Finding:
+def warning(message: str, queue: str = "", setting: str = "", *, code: Code = "misread-value") -> Finding:
     """Returns a warning about a queue's setting, or about a global setting if `queue` is ""."""
     key = full_key(queue, setting) if setting else ""
-    return Finding("warning", message, queue, key, setting)
+    return Finding("warning", message, queue, key, setting, code=code)
 
 
 def quote(text: str) -> str:
@@ -98,12 +99,14 @@ class Config:
         else:
             self.warnings.append(finding)
 
-    def refuse(self, message: str, queue: str = "", setting: str = "", fix: Sequence[Edit] = ()) -> None:
+    def refuse(
+        self, message: str, queue: str = "", setting: str = "", fix: Sequence[Edit] = (), *, code: ErrorCode
+    ) -> None:
         """Records an error, which means that the scheduler would refuse the config."""
-        self.add_finding(replace(warning(message, queue, setting), level="error", fix=list(fix)))
+        self.add_finding(replace(warning(message, queue, setting, code=code), level="error", fix=list(fix)))
 
-    def warn(self, message: str, queue: str = "", setting: str = "") -> None:
-        self.add_finding(warning(message, queue, setting))
+    def warn(self, message: str, queue: str = "", setting: str = "", *, code: WarningCode) -> None:
+        self.add_finding(warning(message, queue, setting, code=code))
 
     def parse_or_refuse(self, queue: str, setting: str, text: str, parse: Callable[[str], T]) -> T | None:
         """Parses a setting's text. If the scheduler could not read it, records an error and returns None.
@@ -122,7 +125,12 @@ class Config:
         """Records that a setting's text cannot be parsed. Circular variables get an error of their own instead."""
         if (queue, setting) not in self.circular_settings:
             remedy = explain_unset_variable(text) or f"{advice}."
-            self.refuse(f"{describe_setting(queue, setting)} cannot be {quote(text)}. {remedy}", queue, setting)
+            self.refuse(
+                f"{describe_setting(queue, setting)} cannot be {quote(text)}. {remedy}",
+                queue,
+                setting,
+                code="invalid-value",
+            )
 
     def parse_global(self, name: str) -> Any:
         """Returns the value of a global setting, or its default if it is unset or unreadable."""
@@ -137,9 +145,9 @@ class Config:
         for line, has_fallback in self.document.includes:
             if has_fallback:
                 message = f"{INCLUDE_NOT_FOLLOWED} Until then, its fallback counts."
-                self.add_finding(Finding("warning", message, line=line))
+                self.add_finding(Finding("warning", message, line=line, code="not-checked"))
             else:
-                self.add_finding(Finding("error", INCLUDE_NOT_FOLLOWED, line=line))
+                self.add_finding(Finding("error", INCLUDE_NOT_FOLLOWED, line=line, code="unreadable"))
 
     def expand_variables(self, key: str) -> str:
         """Returns a property's value, with each `${name}` replaced by the value of the property `name`.
@@ -157,7 +165,7 @@ class Config:
             value = default[1] if default else self.properties.get(variable[1])
             if scheduler_reads_it and key in self.document.properties and (default or value is None):
                 message = f"{describe_setting(queue, setting)} is {quote(original)}."
-                self.warn(f"{message} {explain_unset_variable(variable[0])}", queue, setting)
+                self.warn(f"{message} {explain_unset_variable(variable[0])}", queue, setting, code="unset-variable")
             if value is None:
                 return text
             self.expanded_size += len(text) + len(value)
@@ -197,7 +205,9 @@ class Config:
             labels[label] = None
         else:
             remedy = f"Write <queue>.{LABELS}.{label}.capacity, or remove it."
-            self.refuse(f"{describe_setting(queue, setting)} is incomplete. {remedy}", queue, setting)
+            self.refuse(
+                f"{describe_setting(queue, setting)} is incomplete. {remedy}", queue, setting, code="invalid-label"
+            )
 
 
 def is_list_of_names(setting: str) -> bool:

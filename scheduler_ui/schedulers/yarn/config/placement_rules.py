@@ -61,7 +61,9 @@ def read_mapping_rules(tree: Tree) -> list[MappingRule]:
                     check_target(tree, rule.target)
                 rules.append(rule)
             except Rejected as problem:
-                tree.config.refuse(f"The scheduler cannot use {description}. {problem}", "", setting)
+                tree.config.refuse(
+                    f"The scheduler cannot use {description}. {problem}", "", setting, code="invalid-placement-rule"
+                )
     return rules
 
 
@@ -74,7 +76,12 @@ def find_rule_entries(config: Config) -> dict[str, list[Any]]:
         return {"mapping-rule-json": config.parse_or_refuse("", "mapping-rule-json", text, decode_json_rules) or []}
     if "mapping-rule-json-file" in texts:
         message = "The file in mapping-rule-json-file is never opened here, so its rules are left out."
-        config.warn(f"{message} Put them in mapping-rule-json to have them checked.", "", "mapping-rule-json-file")
+        config.warn(
+            f"{message} Put them in mapping-rule-json to have them checked.",
+            "",
+            "mapping-rule-json-file",
+            code="not-checked",
+        )
     return {}
 
 

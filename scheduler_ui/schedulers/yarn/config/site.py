@@ -15,6 +15,7 @@ SITE_KEYS = {
     "yarn.node-labels.enabled",
     "yarn.resource-types",
     "yarn.resourcemanager.monitor.capacity.preemption.intra-queue-preemption.enabled",
+    "yarn.resourcemanager.scheduler.class",
     "yarn.resourcemanager.scheduler.monitor.enable",
     "yarn.resourcemanager.scheduler.monitor.policies",
     "yarn.scheduler.configuration.store.class",

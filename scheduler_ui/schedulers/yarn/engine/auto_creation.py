@@ -111,7 +111,7 @@ def set_default_weights(tree: Tree, parent: CSQueue, queue: CSQueue) -> None:
         quota = queue.quotas.setdefault(label, tree.make_empty_quota())
         if quota.fraction > 0 or quota.capacity.is_absolute:
             message = f"In legacy queue mode its template needs a weight, such as 1w, not {quota.capacity.text}."
-            tree.config.refuse(message)
+            tree.config.refuse(message, code="mixed-capacities")
         if quota.weight == -1:
             quota.weight = 1.0
 
@@ -119,7 +119,9 @@ def set_default_weights(tree: Tree, parent: CSQueue, queue: CSQueue) -> None:
 def set_managed_capacities(tree: Tree, parent: CSQueue, leaf: CSQueue) -> None:
     """Gives a managed parent's new leaf a capacity of 0 wherever its template has none."""
     if tree.config.legacy and len(find_capacity_kinds([leaf], parent.quotas)) > 1:
-        tree.config.refuse("In legacy queue mode its template needs one kind of capacity on all labels.")
+        tree.config.refuse(
+            "In legacy queue mode its template needs one kind of capacity on all labels.", code="mixed-capacities"
+        )
     for label in leaf.quotas.keys() & parent.quotas.keys():
         if setting_for_label(label, "capacity") not in leaf.texts:
             leaf.quotas[label].capacity = parse_capacity("0", tree.cluster.resource_types)

@@ -52,6 +52,7 @@ class Cluster:
                 f"The cluster has {', '.join(self.resource_types[2:])}, but the default calculator counts only memory. "
                 f"Set resource-calculator to {DOMINANT_CALCULATOR}.",
                 setting="resource-calculator",
+                code="invalid-value",
             )
 
     def read_allocation(self, config: Config, properties: dict[str, str], bound: str) -> Amounts:
@@ -184,4 +185,8 @@ def check_allocations(config: Config) -> None:
         maximum = read_scheduler_allocation(config, config.properties, "maximum", resource_type)
         if not 0 < minimum <= maximum:
             key = f"yarn.scheduler.minimum-allocation-{suffix}"
-            config.refuse(f"{key} is {minimum}. It must be from 1 to the maximum allocation, {maximum}.", setting=key)
+            config.refuse(
+                f"{key} is {minimum}. It must be from 1 to the maximum allocation, {maximum}.",
+                setting=key,
+                code="invalid-value",
+            )

@@ -77,7 +77,9 @@ def load_scenario(scenario: Scenario) -> tuple[Tree, list[MappingRule]]:
         if scenario.release:  # Only a live cluster has a known release.
             downgrade_errors_already_running(config, running_errors)
         else:
-            config.refuse(f"The current config could not be running. {running_errors[0].message}")
+            config.refuse(
+                f"The current config could not be running. {running_errors[0].message}", code="refresh-refused"
+            )
     return tree, rules
 
 
@@ -106,7 +108,7 @@ def downgrade_errors_already_running(config: Config, running_errors: list[Findin
     for error in config.errors:
         if error.message in running_messages:
             message = f"{error.message} The cluster runs with this now."
-            config.warnings.append(replace(error, level="warning", message=message))
+            config.warnings.append(replace(error, level="warning", message=message, code="already-running"))
     config.errors = [error for error in config.errors if error.message not in running_messages]
 
 
@@ -130,7 +132,8 @@ def find_refresh_failures(scenario: Scenario, tree: Tree) -> Iterator[Finding]:
     refresh(tree, refreshed)
     refreshed.release_queues()
     for error in refreshed.config.errors:
-        yield replace(error, level="warning", message=f"This starts, but no refresh will work. {error.message}")
+        message = f"This starts, but no refresh will work. {error.message}"
+        yield replace(error, level="warning", message=message, code="refresh-will-fail")
 
 
 def place_submissions(scenario: Scenario, manager: PlacementManager, evaluation: Evaluation) -> None:

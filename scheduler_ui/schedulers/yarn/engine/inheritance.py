@@ -35,6 +35,7 @@ def set_state(tree: Tree, queue: CSQueue) -> None:
             "Remove its state, or stop it too.",
             queue.path,
             "state",
+            code="invalid-queue",
         )
 
 
@@ -52,6 +53,7 @@ def set_labels(tree: Tree, queue: CSQueue) -> None:
                 f"cannot use. Add them to the parent's {LABELS}, or remove them here.",
                 queue.path,
                 LABELS,
+                code="invalid-label",
             )
     queue.default_label = queue.values.get("default-node-label-expression", queue.default_label)
 
@@ -66,6 +68,7 @@ def check_default_label(tree: Tree, leaf: CSQueue) -> None:
             f"{leaf.path} runs on the label {leaf.default_label} by default, but cannot use it. Add it to {LABELS}.",
             leaf.path,
             "default-node-label-expression",
+            code="invalid-label",
         )
 
 
@@ -96,6 +99,7 @@ def accept_max_allocation(tree: Tree, queue: CSQueue, setting: str, amounts: Amo
                 "Lower it, or raise the maximum allocation in yarn-site.xml.",
                 queue.path,
                 setting,
+                code="above-maximum",
             )
             return
     queue.max_allocation = amounts
@@ -113,6 +117,7 @@ def set_lifetimes(tree: Tree, queue: CSQueue) -> None:
             "Lower it.",
             queue.path,
             "default-application-lifetime",
+            code="invalid-value",
         )
 
 
@@ -127,6 +132,7 @@ def check_user_weights(tree: Tree, leaf: CSQueue) -> None:
                 f"{percent:g} it must be from 0 to {max_weight:g}. Change either.",
                 source_path,
                 f"user-settings.{user}.weight",
+                code="invalid-value",
             )
             return
 
@@ -141,7 +147,9 @@ def check_node_sorting_policy(tree: Tree, path: str, policy: str | None, is_in_n
         tree.config.parse_or_refuse("", class_setting, text, parse_node_sorting_class)
     elif policy is not None and not (is_in_names and policy == "default"):
         setting = "multi-node-sorting.policy.names" if is_in_names else "multi-node-sorting.policy"
-        tree.config.refuse(f"The node sorting policy {policy} has no class. Set {class_setting}.", path, setting)
+        tree.config.refuse(
+            f"The node sorting policy {policy} has no class. Set {class_setting}.", path, setting, code="invalid-value"
+        )
 
 
 def check_own_node_sorting_policy(tree: Tree, queue: CSQueue) -> None:

@@ -54,11 +54,12 @@ def load_tree(tree: Tree) -> Tree:
             "The config has no root.queues, so it is at most a fragment of one. List the top-level queues there.",
             "root",
             "queues",
+            code="invalid-queue",
         )
     for path, setting in sorted(config.circular_settings):
         if not path or path in tree.queues:
             message = f"{describe_setting(path, setting)} needs too many substitutions."
-            config.refuse(f"{message} Look for variables that form a circle.", path, setting)
+            config.refuse(f"{message} Look for variables that form a circle.", path, setting, code="invalid-value")
     tree.has_nodes = True
     return tree
 
@@ -79,7 +80,9 @@ def load_queue(tree: Tree, parent: CSQueue | None, name: str, depth: int) -> CSQ
         add_default_reservation_queue(tree, queue)
         return queue
     if queue.values.get("reservable"):
-        tree.config.refuse(f"{path} is a parent, and only a leaf can be reservable.", path, "reservable")
+        tree.config.refuse(
+            f"{path} is a parent, and only a leaf can be reservable.", path, "reservable", code="invalid-queue"
+        )
     if child_names:
         check_limit(depth + 1, MAX_DEPTH, "levels")
     queue.children = [load_queue(tree, queue, child_name, depth + 1) for child_name in child_names]
@@ -131,10 +134,12 @@ def check_managed_parent(tree: Tree, parent: CSQueue) -> None:
         setting = prefix + setting_for_label(label, "capacity")
         if any(capacity.amounts) and not parent.is_absolute and not parent.has_capacity_error:
             message = f"The template of {parent.path} is absolute, {capacity.text}, but the queue itself is not."
-            config.refuse(f"{message} Give the template a percentage.", parent.path, setting)
+            config.refuse(f"{message} Give the template a percentage.", parent.path, setting, code="mixed-capacities")
         if label and label not in usable_labels:
             message = f"The template of {parent.path} uses the label {label}, which the queue itself lacks."
-            config.refuse(f"{message} Give it that label and a capacity on it.", parent.path, setting)
+            config.refuse(
+                f"{message} Give it that label and a capacity on it.", parent.path, setting, code="invalid-label"
+            )
 
 
 def add_default_reservation_queue(tree: Tree, plan: CSQueue) -> None:
@@ -271,6 +276,7 @@ def check_absolute_amounts(tree: Tree, queue: CSQueue, label: str, quota: Quota,
             f"{parent_quota.max_capacity.text or cluster.format(parent_maximum)}. Lower it, or raise the parent's.",
             queue.path,
             setting_for_label(label, "maximum-capacity"),
+            code="above-maximum",
         )
     if any(quota.configured_min) and not any(quota.configured_max):
         quota.configured_max = parent_maximum
@@ -283,6 +289,7 @@ def check_absolute_amounts(tree: Tree, queue: CSQueue, label: str, quota: Quota,
             "Lower the capacity, or raise the maximum.",
             queue.path,
             setting_for_label(label, "capacity"),
+            code="above-maximum",
         )
 
 
@@ -298,4 +305,5 @@ def check_same_kind_on_all_labels(tree: Tree, queue: CSQueue) -> None:
                 "In legacy queue mode, use absolute amounts on all of its labels or on none.",
                 queue.path,
                 setting_for_label(label, "capacity"),
+                code="mixed-capacities",
             )

@@ -23,10 +23,17 @@ def refresh(running: Tree, tree: Tree) -> None:
             check_conversion(tree, old, new)
         elif is_removed_while_running(tree, old) and not is_removed_while_running(tree, old.parent):
             message = f"{old.path} is running, so it cannot be removed or renamed."
-            tree.config.refuse(f"{message} Stop it first, and let its applications end.", old.path, "state")
+            tree.config.refuse(
+                f"{message} Stop it first, and let its applications end.", old.path, "state", code="refresh-refused"
+            )
     refresh_queue(running, tree, running.root, tree.root)
     for setting in find_changes_needing_restart(running.config, tree.config):
-        tree.config.warn(f"A refresh does not fully change {setting}. Restart the ResourceManager.", "", setting)
+        tree.config.warn(
+            f"A refresh does not fully change {setting}. Restart the ResourceManager.",
+            "",
+            setting,
+            code="needs-restart",
+        )
 
 
 def find_changes_needing_restart(old: Config, new: Config) -> list[str]:
@@ -52,13 +59,15 @@ def check_conversion(tree: Tree, old: CSQueue, new: CSQueue) -> None:
     if old.kind == "leaf":
         if new.kind != "leaf" and not (old.stopped or new.stopped):
             message = f"{old.path} is a running leaf, so it cannot become a parent. Stop it first."
-            tree.config.refuse(message, old.path, "state")
+            tree.config.refuse(message, old.path, "state", code="refresh-refused")
     elif old.kind == "plan" and new.kind not in ("leaf", "plan"):
         message = f"A refresh cannot turn the reservable {old.path} into an ordinary parent."
-        tree.config.refuse(f"{message} Restart, or use a new queue.", old.path, "reservable")
+        tree.config.refuse(f"{message} Restart, or use a new queue.", old.path, "reservable", code="refresh-refused")
     elif (old.kind == "managed") != (new.kind == "managed"):
         message = f"A refresh cannot switch {MANAGED}enabled on the parent {old.path}."
-        tree.config.refuse(f"{message} Restart, or use a new queue.", old.path, MANAGED + "enabled")
+        tree.config.refuse(
+            f"{message} Restart, or use a new queue.", old.path, MANAGED + "enabled", code="refresh-refused"
+        )
 
 
 def refresh_queue(running: Tree, tree: Tree, old: CSQueue, new: CSQueue) -> None:
@@ -113,11 +122,11 @@ def refresh_state(tree: Tree, old: CSQueue, new: CSQueue) -> None:
     if new.values.get("state") != "RUNNING":
         if not new.stopped and not parent_is_stopped:
             message = f"{new.path} stays stopped: only an explicit RUNNING restarts a queue, here and below."
-            tree.config.warn(message, new.path, "state")
+            tree.config.warn(message, new.path, "state", code="stays-stopped")
         new.stopped = True
     elif new.parent and parent_is_stopped and not new.stopped:
         message = f"{new.path} cannot restart while {new.parent.path} is stopped. Set that to RUNNING too."
-        tree.config.refuse(message, new.path, "state")
+        tree.config.refuse(message, new.path, "state", code="refresh-refused")
 
 
 def keep_stale_figures(running: Tree, tree: Tree, new: CSQueue, label: str, old_quota: Quota) -> None:
@@ -167,6 +176,7 @@ def check_max_allocation_not_lowered(tree: Tree, old: CSQueue, new: CSQueue) -> 
             "Restart the ResourceManager for this change.",
             path,
             setting,
+            code="refresh-refused",
         )
 
 
@@ -184,8 +194,8 @@ def refresh_managed_parent(tree: Tree, old: CSQueue, new: CSQueue) -> None:
     """Reports listed children under a managed parent. A refresh fails on existing ones, and ignores new ones."""
     if old.children:
         message = f"{new.path} has both {MANAGED}enabled and listed children, and so cannot be refreshed."
-        tree.config.refuse(f"{message} Remove one of the two, and restart.", new.path, "queues")
+        tree.config.refuse(f"{message} Remove one of the two, and restart.", new.path, "queues", code="refresh-refused")
     elif new.children:
         message = f"A refresh ignores the children listed under {new.path}, as it has {MANAGED}enabled."
-        tree.config.warn(message, new.path, "queues")
+        tree.config.warn(message, new.path, "queues", code="needs-restart")
         new.children = []
