@@ -44,12 +44,17 @@ def what_if(scenario: Scenario, scale: float = 1, new_queues: Sequence[str] = ()
     return replace(scenario, resources=resources, auto_created=[*scenario.auto_created, *new_queues])
 
 
-def placement_of(cluster: Cluster, submission: Submission) -> tuple[str | None, str]:
-    """Returns the queue that would take one more application (None if it is rejected), and the rule that decides."""
-    if cluster.version is None:
-        return None, "This cluster's config is not known. Upload it first."
-    scenario = scenario_for(cluster, cluster.version.config)
+def placement_of(cluster: Cluster, submission: Submission, config: str | None = None) -> tuple[str | None, str]:
+    """Returns the queue that would take one more application (None if it is rejected), and the rule that decides.
+
+    It judges by `config`, such as a draft's, or else by the config in force.
+    """
+    if config is None:
+        if cluster.version is None:
+            return None, "This cluster's config is not known. Upload it first."
+        config = cluster.version.config
+    scenario = scenario_for(cluster, config)
     evaluation = cluster.scheduler.evaluate(replace(scenario, submit=[*scenario.submit, submission]))
     if not evaluation.valid:
-        return None, "The scheduler would not start on the config in force."
+        return None, "The scheduler would not start on this config."
     return evaluation.placements[-1], evaluation.placement_reasons[-1]
