@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from scheduler_ui.schedulers.live import ApplicationDetails, Client, Credentials, Limit
 from scheduler_ui.schedulers.model import (
@@ -20,6 +21,7 @@ from scheduler_ui.schedulers.model import (
 
 if TYPE_CHECKING:
     from scheduler_ui.schedulers.files.wrappers import WrappedConfig, Wrapper
+    from scheduler_ui.schedulers.limit_raiser import LimitRaiser
 
 
 class Field(NamedTuple):
@@ -43,6 +45,7 @@ class Step(Struct):
 
     text: str
     needs_restart: bool = False
+    is_drain: bool = False  # Whether it waits for the applications of stopped queues to end.
 
 
 class Scheduler(ABC):
@@ -65,6 +68,7 @@ class Scheduler(ABC):
     queue_fields: tuple[Field, ...]
     template_prefixes: dict[TemplateKind, str]  # A template's property `p` is the setting `prefix + p`.
     export_formats: tuple[str, ...]  # The default comes first.
+    latest_release: str  # The newest release whose behaviour we know.
     controls_applications = False  # Whether its API can kill and move applications.
     takes_properties = False  # Whether a map of properties can stand for its config.
 
@@ -99,6 +103,10 @@ class Scheduler(ABC):
     @abstractmethod
     def evaluate(self, scenario: Scenario) -> Evaluation:
         """Returns the scheduler's verdict and each queue's numbers. A config that does not parse gives a finding."""
+
+    def placement_samples(self, scenario: Scenario) -> Scenario:
+        """Returns the scenario with submissions that try the placement rules on which releases differ."""
+        return replace(scenario, submit=[])
 
     @abstractmethod
     def written_settings(self, config: str, queue: str, partition: str | None = None) -> dict[str, str]:
@@ -156,6 +164,10 @@ class Scheduler(ABC):
         self, config: str, queues: Mapping[str, Queue], limits: Mapping[str, list[Limit]]
     ) -> dict[str, list[int]]:
         """Predicts what each of a live cluster's limits would allow under a new config, whose queues are `queues`."""
+
+    @abstractmethod
+    def limit_raiser(self, scenario: Scenario) -> "LimitRaiser":
+        """Returns the object that works out which edits raise a limit of the scenario's live cluster."""
 
     def rollout_plan(self, scenario: Scenario) -> tuple[list[Step], Scenario]:
         """Returns the steps from `scenario.current` to `scenario.config`, and the scenario at the last step."""

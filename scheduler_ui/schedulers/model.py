@@ -106,6 +106,8 @@ class Scenario(Struct):
     stopped: list[str] = []  # Queues that are stopped now, whatever `current` says.
     kept_weights: dict[str, dict[str, float]] = {}  # Each `Share.kept_weight` now, by path and partition.
     release: str = ""  # The scheduler's version, if known.
+    is_live: bool = False  # Whether a scheduler is seen to run `current`, so that even its faults are accepted.
+    counts_submissions: bool = True  # Whether each one stays in its queue, and counts against its limits.
     explain: bool = False
     ignore: list[str] = []  # The codes of the warnings to leave out.
 

@@ -110,7 +110,7 @@ def apply(draft: ConfigVersion, user: Visitor, digest: str | None = None, note: 
             assessment.copy_to(draft)
             draft.note = note or draft.note
             draft.applied_by = user.get_username()
-            draft.outcome = "Waiting for a worker."
+            draft.outcome = "Waiting for the next sync."
             draft.cancelling = False
             draft.mismatches = []
         if cluster.is_live:

@@ -1,4 +1,4 @@
-"""Adds what merging edits needs: each version's digest and changed queues, and the earlier texts of drafts."""
+"""Adds the earlier texts of drafts, more of each version's effects, ignored warnings and the start of a poll."""
 
 from hashlib import sha256
 from typing import Any
@@ -11,6 +11,7 @@ ACTIONS = [
     ("create", "Drafted"),
     ("edit", "Edited"),
     ("rebase", "Carried onto a newer version"),
+    ("export", "Exported"),
     ("discard", "Discarded"),
     ("apply", "Asked to apply"),
     ("cancel", "Asked to cancel"),
@@ -35,6 +36,10 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.AddField("cluster", "ignored_codes", models.TextField(default="[]"), preserve_default=False),
+        migrations.AddField("cluster", "asking_since", models.DateTimeField(null=True, blank=True)),
+        migrations.AddField("configversion", "access", models.TextField(default="[]"), preserve_default=False),
+        migrations.AddField("configversion", "draining", models.TextField(default="[]"), preserve_default=False),
+        migrations.AddField("configversion", "placements", models.TextField(default="{}"), preserve_default=False),
         migrations.AddField("configversion", "changed_queues", models.TextField(default="[]"), preserve_default=False),
         migrations.AddField(
             "configversion", "digest", models.TextField(default="", editable=False), preserve_default=False

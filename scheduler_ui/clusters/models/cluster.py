@@ -105,6 +105,7 @@ class Cluster(models.Model):
     sync_pause = models.FloatField(default=0)  # Seconds: `sync_seconds`, or longer for a slow scheduler.
     sync_due_at = models.DateTimeField(default=timezone.now)
     sync_scheduled_at = models.DateTimeField(default=timezone.now)  # In the future if the clock was set back.
+    asking_since = models.DateTimeField(null=True, blank=True)  # Set while a sync waits for the scheduler.
     poll_state: dict[str, Any] = struct_field(dict[str, Any], default=dict)  # What one poll leaves for the next.
     retention_due_at = models.DateTimeField(default=timezone.now)
     lease = models.UUIDField(null=True, blank=True)

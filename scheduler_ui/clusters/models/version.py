@@ -11,7 +11,9 @@ from django.utils import timezone
 from scheduler_ui.clusters.models.cluster import Cluster, Visitor
 from scheduler_ui.clusters.models.fields import struct_field
 from scheduler_ui.schedulers.base import Step
+from scheduler_ui.schedulers.changes.access import AccessChange
 from scheduler_ui.schedulers.changes.effects import Change
+from scheduler_ui.schedulers.changes.placements import PlacementCheck
 from scheduler_ui.schedulers.model import Edit, Finding
 
 
@@ -62,17 +64,20 @@ class ConfigVersion(models.Model):
     is_erased = models.BooleanField(default=False)
     summary = models.TextField(blank=True)  # `etl +205 GiB, ml -205 GiB`
     restart_edits: list[Edit] = struct_field(list[Edit], default=list)  # Would restart the queues its apply stopped.
+    draining: list[str] = struct_field(list[str], default=list)  # The stopped queues that its apply waits for.
     steps: list[Step] = struct_field(list[Step], default=list)
     mismatches: list[Finding] = struct_field(list[Finding], default=list)  # Where the prediction turned out wrong.
     findings: list[Finding] = struct_field(list[Finding], default=list)
     changes: list[Change] = struct_field(list[Change], default=list)
+    access: list[AccessChange] = struct_field(list[AccessChange], default=list)
+    placements: PlacementCheck = struct_field(PlacementCheck, default=PlacementCheck)  # Of last week's applications.
     changed_queues: list[str] = struct_field(list[str], default=list)  # Those with a setting that it changes.
     digest = models.TextField(editable=False)  # Follows `config` when the version is saved.
     config = models.TextField(blank=True)
 
     objects = ConfigVersionQuerySet.as_manager()
 
-    LARGE_FIELDS = ("config", "changes", "findings", "mismatches", "steps")
+    LARGE_FIELDS = ("config", "changes", "findings", "mismatches", "steps", "access", "placements")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["cluster", "number"], name="one_version_per_number")]
@@ -124,6 +129,7 @@ class VersionEvent(models.Model):
         CREATE = "create", "Drafted"
         EDIT = "edit", "Edited"
         REBASE = "rebase", "Carried onto a newer version"
+        EXPORT = "export", "Exported"
         DISCARD = "discard", "Discarded"
         APPLY = "apply", "Asked to apply"
         CANCEL = "cancel", "Asked to cancel"

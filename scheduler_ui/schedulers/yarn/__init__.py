@@ -27,12 +27,14 @@ from scheduler_ui.schedulers.yarn.config.recognition import is_own_file
 
 if TYPE_CHECKING:
     from scheduler_ui.schedulers.files.wrappers import WrappedConfig, Wrapper
+    from scheduler_ui.schedulers.limit_raiser import LimitRaiser
 
 
 class Yarn(Scheduler):
     name = "yarn"
     title = "YARN"
     config_description = "yarn.scheduler.capacity.* property"
+    latest_release = "3.5.0"
     default_partition = ""
     memory = "memory-mb"
     cores = "vcores"
@@ -169,6 +171,11 @@ class Yarn(Scheduler):
         from scheduler_ui.schedulers.yarn.live.predicted_limits import predict_limits
 
         return predict_limits(config, queues, limits)
+
+    def limit_raiser(self, scenario: Scenario) -> "LimitRaiser":
+        from scheduler_ui.schedulers.yarn.live.limit_raiser import YarnLimitRaiser
+
+        return YarnLimitRaiser(scenario)
 
     def rollout_plan(self, scenario: Scenario) -> tuple[list[Step], Scenario]:
         from scheduler_ui.schedulers.yarn.live.rollout_plan import rollout_plan

@@ -22,6 +22,7 @@ from scheduler_ui.schedulers.yunikorn.config.recognition import is_own_file
 
 if TYPE_CHECKING:
     from scheduler_ui.schedulers.files.wrappers import WrappedConfig, Wrapper
+    from scheduler_ui.schedulers.limit_raiser import LimitRaiser
 
 ACL_HELP = "Users, one space, then groups, with commas between names. * is everyone. It adds to the ancestors' ACLs."
 
@@ -30,6 +31,7 @@ class YuniKorn(Scheduler):
     name = "yunikorn"
     title = "YuniKorn"
     config_description = "queues.yaml with `partitions`"
+    latest_release = "1.9.0"
     default_partition = "default"
     memory = "memory"
     cores = "vcore"
@@ -140,6 +142,11 @@ class YuniKorn(Scheduler):
         from scheduler_ui.schedulers.yunikorn.live.predicted_limits import predict_limits
 
         return predict_limits(config, queues, limits)
+
+    def limit_raiser(self, scenario: Scenario) -> "LimitRaiser":
+        from scheduler_ui.schedulers.yunikorn.live.limit_raiser import YuniKornLimitRaiser
+
+        return YuniKornLimitRaiser(scenario)
 
 
 scheduler = YuniKorn()

@@ -1,0 +1,94 @@
+"""Finds the submissions that a change of config would send to another queue, or reject."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from scheduler_ui.schedulers.base import Scheduler
+from scheduler_ui.schedulers.model import Scenario, Submission
+
+MAX_MOVES = 200
+
+
+class PastSubmission(NamedTuple):
+    """Applications that were submitted alike."""
+
+    submission: Submission
+    applications: int = 1
+    ran_in: str = ""  # If given, the submission lacks the queue that it asked for and its user's groups.
+
+
+class Move(Struct):
+    """A submission that lands elsewhere under the new config. A queue of None means that it is rejected."""
+
+    submission: Submission
+    applications: int
+    before: str | None
+    after: str | None
+    reason: str  # The rule of the new config that decides.
+
+
+class PlacementCheck(Struct):
+    """The outcome of placing past applications under both configs. Each count is of applications."""
+
+    tried: int = 0
+    moved: int = 0
+    unexplained: int = 0  # Those left out, because nothing that we know of them leads to the queue they ran in.
+    moves: list[Move] = []  # Rejections first, and at most `MAX_MOVES`.
+
+
+def check_placements(
+    scheduler: Scheduler, before: Scenario, after: Scenario, past: Sequence[PastSubmission]
+) -> PlacementCheck:
+    """Places each past submission under both configs, on its own, and returns those that land differently."""
+    if not past:
+        return PlacementCheck()
+    guesses = _guess_submissions(scheduler, before, past)
+    submissions = [submission for _, submission in guesses]
+    old = scheduler.evaluate(replace(before, submit=submissions, counts_submissions=False))
+    new = scheduler.evaluate(replace(after, submit=submissions, counts_submissions=False))
+    if not (old.valid and new.valid):
+        return PlacementCheck()
+
+    moves = {}  # By index in `past`, for its likeliest guess that fits. None if that guess lands as before.
+    for (index, submission), was, now, reason in zip(
+        guesses, old.placements, new.placements, new.placement_reasons, strict=True
+    ):
+        if index not in moves and past[index].ran_in in ("", was):
+            moves[index] = Move(submission, past[index].applications, was, now, reason) if was != now else None
+    found = sorted(filter(None, moves.values()), key=lambda move: (move.after is not None, -move.applications))
+    tried = sum(past[index].applications for index in moves)
+    return PlacementCheck(
+        tried=tried,
+        moved=sum(move.applications for move in found),
+        unexplained=sum(each.applications for each in past) - tried,
+        moves=found[:MAX_MOVES],
+    )
+
+
+def _guess_submissions(
+    scheduler: Scheduler, before: Scenario, past: Sequence[PastSubmission]
+) -> list[tuple[int, Submission]]:
+    """Returns the submissions to try, likeliest first, each with its index in `past`."""
+    admitted_groups = {}
+    if any(each.ran_in for each in past):
+        for queue in scheduler.evaluate(replace(before, submit=[], explain=True)).queues:
+            grants = queue.explanation.access if queue.explanation else []
+            admitted_groups[queue.path] = [grant.name for grant in grants if grant.kind == "group"]
+    return [(index, guess) for index, each in enumerate(past) for guess in _guesses(each, admitted_groups)]
+
+
+def _guesses(past: PastSubmission, admitted_groups: dict[str, list[str]]) -> Iterator[Submission]:
+    """Yields the ways in which an application may have come to its queue: by a rule or by name, and through a group."""
+    if not past.ran_in:
+        yield past.submission
+        return
+    parent, _, leaf = past.ran_in.rpartition(".")
+    admitted = admitted_groups.get(past.ran_in) or admitted_groups.get(parent, [])
+    for groups in dict.fromkeys([(), tuple(admitted)]):
+        yield replace(past.submission, groups=list(groups))
+        yield replace(past.submission, groups=list(groups), queue=past.ran_in)
+    for group in (leaf, parent.rpartition(".")[2]):  # A rule may have named the queue, or its parent, after a group.
+        yield replace(past.submission, groups=[group, *admitted])
