@@ -5,8 +5,9 @@ from contextlib import suppress
 
 from scheduler_ui.schedulers import all_schedulers, get_scheduler
 from scheduler_ui.schedulers.files.secrets import REDACTED, has_comments, redact_comments
+from scheduler_ui.schedulers.files.templates import STATEMENTS, VALUES, require_rendered
 from scheduler_ui.schedulers.files.text import normalize
-from scheduler_ui.schedulers.findings import format_count
+from scheduler_ui.schedulers.findings import UnusableLine, format_count
 from scheduler_ui.schedulers.model import FoundConfig, NoConfigFound, TextOrProperties, UnusableInput
 
 
@@ -20,16 +21,27 @@ def find_config(
 
     The scheduler's own file comes back unchanged, even with a typo. A fragment is laid over the `current` config.
     `scheduler` names the kind of config that the caller needs. `notify` gets a message if part of the scheduler's
-    file is left out.
+    file is left out, or if the stock config is assumed.
     """
     text = normalize(text)
-    found = _find_own_file(text) or _find_in_wrapper(text, scheduler)
-    owner = get_scheduler(found.scheduler)
-    if scheduler and scheduler != owner.name:
-        raise UnusableInput(f"This is a {owner.title} config, and a {get_scheduler(scheduler).title} one is needed.")
-    kept = owner.extract_config(found, current)
+    current_text = current if isinstance(current, str) else ""
+    try:
+        found = _find_own_file(text) or _find_in_wrapper(text, scheduler)
+        owner = get_scheduler(found.scheduler)
+        if scheduler and scheduler != owner.name:
+            raise UnusableInput(
+                f"This is a {owner.title} config, and a {get_scheduler(scheduler).title} one is needed."
+            )
+        require_rendered(found.text, STATEMENTS, current_text)  # Extracting the config may drop these.
+        kept = owner.extract_config(found, current)
+    except (UnusableLine, NoConfigFound):
+        require_rendered(text)  # If so, that is the cause.
+        raise
+    require_rendered(kept.text, VALUES, current_text)
     kept = kept._replace(text=redact_comments(kept.text), site=owner.used_site_settings(kept.site))
-    if notify and kept.text != found.text and (omissions := _list_omissions(found, kept)):
+    if notify and kept.stock and current is None:
+        notify(f"This file lists no queues, so it is laid over the stock {owner.title} config.")
+    if notify and found.text and kept.text != found.text and (omissions := _list_omissions(found, kept)):
         notify(f"Only the scheduler's config is kept. Left out: {', '.join(omissions)}.")
     return kept
 
@@ -39,10 +51,13 @@ def read_site(text: str) -> dict[str, str]:
     text = normalize(text)
     if not text.strip():
         return {}
+    require_rendered(text, STATEMENTS)
     for scheduler in all_schedulers():
         site = scheduler.read_site(text)
         if site is not None:
-            return scheduler.used_site_settings(site)
+            used = scheduler.used_site_settings(site)
+            require_rendered("\n".join(used.values()), VALUES)
+            return used
     raise UnusableInput("This file holds no site settings.")
 
 

@@ -79,6 +79,9 @@ class Wrapper:
         """Parses a `|` block of this wrapper as a wrapper of its own."""
         return Wrapper(value.text, value.place.line, self.budget)
 
+    def place_of(self, key: str, element: Element) -> Place:
+        return Place(key, element.line + self.line_offset, element.start)
+
     def values(self) -> Iterator[Value]:
         """Yields every value, maps and lists included, in the file's order."""
         # One iterator for each level that is open, so that a deep value does not pass through a generator per level.
@@ -89,7 +92,7 @@ class Wrapper:
                 levels.pop()
                 continue
             key, element, container = child
-            value = Value(key, element, Place(key, element.line + self.line_offset, element.start), container)
+            value = Value(key, element, self.place_of(key, element), container)
             yield value
             if element.children:
                 levels.append(_iterate_children(value))

@@ -21,7 +21,6 @@ HINTS = {
     "\xa0": "There is a no-break space nearby: type a plain one",
     "// ": "Neither JSON nor YAML has // comments",
     "```": "Remove the Markdown fence",
-    "{{": "If this is a Helm template, give the output of `helm template`",
 }
 
 

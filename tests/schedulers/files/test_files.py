@@ -71,7 +71,7 @@ def test_another_encoding_is_refused_with_its_line():
     [(XML, "yarn"), (XML[:-9], "yarn"), (LINES, "yarn"), (QUEUES, "yunikorn"), (QUEUES + "[", "yunikorn")],
 )
 def test_a_bare_config_passes_through_even_when_broken(text, scheduler):
-    assert find_config(text) == (scheduler, text, 0, {})
+    assert find_config(text)[:4] == (scheduler, text, 0, {})
 
 
 @pytest.mark.parametrize("text", ["", "# queues.yaml\n", "queues.yaml: [", "{}", "queues.yaml: https://example.com"])
@@ -105,7 +105,7 @@ def test_a_yarn_wrapper_gives_its_config_and_site(text, newline):
 @pytest.mark.parametrize(("text", "offset"), YUNIKORN_WRAPPERS.values(), ids=YUNIKORN_WRAPPERS)
 @pytest.mark.parametrize("scheduler", [None, "yunikorn"])
 def test_a_yunikorn_wrapper_gives_its_config_and_where_it_starts(text, offset, scheduler):
-    assert find_config(text, scheduler=scheduler) == ("yunikorn", QUEUES, offset, {})
+    assert find_config(text, scheduler=scheduler)[:4] == ("yunikorn", QUEUES, offset, {})
 
 
 @pytest.mark.parametrize("form", [json.dumps, write_xml])

@@ -57,7 +57,7 @@ def read_in_every_way(text, seed):
     with suppress(UnusableInput):
         read_site(text)
     with suppress(UnusableInput):
-        kind, config, _, site = find_config(decode(text.encode()))
+        kind, config, _, site, *_ = find_config(decode(text.encode()))
         scheduler, size = get_scheduler(kind), parse_resources(["memory=100Gi,cores=100"], kind)
         running = find_config(seed)
         for current in {None, running.text if running.scheduler == kind else None}:

@@ -8,7 +8,7 @@ from scheduler_ui.schedulers.findings import RefusedConfig, UnusableLine
 from scheduler_ui.schedulers.model import FoundConfig, NoConfigFound, TextOrProperties, UnusableInput
 from scheduler_ui.schedulers.size_limits import LimitExceeded, check_limit
 from scheduler_ui.schedulers.yarn.config.configuration import VARIABLE
-from scheduler_ui.schedulers.yarn.config.keys import APP_NAME_MAPPINGS, PREFIX, guess_intended_key
+from scheduler_ui.schedulers.yarn.config.keys import APP_NAME_MAPPINGS, PREFIX, guess_intended_key, queue_names
 from scheduler_ui.schedulers.yarn.config.parsing import (
     INCLUDE_NOT_FOLLOWED,
     MAX_LINES,
@@ -21,6 +21,10 @@ from scheduler_ui.schedulers.yarn.config.site import is_scheduler_setting, used_
 
 ROOT_QUEUES = PREFIX + "root.queues"
 ROOT_AUTO_CREATION = (PREFIX + "root.auto-queue-creation-v2.enabled", PREFIX + "root.auto-create-child-queue.enabled")
+# The queues in the file that comes with Hadoop. Its other settings that size queues repeat the scheduler's defaults.
+STOCK_QUEUES = {ROOT_QUEUES: "default", PREFIX + "root.default.capacity": "100"}
+# EMR's classification, and Dataproc's prefix.
+OVERRIDES = re.compile(r"""[Cc]lassification["']? *: *["']?capacity-scheduler|capacity-scheduler:yarn\.""")
 # Keys with this prefix count in the scheduler's own config too, and not only in yarn-site.xml.
 PREEMPTION_PREFIX = "yarn.resourcemanager.monitor.capacity.preemption."
 
@@ -41,7 +45,7 @@ def extract_config(found: FoundConfig, current: TextOrProperties | None) -> Foun
         properties, key_lines = _read_environment(found.text)
         own = {key: value for key, value in sorted(properties.items()) if key.startswith(PREFIX)}
         site = {key: value for key, value in properties.items() if key not in own}
-        found = write_config(own, key_lines)._replace(site=site)
+        found = write_overrides(own, key_lines, found.text)._replace(site=site)
     try:
         properties = read_properties(found.text)
     except LimitExceeded as error:
@@ -49,10 +53,16 @@ def extract_config(found: FoundConfig, current: TextOrProperties | None) -> Foun
     except UnusableInput as error:
         _check_broken_file(found, error)
         return found._replace(text=redact(found.text))  # The engine reports the mistake, for the user to mend.
+    if not properties and "<allocations" in found.text:
+        raise UnusableInput(
+            "This is a Fair Scheduler file, and we read those of the Capacity Scheduler. "
+            "Hadoop converts it with `yarn fs2cs`."
+        )
     if not any(key.startswith(PREFIX) for key in properties):
         raise NoConfigFound(f"This file holds no scheduler config: no {PREFIX}* property.")
     if not is_whole_config(properties):
-        return _rewrite(found, properties, _lay_over(current, properties))
+        base = found.stock if current is None and found.stock else current
+        return _rewrite(found, properties, _lay_over(base, properties))
     foreign_keys = _find_foreign_keys(properties, _list_keys(found.text))
     unchanged_keys = _find_unchanged_keys(properties, current) if foreign_keys and current else set()
     if foreign_keys <= unchanged_keys and not _has_foreign_markup(found.text):
@@ -70,11 +80,14 @@ def extract_properties(properties: dict[str, str]) -> dict[str, str]:
 
 
 def read_own_file(text: str) -> dict[str, str]:
-    """Returns all the properties of an XML, `key=value` or environment file."""
+    """Returns all the properties of a site file, which is XML, `key=value` lines or an environment file."""
     if _is_environment_file(text):
         properties, _ = _read_environment(text)
         return properties
-    return read_properties(text)
+    properties = read_properties(text)
+    if is_xml(text) and not used_site_settings(properties):
+        properties["yarn.acl.enable"] = "false"  # Hadoop's default. Without it, this would count as no site file.
+    return properties
 
 
 def is_whole_config(properties: Mapping[str, str]) -> bool:
@@ -89,6 +102,17 @@ def write_config(properties: dict[str, str], key_lines: Mapping[str, int]) -> Fo
     text = write_xml(properties)
     lines = {line: key_lines[key] for key, line in parse(text).key_lines().items() if key in key_lines}
     return FoundConfig("yarn", text, lines, {})
+
+
+def write_overrides(properties: dict[str, str], key_lines: Mapping[str, int], upload: str) -> FoundConfig:
+    """Writes properties as XML. If the `upload` is for EMR or Dataproc, they are overrides of the stock config."""
+    if not OVERRIDES.search(upload):
+        return write_config(properties, key_lines)
+    if not is_whole_config(properties):
+        return write_config(properties, key_lines)._replace(stock=write_xml(STOCK_QUEUES))
+    if "default" in queue_names(properties.get(ROOT_QUEUES, "")):  # It keeps its stock capacity.
+        properties = dict(sorted((STOCK_QUEUES | properties).items()))
+    return write_config(properties, key_lines)
 
 
 def require_no_includes(found: FoundConfig) -> None:
@@ -114,7 +138,7 @@ def _rewrite(found: FoundConfig, uploaded: dict[str, str], kept: dict[str, str])
         if file_line := found.file_line(line):
             key_lines[key] = file_line
     site = {key: value for key, value in uploaded.items() if not key.startswith(PREFIX)}
-    return write_config(kept, key_lines)._replace(site=site | found.site)
+    return write_config(kept, key_lines)._replace(site=site | found.site, stock=found.stock)
 
 
 def _lay_over(current: TextOrProperties | None, fragment: dict[str, str]) -> dict[str, str]:

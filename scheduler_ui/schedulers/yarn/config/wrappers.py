@@ -7,7 +7,7 @@ from scheduler_ui.schedulers.files.wrappers import Place, Value, WrappedConfig, 
 from scheduler_ui.schedulers.findings import UnusableLine
 from scheduler_ui.schedulers.model import FoundConfig, UnusableInput
 from scheduler_ui.schedulers.size_limits import check_limit
-from scheduler_ui.schedulers.yarn.config.extraction import is_whole_config, require_no_includes, write_config
+from scheduler_ui.schedulers.yarn.config.extraction import is_whole_config, require_no_includes, write_overrides
 from scheduler_ui.schedulers.yarn.config.keys import PREFIX
 from scheduler_ui.schedulers.yarn.config.parsing import read_properties
 from scheduler_ui.schedulers.yarn.config.recognition import ASSIGNMENT, PROPERTY_LINE, YARN_KEY, is_xml
@@ -34,7 +34,7 @@ def find_in_wrapper(wrapper: Wrapper) -> list[WrappedConfig]:
         check_limit(len(whole), MAX_CONFIGS, "configs in one file")
         # Only the first config is ever used, so the others need no site settings.
         first, *others = whole
-        return [_as_config(first, merged), *(_as_config(group, {}) for group in others)]
+        return [_as_config(first, merged, wrapper), *(_as_config(group, {}, wrapper) for group in others)]
     if not any(key.startswith(PREFIX) for key in merged):
         return []
     for group in groups:
@@ -42,7 +42,7 @@ def find_in_wrapper(wrapper: Wrapper) -> list[WrappedConfig]:
             require_no_includes(group.file)
     key_lines = {key: line for group in groups for key, line in group.key_lines.items()}
     fragment = PropertyGroup(groups[0].place, merged, key_lines)
-    return [_as_config(fragment, merged)._replace(is_fragment=True)]
+    return [_as_config(fragment, merged, wrapper)._replace(is_fragment=True)]
 
 
 def read_wrapper(text: str) -> dict[str, str]:
@@ -89,9 +89,9 @@ def _merge(groups: list[PropertyGroup]) -> dict[str, str]:
     return {key: value for group in groups for key, value in group.properties.items()}
 
 
-def _as_config(group: PropertyGroup, merged: dict[str, str]) -> WrappedConfig:
+def _as_config(group: PropertyGroup, merged: dict[str, str], wrapper: Wrapper) -> WrappedConfig:
     """Returns a group as a config. Whatever else the `merged` properties of the wrapper set becomes its site."""
     own = {key: value for key, value in sorted(group.properties.items()) if key.startswith(PREFIX)}
     site = {key: value for key, value in merged.items() if key not in own}
-    config = group.file or write_config(own, group.key_lines)
+    config = group.file or write_overrides(own, group.key_lines, wrapper.text)
     return WrappedConfig(group.place, config._replace(site=site))

@@ -8,9 +8,10 @@ from itertools import islice
 import msgspec
 
 from scheduler_ui.schedulers.files.secrets import redact, redact_comments
+from scheduler_ui.schedulers.files.templates import DOLLAR_VALUES, require_rendered
 from scheduler_ui.schedulers.files.yaml_elements import BadYaml, parse_documents
 from scheduler_ui.schedulers.findings import RefusedConfig
-from scheduler_ui.schedulers.model import FoundConfig, TextOrProperties, UnusableInput
+from scheduler_ui.schedulers.model import Finding, FoundConfig, TextOrProperties, UnusableInput
 from scheduler_ui.schedulers.yunikorn.config.parsing import read_config
 from scheduler_ui.schedulers.yunikorn.config.recognition import CONTENT_LINE, is_top_level_key
 
@@ -23,12 +24,15 @@ INNER_KEYS = (
 MAX_TOP_LEVEL_KEYS = 100
 
 
-def extract_config(found: FoundConfig, current: TextOrProperties | None = None) -> FoundConfig:
+def extract_config(found: FoundConfig, current: TextOrProperties | None) -> FoundConfig:
     """Returns a queues.yaml, even one with a typo. Raises `RefusedConfig` if it has other top-level keys.
 
     YuniKorn refuses such keys, so dropping them would give the wrong verdict. It ignores later YAML documents, so
     those are dropped, unless there is just one and it is a config too.
     """
+    if not found.text and found.stock:
+        return _keep_queues(found, current)
+    require_rendered(found.text, DOLLAR_VALUES, str(current or ""))
     first, rest = _split_first_document(found.text)
     try:
         line = _find_foreign_key(first)
@@ -43,6 +47,19 @@ def extract_config(found: FoundConfig, current: TextOrProperties | None = None) 
     if rest and not _is_at_most_one_config(rest):
         rest = ""
     return found._replace(text=_redact_if_malformed(first) + redact(rest))
+
+
+def _keep_queues(found: FoundConfig, current: TextOrProperties | None) -> FoundConfig:
+    """Returns the config that holds beside YuniKorn settings with no queues: the current one, or else the stock one."""
+    if not isinstance(current, str):
+        return found._replace(text=found.stock)
+    if current == found.stock:
+        return found._replace(text=current)
+    message = (
+        "This file sets no queues, so the current ones are kept here. If it replaces the file that sets them, "
+        "YuniKorn falls back to its default queues."
+    )
+    return found._replace(text=current, warnings=(Finding("warning", message, code="no-queues"),))
 
 
 def _redact_if_malformed(document: str) -> str:
