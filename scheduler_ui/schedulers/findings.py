@@ -1,7 +1,7 @@
 """Errors and wording helpers that every scheduler uses for its findings."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from difflib import get_close_matches
 from itertools import islice
 
@@ -25,7 +25,12 @@ class RefusedConfig(UnusableLine):
 def refused_evaluation(error: UnusableInput) -> Evaluation:
     """Returns an invalid evaluation whose only finding is the error."""
     line = error.line if isinstance(error, UnusableLine) else None
-    return Evaluation(valid=False, findings=[Finding("error", str(error), line=line)])
+    return Evaluation(valid=False, findings=[Finding("error", str(error), line=line, code="unreadable")])
+
+
+def without_ignored(findings: Iterable[Finding], codes: Collection[str]) -> list[Finding]:
+    """Returns the findings, apart from the warnings with one of these codes. An error is never left out."""
+    return [finding for finding in findings if finding.level == "error" or finding.code not in codes]
 
 
 def closest_match(word: str, known: Iterable[str]) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from scheduler_ui.schedulers.findings import MAX_CANDIDATES, format_suggestion, parse_version
 from scheduler_ui.schedulers.model import Finding
@@ -31,9 +32,22 @@ from scheduler_ui.schedulers.yarn.config.settings import (
 from scheduler_ui.schedulers.yarn.config.syntax import ABSOLUTE, PERCENT, UNITS, WEIGHT, Capacity, split_entries
 from scheduler_ui.schedulers.yarn.engine.tree import CSQueue, Tree
 
+SCHEDULER_CLASS = "yarn.resourcemanager.scheduler.class"
+OTHER_SCHEDULERS = {"FairScheduler": "Fair Scheduler", "FifoScheduler": "FIFO Scheduler"}
 RENAMED_SETTINGS = {"acl_administer_jobs": "acl_administer_queue", "acl_submit_jobs": "acl_submit_applications"}
 DOTTED_SETTINGS = [name for name in QUEUE_SETTINGS if "." in name]
 USUAL_AMOUNTS = re.compile(r"\[memory=\d+(?:[MGT]i)?, ?vcores=\d+\]")  # These need no closer look.
+
+
+def find_other_scheduler(tree: Tree) -> Iterator[Finding]:
+    """Yields a warning if yarn-site.xml selects one of Hadoop's other schedulers, which read none of the config."""
+    class_name = trim(tree.config.site.get(SCHEDULER_CLASS, "")).rpartition(".")[2]
+    if class_name in OTHER_SCHEDULERS:
+        message = (
+            f"This site runs the {OTHER_SCHEDULERS[class_name]}, which never reads this config. "
+            f"Remove {SCHEDULER_CLASS} from yarn-site.xml to get the Capacity Scheduler."
+        )
+        yield Finding("warning", message, key=SCHEDULER_CLASS, code="other-scheduler")
 
 
 def find_repeated_keys(tree: Tree) -> Iterator[Finding]:
@@ -52,6 +66,7 @@ def find_repeated_keys(tree: Tree) -> Iterator[Finding]:
             "does not. Remove one.",
             path,
             setting,
+            code="repeated-key",
         )
 
 
@@ -63,10 +78,10 @@ def find_odd_child_names(tree: Tree) -> Iterator[Finding]:
             continue
         if len(set(names)) < len(names):
             message = f"{queue.path} lists a child twice, which counts double until a refresh."
-            yield warning(message, queue.path, "queues")
+            yield warning(message, queue.path, "queues", code="odd-queue-name")
         if odd_names := [name for name in names if not name or MISTAKEN_SEPARATOR.search(name)]:
             message = f"{queue.path} lists a child named {quote(odd_names[0])}. A name should be one word with no dot."
-            yield warning(message, queue.path, "queues")
+            yield warning(message, queue.path, "queues", code="odd-queue-name")
 
 
 def find_unlisted_queues(tree: Tree) -> Iterator[Finding]:
@@ -85,10 +100,12 @@ def find_unlisted_queues(tree: Tree) -> Iterator[Finding]:
         setting = next(iter(section))
         key = f"{path}.{setting}"
         if name == "*":
-            yield warning(f"{key} has no effect: a wildcard counts only in a template.", path, setting)
+            yield warning(
+                f"{key} has no effect: a wildcard counts only in a template.", path, setting, code="ineffective-setting"
+            )
         else:
             message = f"{parent.path}.queues does not list {name}, so {key} and any other key under it is ignored."
-            yield warning(message + suggest_queue(tree, parent, name, key), path, setting)
+            yield warning(message + suggest_queue(tree, parent, name, key), path, setting, code="unlisted-queue")
 
 
 def names_in_mistyped_lists(tree: Tree) -> set[tuple[str, str]]:
@@ -133,32 +150,40 @@ def find_unread_settings(tree: Tree) -> Iterator[Finding]:
             continue
         for setting, text in section.items():
             was_read = queue and queue.values.get(setting) is not None
-            if not was_read and (problem := explain_unread_setting(tree, path, setting, text)):
-                yield warning(problem, path, setting)
+            if not was_read and (finding := check_unread_setting(tree, path, setting, text)):
+                yield finding
 
 
-def explain_unread_setting(tree: Tree, path: str, setting: str, text: str) -> str:
-    """Says why the scheduler ignores a setting. Returns "" if it does not."""
+def check_unread_setting(tree: Tree, path: str, setting: str, text: str) -> Finding | None:
+    """Returns a warning that says why the scheduler ignores a setting, or None if it does not."""
     spec = find_spec(path, split_template(setting)[1] if path else setting)
     if not spec:
-        return f"Nothing reads {describe_setting(path, setting)}.{suggest_setting(tree, path, setting)}"
+        advice = suggest_queue_setting(setting) if path else suggest_global_setting(tree, setting)
+        message = f"Nothing reads {describe_setting(path, setting)}.{advice}"
+        return warning(message, path, setting, code="unknown-setting")
     if spec.parse is parse_boolean and parse_boolean(text) is None:
-        return f"{describe_setting(path, setting)} is {quote(text)}, which counts as not set. Write true or false."
+        message = f"{describe_setting(path, setting)} is {quote(text)}, which counts as not set. Write true or false."
+        return warning(message, path, setting, code="misread-value")
     queue = tree.queues.get(path)
     if queue and setting in QUEUE_SETTINGS and setting not in queue.values and trim(text) not in (spec.default, "*"):
         place = "parents" if queue.kind == "leaf" else "leaves, which do not inherit it"
-        return f"{setting} has no effect on {path}. It counts only on {place}."
-    return ""
+        message = f"{setting} has no effect on {path}. It counts only on {place}."
+        return warning(message, path, setting, code="ineffective-setting")
+    return None
 
 
-def suggest_setting(tree: Tree, path: str, setting: str) -> str:
-    """Returns a sentence that guesses what an unknown setting was meant to be."""
-    if not path:  # It may be a queue's setting whose key lacks `root.`.
-        short_path, _, name = setting.rpartition(".")
-        queue = tree.queues.get(f"root.{short_path}") or tree.find(short_path)
-        if queue and name in QUEUE_SETTINGS:
-            return f" Did you mean {queue.path}.{name}?"
-        return format_suggestion(setting, GLOBAL_SETTINGS) or " Remove it."
+def suggest_global_setting(tree: Tree, setting: str) -> str:
+    """Returns a sentence that guesses what an unknown global setting was meant to be."""
+    short_path, _, name = setting.rpartition(".")  # It may be a queue's setting whose key lacks `root.`.
+    queue = tree.queues.get(f"root.{short_path}") or tree.find(short_path)
+    if queue and name in QUEUE_SETTINGS:
+        return f" Did you mean {queue.path}.{name}?"
+    return format_suggestion(setting, GLOBAL_SETTINGS) or " Remove it."
+
+
+@lru_cache(maxsize=128)  # A guess is slow, and thousands of queues may repeat one typo.
+def suggest_queue_setting(setting: str) -> str:
+    """Returns a sentence that guesses what a queue's unknown setting was meant to be."""
     name = bare_name(setting)
     candidates = [known for known in QUEUE_SETTINGS if known != name]
     return format_suggestion(RENAMED_SETTINGS.get(name, name), candidates, setting.removesuffix(name)) or " Remove it."
@@ -178,7 +203,7 @@ def find_misspelt_prefixes(tree: Tree) -> Iterator[Finding]:
             continue
         meant = guess_intended_key(key)
         if find_spec(*split_key(meant)):
-            yield Finding("warning", f"Nothing reads {key}. Did you mean {meant}?", key=key)
+            yield Finding("warning", f"Nothing reads {key}. Did you mean {meant}?", key=key, code="unknown-setting")
 
 
 def find_unused_templates(tree: Tree) -> Iterator[Finding]:
@@ -192,7 +217,7 @@ def find_unused_templates(tree: Tree) -> Iterator[Finding]:
                 prefix = TEMPLATE_PREFIXES[kind]
                 switch = (MANAGED if kind == "legacy" else FLEXIBLE) + "enabled"
                 message = f"{prefix}* of {path} has no effect until its {switch} is true."
-                yield warning(message, path, prefix + next(iter(properties)))
+                yield warning(message, path, prefix + next(iter(properties)), code="ineffective-setting")
 
 
 def find_spaces_in_user_lists(tree: Tree) -> Iterator[Finding]:
@@ -210,6 +235,7 @@ def find_spaces_in_user_lists(tree: Tree) -> Iterator[Finding]:
                     "the first space ends the users. Remove it.",
                     queue.path,
                     setting,
+                    code="misread-acl",
                 )
 
 
@@ -227,7 +253,7 @@ def find_misread_capacities(tree: Tree) -> Iterator[Finding]:
                 if problem:
                     setting = setting_for_label(label, name)
                     message = f"{setting} of {queue.path} is {quote(capacity.text)}, {problem}."
-                    yield warning(message, queue.path, setting)
+                    yield warning(message, queue.path, setting, code="misread-value")
 
 
 def explain_misread_number(tree: Tree, queue: CSQueue, capacity: Capacity) -> str:
@@ -291,6 +317,7 @@ def find_am_shares_in_percent(tree: Tree) -> Iterator[Finding]:
                 f"Did you mean {share / 100:g}?",
                 path,
                 AM_SHARE,
+                code="am-share-in-percent",
             )
 
 
@@ -308,13 +335,14 @@ def find_features_too_new(tree: Tree, release: str) -> Iterator[Finding]:
                     f"and this cluster runs {release}. It may be refused.",
                     path,
                     setting,
+                    code="needs-newer-release",
                 )
     if version < (3, 3):
         for name, paths in tree.paths_by_name.items():
             leaves = sorted(path for path in paths if tree.queues[path].kind == "leaf")
             if len(leaves) > 1:
                 message = f"Hadoop {release} refuses two leaves named {name}: {leaves[0]} and {leaves[1]}."
-                yield warning(message, leaves[1])
+                yield warning(message, leaves[1], code="needs-newer-release")
 
 
 def first_version_with(path: str, setting: str, text: str) -> tuple[int, ...]:

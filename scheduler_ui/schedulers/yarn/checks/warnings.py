@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from scheduler_ui.schedulers.findings import format_list, parse_version
+from scheduler_ui.schedulers.codes import WarningCode
+from scheduler_ui.schedulers.findings import parse_version
 from scheduler_ui.schedulers.model import Finding, Queue
 from scheduler_ui.schedulers.resources import Resources
 from scheduler_ui.schedulers.yarn.checks.parent_and_children import list_capacities
@@ -27,6 +28,7 @@ from scheduler_ui.schedulers.yarn.engine.tree import CSQueue, Quota, Tree
 class LeafProblem(NamedTuple):
     text: str  # Continues a sentence that starts with the queue's path.
     setting: str  # The setting to change.
+    code: WarningCode
 
 
 def listed_queues(tree: Tree) -> Iterator[CSQueue]:
@@ -40,7 +42,8 @@ def find_undersized_partitions(tree: Tree, resources: dict[str, Resources]) -> I
         if any(size.values()) and not any(tree.cluster.partition_size(label)):
             smallest = tree.cluster.format(tree.cluster.min_allocation)
             yield warning(
-                f"The cluster counts as empty{on_label(label)}: a node needs at least {smallest} to register."
+                f"The cluster counts as empty{on_label(label)}: a node needs at least {smallest} to register.",
+                code="cluster-too-small",
             )
 
 
@@ -60,6 +63,7 @@ def find_guarantees_above_maximums(tree: Tree, release: str) -> Iterator[Finding
                     f"maximum is only {quota.max_capacity.text}. Raise the maximum.",
                     queue.path,
                     setting_for_label(label, "maximum-capacity"),
+                    code="capacity-above-maximum",
                 )
                 yield add_refusal_by_older_release(finding, release) if uses_fractions else finding
 
@@ -70,7 +74,9 @@ def add_refusal_by_older_release(finding: Finding, release: str) -> Finding:
     Apache's 3.3 is known to refuse it. A vendor's build, which has a longer version number, may differ.
     """
     if re.fullmatch(r"3\.3\.\d+", release):
-        return replace(finding, level="error", message=f"{finding.message} Hadoop {release} refuses this.")
+        return replace(
+            finding, level="error", code="above-maximum", message=f"{finding.message} Hadoop {release} refuses this."
+        )
     if parse_version(release, LATEST_VERSION) < LATEST_VERSION:
         return replace(finding, message=f"{finding.message} Hadoop {release} may refuse this.")
     return finding
@@ -92,6 +98,7 @@ def find_oversubscribed_parents(tree: Tree) -> Iterator[Finding]:
                     f"{describe_reduction(tree, parent, reduced[0], label)}. Lower their capacities.",
                     parent.path,
                     "queues",
+                    code="oversubscribed",
                 )
 
 
@@ -135,6 +142,7 @@ def find_stale_sizes(tree: Tree) -> Iterator[Finding]:
                     "from its old capacity, which the ResourceManager fails to clear. Restart it to get the new size.",
                     queue.path,
                     setting_for_label(label, "capacity"),
+                    code="needs-restart",
                 )
 
 
@@ -159,9 +167,9 @@ def find_unusable_leaves(tree: Tree, results: dict[str, Queue]) -> Iterator[Find
         if problem.setting == "capacity" and len(empty_queues) > 1:  # The cause is higher up, so report it there.
             cause = empty_queues[-1]
             message = f"{cause.path} has no capacity, so neither has any queue below it. Give it some."
-            yield warning(message, cause.path, problem.setting)
+            yield warning(message, cause.path, problem.setting, code=problem.code)
         else:
-            yield warning(f"{leaf.path} {problem.text}", leaf.path, problem.setting)
+            yield warning(f"{leaf.path} {problem.text}", leaf.path, problem.setting, code=problem.code)
 
 
 def has_no_capacity(tree: Tree, queue: CSQueue) -> bool:
@@ -174,20 +182,32 @@ def find_leaf_problem(tree: Tree, leaf: CSQueue, result: Queue) -> LeafProblem |
     if (result.max_applications or 0) <= 0:
         if leaf.values.get("maximum-applications") == 0:
             text = "can take no application, because its maximum-applications is 0."
-            return LeafProblem(text, "maximum-applications")
+            return LeafProblem(text, "maximum-applications", "runs-nothing")
         if any(cluster.total) or not leaf.is_absolute:
             text = "can take no application: its share allows 0. Raise its capacity, or set maximum-applications."
-            return LeafProblem(text, "capacity")
+            return LeafProblem(text, "capacity", "runs-nothing")
     elif (result.max_applications_per_user or 0) <= 0:
         text = "can take no application: each user may have 0. Raise its user-limit-factor."
-        return LeafProblem(text, "user-limit-factor")
+        return LeafProblem(text, "user-limit-factor", "runs-nothing")
     if any_above(cluster.min_allocation, leaf.max_allocation):
         text = "can start no container: its maximum allocation is below the cluster's minimum, or omits a type."
         setting = "maximum-allocation" if "maximum-allocation" in leaf.texts else "maximum-allocation-mb"
-        return LeafProblem(text, setting)
+        return LeafProblem(text, setting, "runs-nothing")
+    if leaf.default_label and has_no_share(tree, leaf, leaf.default_label):
+        text = f"runs on the label {leaf.default_label} by default, but has no share of it. Give it a capacity there."
+        return LeafProblem(text, setting_for_label(leaf.default_label, "capacity"), "default-label-without-share")
     if cluster.partition_size(leaf.default_label or "")[0]:
         return find_size_problem(tree, leaf, result)
     return find_share_problem(leaf, result)
+
+
+def has_no_share(tree: Tree, leaf: CSQueue, label: str) -> bool:
+    """Returns whether a leaf is guaranteed nothing on a label, as far as can be told without the partition's size."""
+    quota = tree.quota(leaf, label)
+    is_calculated = any(tree.cluster.partition_size(label)) or (tree.config.legacy and not leaf.is_absolute)
+    if not is_calculated:
+        return not quota.capacity.text
+    return quota.absolute_capacity == 0 and not any(quota.effective_min)
 
 
 def find_size_problem(tree: Tree, leaf: CSQueue, result: Queue) -> LeafProblem | None:
@@ -206,7 +226,7 @@ def find_size_problem(tree: Tree, leaf: CSQueue, result: Queue) -> LeafProblem |
             return None
         outcome = "runs only on what others leave idle" if ceiling else "has a maximum of 0, so nothing runs in it"
         text = f"is guaranteed nothing{on_label(label)}, and {outcome}. Give it a capacity."
-        return LeafProblem(text, setting_for_label(label, "capacity"))
+        return LeafProblem(text, setting_for_label(label, "capacity"), "no-guarantee" if ceiling else "runs-nothing")
     container = tree.cluster.min_allocation[0]
     if not label and ceiling * quota.am_share < container:
         am_limit = max(ceiling * finite_or_zero(quota.am_share), 0)
@@ -215,7 +235,7 @@ def find_size_problem(tree: Tree, leaf: CSQueue, result: Queue) -> LeafProblem |
             f"runs one application at a time: its AM limit of {format_memory(am_limit)} is below one container of "
             f"{format_memory(container)}{assumed}. Raise {AM_SHARE}."
         )
-        return LeafProblem(text, AM_SHARE)
+        return LeafProblem(text, AM_SHARE, "one-application-at-a-time")
     return find_user_limit_problem(quota, result, guarantee, ceiling, format_memory)
 
 
@@ -247,31 +267,33 @@ def find_user_limit_problem(
         f"may grow to {format_size(ceiling)}, but a lone user stops at {format_size(guarantee * factor)}, "
         f"{factor:g} × its guarantee. A user-limit-factor of {needed_factor:g} lifts that."
     )
-    return LeafProblem(text, "user-limit-factor")
+    return LeafProblem(text, "user-limit-factor", "lone-user-limit")
 
 
 def find_ineffective_acls(tree: Tree) -> Iterator[Finding]:
-    """Yields warnings about ACLs that keep nobody out. Queues with the same cause share one warning."""
-    paths_by_cause: dict[tuple[str, str], list[str]] = {}
-    for queue in listed_queues(tree):
-        if queue.values.keys().isdisjoint(RIGHTS):
-            continue
-        for setting in RIGHTS:
-            if cause := explain_ineffective_acl(tree, queue, setting):
-                paths_by_cause.setdefault((setting, cause), []).append(queue.path)
+    """Yields a warning for each queue with an ACL that keeps nobody out.
+
+    With no site settings at all we do not know whether ACLs are on, and assume that they are.
+    """
+    are_off = bool(tree.config.site) and not tree.cluster.enforces_acls
+    for queue in (tree.root, *listed_queues(tree)):
+        for setting, right in RIGHTS.items():
+            acl = queue.values.get(setting)
+            if not acl or acl.anyone:
+                continue
+            lead = f"The {right} ACL of {queue.path} keeps nobody out, because"
+            if are_off:
+                state = "not true" if "yarn.acl.enable" in tree.config.site else "off by default"
+                message = f"{lead} yarn.acl.enable is {state}. Set it to true in yarn-site.xml."
+                yield warning(message, queue.path, setting, code="acls-off")
                 break
-    for (setting, cause), paths in paths_by_cause.items():
-        message = f"The {RIGHTS[setting]} ACL of {format_list(paths, most=1)} keeps nobody out, because {cause}"
-        yield warning(message, paths[0], setting)
+            if queue.parent and (cause := explain_open_access(tree, queue, setting)):
+                yield warning(f"{lead} {cause}", queue.path, setting, code="ineffective-acl")
+                break
 
 
-def explain_ineffective_acl(tree: Tree, queue: CSQueue, setting: str) -> str:
-    """Says why a queue's ACL keeps nobody out. Returns "" if it does keep people out, or is not meant to."""
-    acl = queue.values.get(setting)
-    if not acl or acl.anyone:
-        return ""
-    if not tree.cluster.enforces_acls and "yarn.acl.enable" in tree.config.site:
-        return "yarn.acl.enable is not true."
+def explain_open_access(tree: Tree, queue: CSQueue, setting: str) -> str:
+    """Says which ACL on a queue or above it gives everyone the right that `setting` grants. Returns "" if none does."""
     granting_settings = list(RIGHTS) if RIGHTS[setting] == "submit" else [setting]  # Administrators may submit too.
     for ancestor in queue.self_and_ancestors():
         tree.budget.steps.spend(2)
@@ -294,4 +316,6 @@ def find_failing_auto_creation(tree: Tree) -> Iterator[Finding]:
                 preview_child(tree, parent, "<new>", "flexible")
         except Rejected as problem:
             setting = (MANAGED if parent.kind == "managed" else FLEXIBLE) + "enabled"
-            yield warning(f"{parent.path} will fail to create queues. {problem}", parent.path, setting)
+            yield warning(
+                f"{parent.path} will fail to create queues. {problem}", parent.path, setting, code="auto-creation-fails"
+            )

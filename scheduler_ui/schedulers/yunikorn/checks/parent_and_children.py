@@ -42,7 +42,7 @@ def check_parents_and_children(report: Report, size: Resources) -> None:
 
         found = list_first(too_large, compare)
         message = f"The guarantees add up to more than the cluster has, so not all can be met: {found}."
-        report.warn(report.tree.root, "", message)
+        report.warn("oversubscribed", report.tree.root, "", message)
 
 
 class _Checker:
@@ -141,10 +141,12 @@ def _report_violations(report: Report, limiter: TreeQueue, violations: list[Viol
         setting = "resources.max" if first.kind == "maximum" else "resources.guaranteed"
         written = first.queue.bounds.max if first.kind == "maximum" else first.queue.bounds.guaranteed
         lowered = (written or {}) | {name: maximum[name] for name in needed}
-        report.error(first.queue, setting, message, report.make_fix(first.queue, setting, to_flow_yaml(lowered)))
+        report.error(
+            "above-maximum", first.queue, setting, message, report.make_fix(first.queue, setting, to_flow_yaml(lowered))
+        )
     else:
         fix = report.make_fix(limiter, "resources.max", to_flow_yaml(maximum | raised))
-        report.error(limiter, "resources.max", message, fix)
+        report.error("above-maximum", limiter, "resources.max", message, fix)
 
 
 def _describe_violation(violation: Violation) -> str:
@@ -166,7 +168,7 @@ def _report_children_above_guarantee(
 
     raised = written | format_quantities({name: summed[name] for name in over})
     fix = report.make_fix(queue, "resources.guaranteed", to_flow_yaml(raised))
-    report.error(queue, "resources.guaranteed", list_first(list(over), describe, " "), fix)
+    report.error("capacity-sum", queue, "resources.guaranteed", list_first(list(over), describe, " "), fix)
 
 
 def _format_sum(parent: TreeQueue, resource: str, shares: list[Resources]) -> str:

@@ -37,14 +37,16 @@ def check_rules(report: Report, is_reload: bool) -> None:
         path_error = _find_path_error(rule, report.tree)
         fails_validation = path_error or not all(IDENTIFIER.fullmatch(each.name) for each in chain)
         if fails_validation or (build_error and is_reload):
-            report.error(None, "placementrules", f"{label} {build_error or path_error}", at=rule)
+            report.error(
+                "invalid-placement-rule", None, "placementrules", f"{label} {build_error or path_error}", at=rule
+            )
         elif build_error:
             effect = "The scheduler would start with no rules at all, and reject every application."
-            report.warn(None, "placementrules", f"{label} {build_error} {effect}", at=rule)
+            report.warn("unusable-placement-rule", None, "placementrules", f"{label} {build_error} {effect}", at=rule)
         elif rule.name.lower() == TEST_RULE or _creates_queue_outside_root(rule):
             message = f"{label} gives a queue outside root, which crashes the scheduler at the first application."
             advice = f" Write root.{rule.value}." if rule.value else ""
-            report.warn(None, "placementrules", message + advice, at=rule)
+            report.warn("unusable-placement-rule", None, "placementrules", message + advice, at=rule)
 
 
 def check_pattern_sizes(config: Config) -> None:
@@ -94,19 +96,19 @@ def _check_filter(report: Report, label: str, rule_filter: Filter) -> None:
     written_type = rule_filter.type
     if written_type.lower() not in ("", "allow", "deny"):
         message = f'{label} has the type "{written_type}". Use allow or deny.'
-        report.error(None, "placementrules", message, at=rule_filter)
+        report.error("invalid-placement-rule", None, "placementrules", message, at=rule_filter)
     elif written_type.lower() == "deny" and written_type != "deny":
         message = f"{label} has the type {written_type}, which acts as allow. Write deny."
-        report.warn(None, "placementrules", message, at=rule_filter)
+        report.warn("misread-value", None, "placementrules", message, at=rule_filter)
     for kind, names in (("users", rule_filter.users), ("groups", rule_filter.groups)):
         invalid = [name for name in names if not NAME_PATTERNS[kind].fullmatch(name)]
         quoted = list_first(invalid, lambda name: f'"{name[:200]}"')
         if invalid and len(names) > 1:
             message = f"{label} ignores the {kind} {quoted}. Only a list of one entry may be a pattern."
-            report.warn(None, "placementrules", message, at=rule_filter)
+            report.warn("misread-value", None, "placementrules", message, at=rule_filter)
         elif invalid and not (is_pattern(names) and compile_pattern(names[0])):
             message = f"{label} has {quoted} under {kind}, which is neither a valid name nor an RE2 pattern."
-            report.error(None, "placementrules", message, at=rule_filter)
+            report.error("invalid-placement-rule", None, "placementrules", message, at=rule_filter)
 
 
 def _find_path_error(rule: Rule, tree: Tree) -> str:

@@ -40,14 +40,14 @@ def check_quantities(
                 advice = "Write a whole number below 2^63, with a suffix such as Gi or G."
             message = f'{setting} of {queue.path} has {name}: "{text}", which is not a quantity. {advice}'
             fix = report.make_fix(queue, f"{setting}.{name}", intended) if intended and not at else []
-            report.error(queue, setting, message, fix, at, cause=f"quantity {name} {text}")
+            report.error("invalid-value", queue, setting, message, fix, at)
         elif name not in MAIN_RESOURCES and name.lower() in MISNAMED_RESOURCES:
             right = MISNAMED_RESOURCES[name.lower()]
             message = f"{setting} of {queue.path} names {name}, which no pod asks for. The scheduler calls it {right}."
-            report.warn(queue, setting, message, at=at, cause=f"resource {name}")
+            report.warn("misread-value", queue, setting, message, at=at)
         elif name == "memory" and 0 < valid[name] < SUFFIXES["M"]:
             message = f"{setting} of {queue.path} has memory: {text}, which is {valid[name]:,} bytes. Add Mi or Gi."
-            report.warn(queue, setting, message, at=at, cause="bytes")
+            report.warn("misread-value", queue, setting, message, at=at)
 
 
 def _guess_quantity(resource: str, text: str) -> str:

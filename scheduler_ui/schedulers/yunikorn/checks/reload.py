@@ -11,7 +11,7 @@ def apply_reload(report: Report, running: Tree) -> None:
     kept = running.root.max_applications
     if kept != tree.root.max_applications:
         message = f"A reload does not change the maxapplications of root. It stays {kept or 'unset'} until a restart."
-        report.warn(tree.root, "maxapplications", message)
+        report.warn("needs-restart", tree.root, "maxapplications", message)
         tree.root.max_applications = kept
     for old in running.root.walk():
         if queue := tree.find(old.path):
@@ -30,7 +30,7 @@ def _warn_about_kept_properties(report: Report, old: TreeQueue, queue: TreeQueue
         if old.properties[key] != default and default != "off":
             message = f"{queue.path} keeps {key}: {old.properties[key]} until a restart. Set it to {default}."
             fix = report.make_fix(queue, f"properties.{key}", default)
-            report.warn(queue, f"properties.{key}", message, fix, cause=f"kept {key}")
+            report.warn("needs-restart", queue, f"properties.{key}", message, fix)
 
 
 def _warn_about_removal(report: Report, old: TreeQueue) -> None:
@@ -38,7 +38,7 @@ def _warn_about_removal(report: Report, old: TreeQueue) -> None:
     parent = report.tree.find(old.parent.path) if old.parent else None
     if parent:
         message = f"{old.path} is removed: it will refuse new applications, and go once its running ones end."
-        report.warn(parent, "queues", message)
+        report.warn("queue-removed", parent, "queues", message)
 
 
 def _update_inherited_template(report: Report, queue: TreeQueue, running: Tree) -> None:
@@ -52,4 +52,4 @@ def _update_inherited_template(report: Report, queue: TreeQueue, running: Tree) 
             f"After a reload, {queue.path} no longer inherits the child template of {owner.path}, "
             "until a restart. Give it one of its own."
         )
-        report.warn(queue, "childtemplate", message, cause=f"template {owner.path}")
+        report.warn("needs-restart", queue, "childtemplate", message)

@@ -1,12 +1,12 @@
 """Collects the findings of a config, and ties each to its queue, setting and line."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from typing import Literal, TypeVar
+from typing import TypeVar
 
+from scheduler_ui.schedulers.codes import ErrorCode, WarningCode
 from scheduler_ui.schedulers.files.yaml_elements import Element
-from scheduler_ui.schedulers.findings import format_count
 from scheduler_ui.schedulers.model import Edit, Finding
+from scheduler_ui.schedulers.repeats import describe_cause, fold
 from scheduler_ui.schedulers.size_limits import Budget
 from scheduler_ui.schedulers.yunikorn.config.configuration import (
     DEFAULT_PARTITION,
@@ -37,51 +37,41 @@ class Report:
         self.budget = tree.budget
         self.unreadable = unreadable
         self.partition = None if tree.name == DEFAULT_PARTITION else tree.name
-        self.findings: list[Finding] = []
-        self.first_by_cause: dict[str, Finding] = {}
-        self.repeats_by_cause: Counter[str] = Counter()
+        self.repeats_by_cause: dict[str, list[Finding]] = {}
         self._entries_by_element: dict[int, Entries] = {}
 
-    def error(self, queue: TreeQueue | None, setting: str, message: str, fix: Sequence[Edit] = (),
-              at: Section | None = None, cause: str = "") -> None:  # fmt: skip
-        """Adds a reason for the scheduler to refuse the config. See `_add` for the arguments."""
-        self._add("error", queue, setting, message, fix, at, cause)
+    def error(self, code: ErrorCode, queue: TreeQueue | None, setting: str, message: str, fix: Sequence[Edit] = (),
+              at: Section | None = None) -> None:  # fmt: skip
+        """Adds a reason for the scheduler to refuse the config. `at` is the list entry at fault."""
+        self._add(Finding("error", message, setting=setting, fix=list(fix), code=code), queue, at)
 
-    def warn(self, queue: TreeQueue | None, setting: str, message: str, fix: Sequence[Edit] = (),
-             at: Section | None = None, cause: str = "") -> None:  # fmt: skip
-        """Adds a warning about a config that would load. See `_add` for the arguments."""
-        self._add("warning", queue, setting, message, fix, at, cause)
+    def warn(self, code: WarningCode, queue: TreeQueue | None, setting: str, message: str, fix: Sequence[Edit] = (),
+             at: Section | None = None) -> None:  # fmt: skip
+        """Adds a warning about a config that would load. `at` is the list entry at fault."""
+        self._add(Finding("warning", message, setting=setting, fix=list(fix), code=code), queue, at)
 
     def make_fix(self, queue: TreeQueue | None, setting: str, value: str) -> list[Edit]:
         """Returns the edits that set one setting in this partition, for a finding to offer."""
         return [Edit("set", queue.path if queue else "", setting, value, self.partition)]
 
     def finish(self) -> list[Finding]:
-        """Returns the findings. One whose cause came up again says how many more times."""
-        for cause, count in self.repeats_by_cause.items():
-            self.first_by_cause[cause].message += f" The same goes for {format_count(count, 'more place')}."
-        return self.findings
+        """Returns the findings, with those that several queues repeat folded into one."""
+        return [fold(repeats) for repeats in self.repeats_by_cause.values()]
 
-    def _add(self, level: Literal["error", "warning"], queue: TreeQueue | None, setting: str, message: str,
-             fix: Sequence[Edit], at: Section | None, cause: str) -> None:  # fmt: skip
-        """Adds a finding. `at` is the list entry at fault. Findings with the same `cause` are merged into the first."""
-        path = queue.path if queue else ""
-        if (path, setting.partition(".")[0]) in self.unreadable:
+    def _add(self, finding: Finding, queue: TreeQueue | None, at: Section | None) -> None:
+        """Gives a finding its queue and line, and records it."""
+        finding.queue = queue.path if queue else ""
+        finding.key = finding.setting
+        if (finding.queue, finding.setting.partition(".")[0]) in self.unreadable:
             return
-        if cause in self.first_by_cause:
-            self.repeats_by_cause[cause] += 1
-            if fix:
-                self.budget.message_bytes.spend_json_size(fix)
-                self.first_by_cause[cause].fix += fix
-            return
-        element = at.element if at else self._find_element(queue, setting)
         if self.partition:
-            message = f"In partition {self.partition[:80]}: {message}"
-        finding = Finding(level, message, path, setting, setting, element.line if element else None, list(fix))
+            finding.message = f"In partition {self.partition[:80]}: {finding.message}"
         self.budget.message_bytes.spend_json_size(finding)
-        self.findings.append(finding)
-        if cause:
-            self.first_by_cause[cause] = finding
+        repeats = self.repeats_by_cause.setdefault(describe_cause(finding), [])
+        if not repeats:
+            element = at.element if at else self._find_element(queue, finding.setting)
+            finding.line = element.line if element else None
+        repeats.append(finding)
 
     def _find_element(self, queue: TreeQueue | None, setting: str) -> Element | None:
         """Returns the key of a setting or, if the file does not write it, the closest thing around it."""
@@ -110,7 +100,8 @@ def describe_problems(problems: Iterable[Problem], budget: Budget) -> list[Findi
         path = _queue_path(problem)
         key = ".".join(problem.keys)
         message = f"{key or 'The entry'} of {path or _describe_partition(problem)} {problem.complaint}"
-        finding = Finding(problem.level, message, path, key, _setting_name(problem), problem.element.line)
+        setting = _setting_name(problem)
+        finding = Finding(problem.level, message, path, key, setting, problem.element.line, code=problem.code)
         budget.message_bytes.spend_json_size(finding)
         findings.setdefault((problem.element.start, problem.complaint), finding)
     return list(findings.values())

@@ -29,7 +29,7 @@ def check_user_limits(report: Report) -> None:
     of_partition = report.tree.config.limits
     if of_partition and of_root and list(map(_values_of, of_partition)) != list(map(_values_of, of_root)):
         message = "The partition and its root queue both have limits, and they differ. Keep one of the two lists."
-        report.error(None, "limits", message, report.make_fix(None, "limits", ""))
+        report.error("invalid-limit", None, "limits", message, report.make_fix(None, "limits", ""))
     _check_queue(report, root, of_root or of_partition, ChainMap())
 
 
@@ -70,7 +70,7 @@ def _check_limits(
             error = "is for the group *, which needs a limit for a named group before it."
         if error:
             label = f'The limit "{limit.limit}"' if limit.limit else "A limit"
-            report.error(queue, "limits", f"{label} of {queue.path} {error}", at=limit)
+            report.error("invalid-limit", queue, "limits", f"{label} of {queue.path} {error}", at=limit)
     return quotas
 
 
@@ -82,7 +82,7 @@ def _warn_about_capitals(report: Report, queue: TreeQueue) -> None:
                 f"The limits of {queue.path} are not enforced, because the name {each.config.name} has capitals. "
                 f"Write {each.name}."
             )
-            report.warn(queue, "limits", message, cause=f"capitals {each.path}")
+            report.warn("ineffective-setting", queue, "limits", message)
             return
 
 

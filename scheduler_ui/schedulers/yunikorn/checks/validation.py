@@ -39,15 +39,15 @@ def check_partition_names(trees: list[Tree], running: dict[str, Tree], has_probl
         if tree.name.lower() in seen:
             message = f"Two partitions are named {tree.name}, ignoring case. Rename or remove one."
             line = tree.config.element.line if tree.config.element else None
-            findings.append(Finding("error", message, key="name", line=line))
+            findings.append(Finding("error", message, key="name", line=line, code="invalid-value"))
         seen.add(tree.name.lower())
     names = {tree.name for tree in trees}
     for name in sorted(running.keys() - names):
         message = f"The partition {name} is gone, and a reload without it hangs the scheduler. Keep it, or restart."
-        findings.append(Finding("error", message, key="partitions"))
+        findings.append(Finding("error", message, key="partitions", code="refresh-refused"))
     if DEFAULT_PARTITION not in names and not findings and not has_problems:
         message = "No partition is named default, the only one that Kubernetes uses, so no pod would be scheduled."
-        findings.append(Finding("warning", message, key="partitions"))
+        findings.append(Finding("warning", message, key="partitions", code="no-default-partition"))
     return findings
 
 
@@ -56,21 +56,26 @@ def _check_partition(report: Report) -> None:
     partition = report.tree.config
     root = report.tree.root
     if partition.queues is None:
-        report.error(None, "queues", "The partition has no queues. List at least root.")
+        report.error("invalid-queue", None, "queues", "The partition has no queues. List at least root.")
     if root.config.name != ROOT:
-        report.error(root, "name", f"The top queue is spelled {root.config.name}, and does not load. Write root.")
+        report.error(
+            "invalid-queue",
+            root,
+            "name",
+            f"The top queue is spelled {root.config.name}, and does not load. Write root.",
+        )
     if root.bounds.guaranteed is not None or root.bounds.max is not None:
         message = "root may not have resources: its size is that of the nodes. Remove them."
         setting = "resources.guaranteed" if root.bounds.max is None else "resources.max"
-        report.error(root, setting, message, report.make_fix(root, "resources", ""))
+        report.error("invalid-queue", root, setting, message, report.make_fix(root, "resources", ""))
     if policy := partition.nodesortpolicy:
         if policy.type not in ("", "fair", "binpacking"):
             message = f'nodesortpolicy has the type "{policy.type}". Use fair or binpacking, in lower case.'
-            report.error(None, "nodesortpolicy.type", message)
+            report.error("invalid-value", None, "nodesortpolicy.type", message)
         negative = [f"{name} {weight:g}" for name, weight in policy.resourceweights.items() if weight < 0]
         if negative:
             message = f"nodesortpolicy has a negative weight: {format_list(negative)}. Use 0 or more."
-            report.error(None, "nodesortpolicy.resourceweights", message)
+            report.error("invalid-value", None, "nodesortpolicy.resourceweights", message)
 
 
 def _check_queue_quantities(report: Report, queue: TreeQueue) -> None:
@@ -95,7 +100,7 @@ def _check_acl(report: Report, queue: TreeQueue, right: str) -> None:
         tidied = re.sub(", +", ",", text.rstrip())
         tidied = re.sub(" +", " ", tidied)
         fix = report.make_fix(queue, right, tidied) if tidied.count(" ") <= 1 else []
-        report.error(queue, right, message, fix, cause=f"acl {text}")
+        report.error("invalid-value", queue, right, message, fix)
 
 
 def _check_child_names(report: Report, parent: TreeQueue) -> None:
@@ -103,10 +108,10 @@ def _check_child_names(report: Report, parent: TreeQueue) -> None:
     for child in parent.children:
         if not QUEUE_NAME.fullmatch(child.config.name):
             message = f'A child of {parent.path} has the name "{child.config.name}". {QUEUE_NAME_ADVICE} and no dot.'
-            report.error(child, "name", message)
+            report.error("invalid-queue", child, "name", message)
         elif child.name in seen:
             message = f"{parent.path} has two children named {child.name}, ignoring case. Rename or remove one."
-            report.error(child, "name", message)
+            report.error("invalid-queue", child, "name", message)
         seen.add(child.name)
 
 
@@ -124,4 +129,4 @@ def _check_max_applications(report: Report, parent: TreeQueue) -> None:
             f"{parent.path} has maxapplications {allowed}, so each child needs one of {allowed} or fewer: {found}."
         )
         fix = [edit for child in over for edit in report.make_fix(child, "maxapplications", str(allowed))]
-        report.error(over[0] if len(over) == 1 else parent, "maxapplications", message, fix)
+        report.error("above-maximum", over[0] if len(over) == 1 else parent, "maxapplications", message, fix)

@@ -1,5 +1,7 @@
 """Warns about configs that the scheduler loads, but that work badly or not as they are written."""
 
+from functools import lru_cache
+
 from scheduler_ui.schedulers.findings import format_list, format_suggestion, parse_version
 from scheduler_ui.schedulers.model import Finding
 from scheduler_ui.schedulers.resources import excess
@@ -30,6 +32,8 @@ def check_warnings(report: Report, release: str) -> None:
     for queue in report.tree.root.walk():
         if queue.config.resources and queue.parent:
             _check_resources(report, queue)
+        if queue.guaranteed and len(queue.children) > 1:
+            _check_guarantees_of_children(report, queue)
         if queue.config.childtemplate:
             _check_template(report, queue, version)
         for key, value in queue.config.properties.items():
@@ -43,7 +47,7 @@ def check_later_documents(text: str, config: Config) -> list[Finding]:
         return []
     line = text.count("\n", 0, second_config.start()) + 1
     message = f"The scheduler reads only the first YAML document, and ignores the config at line {line}. Keep one."
-    return [Finding("warning", message, key="partitions", line=line)]
+    return [Finding("warning", message, key="partitions", line=line, code="unread-config")]
 
 
 def _check_partition(report: Report, version: Version) -> None:
@@ -51,14 +55,14 @@ def _check_partition(report: Report, version: Version) -> None:
     partition = report.tree.config
     if partition.usergroupresolver and partition.usergroupresolver.type == "ldap":
         message = "With the ldap resolver, the scheduler exits at its start unless the LDAP settings are mounted."
-        report.warn(None, "usergroupresolver.type", message)
+        report.warn("ldap-resolver", None, "usergroupresolver.type", message)
     if version < (1, 8):
         sections = {"usergroupresolver": partition, "preemption.quotapreemptionenabled": partition.preemption}
         for setting, section in sections.items():
             key = setting.rpartition(".")[2]
             if section and section.element and key in read_entries(section.element, []):
                 message = f"YuniKorn {version[0]}.{version[1]} refuses {setting}, which came with 1.8. Remove it."
-                report.error(None, setting, message, report.make_fix(None, setting, ""))
+                report.error("unsupported-by-release", None, setting, message, report.make_fix(None, setting, ""))
 
 
 def _check_access(report: Report, queue: TreeQueue, open_ancestor: TreeQueue | None, admits_someone: bool) -> None:
@@ -73,14 +77,14 @@ def _check_access(report: Report, queue: TreeQueue, open_ancestor: TreeQueue | N
                 f"submitacl of {queue.path} keeps nobody out, because {open_ancestor.path} admits everyone. "
                 f"Narrow the ACL of {open_ancestor.path}."
             )
-            report.warn(queue, right, message, cause=f"open {open_ancestor.path}")
+            report.warn("ineffective-acl", queue, right, message)
         if acl.anyone or acl.users or acl.groups or acl.ignored:
             admits_someone = True
     if not open_ancestor and any(acl.anyone for acl in queue.acls.values()):
         open_ancestor = queue
     if not queue.children and not admits_someone:
         message = f"Nobody may submit to {queue.path}: no ACL on it or above it admits anyone. Set a submitacl."
-        report.warn(queue, "submitacl", message, cause="closed")
+        report.warn("closed-queue", queue, "submitacl", message)
     for child in queue.children:
         _check_access(report, child, open_ancestor, admits_someone)
 
@@ -92,10 +96,10 @@ def _check_acl_names(report: Report, queue: TreeQueue, right: str, acl: Acl) -> 
         return  # That is an error already.
     if acl.ignored:
         message = f"{right} of {queue.path} ignores {format_list(acl.ignored)}: an ACL cannot hold such a name."
-        report.warn(queue, right, message)
+        report.warn("misread-acl", queue, right, message)
     if acl.groups and text.partition(" ")[0].endswith(","):
         message = f"In {right} of {queue.path}, {acl.groups[0]} counts as a group: the first space ends the users."
-        report.warn(queue, right, f"{message} Remove it.")
+        report.warn("misread-acl", queue, right, f"{message} Remove it.")
 
 
 def _check_resources(report: Report, queue: TreeQueue) -> None:
@@ -103,19 +107,40 @@ def _check_resources(report: Report, queue: TreeQueue) -> None:
     all_are_valid = len(queue.written_max) == len(queue.bounds.max or ())
     zero_resources = [name for name in ("memory", "vcore") if queue.maximum.get(name) == 0]
     if queue.name == ROOT:
-        report.warn(queue, "resources", f"The resources of {queue.path} are ignored, as it is named root. Rename it.")
+        report.warn(
+            "ineffective-setting",
+            queue,
+            "resources",
+            f"The resources of {queue.path} are ignored, as it is named root. Rename it.",
+        )
     elif queue.written_max and not queue.maximum and all_are_valid:
         message = (
             f"The maximum of {queue.path} is all zeros, which counts as no maximum at all. To close it, use vcore: 1m."
         )
-        report.warn(queue, "resources.max", message)
+        report.warn("misread-value", queue, "resources.max", message)
     elif zero_resources:
         resource = zero_resources[0]
         message = f"{queue.path} can run no pod that asks for {resource}, as its maximum is 0. Raise or remove it."
-        report.warn(queue, "resources.max", message)
+        report.warn("runs-nothing", queue, "resources.max", message)
     elif queue.written_guaranteed and not queue.guaranteed:
         message = f"The guarantee of {queue.path} is all zeros, which counts as not set."
-        report.warn(queue, "resources.guaranteed", message, cause="zero guarantee")
+        report.warn("misread-value", queue, "resources.guaranteed", message)
+
+
+def _check_guarantees_of_children(report: Report, parent: TreeQueue) -> None:
+    """Warns if a parent has a guarantee and no queue below it has one. See YUNIKORN-2761."""
+    preemption = report.tree.config.preemption
+    if preemption and not preemption.enabled:
+        return
+    if any(queue.guaranteed for queue in parent.walk() if queue is not parent):
+        return
+    policies = [child.properties.get("preemption.policy", "").lower() for child in parent.children]
+    if sum(policy != "disabled" for policy in policies) > 1:
+        message = (
+            f"No child of {parent.path} has a guarantee, so they can preempt each other in turn. "
+            "Divide its guarantee among them."
+        )
+        report.warn("children-without-guarantees", parent, "resources.guaranteed", message)
 
 
 def _check_template(report: Report, queue: TreeQueue, version: Version) -> None:
@@ -125,7 +150,7 @@ def _check_template(report: Report, queue: TreeQueue, version: Version) -> None:
         return
     if queue.is_leaf:
         message = f"The child template of {queue.path} is ignored, because it is a leaf. Set parent: true."
-        report.warn(queue, "childtemplate", message, report.make_fix(queue, "parent", "true"))
+        report.warn("ineffective-setting", queue, "childtemplate", message, report.make_fix(queue, "parent", "true"))
         return
     for key, value in template.properties.items():
         _check_property(report, queue, "childtemplate.properties.", key, value, version)
@@ -133,10 +158,15 @@ def _check_template(report: Report, queue: TreeQueue, version: Version) -> None:
         maximum = parse_quantities(bounds.max)
         if maximum and not any(maximum.values()):
             message = f"The maximum in the child template of {queue.path} is all zeros, which counts as no maximum."
-            report.warn(queue, "childtemplate.resources.max", message)
+            report.warn("misread-value", queue, "childtemplate.resources.max", message)
         elif over := excess(parse_quantities(bounds.guaranteed), maximum):
             message = f"The child template of {queue.path} guarantees more {format_list(list(over))} than its maximum."
-            report.warn(queue, "childtemplate.resources.guaranteed", message)
+            report.warn("capacity-above-maximum", queue, "childtemplate.resources.guaranteed", message)
+
+
+@lru_cache(maxsize=MAX_FINDINGS)  # A suggestion is slow to find, and thousands of queues may repeat one typo.
+def _suggest_property(key: str) -> str:
+    return format_suggestion(key.lower(), PROPERTIES)
 
 
 def _check_property(report: Report, queue: TreeQueue, prefix: str, key: str, value: str, version: Version) -> None:
@@ -147,13 +177,12 @@ def _check_property(report: Report, queue: TreeQueue, prefix: str, key: str, val
     known = PROPERTIES.get(key)
     since = INTRODUCED.get(key, version)
     if known is None:
-        cause = f"property {key}"
-        is_shown = cause not in report.first_by_cause and len(report.findings) < MAX_FINDINGS
-        advice = format_suggestion(key.lower(), PROPERTIES) if is_shown else ""  # A suggestion is slow to find.
-        report.warn(queue, setting, f"Nothing reads the property {key} of {queue.path}.{advice}", cause=cause)
+        is_shown = len(report.repeats_by_cause) < MAX_FINDINGS
+        advice = _suggest_property(key) if is_shown else ""
+        report.warn("unknown-setting", queue, setting, f"Nothing reads the property {key} of {queue.path}.{advice}")
     elif version < since:
         message = f"{key} of {queue.path} has no effect before YuniKorn {since[0]}.{since[1]}."
-        report.warn(queue, setting, message, cause=f"property {key}")
+        report.warn("needs-newer-release", queue, setting, message)
     elif value and not known.accepts(value):
         message = f'{key} of {queue.path} is "{value}", so the scheduler uses {known.default}. Write {known.expected}.'
-        report.warn(queue, setting, message, cause=f"property {key} {value}")
+        report.warn("misread-value", queue, setting, message)

@@ -8,6 +8,7 @@ from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 from msgspec import Struct
 
+from scheduler_ui.schedulers.codes import Code
 from scheduler_ui.schedulers.files.yaml_elements import CORE_TAG, BadYaml, Element, parse_documents
 from scheduler_ui.schedulers.findings import closest_match
 from scheduler_ui.schedulers.model import MAX_CONFIG_BYTES, MAX_QUEUES, TextOrProperties, UnusableInput
@@ -48,6 +49,7 @@ class Problem(Struct):
     element: Element
     complaint: str  # Continues a sentence that starts with the setting's name.
     level: Literal["error", "warning"] = "error"
+    code: Code = "invalid-value"
     keys: list[str] = []  # The keys that lead to it from its queue or partition.
     intended_key: str = ""  # For a misspelt key, the key that it was read as.
     queues: list[QueueConfig] = []  # Its queue and that queue's ancestors, from the top.
@@ -220,7 +222,7 @@ class _Reader:
         value = SCALAR_READERS[kind](element)
         if kind is int and str(value) != element.text.replace("_", ""):
             complaint = f"is written {element.text}, which the scheduler reads as {value}. Write plain digits."
-            _add_problem(self.problems, Problem(element, complaint, "warning"))
+            _add_problem(self.problems, Problem(element, complaint, "warning", "misread-value"))
         return value
 
     def _count_queue(self) -> None:
@@ -243,7 +245,7 @@ class _Reader:
             intended = closest_match(key.text.lower(), [name for name in known if name not in entries])
         advice = f"Did you mean {intended}?" if intended else f"The keys here are {', '.join(known)}."
         complaint = f"is not a key that the scheduler knows. {advice}"
-        _add_problem(self.problems, Problem(key, complaint, keys=[key.text], intended_key=intended))
+        _add_problem(self.problems, Problem(key, complaint, code="unknown-key", keys=[key.text], intended_key=intended))
         return intended
 
 

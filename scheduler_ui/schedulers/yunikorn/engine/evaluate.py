@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from scheduler_ui.schedulers.findings import refused_evaluation
+from scheduler_ui.schedulers.findings import refused_evaluation, without_ignored
 from scheduler_ui.schedulers.model import Evaluation, Finding, Scenario, UnusableInput
 from scheduler_ui.schedulers.size_limits import Budget
 from scheduler_ui.schedulers.yunikorn.checks.placement_rules import check_pattern_sizes
@@ -37,7 +37,7 @@ def _evaluate(scenario: Scenario) -> Evaluation:
     findings += check_partition_names(trees, running, has_problems=bool(problems))
     findings += check_later_documents(str(scenario.config), config)
     findings += _check_trees(trees, running, problems, scenario)
-    findings = _sort_and_truncate(findings)
+    findings = _sort_and_truncate(without_ignored(findings, scenario.ignore))
     if findings and findings[0].level == "error":
         return Evaluation(valid=False, findings=findings)
 
@@ -89,7 +89,8 @@ def _sort_and_truncate(findings: list[Finding]) -> list[Finding]:
     """Puts errors before warnings, each in the order of their lines, and replaces those past the limit by a count."""
     findings = sorted(findings, key=lambda finding: (finding.level, finding.line or 0))
     if left_out := findings[MAX_FINDINGS:]:
-        findings[MAX_FINDINGS:] = [Finding(left_out[0].level, f"{len(left_out):,} more findings are left out.")]
+        message = f"{len(left_out):,} more findings are left out."
+        findings[MAX_FINDINGS:] = [Finding(left_out[0].level, message, code=left_out[0].code)]
     return findings
 
 
