@@ -29,6 +29,7 @@ def scenario_for(cluster: Cluster, config: str, current: str | None = None) -> S
     return replace(
         scenario,
         current=current,
+        is_live=True,
         kept_weights=kept_weights,
         auto_created=list(queues.filter(type="leaf").exclude(creation_method="static").values_list("path", flat=True)),
         stopped=list(queues.stopped().values_list("path", flat=True)),

@@ -31,9 +31,10 @@ def check_children(tree: Tree, parent: CSQueue) -> None:
         check_children_in_legacy_mode(tree, parent)
 
 
-def find_capacity_kinds(queues: Iterable[CSQueue], labels: Iterable[str]) -> KindExamples:
+def find_capacity_kinds(tree: Tree, queues: Iterable[CSQueue], labels: Iterable[str]) -> KindExamples:
     """Returns the kinds of capacity that the queues use on these labels, each with an example."""
     examples: KindExamples = {}
+    brackets_suffice = tree.release.brackets_are_absolute_among_siblings
     for queue in queues:
         for label in labels:
             quota = queue.quotas.get(label)
@@ -41,7 +42,7 @@ def find_capacity_kinds(queues: Iterable[CSQueue], labels: Iterable[str]) -> Kin
                 continue
             if quota.weight >= 0:
                 examples[WEIGHT] = (queue, label)
-            if quota.capacity.is_absolute:
+            if quota.capacity.is_absolute and (brackets_suffice or any(quota.configured_min)):
                 examples[ABSOLUTE] = (queue, label)
                 examples.pop(PERCENT, None)  # The scheduler forgets the percentages that it has seen so far.
             elif quota.fraction > 0:
@@ -58,8 +59,8 @@ def main_kind(examples: KindExamples) -> str:
 
 def check_children_in_legacy_mode(tree: Tree, parent: CSQueue) -> None:
     """Checks that the children use one kind of capacity, that it suits the parent's, and that it adds up."""
-    child_kinds = find_capacity_kinds(parent.children, parent.quotas)
-    parent_kinds = find_capacity_kinds([parent], parent.quotas)
+    child_kinds = find_capacity_kinds(tree, parent.children, parent.quotas)
+    parent_kinds = find_capacity_kinds(tree, [parent], parent.quotas)
     if len(child_kinds) > 1:
         refuse_mixed_kinds(tree, parent, child_kinds)
         return
@@ -70,19 +71,25 @@ def check_children_in_legacy_mode(tree: Tree, parent: CSQueue) -> None:
     parent_kind = main_kind(parent_kinds)
     if ABSOLUTE in (child_kind, parent_kind):
         if child_kind != parent_kind and parent.parent:
-            parent.has_capacity_error = True
-            tree.config.refuse(
-                f"{parent.path} uses {KIND_NAMES[parent_kind]} and its children {KIND_NAMES[child_kind]}. "
-                "In legacy queue mode, use absolute amounts on both levels or on neither.",
-                parent.path,
-                "capacity",
-                code="mixed-capacities",
-            )
+            refuse_mixed_levels(tree, parent, parent_kind, child_kind)
             return
         check_absolute_sums(tree, parent)
+        check_amounts_on_parents_labels(tree, parent)
     if child_kind == PERCENT:
         for label in parent.quotas:
             check_percent_sum(tree, parent, label, parent_uses_percent=parent_kind == PERCENT)
+
+
+def refuse_mixed_levels(tree: Tree, parent: CSQueue, parent_kind: str, child_kind: str) -> None:
+    """Records that only one of a parent and its children uses absolute amounts."""
+    parent.has_capacity_error = True
+    tree.config.refuse(
+        f"{parent.path} uses {KIND_NAMES[parent_kind]} and its children {KIND_NAMES[child_kind]}. "
+        "In legacy queue mode, use absolute amounts on both levels or on neither.",
+        parent.path,
+        "capacity",
+        code="mixed-capacities",
+    )
 
 
 def refuse_mixed_kinds(tree: Tree, parent: CSQueue, examples: KindExamples) -> None:
@@ -91,7 +98,7 @@ def refuse_mixed_kinds(tree: Tree, parent: CSQueue, examples: KindExamples) -> N
         f"{KIND_NAMES[kind]} ({list_capacities([queue], label)}{on_label(label)})"
         for kind, (queue, label) in examples.items()
     )
-    kinds_by_child = [find_capacity_kinds([child], parent.quotas) for child in parent.children]
+    kinds_by_child = [find_capacity_kinds(tree, [child], parent.quotas) for child in parent.children]
     rarest_kind = min(reversed(examples), key=lambda kind: sum(kind in kinds for kinds in kinds_by_child))
     queue, label = examples[rarest_kind]
     queue.has_capacity_error = True
@@ -111,7 +118,7 @@ def sum_configured_amounts(tree: Tree, quotas: list[Quota]) -> Amounts:
 
 
 def check_absolute_sums(tree: Tree, parent: CSQueue) -> None:
-    """Checks that the children's absolute amounts fit in the parent's, and are only on labels that it has."""
+    """Checks that the children's absolute amounts fit in the parent's."""
     cluster = tree.cluster
     for label, quota in parent.quotas.items():
         child_quotas = [child.quotas[label] for child in parent.children if label in child.quotas]
@@ -127,6 +134,10 @@ def check_absolute_sums(tree: Tree, parent: CSQueue) -> None:
                 setting_for_label(label, "capacity"),
                 code="capacity-sum",
             )
+
+
+def check_amounts_on_parents_labels(tree: Tree, parent: CSQueue) -> None:
+    """Checks that the children have absolute amounts only on labels that the parent has."""
     for child in parent.children:
         if child.is_absolute:
             for label in child.quotas.keys() - parent.quotas.keys():
@@ -135,18 +146,24 @@ def check_absolute_sums(tree: Tree, parent: CSQueue) -> None:
                 tree.config.refuse(f"{message} Give the parent some.", parent.path, setting, code="capacity-sum")
 
 
-def check_percent_sum(tree: Tree, parent: CSQueue, label: str, parent_uses_percent: bool) -> None:
-    """Checks that the children's percentages on a label add up to 100, or to 0 where the parent has none either."""
-    fractions = [tree.quota(child, label).fraction for child in parent.children]
+def sum_fractions(fractions: list[float]) -> float:
+    """Adds up fractions in 32-bit floats, as the scheduler does."""
     total = 0.0
     for fraction in fractions:
         total = f32(total + fraction)
+    return total
+
+
+def check_percent_sum(tree: Tree, parent: CSQueue, label: str, parent_uses_percent: bool) -> None:
+    """Checks that the children's percentages on a label add up to 100, or to 0 where the parent has none either."""
+    fractions = [tree.quota(child, label).fraction for child in parent.children]
+    total = sum_fractions(fractions)
     parent_fraction = parent.quotas[label].fraction
     must_match_parent = parent_uses_percent and not parent.values.get("allow-zero-capacity-sum")
     differs_from_100 = abs(f32(1 - total)) > SUM_TOLERANCE  # False for NaN, which the scheduler lets through.
     if differs_from_100:
         if abs(total) > SUM_TOLERANCE or (must_match_parent and parent_fraction > SUM_TOLERANCE):
-            refuse_percent_sum(tree, parent, label, [round(fraction * 100, 4) for fraction in fractions])
+            refuse_percent_sum(tree, parent, label, fractions)
     elif must_match_parent and parent_fraction <= 0:
         setting = setting_for_label(label, "capacity")
         tree.config.refuse(
@@ -160,8 +177,9 @@ def check_percent_sum(tree: Tree, parent: CSQueue, label: str, parent_uses_perce
         parent.has_capacity_error = setting not in parent.texts
 
 
-def refuse_percent_sum(tree: Tree, parent: CSQueue, label: str, percents: list[float]) -> None:
+def refuse_percent_sum(tree: Tree, parent: CSQueue, label: str, fractions: list[float]) -> None:
     """Records that the children's percentages do not add up, with edits that scale them to 100."""
+    percents = [round(fraction * 100, 4) for fraction in fractions]
     tree.budget.steps.spend(3 * len(percents))
     setting = setting_for_label(label, "capacity")
     total = sum(percents)

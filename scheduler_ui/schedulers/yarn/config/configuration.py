@@ -23,7 +23,9 @@ from scheduler_ui.schedulers.yarn.config.parsing import (
     check_size,
     read_document,
 )
+from scheduler_ui.schedulers.yarn.config.releases import LATEST, Release, first_version_reading
 from scheduler_ui.schedulers.yarn.config.settings import GLOBAL_SETTINGS, find_spec
+from scheduler_ui.schedulers.yarn.config.syntax import UnsupportedValue
 
 T = TypeVar("T")
 Templates = dict[TemplateKind, dict[str, str]]
@@ -63,10 +65,11 @@ def on_label(label: str) -> str:
 class Config:
     """A config's settings, and the errors and warnings found in them so far."""
 
-    def __init__(self, config: str | dict[str, str], site: dict[str, str]) -> None:
+    def __init__(self, config: str | dict[str, str], site: dict[str, str], release: Release = LATEST) -> None:
         check_property_count(len(site))
         self.document = read_document(config)
         self.site = site
+        self.release = release
         self.budget = Budget()
         self.errors: list[Finding] = []
         self.warnings: list[Finding] = []
@@ -79,6 +82,7 @@ class Config:
         check_lengths(self.properties)
 
         self.sections = group_by_queue(self.properties)
+        self.drop_settings_too_new()
         self.templates: dict[str, Templates] = {}  # By the path, or wildcard path, that they are written under.
         # The labels that have keys, by queue and kind of template. The kind None means the queue's own keys.
         self.labels: dict[tuple[str, TemplateKind | None], Labels] = {}
@@ -125,12 +129,9 @@ class Config:
         """Records that a setting's text cannot be parsed. Circular variables get an error of their own instead."""
         if (queue, setting) not in self.circular_settings:
             remedy = explain_unset_variable(text) or f"{advice}."
-            self.refuse(
-                f"{describe_setting(queue, setting)} cannot be {quote(text)}. {remedy}",
-                queue,
-                setting,
-                code="invalid-value",
-            )
+            code: ErrorCode = "unsupported-by-release" if isinstance(advice, UnsupportedValue) else "invalid-value"
+            message = f"{describe_setting(queue, setting)} cannot be {quote(text)}. {remedy}"
+            self.refuse(message, queue, setting, code=code)
 
     def parse_global(self, name: str) -> Any:
         """Returns the value of a global setting, or its default if it is unset or unreadable."""
@@ -140,6 +141,21 @@ class Config:
         if value is None and spec.default:
             return spec.parse(spec.default)
         return value
+
+    def drop_settings_too_new(self) -> None:
+        """Removes the settings that only a later release reads, with a warning for each that would change something."""
+        if not self.release.unread_queue_settings:
+            return
+        for queue, section in self.sections.items():
+            for setting in [setting for setting in section if not self.release.reads(queue, setting)]:
+                text = section.pop(setting)
+                spec = find_spec(queue, setting)
+                if not (spec and text.strip() == (spec.default or "false")):
+                    message = (
+                        f"{describe_setting(queue, setting)} needs Hadoop {first_version_reading(queue, setting)}, "
+                        f"so {self.release.name} ignores it."
+                    )
+                    self.warn(message, queue, setting, code="needs-newer-release")
 
     def report_includes(self) -> None:
         for line, has_fallback in self.document.includes:

@@ -8,13 +8,16 @@ from typing import Any, NamedTuple
 from scheduler_ui.schedulers.size_limits import MAX_LENGTH, check_limit
 from scheduler_ui.schedulers.yarn.config.configuration import Config, quote
 from scheduler_ui.schedulers.yarn.config.java import split, split_list, split_trimmed, trim
-from scheduler_ui.schedulers.yarn.config.keys import APP_NAME_MAPPINGS, parent_path
+from scheduler_ui.schedulers.yarn.config.keys import APP_NAME_MAPPINGS, MANAGED, parent_path
 from scheduler_ui.schedulers.yarn.engine.auto_creation import Rejected
 from scheduler_ui.schedulers.yarn.engine.tree import Tree
 
 MAX_MAPPING_RULES = 50_000
 
 VARIABLES = ("%secondary_group", "%primary_group", "%application", "%specified", "%default", "%user")  # Longest first.
+GROUP_VARIABLES = ("%primary_group", "%secondary_group")
+# The setting that holds the mappings of each name in yarn.scheduler.queue-placement-rules.
+MAPPING_SETTINGS = {"user-group": "queue-mappings", "app-name": APP_NAME_MAPPINGS}
 # A JSON rule's target depends on its policy. It is below the rule's parentQueue, or fixed, or given in a field.
 TARGETS_BELOW_PARENT = {
     "user": "%user",
@@ -57,7 +60,9 @@ def read_mapping_rules(tree: Tree) -> list[MappingRule]:
             try:
                 rule = RULE_PARSERS[setting](description, entry)
                 check_limit(len(rule.matches) + len(rule.target), MAX_LENGTH, "characters in a mapping rule")
-                if rule.policy not in ("reject", "setDefaultQueue"):
+                if not tree.release.has_mapping_rules:
+                    check_queue_mapping(tree, rule)
+                elif rule.policy not in ("reject", "setDefaultQueue"):
                     check_target(tree, rule.target)
                 rules.append(rule)
             except Rejected as problem:
@@ -70,8 +75,12 @@ def read_mapping_rules(tree: Tree) -> list[MappingRule]:
 def find_rule_entries(config: Config) -> dict[str, list[Any]]:
     """Returns the unparsed rules of the format in use, by the setting that holds them."""
     texts = config.sections[""]
+    if not config.release.has_mapping_rules:
+        names = split_trimmed(texts.get("yarn.scheduler.queue-placement-rules", ""), ",") or ["user-group"]
+        settings = [MAPPING_SETTINGS[name] for name in names if name in MAPPING_SETTINGS]
+        return {setting: split_list(texts.get(setting, "")) for setting in settings}
     if config.globals["mapping-rule-format"] == "legacy":
-        return {setting: split_list(texts.get(setting, "")) for setting in ("queue-mappings", APP_NAME_MAPPINGS)}
+        return {setting: split_list(texts.get(setting, "")) for setting in MAPPING_SETTINGS.values()}
     if text := texts.get("mapping-rule-json"):
         return {"mapping-rule-json": config.parse_or_refuse("", "mapping-rule-json", text, decode_json_rules) or []}
     if "mapping-rule-json-file" in texts:
@@ -186,6 +195,33 @@ def check_target(tree: Tree, target: str) -> None:
             raise Rejected(f"{path} is a leaf, so nothing can go below it. Name a parent.")
         if not queue and not (parent and parent.creates_queues):
             raise Rejected(f"There is no queue {path}, and no parent that may create it.")
+
+
+def split_target(target: str) -> tuple[str, str]:
+    """Returns the parent that a queue mapping names, or "" if it names none, and the leaf."""
+    parent, _, leaf = target.rpartition(".")
+    return trim(parent), trim(leaf)
+
+
+def check_queue_mapping(tree: Tree, rule: MappingRule) -> None:
+    """Raises Rejected if a release without mapping rules refuses the target. It takes few forms with a variable."""
+    parent_name, leaf_name = split_target(rule.target)
+    has_variable = any(variable in leaf_name for variable in ("%user", *GROUP_VARIABLES))
+    queue = None if has_variable else tree.find(rule.target)
+    if queue and queue.kind != "leaf":
+        raise Rejected(f"{queue.path} is a parent. Name a leaf.")
+    if queue or (parent_name in GROUP_VARIABLES and rule.type != "application"):
+        return
+    if "." not in rule.target:
+        if not has_variable:
+            expand_short_name(tree, [leaf_name])
+        return
+    parent = tree.find(parent_name)
+    if not (parent and parent.kind == "managed"):
+        problem = "A variable needs" if has_variable else f"There is no queue {rule.target}. To be created, it needs"
+        raise Rejected(
+            f"{problem} a parent with {MANAGED}enabled in Hadoop {tree.release.name}, and {parent_name} is none."
+        )
 
 
 def expand_short_name(tree: Tree, names: list[str]) -> str:

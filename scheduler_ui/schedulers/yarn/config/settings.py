@@ -32,6 +32,7 @@ AM_SHARE = "maximum-am-resource-percent"
 UNDERUTILIZED_PREEMPTION = "ordering-policy.priority-utilization.underutilized-preemption."
 PER_LABEL_SETTINGS = ("capacity", "maximum-capacity", AM_SHARE)
 USER_WEIGHT = re.compile(r"user-settings\.(.*\S)\.weight")  # The scheduler ignores any text after `.weight`.
+PLAIN_USER_WEIGHT = re.compile(r"user-settings\.\w+\.weight", re.ASCII)  # All that older releases read.
 
 
 class SettingSpec(NamedTuple):

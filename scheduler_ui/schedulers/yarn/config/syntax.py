@@ -21,6 +21,7 @@ from scheduler_ui.schedulers.yarn.config.java import (
     trim,
     truncate,
 )
+from scheduler_ui.schedulers.yarn.config.releases import LATEST, Release
 
 Amounts = tuple[int, ...]  # In the order of the cluster's resource types: memory, vcores, then the rest.
 Vector = dict[str, tuple[float, str]]  # A capacity vector: for each resource type, a value and its kind.
@@ -40,11 +41,16 @@ VECTOR_SYNTAX = re.compile(r"\[[\w.,\-%/]++=[\w.,\-%/]++(?:(?<=[^=]{2})=[\w.,\-%
 UNIFORM_SYNTAX = re.compile(r"([0-9.]++)(w?)(?:[\r\n]|\Z)")  # One percentage or weight for all resource types.
 ENTRY = re.compile(r"(?:^|,)([^,=]*+)=(?!=*+(?:,|$))([^,=]*+)")
 ALLOCATION_ENTRY = re.compile(r"([^=]+)=(\d+)\s?([mMgG]?)", re.ASCII)
+WEIGHT_OR_VECTOR = re.compile(r"\dw\s*$|%[^%\]]*+\]")
 REMOVE_DIGITS = str.maketrans("", "", "0123456789.")
 
 CAPACITY_ADVICE = "Write a percentage without its sign (25), a weight (2w) or amounts ([memory=8Gi,vcores=4])"
 MAXIMUM_ADVICE = "Write a percentage without its sign (25) or amounts ([memory=8Gi,vcores=4])"
 MAX_WEIGHT = 10000
+
+
+class UnsupportedValue(ValueError):
+    """A value that only a later Hadoop release can read."""
 
 
 class Capacity(NamedTuple):
@@ -71,33 +77,49 @@ def parse_capacity(
     is_maximum: bool = False,
     is_on_label: bool = False,
     is_root: bool = False,
+    release: Release = LATEST,
 ) -> Capacity:
     """Parses a capacity, whose text is "" if it is not set. Raises ValueError, saying what to write."""
     compact_text = text.replace(" ", "")
     is_absolute = bool(ABSOLUTE_SYNTAX.fullmatch(text))
     is_vector = bool(VECTOR_SYNTAX.fullmatch(compact_text))
     is_weight = text.endswith("w")
+    if not release.has_weights:
+        is_vector = is_weight = False
     is_default_maximum = is_maximum and not is_on_label  # The scheduler is more lenient with this one.
 
     weight = parse_weight(text) if is_weight and not is_maximum else -1.0
     if is_root and not is_default_maximum:
         percent = 100.0
+    elif advice := explain_missing_syntax(text, is_absolute, release):
+        raise UnsupportedValue(advice)
     elif not text or is_absolute or is_vector or (is_weight and not is_default_maximum):
         percent = 100.0 if is_maximum else 0.0
     else:
         percent = parse_percent(text, is_default_maximum)
 
-    amounts = parse_amounts(text, resource_types) if is_absolute else (0,) * len(resource_types)
+    amounts = parse_amounts(text, resource_types, release) if is_absolute else (0,) * len(resource_types)
     if is_root:
         vector = parse_uniform_vector("100", resource_types)
     elif is_vector:
         vector = parse_bracketed_vector(compact_text, resource_types)
+        if not vector["memory-mb"][0] and not release.keeps_vectors_without_memory:
+            vector = {}
     else:
         vector = parse_uniform_vector(compact_text, resource_types)
     kinds = frozenset([kind for _, kind in vector.values()])
     if kinds == {WEIGHT} and len(set(vector.values())) == 1:
         weight, _ = vector["memory-mb"]
     return Capacity(text, f32(percent / 100), weight, is_absolute, amounts, vector, kinds)
+
+
+def explain_missing_syntax(text: str, is_absolute: bool, release: Release) -> str:
+    """Says that a capacity is of a kind that the release lacks. Returns "" if it is not."""
+    if is_absolute and not release.has_amounts:
+        return f"Hadoop {release.name} has no absolute amounts. Write a percentage"
+    if not release.has_weights and WEIGHT_OR_VECTOR.search(text):
+        return f"Hadoop {release.name} has no weights, and no percentages in brackets. Write a percentage or amounts"
+    return ""
 
 
 def as_percentage(capacity: Capacity, resource_types: tuple[str, ...]) -> Capacity:
@@ -151,13 +173,17 @@ def parse_amount(value: str) -> int | None:
     return convert_to_mebibytes(amount, unit) if unit else amount
 
 
-def parse_amounts(text: str, resource_types: tuple[str, ...]) -> Amounts:
+def parse_amounts(text: str, resource_types: tuple[str, ...], release: Release) -> Amounts:
     """Parses an absolute capacity. One without memory counts as 0 of every resource type."""
     amounts = dict.fromkeys(resource_types, 0)
     for name, value in split_entries(text):
-        amount = parse_amount(value) if name in amounts else None
+        if name not in amounts:
+            continue
+        amount = parse_amount(value)
         if amount is not None:
             amounts[name] = amount
+        elif not release.skips_unknown_units:
+            raise ValueError(f'Write the unit Mi, Gi or Ti, or none, in place of "{value}"')
     if not amounts["memory-mb"]:
         return (0,) * len(resource_types)
     return tuple(amounts.values())

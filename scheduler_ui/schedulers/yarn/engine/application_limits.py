@@ -2,7 +2,7 @@
 
 from functools import cache, lru_cache
 
-from scheduler_ui.schedulers.yarn.config.java import INT_MAX, f32, truncate
+from scheduler_ui.schedulers.yarn.config.java import INT_MAX, f32, sort_as_hash_map, truncate
 from scheduler_ui.schedulers.yarn.config.syntax import Amounts
 from scheduler_ui.schedulers.yarn.engine.tree import CSQueue, Quota, Tree
 
@@ -14,19 +14,21 @@ def application_limits(tree: Tree, leaf: CSQueue) -> tuple[int, int]:
         limit = derive_application_limit(tree, leaf)
     percent = tree.own_or_global(leaf, "minimum-user-limit-percent")
     factor = tree.own_or_global(leaf, "user-limit-factor")
+    if factor == -1 and tree.release.has_unlimited_users:
+        return limit, limit
     return limit, limit_per_user(limit, percent, factor)
 
 
 @lru_cache(maxsize=1024)
 def limit_per_user(queue_limit: int, user_limit_percent: float, user_limit_factor: float) -> int:
-    if user_limit_factor == -1:
-        return queue_limit
     user_share = f32(f32(queue_limit) * f32(user_limit_percent / 100))
     return min(queue_limit, truncate(f32(user_share * user_limit_factor), INT_MAX))
 
 
 def derive_application_limit(tree: Tree, leaf: CSQueue) -> int:
     """Returns the application limit of a leaf that sets none: its largest share of the cluster's limit."""
+    if not tree.release.limits_applications_by_best_label:
+        return derive_limit_from_one_label(tree, leaf)
     base: int = tree.config.globals["maximum-applications"]
     limit_for_every_queue: int = tree.config.globals["global-queue-max-application"]
     if limit_for_every_queue > 0:
@@ -40,6 +42,27 @@ def derive_application_limit(tree: Tree, leaf: CSQueue) -> int:
         if quota.is_configured:
             limit = max(limit, truncate(f32(f32(base) * quota.absolute_capacity), INT_MAX))
     return limit
+
+
+def derive_limit_from_one_label(tree: Tree, leaf: CSQueue) -> int:
+    """Returns a leaf's application limit as older releases derive it.
+
+    They use the default partition. For absolute amounts they use whichever label of the parent they calculate last.
+    """
+    limit_for_every_queue: int = tree.config.globals["global-queue-max-application"]
+    if limit_for_every_queue > 0 and not leaf.is_absolute:
+        return limit_for_every_queue
+    base = limit_for_every_queue if limit_for_every_queue > 0 else tree.config.globals["maximum-applications"]
+    quota = leaf.quotas[""]
+    share = quota.absolute_capacity
+    if leaf.parent and leaf.is_absolute:
+        labels = [label for label, parent_quota in leaf.parent.quotas.items() if parent_quota.is_configured]
+        tree.budget.steps.spend(sum(map(len, labels)))
+        last_label = sort_as_hash_map("", [*filter(None, labels), ""])[-1]
+        share = tree.quota(leaf, last_label).absolute_capacity
+    elif leaf.parent and leaf.creation_method == "dynamicLegacy":  # Even one that got no capacity keeps this limit.
+        share = f32(quota.capacity.fraction * leaf.parent.quotas[""].absolute_capacity)
+    return truncate(f32(f32(base) * share), INT_MAX)
 
 
 def idle_headrooms(tree: Tree) -> dict[str, Amounts]:
@@ -57,7 +80,9 @@ def idle_headrooms(tree: Tree) -> dict[str, Amounts]:
             resized_at = parent.resized_at
         limit = cluster.round_down(cluster.smaller(limit, parent.quotas[""].effective_max, cluster.total))
         for child in parent.children:
-            if child.kind == "leaf":
+            if child.kind == "leaf" and child.resized_at:  # It is new, and no recalculation has reached it.
+                headrooms[child.path] = cluster.total
+            elif child.kind == "leaf":
                 headrooms[child.path] = headroom_under(child.quotas[""].effective_max, limit)
             else:
                 visit(child, limit, resized_at)

@@ -2,7 +2,7 @@
 
 from scheduler_ui.schedulers.model import MAX_DEPTH, MAX_QUEUES, TemplateKind
 from scheduler_ui.schedulers.yarn.checks.parent_and_children import check_maximum_is_no_weight, find_capacity_kinds
-from scheduler_ui.schedulers.yarn.config.java import f32, parse_int
+from scheduler_ui.schedulers.yarn.config.java import INT_MAX, f32, parse_int
 from scheduler_ui.schedulers.yarn.config.keys import FLEXIBLE, MANAGED, setting_for_label
 from scheduler_ui.schedulers.yarn.config.settings import AM_SHARE
 from scheduler_ui.schedulers.yarn.config.syntax import parse_capacity
@@ -14,6 +14,7 @@ from scheduler_ui.schedulers.yarn.engine.tree import CSQueue, QueueKind, Quota, 
 TemplateSettings = dict[str, tuple[str, str]]
 
 FLEXIBLE_LEAF_DEFAULTS: TemplateSettings = {"user-limit-factor": ("-1", ""), AM_SHARE: ("1", "")}
+MANAGED_LEAF_DEFAULTS: TemplateSettings = {AM_SHARE: ("0.1", ""), "max-parallel-apps": (str(INT_MAX), "")}
 MAX_DEPTH_SETTING = FLEXIBLE + "maximum-queue-depth"
 
 
@@ -57,7 +58,10 @@ def preview_child(tree: Tree, parent: CSQueue, name: str, kind: QueueKind) -> CS
     is_managed = parent.kind == "managed"
     own_texts = config.sections.get(path, {})
     from_templates = select_template_settings(tree, parent, kind, own_texts)
-    if is_managed:
+    if is_managed and not tree.release.managed_leaves_read_whole_config:
+        from_templates = without_amounts(MANAGED_LEAF_DEFAULTS | from_templates)
+        own_texts = {}
+    elif is_managed:
         own_texts = {setting: text for setting, text in own_texts.items() if not setting.endswith("capacity")}
     texts = own_texts | {setting: value for setting, (value, _) in from_templates.items()}
     template_labels = config.labels.get((parent.path, "legacy" if is_managed else "common"))
@@ -96,6 +100,15 @@ def select_template_settings(
     return FLEXIBLE_LEAF_DEFAULTS | selected if kind == "leaf" else selected
 
 
+def without_amounts(template: TemplateSettings) -> TemplateSettings:
+    """Returns a template without its absolute capacities, for a release that takes them for unset."""
+    return {
+        setting: (value, path)
+        for setting, (value, path) in template.items()
+        if not (setting.endswith("capacity") and value.startswith("["))
+    }
+
+
 def set_default_weights(tree: Tree, parent: CSQueue, queue: CSQueue) -> None:
     """Gives a flexible parent's new child a weight of 1 wherever it has no capacity."""
     resource_types = tree.cluster.resource_types
@@ -118,7 +131,7 @@ def set_default_weights(tree: Tree, parent: CSQueue, queue: CSQueue) -> None:
 
 def set_managed_capacities(tree: Tree, parent: CSQueue, leaf: CSQueue) -> None:
     """Gives a managed parent's new leaf a capacity of 0 wherever its template has none."""
-    if tree.config.legacy and len(find_capacity_kinds([leaf], parent.quotas)) > 1:
+    if tree.config.legacy and len(find_capacity_kinds(tree, [leaf], parent.quotas)) > 1:
         tree.config.refuse(
             "In legacy queue mode its template needs one kind of capacity on all labels.", code="mixed-capacities"
         )
@@ -184,6 +197,8 @@ class QueueCreator:
         tree.register(queue)
         # The scheduler now recalculates from the parent down, or outside legacy mode from the grandparent.
         recalculated = parent.parent if parent.parent and not tree.config.legacy else parent
+        if not tree.release.managed_leaves_read_whole_config:
+            recalculated = queue
         recalculated.resized_at = tree.queue_count
         return queue
 
@@ -193,17 +208,15 @@ class QueueCreator:
         must_fit = enforce_limits and parent.values.get(MANAGED + "fail-on-exceeding-parent-capacity")
         for label, quota in leaf.quotas.items():
             parent_quota = tree.quota(parent, label)
-            if parent.is_absolute:
-                derive_fractions(tree, quota, parent_quota)
-            wanted = f32(quota.fraction * parent_quota.absolute_capacity)
+            wanted = find_wanted_share(tree, parent, quota, parent_quota)
             if must_fit and not label:
                 self.check_capacity_left(parent, wanted)
             given = self.entitled_capacity.get((parent.path, label), 0.0)
             left = f32(parent_quota.absolute_capacity - given)
-            if f32(left + f32(0.001)) >= wanted:
+            if f32(left + f32(tree.release.entitlement_tolerance)) >= wanted:
                 self.entitled_capacity[parent.path, label] = f32(given + wanted)
             else:
-                quota.fraction = 0.0
+                quota.fraction = quota.absolute_capacity = 0.0
                 quota.configured_min = tree.cluster.zero
 
     def check_capacity_left(self, parent: CSQueue, wanted: float) -> None:
@@ -219,6 +232,15 @@ class QueueCreator:
             raise Rejected(
                 f"The leaves of {parent.path} have used up its capacity (fail-on-exceeding-parent-capacity)."
             )
+
+
+def find_wanted_share(tree: Tree, parent: CSQueue, quota: Quota, parent_quota: Quota) -> float:
+    """Returns the share of a partition that a managed parent must have left, to give a new leaf its capacity."""
+    if not tree.release.managed_leaves_read_whole_config:
+        return f32(quota.fraction * parent_quota.share_at_template_load)
+    if parent.is_absolute:
+        derive_fractions(tree, quota, parent_quota)
+    return f32(quota.fraction * parent_quota.absolute_capacity)
 
 
 def derive_fractions(tree: Tree, quota: Quota, parent_quota: Quota) -> None:

@@ -45,6 +45,7 @@ class Cluster:
         self.total: Amounts = tuple(map(sum, zip(*self.partitions.values(), strict=True)))
         self.enforces_acls = bool(parse_boolean(site.get("yarn.acl.enable", "")))
         self.max_priority = read_int(config, site, "yarn.cluster.max-application-priority", 0)
+        self.has_infinite_shares = config.release.has_infinite_shares and any(self.total)
         self.started_in_legacy_mode = config.legacy
         self.uses_dominant_calculator = read_calculator(config) != DEFAULT_CALCULATOR
         if not self.uses_dominant_calculator and len(self.resource_types) > 2:
@@ -105,13 +106,18 @@ class Cluster:
         return amounts[0] <= limit[0]
 
     def ratio(self, part: Amounts, whole: Amounts, reference: Amounts) -> float:
-        """Divides `part` by `whole`. A zero divisor gives 0, except that the dominant calculator gives NaN for 0/0."""
+        """Divides `part` by `whole`. A zero divisor gives 0, or in older releases infinity.
+
+        The dominant calculator gives NaN for 0/0.
+        """
         if self.uses_dominant_calculator:
             part_share = max([0, *sorted_shares(part, reference)])
             whole_share = max([0, *sorted_shares(whole, reference)])
             ratio = f32(divide(part_share, whole_share))
-            return 0.0 if math.isinf(ratio) else ratio
-        return f32(f32(part[0]) / f32(whole[0])) if whole[0] else 0.0
+            return 0.0 if math.isinf(ratio) and not self.has_infinite_shares else ratio
+        if whole[0]:
+            return f32(f32(part[0]) / f32(whole[0]))
+        return math.inf if part[0] and self.has_infinite_shares else 0.0
 
     def round_down(self, amounts: Amounts) -> Amounts:
         """Rounds amounts down to a multiple of the minimum allocation."""

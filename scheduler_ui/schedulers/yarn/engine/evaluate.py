@@ -9,17 +9,19 @@ from msgspec.structs import replace
 from scheduler_ui.schedulers.findings import refused_evaluation
 from scheduler_ui.schedulers.model import Evaluation, Finding, Queue, Scenario, Template, UnusableInput
 from scheduler_ui.schedulers.size_limits import check_submissions
-from scheduler_ui.schedulers.yarn.checks import ignored_settings, warnings
+from scheduler_ui.schedulers.yarn.checks import ignored_settings, older_releases, warnings
 from scheduler_ui.schedulers.yarn.config.configuration import Config
 from scheduler_ui.schedulers.yarn.config.java import f32
 from scheduler_ui.schedulers.yarn.config.keys import full_key, parent_path
 from scheduler_ui.schedulers.yarn.config.parsing import Document
 from scheduler_ui.schedulers.yarn.config.placement_rules import MappingRule, read_mapping_rules
+from scheduler_ui.schedulers.yarn.config.releases import describe_assumption, find_release
 from scheduler_ui.schedulers.yarn.engine.auto_creation import QueueCreator, Rejected
 from scheduler_ui.schedulers.yarn.engine.cluster_resources import Cluster
 from scheduler_ui.schedulers.yarn.engine.describe import describe_queues
 from scheduler_ui.schedulers.yarn.engine.loading import load_tree
 from scheduler_ui.schedulers.yarn.engine.placement import PlacementManager
+from scheduler_ui.schedulers.yarn.engine.queue_mappings import QueueMappingManager
 from scheduler_ui.schedulers.yarn.engine.refresh import children_in_refresh_order, refresh
 from scheduler_ui.schedulers.yarn.engine.sizing import size_tree
 from scheduler_ui.schedulers.yarn.engine.tree import Tree
@@ -48,7 +50,8 @@ def evaluate_tree(scenario: Scenario, tree: Tree, rules: list[MappingRule]) -> E
     if evaluation.valid:
         add_findings(config, find_refresh_failures(scenario, tree))
         size_tree(tree)
-        place_submissions(scenario, PlacementManager(tree, rules), evaluation)
+        manager_class = PlacementManager if tree.release.has_mapping_rules else QueueMappingManager
+        place_submissions(scenario, manager_class(tree, rules, scenario.counts_submissions), evaluation)
         size_tree(tree)
         results = describe_queues(tree)
         evaluation.queues = list(results.values())
@@ -56,6 +59,8 @@ def evaluate_tree(scenario: Scenario, tree: Tree, rules: list[MappingRule]) -> E
     if has_queues:
         add_findings(config, misread)
         add_warnings_about_text(scenario, tree)
+    if assumption := describe_assumption(scenario.release):
+        config.warn(assumption, code="assumed-release")
     evaluation.findings = final_findings(config)
     if config.errors:
         return Evaluation(valid=False, findings=evaluation.findings, templates=evaluation.templates)
@@ -64,7 +69,7 @@ def evaluate_tree(scenario: Scenario, tree: Tree, rules: list[MappingRule]) -> E
 
 def load_scenario(scenario: Scenario) -> tuple[Tree, list[MappingRule]]:
     """Loads a scenario's queues and mapping rules: as a refresh if it has a current config, and else as a start."""
-    config = Config(scenario.config, scenario.site)
+    config = Config(scenario.config, scenario.site, find_release(scenario.release))
     if scenario.current is None:
         tree = load_tree(Tree(config, Cluster(config, scenario.resources), explain=scenario.explain))
         return tree, read_mapping_rules(tree)
@@ -74,7 +79,7 @@ def load_scenario(scenario: Scenario) -> tuple[Tree, list[MappingRule]]:
     running.release_queues()
     rules = read_mapping_rules(tree)
     if running_errors := running.config.errors:
-        if scenario.release:  # Only a live cluster has a known release.
+        if scenario.is_live:
             downgrade_errors_already_running(config, running_errors)
         else:
             config.refuse(
@@ -86,7 +91,7 @@ def load_scenario(scenario: Scenario) -> tuple[Tree, list[MappingRule]]:
 def load_running_tree(scenario: Scenario, current: str | dict[str, str]) -> Tree:
     """Loads the config that is running now, with the states and leftover weights that its queues have now."""
     try:
-        config = Config(current, scenario.site)
+        config = Config(current, scenario.site, find_release(scenario.release))
         running = load_tree(Tree(config, Cluster(config, scenario.resources)))
     except UnusableInput as problem:
         raise UnusableInput(f"The current config cannot be read. {problem}") from None
@@ -128,7 +133,8 @@ def find_refresh_failures(scenario: Scenario, tree: Tree) -> Iterator[Finding]:
     """
     if tree.is_refresh or not any(queue.is_absolute or queue.kind == "managed" for queue in tree.queues.values()):
         return
-    refreshed = load_tree(Tree(Config(scenario.config, scenario.site), tree.cluster, is_refresh=True))
+    config = Config(scenario.config, scenario.site, tree.release)
+    refreshed = load_tree(Tree(config, tree.cluster, is_refresh=True))
     refresh(tree, refreshed)
     refreshed.release_queues()
     for error in refreshed.config.errors:
@@ -173,7 +179,7 @@ def add_warnings_about_queues(
     unusable_leaves = warnings.find_unusable_leaves(tree, results)
     add_findings(config, warnings.find_undersized_partitions(tree, scenario.resources))
     add_findings(config, (finding for finding in unusable_leaves if finding.key not in misread_keys))
-    add_findings(config, warnings.find_guarantees_above_maximums(tree, scenario.release))
+    add_findings(config, warnings.find_guarantees_above_maximums(tree, release=""))
     add_findings(config, warnings.find_oversubscribed_parents(tree))
     add_findings(config, warnings.find_stale_sizes(tree))
     add_findings(config, warnings.find_ineffective_acls(tree))
@@ -183,7 +189,7 @@ def add_warnings_about_queues(
 def add_warnings_about_text(scenario: Scenario, tree: Tree) -> None:
     """Warns about keys and values that the scheduler ignores or misreads."""
     config = tree.config
-    add_findings(config, ignored_settings.find_features_too_new(tree, scenario.release))
+    add_findings(config, older_releases.find_values_too_new(tree))
     add_findings(config, ignored_settings.find_repeated_keys(tree))
     add_findings(config, ignored_settings.find_odd_child_names(tree))
     add_findings(config, ignored_settings.find_unlisted_queues(tree))

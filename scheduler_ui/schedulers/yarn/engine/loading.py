@@ -4,9 +4,10 @@ import sys
 
 from scheduler_ui.schedulers.model import MAX_DEPTH, MAX_QUEUES
 from scheduler_ui.schedulers.size_limits import MAX_LENGTH, check_limit
+from scheduler_ui.schedulers.yarn.checks import older_releases
 from scheduler_ui.schedulers.yarn.checks.parent_and_children import check_children
 from scheduler_ui.schedulers.yarn.config.configuration import Labels, describe_setting
-from scheduler_ui.schedulers.yarn.config.java import f32, parse_boolean, parse_float, split_list
+from scheduler_ui.schedulers.yarn.config.java import f32, parse_boolean, parse_float, parse_int, split_list, truncate
 from scheduler_ui.schedulers.yarn.config.keys import (
     FLEXIBLE,
     MANAGED,
@@ -19,10 +20,17 @@ from scheduler_ui.schedulers.yarn.config.settings import (
     LEAF_SETTINGS,
     MANAGEMENT_POLICY,
     PARENT_SETTINGS,
+    PLAIN_USER_WEIGHT,
     USER_WEIGHT,
     one_of,
 )
-from scheduler_ui.schedulers.yarn.config.syntax import ABSOLUTE, Capacity, as_percentage, parse_capacity
+from scheduler_ui.schedulers.yarn.config.syntax import (
+    ABSOLUTE,
+    Capacity,
+    UnsupportedValue,
+    as_percentage,
+    parse_capacity,
+)
 from scheduler_ui.schedulers.yarn.engine.inheritance import (
     ANY_LABEL,
     apply_overrides,
@@ -32,11 +40,13 @@ from scheduler_ui.schedulers.yarn.engine.inheritance import (
 )
 from scheduler_ui.schedulers.yarn.engine.tree import CSQueue, QueueKind, Quota, Tree
 
+DEFAULT_APPLICATION_LIMIT = 10_000
 MAX_LABELS = 256
 MAX_USER_WEIGHTS = 1000
 DEFAULT_PARTITION_ONLY: Labels = {"": None}
 KIND_SWITCHES = (MANAGED + "enabled", FLEXIBLE + "enabled", "reservable")
-USER_LIMIT_SETTINGS = ("user-limit-factor", "minimum-user-limit-percent")
+USER_LIMIT = "minimum-user-limit-percent"
+USER_LIMIT_SETTINGS = ("user-limit-factor", USER_LIMIT)
 
 parse_management_policy = one_of(MANAGEMENT_POLICY)
 
@@ -49,7 +59,7 @@ def load_tree(tree: Tree) -> Tree:
         for policy in split_list(config.globals.get("multi-node-sorting.policy.names") or ""):
             check_node_sorting_policy(tree, "", policy, is_in_names=True)
     root = load_queue(tree, None, "root", depth=0)
-    if root.kind == "leaf":
+    if root.kind == "leaf" or not (root.children or tree.release.allows_childless_root):
         config.refuse(
             "The config has no root.queues, so it is at most a fragment of one. List the top-level queues there.",
             "root",
@@ -60,6 +70,8 @@ def load_tree(tree: Tree) -> Tree:
         if not path or path in tree.queues:
             message = f"{describe_setting(path, setting)} needs too many substitutions."
             config.refuse(f"{message} Look for variables that form a circle.", path, setting, code="invalid-value")
+    if not tree.release.allows_repeated_leaf_names:
+        older_releases.check_leaf_names_differ(tree)
     tree.has_nodes = True
     return tree
 
@@ -71,7 +83,7 @@ def load_queue(tree: Tree, parent: CSQueue | None, name: str, depth: int) -> CSQ
     texts = tree.config.sections.get(path, {})
     child_names = queue_names(texts["queues"]) if "queues" in texts else []
     check_limit(tree.queue_count + 1 + len(child_names), MAX_QUEUES, "queues")
-    labels = tree.config.labels.get((path, None), DEFAULT_PARTITION_ONLY) if parent else all_labels(tree)
+    labels = tree.config.labels.get((path, None), DEFAULT_PARTITION_ONLY) if parent else root_labels(tree)
     queue = make_queue(tree, parent, name, queue_kind(texts, child_names), texts, labels)
     tree.register(queue)
     if queue.kind == "leaf":
@@ -88,18 +100,22 @@ def load_queue(tree: Tree, parent: CSQueue | None, name: str, depth: int) -> CSQ
     queue.children = [load_queue(tree, queue, child_name, depth + 1) for child_name in child_names]
     if queue.kind == "managed":
         check_managed_parent(tree, queue)
-    if child_names:
+    if child_names and tree.release.checks_children_by_kind:
         check_children(tree, queue)
+    elif child_names:
+        older_releases.check_children_by_sums(tree, queue)
     return queue
 
 
-def all_labels(tree: Tree) -> Labels:
-    """Returns every label that any key names. Root has a quota on all of them."""
+def root_labels(tree: Tree) -> Labels:
+    """Returns the labels on which root has a quota: all that any key names, or in older releases its own keys."""
     labels = dict(DEFAULT_PARTITION_ONLY)
     for queue_labels in tree.config.labels.values():
         labels.update(queue_labels)
     check_limit(len(labels) - 1, MAX_LABELS, "node labels")
-    return labels
+    if tree.release.root_has_all_labels:
+        return labels
+    return tree.config.labels.get(("root", None), DEFAULT_PARTITION_ONLY)
 
 
 def queue_kind(texts: dict[str, str], child_names: list[str]) -> QueueKind:
@@ -125,14 +141,20 @@ def check_managed_parent(tree: Tree, parent: CSQueue) -> None:
     prefix = TEMPLATE_PREFIXES["legacy"]
     policy = MANAGED + "management-policy"
     config.parse_or_refuse(parent.path, policy, parent.texts.get(policy, MANAGEMENT_POLICY), parse_management_policy)
+    for quota in parent.quotas.values():
+        quota.share_at_template_load = quota.absolute_capacity
     usable_labels = parent.quotas if parent.accessible_labels == ANY_LABEL else parent.accessible_labels
     for label in config.labels.get((parent.path, "legacy"), DEFAULT_PARTITION_ONLY):
         capacity = read_capacity(tree, parent, label, is_maximum=False, prefix=prefix)
-        read_capacity(tree, parent, label, is_maximum=True, prefix=prefix)
+        maximum = read_capacity(tree, parent, label, is_maximum=True, prefix=prefix)
         am_share = prefix + setting_for_label(label, AM_SHARE)
         config.parse_or_refuse(parent.path, am_share, parent.texts.get(am_share, "0"), parse_float)
         setting = prefix + setting_for_label(label, "capacity")
-        if any(capacity.amounts) and not parent.is_absolute and not parent.has_capacity_error:
+        if not tree.release.allows_capacity_above_maximum:
+            share, max_share = shares_as_written(parent, label, capacity, maximum)
+            older_releases.check_share_within_maximum(tree, parent, label, share, max_share, prefix)
+        has_amounts = any(capacity.amounts) and tree.release.managed_leaves_read_whole_config
+        if has_amounts and not parent.is_absolute and not parent.has_capacity_error:
             message = f"The template of {parent.path} is absolute, {capacity.text}, but the queue itself is not."
             config.refuse(f"{message} Give the template a percentage.", parent.path, setting, code="mixed-capacities")
         if label and label not in usable_labels:
@@ -142,14 +164,33 @@ def check_managed_parent(tree: Tree, parent: CSQueue) -> None:
             )
 
 
+def shares_as_written(parent: CSQueue | None, label: str, capacity: Capacity, maximum: Capacity) -> tuple[float, float]:
+    """Returns the share and the maximum share of a partition that a child's percentages give it, before any sizing."""
+    share = max(capacity.fraction, 0)
+    max_share = max(maximum.fraction, 0)
+    if not parent:
+        return share, max_share
+    if label not in parent.quotas:
+        return 0, 0
+    parent_quota = parent.quotas[label]
+    return f32(share * parent_quota.absolute_capacity), f32(max_share * parent_quota.absolute_max_capacity)
+
+
 def add_default_reservation_queue(tree: Tree, plan: CSQueue) -> None:
     """Adds the hidden leaf that takes a reservable queue's applications when they have no reservation."""
     texts = {setting: text for setting, text in plan.texts.items() if setting in USER_LIMIT_SETTINGS}
-    texts |= {"capacity": "100", AM_SHARE: "1"}
+    texts["capacity"] = "100"
+    if tree.release.reservations_take_plans_limits:
+        derived_limit = truncate(f32(DEFAULT_APPLICATION_LIMIT * plan.quotas[""].absolute_capacity))
+        texts["maximum-applications"] = plan.texts.get("maximum-applications", str(derived_limit))
+    else:
+        texts[AM_SHARE] = "1"
     leaf = make_queue(tree, plan, f"{plan.name}-default", "leaf", texts, DEFAULT_PARTITION_ONLY)
     leaf.quotas[""].am_share = 0
     plan.children = [leaf]
     tree.register(leaf)
+    if not tree.release.checks_children_by_kind:
+        older_releases.check_children_by_sums(tree, plan)
     if tree.config.legacy:
         return
     # Outside legacy queue mode, the scheduler treats every capacity of a reservable queue as a percentage.
@@ -179,8 +220,7 @@ def make_queue(
     parse_settings(tree, queue)
     for label in labels:
         queue.quotas[label] = make_quota(tree, queue, label)
-    capacity = queue.quotas[""].capacity
-    queue.is_absolute = capacity.is_absolute if tree.config.legacy else capacity.kinds == {ABSOLUTE}
+    queue.is_absolute = is_absolute(tree, queue.quotas[""].capacity)
     apply_overrides(tree, queue)
     if len(labels) > 1 and parent and tree.config.legacy:
         check_same_kind_on_all_labels(tree, queue)
@@ -190,9 +230,17 @@ def make_queue(
     return queue
 
 
+def is_absolute(tree: Tree, capacity: Capacity) -> bool:
+    """Returns whether the scheduler treats a queue with this capacity as one that has absolute amounts."""
+    if not tree.config.legacy:
+        return capacity.kinds == {ABSOLUTE}
+    return capacity.is_absolute if tree.release.brackets_make_queue_absolute else any(capacity.amounts)
+
+
 def parse_settings(tree: Tree, queue: CSQueue) -> None:
     """Fills a queue's `values` and `user_weights` from the text of its settings."""
     specs = LEAF_SETTINGS if queue.kind == "leaf" else PARENT_SETTINGS
+    user_weight = USER_WEIGHT if tree.release.weighs_any_user_name else PLAIN_USER_WEIGHT
     own_weights = {}
     for setting, text in queue.texts.items():
         spec = specs.get(setting)
@@ -200,14 +248,25 @@ def parse_settings(tree: Tree, queue: CSQueue) -> None:
             queue.values[setting] = text
         elif spec:
             queue.values[setting] = tree.config.parse_or_refuse(queue.path, setting, text, spec.parse)
-        elif USER_WEIGHT.match(setting):
+        elif user_weight.match(setting):
             user = setting.removeprefix("user-settings.").replace(".weight", "", 1)
             weight = tree.config.parse_or_refuse(queue.path, setting, text, parse_float) or 0.0
             own_weights[user] = (weight, queue.path)
+    if not tree.release.has_decimal_user_limits and queue.values.get(USER_LIMIT) is not None:
+        check_whole_user_limit(tree, queue)
     if own_weights:
         tree.budget.settings.spend(len(queue.user_weights))
         queue.user_weights = queue.user_weights | own_weights
         check_limit(len(queue.user_weights), MAX_USER_WEIGHTS, "users with a weight")
+
+
+def check_whole_user_limit(tree: Tree, leaf: CSQueue) -> None:
+    text = leaf.texts[USER_LIMIT]
+    try:
+        parse_int(text)
+    except ValueError:
+        advice = UnsupportedValue(f"Hadoop {tree.release.name} takes only a whole number")
+        tree.config.refuse_value(leaf.path, USER_LIMIT, text, advice)
 
 
 def read_capacity(tree: Tree, queue: CSQueue, label: str, is_maximum: bool, prefix: str = "") -> Capacity:
@@ -223,7 +282,7 @@ def read_capacity(tree: Tree, queue: CSQueue, label: str, is_maximum: bool, pref
         return unset
     resource_types = tree.cluster.resource_types
     try:
-        capacity = parse_capacity(text, resource_types, is_maximum, bool(label), is_root)
+        capacity = parse_capacity(text, resource_types, is_maximum, bool(label), is_root, tree.release)
     except ValueError as advice:
         tree.config.refuse_value(queue.path, setting, text, advice)
         queue.has_capacity_error = True
@@ -257,6 +316,9 @@ def make_quota(tree: Tree, queue: CSQueue, label: str) -> Quota:
     if quota.max_fraction > 0:  # The scheduler keeps this figure wherever a later calculation comes to 0.
         parent_maximum = parent_quota.absolute_max_capacity if queue.parent else 1
         quota.absolute_max_capacity = f32(quota.max_fraction * parent_maximum)
+    if not tree.release.allows_capacity_above_maximum:
+        quota.absolute_capacity, max_share = shares_as_written(queue.parent, label, capacity, maximum)
+        older_releases.check_share_within_maximum(tree, queue, label, quota.absolute_capacity, max_share)
     if capacity.is_absolute or maximum.is_absolute:
         check_absolute_amounts(tree, queue, label, quota, parent_quota)
     return quota
@@ -278,11 +340,12 @@ def check_absolute_amounts(tree: Tree, queue: CSQueue, label: str, quota: Quota,
             setting_for_label(label, "maximum-capacity"),
             code="above-maximum",
         )
-    if any(quota.configured_min) and not any(quota.configured_max):
+    has_own_maximum = any(quota.configured_max)
+    if any(quota.configured_min) and not has_own_maximum:
         quota.configured_max = parent_maximum
-    if any(quota.configured_max) and cluster.exceeds(quota.configured_min, quota.configured_max, reference):
+    must_fit = has_own_maximum or (tree.release.checks_inherited_maximum and any(quota.configured_max))
+    if must_fit and cluster.exceeds(quota.configured_min, quota.configured_max, reference):
         queue.has_capacity_error = True
-        has_own_maximum = any(quota.max_capacity.amounts)
         maximum = quota.max_capacity.text if has_own_maximum else f"{cluster.format(parent_maximum)} from its parent"
         tree.config.refuse(
             f"{queue.path} is guaranteed {quota.capacity.text}, above its maximum of {maximum}. "
@@ -296,7 +359,7 @@ def check_absolute_amounts(tree: Tree, queue: CSQueue, label: str, quota: Quota,
 def check_same_kind_on_all_labels(tree: Tree, queue: CSQueue) -> None:
     """Checks that a queue uses absolute amounts on all its labels or on none, as legacy queue mode requires."""
     for label, quota in queue.quotas.items():
-        if not queue.has_capacity_error and quota.capacity.is_absolute != queue.is_absolute:
+        if not queue.has_capacity_error and is_absolute(tree, quota.capacity) != queue.is_absolute:
             queue.has_capacity_error = True
             default_text = queue.quotas[""].capacity.text or "0"
             label_text = quota.capacity.text or "0"

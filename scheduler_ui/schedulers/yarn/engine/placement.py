@@ -84,9 +84,10 @@ class VariableContext:
 class PlacementManager:
     """Places submissions one after another. Each accepted application stays in its queue, and counts against limits."""
 
-    def __init__(self, tree: Tree, rules: list[MappingRule]) -> None:
+    def __init__(self, tree: Tree, rules: list[MappingRule], counts_submissions: bool = True) -> None:
         self.tree = tree
         self.rules = rules
+        self.counts_submissions = counts_submissions
         self.creator = QueueCreator(tree)
         self.accepted_count = 0
         self.accepted_by_leaf: Counter[str] = Counter()
@@ -98,13 +99,18 @@ class PlacementManager:
         if not requested:
             return None, "It names an empty queue."
         try:
-            mapped, reason = self.apply_mapping_rules(submission, requested)
-            self.check_request(submission, mapped or requested)
-            leaf = self.find_or_create_leaf(mapped or requested, is_mapped=bool(mapped))
+            leaf, reason = self.choose_leaf(submission, requested)
             self.accept(leaf, submission.user)
         except Rejected as rejection:
             return None, str(rejection)
         return leaf.path, reason
+
+    def choose_leaf(self, submission: Submission, requested: str) -> tuple[CSQueue, str]:
+        """Returns the leaf for an application, which may be a new one, and the reason. Raises Rejected."""
+        mapped, reason = self.apply_mapping_rules(submission, requested)
+        self.check_master_fits(mapped or requested)
+        self.check_acls(submission, mapped or requested)
+        return self.find_or_create_leaf(mapped or requested, is_mapped=bool(mapped)), reason
 
     def apply_mapping_rules(self, submission: Submission, requested: str) -> tuple[str | None, str]:
         """Returns the path that the mapping rules choose, or None if they choose none, and the reason."""
@@ -134,8 +140,8 @@ class PlacementManager:
                 return path, f"Sent to the default by {rule.description}. {problem}"
         raise Rejected(f"Rejected by {rule.description}. {problem}")
 
-    def check_request(self, submission: Submission, name: str) -> None:
-        """Raises Rejected if the queue cannot run the application's master, or if its ACLs keep the user out."""
+    def check_master_fits(self, name: str) -> None:
+        """Raises Rejected if the queue cannot run the application's master."""
         cluster = self.tree.cluster
         queue = self.tree.find(name)
         max_allocation = queue.max_allocation if queue and queue.kind == "leaf" else self.tree.max_allocation
@@ -144,10 +150,14 @@ class PlacementManager:
             raise Rejected(f"The largest container in {name} is too small for a master of {master}.")
         if queue and queue.default_label and queue.default_label not in cluster.partitions:
             raise Rejected(f"{queue.path} runs on the label {queue.default_label}, which the cluster lacks.")
-        if not cluster.enforces_acls:
+
+    def check_acls(self, submission: Submission, name: str) -> None:
+        """Raises Rejected if the ACLs of a queue, which need not exist yet, keep the user out."""
+        if not self.tree.cluster.enforces_acls:
             return
-        if queue and not self.allows_priority(queue, submission):
-            raise Rejected(f"acl_application_max_priority of {queue.path} does not admit {submission.user}.")
+        queue = self.tree.find(name)
+        if queue:
+            self.check_priority(queue, submission)
         acls: list[Acl] = []
         for acl_queue in self.queues_whose_acls_apply(name, queue):
             acls += acls_of(acl_queue).values()
@@ -157,6 +167,10 @@ class PlacementManager:
     def admits(self, acl: Acl, submission: Submission) -> bool:
         self.tree.budget.steps.spend(2 + (len(acl.users) + len(acl.groups) + len(submission.groups)) // 20)
         return acl.admits(submission.user, submission.groups)
+
+    def check_priority(self, queue: CSQueue, submission: Submission) -> None:
+        if not self.allows_priority(queue, submission):
+            raise Rejected(f"acl_application_max_priority of {queue.path} does not admit {submission.user}.")
 
     def allows_priority(self, queue: CSQueue, submission: Submission) -> bool:
         """Returns whether a queue's priority ACL, if it has one, lets the user submit at their default priority."""
@@ -184,11 +198,14 @@ class PlacementManager:
         queues.append(preview_child(self.tree, parent, missing[-1], "leaf"))
         return queues
 
+    def check_cluster_has_room(self) -> None:
+        if self.accepted_count >= self.tree.config.globals["maximum-applications"]:
+            raise Rejected(f"The cluster already has its {self.accepted_count:,} applications (maximum-applications).")
+
     def find_or_create_leaf(self, name: str, is_mapped: bool) -> CSQueue:
         """Returns the leaf with this path or short name, creating it if need be. Raises Rejected."""
         tree = self.tree
-        if self.accepted_count >= tree.config.globals["maximum-applications"]:
-            raise Rejected(f"The cluster already has its {self.accepted_count:,} applications (maximum-applications).")
+        self.check_cluster_has_room()
         if tree.is_ambiguous(name):
             raise Rejected(f"Several queues are named {name}. Give the full path.")
         named_queue = tree.find(name)
@@ -212,13 +229,15 @@ class PlacementManager:
         self.tree.budget.steps.spend(2 * len(queues) + len(leaf.quotas))
         if stopped := [queue.path for queue in queues if queue.stopped]:
             raise Rejected(f"{stopped[-1]} is stopped.")
-        if leaf.creation_method != "dynamicLegacy":
+        if leaf.creation_method != "dynamicLegacy" or not self.tree.release.managed_leaves_read_whole_config:
             size_queue(self.tree, leaf)
             limit, limit_per_user = application_limits(self.tree, leaf)
             if self.accepted_by_leaf[leaf.path] >= limit:
                 raise Rejected(f"{leaf.path} is at its limit of {limit:,} applications.")
             if self.runnable[leaf.path, user] >= limit_per_user:
                 raise Rejected(f"{user} is at the limit of {limit_per_user:,} applications a user in {leaf.path}.")
+        if not self.counts_submissions:
+            return
         self.accepted_count += 1
         self.accepted_by_leaf[leaf.path] += 1
         self.count_if_runnable(queues, user)

@@ -18,6 +18,8 @@ def refresh(running: Tree, tree: Tree) -> None:
     """Changes a newly loaded tree into what a refresh from `running` would give, and records the refresh's errors."""
     if tree.root.kind == "leaf":
         return
+    if tree.release.sizes_on_parents_labels and running.config.labels:
+        size_tree(running)  # That gives some queues more labels, whose figures can go stale.
     for old in running.queues.values():
         if new := tree.queues.get(old.path):
             check_conversion(tree, old, new)
@@ -57,7 +59,10 @@ def is_removed_while_running(tree: Tree, old: CSQueue | None) -> bool:
 def check_conversion(tree: Tree, old: CSQueue, new: CSQueue) -> None:
     """Checks that a refresh can turn the old kind of queue into the new kind."""
     if old.kind == "leaf":
-        if new.kind != "leaf" and not (old.stopped or new.stopped):
+        is_stopped = (
+            new.stopped if tree.release.converts_leaf_under_stopped_parent else new.texts.get("state") == "STOPPED"
+        )
+        if new.kind != "leaf" and not (old.stopped or is_stopped):
             message = f"{old.path} is a running leaf, so it cannot become a parent. Stop it first."
             tree.config.refuse(message, old.path, "state", code="refresh-refused")
     elif old.kind == "plan" and new.kind not in ("leaf", "plan"):
@@ -75,13 +80,15 @@ def refresh_queue(running: Tree, tree: Tree, old: CSQueue, new: CSQueue) -> None
     refresh_state(tree, old, new)
     for label, old_quota in old.quotas.items():
         is_unchanged = label in new.quotas and old_quota.capacity is new.quotas[label].capacity
-        if not is_unchanged or old_quota.normalized_weight:
+        if not is_unchanged or old_quota.normalized_weight or not is_sized_on(tree, new, label):
             keep_stale_figures(running, tree, new, label, old_quota)
     if new.kind == "leaf":
         if old.max_allocation != new.max_allocation:
             check_max_allocation_not_lowered(tree, old, new)
     elif new.kind == old.kind == "managed":
         refresh_managed_parent(tree, old, new)
+        if not tree.release.managed_leaves_read_whole_config:
+            keep_shares_for_template(running, old, new)
     elif new.kind != "plan":
         refresh_children(running, tree, old, new)
 
@@ -104,7 +111,8 @@ def refresh_children(running: Tree, tree: Tree, old: CSQueue, new: CSQueue) -> N
         if old_child and (child.kind == "leaf") == (old_child.kind == "leaf"):
             refresh_queue(running, tree, old_child, child)
     # The scheduler checks the children again. Only in these cases can the result differ from that at load.
-    if had_duplicates or not new.children or any(child.is_absolute for child in new.children):
+    may_differ = had_duplicates or not new.children or any(child.is_absolute for child in new.children)
+    if may_differ and tree.release.checks_children_by_kind:
         check_children(tree, new)
 
 
@@ -129,6 +137,13 @@ def refresh_state(tree: Tree, old: CSQueue, new: CSQueue) -> None:
         tree.config.refuse(message, new.path, "state", code="refresh-refused")
 
 
+def is_sized_on(tree: Tree, queue: CSQueue, label: str) -> bool:
+    """Returns whether the scheduler calculates a queue's guarantee and maximum on a label."""
+    if tree.release.sizes_on_parents_labels and queue.parent:
+        return tree.quota(queue.parent, label).is_configured
+    return tree.quota(queue, label).is_configured
+
+
 def keep_stale_figures(running: Tree, tree: Tree, new: CSQueue, label: str, old_quota: Quota) -> None:
     """Copies the figures that a refresh fails to clear from a queue's old quota to its new one.
 
@@ -137,8 +152,8 @@ def keep_stale_figures(running: Tree, tree: Tree, new: CSQueue, label: str, old_
     quota = new.quotas.setdefault(label, tree.make_empty_quota())
     had_weight = old_quota.weight > 0 or old_quota.normalized_weight > 0
     loses_weight = running.config.legacy and tree.config.legacy and had_weight and quota.weight <= 0
-    is_recalculated = quota.is_configured and (tree.config.legacy or quota.capacity.vector)
-    if is_recalculated and not loses_weight:
+    is_recalculated = is_sized_on(tree, new, label) and (tree.config.legacy or quota.capacity.vector)
+    if is_recalculated and quota.is_configured and not loses_weight:
         return
     if running.root.sized_child_count < 0:
         size_tree(running)
@@ -188,6 +203,14 @@ def find_allocation_setting(old: CSQueue, new: CSQueue) -> tuple[str, str]:
                 if setting in queue.texts:
                     return queue.path, setting
     return "", ""
+
+
+def keep_shares_for_template(running: Tree, old: CSQueue, new: CSQueue) -> None:
+    """Records a managed parent's old shares, as the scheduler rereads the template before the parent's capacity."""
+    if running.root.sized_child_count < 0:
+        size_tree(running)
+    for label, quota in new.quotas.items():
+        quota.share_at_template_load = running.quota(old, label).absolute_capacity
 
 
 def refresh_managed_parent(tree: Tree, old: CSQueue, new: CSQueue) -> None:

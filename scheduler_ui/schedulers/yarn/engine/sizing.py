@@ -76,11 +76,21 @@ def size_children(tree: Tree, parent: CSQueue) -> None:
     siblings_by_label: dict[str, Siblings] = {label: [] for label in parent.quotas}
     for child in parent.children:
         child.sized_child_count = -1
+        if child.is_absolute and tree.release.sizes_on_parents_labels:
+            add_missing_quotas(tree, child, parent)
         for label, quota in child.quotas.items():
             siblings_by_label.setdefault(label, []).append((child, quota))
     for label, siblings in siblings_by_label.items():
         size_siblings(tree, parent, label, siblings)
     parent.sized_child_count = len(parent.children)
+
+
+def add_missing_quotas(tree: Tree, child: CSQueue, parent: CSQueue) -> None:
+    """Gives a child an empty quota on each label of its parent that its own keys do not name."""
+    for label in parent.quotas:
+        if label not in child.quotas:
+            tree.budget.amounts.spend(len(tree.cluster.resource_types))
+            child.quotas[label] = tree.make_empty_quota()
 
 
 def size_siblings(tree: Tree, parent: CSQueue, label: str, siblings: Siblings) -> None:
@@ -130,7 +140,8 @@ def size_in_legacy_mode(tree: Tree, parent: CSQueue, label: str, siblings: Sibli
     for child, quota in siblings:
         if weight_sum > 1e-6:
             quota.normalized_weight = f32(quota.weight / weight_sum)
-        if child.is_absolute and quota.is_configured:
+        is_sized = parent_quota.is_configured if tree.release.sizes_on_parents_labels else quota.is_configured
+        if child.is_absolute and is_sized:
             size_absolute_queue(tree, parent, label, quota, factors)
             continue
         fraction = max(quota.fraction, quota.normalized_weight)
@@ -138,7 +149,7 @@ def size_in_legacy_mode(tree: Tree, parent: CSQueue, label: str, siblings: Sibli
             quota.absolute_capacity = f32(fraction * parent_quota.absolute_capacity)
         if quota.max_fraction > 0:
             quota.absolute_max_capacity = f32(quota.max_fraction * parent_quota.absolute_max_capacity)
-        if quota.is_configured:
+        if is_sized:
             quota.effective_min = tuple([truncate(amount * quota.absolute_capacity) for amount in partition_size])
             quota.effective_max = tuple([truncate(amount * quota.absolute_max_capacity) for amount in partition_size])
             if tree.explain:
@@ -194,7 +205,7 @@ def size_absolute_queue(tree: Tree, parent: CSQueue, label: str, quota: Quota, f
     else:
         quota.effective_min = quota.configured_min
         quota.adjustment = ""
-    parent_maximum = parent_quota.configured_max if any(parent_quota.configured_max) else parent_quota.effective_max
+    parent_maximum = find_bound_for_amounts(tree, parent, label)
     if any(quota.configured_max):
         quota.effective_max = cluster.smaller(quota.configured_max, parent_maximum, cluster.partition_size(label))
     else:
@@ -205,6 +216,16 @@ def size_absolute_queue(tree: Tree, parent: CSQueue, label: str, quota: Quota, f
     quota.absolute_max_capacity = f32(quota.max_fraction * parent_quota.absolute_max_capacity)
     if tree.explain:
         explain_amounts(tree, parent, quota, factors, parent_maximum)
+
+
+def find_bound_for_amounts(tree: Tree, parent: CSQueue, label: str) -> Amounts:
+    """Returns the most that a parent lets a child with absolute amounts have as its maximum."""
+    quota = tree.quota(parent, label)
+    if not tree.release.bounds_amounts_by_grandparent:
+        return quota.configured_max if any(quota.configured_max) else quota.effective_max
+    if not parent.parent:
+        return quota.effective_max
+    return quota.configured_max if any(quota.configured_max) else tree.quota(parent.parent, label).effective_max
 
 
 def explain_amounts(

@@ -40,6 +40,7 @@ class Quota(Struct, gc=False):
     normalized_weight: float = 0  # Its weight as a fraction of all its siblings' weights.
     absolute_capacity: float = 0  # As a fraction of the whole partition.
     absolute_max_capacity: float = 0
+    share_at_template_load: float = 0  # What `absolute_capacity` was when a managed parent last read its template.
     adjustment: Adjustment = ""
     min_explanation: str = ""  # The arithmetic in words, if the evaluation explains itself.
     max_explanation: str = ""
@@ -86,6 +87,7 @@ class Tree:
 
     def __init__(self, config: Config, cluster: Cluster, is_refresh: bool = False, explain: bool = False) -> None:
         self.config = config
+        self.release = config.release
         self.cluster = cluster
         self.budget = config.budget
         self.explain = explain

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from scheduler_ui.schedulers.http import Connection, NoCallerIdentity, is_remote_exception
 from scheduler_ui.schedulers.live import Identity, Reply, SchedulerRefused, SchedulerUnreachable
+from scheduler_ui.schedulers.yarn.config.releases import mark_back_ports
 from scheduler_ui.schedulers.yarn.config.site import used_site_settings
 from scheduler_ui.schedulers.yarn.live import replies
 from scheduler_ui.schedulers.yarn.live.replies import API
@@ -33,11 +34,15 @@ class StoredConfig(NamedTuple):
 
 
 def describe_identity(
-    info: replies.Info, site: dict[str, str], access: ConfigAccess, hides_applications: bool = False
+    info: replies.Info,
+    site: dict[str, str],
+    access: ConfigAccess,
+    hides_applications: bool = False,
+    root: replies.QueueInfo | None = None,
 ) -> Identity:
     is_restricted = hides_applications or access is ConfigAccess.ADMINS_ONLY
     return Identity(
-        release=info.resource_manager_version,
+        release=mark_back_ports(info.resource_manager_version, reports_weights=bool(root and root.mode)),
         site=site,
         writable=access is ConfigAccess.OPEN,  # The mutation API lets in the same callers for reads and for writes.
         reveals_config=access is ConfigAccess.OPEN,

@@ -10,6 +10,7 @@ from scheduler_ui.schedulers.findings import format_list
 from scheduler_ui.schedulers.model import MAX_QUEUES, Scenario, UnusableInput
 from scheduler_ui.schedulers.yarn.config.configuration import Config
 from scheduler_ui.schedulers.yarn.config.keys import MANAGED, full_key, parent_path, queue_names
+from scheduler_ui.schedulers.yarn.config.releases import find_release
 from scheduler_ui.schedulers.yarn.engine.cluster_resources import any_above
 from scheduler_ui.schedulers.yarn.engine.evaluate import load_scenario
 from scheduler_ui.schedulers.yarn.engine.inheritance import ALLOCATION_SETTINGS
@@ -59,9 +60,10 @@ class Rollout:
 
 def rollout_plan(scenario: Scenario) -> tuple[list[Step], Scenario]:
     """Returns the steps from `scenario.current` to `scenario.config`, and the scenario of the last refresh."""
+    release = find_release(scenario.release)
     try:
-        base = Config(scenario.current or {}, scenario.site)
-        target = Config(scenario.config, scenario.site)
+        base = Config(scenario.current or {}, scenario.site, release)
+        target = Config(scenario.config, scenario.site, release)
     except UnusableInput:
         return [], scenario  # Evaluating it says what is wrong.
     rollout = Rollout(base, target)
@@ -127,15 +129,16 @@ def _is_stopped(path: str, queues: Mapping[str, ConfiguredQueue]) -> bool:
 
 def _refresh_steps(rollout: Rollout, drained: Sequence[str], need_running_key: Sequence[str]) -> list[Step]:
     """Words the steps so that they also serve an operator who rolls the file out by hand."""
-    texts = []
+    steps = []
     if drained:
-        texts.append(f"Stop {name_queues(drained)}: refresh the old config with state STOPPED there and below.")
-        texts.append("Wait until the applications there have ended or moved. New ones are rejected meanwhile.")
+        steps.append(Step(f"Stop {name_queues(drained)}: refresh the old config with state STOPPED there and below."))
+        wait = "Wait until the applications there have ended or moved. New ones are rejected meanwhile."
+        steps.append(Step(wait, is_drain=True))
     removed = name_queues(path for path in drained if path in rollout.before and path not in rollout.after)
-    texts.append(f"Load the new config, which removes {removed}." if removed else "Load the new config.")
+    steps.append(Step(f"Load the new config, which removes {removed}." if removed else "Load the new config."))
     if need_running_key:
-        texts.append(f"Restart {name_queues(need_running_key)}: refresh once with state RUNNING there and below.")
-    return [Step(text) for text in texts]
+        steps.append(Step(f"Restart {name_queues(need_running_key)}: refresh once with state RUNNING there and below."))
+    return steps
 
 
 def _restart_steps(base: Config, target: Config, rollout: Rollout, last_refresh: Scenario) -> list[Step]:

@@ -67,9 +67,9 @@ def test_a_queue_that_is_stopped_now_may_be_removed():
 
 def test_a_live_cluster_is_not_refused_for_what_it_already_runs():
     custom = PAIR | {"root.a.ordering-policy": "com.example.Policy"}
-    assert not evaluate(custom, current=custom).valid
-    assert evaluate(custom, current=custom, release="3.5.0").valid
-    assert not evaluate(custom, current=PAIR, release="3.5.0").valid
+    assert not evaluate(custom, current=custom, release="3.5.0").valid
+    assert evaluate(custom, current=custom, is_live=True).valid
+    assert not evaluate(custom, current=PAIR, is_live=True).valid
 
 
 def test_an_xml_finding_has_the_line_of_its_property():
