@@ -16,8 +16,9 @@ from api.formats import read_body
 from api.v1.schema import schema_of
 from scheduler_ui.runtime.bulkhead import RETRY_SECONDS, Bulkhead, BulkheadFull
 from scheduler_ui.schedulers import NAMES, all_schedulers, get_scheduler
+from scheduler_ui.schedulers.codes import require_warning_codes
 from scheduler_ui.schedulers.files import find_config
-from scheduler_ui.schedulers.findings import refused_evaluation
+from scheduler_ui.schedulers.findings import refused_evaluation, without_ignored
 from scheduler_ui.schedulers.model import (
     Evaluation,
     FoundConfig,
@@ -51,6 +52,7 @@ class Question(Struct):
     submit: Annotated[list[Submission], Meta(max_length=MAX_SUBMISSIONS)] = []
     release: str = ""
     explain: bool = False
+    ignore: list[str] = []
 
 
 class TooBusy(APIException):
@@ -78,6 +80,10 @@ def _answer(request: Request) -> Evaluation:
     question = read_body(request, Question)
     if question.scheduler not in (None, *NAMES):
         raise ValidationError({"scheduler": [f"One of: {', '.join(NAMES)}."]})
+    try:
+        require_warning_codes(question.ignore)
+    except UnusableInput as error:
+        raise ValidationError({"ignore": [str(error)]}) from None
     try:
         return _evaluate(question)
     except UnusableInput as error:
@@ -109,11 +115,20 @@ def _evaluate(question: Question) -> Evaluation:
     scheduler = get_scheduler(kind)
     site = site | scheduler.used_site_settings(_with_text_values(question.site))
     scenario = Scenario(
-        config, question.resources, site, current, question.submit, release=question.release, explain=question.explain
+        config,
+        question.resources,
+        site,
+        current,
+        question.submit,
+        release=question.release,
+        explain=question.explain,
+        ignore=question.ignore,
     )
     evaluation = scheduler.evaluate(scenario)
     for finding in evaluation.findings:
         finding.line = found.file_line(finding.line) if found else None
+    if found:
+        evaluation.findings += without_ignored(found.warnings, question.ignore)
     return evaluation
 
 

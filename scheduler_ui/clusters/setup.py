@@ -1,6 +1,6 @@
 """Adds clusters, and finds out which scheduler answers at an address."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from typing import Any, NamedTuple
 
@@ -17,6 +17,7 @@ from scheduler_ui.schedulers import NAMES, get_scheduler
 from scheduler_ui.schedulers.addresses import clean_url
 from scheduler_ui.schedulers.files import find_config, parse_resources
 from scheduler_ui.schedulers.live import Credentials, Identity, SchedulerRefused
+from scheduler_ui.schedulers.releases import require_release
 
 
 class Discovery(NamedTuple):
@@ -28,12 +29,28 @@ class Discovery(NamedTuple):
 
 @transaction.atomic
 def add_planned(
-    name: str, text: str, sizes: Sequence[str], site: dict[str, str], user: Visitor, **fields: Any
+    name: str,
+    text: str,
+    sizes: Sequence[str],
+    site: dict[str, str],
+    user: Visitor,
+    release: str = "",
+    notify: Callable[[str], None] | None = None,
+    **fields: Any,
 ) -> Cluster:
-    """Adds a planned cluster from a config file's text and its sizes as typed. Its queues are computed later."""
-    found = find_config(text)
+    """Adds a planned cluster from a config file's text and its sizes as typed. Its queues are computed later.
+
+    `notify` gets each note and warning about the file.
+    """
+    require_release(release)
+    found = find_config(text, notify=notify)
+    if notify:
+        for warning in found.warnings:
+            notify(warning.message)
     resources = parse_resources(list(sizes), found.scheduler)
-    cluster = Cluster(name=name, kind=found.scheduler, resources=resources, site=found.site | site, **fields)
+    cluster = Cluster(
+        name=name, kind=found.scheduler, resources=resources, site=found.site | site, release=release, **fields
+    )
     require_admin(cluster, user)
     _insert(cluster)
     version = workflow.record_config(cluster, found.text, user)

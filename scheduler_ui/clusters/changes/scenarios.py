@@ -18,7 +18,7 @@ def scenario_for(cluster: Cluster, config: str, current: str | None = None) -> S
 
     A planned cluster starts on `config` and replays its submissions. A live one refreshes from `current`.
     """
-    scenario = Scenario(config, cluster.resources, cluster.site, release=cluster.release)
+    scenario = Scenario(config, cluster.resources, cluster.site, release=cluster.release, ignore=cluster.ignored_codes)
     if not cluster.is_live:
         return replace(scenario, submit=[each.submission for each in planned_applications(cluster) if each.submission])
     queues = cluster.queues.present().order_by("position")

@@ -4,6 +4,7 @@ from django import forms
 
 from scheduler_ui.dashboard.forms.config_file import ConfigFileForm
 from scheduler_ui.dashboard.forms.text_inputs import input_with_example, split_list
+from scheduler_ui.dashboard.forms.upgrade import ReleaseField
 from scheduler_ui.schedulers.addresses import clean_url
 from scheduler_ui.schedulers.live import Credentials
 
@@ -52,6 +53,11 @@ class ImportForm(ConfigFileForm):
     nodes = forms.IntegerField(min_value=1, max_value=1_000_000, initial=10)
     memory = forms.IntegerField(label="GiB per node", min_value=1, max_value=1_000_000, initial=256)
     cores = forms.IntegerField(label="Cores per node", min_value=1, max_value=100_000, initial=64)
+    release = ReleaseField(
+        required=False,
+        widget=input_with_example("3.3.6"),
+        help_text="The version of Hadoop or YuniKorn. Empty means the latest.",
+    )
 
     def total_size(self) -> str:
         """Returns the size of all nodes together, such as `memory=2560Gi,cores=640`."""

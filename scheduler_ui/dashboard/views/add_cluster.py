@@ -1,5 +1,7 @@
 """The page that adds a cluster: by connecting to a scheduler, by importing a config, or from the examples."""
 
+from functools import partial
+
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
@@ -67,6 +69,8 @@ def _connect(request: HttpRequest, form: ConnectForm) -> Cluster:
 def _import_config(request: HttpRequest, form: ImportForm) -> Cluster:
     """Adds a planned cluster, and computes its queues at once so that the next page shows them."""
     data = form.cleaned_data
-    cluster = setup.add_planned(data["name"], data["config"], [form.total_size()], {}, request.user)
+    sizes = [form.total_size()]
+    notify = partial(messages.warning, request)
+    cluster = setup.add_planned(data["name"], data["config"], sizes, {}, request.user, data["release"], notify)
     recompute(cluster)
     return cluster

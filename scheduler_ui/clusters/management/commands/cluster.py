@@ -43,6 +43,9 @@ class Command(ProductCommand):
         planned = add.add_argument_group("a planned cluster")
         planned.add_argument("--resources", action="append", default=[], help="such as memory-mb=32000,vcores=32")
         planned.add_argument("--site", metavar="FILE", help="yarn-site.xml")
+        planned.add_argument(
+            "--release", default="", help="the scheduler's version, such as 3.3.6; by default the latest"
+        )
         live = add.add_argument_group(
             "a live cluster", "Secrets come from $SCHEDULER_UI_CLUSTER_PASSWORD or $SCHEDULER_UI_CLUSTER_TOKEN."
         )
@@ -64,15 +67,22 @@ class Command(ProductCommand):
         for cluster in clusters:
             self.describe(cluster)
 
-    def add_planned(self, name: str, config: str, resources: list[str], site: str, **options: Any) -> Cluster:
+    def add_planned(
+        self, name: str, config: str, resources: list[str], site: str, release: str, **options: Any
+    ) -> Cluster:
         if not (config and resources):
             raise CommandError("Give --url for a live cluster, or --config and --resources for a planned one.")
         settings = read_site(read_text(site)) if site else {}
-        return self.refresh(setup.add_planned(name, read_text(config), resources, settings, COMMAND_LINE))
+        text = read_text(config)
+        return self.refresh(
+            setup.add_planned(name, text, resources, settings, COMMAND_LINE, release, self.stderr.write)
+        )
 
     def add_live(self, name: str, url: list[str], config: str, allow_apply: bool, **options: Any) -> Cluster:
-        if options["resources"] or options["site"]:
-            raise CommandError("A live cluster reports its own size and site settings. Drop --resources and --site.")
+        if options["resources"] or options["site"] or options["release"]:
+            raise CommandError(
+                "A live cluster reports its own size, settings and release. Drop --resources, --site and --release."
+            )
         if options["principal"] and not options["keytab"]:
             raise CommandError("A principal signs in with a keytab. Give --keytab too.")
         credentials = Credentials(

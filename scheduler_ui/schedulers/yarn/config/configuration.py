@@ -41,7 +41,7 @@ MAX_LIST_ITEMS = 500_000  # In all values together.
 MAX_TEMPLATE_SETTINGS = 1000
 
 
-def warning(message: str, queue: str = "", setting: str = "", *, code: Code = "misread-value") -> Finding:
+def warning(message: str, queue: str = "", setting: str = "", *, code: Code) -> Finding:
     """Returns a warning about a queue's setting, or about a global setting if `queue` is ""."""
     key = full_key(queue, setting) if setting else ""
     return Finding("warning", message, queue, key, setting, code=code)

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
 
 from msgspec.structs import replace
 
-from scheduler_ui.schedulers.findings import refused_evaluation
+from scheduler_ui.schedulers.findings import refused_evaluation, without_ignored
 from scheduler_ui.schedulers.model import Evaluation, Finding, Queue, Scenario, Template, UnusableInput
+from scheduler_ui.schedulers.repeats import fold_repeats
 from scheduler_ui.schedulers.size_limits import check_submissions
-from scheduler_ui.schedulers.yarn.checks import ignored_settings, older_releases, warnings
+from scheduler_ui.schedulers.yarn.checks import calculator, ignored_settings, older_releases, warnings
 from scheduler_ui.schedulers.yarn.config.configuration import Config
 from scheduler_ui.schedulers.yarn.config.java import f32
 from scheduler_ui.schedulers.yarn.config.keys import full_key, parent_path
@@ -46,7 +46,7 @@ def evaluate_tree(scenario: Scenario, tree: Tree, rules: list[MappingRule]) -> E
     has_queues = tree.root.kind != "leaf"
     misread = []
     if has_queues:
-        misread = list(islice(ignored_settings.find_misread_capacities(tree), MAX_FINDINGS_PER_CHECK + 1))
+        misread = fold_repeats(ignored_settings.find_misread_capacities(tree), MAX_FINDINGS_PER_CHECK + 1)
     if evaluation.valid:
         add_findings(config, find_refresh_failures(scenario, tree))
         size_tree(tree)
@@ -61,7 +61,7 @@ def evaluate_tree(scenario: Scenario, tree: Tree, rules: list[MappingRule]) -> E
         add_warnings_about_text(scenario, tree)
     if assumption := describe_assumption(scenario.release):
         config.warn(assumption, code="assumed-release")
-    evaluation.findings = final_findings(config)
+    evaluation.findings = without_ignored(final_findings(config), scenario.ignore)
     if config.errors:
         return Evaluation(valid=False, findings=evaluation.findings, templates=evaluation.templates)
     return evaluation
@@ -175,13 +175,15 @@ def add_warnings_about_queues(
 ) -> None:
     """Warns about queues that will work badly. A capacity that is misread has its own warning, and gets no second."""
     config = tree.config
-    misread_keys = {finding.key for finding in misread}
+    misread_keys = {full_key(queue, each.setting) for each in misread for queue in each.queues or [each.queue]}
     unusable_leaves = warnings.find_unusable_leaves(tree, results)
     add_findings(config, warnings.find_undersized_partitions(tree, scenario.resources))
     add_findings(config, (finding for finding in unusable_leaves if finding.key not in misread_keys))
     add_findings(config, warnings.find_guarantees_above_maximums(tree, release=""))
     add_findings(config, warnings.find_oversubscribed_parents(tree))
     add_findings(config, warnings.find_stale_sizes(tree))
+    add_findings(config, calculator.find_unenforced_vcores(tree))
+    add_findings(config, calculator.find_guarantees_without_cores(tree))
     add_findings(config, warnings.find_ineffective_acls(tree))
     add_findings(config, warnings.find_failing_auto_creation(tree))
 
@@ -190,6 +192,7 @@ def add_warnings_about_text(scenario: Scenario, tree: Tree) -> None:
     """Warns about keys and values that the scheduler ignores or misreads."""
     config = tree.config
     add_findings(config, older_releases.find_values_too_new(tree))
+    add_findings(config, ignored_settings.find_other_scheduler(tree))
     add_findings(config, ignored_settings.find_repeated_keys(tree))
     add_findings(config, ignored_settings.find_odd_child_names(tree))
     add_findings(config, ignored_settings.find_unlisted_queues(tree))
@@ -201,8 +204,8 @@ def add_warnings_about_text(scenario: Scenario, tree: Tree) -> None:
 
 
 def add_findings(config: Config, findings: Iterable[Finding]) -> None:
-    """Records the findings of one check. If there are very many, records the first ones and says so."""
-    for count, finding in enumerate(findings):
+    """Records the findings of one check, with repeats folded. Of very many, records the first ones and says so."""
+    for count, finding in enumerate(fold_repeats(findings, MAX_FINDINGS_PER_CHECK + 1)):
         if count == MAX_FINDINGS_PER_CHECK:
             message = f"{finding.message} Further warnings of this kind are left out."
             config.add_finding(replace(finding, message=message))
