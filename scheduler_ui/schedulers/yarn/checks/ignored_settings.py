@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from scheduler_ui.schedulers.findings import MAX_CANDIDATES, format_suggestion, parse_version
+from scheduler_ui.schedulers.findings import MAX_CANDIDATES, format_suggestion
 from scheduler_ui.schedulers.model import Finding
 from scheduler_ui.schedulers.resources import format_amount
 from scheduler_ui.schedulers.yarn.config.acls import RIGHTS
@@ -25,7 +25,6 @@ from scheduler_ui.schedulers.yarn.config.keys import (
 from scheduler_ui.schedulers.yarn.config.settings import (
     AM_SHARE,
     GLOBAL_SETTINGS,
-    LATEST_VERSION,
     QUEUE_SETTINGS,
     find_spec,
 )
@@ -319,42 +318,3 @@ def find_am_shares_in_percent(tree: Tree) -> Iterator[Finding]:
                 AM_SHARE,
                 code="am-share-in-percent",
             )
-
-
-def find_features_too_new(tree: Tree, release: str) -> Iterator[Finding]:
-    """Yields a warning for each setting, value or queue name that needs a later Hadoop than the cluster runs."""
-    version = parse_version(release, LATEST_VERSION)
-    if version >= LATEST_VERSION:
-        return
-    for path, section in tree.config.sections.items():
-        for setting, text in section.items():
-            needed = first_version_with(path, setting, trim(text))
-            if needed > version:
-                yield warning(
-                    f"{describe_setting(path, setting)} as {quote(text)} needs Hadoop {needed[0]}.{needed[1]}, "
-                    f"and this cluster runs {release}. It may be refused.",
-                    path,
-                    setting,
-                    code="needs-newer-release",
-                )
-    if version < (3, 3):
-        for name, paths in tree.paths_by_name.items():
-            leaves = sorted(path for path in paths if tree.queues[path].kind == "leaf")
-            if len(leaves) > 1:
-                message = f"Hadoop {release} refuses two leaves named {name}: {leaves[0]} and {leaves[1]}."
-                yield warning(message, leaves[1], code="needs-newer-release")
-
-
-def first_version_with(path: str, setting: str, text: str) -> tuple[int, ...]:
-    """Returns the first Hadoop version that understands a setting with this value, or () if all do."""
-    name = bare_name(setting)
-    if name in ("capacity", "maximum-capacity"):
-        if re.search(r"\d[w%]", text):
-            return (3, 4)
-        return (3, 1) if "[" in text else ()
-    if name == "user-limit-factor" and text.startswith("-"):
-        return (3, 4)
-    if name == "minimum-user-limit-percent" and "." in text:
-        return (3, 4)
-    spec = find_spec(path, setting)
-    return spec.since if spec and text != spec.default else ()

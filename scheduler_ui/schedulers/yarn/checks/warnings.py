@@ -1,14 +1,10 @@
 """Finds queues that load as they are written, but will not work as their author wants."""
 
 import math
-import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from scheduler_ui.schedulers.codes import WarningCode
-from scheduler_ui.schedulers.findings import parse_version
 from scheduler_ui.schedulers.model import Finding, Queue
 from scheduler_ui.schedulers.resources import Resources
 from scheduler_ui.schedulers.yarn.checks.parent_and_children import list_capacities
@@ -16,7 +12,7 @@ from scheduler_ui.schedulers.yarn.config.acls import RIGHTS
 from scheduler_ui.schedulers.yarn.config.configuration import on_label, warning
 from scheduler_ui.schedulers.yarn.config.java import finite_or_zero
 from scheduler_ui.schedulers.yarn.config.keys import FLEXIBLE, MANAGED, setting_for_label
-from scheduler_ui.schedulers.yarn.config.settings import AM_SHARE, LATEST_VERSION
+from scheduler_ui.schedulers.yarn.config.settings import AM_SHARE
 from scheduler_ui.schedulers.yarn.engine.auto_creation import Rejected, check_can_create, preview_child
 from scheduler_ui.schedulers.yarn.engine.cluster_resources import any_above
 from scheduler_ui.schedulers.yarn.engine.placement import acls_of
@@ -47,7 +43,7 @@ def find_undersized_partitions(tree: Tree, resources: dict[str, Resources]) -> I
             )
 
 
-def find_guarantees_above_maximums(tree: Tree, release: str) -> Iterator[Finding]:
+def find_guarantees_above_maximums(tree: Tree, release: str = "") -> Iterator[Finding]:
     """Yields a finding for each queue whose own maximum is lower than its capacity."""
     for queue in listed_queues(tree):
         uses_fractions = tree.config.legacy and not queue.is_absolute
@@ -58,28 +54,13 @@ def find_guarantees_above_maximums(tree: Tree, release: str) -> Iterator[Finding
                 is_above = quota.adjustment == "capped"
             if is_above and quota.max_capacity.text:
                 outcome = "can never use all of" if uses_fractions else "is cut down from"
-                finding = warning(
+                yield warning(
                     f"{queue.path} {outcome} its capacity of {quota.capacity.text}{on_label(label)}, because its "
                     f"maximum is only {quota.max_capacity.text}. Raise the maximum.",
                     queue.path,
                     setting_for_label(label, "maximum-capacity"),
                     code="capacity-above-maximum",
                 )
-                yield add_refusal_by_older_release(finding, release) if uses_fractions else finding
-
-
-def add_refusal_by_older_release(finding: Finding, release: str) -> Finding:
-    """Returns the finding about a percentage above its maximum, saying so if an older Hadoop refuses that.
-
-    Apache's 3.3 is known to refuse it. A vendor's build, which has a longer version number, may differ.
-    """
-    if re.fullmatch(r"3\.3\.\d+", release):
-        return replace(
-            finding, level="error", code="above-maximum", message=f"{finding.message} Hadoop {release} refuses this."
-        )
-    if parse_version(release, LATEST_VERSION) < LATEST_VERSION:
-        return replace(finding, message=f"{finding.message} Hadoop {release} may refuse this.")
-    return finding
 
 
 def find_oversubscribed_parents(tree: Tree) -> Iterator[Finding]:

@@ -115,26 +115,6 @@ def test_a_queue_that_stays_stopped_is_reported():
     assert "stays stopped" in message
 
 
-@pytest.mark.parametrize(
-    ("settings", "release", "words"),
-    [
-        (WEIGHTS, "3.3.6", "needs Hadoop 3.4"),
-        (PAIR | {"root.a.user-limit-factor": "-1"}, "3.3.6", "needs Hadoop 3.4"),
-        (PAIR | {"root.a.max-parallel-apps": "3"}, "3.1.4", "needs Hadoop 3.3"),
-        (NESTED | {"root.a.queues": "b", "root.a.b.capacity": "100"}, "3.1.4", "two leaves named b"),
-        (PAIR | {"root.a.maximum-capacity": "40"}, "3.1.1.7.2", "may refuse this"),
-        (AMOUNTS, "2.10.2", "needs Hadoop 3.1"),
-    ],
-)
-def test_a_feature_that_the_release_lacks_is_reported(settings, release, words):
-    assert any(words in message for message in warnings(settings, release=release))
-
-
-def test_hadoop_3_3_refuses_a_capacity_above_its_maximum():
-    evaluation = evaluate(PAIR | {"root.a.maximum-capacity": "40"}, current=PAIR, release="3.3.6")
-    assert (evaluation.valid, [finding.level for finding in evaluation.findings]) == (False, ["error"])
-
-
 def test_warnings_of_one_kind_stop_after_a_hundred():
     found = warnings(PAIR | {f"root.a.unknown{number}": "1" for number in range(500)})
     assert len(found) == 101
