@@ -1,7 +1,8 @@
-"""A cluster's config versions: list, draft, apply, cancel, erase and export."""
+"""A cluster's config versions: list, draft, edit, rebase, revert, apply, cancel, erase and export."""
 
+from collections.abc import Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 from django.db.models import QuerySet
 from django.http import HttpResponse
@@ -16,24 +17,29 @@ from api.base import ClusterView
 from api.formats import JSONParser, read_body
 from api.v1.evaluate import Properties
 from api.v1.schema import RowSerializer, schema_of, struct
-from scheduler_ui.clusters.changes import drafts, workflow
+from scheduler_ui.clusters.changes import drafts, editing, workflow
 from scheduler_ui.clusters.changes.preview import queues_of
 from scheduler_ui.clusters.filters import VersionFilter
-from scheduler_ui.clusters.models import ConfigVersion
+from scheduler_ui.clusters.models import Cluster, ConfigVersion
 from scheduler_ui.schedulers.base import Step
+from scheduler_ui.schedulers.changes.access import AccessChange
 from scheduler_ui.schedulers.changes.effects import Change
+from scheduler_ui.schedulers.changes.placements import PlacementCheck
+from scheduler_ui.schedulers.changes.settings import SettingChange
 from scheduler_ui.schedulers.model import Edit, Finding, Queue, UnusableInput
 
 
 class VersionSerializer(RowSerializer[ConfigVersion]):
     base = serializers.IntegerField(source="base_number", allow_null=True)
     erased = serializers.BooleanField(source="is_erased")
+    digest = serializers.CharField(help_text="Names this text. Send it with `apply/`.")
+    editors = serializers.ListField(child=serializers.CharField())
 
     class Meta:
         model = ConfigVersion
         fields = [
             *("number", "base", "status", "valid", "author", "note", "summary", "created_at"),
-            *("applied_by", "applied_at", "outcome", "erased"),
+            *("applied_by", "applied_at", "outcome", "erased", "digest", "editors"),
         ]
 
     def to_representation(self, instance: ConfigVersion) -> dict[str, Any]:
@@ -55,7 +61,9 @@ class Event(Struct):
 
 
 class FullVersionSerializer(VersionSerializer):
-    digest = serializers.CharField(help_text="Names this text. Send it with `apply/`.")
+    settings = struct(list[SettingChange])
+    access = struct(list[AccessChange])
+    placements = struct(PlacementCheck)
     events = struct(list[Event], source="event_list")
     findings = struct(list[Finding])
     changes = struct(list[Change])
@@ -64,7 +72,7 @@ class FullVersionSerializer(VersionSerializer):
     queues = struct(list[Queue], source="predicted_queues")
 
     class Meta(VersionSerializer.Meta):
-        fields = [*VersionSerializer.Meta.fields, *ConfigVersion.LARGE_FIELDS, "queues", "digest", "events"]
+        fields = [*VersionSerializer.Meta.fields, *ConfigVersion.LARGE_FIELDS, "queues", "settings", "events"]
 
     def to_representation(self, instance: Any) -> dict[str, Any]:
         instance.predicted_queues = queues_of(instance)
@@ -72,13 +80,48 @@ class FullVersionSerializer(VersionSerializer):
         return super().to_representation(instance)
 
 
-class Proposal(Struct):
-    """A new config: a file's text or a map of properties, or `edits` to the config in force."""
+class NewText(Struct):
+    """A new config: a file's text or a map of properties, or `edits`, or both in that order."""
 
     config: str | Properties | None = None
     edits: list[Edit] = []
+
+
+class Proposal(NewText):
+    """A new draft of the version `base`."""
+
     base: int | None = None
     note: str = ""
+
+
+class Choices(Struct):
+    """For the `id` of each conflict that a 409 has named, the side that wins."""
+
+    choices: dict[str, Literal["mine", "theirs"]] = {}
+
+
+class Revision(NewText):
+    """A change to the draft's text that had this `digest`. It is merged with what others have changed since."""
+
+    digest: str | None = None
+    choices: dict[str, Literal["mine", "theirs"]] = {}
+
+
+def edited_config(cluster: Cluster, start: str | None, body: NewText) -> tuple[str, Sequence[Finding]]:
+    """Returns the text `start` as a request changes it, and the warnings about the file that the request holds."""
+    if body.config is not None:
+        found = drafts.read_upload(cluster, body.config, over=start)
+        return cluster.scheduler.edit(found.text, body.edits) if body.edits else found.text, found.warnings
+    if not body.edits or start is None:
+        raise UnusableInput("Give `config`, or `edits` to the config in force.")
+    return cluster.scheduler.edit(start, body.edits), []
+
+
+def reply_with(
+    view: ClusterView, draft: ConfigVersion, warnings: Sequence[Finding] = (), status: int = 200
+) -> Response:
+    draft.findings = [*draft.findings, *warnings]
+    return Response(FullVersionSerializer(draft, context={"view": view}).data, status)
 
 
 class VersionList(ClusterView, generics.ListAPIView[ConfigVersion]):
@@ -90,7 +133,7 @@ class VersionList(ClusterView, generics.ListAPIView[ConfigVersion]):
     deferred_fields = ConfigVersion.LARGE_FIELDS
 
     def get_queryset(self) -> QuerySet[ConfigVersion]:
-        return self.cluster.versions.order_by("-number")
+        return self.cluster.versions.prefetch_related("events").order_by("-number")
 
     @extend_schema(
         description="Makes a draft, valid or not. 409 if `base` is no longer the version in force.",
@@ -102,18 +145,10 @@ class VersionList(ClusterView, generics.ListAPIView[ConfigVersion]):
         if proposal.base is None and self.cluster.version:
             raise UnusableInput("Give `base`: the number of the version that you started from.")
         workflow.require_base(self.cluster, proposal.base)
-        draft = drafts.propose(self.cluster, self.config_of(proposal), proposal.note)
-        workflow.create(draft, request.user)
-        return Response(FullVersionSerializer(draft, context={"view": self}).data, 201)
-
-    def config_of(self, proposal: Proposal) -> str:
-        if proposal.config is not None:
-            config = drafts.read_config(self.cluster, proposal.config)
-        elif proposal.edits and self.cluster.version:
-            config = self.cluster.version.config
-        else:
-            raise UnusableInput("Give `config`, or `edits` to the config in force.")
-        return self.cluster.scheduler.edit(config, proposal.edits) if proposal.edits else config
+        base = self.cluster.version
+        config, warnings = edited_config(self.cluster, base.config if base else None, proposal)
+        draft = workflow.create(drafts.propose(self.cluster, config, proposal.note, base), request.user)
+        return reply_with(self, draft, warnings, 201)
 
 
 class VersionView(ClusterView):
@@ -121,13 +156,56 @@ class VersionView(ClusterView):
         return generics.get_object_or_404(self.cluster.versions, number=self.kwargs["number"])
 
 
-class VersionDetail(VersionView, generics.RetrieveDestroyAPIView[ConfigVersion]):
+class VersionDetail(VersionView, generics.RetrieveAPIView[ConfigVersion]):
     """One version, with the queues that it gives on today's cluster. DELETE discards a draft."""
 
     serializer_class = FullVersionSerializer
 
-    def perform_destroy(self, instance: ConfigVersion) -> None:
-        workflow.discard(instance, self.request.user)
+    @extend_schema(
+        description="Changes an open draft. 409 names each conflict.",
+        request={"application/json": schema_of(Revision)},
+    )
+    def patch(self, request: Request, **address: Any) -> Response:
+        draft = self.get_object()
+        revision = read_body(request, Revision)
+        workflow.require_open(draft)
+        if revision.digest is None and revision.config is not None:  # A whole file could undo a colleague's edit.
+            workflow.require_reviewed(draft, request.user, None)
+        shown = draft.config if revision.digest is None else editing.text_with_digest(self.cluster, revision.digest)
+        edited, warnings = edited_config(self.cluster, shown, revision)
+        editing.save_into(draft, request.user, shown, edited, revision.choices)
+        return reply_with(self, draft, warnings)
+
+    @extend_schema(
+        parameters=[OpenApiParameter("digest", str, description="Needed if someone else has edited it.")],
+        responses={204: None},
+    )
+    def delete(self, request: Request, **address: Any) -> Response:
+        workflow.discard(self.get_object(), request.user, request.query_params.get("digest"))
+        return Response(status=204)
+
+
+class Rebase(VersionView):
+    """Carries an outdated draft onto the version in force, with its edits. 409 names each conflict."""
+
+    @extend_schema(request={"application/json": schema_of(Choices)}, responses=FullVersionSerializer)
+    def post(self, request: Request, **address: Any) -> Response:
+        draft = self.get_object()
+        editing.rebase(draft, request.user, choices_in(request))
+        return reply_with(self, draft)
+
+
+class Revert(VersionView):
+    """Makes a draft that undoes this version alone, and keeps the later ones. 409 names each conflict."""
+
+    @extend_schema(request={"application/json": schema_of(Choices)}, responses={201: FullVersionSerializer})
+    def post(self, request: Request, **address: Any) -> Response:
+        draft = editing.revert(self.get_object(), choices_in(request))
+        return reply_with(self, workflow.create(draft, request.user), status=201)
+
+
+def choices_in(request: Request) -> dict[str, Literal["mine", "theirs"]]:
+    return {} if is_form_media_type(request.content_type) else read_body(request, Choices).choices
 
 
 class Review(serializers.Serializer[Any]):
@@ -170,7 +248,7 @@ class Erase(VersionView):
 
 
 class Export(VersionView):
-    """The config as a file."""
+    """The config as a file. 409 for an outdated draft, since rolling it out would undo newer changes."""
 
     @extend_schema(
         parameters=[OpenApiParameter("as", str, description="YARN: xml or properties. YuniKorn: yaml or configmap.")],
@@ -181,6 +259,8 @@ class Export(VersionView):
         file_format = request.query_params.get("as", formats[0])
         if file_format not in formats:
             raise serializers.ValidationError({"as": [f"One of: {', '.join(formats)}."]})
-        export = drafts.export(self.get_object(), file_format)
+        version = self.get_object()
+        export = drafts.export(version, file_format)
+        workflow.record_export(version, request.user)
         disposition = f'attachment; filename="{export.filename}"'
         return HttpResponse(export.text, "text/plain; charset=utf-8", headers={"Content-Disposition": disposition})

@@ -1,7 +1,7 @@
 """The interface for changing the config of a running scheduler."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from msgspec import Struct
 
@@ -15,6 +15,7 @@ class Progress(Struct):
 
     done: bool
     message: str
+    draining: list[str] = []  # The queues that are stopped now, and that must be empty before the config is loaded.
 
 
 class ConfigWriter(ABC):
@@ -25,10 +26,11 @@ class ConfigWriter(ABC):
     """
 
     @abstractmethod
-    def advance(self, before_stopping: BeforeStopping) -> Progress:
+    def advance(self, before_stopping: BeforeStopping, draining: Sequence[str] = ()) -> Progress:
         """Takes the next step towards the target, and never waits.
 
-        Before it stops any queue, it calls `before_stopping` with the edits that would restart that queue.
+        Before it stops any queue, it calls `before_stopping` with the edits that would restart that queue. `draining`
+        is that of the last `Progress`. If one of those queues runs again, someone wants it so, and the change is refused.
         """
 
     @abstractmethod

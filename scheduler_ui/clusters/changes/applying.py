@@ -37,7 +37,7 @@ def take_step(cluster: Cluster, client: Client) -> ConfigVersion | None:
             with holding_lease(cluster):
                 workflow.mark_rolled_back(version)
             return None
-        progress = writer.advance(before_stopping=partial(stopped_queues.remember, version))
+        progress = writer.advance(before_stopping=partial(stopped_queues.remember, version), draining=version.draining)
     except SchedulerRefused as refusal:
         with holding_lease(cluster):
             workflow.fail(version, f"Cancelling failed: {refusal}" if version.cancelling else str(refusal))
@@ -45,8 +45,9 @@ def take_step(cluster: Cluster, client: Client) -> ConfigVersion | None:
     if progress.done:
         version.outcome = progress.message  # Empty, or a warning for `verify` to pass on.
         return version
-    if progress.message != version.outcome:
+    if (progress.message, progress.draining) != (version.outcome, version.draining):
         with holding_lease(cluster):
+            version.draining = progress.draining
             _report_progress(version, progress.message)
     return None
 
@@ -75,5 +76,5 @@ def verify(cluster: Cluster, version: ConfigVersion) -> None:
 
 def _report_progress(version: ConfigVersion, message: str) -> None:
     version.outcome = message
-    version.save(update_fields=["outcome"])
+    version.save(update_fields=["outcome", "draining"])
     version.cluster.record_change()

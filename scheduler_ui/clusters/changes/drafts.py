@@ -7,12 +7,17 @@ from typing import NamedTuple
 from django.db import transaction
 
 from scheduler_ui.clusters.changes.errors import Conflict
-from scheduler_ui.clusters.changes.preview import evaluate_as_running, preview
+from scheduler_ui.clusters.changes.preview import Preview, evaluate_as_running, preview, scenarios_around
+from scheduler_ui.clusters.changes.submissions import recent_submissions
 from scheduler_ui.clusters.models import Cluster, ConfigVersion
 from scheduler_ui.clusters.models.fields import MAX_NAME_BYTES, is_storable
 from scheduler_ui.clusters.models.version import digest_of
 from scheduler_ui.schedulers.base import Export, Step
-from scheduler_ui.schedulers.changes.effects import Change, changes_between, summarize
+from scheduler_ui.schedulers.changes.access import AccessChange, changed_access, changes_an_acl
+from scheduler_ui.schedulers.changes.effects import Change, changes_between
+from scheduler_ui.schedulers.changes.placements import PlacementCheck, check_placements
+from scheduler_ui.schedulers.changes.settings import changed_settings
+from scheduler_ui.schedulers.changes.wording import summarize
 from scheduler_ui.schedulers.files import find_config
 from scheduler_ui.schedulers.model import Evaluation, Finding, FoundConfig, UnusableInput
 
@@ -25,6 +30,9 @@ class Assessment(NamedTuple):
     changes: list[Change]
     steps: list[Step]
     summary: str
+    changed_queues: list[str]
+    access: list[AccessChange]
+    placements: PlacementCheck
 
     def copy_to(self, version: ConfigVersion) -> None:
         for field, value in self._asdict().items():
@@ -32,22 +40,31 @@ class Assessment(NamedTuple):
 
 
 def read_upload(
-    cluster: Cluster, given: str | Mapping[str, object], notify: Callable[[str], None] | None = None
+    cluster: Cluster,
+    given: str | Mapping[str, object],
+    notify: Callable[[str], None] | None = None,
+    over: str | None = None,
 ) -> FoundConfig:
-    """Finds the config in a file's text or in a map of properties. A fragment is laid over the config in force.
+    """Finds the config in a file's text or in a map of properties.
 
-    `notify` gets a message for the user if part of the file is left out.
+    A fragment is laid `over` a config, by default the one in force. `notify` gets a message for the user if part of the
+    file is left out.
     """
+    if over is None and cluster.version:
+        over = cluster.version.config
     text = given if isinstance(given, str) else json.dumps(given)
-    found = find_config(text, cluster.version.config if cluster.version else None, cluster.kind, notify)
+    found = find_config(text, over, cluster.kind, notify)
     return found._replace(warnings=tuple(each for each in found.warnings if each.code not in cluster.ignored_codes))
 
 
 def read_config(
-    cluster: Cluster, given: str | Mapping[str, object], notify: Callable[[str], None] | None = None
+    cluster: Cluster,
+    given: str | Mapping[str, object],
+    notify: Callable[[str], None] | None = None,
+    over: str | None = None,
 ) -> str:
     """Returns the text that `read_upload` finds. `notify` also gets the warnings about the file around it."""
-    found = read_upload(cluster, given, notify)
+    found = read_upload(cluster, given, notify, over)
     if notify:
         for warning in found.warnings:
             notify(warning.message)
@@ -91,7 +108,7 @@ def assess(draft: ConfigVersion, config: str) -> Assessment:
     cluster = draft.cluster
     evaluation, changes, steps = preview(cluster, config, draft.base_config)
     require_storable_paths(cluster, evaluation)
-    return Assessment(evaluation.valid, evaluation.findings, changes, steps, summarize(cluster.scheduler, changes))
+    return _complete_assessment(cluster, draft.base_config, config, Preview(evaluation, changes, steps))
 
 
 def assess_as_running(version: ConfigVersion) -> Assessment:
@@ -107,7 +124,30 @@ def assess_as_running(version: ConfigVersion) -> Assessment:
     if after.valid and base is not None:
         before = evaluate_as_running(cluster, base, base)
         changes = changes_between(cluster.scheduler, before.queues, after.queues, {})
-    return Assessment(after.valid, after.findings, changes, version.steps, summarize(cluster.scheduler, changes))
+    return _complete_assessment(cluster, base, version.config, Preview(after, changes, version.steps))
+
+
+def _complete_assessment(cluster: Cluster, base: str | None, config: str, sizes: Preview) -> Assessment:
+    """Adds what a change does to settings, access and placements to the preview of its sizes."""
+    scheduler = cluster.scheduler
+    settings = [] if base is None else changed_settings(scheduler, base, config)
+    access = []
+    placements = PlacementCheck()
+    if base is not None and settings and sizes.evaluation.valid:
+        before, after = scenarios_around(cluster, base, config)
+        if changes_an_acl(settings):
+            access = changed_access(scheduler, before, after)
+        placements = check_placements(scheduler, before, after, recent_submissions(cluster, base, config))
+    return Assessment(
+        valid=sizes.evaluation.valid,
+        findings=sizes.evaluation.findings,
+        changes=sizes.changes,
+        steps=sizes.steps,
+        summary=summarize(scheduler, sizes.changes, settings),
+        changed_queues=list(dict.fromkeys(change.queue for change in settings if change.queue)),
+        access=access,
+        placements=placements,
+    )
 
 
 def reassess(draft: ConfigVersion) -> None:

@@ -1,22 +1,13 @@
 """Compares the queues that a live scheduler reports with those that a config gives."""
 
 from collections.abc import Iterable
-from contextlib import suppress
 from typing import Any, NamedTuple
 
-from django.db import transaction
-
 from scheduler_ui.clusters import models
-from scheduler_ui.clusters.changes import workflow
-from scheduler_ui.clusters.changes.errors import Conflict
-from scheduler_ui.clusters.changes.preview import evaluate_as_running
 from scheduler_ui.clusters.changes.scenarios import scenario_for
 from scheduler_ui.clusters.models import Cluster
-from scheduler_ui.clusters.permissions import BACKGROUND
 from scheduler_ui.schedulers.changes.effects import COMPARED_FIELDS, format_figure, nonzero
 from scheduler_ui.schedulers.model import Evaluation, Finding, Queue
-
-SEEN_RUNNING = "The scheduler reports the queues that this config gives. It does not reveal its other settings."
 
 
 class Figure(NamedTuple):
@@ -63,23 +54,28 @@ def drift(cluster: Cluster) -> list[Finding]:
     return min(candidates, key=len, default=[])
 
 
-def notice_rollout(cluster: Cluster) -> None:
-    """Marks an open draft as applied if a scheduler that hides its config now reports that draft's queues."""
-    base = cluster.version
-    if not cluster.hides_config or base is None:
-        return
-    open_drafts = cluster.versions.open().filter(base_number=base.number).order_by("-number")
-    if not open_drafts:
-        return
-    before = _figures_of(evaluate_as_running(cluster, base.config, base.config).queues)
-    for draft in open_drafts:
-        predictions = (evaluate_as_running(cluster, draft.config, current) for current in (base.config, None))
-        if any(_is_running(cluster, predicted, before) for predicted in predictions):
-            with suppress(Conflict), transaction.atomic():  # After a conflict, the next recompute looks again.
-                cluster.lock()
-                workflow.require_base(cluster, base.number)
-                workflow.record_running(draft, BACKGROUND, SEEN_RUNNING)
-            return
+def is_running(cluster: Cluster, predicted: Evaluation, before: Evaluation) -> bool:
+    """Returns whether the prediction changes something visible, and the scheduler reports all of it."""
+    after = _figures_of(predicted.queues)
+    reported = _reported_figures(cluster, predicted)
+    visible = _visible_changes(_figures_of(before.queues), after, reported)
+    if not visible or any(reported.get(figure) != after.get(figure) for figure in visible):
+        return False
+    return not mismatches(cluster, predicted)
+
+
+def still_as_before(cluster: Cluster, predicted: Evaluation, before: Evaluation) -> list[str]:
+    """Returns a sentence for each figure that the prediction changes, and that the scheduler reports unchanged."""
+    old = _figures_of(before.queues)
+    after = _figures_of(predicted.queues)
+    reported = _reported_figures(cluster, predicted)
+    unchanged = [figure for figure in _visible_changes(old, after, reported) if reported.get(figure) == old.get(figure)]
+    return list(filter(None, (_describe_mismatch(cluster, figure, after, reported) for figure in unchanged)))
+
+
+def _visible_changes(before: Figures, after: Figures, reported: Figures) -> list[Figure]:
+    changed = [figure for figure in before | after if before.get(figure) != after.get(figure)]
+    return [figure for figure in changed if figure in reported or figure.name == "type"]
 
 
 def _figures_of(queues: Iterable[Queue | models.Queue]) -> Figures:
@@ -120,14 +116,3 @@ def _describe_mismatch(cluster: Cluster, figure: Figure, ours: Figures, theirs: 
         f"The {name} of {path}{place} is {format_figure(theirs[figure])} on the scheduler, "
         f"where the config gives {format_figure(ours[figure])}."
     )
-
-
-def _is_running(cluster: Cluster, predicted: Evaluation, before: Figures) -> bool:
-    """Returns whether the prediction changes something visible, and the scheduler reports all of it."""
-    after = _figures_of(predicted.queues)
-    reported = _reported_figures(cluster, predicted)
-    changed = [figure for figure in before | after if before.get(figure) != after.get(figure)]
-    visible = [figure for figure in changed if figure in reported or figure.name == "type"]
-    if not visible or any(reported.get(figure) != after.get(figure) for figure in visible):
-        return False
-    return not mismatches(cluster, predicted)

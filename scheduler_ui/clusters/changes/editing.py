@@ -86,6 +86,14 @@ def save(
         return workflow.create(proposal, user)
 
 
+@retry_if_overtaken
+def save_into(draft: ConfigVersion, user: Visitor, shown: str, edited: str, choices: Choices | None = None) -> None:
+    """Saves changes as `save` does, but only into this draft. Raises if it has been closed."""
+    draft.refresh_from_db()
+    workflow.require_open(draft)
+    workflow.edit(draft, merge_into(draft, shown, edited, choices), user)
+
+
 def save_edits(cluster: Cluster, user: Visitor, digest: str, edits: Sequence[Edit], note: str = "") -> ConfigVersion:
     """Saves edits that were worked out for the text with this digest. Raises `MergeConflict` as `save` does."""
     shown = text_with_digest(cluster, digest)

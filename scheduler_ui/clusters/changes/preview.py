@@ -9,8 +9,10 @@ from scheduler_ui.clusters import models
 from scheduler_ui.clusters.changes.scenarios import scenario_for, what_if
 from scheduler_ui.clusters.changes.unblocked import changed_limits
 from scheduler_ui.clusters.models import Cluster, ConfigVersion
+from scheduler_ui.clusters.models.queue import lineage
 from scheduler_ui.schedulers.base import Step
 from scheduler_ui.schedulers.changes.effects import Change, ChangedLimits, changes_between, nonzero
+from scheduler_ui.schedulers.changes.settings import changed_settings, removed_queues
 from scheduler_ui.schedulers.model import Evaluation, Queue, Scenario
 
 
@@ -47,6 +49,12 @@ def predict(
     return steps, cluster.scheduler.evaluate(what_if(scenario, scale, new_queues))
 
 
+def scenarios_around(cluster: Cluster, base: str, config: str) -> tuple[Scenario, Scenario]:
+    """Returns the cluster as it is on `base`, and as it would be once `config` is rolled out."""
+    _, after = _plan_rollout(cluster, scenario_for(cluster, config, base))
+    return scenario_for(cluster, base, base), after
+
+
 def evaluate_as_running(cluster: Cluster, config: str, base: str | None) -> Evaluation:
     """Evaluates a config that is already running. If a refresh from `base` would refuse it, assumes a restart."""
     scenario = replace(scenario_for(cluster, config, base), stopped=[])
@@ -78,7 +86,15 @@ def new_queue_paths(parent: str, count: int) -> list[str]:
 def _plan_rollout(cluster: Cluster, scenario: Scenario) -> tuple[list[Step], Scenario]:
     if scenario.current is None:
         return [], scenario
-    return cluster.scheduler.rollout_plan(scenario)
+    return cluster.scheduler.rollout_plan(_without_orphans(cluster, scenario))
+
+
+def _without_orphans(cluster: Cluster, scenario: Scenario) -> Scenario:
+    """Leaves out the auto-created queues below a queue that the new config removes. They drain and go with it."""
+    if not scenario.auto_created or scenario.current == scenario.config:
+        return scenario
+    removed = removed_queues(changed_settings(cluster.scheduler, str(scenario.current), str(scenario.config)))
+    return replace(scenario, auto_created=[path for path in scenario.auto_created if removed.isdisjoint(lineage(path))])
 
 
 def _use_reported_sizes(before: Iterable[Queue], after: Iterable[Queue], reported: Mapping[str, models.Queue]) -> None:

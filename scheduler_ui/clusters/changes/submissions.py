@@ -18,8 +18,8 @@ MAX_DISTINCT = 2000
 def recent_submissions(cluster: Cluster, *configs: str) -> list[PastSubmission]:
     """Returns last week's distinct submissions, most frequent first. On a planned cluster, it returns them all.
 
-    Applications count as alike unless they differ in their user, their queue, or something that these configs' placement
-    rules may read.
+    Applications count as alike unless they differ in their user, their queue, or something that the placement rules of
+    these configs may read.
     """
     if not cluster.runs_applications:
         return [PastSubmission(each.submission) for each in planned_applications(cluster) if each.submission]

@@ -21,6 +21,10 @@ from scheduler_ui.clusters.models import Cluster, ConfigVersion, VersionEvent
 from scheduler_ui.clusters.models.cluster import Visitor
 from scheduler_ui.clusters.permissions import BACKGROUND, require_admin, require_operator, require_scheduler_access
 from scheduler_ui.runtime.database import empty_wal
+from scheduler_ui.schedulers.changes.placements import PlacementCheck
+from scheduler_ui.schedulers.changes.settings import changed_settings, in_layout_of
+from scheduler_ui.schedulers.changes.wording import summarize
+from scheduler_ui.schedulers.findings import format_list
 from scheduler_ui.schedulers.model import UnusableInput
 
 Action = VersionEvent.Action
@@ -48,7 +52,16 @@ TRANSITIONS = {
     Action.ERASE: Transition((Status.APPLIED, Status.DISCARDED), None, require_admin),
 }
 # Another process may have written these since a version was loaded.
-PROGRESS_FIELDS = ["status", "cancelling", "outcome", "applied_by", "applied_at", "mismatches", "restart_edits"]
+PROGRESS_FIELDS = [
+    "status",
+    "cancelling",
+    "outcome",
+    "applied_by",
+    "applied_at",
+    "mismatches",
+    "restart_edits",
+    "draining",
+]
 
 
 @transaction.atomic
@@ -113,6 +126,7 @@ def apply(draft: ConfigVersion, user: Visitor, digest: str | None = None, note: 
             draft.outcome = "Waiting for the next sync."
             draft.cancelling = False
             draft.mismatches = []
+            draft.draining = []
         if cluster.is_live:
             cluster.update(sync_due_at=timezone.now())
         else:
@@ -144,34 +158,41 @@ def finish(version: ConfigVersion, outcome: str) -> None:
         _put_in_force(version, outcome)
 
 
-def confirm_rollout(draft: ConfigVersion, user: Visitor, digest: str) -> None:
-    """Takes an operator's word that a scheduler which hides its config now runs this draft."""
-    require_reviewed(draft, user, digest)
-    _require_unknown_config(draft.cluster)
-    record_running(draft, user, f"Rolled out by {user.get_username()}.")
+def record_export(version: ConfigVersion, user: Visitor) -> None:
+    """Notes that an operator has downloaded a draft. Of drafts that look alike, that one is then taken as rolled out."""
+    if version.is_open and version.cluster.is_operated_by(user):
+        version.events.create(action=Action.EXPORT, user=user.get_username())
 
 
 @transaction.atomic
 def record_config(cluster: Cluster, config: str, user: Visitor = BACKGROUND, note: str = "") -> ConfigVersion:
     """Records that the cluster runs `config`, as a user says or as a sync found. Returns the version in force.
 
-    An open draft with the same settings becomes that version. Otherwise a new one is made.
+    An open draft with the same settings becomes that version. Otherwise a new one is made. Where we know the running
+    settings already, a user can only give us their own text for them.
     """
     cluster.lock()
     require_operator(cluster, user)
-    if user is not BACKGROUND:
-        _require_unknown_config(cluster)
-    if cluster.version and drafts.has_config(cluster.version, config):
-        return cluster.version
-    open_drafts = cluster.versions.open().order_by("-number")
-    version = next((draft for draft in open_drafts if drafts.has_config(draft, config)), None)
+    in_force = cluster.version
+    is_found = user is BACKGROUND
+    if in_force and drafts.has_config(in_force, config):
+        if is_found or config == in_force.config:
+            return in_force
+        version = None
+    else:
+        if in_force and not is_found and not cluster.hides_config:
+            raise UnusableInput(_describe_other_settings(in_force, config))
+        open_drafts = cluster.versions.open().last_exported_first()
+        version = next((draft for draft in open_drafts if drafts.has_config(draft, config)), None)
     if version is None:
+        if in_force and is_found:
+            config = in_layout_of(cluster.scheduler, in_force.config, config)
         drafts.require_storable(config + note)
         version = ConfigVersion(cluster=cluster, config=config, note=note)
         _insert(version, user)
     if not cluster.is_live:
         outcome = ""
-    elif user is BACKGROUND:
+    elif is_found:
         outcome = "Found on the scheduler."
     else:
         outcome = f"Uploaded by {user.get_username()} as the running config."
@@ -203,6 +224,12 @@ def erase(version: ConfigVersion, user: Visitor) -> None:
         version.outcome = ""
         version.findings = []
         version.mismatches = []
+        version.access = []
+        version.placements = PlacementCheck()
+        _summarize_sizes_only(version)
+        for successor in version.cluster.versions.filter(base_number=version.number):
+            _summarize_sizes_only(successor)
+            successor.save(update_fields=["summary"])
         # A removed queue keeps its last settings, and we do not know which version they came from.
         version.cluster.queues.exclude(removed_at=None).update(explanation=None, properties={}, templates={})
         version.cluster.earlier_texts.all().delete()
@@ -236,10 +263,15 @@ def require_reviewed(draft: ConfigVersion, user: Visitor, digest: str | None) ->
         raise Conflict("The config changed after you opened it, so nothing was done. Look at it again.")
 
 
-def _require_unknown_config(cluster: Cluster) -> None:
-    """Raises if we know which config the cluster runs without being told by a user."""
-    if cluster.version_id and not cluster.hides_config:
-        raise UnusableInput(f"The config of {cluster} is known already. Change it with a draft.")
+def _describe_other_settings(in_force: ConfigVersion, config: str) -> str:
+    """Says why a file cannot stand for the config that a cluster is known to run."""
+    scheduler = in_force.cluster.scheduler
+    changes = changed_settings(scheduler, config, in_layout_of(scheduler, config, in_force.config))
+    names = format_list([f"{change.setting} of {change.queue or 'the whole config'}" for change in changes])
+    return (
+        f"This file is not what {in_force.cluster} runs. It differs in {names or 'its settings'}. "
+        "To change the config, make a draft."
+    )
 
 
 @contextmanager
@@ -272,6 +304,11 @@ def _insert(version: ConfigVersion, user: Visitor) -> None:
     version.number = last_number + 1
     version.author = user.get_username()
     version.save()
+
+
+def _summarize_sizes_only(version: ConfigVersion) -> None:
+    """Takes the values of settings, before and after, out of a version's summary."""
+    version.summary = summarize(version.cluster.scheduler, version.changes, settings=[])
 
 
 def _replace_text(draft: ConfigVersion, config: str, assessment: drafts.Assessment) -> None:

@@ -14,6 +14,7 @@ from scheduler_ui.schedulers.base import Step
 from scheduler_ui.schedulers.changes.access import AccessChange
 from scheduler_ui.schedulers.changes.effects import Change
 from scheduler_ui.schedulers.changes.placements import PlacementCheck
+from scheduler_ui.schedulers.changes.settings import SettingChange, changed_settings
 from scheduler_ui.schedulers.model import Edit, Finding
 
 
@@ -29,6 +30,11 @@ class ConfigVersionQuerySet(models.QuerySet["ConfigVersion"]):
     def own_draft(self, user: Visitor) -> "ConfigVersion | None":
         """Returns the newest open draft that this user started."""
         return self.open().filter(author=user.get_username()).order_by("number").last()
+
+    def last_exported_first(self) -> "ConfigVersionQuerySet":
+        """Orders drafts by how likely each is to be the one that was just rolled out."""
+        exported_at = models.Max("events__at", filter=models.Q(events__action=VersionEvent.Action.EXPORT))
+        return self.alias(exported_at=exported_at).order_by(models.F("exported_at").desc(nulls_last=True), "-number")
 
     def being_applied(self) -> "ConfigVersion | None":
         return self.filter(status=ConfigVersion.Status.APPLYING).first()
@@ -105,6 +111,13 @@ class ConfigVersion(models.Model):
     def base_config(self) -> str | None:
         """The text of the version that this one was drafted from. None if there is none, or if it was erased."""
         return self.base.config if self.base and not self.base.is_erased else None
+
+    @property
+    def settings(self) -> list[SettingChange]:
+        """Every setting in which it differs from its base."""
+        if self.is_erased or self.base_config is None:
+            return []
+        return changed_settings(self.cluster.scheduler, self.base_config, self.config)
 
     @property
     def editors(self) -> list[str]:

@@ -3,7 +3,7 @@
 from django.db import transaction
 from msgspec.structs import asdict, replace
 
-from scheduler_ui.clusters.changes import drafts, drift
+from scheduler_ui.clusters.changes import by_hand, drafts, drift
 from scheduler_ui.clusters.changes.scenarios import planned_applications, scenario_for
 from scheduler_ui.clusters.models import Application, Cluster
 from scheduler_ui.clusters.models.application import UNFINISHED
@@ -21,7 +21,7 @@ NOTHING_RUNS = Waiting("no_nodes", "This cluster is planned: it places applicati
 def recompute(cluster: Cluster) -> None:
     """Evaluates the config in force and stores the result. If an edit comes in meanwhile, it stores nothing."""
     cluster.refresh_from_db()
-    drift.notice_rollout(cluster)
+    by_hand.notice_rollout(cluster)
     inputs = cluster.inputs
     evaluation = _evaluate(cluster)
     drifted = drift.drift(cluster)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from scheduler_ui.clusters.changes.diff import diff, settings_diff
+from scheduler_ui.clusters.changes.diff import diff
 from scheduler_ui.clusters.models import ConfigVersion
 
 MAX_LINES = 300
@@ -17,13 +17,7 @@ class ConfigDiff(NamedTuple):
 
 def build_diff(old: ConfigVersion | None, new: ConfigVersion) -> ConfigDiff:
     """Returns the first lines of the diff between two versions. With no `old`, every line counts as added."""
-    if old is None:
-        lines = diff("", new.config)
-    elif old.author and new.author:
-        lines = diff(old.config, new.config)
-    else:  # One was read from the scheduler, which lays the file out in its own way.
-        lines = settings_diff(new.cluster, old.config, new.config)
-    return format_diff(lines)
+    return format_diff(diff(old.config if old else "", new.config))
 
 
 def format_diff(lines: list[str]) -> ConfigDiff:

@@ -86,8 +86,14 @@ def _build_row(cluster: Cluster, change: Change, used: Resources, exceeded_limit
         old_text=old_text,
         new_text=new_text,
         exceeded_limit=exceeded_limit,
-        other_effects=other_gains + _describe_new_maximum(change) + change.also,
+        other_effects=_describe_drain(change, used) + other_gains + _describe_new_maximum(change) + change.also,
     )
+
+
+def _describe_drain(change: Change, used: Resources) -> list[str]:
+    if change.after is None and any(used.values()):
+        return ["It drains: it takes no new applications, and goes when those that it has have ended."]
+    return []
 
 
 def _describe_new_maximum(change: Change) -> list[str]:

@@ -5,11 +5,16 @@ from typing import Any, NamedTuple
 
 from scheduler_ui.clusters.changes.stopped_queues import left_stopped
 from scheduler_ui.clusters.changes.unblocked import unblocked_applications
-from scheduler_ui.clusters.models import ConfigVersion, VersionEvent
+from scheduler_ui.clusters.models import Application, ConfigVersion, VersionEvent
+from scheduler_ui.clusters.models.application import UNFINISHED
 from scheduler_ui.dashboard.presenters.diff import build_diff
 from scheduler_ui.dashboard.presenters.effects import build_effects_table
+from scheduler_ui.dashboard.presenters.settings import SettingsTable
+from scheduler_ui.schedulers.changes.access import changes_an_acl
 
 MAX_NEWER_VERSIONS = 10
+MAX_DRAINING_QUEUES = 500
+MAX_DRAINING_APPLICATIONS = 20
 
 
 class EventRun(NamedTuple):
@@ -25,11 +30,16 @@ def version_context(version: ConfigVersion, page_number: str | None) -> dict[str
     The values that are functions cost queries or time, so only a template that shows them calls them.
     """
     cluster = version.cluster
-    newer_versions = cluster.versions.filter(applied_at__gt=version.created_at).defer(*version.LARGE_FIELDS)
+    newer_versions = cluster.versions.filter(status=ConfigVersion.Status.APPLIED).defer(*version.LARGE_FIELDS)
+    if version.base and version.base.applied_at:
+        newer_versions = newer_versions.filter(applied_at__gt=version.base.applied_at)
+    settings = version.settings
     return {
         "version": version,
         "digest": version.digest,
         "effects": build_effects_table(cluster, version.config, version.changes, page_number),
+        "settings": SettingsTable(cluster.scheduler, settings),
+        "changes_an_acl": changes_an_acl(settings),
         "errors": [finding for finding in version.findings if finding.level == "error"],
         "warnings": [finding for finding in version.findings if finding.level == "warning"],
         "newer_versions": newer_versions.order_by("-applied_at")[:MAX_NEWER_VERSIONS],
@@ -37,9 +47,17 @@ def version_context(version: ConfigVersion, page_number: str | None) -> dict[str
         "can_apply_here": not cluster.is_live or (cluster.writable and cluster.allow_apply),
         "get_diff": lambda: build_diff(version.base, version),
         "get_unblocked_applications": lambda: unblocked_applications(cluster, version.changes),
+        "get_draining": lambda: draining_applications(version),
         "get_event_runs": lambda: group_events(version),
         "get_erasure": lambda: version.events.filter(action=VersionEvent.Action.ERASE).first(),
     }
+
+
+def draining_applications(version: ConfigVersion) -> list[Application]:
+    """Returns the oldest of the applications that an apply waits for."""
+    unfinished = version.cluster.applications.filter(listed=True, phase__in=UNFINISHED)
+    in_draining = unfinished.filter(queue__in=version.draining[:MAX_DRAINING_QUEUES])
+    return list(in_draining.defer(*Application.NOT_IN_TABLES).order_by("submitted_at")[:MAX_DRAINING_APPLICATIONS])
 
 
 def group_events(version: ConfigVersion) -> list[EventRun]:

@@ -1,5 +1,7 @@
 """The pages that list, compare, apply, export and restore the versions of a config."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 
 from django.contrib import messages
@@ -9,7 +11,8 @@ from django.shortcuts import get_object_or_404, redirect
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_POST
 
-from scheduler_ui.clusters.changes import drafts, editing, stopped_queues, workflow
+from scheduler_ui.clusters.changes import by_hand, drafts, editing, stopped_queues, workflow
+from scheduler_ui.clusters.changes.errors import Conflict
 from scheduler_ui.clusters.changes.preview import preview
 from scheduler_ui.clusters.filters import VersionFilter
 from scheduler_ui.clusters.models import Cluster, ConfigVersion
@@ -17,9 +20,13 @@ from scheduler_ui.clusters.permissions import require_operator
 from scheduler_ui.dashboard.forms.config_file import ConfigFileForm
 from scheduler_ui.dashboard.presenters.diff import build_diff
 from scheduler_ui.dashboard.presenters.effects import build_effects_table
+from scheduler_ui.dashboard.presenters.settings import SettingsTable
 from scheduler_ui.dashboard.presenters.version import version_context
 from scheduler_ui.dashboard.views.base import cluster_view, errors_as_messages, render_cluster_page
 from scheduler_ui.dashboard.views.drafts import edit_draft
+from scheduler_ui.schedulers.changes.settings import changed_settings
+
+Status = ConfigVersion.Status
 
 VERSIONS_PER_PAGE = 50
 MAX_NUMBER_DIGITS = 9  # More would overflow the database's integers.
@@ -32,7 +39,7 @@ def version_list(request: HttpRequest, cluster: Cluster) -> HttpResponse:
     page = Paginator(matches, VERSIONS_PER_PAGE).get_page(request.GET.get("page"))
     context = {
         "page": page,
-        "statuses": ConfigVersion.Status.values,
+        "statuses": Status.values,
         "comparable": [version for version in page if not version.is_erased],
     }
     return render_cluster_page(request, cluster, "versions/list.html", context)
@@ -55,12 +62,11 @@ def review_draft(request: HttpRequest, cluster: Cluster, number: int) -> HttpRes
     if request.method == "POST":
         require_operator(cluster, request.user)
         digest = request.POST.get("digest", "")
-        with errors_as_messages(request):
+        with errors_as_messages(request), _unless_done_already(draft, digest, Status.APPLYING, Status.APPLIED):
             if "rolled_out" in request.POST:
-                workflow.confirm_rollout(draft, request.user, digest)
+                by_hand.confirm_rollout(draft, request.user, digest)
             else:
                 workflow.apply(draft, request.user, digest, request.POST.get("note", "").strip())
-            return redirect("version", cluster, number)
         draft.refresh_from_db()
     if not draft.is_open:
         return redirect("version", cluster, number)
@@ -80,7 +86,9 @@ def run_version_action(request: HttpRequest, cluster: Cluster, number: int) -> H
     with errors_as_messages(request):
         match request.POST.get("action"):
             case "discard":
-                workflow.discard(version, request.user, request.POST.get("digest"))
+                digest = request.POST.get("digest", "")
+                with _unless_done_already(version, digest, Status.DISCARDED):
+                    workflow.discard(version, request.user, digest)
             case "cancel":
                 workflow.cancel(version, request.user)
             case "erase":
@@ -89,6 +97,17 @@ def run_version_action(request: HttpRequest, cluster: Cluster, number: int) -> H
                 draft = drafts.propose(cluster, drafts.config_of(version), f"Restore version {number}")
                 return redirect("version", cluster, editing.create_once(draft, request.user).number)
     return redirect("version", cluster, number)
+
+
+@contextmanager
+def _unless_done_already(version: ConfigVersion, digest: str, *statuses: Status) -> Iterator[None]:
+    """Lets a refusal pass in silence if this text has one of these statuses by now, as after a double click."""
+    try:
+        yield
+    except Conflict:
+        version.refresh_from_db()
+        if version.status not in statuses or version.digest != digest:
+            raise
 
 
 @require_POST
@@ -111,6 +130,7 @@ def export_version(request: HttpRequest, cluster: Cluster, number: int, file_for
     version = get_object_or_404(cluster.versions, number=number)
     with errors_as_messages(request):
         file = drafts.export(version, file_format)
+        workflow.record_export(version, request.user)
         headers = {"Content-Disposition": content_disposition_header(as_attachment=True, filename=file.filename)}
         return HttpResponse(file.text, content_type="text/plain; charset=utf-8", headers=headers)
     return redirect("version", cluster, number)
@@ -130,6 +150,7 @@ def compare_versions(request: HttpRequest, cluster: Cluster) -> HttpResponse:
         "new": new,
         "errors": [finding for finding in comparison.evaluation.findings if finding.level == "error"],
         "effects": build_effects_table(cluster, new.config, comparison.changes, request.GET.get("page")),
+        "settings": SettingsTable(cluster.scheduler, changed_settings(cluster.scheduler, old.config, new.config)),
         "get_diff": lambda: build_diff(old, new),
     }
     return render_cluster_page(request, cluster, "versions/compare.html", context)
@@ -143,7 +164,7 @@ def get_version_or_404(cluster: Cluster, number: str) -> ConfigVersion:
 
 @cluster_view
 def upload_running_config(request: HttpRequest, cluster: Cluster) -> HttpResponse:
-    """Asks an operator for the config of a scheduler that does not reveal it."""
+    """Takes an operator's file for the running config, which the scheduler hides, or shows without its comments."""
     require_operator(cluster, request.user)
     form = ConfigFileForm(request.POST, request.FILES) if request.method == "POST" else ConfigFileForm()
     if form.is_valid():

@@ -1,6 +1,6 @@
 """Compares the queues of two configs: who gains and who loses, in figures and in words."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from msgspec import Struct
@@ -11,7 +11,7 @@ from scheduler_ui.schedulers.live import NO_LIMIT, Limit
 from scheduler_ui.schedulers.model import Queue
 from scheduler_ui.schedulers.resources import Resources, excess, format_amount, format_resources
 
-NAMED_IN_SUMMARY = 3
+MAX_LIMITS_NAMED = 3
 # The fields of a queue that are compared besides its sizes, each with its name for users.
 COMPARED_FIELDS = {
     "type": "type",
@@ -57,7 +57,7 @@ def changes_between(
         if old and new:
             change.also = list(_describe_other_changes(old, new, partition))
         if change.before == change.after and not change.also:  # Otherwise the limits only follow from what is shown.
-            change.also = [_describe_limit(limit, allowed) for limit, allowed in changed_limits[:NAMED_IN_SUMMARY]]
+            change.also = [_describe_limit(limit, allowed) for limit, allowed in changed_limits[:MAX_LIMITS_NAMED]]
         if change.before != change.after or change.also:
             changes.append(change)
     return sorted(changes, key=lambda each: (gain(each, scheduler.memory), gain(each, scheduler.cores), each.path))
@@ -74,16 +74,6 @@ def format_gain(resource: str, amount: int) -> str:
     """Returns an amount with its sign, such as `+205 GiB`."""
     sign = "+" if amount > 0 else ""
     return sign + format_amount(resource, amount)
-
-
-def summarize(scheduler: Scheduler, changes: Sequence[Change]) -> str:
-    """Names the largest changes in one line, such as `etl +205 GiB, ml -205 GiB`."""
-    memory = scheduler.memory
-    largest = sorted(changes, key=lambda change: -abs(gain(change, memory)))[:NAMED_IN_SUMMARY]
-    phrases = [_describe_briefly(change, memory) for change in largest]
-    if len(changes) > len(largest):
-        phrases.append(f"{len(changes) - len(largest):,} more")
-    return ", ".join(phrases)
 
 
 def overuse(change: Change, used: Resources) -> str:
@@ -125,17 +115,6 @@ def _size(queue: Queue | None, partition: str) -> Size | None:
 
 def _is_lowered_below(used: Resources, old: Resources, new: Resources) -> bool:
     return any(name not in old or new[name] < old[name] for name in excess(used, new))
-
-
-def _describe_briefly(change: Change, memory: str) -> str:
-    name = change.path.rpartition(".")[2]
-    if change.before is None:
-        return f"{name} added"
-    if change.after is None:
-        return f"{name} removed"
-    if amount := gain(change, memory):
-        return f"{name} {format_gain(memory, amount)}"
-    return f"{name} changed"
 
 
 def _describe_other_changes(old: Queue, new: Queue, partition: str) -> Iterator[str]:

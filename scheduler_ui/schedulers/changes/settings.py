@@ -1,9 +1,12 @@
 """Lists the settings in which two configs differ."""
 
+from collections.abc import Iterable
+from contextlib import suppress
+
 from msgspec import Struct
 
 from scheduler_ui.schedulers.base import Scheduler
-from scheduler_ui.schedulers.model import UnusableInput
+from scheduler_ui.schedulers.model import CHILDREN, UnusableInput
 
 
 class SettingChange(Struct):
@@ -14,6 +17,15 @@ class SettingChange(Struct):
     before: str
     after: str
     partition: str | None = None  # As in an `Edit`.
+
+    @property
+    def added_names(self) -> list[str]:
+        """For a list of children, those that are new."""
+        return _names_only_in(self.after, self.before)
+
+    @property
+    def removed_names(self) -> list[str]:
+        return _names_only_in(self.before, self.after)
 
 
 def changed_settings(scheduler: Scheduler, before: str, after: str) -> list[SettingChange]:
@@ -34,3 +46,23 @@ def changed_settings(scheduler: Scheduler, before: str, after: str) -> list[Sett
             if values[0] != values[1]:
                 changes.append(SettingChange(section.queue, setting, *values, section.partition))
     return sorted(changes, key=lambda change: (change.partition or "", change.queue.split(".")))
+
+
+def removed_queues(changes: Iterable[SettingChange]) -> set[str]:
+    """Returns the paths of the queues that these changes take out of the default partition."""
+    lists = [change for change in changes if change.setting == CHILDREN and change.partition is None]
+    return {f"{change.queue}.{name}" for change in lists for name in change.removed_names}
+
+
+def in_layout_of(scheduler: Scheduler, model: str, config: str) -> str:
+    """Returns the settings of `config` with the comments and layout of `model`, or else `config` as it is."""
+    with suppress(UnusableInput):
+        edited = scheduler.write_settings(model, scheduler.read_settings(config))
+        if scheduler.same_config(edited, config):
+            return edited
+    return config
+
+
+def _names_only_in(one: str, other: str) -> list[str]:
+    other_names = set(other.split(","))
+    return [name for name in one.split(",") if name and name not in other_names]

@@ -3,10 +3,10 @@
 import pytest
 from django.core.exceptions import PermissionDenied
 
-from scheduler_ui.clusters.changes import drafts, workflow
+from scheduler_ui.clusters.changes import by_hand, drafts, workflow
 from scheduler_ui.clusters.changes.errors import Conflict
 from scheduler_ui.schedulers.model import Edit, UnusableInput
-from tests.support.changes import begin, capacities, draft, propose, setting
+from tests.support.changes import begin, by_hand, capacities, draft, propose, setting
 from tests.support.factories import work
 from tests.support.users import ANA, BO
 
@@ -69,7 +69,7 @@ def test_the_api_applies_a_draft_that_someone_else_edited_only_with_its_digest(p
 def test_confirming_a_rollout_marks_that_draft_and_not_an_equal_one(planned):
     planned.update(urls=["http://127.0.0.1:1"])
     chosen, equal = draft(planned, EVEN), draft(planned, EVEN)
-    workflow.confirm_rollout(chosen, ANA, chosen.digest)
+    by_hand.confirm_rollout(chosen, ANA, chosen.digest)
     equal.refresh_from_db()
     assert (planned.version, equal.status) == (chosen, "draft")
 

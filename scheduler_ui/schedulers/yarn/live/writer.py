@@ -4,6 +4,10 @@ Its config store is the only record of progress. On the way it holds the base or
 and those show which queues we have stopped.
 """
 
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
 from scheduler_ui.schedulers.findings import format_count
 from scheduler_ui.schedulers.http import Connection
 from scheduler_ui.schedulers.live import SchedulerRefused, failed_reads_as_unreachable
@@ -35,7 +39,7 @@ class YarnConfigWriter(ConfigWriter):
         self.store = ConfigStore(connection)
         self._read_queues()
 
-    def advance(self, before_stopping: BeforeStopping) -> Progress:
+    def advance(self, before_stopping: BeforeStopping, draining: Sequence[str] = ()) -> Progress:
         if self.store.properties == self.target and self.target != self.base:
             return Progress(done=True, message="")
         if self._holds_target():
@@ -43,18 +47,23 @@ class YarnConfigWriter(ConfigWriter):
         self._require_base()
 
         to_drain = [queue for queue in self.queues if self.rollout.must_drain(queue.path, queue.is_leaf)]
+        paths = [queue.path for queue in to_drain]
         # Queues that the target stops are stopped first too: a refused refresh would leave them so, with no trace.
         to_stop = to_drain + [queue for queue in self.queues if self.rollout.stops(queue.path)]
         still_running = [queue.path for queue in to_stop if queue.info.state == "RUNNING"]
         with_stopped = self._with_stopped(still_running)
         if with_stopped != self.store.properties:  # `still_running` would not do: root always seems to run.
-            before_stopping(self._restart_edits(with_stopped))
-            return self._take_step(with_stopped, f"Stopped {name_queues(still_running)}.")
+            restart_edits = self._restart_edits(with_stopped)
+            if restarted := [edit.queue for edit in restart_edits if edit.queue in draining]:
+                raise SchedulerRefused(
+                    f"While it drained, {name_queues(restarted)} was restarted on the scheduler. Nothing more was sent."
+                )
+            before_stopping(restart_edits)
+            return replace(self._take_step(with_stopped, f"Stopped {name_queues(still_running)}."), draining=paths)
 
         if count := self._count_applications(to_drain):
             applications = format_count(count, "application")
-            queues = name_queues(queue.path for queue in to_drain)
-            return Progress(done=False, message=f"Waiting for {applications} in {queues} to end.")
+            return Progress(False, f"Waiting for {applications} in {name_queues(paths)} to end.", draining=paths)
 
         to_restart = [queue.path for queue in self.queues if self.rollout.restarts(queue.path)]
         return self._take_step(self._with_running(self.target, to_restart), "Loaded the new config.")

@@ -2,14 +2,18 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
+from typing import Any
 
 from scheduler_ui.schedulers.model import CHILDREN, Edit, Section, Settings, UnusableInput
 from scheduler_ui.schedulers.yunikorn.config.configuration import BUILT_IN_CONFIG, ROOT, partition_name
 from scheduler_ui.schedulers.yunikorn.config.editing import edit
-from scheduler_ui.schedulers.yunikorn.config.keys import flatten_settings
+from scheduler_ui.schedulers.yunikorn.config.keys import flatten_settings, parse_value, split_setting
 from scheduler_ui.schedulers.yunikorn.config.parsing import parse_first_document
 from scheduler_ui.schedulers.yunikorn.config.plain_data import to_data
 from scheduler_ui.schedulers.yunikorn.config.queue_index import QueueIndex, partition_names
+
+# What the scheduler adds when it reports its config, by queue and setting.
+IMPLIED = {(ROOT, "parent"): "true", ("", "nodesortpolicy.type"): "fair"}
 
 
 @lru_cache(maxsize=4)
@@ -57,7 +61,27 @@ def _edits_below(section: Section, current: Settings, wanted: Settings) -> Itera
     old = current.get(section, {})
     new = wanted.get(section, {})
     for setting in old | new:
-        if setting != CHILDREN and old.get(setting) != new.get(setting):
+        if setting != CHILDREN and not _mean_the_same(section, setting, old.get(setting, ""), new.get(setting, "")):
             yield Edit("set", section.queue, setting, new.get(setting, ""), section.partition)
     for child in new_children:
         yield from _edits_below(child, current, wanted)
+
+
+def _mean_the_same(section: Section, setting: str, one: str, other: str) -> bool:
+    """Returns whether two values differ at most in the order of their keys, and in what goes without saying."""
+    implied = IMPLIED.get((section.queue, setting), "")
+    if (one or implied) == (other or implied):
+        return True
+    if not (one and other):
+        return False
+    keys = split_setting(setting)
+    return bool(_without_empty(parse_value(keys, one)) == _without_empty(parse_value(keys, other)))
+
+
+def _without_empty(value: Any) -> Any:
+    """Returns plain data without the keys of maps whose value is empty or false."""
+    if isinstance(value, list):
+        return [_without_empty(item) for item in value]
+    if isinstance(value, dict):
+        return {key: _without_empty(item) for key, item in value.items() if item and item != "false"}
+    return value

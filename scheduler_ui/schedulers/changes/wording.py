@@ -1,0 +1,96 @@
+"""Puts the effects of a change into words, for pages, commands and summaries."""
+
+from collections.abc import Sequence
+from textwrap import shorten
+from typing import NamedTuple
+
+from scheduler_ui.schedulers.base import Scheduler
+from scheduler_ui.schedulers.changes.effects import Change, format_gain, gain
+from scheduler_ui.schedulers.changes.placements import Move
+from scheduler_ui.schedulers.changes.settings import SettingChange
+from scheduler_ui.schedulers.findings import format_count, format_list
+from scheduler_ui.schedulers.model import CHILDREN
+
+NAMED_IN_SUMMARY = 3
+MAX_VALUE_IN_SUMMARY = 30
+
+
+class SettingInWords(NamedTuple):
+    queue: str
+    partition: str | None
+    setting: str
+    label: str
+    before: str
+    after: str
+
+
+def describe_settings(scheduler: Scheduler, changes: Sequence[SettingChange]) -> list[SettingInWords]:
+    return [_describe_setting(scheduler, change) for change in changes]
+
+
+def describe_move(move: Move) -> str:
+    """Returns a sentence such as `12 applications of ana would go to root.b, not root.a.`"""
+    jobs = f"{format_count(move.applications, 'application')} of {move.submission.user}"
+    if move.after is None:
+        return f"{jobs} in {move.before} would be rejected."
+    if move.before is None:
+        return f"{jobs} would go to {move.after}, and no longer be rejected."
+    return f"{jobs} would go to {move.after}, not {move.before}."
+
+
+def summarize(scheduler: Scheduler, changes: Sequence[Change], settings: Sequence[SettingChange]) -> str:
+    """Names the largest changes in one line, such as `etl +205 GiB, ml -205 GiB, ml user limit factor 1 → 2`."""
+    resized = [change for change in changes if _size_phrase(scheduler, change)]
+    resized.sort(key=lambda change: -abs(gain(change, scheduler.memory)))
+    others = _not_told_by_sizes(scheduler, settings, resized)
+    phrases = [_size_phrase(scheduler, change) for change in resized[:NAMED_IN_SUMMARY]]
+    phrases += map(_setting_phrase, describe_settings(scheduler, others[: NAMED_IN_SUMMARY - len(phrases)]))
+    if more := len(resized) + len(others) - len(phrases):
+        phrases.append(f"{more:,} more")
+    return ", ".join(phrases)
+
+
+def _not_told_by_sizes(
+    scheduler: Scheduler, settings: Sequence[SettingChange], resized: Sequence[Change]
+) -> list[SettingChange]:
+    """Leaves out the settings that only give a queue its new guarantee, or that add or remove it."""
+    paths = {change.path for change in resized}
+    added_or_removed = {change.path for change in resized if not (change.before and change.after)}
+    others = []
+    for change in settings:
+        sets_guarantee = change.queue in paths and change.setting == scheduler.share_fields[0].setting
+        lists_children = change.setting == CHILDREN and bool(added_or_removed)
+        if not (sets_guarantee or lists_children or change.queue in added_or_removed):
+            others.append(change)
+    return others
+
+
+def _describe_setting(scheduler: Scheduler, change: SettingChange) -> SettingInWords:
+    place = (change.queue, change.partition, change.setting)
+    if change.setting == CHILDREN:
+        return SettingInWords(*place, "Children", _format_names(change.before), _format_names(change.after))
+    return SettingInWords(*place, change.setting, change.before or "not set", change.after or "not set")
+
+
+def _format_names(names: str) -> str:
+    return format_list(names.split(","), most=20) or "none"
+
+
+def _size_phrase(scheduler: Scheduler, change: Change) -> str:
+    """Returns a phrase such as `etl +205 GiB`, or "" if the queue keeps its guarantee."""
+    name = change.path.rpartition(".")[2]
+    if change.before is None:
+        return f"{name} added"
+    if change.after is None:
+        return f"{name} removed"
+    for resource in (scheduler.memory, *change.before.guaranteed, *change.after.guaranteed):
+        if amount := gain(change, resource):
+            return f"{name} {format_gain(resource, amount)}"
+    return ""
+
+
+def _setting_phrase(change: SettingInWords) -> str:
+    """Returns a phrase such as `ml: user limit factor 1 → 2`."""
+    name = change.queue.rpartition(".")[2]
+    before, after = (shorten(value, MAX_VALUE_IN_SUMMARY, placeholder="…") for value in (change.before, change.after))
+    return f"{name + ': ' if name else ''}{change.label} {before} → {after}"
