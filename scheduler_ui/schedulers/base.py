@@ -138,8 +138,8 @@ class Scheduler(ABC):
         """
 
     @abstractmethod
-    def export(self, config: str, form: str) -> Export:
-        """Returns the config as a file in one of the `export_formats`."""
+    def export(self, config: str, form: str, site: Mapping[str, str] = {}) -> Export:
+        """Returns the config as a file in one of the `export_formats`. The site settings decide how to roll it out."""
 
     @abstractmethod
     def same_config(self, one: str, other: str) -> bool:

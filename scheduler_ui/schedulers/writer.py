@@ -29,8 +29,8 @@ class ConfigWriter(ABC):
     def advance(self, before_stopping: BeforeStopping, draining: Sequence[str] = ()) -> Progress:
         """Takes the next step towards the target, and never waits.
 
-        Before it stops any queue, it calls `before_stopping` with the edits that would restart that queue. `draining`
-        is that of the last `Progress`. If one of those queues runs again, someone wants it so, and the change is refused.
+        Before it stops any queue, it calls `before_stopping` with the edits that would restart that queue.
+        `draining` is that of the last `Progress`. If someone has restarted one of those queues, the change is refused.
         """
 
     @abstractmethod

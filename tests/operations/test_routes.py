@@ -20,7 +20,7 @@ from tests.support.users import ANA
 
 OPEN = {"healthz", "readyz", "login", "admin:login"}
 NEVER = "2999-01-01T00:00Z"
-METHODS = ("get", "post", "put", "delete")
+METHODS = ("get", "post", "put", "patch", "delete")
 HIDDEN = {
     "hidden-yarn": yarn_config(
         {

@@ -90,7 +90,7 @@ def export(version: ConfigVersion, file_format: str) -> Export:
     """Returns a version as a file. An outdated draft is refused, since rolling it out would undo newer changes."""
     if version.base_has_moved:
         raise Conflict(f"Rolling out {version} would undo newer changes. Carry it onto the version in force first.")
-    return version.cluster.scheduler.export(config_of(version), file_format)
+    return version.cluster.scheduler.export(config_of(version), file_format, version.cluster.site)
 
 
 def propose(cluster: Cluster, config: str, note: str = "", base: ConfigVersion | None = None) -> ConfigVersion:

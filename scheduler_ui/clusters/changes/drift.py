@@ -109,7 +109,7 @@ def _describe_mismatch(cluster: Cluster, figure: Figure, ours: Figures, theirs: 
             return ""
         where = "in the config, but not on the scheduler" if figure in ours else "on the scheduler only"
         return f"{path} is {where}."
-    if ours[figure] == theirs[figure] or name == COMPARED_FIELDS["max_applications"]:  # That one differs by release.
+    if ours[figure] == theirs[figure]:
         return ""
     place = "" if partition in ("", cluster.scheduler.default_partition) else f" in {partition}"
     return (

@@ -40,7 +40,7 @@ def recent_submissions(cluster: Cluster, *configs: str) -> list[PastSubmission]:
 
 def _global_values(cluster: Cluster, configs: tuple[str, ...]) -> str:
     """Returns the values of the configs' global settings, which hold the placement rules, as one lower-case text."""
-    values = []
+    values: list[str] = []
     for config in configs:
         values += cluster.scheduler.written_settings(config, "").values()
     return " ".join(values).lower()

@@ -159,7 +159,7 @@ def finish(version: ConfigVersion, outcome: str) -> None:
 
 
 def record_export(version: ConfigVersion, user: Visitor) -> None:
-    """Notes that an operator has downloaded a draft. Of drafts that look alike, that one is then taken as rolled out."""
+    """Notes that an operator has downloaded a draft. Of drafts that look alike, that one counts as rolled out."""
     if version.is_open and version.cluster.is_operated_by(user):
         version.events.create(action=Action.EXPORT, user=user.get_username())
 

@@ -42,7 +42,11 @@ class Change(Struct):
 
 
 def changes_between(
-    scheduler: Scheduler, before: Iterable[Queue], after: Iterable[Queue], limits: ChangedLimits
+    scheduler: Scheduler,
+    before: Iterable[Queue],
+    after: Iterable[Queue],
+    limits: ChangedLimits,
+    fields: Mapping[str, str] = COMPARED_FIELDS,
 ) -> list[Change]:
     """Returns a change for each queue and partition that differs, biggest loss first."""
     old_queues = _by_path_and_partition(before)
@@ -55,7 +59,7 @@ def changes_between(
         change = Change(path, partition, _size(old, partition), _size(new, partition))
         change.limits = [replace(limit, allowed=allowed) for limit, allowed in changed_limits]
         if old and new:
-            change.also = list(_describe_other_changes(old, new, partition))
+            change.also = list(_describe_other_changes(old, new, partition, fields))
         if change.before == change.after and not change.also:  # Otherwise the limits only follow from what is shown.
             change.also = [_describe_limit(limit, allowed) for limit, allowed in changed_limits[:MAX_LIMITS_NAMED]]
         if change.before != change.after or change.also:
@@ -117,8 +121,8 @@ def _is_lowered_below(used: Resources, old: Resources, new: Resources) -> bool:
     return any(name not in old or new[name] < old[name] for name in excess(used, new))
 
 
-def _describe_other_changes(old: Queue, new: Queue, partition: str) -> Iterator[str]:
-    for field, label in COMPARED_FIELDS.items():
+def _describe_other_changes(old: Queue, new: Queue, partition: str, fields: Mapping[str, str]) -> Iterator[str]:
+    for field, label in fields.items():
         if getattr(old, field) != getattr(new, field):
             yield f"{label} {format_figure(getattr(old, field))} → {format_figure(getattr(new, field))}"
     old_limit = old.partitions[partition].am_limit

@@ -2,12 +2,14 @@
 
 Read      `config/parsing` turns text into properties, and `config/configuration` expands variables and groups them by
           queue. `keys`, `settings`, `syntax`, `acls` and `placement_rules` know what each key and value means, and
-          `java` parses and rounds numbers as the scheduler does.
+          `java` parses and rounds numbers as the scheduler does. `releases` is the table of what each Hadoop
+          release does.
 Load      `engine/loading` builds the `tree` of queues on the `cluster_resources`. Together with `inheritance`,
-          `refresh` and `checks/parent_and_children`, it refuses what the scheduler would refuse.
+          `refresh`, `checks/parent_and_children` and `checks/older_releases`, it refuses what the scheduler would.
 Size      `engine/sizing` calculates guarantees and maximums, with `vector_sizing` outside legacy queue mode.
           `application_limits` derives each leaf's limits from them.
-Submit    `engine/placement` places applications, and `auto_creation` creates the queues that they need.
+Submit    `engine/placement` places applications, and `auto_creation` creates the queues that they need. Before
+          Hadoop 3.4, `queue_mappings` chooses the leaf.
 Warn      `checks/ignored_settings` finds text that the scheduler ignores or misreads. `checks/warnings` finds configs
           that load but work badly.
 Answer    `engine/describe` and `engine/explain` build the result.
@@ -105,6 +107,11 @@ class Yarn(Scheduler):
 
         return evaluate(scenario)
 
+    def placement_samples(self, scenario: Scenario) -> Scenario:
+        from scheduler_ui.schedulers.yarn.engine.samples import placement_samples
+
+        return placement_samples(scenario)
+
     def written_settings(self, config: str, queue: str, partition: str | None = None) -> dict[str, str]:
         from scheduler_ui.schedulers.yarn.config.editing import written_sections
 
@@ -141,10 +148,10 @@ class Yarn(Scheduler):
 
         return transfer(scenario, queue, points, donors, partition)
 
-    def export(self, config: str, form: str) -> Export:
+    def export(self, config: str, form: str, site: Mapping[str, str] = {}) -> Export:
         from scheduler_ui.schedulers.yarn.config.export import export
 
-        return export(config, form)
+        return export(config, form, site)
 
     def same_config(self, one: str, other: str) -> bool:
         from scheduler_ui.schedulers.yarn.config.export import same_config

@@ -112,7 +112,7 @@ class YuniKorn(Scheduler):
 
         return transfer(scenario, queue, points, donors, partition)
 
-    def export(self, config: str, form: str) -> Export:
+    def export(self, config: str, form: str, site: Mapping[str, str] = {}) -> Export:
         from scheduler_ui.schedulers.yunikorn.config.export import export
 
         return export(config, form)

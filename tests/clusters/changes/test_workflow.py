@@ -6,7 +6,7 @@ from django.core.exceptions import PermissionDenied
 from scheduler_ui.clusters.changes import by_hand, drafts, workflow
 from scheduler_ui.clusters.changes.errors import Conflict
 from scheduler_ui.schedulers.model import Edit, UnusableInput
-from tests.support.changes import begin, by_hand, capacities, draft, propose, setting
+from tests.support.changes import begin, capacities, draft, propose, setting
 from tests.support.factories import work
 from tests.support.users import ANA, BO
 

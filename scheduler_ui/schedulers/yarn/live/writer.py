@@ -15,6 +15,7 @@ from scheduler_ui.schedulers.model import Edit
 from scheduler_ui.schedulers.writer import BeforeStopping, ConfigWriter, Progress
 from scheduler_ui.schedulers.yarn.config.configuration import Config
 from scheduler_ui.schedulers.yarn.config.keys import PREFIX, TEMPLATE_PREFIXES, full_key, split_key
+from scheduler_ui.schedulers.yarn.config.releases import HADOOP_3_3, LATEST
 from scheduler_ui.schedulers.yarn.live import replies
 from scheduler_ui.schedulers.yarn.live.config_store import (
     ChangeRejected,
@@ -33,11 +34,12 @@ TEMPLATE_STATE = TEMPLATE_PREFIXES["legacy"] + "state"
 class YarnConfigWriter(ConfigWriter):
     def __init__(self, connection: Connection, base: str, target: str) -> None:
         self.connection = connection
-        self.rollout = Rollout(Config(base, {}), Config(target, {}))
-        self.base = self.rollout.base
-        self.target = self.rollout.target
         self.store = ConfigStore(connection)
         self._read_queues()
+        release = LATEST if self.queues[0].info.mode else HADOOP_3_3  # Only a release with weights reports a mode.
+        self.rollout = Rollout(Config(base, {}, release), Config(target, {}, release))
+        self.base = self.rollout.base
+        self.target = self.rollout.target
 
     def advance(self, before_stopping: BeforeStopping, draining: Sequence[str] = ()) -> Progress:
         if self.store.properties == self.target and self.target != self.base:
