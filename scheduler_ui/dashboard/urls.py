@@ -2,7 +2,17 @@
 
 from django.urls import include, path
 
-from scheduler_ui.dashboard.views import add_cluster, applications, clusters, drafts, history, merging, queues, versions
+from scheduler_ui.dashboard.views import (
+    add_cluster,
+    applications,
+    clusters,
+    drafts,
+    history,
+    merging,
+    queues,
+    upgrade,
+    versions,
+)
 
 CLUSTER_PAGES = [
     path("", clusters.overview, name="overview"),
@@ -18,6 +28,7 @@ CLUSTER_PAGES = [
     path("draft/conflicts/", merging.settle_conflicts, name="conflicts"),
     path("versions/", versions.version_list, name="versions"),
     path("versions/compare/", versions.compare_versions, name="compare"),
+    path("versions/upgrade/", upgrade.preview_upgrade, name="upgrade"),
     path("versions/running/", versions.upload_running_config, name="upload_running"),
     path("versions/<int:number>/", versions.version_detail, name="version"),
     path("versions/<int:number>/review/", versions.review_draft, name="review"),

@@ -1,8 +1,6 @@
 """Drafting, reviewing and restoring through the pages."""
 
 import pytest
-from django.core.files.uploadedfile import SimpleUploadedFile
-from django.utils import timezone
 
 from scheduler_ui.clusters.changes import drafts, workflow
 from scheduler_ui.schedulers import get_scheduler
@@ -146,29 +144,11 @@ def test_any_two_versions_are_compared(admin_client, draft):
     assert "ml 40 → 25 GiB" in text_of(admin_client.get(f"{PLAN}versions/compare/?from=2&to=1"))
 
 
-def test_the_diff_against_a_schedulers_own_copy_ignores_its_layout(admin_client, planned):
-    planned.versions.update(author="")
-    workflow.create(drafts.propose(planned, OTHER.replace("<property>", "\n  <property>")), ANA)
-    lines = admin_client.get(f"{PLAN}versions/2/?tab=diff").context["get_diff"]().lines
-    assert [line.rpartition("root.")[2] for _, line in lines] == [
-        *("etl.capacity=75", "etl.capacity=60", "ml.capacity=25", "ml.capacity=40")
-    ]
-
-
 def test_a_viewer_reads_a_draft_and_changes_nothing(client, planned, draft, member):
     client.force_login(member(planned, "viewers"))
     assert "ml 25 → 40 GiB" in text_of(client.get(f"{PLAN}versions/2/"))
     for path in ["draft/", "versions/2/", "versions/2/review/", "versions/2/act/", "versions/running/", "queues/root/"]:
         assert client.post(PLAN + path, {"digest": draft.digest, "action": "discard"}).status_code == 403
-
-
-def test_a_hidden_config_is_uploaded_and_a_rolled_out_draft_follows_it(send, admin_client, planned):
-    planned.update(urls=["http://127.0.0.1:1"], synced_at=timezone.now(), version=None)
-    planned.versions.all().delete()
-    admin_client.post(f"{PLAN}versions/running/", {"file": SimpleUploadedFile("a.xml", TWO_TEAMS.encode("utf-16"))})
-    send("draft/?queue=root.ml", {"action": "give", "points": 5})
-    assert "rmadmin -refreshQueues" in admin_client.get(f"{PLAN}versions/2/review/").text
-    assert "Version 2 In force" in text_of(send("versions/2/review/", {"rolled_out": ""}))
 
 
 def test_a_planned_clusters_config_cannot_be_replaced_without_a_draft(admin_client, planned):

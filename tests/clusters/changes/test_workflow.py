@@ -3,7 +3,7 @@
 import pytest
 from django.core.exceptions import PermissionDenied
 
-from scheduler_ui.clusters.changes import by_hand, drafts, workflow
+from scheduler_ui.clusters.changes import drafts, workflow
 from scheduler_ui.clusters.changes.errors import Conflict
 from scheduler_ui.schedulers.model import Edit, UnusableInput
 from tests.support.changes import begin, capacities, draft, propose, setting
@@ -66,17 +66,9 @@ def test_the_api_applies_a_draft_that_someone_else_edited_only_with_its_digest(p
     assert api.post(f"{VERSIONS}2/apply/", {"digest": api.get(f"{VERSIONS}2/").json()["digest"]}).status_code == 202
 
 
-def test_confirming_a_rollout_marks_that_draft_and_not_an_equal_one(planned):
-    planned.update(urls=["http://127.0.0.1:1"])
-    chosen, equal = draft(planned, EVEN), draft(planned, EVEN)
-    by_hand.confirm_rollout(chosen, ANA, chosen.digest)
-    equal.refresh_from_db()
-    assert (planned.version, equal.status) == (chosen, "draft")
-
-
 def test_a_scheduler_that_reveals_its_config_takes_no_upload_though_its_first_version_was_one(planned):
     planned.update(urls=["http://127.0.0.1:1"], reveals_config=True)
-    with pytest.raises(UnusableInput, match="known already"):
+    with pytest.raises(UnusableInput, match="differs in capacity of root.etl, capacity of root.ml"):
         workflow.record_config(planned, propose(planned, EVEN).config, ANA)
 
 

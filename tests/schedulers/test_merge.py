@@ -1,0 +1,63 @@
+"""Merging keeps both sides' comments and partitions, and falls back to a choice of files."""
+
+import pytest
+
+from scheduler_ui.schedulers import get_scheduler
+from scheduler_ui.schedulers.changes.merge import MergeConflict, merge
+from scheduler_ui.schedulers.changes.settings import changed_settings
+from scheduler_ui.schedulers.model import Edit
+from tests.support.factories import TWO_TEAMS
+
+YARN = get_scheduler("yarn")
+YUNIKORN = get_scheduler("yunikorn")
+QUEUES = """partitions:
+  - name: default
+    queues:
+      - name: root
+        queues:
+          - name: a
+            maxapplications: 1
+          - name: b
+            maxapplications: 2
+"""
+GPU = """  - name: gpu  # For training
+    queues:
+      - name: root
+        queues:
+          - name: train
+"""
+
+
+def test_both_sides_keep_their_comments():
+    mine = QUEUES.replace("name: a", "name: a  # Mine").replace(": 2", ": 5")
+    theirs = QUEUES.replace("name: b", "name: b  # Theirs").replace(": 1", ": 7")
+    assert merge(YUNIKORN, QUEUES, mine, theirs) == mine.replace("name: b", "name: b  # Theirs").replace(": 1", ": 7")
+
+
+def test_a_new_partition_is_kept_beside_another_change():
+    theirs = QUEUES.replace(": 1", ": 7")
+    assert merge(YUNIKORN, QUEUES, QUEUES + GPU, theirs) == theirs + GPU
+
+
+def test_a_removed_partition_conflicts_with_a_change_in_it():
+    theirs = YUNIKORN.edit(QUEUES + GPU, [Edit("set", "", "preemption.enabled", "false", "gpu")])
+    with pytest.raises(MergeConflict, match="root is removed by your change") as raised:
+        merge(YUNIKORN, QUEUES + GPU, QUEUES, theirs)
+    (conflict,) = raised.value.disagreements
+    for side, expected in (("mine", QUEUES), ("theirs", theirs)):
+        assert YUNIKORN.same_config(merge(YUNIKORN, QUEUES + GPU, QUEUES, theirs, {conflict.id: side}), expected)
+
+
+def test_text_that_does_not_parse_is_chosen_whole():
+    broken = QUEUES + "  - ["
+    theirs = QUEUES.replace(": 1", ": 7")
+    with pytest.raises(MergeConflict, match="cannot be merged") as raised:
+        merge(YUNIKORN, QUEUES, broken, theirs)
+    assert merge(YUNIKORN, QUEUES, broken, theirs, {raised.value.disagreements[0].id: "mine"}) == broken
+
+
+def test_a_variable_is_a_setting_too():
+    base = TWO_TEAMS.replace("</conf", "<property><name>factor</name><value>2</value></property></conf")
+    mine = base.replace(">2<", ">3<")
+    assert [change.setting for change in changed_settings(YARN, base, mine)] == ["${factor}"]
+    assert merge(YARN, base, mine, base.replace(">75<", ">70<")) == mine.replace(">75<", ">70<")
