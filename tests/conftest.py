@@ -76,6 +76,16 @@ def mirror(db):
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
+    parser.addoption("--database-only", action="store_true", help="run only the tests that use Django's test database")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--database-only"):
+        items[:] = filter(uses_database, items)
+
+
+def uses_database(item):
+    return item.get_closest_marker("django_db") or {"db", "transactional_db", "live_server"} & set(item.fixturenames)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -8,7 +8,7 @@ from scheduler_ui.clusters.changes import workflow
 from scheduler_ui.clusters.models import Application
 from scheduler_ui.schedulers.model import Edit
 from tests.support.changes import begin, draft, propose, setting
-from tests.support.factories import TWO_TEAMS, report, work, yarn_config
+from tests.support.factories import TWO_TEAMS, report, yarn_config
 from tests.support.users import BO
 
 VERSIONS = "/api/v1/clusters/plan/versions/"
@@ -125,10 +125,11 @@ def test_removing_a_parent_removes_its_auto_created_children(plan):
     config = """partitions:
       - name: default
         placementrules: [{name: provided, create: true}]
-        queues: [{name: root, submitacl: '*', queues: [{name: a}, {name: web, parent: true, resources: {max: {memory: 1Gi}}}]}]
+        queues:
+          - name: root
+            queues: [{name: a}, {name: web, parent: true, resources: {max: {memory: 1Gi}}}]
     """
     cluster = plan(config, "memory=100Gi,cores=100")
-    work()
     cluster.queues.create(path="root.web.shop", type="leaf", creation_method="dynamic", position=9)
     cluster.update(urls=["http://127.0.0.1:1"])
     version = draft(cluster, [Edit("remove", "root.web")])

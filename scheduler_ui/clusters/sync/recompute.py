@@ -10,6 +10,7 @@ from scheduler_ui.clusters.models.application import UNFINISHED
 from scheduler_ui.clusters.models.fields import is_storable
 from scheduler_ui.clusters.models.queue import lineage
 from scheduler_ui.clusters.sync import rows
+from scheduler_ui.schedulers.findings import without_ignored
 from scheduler_ui.schedulers.live import Waiting
 from scheduler_ui.schedulers.model import Evaluation
 from scheduler_ui.schedulers.resources import total
@@ -24,7 +25,7 @@ def recompute(cluster: Cluster) -> None:
     by_hand.notice_rollout(cluster)
     inputs = cluster.inputs
     evaluation = _evaluate(cluster)
-    drifted = drift.drift(cluster)
+    drifted = without_ignored(drift.drift(cluster), cluster.ignored_codes)
     with transaction.atomic():
         cluster.lock()
         if cluster.inputs != inputs:

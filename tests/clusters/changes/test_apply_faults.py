@@ -6,8 +6,9 @@ import pytest
 from django.core.exceptions import PermissionDenied
 from django.urls import reverse
 
-from scheduler_ui.clusters.changes import stopped_queues, workflow
+from scheduler_ui.clusters.changes import editing, stopped_queues, workflow
 from scheduler_ui.clusters.sync.poll import sync_now
+from scheduler_ui.schedulers.changes.merge import MergeConflict
 from scheduler_ui.schedulers.live import Credentials, SchedulerError
 from scheduler_ui.schedulers.model import Edit
 from tests.support.changes import (
@@ -196,6 +197,31 @@ def test_a_queue_stays_reported_while_changes_are_not_allowed(rm, live):
     live.update(allow_apply=False)
     assert until_ended(version).status == "failed"
     assert stopped_queues.left_stopped(live) == ["root.ml"]
+
+
+def test_restarting_a_draining_queue_on_the_scheduler_ends_the_apply_and_is_recorded(rm, live, admin_client):
+    application = start(rm, "root.ml")
+    version = until_waiting(begin(live, REMOVE_ML))
+    page = admin_client.get(reverse("version", args=[live, version.number])).text
+    assert reverse("application", args=[live, application]) in page
+    assert "Now: Wait until" in page
+
+    change_elsewhere(rm, {"root.ml.state": "RUNNING"})
+    assert "root.ml was restarted on the scheduler" in until_ended(version).outcome
+    assert states(rm)["root.ml"] == "RUNNING"
+    assert [(change.setting, change.after) for change in live.version.settings] == [("state", "RUNNING")]
+
+
+def test_a_draft_whose_drain_failed_is_carried_over_and_applied(rm, live, interrupted):
+    interrupted.refresh_from_db()
+    with pytest.raises(MergeConflict) as raised:
+        editing.rebase(interrupted, ANA)
+    editing.rebase(interrupted, ANA, {each.id: "mine" for each in raised.value.disagreements})
+    for application in live.applications.filter(phase__in=("waiting", "running")):
+        kill(rm, application.application_id)
+    workflow.apply(interrupted, ANA)
+    assert until_ended(interrupted).outcome.startswith("Verified")
+    assert (stored(rm)["root.queues"], stored(rm)["root.etl.user-limit-factor"]) == ("etl,ml,a_b", "2")
 
 
 def test_an_apply_goes_on_across_a_restart_and_a_switch_to_the_second_address(mirror, tmp_path):

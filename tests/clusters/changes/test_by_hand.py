@@ -4,6 +4,7 @@ import pytest
 import yaml
 
 from scheduler_ui.clusters.changes import workflow
+from scheduler_ui.clusters.changes.diff import diff
 from scheduler_ui.clusters.sync.poll import sync_now
 from scheduler_ui.clusters.sync.recompute import recompute
 from scheduler_ui.schedulers.model import Edit, UnusableInput
@@ -41,8 +42,8 @@ def test_a_file_store_takes_no_apply(hidden):
     ("values", "summary"),
     [
         ({"root.etl.capacity": "50", "root.ml.capacity": "10"}, "etl +25.6 GiB, ml -25.6 GiB"),
-        ({"root.ml.user-limit-factor": "2"}, "ml changed"),
-        ({"root.ml.state": "STOPPED"}, "ml changed"),
+        ({"root.ml.user-limit-factor": "2"}, "ml: User limit factor 1 → 2"),
+        ({"root.ml.state": "STOPPED"}, "ml: State x"),
     ],
 )
 def test_a_draft_is_applied_once_the_queues_follow_it(rm, hidden, values, summary):
@@ -94,3 +95,19 @@ def test_a_yunikorn_draft_is_applied_once_its_export_is_loaded(mirror, api, tmp_
         eventually(lambda: synced(version).status == "applied")
         assert drift_of(cluster) == []
     assert (version.summary, cluster.versions.count()) == ("small +2 GiB, single removed", 2)
+
+
+def test_an_operators_own_file_keeps_its_comments_through_a_change_made_elsewhere(mirror, tmp_path):
+    own = f"# Ask the platform team first.\n{CONFIG.read_text()}"
+    (file := tmp_path / "queues.yaml").write_text(own)
+    with yunikorn(config=file) as real:
+        cluster = mirror(real.url)
+        assert workflow.record_config(cluster, own, ANA).config == own
+        changed = cluster.scheduler.edit(own, [setting("root.single", "maxapplications", 7)])
+        with pytest.raises(UnusableInput, match=r"differs in maxapplications of root\.single\."):
+            workflow.record_config(cluster, changed, ANA)
+
+        file.write_text(changed)
+        eventually(lambda: sync_now(cluster) or cluster.version_number == 3)
+    assert cluster.version.config == changed
+    assert sum(line[0] in "+-" for line in diff(own, cluster.version.config)) == 2

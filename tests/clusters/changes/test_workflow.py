@@ -68,7 +68,7 @@ def test_the_api_applies_a_draft_that_someone_else_edited_only_with_its_digest(p
 
 def test_a_scheduler_that_reveals_its_config_takes_no_upload_though_its_first_version_was_one(planned):
     planned.update(urls=["http://127.0.0.1:1"], reveals_config=True)
-    with pytest.raises(UnusableInput, match="differs in capacity of root.etl, capacity of root.ml"):
+    with pytest.raises(UnusableInput, match=r"differs in capacity of root\.etl, capacity of root\.ml"):
         workflow.record_config(planned, propose(planned, EVEN).config, ANA)
 
 
