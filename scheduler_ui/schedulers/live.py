@@ -107,6 +107,7 @@ class Request(Struct):
 
     resources: Resources
     partition: str = ""
+    group: str = ""  # The group whose limits it counts against, if any.
     has_node: bool = True  # Whether a node could take it now, if no limit held it.
 
 
@@ -222,6 +223,8 @@ class Limit(Struct):
     step: int = 1  # The scheduler rounds `allowed` to a multiple of this.
     allows_overshoot: bool = False  # Whether a request of any size passes while `used` is not above `allowed`.
     holds_line: bool = False  # Whether a request that does not fit also holds back those behind it.
+    taken_on_admission: bool = False  # Whether an application counts against it even while a later limit holds it.
+    has_demand: bool = True  # Whether its user has unmet requests, and so shares the queue with other users.
 
 
 class Poll(Struct):

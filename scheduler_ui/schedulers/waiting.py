@@ -1,12 +1,15 @@
 """Helpers that both schedulers use to explain why an application waits."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from scheduler_ui.schedulers.findings import format_list
 from scheduler_ui.schedulers.live import Check, Waiting
 from scheduler_ui.schedulers.resources import Resources, excess, format_amount, format_resources
+
+MAX_BORROWERS = 3
 
 
 def run_checks(
@@ -57,6 +60,14 @@ class Demand(NamedTuple):
     def _format_arithmetic(self, name: str) -> str:
         asked, used, limit = (format_amount(name, amounts.get(name, 0)) for amounts in self)
         return f"{used} in use + {asked} asked > {limit}" if self.used else f"{asked} asked > {limit}"
+
+
+def name_borrowers(waiting: Waiting, queue: str, borrowers: Sequence[str]) -> Waiting:
+    """Returns a copy of `waiting` that says who holds the guarantee of `queue`. Pass the largest borrowers first."""
+    named = sorted(borrowers[:MAX_BORROWERS])  # In an order that does not change with the load.
+    others = " and others" if len(borrowers) > len(named) else ""
+    message = f"{waiting.message} Queue {queue} is below its guarantee, which is held by {format_list(named)}{others}."
+    return replace(waiting, message=message, borrowers=named)
 
 
 def format_subset(amounts: Resources, names: Resources) -> str:

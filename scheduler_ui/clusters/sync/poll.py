@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from django.db import OperationalError
 from django.utils import timezone
 
+from scheduler_ui.clusters.advice.fixes import Fixer
 from scheduler_ui.clusters.changes import applying, stopped_queues, workflow
 from scheduler_ui.clusters.leases import LeaseLost, holding_lease, leased
 from scheduler_ui.clusters.models import Cluster
@@ -19,8 +20,13 @@ from scheduler_ui.schedulers.model import Finding
 
 logger = logging.getLogger(__name__)
 
+# How long a sync may search for fixes. The next one goes on with the rest.
+FIX_SECONDS = 2
+FIX_SECONDS_ON_REQUEST = 20
 UNREADABLE_CONFIG = Finding(
-    "error", "We cannot read the config that the scheduler runs, so explanations and previews may be out of date."
+    "error",
+    "We cannot read the config that the scheduler runs, so explanations and previews may be out of date.",
+    code="unreadable",
 )
 
 
@@ -30,7 +36,7 @@ def sync_now(cluster: Cluster) -> None:
         with leased(Cluster.objects.filter(pk=cluster.pk)) as ours:
             if ours:
                 ours.poll_state = {}
-                sync(ours)
+                sync(ours, FIX_SECONDS_ON_REQUEST)
         cluster.refresh_from_db()
         if ours:
             break
@@ -39,11 +45,11 @@ def sync_now(cluster: Cluster) -> None:
         raise SchedulerUnreachable(cluster.sync_error)
 
 
-def sync(cluster: Cluster) -> None:
+def sync(cluster: Cluster, fix_seconds: float = FIX_SECONDS) -> None:
     """Syncs a cluster whose lease the caller holds. A failure is recorded, and the last good data stays."""
     started = time.monotonic()
     try:
-        _poll_and_store(cluster)
+        _poll_and_store(cluster, fix_seconds)
     except (LeaseLost, Cluster.DoesNotExist):
         raise
     except SchedulerError as error:
@@ -60,7 +66,7 @@ def sync(cluster: Cluster) -> None:
             cluster.update(poll_state={})  # It could be the cause.
 
 
-def _poll_and_store(cluster: Cluster) -> None:
+def _poll_and_store(cluster: Cluster, fix_seconds: float) -> None:
     poll_state = cluster.poll_state
     known = known_applications(cluster)
     applying.fail_if_forbidden(cluster)
@@ -88,8 +94,22 @@ def _poll_and_store(cluster: Cluster) -> None:
     if cluster.is_recomputing:
         with _config_errors_as_finding(cluster):
             recompute(cluster)
+    _update_fixes(cluster, fix_seconds)
     if cluster.retention_due_at <= now:
         retention.delete_old_history(cluster, now)
+
+
+def _update_fixes(cluster: Cluster, seconds: float) -> None:
+    fixer = Fixer(cluster)
+    try:
+        fixer.update(seconds)
+    except OperationalError:
+        raise
+    except Exception:  # The mirror works without fixes.
+        logger.exception("Cannot work out the fixes of %s", cluster)
+    if fixer.has_changes:
+        with holding_lease(cluster):
+            fixer.save()
 
 
 @contextmanager

@@ -12,14 +12,15 @@ from django.utils import timezone
 from scheduler_ui.clusters.batches import BATCH_SIZE, batches
 from scheduler_ui.clusters.models import Cluster, Queue
 from scheduler_ui.clusters.models.fields import is_storable
-from scheduler_ui.clusters.models.queue import lineage
+from scheduler_ui.clusters.models.queue import Waits, lineage
 from scheduler_ui.schedulers import model
 from scheduler_ui.schedulers.live import Limit
 
 QUEUE_FIELDS = [name for name in model.Queue.__struct_fields__ if name != "explanation"]
 
 Row = dict[str, Any]
-NOTHING_WAITS: Row = {"waiting_count": 0, "waiting_since": None, "waiting_reason": ""}
+NOTHING_WAITS: Row = {"waits": {}, "waiting_count": 0, "waiting_since": None, "waiting_reason": ""}
+NOT_ROOT_CAUSES = ("in_line", "unknown")
 
 
 def upsert(
@@ -87,19 +88,38 @@ def store_queues(cluster: Cluster, queues: Sequence[model.Queue], limits: Mappin
 
 
 def _waiting_by_queue(cluster: Cluster) -> dict[str, Row]:
-    """Returns, by path, how many applications wait in or below each queue, since when, and the commonest reason."""
-    reasons: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    oldest: dict[str, datetime] = {}
-    groups = cluster.applications.filter(waiting_since__isnull=False).values_list("queue", "reason")
-    for queue, reason, count, since in groups.annotate(Count("pk"), Min("waiting_since")).order_by("queue", "reason"):
+    """Returns, by path, the columns that say what waits in or below each queue."""
+    tallies: dict[str, dict[str | None, _Tally]] = defaultdict(lambda: defaultdict(_Tally))  # None: all partitions.
+    waiting = cluster.applications.filter(waiting_since__isnull=False).order_by("queue", "partition", "reason")
+    groups = waiting.values_list("queue", "partition", "reason").annotate(Count("pk"), Min("waiting_since"))
+    for queue, partition, reason, count, since in groups:
         for path in lineage(queue):
-            reasons[path][reason] += count
-            oldest[path] = min(since, oldest.get(path, since))
-    return {
-        path: {
-            "waiting_count": counts.total(),
-            "waiting_since": oldest[path],
-            "waiting_reason": counts.most_common(1)[0][0],
+            tallies[path][partition].add(reason, count, since)
+            tallies[path][None].add(reason, count, since)
+    rows = {}
+    for path, by_partition in tallies.items():
+        whole = by_partition.pop(None).to_waits()
+        rows[path] = {
+            "waits": {partition: tally.to_waits() for partition, tally in by_partition.items()},
+            "waiting_count": whole.count,
+            "waiting_since": whole.since,
+            "waiting_reason": whole.reason,
         }
-        for path, counts in reasons.items()
-    }
+    return rows
+
+
+class _Tally:
+    """Adds up groups of waiting applications."""
+
+    def __init__(self) -> None:
+        self.reasons: Counter[str] = Counter()
+        self.oldest: datetime | None = None
+
+    def add(self, reason: str, count: int, since: datetime) -> None:
+        self.reasons[reason] += count
+        self.oldest = min(since, self.oldest or since)
+
+    def to_waits(self) -> Waits:
+        """Returns the sum. Its main reason is the commonest root cause, since those in line only wait behind one."""
+        main_reason = max(self.reasons, key=lambda reason: (reason not in NOT_ROOT_CAUSES, self.reasons[reason]))
+        return Waits(self.reasons.total(), self.oldest, main_reason)

@@ -1,11 +1,12 @@
 """Stores what a poll brought, and writes only what changed."""
 
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 
 import xxhash
 from django.utils import timezone
 from isal import isal_zlib
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from scheduler_ui.clusters.batches import batches
 from scheduler_ui.clusters.models import Application, Cluster, Snapshot
@@ -52,10 +53,9 @@ def store_applications(cluster: Cluster, reports: Sequence[live.Application]) ->
     by_key = {report.key: report for report in reports if is_storable(report.key, report.partition, report.state)}
     if not by_key:
         return False
-    waiting = cluster.applications.filter(waiting_since__isnull=False)
-    waiting_since = dict(waiting.values_list("key", "waiting_since"))
     for batch in batches(list(by_key.values())):
-        _restore_names(cluster, {report.key: report for report in batch if not report.name})
+        _restore_names(cluster, {report.key: report for report in batch if report.pod_names or not report.name})
+        waiting_since = _continue_waits(cluster, {report.key: report for report in batch if report.waiting})
         Application.objects.bulk_create(
             [Application.from_report(cluster, report, waiting_since.get(report.key)) for report in batch],
             update_conflicts=True,
@@ -86,12 +86,34 @@ def _engine_inputs(cluster: Cluster) -> object:
     return cluster.resources, cluster.site, cluster.release, queues
 
 
-def _restore_names(cluster: Cluster, nameless: Mapping[str, live.Application]) -> None:
-    """Gives these reports their stored names and tags. YuniKorn knows those only while an application has pods."""
-    for stored in cluster.applications.filter(key__in=nameless).only("cluster", "key", "name", "tag_lines"):
-        report = nameless[stored.key]
-        report.name = stored.name
-        report.tags = report.tags or stored.tags
+def _restore_names(cluster: Cluster, reports: Mapping[str, live.Application]) -> None:
+    """Gives these reports what only the pods that have since ended told of them: names, type, tags and priority."""
+    columns = ("cluster", "key", "name", "type", "priority", "tag_lines", "search_text")
+    for stored in cluster.applications.filter(key__in=reports).only(*columns):
+        report = reports[stored.key]
+        if not report.pod_names:
+            report.priority = report.priority or stored.priority
+        if not report.name:
+            report.name = stored.name
+            report.tags = stored.tags or report.tags
+        report.type = report.type or stored.type
+        report.pod_names = [*stored.pod_names, *(name.lower() for name in report.pod_names)]
+
+
+def _continue_waits(cluster: Cluster, reports: Mapping[str, live.Application]) -> dict[str, datetime | None]:
+    """Gives these waiting applications their stored fixes, until the next search. Returns since when they have waited.
+
+    The wait of one that has started since then is over, so that a wait for further containers begins anew.
+    """
+    waiting_since = {}
+    stored = cluster.applications.filter(key__in=reports, waiting_since__isnull=False)
+    for key, phase, since, waiting in stored.values_list("key", "phase", "waiting_since", "waiting"):
+        report = reports[key]
+        if phase == "running" or report.submitted_at == live.UNKNOWN_TIME:
+            waiting_since[key] = since
+        if report.waiting and waiting and report.waiting.reason == waiting.reason:
+            report.waiting = replace(report.waiting, fix=waiting.fix, no_fix=waiting.no_fix)
+    return waiting_since
 
 
 def _mark_dropped(cluster: Cluster, keys: list[str]) -> bool:

@@ -28,7 +28,7 @@ class StatusRule:
     def __init__(self, cluster: Cluster) -> None:
         self.default_partition = cluster.scheduler.default_partition
         self.runs_applications = cluster.runs_applications
-        self.long_wait_cutoff = timezone.now() - LONG_WAIT
+        self.long_wait_cutoff = (cluster.synced_at or timezone.now()) - LONG_WAIT
         self.enforced_resources = _find_enforced_resources(cluster)
 
     def by_partition(self, shares: Mapping[str, Share], waiting_since: datetime | None) -> dict[str, QueueStatus]:

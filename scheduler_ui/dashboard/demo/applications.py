@@ -1,5 +1,6 @@
 """Makes up the applications of an example cluster. The limits that make them wait come from its real config."""
 
+import math
 import random
 from collections.abc import Iterator
 from datetime import timedelta
@@ -7,6 +8,7 @@ from typing import NamedTuple
 
 from django.utils import timezone
 
+from scheduler_ui.clusters.advice.fixes import Fixer
 from scheduler_ui.clusters.models import Application, Cluster, Queue
 from scheduler_ui.clusters.sync.recompute import recompute
 from scheduler_ui.dashboard.demo.descriptions import Example, Workload, resources_for
@@ -62,6 +64,9 @@ def replace_applications(cluster: Cluster, example: Example) -> None:
     Application.objects.bulk_create(applications)
     cluster.record_change(recompute=True)
     recompute(cluster)
+    fixer = Fixer(cluster)
+    fixer.update(seconds=math.inf)
+    fixer.save()
 
 
 def _request_auto_created_queues(applications: list[Application], queues: dict[str, Queue]) -> None:
@@ -78,15 +83,17 @@ def _apply_limit(cluster: Cluster, queue: Queue, workload: Workload, reason: liv
     bottleneck = _find_bottleneck(cluster, queue, workload, reason)
     running_count = min(bottleneck.allowed // bottleneck.per_job, workload.jobs)
     used = running_count * bottleneck.per_job
-    limit = live.Limit(
-        CHECK_NAMES[reason], used, bottleneck.allowed, bottleneck.resource, workload.setting, reason=reason
-    )
+    partition = cluster.scheduler.default_partition
+    limit = live.Limit(CHECK_NAMES[reason], used, bottleneck.allowed, bottleneck.resource, workload.setting)
+    limit.reason = reason
+    limit.partition = partition
     queue.limits = [limit]
     queue.save(update_fields=["limits"])
 
-    has_am_limit = bool(queue.partitions[cluster.scheduler.default_partition].am_limit)
+    has_am_limit = bool(queue.partitions[partition].am_limit)
     waiting = _explain_wait(queue.path, workload.setting, bottleneck, used)
     waiting.checks = _list_checks(reason, has_am_limit)
+    waiting.request = live.Request(resources_for(cluster, workload.master or workload.size), partition)
     return running_count, waiting
 
 

@@ -8,6 +8,7 @@ import xxhash
 from scheduler_ui.schedulers.live import UNKNOWN_TIME, Application, ApplicationDetails, ContainerGroup, Phase, Waiting
 from scheduler_ui.schedulers.resources import excess, total
 from scheduler_ui.schedulers.yarn.live.listing import FINISHED_STATES
+from scheduler_ui.schedulers.yarn.live.rejections import find_rejection
 from scheduler_ui.schedulers.yarn.live.replies import App, decode_record
 
 CLOCK_REFRESH_MS = 60_000  # How stale the running clocks in a stored document may get while nothing else changes.
@@ -42,11 +43,12 @@ def describe_application(app: App, document: bytes, queue: str, waiting: Waiting
         submitted_at=_to_datetime(app.started_time) if app.started_time else UNKNOWN_TIME,
         finished_at=_to_datetime(app.finished_time) if is_finished and app.finished_time else None,
         document=document,
-        partition=app.am_node_label_expression,
+        partition=waiting.request.partition if waiting and waiting.request else app.am_node_label_expression,
         type=app.application_type,
         tags=[tag for tag in app.application_tags.split(",") if tag],
         allocated=total(usage.used.amounts() for usage in usages),
         pending=total(usage.pending.amounts() for usage in usages),
+        priority=app.priority,
         waiting=waiting,
     )
 
@@ -60,8 +62,15 @@ def application_details(document: bytes) -> ApplicationDetails:
         requests=_describe_requests(app),
         allocations=_describe_allocations(app) if app.running_containers > 0 else [],
         diagnostics=app.diagnostics,
-        log_url=app.am_container_logs if app.am_container_logs.startswith(("http://", "https://")) else "",
+        log_url=_web_address(app.am_container_logs),
+        tracking_url=_web_address(app.tracking_url),
+        rejection=find_rejection(app),
     )
+
+
+def _web_address(text: str) -> str:
+    """Returns the text if it is safe to link to. Applications choose their own addresses."""
+    return text if text.startswith(("http://", "https://")) else ""
 
 
 def _phase_of(app: App) -> Phase:

@@ -40,10 +40,10 @@ class YarnClient(Client):
         if b"clusterInfo" not in body:
             raise SchedulerRefused("What answers there is not a ResourceManager.")
         info = identity.decode_info(body)
-        self._read_root_queue()  # Refuses any scheduler but the Capacity Scheduler.
+        root = self._read_root_queue()  # Refuses any scheduler but the Capacity Scheduler.
         site = identity.read_site(self._connection) or {}
         access = identity.read_stored_config(self._connection).access
-        return identity.describe_identity(info, site, access)
+        return identity.describe_identity(info, site, access, root=root)
 
     def check_addresses(self) -> list[str]:
         return self._connection.check_addresses(f"{API}/info", identity.decode_info)

@@ -2,22 +2,32 @@
 
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 
 import msgspec
 
 from scheduler_ui.schedulers.http import Connection
-from scheduler_ui.schedulers.live import Application, KnownApplication, Node, Poll, SchedulerUnreachable
+from scheduler_ui.schedulers.live import (
+    Application,
+    KnownApplication,
+    Node,
+    Poll,
+    SchedulerError,
+    SchedulerUnreachable,
+    Waiting,
+)
 from scheduler_ui.schedulers.model import UnusableInput
 from scheduler_ui.schedulers.yarn.config.parsing import write_lines, write_xml
 from scheduler_ui.schedulers.yarn.live import identity, replies
 from scheduler_ui.schedulers.yarn.live.applications import describe_application, fingerprint
 from scheduler_ui.schedulers.yarn.live.identity import ConfigAccess, StoredConfig
 from scheduler_ui.schedulers.yarn.live.listing import Listing, read_all, read_changes
-from scheduler_ui.schedulers.yarn.live.nodes import describe_nodes
+from scheduler_ui.schedulers.yarn.live.nodes import SCHEDULED_STATES, describe_nodes
 from scheduler_ui.schedulers.yarn.live.queue_limits import queue_limits
 from scheduler_ui.schedulers.yarn.live.queues import describe_queues
 from scheduler_ui.schedulers.yarn.live.state import ClusterState
 from scheduler_ui.schedulers.yarn.live.waiting.explain import explain_waits
+from scheduler_ui.schedulers.yarn.live.waiting.request import next_requests
 
 FULL_READ_SECONDS = 600  # A full read catches late changes to finished applications, such as their log status.
 OVERLAP_MS = 30_000  # An application's finish time is set a little before it shows as finished.
@@ -34,6 +44,7 @@ class PollState(msgspec.Struct):
     site: dict[str, str] = {}
     has_read_site: bool = False
     is_config_closed: bool = False
+    non_exclusive_labels: list[str] = []
 
 
 class Poller:
@@ -65,21 +76,23 @@ class Poller:
         # The queues come after the applications, so that they include any that was created for one of them.
         root = identity.decode_root_queue(self._fetch_snapshot("scheduler"))
         nodes = self._read_nodes(metrics)
+        self._read_labels(nodes)
         config = self._read_config()
         if self._connection.url != state.url:
             raise SchedulerUnreachable("The ResourceManager failed over in the middle of a sync.")
 
-        cluster = ClusterState(root, nodes, state.site, config.properties)
-        changed = self._changed_applications(listing, cluster)
+        cluster = ClusterState(root, nodes, state.site, config.properties, state.non_exclusive_labels)
+        requests = next_requests(cluster, listing.apps)
+        changed = self._changed_applications(listing, cluster, explain_waits(cluster, listing.apps, requests))
         self._advance_cursor(listing, changed)
         if listing.lost_too_many(self._known):
             state.full_read_at = 0
         hides_applications = any(app.is_hidden for app in listing.apps)
         return Poll(
-            identity=identity.describe_identity(info, state.site, config.access, hides_applications),
+            identity=identity.describe_identity(info, state.site, config.access, hides_applications, root),
             resources=cluster.resources,
             queues=describe_queues(cluster),
-            limits=queue_limits(cluster),
+            limits=queue_limits(cluster, requests.values()),
             applications=changed,
             listed=listing.listed,
             snapshots=self._snapshots,
@@ -124,6 +137,13 @@ class Poller:
             raise SchedulerUnreachable("The ResourceManager has active nodes, but its list of nodes came back empty.")
         return nodes
 
+    def _read_labels(self, nodes: list[Node]) -> None:
+        """Reads which labels are non-exclusive, if every node has a label. After a failure the last ones stay."""
+        if nodes and all(node.partition for node in nodes if node.state in SCHEDULED_STATES):
+            with suppress(SchedulerError):
+                body = self._connection.get(f"{replies.API}/get-node-labels")
+                self._state.non_exclusive_labels = replies.decode(body, replies.NodeLabelsReply).non_exclusive()
+
     def _read_config(self) -> StoredConfig:
         if self._state.is_config_closed:
             return StoredConfig(ConfigAccess.CLOSED)
@@ -131,9 +151,10 @@ class Poller:
         self._state.is_config_closed = config.access is ConfigAccess.CLOSED
         return config
 
-    def _changed_applications(self, listing: Listing, cluster: ClusterState) -> list[Application]:
+    def _changed_applications(
+        self, listing: Listing, cluster: ClusterState, waits: Mapping[str, Waiting]
+    ) -> list[Application]:
         """Returns the new and changed applications in the order of their ids, which breaks ties in time."""
-        waits = explain_waits(cluster, listing.apps)
         changed = []
         for key, (app, raw) in listing.fetched.items():
             document = bytes(raw)

@@ -1,6 +1,8 @@
 """Lists the limits of each queue and of its users, with how much of each is in use."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import partial
 
 from scheduler_ui.schedulers.live import Limit, Reason
 from scheduler_ui.schedulers.resources import Resources
@@ -9,57 +11,108 @@ from scheduler_ui.schedulers.yarn.config.keys import setting_for_label
 from scheduler_ui.schedulers.yarn.live.replies import UserInfo
 from scheduler_ui.schedulers.yarn.live.state import ClusterState, LiveQueue
 from scheduler_ui.schedulers.yarn.live.user_limits import user_am_limit, user_limit
+from scheduler_ui.schedulers.yarn.live.waiting.request import PendingRequest
 
 RESOURCE_LABELS = {"memory-mb": "memory", "vcores": "cores"}
-LABEL_AND_SETTING: dict[Reason, tuple[str, str]] = {
-    "cluster_full": ("All", ""),
-    "queue_maximum": ("Maximum", "maximum-capacity"),
-    "queue_am_limit": ("AM", "maximum-am-resource-percent"),
-    "user_am_limit": ("AM", "user-limit-factor"),
-    "user_limit": ("User", "user-limit-factor"),
+# What the limits of each kind have in common.
+KINDS = {
+    "cluster_full": partial(Limit, label="All"),
+    "queue_maximum": partial(Limit, label="Maximum", setting="maximum-capacity", holds_line=True),
+    "queue_am_limit": partial(Limit, label="AM", setting="maximum-am-resource-percent", taken_on_admission=True),
+    "user_am_limit": partial(Limit, label="AM", setting="user-limit-factor", taken_on_admission=True),
+    "user_limit": partial(Limit, label="User", setting="user-limit-factor", allows_overshoot=True),
 }
 
 
-def queue_limits(state: ClusterState) -> dict[str, list[Limit]]:
-    """Returns the limits of each queue, by path. Root has those of the whole cluster."""
-    return {path: list(_limits_of_queue(state, queue)) for path, queue in state.queues.items()}
+def queue_limits(state: ClusterState, requests: Iterable[PendingRequest]) -> dict[str, list[Limit]]:
+    """Returns the limits of each queue, by path. Root has those of the whole cluster.
+
+    They include every limit that one of the `requests` has yet to pass, even if it allows nothing.
+    """
+    by_queue: dict[LiveQueue, list[PendingRequest]] = defaultdict(list)
+    for request in set(requests):
+        for queue in request.leaf.lineage():
+            by_queue[queue].append(request)
+    return {path: list(_QueueLimits(state, queue, by_queue[queue])) for path, queue in state.queues.items()}
 
 
-def _limits_of_queue(state: ClusterState, queue: LiveQueue) -> Iterator[Limit]:
-    info = queue.info
-    yield from _parallel_limit(queue.admitted, state.parallel_limit(queue))
-    if not queue.parent:
-        yield from _limits_of_cluster(state)
-    if info.max_applications is not None:
-        yield Limit("Applications", info.num_applications, info.max_applications, setting="maximum-applications")
-    for usage in info.resources.resource_usages_by_partition:
-        partition = usage.partition_name
-        maximum = queue.capacity_in(partition).effective_max_resource
-        yield from _resource_limits(state, "queue_maximum", partition, usage.used.amounts(), maximum.amounts())
-        yield from _resource_limits(
-            state, "queue_am_limit", partition, usage.am_used.amounts(), usage.am_limit.amounts()
-        )
-    for user in queue.users.values():
-        yield from _limits_of_user(state, queue, user)
+class _QueueLimits:
+    """Yields the limits of one queue, given the unmet requests at or below it."""
 
+    def __init__(self, state: ClusterState, queue: LiveQueue, requests: list[PendingRequest]) -> None:
+        self.state = state
+        self.queue = queue
+        self.asked: dict[str, set[str]] = defaultdict(set)  # The resources, by partition.
+        self.asking_users: dict[str, set[str]] = defaultdict(set)  # The partitions, by user.
+        for request in requests:
+            if request.partition in state.partitions:
+                self.asked[request.partition].update(request.asked)
+                self.asking_users[request.username].add(request.partition)
 
-def _limits_of_cluster(state: ClusterState) -> Iterator[Limit]:
-    for partition, size in state.resources.items():
-        yield from _resource_limits(state, "cluster_full", partition, state.used[partition], size)
-    for name, admitted in sorted(state.admitted_by_user.items()):
-        yield from _parallel_limit(admitted, state.user_parallel_limit(name), name)
+    def __iter__(self) -> Iterator[Limit]:
+        queue = self.queue
+        info = queue.info
+        yield from _parallel_limit(queue.admitted, self.state.parallel_limit(queue))
+        if not queue.parent:
+            yield from self._limits_of_cluster()
+            return
+        if info.max_applications is not None:
+            yield Limit("Applications", info.num_applications, info.max_applications, setting="maximum-applications")
+        in_use = {usage.partition_name for usage in info.resources.resource_usages_by_partition}
+        for partition in sorted(in_use.union(self.asked)):
+            usage = queue.usage_in(partition)
+            maximum = queue.capacity_in(partition).effective_max_resource
+            yield from self._per_resource("queue_maximum", partition, usage.used.amounts(), maximum.amounts())
+            if queue.is_leaf:
+                am_limit = usage.am_limit.amounts()
+                yield from self._per_resource("queue_am_limit", partition, usage.am_used.amounts(), am_limit)
+        if queue.is_leaf:
+            for name in sorted(queue.users.keys() | self.asking_users.keys()):
+                yield from self._limits_of_user(queue.users.get(name) or UserInfo(name))
 
+    def _limits_of_cluster(self) -> Iterator[Limit]:
+        state = self.state
+        for partition, size in state.resources.items():
+            yield from self._per_resource("cluster_full", partition, state.used[partition], size)
+        for name in sorted(state.admitted_by_user.keys() | self.asking_users.keys()):
+            yield from _parallel_limit(state.admitted_by_user[name], state.user_parallel_limit(name), name)
 
-def _limits_of_user(state: ClusterState, leaf: LiveQueue, user: UserInfo) -> Iterator[Limit]:
-    name = user.username
-    count = user.num_active_applications + user.num_pending_applications
-    yield Limit("Applications", count, leaf.info.max_applications_per_user or 0, setting="user-limit-factor", user=name)
-    for usage in user.resources.resource_usages_by_partition:
-        partition = usage.partition_name
-        am_allowed = user_am_limit(leaf, user, partition)
-        yield from _resource_limits(state, "user_am_limit", partition, usage.am_used.amounts(), am_allowed, name)
-        allowed = user_limit(state, leaf, user, partition)
-        yield from _resource_limits(state, "user_limit", partition, usage.used.amounts(), allowed, name)
+    def _limits_of_user(self, user: UserInfo) -> Iterator[Limit]:
+        leaf = self.queue
+        name = user.username
+        count = user.num_active_applications + user.num_pending_applications
+        yield Limit("Applications", count, leaf.info.max_applications_per_user or 0, "", "user-limit-factor", name)
+        in_use = {usage.partition_name for usage in user.resources.resource_usages_by_partition}
+        for partition in sorted(in_use.union(self.asking_users.get(name, ()))):
+            usage = user.resources.in_partition(partition)
+            am_allowed = user_am_limit(leaf, user, partition)
+            yield from self._per_resource("user_am_limit", partition, usage.am_used.amounts(), am_allowed, name)
+            allowed = user_limit(self.state, leaf, user, partition)
+            yield from self._per_resource("user_limit", partition, usage.used.amounts(), allowed, name)
+
+    def _per_resource(
+        self, reason: Reason, partition: str, used: Resources, allowed: Resources, user: str = ""
+    ) -> Iterator[Limit]:
+        """Yields one limit for each resource in `allowed` that the scheduler counts."""
+        for resource, amount in self.state.counted(allowed).items():
+            if not amount and resource not in self.asked.get(partition, ()):
+                continue
+            limit = KINDS[reason](
+                used=used.get(resource, 0),
+                allowed=amount,
+                resource=resource,
+                user=user,
+                reason=reason,
+                partition=partition,
+                step=self.state.minimum_allocation.get(resource, 1),
+                has_demand=user in self.asking_users,
+            )
+            limit.label += f" {RESOURCE_LABELS.get(resource, resource)}"
+            if partition:
+                limit.label += f" on {partition}"
+            if limit.setting and not user:
+                limit.setting = setting_for_label(partition, limit.setting)
+            yield limit
 
 
 def _parallel_limit(admitted: int, allowed: int | None, user: str = "") -> Iterator[Limit]:
@@ -67,20 +120,4 @@ def _parallel_limit(admitted: int, allowed: int | None, user: str = "") -> Itera
     if allowed is not None and allowed < INT_MAX:
         setting = f"user.{user}.max-parallel-apps" if user else "max-parallel-apps"
         reason: Reason = "user_app_limit" if user else "queue_app_limit"
-        yield Limit("Parallel applications", admitted, allowed, setting=setting, user=user, reason=reason)
-
-
-def _resource_limits(
-    state: ClusterState, reason: Reason, partition: str, used: Resources, allowed: Resources, user: str = ""
-) -> Iterator[Limit]:
-    """Yields one limit for each resource in `allowed` that the scheduler counts."""
-    prefix, setting = LABEL_AND_SETTING[reason]
-    if setting and not user:
-        setting = setting_for_label(partition, setting)
-    for resource, amount in state.counted(allowed).items():
-        if not amount:
-            continue
-        label = f"{prefix} {RESOURCE_LABELS.get(resource, resource)}"
-        if partition:
-            label += f" on {partition}"
-        yield Limit(label, used.get(resource, 0), amount, resource, setting, user, reason, partition)
+        yield Limit("Parallel applications", admitted, allowed, "", setting, user, reason, taken_on_admission=True)

@@ -26,15 +26,14 @@ def describe_queues(state: ClusterState) -> list[Queue]:
 
 def _describe_queue(state: ClusterState, queue: LiveQueue, parent_ceilings: dict[str, Resources]) -> Queue:
     info = queue.info
-    # Hadoop 3.3 reports these three only as flags.
+    # Hadoop 3.3 reports these two only as flags.
     mode = "absolute" if info.is_absolute_resource else "percentage"
-    creation_method = "dynamicLegacy" if info.is_auto_created_leaf_queue else "static"
     auto_creation = "legacy" if info.auto_create_child_queue_enabled else "off"
     return Queue(
         path=queue.path,
         type="leaf" if queue.is_leaf else "parent",
         mode=info.mode or mode,
-        creation_method=info.creation_method or creation_method,
+        creation_method=queue.creation_method,
         auto_creation=info.auto_creation_eligibility or auto_creation,
         state=info.state.lower(),
         max_applications=info.max_applications,

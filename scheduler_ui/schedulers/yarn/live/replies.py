@@ -193,6 +193,7 @@ class QueueInfo(CamelCase):
     max_applications: int | None = None
     max_applications_per_user: int | None = None
     max_parallel_apps: int | None = None
+    preemption_disabled: bool = False
     user_limit: float = 100
     user_limit_factor: float | None = None
     capacities: Capacities = field(default_factory=Capacities)
@@ -221,6 +222,19 @@ class NodeInfo(CamelCase):
     num_containers: int = 0
     used_resource: Size = field(default_factory=Size)
     available_resource: Size = field(default_factory=Size)
+
+
+class NodeLabel(CamelCase):
+    name: str
+    exclusivity: bool = True
+
+
+class NodeLabelsReply(CamelCase):
+    node_label_info: list[NodeLabel] | NodeLabel = []  # Before 3.5, a list of one is a bare object.
+
+    def non_exclusive(self) -> list[str]:
+        listed = self.node_label_info if isinstance(self.node_label_info, list) else [self.node_label_info]
+        return sorted(label.name for label in listed if not label.exclusivity)
 
 
 class ResourceRequest(CamelCase):
@@ -261,6 +275,7 @@ class App(CamelCase):
     unmanaged_application: bool = False
     am_node_label_expression: str = ""
     am_container_logs: str = ""
+    tracking_url: str = ""
     master_node_id: str = ""
     resource_requests: list[ResourceRequest] = []
     resource_info: Usages = field(default_factory=Usages)
@@ -308,7 +323,7 @@ class NodesReply(CamelCase):
 def refusal_in(reply: Reply) -> str:
     """Returns the ResourceManager's reason for an error reply, or "" if the reply is a web page or gives none."""
     text = reply.body.decode(errors="replace").strip()
-    if "html" in reply.content_type or text.startswith("<"):
+    if reply.is_html or text.startswith("<"):
         return ""
     if text.startswith("{"):
         try:

@@ -1,7 +1,7 @@
 """A cluster's queue tree and nodes at one moment, indexed for the questions that a poll asks."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from scheduler_ui.schedulers.live import Node
@@ -9,6 +9,7 @@ from scheduler_ui.schedulers.resources import Resources, total
 from scheduler_ui.schedulers.yarn.config.java import INT_MAX
 from scheduler_ui.schedulers.yarn.config.keys import PREFIX
 from scheduler_ui.schedulers.yarn.live.nodes import SCHEDULED_STATES, NodeRoom
+from scheduler_ui.schedulers.yarn.live.queue_settings import locate_setting
 from scheduler_ui.schedulers.yarn.live.replies import Capacity, QueueInfo, Usage, UserInfo
 
 
@@ -27,6 +28,17 @@ class LiveQueue:
     @property
     def is_leaf(self) -> bool:
         return self.info.type == "capacitySchedulerLeafQueueInfo"
+
+    @property
+    def creation_method(self) -> str:
+        as_in_hadoop_3_3 = "dynamicLegacy" if self.info.is_auto_created_leaf_queue else "static"
+        return self.info.creation_method or as_in_hadoop_3_3
+
+    def locate(self, name: str) -> tuple[str, str]:
+        """Returns the setting that gives the queue its value of `name`, and the path of the queue that has it."""
+        parent = self.parent.path if self.parent else ""
+        setting = locate_setting(self.creation_method, self.is_leaf, name)
+        return setting, self.path if setting == name else parent
 
     def capacity_in(self, partition: str) -> Capacity:
         return self.info.capacities.in_partition(partition)
@@ -50,8 +62,14 @@ class ClusterState:
     """The queues, nodes and settings that one poll found. `config` is None if the ResourceManager hides it."""
 
     def __init__(
-        self, root: QueueInfo, nodes: list[Node], site: Mapping[str, str], config: Mapping[str, str] | None
+        self,
+        root: QueueInfo,
+        nodes: list[Node],
+        site: Mapping[str, str],
+        config: Mapping[str, str] | None,
+        non_exclusive_labels: Collection[str] = (),
     ) -> None:
+        self.site = site
         self._settings = {**site, **(config or {})}
         self._knows_config = config is not None
         self.queues: dict[str, LiveQueue] = {}  # By path, with parents before their children.
@@ -68,6 +86,8 @@ class ClusterState:
         }
 
         self.partitions = self._room_by_partition(nodes)
+        self.non_exclusive_partitions = [label for label in non_exclusive_labels if label in self.partitions]
+        self.borrowers: dict[str, list[LiveQueue]] = {}  # A cache, by partition.
         self.resources = {"": {"memory-mb": 0, "vcores": 0}}
         self.resources |= {name: room.size for name, room in self.partitions.items()}
         # Unlike the nodes' figures, those of the queues include reserved containers.

@@ -21,8 +21,9 @@ def user_limit(state: ClusterState, leaf: LiveQueue, user: UserInfo, partition: 
     """Returns how much the user may take in this partition.
 
     The ResourceManager reports the figure of whichever partition it scheduled last, so with several we compute it.
+    It has none for a user whose applications it has not tried yet.
     """
-    if len(state.partitions) == 1:
+    if len(state.partitions) == 1 and user.user_resource_limit.memory:
         return state.counted(user.user_resource_limit.amounts())
     if partition not in leaf.user_limits:
         leaf.user_limits[partition] = _unweighted_limit(state, leaf, partition)

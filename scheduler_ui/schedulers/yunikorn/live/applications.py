@@ -13,8 +13,10 @@ from scheduler_ui.schedulers.live import (
     ApplicationDetails,
     ContainerGroup,
     Phase,
+    Rejection,
     Waiting,
 )
+from scheduler_ui.schedulers.model import Submission
 from scheduler_ui.schedulers.yunikorn.live import replies
 
 EPOCH = datetime.fromtimestamp(0, UTC)
@@ -60,10 +62,12 @@ def process_id(started_at: int) -> int:
 def describe_application(
     record: replies.Application, document: Raw | bytes, key: str, digest: int, partition: str, waiting: Waiting | None
 ) -> Application:
-    """Returns the row to store. Its name and tags come from its first pod, so without pods it has none."""
+    """Returns the row to store. Its name, type and tags come from its first real pod, so without one it has none."""
     pods = [*_allocations_of(record), *record.requests]
-    first_pod = min(pods, key=lambda pod: (not pod.originator, pod.placeholder, pod.request_time), default=None)
-    tags = first_pod.allocation_tags if first_pod else {}
+    pods.sort(key=lambda pod: (pod.placeholder, not pod.originator, pod.request_time))
+    tags = pods[0].allocation_tags if pods else {}
+    if pods and pods[0].placeholder:  # Its name and labels are made up by the scheduler.
+        tags = {name: value for name, value in tags.items() if name == NAMESPACE}
     return Application(
         key=key,
         fingerprint=digest,
@@ -81,6 +85,8 @@ def describe_application(
         finished_at=_end_of(record),
         allocated=record.used_resource,
         pending=record.pending_resource,
+        priority=_priority_of(record.requests or pods),
+        pod_names=[pod.allocation_tags[POD_NAME] for pod in pods if POD_NAME in pod.allocation_tags],
         waiting=waiting,
     )
 
@@ -95,7 +101,27 @@ def application_details(document: bytes) -> ApplicationDetails:
         requests=_describe_pods(record.requests),
         allocations=_describe_pods(_allocations_of(record)),
         diagnostics=record.rejected_message or "\n".join(messages),
+        rejection=_find_rejection(record),
     )
+
+
+def _find_rejection(record: replies.Application) -> Rejection | None:
+    """Returns what is known of a rejection. Where no rule placed an application, YuniKorn forgets its queue."""
+    submission = Submission(record.user, record.groups, record.queue_name or None)
+    if "larger than max queue allocation" in record.rejected_message:
+        return Rejection(submission, f"Its gang as a whole is larger than the maximum of {record.queue_name}.")
+    if "cannot run application" in record.rejected_message:
+        return Rejection(
+            submission, f"It is a gang, and the application.sort.policy of {record.queue_name} is not fifo."
+        )
+    if record.rejected_message.startswith(("failed to place", "failed to create")):
+        return Rejection(submission, unreported="tags")
+    return None
+
+
+def _priority_of(pods: Iterable[replies.Pod]) -> int:
+    """Returns the highest priority of these pods, within the 32 bits that Kubernetes gives one."""
+    return min(max(max((pod.priority_number for pod in pods), default=0), -(2**31)), 2**31 - 1)
 
 
 def _phase_of(record: replies.Application) -> Phase:

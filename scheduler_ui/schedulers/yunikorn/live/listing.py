@@ -104,6 +104,7 @@ class Listing:
         self.listed |= self._keys.finished_keys() | self._keys.unfinished_keys()
 
     def _add(self, records: Iterable[Record]) -> None:
+        with_requests = []  # These are explained last, once we know whom each reserved node is kept for.
         for record, document in records:
             if not (record.id and record.state):
                 continue
@@ -112,10 +113,19 @@ class Listing:
             if key in self.listed:
                 continue
             self.listed.add(key)
-            waiting = explain_wait(record, self._partition, self._room)
-            if record.requests and waiting:
-                self.unmet.append(record.id)
-            digest = fingerprint(record, waiting, self._started_at)
-            known = self._known.get(key)
-            if not known or known.fingerprint != digest:
-                self.changed.append(describe_application(record, document, key, digest, self._partition.name, waiting))
+            if record.requests:
+                self._partition.reserving_applications |= dict.fromkeys(record.reservations, record.id)
+                with_requests.append((key, record, document))
+            else:
+                self._describe_if_changed(key, record, document)
+        for key, record, document in with_requests:
+            self._describe_if_changed(key, record, document)
+
+    def _describe_if_changed(self, key: str, record: replies.Application, document: Raw) -> None:
+        waiting = explain_wait(record, self._partition, self._room)
+        if record.requests and waiting:
+            self.unmet.append(record.id)
+        digest = fingerprint(record, waiting, self._started_at)
+        known = self._known.get(key)
+        if not known or known.fingerprint != digest:
+            self.changed.append(describe_application(record, document, key, digest, self._partition.name, waiting))

@@ -18,12 +18,22 @@ UTILIZATION_BUCKETS = 10
 Record = tuple[replies.Node, Raw]
 
 
+class ReservedNode(Struct):
+    """A schedulable node that is kept for one pod, and takes no other until that has its place."""
+
+    id: str
+    gap: Resources
+    allocation_key: str
+
+
 class NodeRoom(Struct):
     """The room on a partition's nodes. To keep it small, a node is left out if another has as much of everything."""
 
     sizes: list[Resources] = []
     gaps: list[Resources] = []  # What schedulable nodes have free.
     free: Resources = {}  # The sum over all schedulable nodes.
+    unreserved_gaps: list[Resources] = []
+    reserved: list[ReservedNode] = []
 
 
 def decode_nodes(body: bytes) -> list[Record]:
@@ -44,8 +54,20 @@ def describe_node(partition: str, node: replies.Node) -> Node:
 
 
 def measure_room(nodes: Sequence[replies.Node]) -> NodeRoom:
-    gaps = [{name: max(free, 0) for name, free in node.available.items()} for node in nodes if node.schedulable]
-    return NodeRoom(_keep_largest(node.capacity for node in nodes), _keep_largest(gaps), total(gaps))
+    schedulable = [node for node in nodes if node.schedulable]
+    return NodeRoom(
+        sizes=_keep_largest(node.capacity for node in nodes),
+        gaps=_keep_largest(map(_gap_of, schedulable)),
+        free=total(map(_gap_of, schedulable)),
+        unreserved_gaps=_keep_largest(_gap_of(node) for node in schedulable if not node.reservations),
+        reserved=[
+            ReservedNode(node.id, _gap_of(node), min(node.reservations)) for node in schedulable if node.reservations
+        ],
+    )
+
+
+def _gap_of(node: replies.Node) -> Resources:
+    return {name: max(free, 0) for name, free in node.available.items()}
 
 
 def fits_in(asked: Resources, offered: Resources) -> bool:

@@ -14,7 +14,7 @@ def queue_limits(partitions: list[PartitionState], quotas: Quotas) -> dict[str, 
     limits: dict[str, list[Limit]] = defaultdict(list)
     for partition in partitions:
         for path, queue in partition.queues.items():
-            limits[path] += _limits_of_queue(queue, partition.name)
+            limits[path] += _limits_of_queue(queue, partition)
     for quota in quotas:
         # Usage names no partition, so we take the first that has the queue.
         path = quota.usage.queue_path
@@ -23,17 +23,19 @@ def queue_limits(partitions: list[PartitionState], quotas: Quotas) -> dict[str, 
     return dict(limits)
 
 
-def _limits_of_queue(queue: replies.Queue, partition: str) -> Iterator[Limit]:
-    limit = partial(Limit, partition=partition)
+def _limits_of_queue(queue: replies.Queue, partition: PartitionState) -> Iterator[Limit]:
+    limit = partial(Limit, partition=partition.name)
     for name, allowed in queue.max_resource.items():
         used = queue.allocated_resource.get(name, 0)
         if queue.path == "root":
             yield limit(f"Cluster {name}", used, allowed, name, reason="cluster_full")
         else:
-            yield limit(f"Maximum {name}", used, allowed, name, "resources.max", reason="queue_maximum")
+            setting = partition.locate(queue, "resources.max").setting
+            yield limit(f"Maximum {name}", used, allowed, name, setting, reason="queue_maximum")
     if allowed := queue.max_running_apps:
         running = queue.started_applications
-        yield limit("Running applications", running, allowed, setting="maxapplications", reason="queue_app_limit")
+        setting = partition.locate(queue, "maxapplications").setting
+        yield limit("Running applications", running, allowed, setting=setting, reason="queue_app_limit")
 
 
 def _limits_of_quota(quota: Quota, partition: str) -> Iterator[Limit]:

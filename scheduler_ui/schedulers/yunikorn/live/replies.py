@@ -1,5 +1,6 @@
 """The parts of YuniKorn's JSON that we read. It leaves out every zero, and older releases lack some fields."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Annotated, Any, TypeVar
@@ -34,6 +35,7 @@ class Partition(CamelCase):
     cluster_id: str = ""
     total_nodes: int = 0
     total_containers: int = 0
+    preemption_enabled: bool = True
     applications: dict[str, int] = {}  # How many there are in each state, and in `total`.
 
 
@@ -57,6 +59,9 @@ class Queue(CamelCase):
     running_apps: int = 0
     allocating_accepted_apps: list[str] = []
     properties: dict[str, str] = {}
+    # These two stay in force when a reload drops the property `preemption.policy`.
+    preemption_enabled: bool = True
+    is_preemption_fence: bool = False
     template: Template | None = None
     children: list["Queue"] = []
 
@@ -110,6 +115,7 @@ class Node(CamelCase):
     utilized: dict[str, int] = {}
     allocations: list[Raw] = []
     schedulable: bool = False
+    reservations: list[str] = []  # The allocation keys of the pods for which it is kept.
 
 
 class LogEntry(CamelCase):
@@ -137,6 +143,10 @@ class Pod(CamelCase):
     triggered_preemption: bool = False
     triggered_scale_up: bool = False
 
+    @property
+    def priority_number(self) -> int:
+        return int(self.priority) if re.fullmatch("-?[0-9]{1,10}", self.priority) else 0
+
 
 class StateChange(CamelCase):
     time: Int64 = 0
@@ -146,6 +156,7 @@ class StateChange(CamelCase):
 class TaskGroup(CamelCase):
     task_group_name: str = ""
     count: int = 0
+    min_resource: Amounts = {}
     replaced: int = 0
     timedout: int = 0
 
@@ -155,6 +166,7 @@ class Application(CamelCase):
     state: str = field(name="applicationState", default="")
     queue_name: str = ""
     user: str = ""
+    groups: list[str] = []
     submission_time: Int64 = 0
     finished_time: Int64 = 0
     used_resource: Amounts = {}

@@ -1,9 +1,12 @@
 """A partition's queues and quotas at one moment, indexed for the questions that a poll asks."""
 
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import NamedTuple
 
+from scheduler_ui.schedulers.resources import excess
 from scheduler_ui.schedulers.yunikorn.live import replies
+from scheduler_ui.schedulers.yunikorn.live.queue_settings import Source, locate_setting
 
 
 class Quota(NamedTuple):
@@ -33,9 +36,13 @@ class Quotas:
     def __iter__(self) -> Iterator[Quota]:
         return (self._quotas[key] for key in sorted(self._quotas))
 
+    def charged_group(self, application: replies.Application) -> str:
+        """Returns the one group whose limits the application counts against, or ""."""
+        return self._charged_groups.get(application.user, {}).get(application.id, "")
+
     def applying_to(self, application: replies.Application, queues: Iterable[replies.Queue]) -> list[Quota]:
         """Returns the quotas in these queues of the application's user, and of the group that it is charged to."""
-        group = self._charged_groups.get(application.user, {}).get(application.id, "")
+        group = self.charged_group(application)
         keys = []
         for queue in queues:
             keys += [("user", application.user, queue.path), ("group", group, queue.path)]
@@ -58,6 +65,22 @@ class PartitionState:
         self.queues = {queue.path: queue for queue in root.walk()}  # Parents before their children.
         self.application_count = summary.applications.get("total", 0)
         self.ended = {state: count for state, count in summary.applications.items() if state in replies.ENDED_STATES}
+        self.reserving_applications: dict[str, str] = {}  # By allocation key, as the applications are read.
+
+    @cached_property
+    def borrowers(self) -> list[replies.Queue]:
+        """The leaves that use more than their guarantee. The one that has borrowed most of the partition is first."""
+        size = self.root.max_resource
+        borrowed = {}
+        for path, queue in self.queues.items():
+            guaranteed = queue.guaranteed_resource or dict.fromkeys(queue.allocated_resource, 0)
+            if queue.is_leaf and (above := excess(queue.allocated_resource, guaranteed)):
+                borrowed[path] = max(amount / max(size.get(name, 0), 1) for name, amount in above.items())
+        return [self.queues[path] for path in sorted(borrowed, key=borrowed.__getitem__, reverse=True)]
+
+    def locate(self, queue: replies.Queue, name: str) -> Source:
+        """Returns where a queue's `resources.max` or `maxapplications` comes from."""
+        return locate_setting(queue, self.queues.get(queue.path.rpartition(".")[0]), name)
 
     def lineage(self, path: str) -> list[replies.Queue]:
         """Returns a queue and its ancestors up to root, or [] for a queue that was created after we read the tree."""

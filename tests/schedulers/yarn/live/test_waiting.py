@@ -15,7 +15,7 @@ QUEUES = {
     "root.queues": ",".join([*SMALL, "labelled"]),
     **{f"root.{name}.capacity": 6.25 for name in SMALL},
     **{f"root.{name}.maximum-capacity": 6.25 for name in ("am", "capped", "stalled")},
-    **{f"root.{name}.maximum-am-resource-percent": NO_AM_LIMIT for name in ("stalled", "greedy", "labelled")},
+    **{f"root.{name}.maximum-am-resource-percent": NO_AM_LIMIT for name in ("capped", "stalled", "greedy", "labelled")},
     "root.am.maximum-am-resource-percent": 0.34375,
     "root.greedy.user-limit-factor": 0.125,
     "root.serial.max-parallel-apps": 1,
@@ -60,7 +60,7 @@ def test_the_queues_am_limit(url):
     assert verdict.arithmetic == "10 GiB in use + 2.5 GiB asked > 11 GiB"
     assert (verdict.queue, verdict.setting) == ("root.am", "maximum-am-resource-percent")
     assert "an AM of 1 GiB" in verdict.user_advice
-    assert [check.outcome for check in verdict.checks] == ["ok", "ok", "blocked", *["not reached"] * 5]
+    assert [check.outcome for check in verdict.checks] == ["ok", "ok", "blocked", *["not reached"] * 6]
 
 
 def test_one_users_am_limit(url):
@@ -84,13 +84,17 @@ def test_a_users_limit_on_parallel_applications(url):
 
 
 def test_the_queues_maximum(url):
-    verdict = waiting(url, submit(url, "capped", memory=40 * GIB), "queue_maximum")
+    start(url, "capped", memory=20 * GIB)
+    verdict = waiting(url, submit(url, "capped", memory=20 * GIB), "queue_maximum")
     assert (verdict.shortfall, verdict.setting) == ({"memory-mb": 8 * GIB}, "maximum-capacity")
 
 
 def test_a_request_that_does_not_fit_holds_back_those_behind_it(url):
-    submit(url, "stalled", memory=40 * GIB)
-    assert "earlier application" in waiting(url, submit(url, "stalled"), "in_line").message
+    blocker = submit(url, "stalled", memory=40 * GIB)
+    verdict = waiting(url, blocker, "too_large")
+    assert (verdict.arithmetic, verdict.setting) == ("40 GiB asked > 32 GiB", "maximum-capacity")
+    assert "can never fit" in verdict.message
+    assert waiting(url, submit(url, "stalled"), "in_line").blocked_by == blocker
 
 
 def test_the_user_limit(url):

@@ -47,16 +47,15 @@ def check_queue_am_limit(state: ClusterState, request: PendingRequest) -> Waitin
     demand = Demand(request.asked, usage.am_used.amounts(), usage.am_limit.amounts())
     if not _is_held_by_am_limit(request, demand, Diagnostic.QUEUE_AM_LIMIT):
         return None
-    setting = setting_for_label(request.partition, "maximum-am-resource-percent")
-    share = leaf.capacity_in(request.partition).am_percent / 100
+    setting, owner, advice = _advise_on_am_limit(request, None)
     waiting = Waiting(
         "queue_am_limit",
         f"Queue {leaf.path} has reached its limit for application masters (AMs).",
         setting=setting,
-        queue=leaf.path,
+        queue=owner,
         evidence=request.evidence_for(Diagnostic.QUEUE_AM_LIMIT),
         user_advice=f"Wait for an application in this queue to finish{_suggest_smaller_am(state, demand)}.",
-        operator_advice=f"Raise {setting} (now {share:g}) on {leaf.path}.",
+        operator_advice=advice,
     )
     return demand.add_shortfall_to(waiting)
 
@@ -68,11 +67,7 @@ def check_user_am_limit(state: ClusterState, request: PendingRequest) -> Waiting
     demand = Demand(request.asked, used, user_am_limit(leaf, user, request.partition))
     if not _is_held_by_am_limit(request, demand, Diagnostic.USER_AM_LIMIT):
         return None
-    setting = "user-limit-factor"
-    value = leaf.info.user_limit_factor or 0
-    if value < 0:  # The factor sets no limit, so the queue's AM share does.
-        setting = setting_for_label(request.partition, "maximum-am-resource-percent")
-        value = leaf.capacity_in(request.partition).am_percent / 100
+    setting, owner, operator_advice = _advise_on_am_limit(request, leaf.info.user_limit_factor)
     if user.num_active_applications:
         advice = f"Wait for your {format_count(user.num_active_applications, 'active application')}"
     else:
@@ -81,12 +76,30 @@ def check_user_am_limit(state: ClusterState, request: PendingRequest) -> Waiting
         "user_am_limit",
         f"User {request.username} has reached the AM limit for one user of this queue.",
         setting=setting,
-        queue=leaf.path,
+        queue=owner,
         evidence=request.evidence_for(Diagnostic.USER_AM_LIMIT),
         user_advice=f"{advice}{_suggest_smaller_am(state, demand)}.",
-        operator_advice=f"Raise {setting} (now {value:g}) on {leaf.path}.",
+        operator_advice=operator_advice,
     )
     return demand.add_shortfall_to(waiting)
+
+
+def _advise_on_am_limit(request: PendingRequest, factor: float | None) -> tuple[str, str, str]:
+    """Returns the setting behind an AM limit, the queue that has it, and the advice. A user's limit has a `factor`."""
+    leaf = request.leaf
+    capacity = leaf.capacity_in(request.partition)
+    # Only the queue's limit in the default partition follows its maximum. The others are a share of its guarantee.
+    if not capacity.effective_min_resource.memory and (request.partition or factor is not None):
+        setting, owner = leaf.locate(setting_for_label(request.partition, "capacity"))
+        return setting, owner, f"Give {leaf.path} a share of {request.partition_label}, with {setting} on {owner}."
+    if factor is None or (factor < 0 and capacity.am_percent < 100):
+        name = setting_for_label(request.partition, "maximum-am-resource-percent")
+        value = capacity.am_percent / 100
+    else:
+        name = "user-limit-factor"
+        value = factor
+    setting, owner = leaf.locate(name)
+    return setting, owner, f"Raise {setting} (now {value:g}) on {owner}."
 
 
 def _explain_user_app_limit(user: str, admitted: int, limit: int | None) -> Waiting:
@@ -102,14 +115,15 @@ def _explain_user_app_limit(user: str, admitted: int, limit: int | None) -> Wait
 
 def _explain_queue_app_limit(queue: LiveQueue, limit: int | None) -> Waiting:
     subject = queue.path if limit is not None else f"{queue.path}, or a queue above it,"
+    setting, owner = queue.locate("max-parallel-apps")
     return Waiting(
         "queue_app_limit",
         f"Queue {subject} has reached its limit on parallel applications.",
-        setting="max-parallel-apps",
-        queue=queue.path,
+        setting=setting,
+        queue=owner,
         arithmetic=_format_arithmetic(queue.admitted, limit),
         user_advice="Wait for an application in this queue to finish, or use another queue.",
-        operator_advice=f"Raise max-parallel-apps{_format_current_value(limit)} on {queue.path}.",
+        operator_advice=f"Raise {setting}{_format_current_value(limit)} on {owner}.",
     )
 
 

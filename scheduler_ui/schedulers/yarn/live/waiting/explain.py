@@ -1,17 +1,17 @@
 """Explains why each application waits, by running the Capacity Scheduler's checks in its own order."""
 
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 
 from msgspec.structs import replace
 
-from scheduler_ui.schedulers.live import Waiting
+from scheduler_ui.schedulers.live import Request, Waiting
 from scheduler_ui.schedulers.waiting import run_checks
 from scheduler_ui.schedulers.yarn.live.listing import UNFINISHED_STATES
 from scheduler_ui.schedulers.yarn.live.replies import App
-from scheduler_ui.schedulers.yarn.live.state import ClusterState
+from scheduler_ui.schedulers.yarn.live.state import ClusterState, LiveQueue
 from scheduler_ui.schedulers.yarn.live.waiting import admission_checks, allocation_checks
-from scheduler_ui.schedulers.yarn.live.waiting.request import Diagnostic, PendingRequest, next_request
+from scheduler_ui.schedulers.yarn.live.waiting.request import Diagnostic, PendingRequest
 
 # Nodes come first, because without a fitting one no other change helps.
 CHECKS: dict[str, Callable[[ClusterState, PendingRequest], Waiting | None]] = {
@@ -19,44 +19,66 @@ CHECKS: dict[str, Callable[[ClusterState, PendingRequest], Waiting | None]] = {
     "Parallel applications": admission_checks.check_parallel_applications,
     "Queue AM limit": admission_checks.check_queue_am_limit,
     "User AM limit": admission_checks.check_user_am_limit,
+    "Container size": allocation_checks.check_container_size,
     "Free capacity": allocation_checks.check_free_capacity,
     "Queue maximum": allocation_checks.check_queue_maximum,
     "User limit": allocation_checks.check_user_limit,
     "Node fit": allocation_checks.check_node_fit,
 }
+NODE_CHECKS = (allocation_checks.check_nodes, allocation_checks.check_free_capacity, allocation_checks.check_node_fit)
 
 
-def explain_waits(state: ClusterState, apps: Iterable[App]) -> dict[str, Waiting]:
-    """Returns, by id, why each application that has not started or has unmet requests is waiting."""
+def explain_waits(
+    state: ClusterState, apps: Iterable[App], requests: Mapping[str, PendingRequest]
+) -> dict[str, Waiting]:
+    """Returns, by id, why each application that has not started or has one of the `requests` is waiting."""
     waits = {}
-    check = functools.cache(functools.partial(run_checks, CHECKS, state))
-    blocked_lines = set()  # The FIFO leaves, with the partition, in which an application holds back the later ones.
+    explain = functools.cache(functools.partial(_explain_request, state))
+    blockers: dict[tuple[LiveQueue, str], str] = {}  # By FIFO leaf and partition, the id that holds back later ones.
     unfinished = (app for app in apps if app.state in UNFINISHED_STATES)
     for app in sorted(unfinished, key=lambda app: (-app.priority, app.started_time)):
-        request = next_request(state, app)
+        request = requests.get(app.id)
         if request is None:
             if app.state != "RUNNING":
                 waits[app.id] = _explain_without_request(app)
             continue
-        waiting, outcomes = check(request)
+        waiting = explain(request)
         line = (request.leaf, request.partition)
-        if waiting is None:
-            waiting = _explain_without_limit(request, is_behind_another=line in blocked_lines)
-        elif waiting.reason == "queue_maximum" and request.leaf.info.ordering_policy_info == "fifo":
-            blocked_lines.add(line)
-        waits[app.id] = replace(waiting, checks=outcomes)
+        if line in blockers and all(check.outcome == "ok" for check in waiting.checks):
+            waiting = replace(_explain_blocked_line(blockers[line]), checks=waiting.checks, request=waiting.request)
+        elif _holds_back_line(request, waiting):
+            blockers.setdefault(line, app.id)
+        waits[app.id] = waiting
     return waits
 
 
-def _explain_without_limit(request: PendingRequest, is_behind_another: bool) -> Waiting:
+def _explain_request(state: ClusterState, request: PendingRequest) -> Waiting:
+    if borrowing := allocation_checks.explain_borrowed_nodes(state, request):
+        return borrowing
+    waiting, outcomes = run_checks(CHECKS, state, request)
+    has_node = not any(check(state, request) for check in NODE_CHECKS)
+    waiting = waiting or _explain_without_limit(request)
+    return replace(waiting, checks=outcomes, request=Request(request.asked, request.partition, has_node=has_node))
+
+
+def _holds_back_line(request: PendingRequest, waiting: Waiting) -> bool:
+    """Returns whether the request is stuck at a queue's maximum, where a FIFO leaf serves none that come after it."""
+    is_at_maximum = waiting.reason in ("queue_maximum", "too_large") and waiting.setting is not None
+    return is_at_maximum and request.leaf.info.ordering_policy_info == "fifo"
+
+
+def _explain_blocked_line(blocker: str) -> Waiting:
+    return Waiting(
+        "in_line",
+        f"An earlier application in this queue, {blocker}, has a request that does not fit, and holds back the rest.",
+        blocked_by=blocker,
+        user_advice="Wait for it, or use another queue.",
+        operator_advice="Free or kill the earlier application, or raise this one's priority.",
+    )
+
+
+def _explain_without_limit(request: PendingRequest) -> Waiting:
     """Explains the wait of a request that passes every check."""
-    if is_behind_another:
-        return Waiting(
-            "in_line",
-            "An earlier application in this queue has a request that does not fit, which holds back those behind it.",
-            user_advice="Wait for it, or use another queue.",
-            operator_advice="Free the earlier application, or raise this one's priority.",
-        )
     if Diagnostic.ACTIVATED in request.diagnostics and Diagnostic.NODE_TRIED not in request.diagnostics:
         message = "No limit holds it. The scheduler has activated it, and has not tried its AM on a node yet."
         return Waiting("in_line", message, user_advice="Wait, or raise its priority.")

@@ -1,10 +1,12 @@
 """The request that an application waits on, with all else that the checks need to know about the application."""
 
+from collections.abc import Iterable
 from enum import StrEnum
 from typing import NamedTuple
 
 from scheduler_ui.schedulers.live import Evidence
 from scheduler_ui.schedulers.resources import Resources
+from scheduler_ui.schedulers.yarn.live.listing import UNFINISHED_STATES
 from scheduler_ui.schedulers.yarn.live.nodes import ContainerSize
 from scheduler_ui.schedulers.yarn.live.replies import App, UserInfo
 from scheduler_ui.schedulers.yarn.live.state import ClusterState, LiveQueue
@@ -55,7 +57,13 @@ class PendingRequest(NamedTuple):
         return "reported" if diagnostic in self.diagnostics else "inferred"
 
 
-def next_request(state: ClusterState, app: App) -> PendingRequest | None:
+def next_requests(state: ClusterState, apps: Iterable[App]) -> dict[str, PendingRequest]:
+    """Returns, by id, the next request of each application that has an unmet one."""
+    found = ((app.id, _next_request(state, app)) for app in apps if app.state in UNFINISHED_STATES)
+    return {application_id: request for application_id, request in found if request}
+
+
+def _next_request(state: ClusterState, app: App) -> PendingRequest | None:
     """Returns the request that the scheduler will serve next, or None if the application has no unmet one."""
     requests = app.unmet_requests()
     leaf = state.queues.get(state.path_of(app.queue))

@@ -2,7 +2,6 @@
 
 from scheduler_ui.schedulers.findings import format_count
 from scheduler_ui.schedulers.live import Waiting
-from scheduler_ui.schedulers.yunikorn.live.waiting.queue_settings import advise_raising, locate_setting
 from scheduler_ui.schedulers.yunikorn.live.waiting.request import PendingRequest
 
 
@@ -14,16 +13,13 @@ def check_queue_applications(request: PendingRequest) -> Waiting | None:
         limit = queue.max_running_apps
         running = queue.started_applications
         if 0 < limit <= running and request.application.id not in queue.allocating_accepted_apps:
-            setting, owner = locate_setting(queue, "maxapplications")
-            return Waiting(
+            waiting = Waiting(
                 "queue_app_limit",
                 f"Queue {queue.path} has reached its limit of {format_count(limit, 'application')} at once.",
-                setting=setting,
-                queue=owner,
                 arithmetic=f"{running:,} running + 1 > {limit:,}",
                 user_advice="Wait for one to finish, or use another queue.",
-                operator_advice=advise_raising(queue, f"maxapplications (now {limit:,})"),
             )
+            return request.partition.locate(queue, "maxapplications").add_to(waiting)
     return None
 
 

@@ -8,9 +8,8 @@ from collections.abc import Iterable
 from scheduler_ui.schedulers.live import Evidence, Waiting
 from scheduler_ui.schedulers.resources import Resources, excess, format_resources, total
 from scheduler_ui.schedulers.waiting import Demand, format_subset
-from scheduler_ui.schedulers.yunikorn.live import replies
 from scheduler_ui.schedulers.yunikorn.live.nodes import fits_in
-from scheduler_ui.schedulers.yunikorn.live.waiting.queue_settings import advise_raising, locate_setting
+from scheduler_ui.schedulers.yunikorn.live.waiting.preemption import add_borrowers
 from scheduler_ui.schedulers.yunikorn.live.waiting.request import PendingRequest
 
 # Messages in a pod's allocation log.
@@ -49,17 +48,13 @@ def check_pod_size(request: PendingRequest) -> Waiting | None:
         demand = Demand(request.asked, {}, queue.max_resource)
         if demand.shortfall:
             size = format_subset(demand.asked, demand.shortfall)
-            setting, owner = locate_setting(queue, "resources.max")
             waiting = Waiting(
                 "too_large",
                 f"A pod of {size} can never fit in the maximum of {queue.path}.",
-                setting=setting,
-                queue=owner,
                 evidence=request.evidence_for(QUEUE_QUOTA),
                 user_advice="Ask for smaller pods, or use another queue.",
-                operator_advice=_advise_raising_maximum(queue),
             )
-            return demand.add_shortfall_to(waiting)
+            return demand.add_shortfall_to(request.partition.locate(queue, "resources.max").add_to(waiting))
     return None
 
 
@@ -95,18 +90,14 @@ def check_queue_maximum(request: PendingRequest) -> Waiting | None:
         return None
     queue = request.queues[demands.index(demand)]
     if queue is request.queues[-1]:
-        return _explain_full_cluster("The cluster is full.", demand, request.evidence_for(QUEUE_QUOTA))
-    setting, owner = locate_setting(queue, "resources.max")
+        return _explain_full_cluster(request, "The cluster is full.", demand, request.evidence_for(QUEUE_QUOTA))
     waiting = Waiting(
         "queue_maximum",
         f"Queue {queue.path} has reached its maximum.",
-        setting=setting,
-        queue=owner,
         evidence=request.evidence_for(QUEUE_QUOTA),
         user_advice=WAIT_OR_SHRINK,
-        operator_advice=_advise_raising_maximum(queue),
     )
-    return demand.add_shortfall_to(waiting)
+    return demand.add_shortfall_to(request.partition.locate(queue, "resources.max").add_to(waiting))
 
 
 def check_node_constraints(request: PendingRequest) -> Waiting | None:
@@ -130,6 +121,25 @@ def check_node_constraints(request: PendingRequest) -> Waiting | None:
     )
 
 
+def check_placeholder_size(request: PendingRequest) -> Waiting | None:
+    """Checks that a gang's pod fits in the placeholders that it is meant to replace."""
+    pod = request.pod
+    for group in request.application.placeholder_data:
+        has_placeholders = group.count > group.replaced + group.timedout
+        if pod.placeholder or group.task_group_name != pod.task_group_name or not has_placeholders:
+            continue
+        demand = Demand(request.asked, {}, dict.fromkeys(request.asked, 0) | group.min_resource)
+        if demand.shortfall:
+            waiting = Waiting(
+                "gang",
+                f"Its pods are larger than the placeholders of their task group {group.task_group_name}.",
+                user_advice="Raise minResource of that task group to what the pods ask for, and submit it again.",
+                operator_advice="No setting helps. Its pods are placed one by one once the placeholders are gone.",
+            )
+            return demand.add_shortfall_to(waiting)
+    return None
+
+
 def check_gang(request: PendingRequest) -> Waiting | None:
     """Checks that all placeholders of the application's gang have a place."""
     if not request.pod.placeholder:
@@ -150,14 +160,32 @@ def check_node_fit(request: PendingRequest) -> Waiting | None:
     if not demand.shortfall:
         return None
     if not fits_in(request.asked, request.room.free):
-        return _explain_full_cluster("Cordons or other schedulers' pods leave the nodes no room.", demand, "inferred")
+        message = "Cordons or other schedulers' pods leave the nodes no room."
+        return _explain_full_cluster(request, message, demand, "inferred")
     waiting = Waiting(
         "node_constraints",
         f"The cluster has room, but no single node has {format_subset(demand.asked, demand.shortfall)} free.",
         user_advice=WAIT_OR_SHRINK,
         operator_advice="Add nodes, or set nodesortpolicy.type to binpacking, which leaves larger gaps.",
     )
-    return demand.add_shortfall_to(waiting)
+    return add_borrowers(demand.add_shortfall_to(waiting), request)
+
+
+def check_reservations(request: PendingRequest) -> Waiting | None:
+    """Checks that some node with room for the pod is not kept for another application's."""
+    if request.application.reservations or any(fits_in(request.asked, gap) for gap in request.room.unreserved_gaps):
+        return None
+    node = next((node for node in request.room.reserved if fits_in(request.asked, node.gap)), None)
+    if node is None:
+        return None
+    holder = request.partition.reserving_applications.get(node.allocation_key, "")
+    return Waiting(
+        "node_constraints",
+        f"Every node with room for it is reserved. {node.id} is kept for a pod of {holder or 'another application'}.",
+        blocked_by=holder,
+        user_advice="Wait until that pod has its place, or for room on another node.",
+        operator_advice=f"Make room for that pod on {node.id}, remove it, or add a node.",
+    )
 
 
 def _worst_shortfall(demands: Iterable[Demand]) -> Demand | None:
@@ -175,11 +203,7 @@ def _explain_no_nodes(message: str, operator_advice: str) -> Waiting:
     return Waiting("no_nodes", message, user_advice="Tell the cluster's operator.", operator_advice=operator_advice)
 
 
-def _explain_full_cluster(message: str, demand: Demand, evidence: Evidence) -> Waiting:
-    advice = "Add nodes, or raise this queue's resources.guaranteed so that it may preempt others."
-    waiting = Waiting("cluster_full", message, evidence=evidence, user_advice=WAIT_OR_SHRINK, operator_advice=advice)
-    return demand.add_shortfall_to(waiting)
-
-
-def _advise_raising_maximum(queue: replies.Queue) -> str:
-    return advise_raising(queue, f"resources.max (now {format_resources(queue.max_resource)})")
+def _explain_full_cluster(request: PendingRequest, message: str, demand: Demand, evidence: Evidence) -> Waiting:
+    waiting = Waiting("cluster_full", message, evidence=evidence, user_advice=WAIT_OR_SHRINK)
+    waiting.operator_advice = "Add nodes."
+    return add_borrowers(demand.add_shortfall_to(waiting), request)

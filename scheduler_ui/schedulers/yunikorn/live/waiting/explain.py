@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from datetime import UTC, datetime
 
-from scheduler_ui.schedulers.live import Waiting
+from scheduler_ui.schedulers.live import Request, Waiting
+from scheduler_ui.schedulers.resources import total
 from scheduler_ui.schedulers.waiting import run_checks
 from scheduler_ui.schedulers.yunikorn.live import replies
 from scheduler_ui.schedulers.yunikorn.live.nodes import NodeRoom
@@ -16,13 +17,22 @@ CHECKS: dict[str, Callable[[PendingRequest], Waiting | None]] = {
     "Nodes": allocation_checks.check_nodes,
     "Queue application limit": admission_checks.check_queue_applications,
     "User application limit": admission_checks.check_user_applications,
+    "Placeholder size": allocation_checks.check_placeholder_size,
     "Pod size": allocation_checks.check_pod_size,
     "User quota": allocation_checks.check_user_quota,
     "Queue and cluster room": allocation_checks.check_queue_maximum,
     "Node constraints": allocation_checks.check_node_constraints,
     "Gang": allocation_checks.check_gang,
     "Node fit": allocation_checks.check_node_fit,
+    "Reservations": allocation_checks.check_reservations,
 }
+NODE_CHECKS = (
+    allocation_checks.check_nodes,
+    allocation_checks.check_placeholder_size,
+    allocation_checks.check_node_constraints,
+    allocation_checks.check_node_fit,
+    allocation_checks.check_reservations,
+)
 
 
 def explain_wait(application: replies.Application, partition: PartitionState, room: NodeRoom) -> Waiting | None:
@@ -35,14 +45,27 @@ def explain_wait(application: replies.Application, partition: PartitionState, ro
     if not queues:
         return Waiting("unknown", "Its queue is too new for us to know its limits.")
     quotas = partition.quotas.applying_to(application, queues)
-    request = PendingRequest(application, next_pod(application), queues, quotas, room)
+    request = PendingRequest(application, next_pod(application), queues, quotas, room, partition)
     waiting, outcomes = run_checks(CHECKS, request)
     progress = _describe_progress(application)
     if waiting is None:
         waiting = _explain_without_limit(request, has_progress=bool(progress))
     waiting.message = " ".join([waiting.message, *progress])
     waiting.checks = outcomes
+    waiting.request = _describe_request(request)
     return waiting
+
+
+def _describe_request(request: PendingRequest) -> Request:
+    """Returns what the application needs in order to go on. A gang needs all of its placeholders."""
+    application = request.application
+    placeholders = total(pod.resource for pod in application.requests if pod.placeholder)
+    return Request(
+        resources={name: amount for name, amount in sorted((placeholders or request.asked).items()) if amount > 0},
+        partition=request.partition.name,
+        group=request.partition.quotas.charged_group(application),
+        has_node=not any(check(request) for check in NODE_CHECKS),
+    )
 
 
 def _explain_without_request(application: replies.Application) -> Waiting | None:

@@ -6,7 +6,7 @@ from scheduler_ui.schedulers.live import Evidence
 from scheduler_ui.schedulers.resources import Resources
 from scheduler_ui.schedulers.yunikorn.live import replies
 from scheduler_ui.schedulers.yunikorn.live.nodes import NodeRoom
-from scheduler_ui.schedulers.yunikorn.live.state import Quota
+from scheduler_ui.schedulers.yunikorn.live.state import PartitionState, Quota
 
 PREEMPTION_MESSAGES = ("Preemption ", "Victims picked")  # These follow a cause in the log, and are not one.
 
@@ -19,6 +19,7 @@ class PendingRequest(NamedTuple):
     queues: list[replies.Queue]  # From its own up to root.
     quotas: list[Quota]
     room: NodeRoom
+    partition: PartitionState
 
     @property
     def asked(self) -> Resources:
@@ -40,5 +41,4 @@ def next_pod(application: replies.Application) -> replies.Pod:
 
 
 def _scheduling_order(pod: replies.Pod) -> tuple[bool, int, int, str]:
-    priority = int(pod.priority) if pod.priority.removeprefix("-").isdecimal() else 0
-    return not pod.placeholder, -priority, pod.request_time, pod.allocation_key
+    return not pod.placeholder, -pod.priority_number, pod.request_time, pod.allocation_key

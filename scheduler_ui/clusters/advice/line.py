@@ -1,0 +1,171 @@
+"""Plays through which waiting applications a cluster's limits would let go on, one after another."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from typing import NamedTuple
+
+from django.db.models import Q, QuerySet
+
+from scheduler_ui.clusters.models import Application
+from scheduler_ui.clusters.models.queue import lineage
+from scheduler_ui.schedulers.limit_raiser import Shortage
+from scheduler_ui.schedulers.live import Limit, Request, Waiting
+from scheduler_ui.schedulers.resources import Resources
+
+# A scheduler checks limits in this order. An application that waits at one stage has passed the earlier ones.
+STAGES = {"queue_app_limit": 0, "user_app_limit": 0, "queue_am_limit": 1, "user_am_limit": 1}
+AM_STAGE = 1
+LAST_STAGE = 2
+
+LimitKey = tuple[object, ...]
+
+
+class Waiter(NamedTuple):
+    """A waiting application whose next request is known."""
+
+    pk: int
+    queue: str
+    user: str
+    priority: int
+    submitted_at: datetime
+    pending: Resources
+    waiting: Waiting
+    request: Request
+
+    @property
+    def has_room(self) -> bool:
+        """Whether a node could take its next request, at least once preemption may make room."""
+        return self.request.has_node or bool(self.waiting.preemption_edits)
+
+    @property
+    def request_count(self) -> int:
+        """How many requests the size of its next one it has."""
+        counts = (self.pending.get(name, 0) // amount for name, amount in self.request.resources.items())
+        return max(min(counts, default=1), 1)
+
+
+class Gate(NamedTuple):
+    """A limit that an application has yet to pass."""
+
+    key: LimitKey
+    path: str
+    limit: Limit
+    stage: int
+    asked: int  # What one request takes of it.
+
+
+def key_of(path: str, limit: Limit) -> LimitKey:
+    return path, limit.reason, limit.partition, limit.user, limit.resource
+
+
+def read_waiters(applications: QuerySet[Application]) -> list[Waiter]:
+    """Returns those of the applications that wait for something, in the order that a queue serves them."""
+    rows = applications.filter(waiting_since__isnull=False).values_list(*Waiter._fields[:-1])
+    waiters = [Waiter._make((*row, row[-1].request)) for row in rows if row[-1] and row[-1].request]
+    return sorted(waiters, key=lambda waiter: (-waiter.priority, waiter.submitted_at, waiter.pk))
+
+
+def place_in_line(application: Application) -> int | None:
+    """Returns an application's place among those that wait in its queue, by priority and then by age."""
+    if not application.waiting_since:
+        return None
+    line = Application.objects.filter(
+        cluster=application.cluster_id, queue=application.queue, waiting_since__isnull=False
+    )
+    time = application.submitted_at
+    is_older = Q(submitted_at__lt=time) | Q(submitted_at=time, pk__lt=application.pk)
+    is_ahead = Q(priority__gt=application.priority) | (Q(priority=application.priority) & is_older)
+    return line.filter(is_ahead).count() + 1
+
+
+class Line:
+    """The live limits of some queues, by path, and the applications' way through them."""
+
+    def __init__(self, limits: Mapping[str, list[Limit]]) -> None:
+        self._limits: dict[tuple[str, str], list[Limit]] = defaultdict(list)  # By path and user.
+        self._am_use: Counter[tuple[str, str]] = Counter()  # By path and partition.
+        self._gates: dict[int, list[Gate]] = {}
+        for path, queue_limits in limits.items():
+            for limit in queue_limits:
+                if limit.reason:
+                    self._limits[path, limit.user].append(limit)
+                if limit.reason == "queue_am_limit":
+                    self._am_use[path, limit.partition] += limit.used
+
+    def gates_of(self, waiter: Waiter) -> list[Gate]:
+        """Returns the limits that the application has yet to pass, by stage and then from root down."""
+        if waiter.pk not in self._gates:
+            self._gates[waiter.pk] = sorted(self._find_gates(waiter), key=lambda gate: gate.stage)
+        return self._gates[waiter.pk]
+
+    def play(self, waiters: Iterable[Waiter], allowed: Mapping[LimitKey, int]) -> dict[int, list[Shortage]]:
+        """Returns the limits that would hold each application, by its primary key. Each leaves less room for the next.
+
+        `allowed` replaces what the live limits allow.
+        """
+        play = _Play(allowed, {line for line, used in self._am_use.items() if used})
+        return {waiter.pk: play.serve(waiter, self.gates_of(waiter)) for waiter in waiters}
+
+    def _find_gates(self, waiter: Waiter) -> Iterable[Gate]:
+        request = waiter.request
+        first_stage = STAGES.get(waiter.waiting.reason, LAST_STAGE)
+        for path in lineage(waiter.queue):
+            for user in ("", waiter.user, f"group {request.group}"):
+                for limit in self._limits.get((path, user), ()):
+                    stage = STAGES.get(limit.reason or "", LAST_STAGE)
+                    asked = request.resources.get(limit.resource, 0) if limit.resource else 1
+                    if asked and stage >= first_stage and _applies(limit, waiter):
+                        yield Gate(key_of(path, limit), path, limit, stage, asked)
+
+
+def _applies(limit: Limit, waiter: Waiter) -> bool:
+    if limit.reason == "cluster_full" and waiter.waiting.preemption_edits:
+        return False
+    counts_in_every_partition = not limit.partition and not limit.resource
+    return counts_in_every_partition or limit.partition == waiter.request.partition
+
+
+class _Play:
+    """What the applications served so far have taken. A line is a leaf's path with a partition."""
+
+    def __init__(self, allowed: Mapping[LimitKey, int], lines_with_am: set[tuple[str, str]]) -> None:
+        self.allowed = allowed
+        self.lines_with_am = lines_with_am
+        self.taken: Counter[LimitKey] = Counter()
+        self.blocked_lines: dict[tuple[str, str], list[Shortage]] = {}
+
+    def serve(self, waiter: Waiter, gates: list[Gate]) -> list[Shortage]:
+        """Gives an application what its limits allow, and returns those that hold its next request."""
+        line = (waiter.queue, waiter.request.partition)
+        first_am_starts_anyway = line not in self.lines_with_am
+        closed = [gate for gate in gates if self._spare(gate) < 0]
+        closed = [gate for gate in closed if not (gate.stage == AM_STAGE and first_am_starts_anyway)]
+        shortages = [*self.blocked_lines.get(line, ()), *map(self._shortage_at, closed)]
+        stopped_at = closed[0].stage if closed else LAST_STAGE
+
+        served = 0
+        if waiter.has_room and not shortages:
+            fitting = (self._spare(gate) // gate.asked + 1 for gate in gates if gate.stage == LAST_STAGE)
+            served = min([waiter.request_count, *fitting])
+        for gate in gates:
+            if gate.stage == LAST_STAGE:
+                self.taken[gate.key] += gate.asked * served
+            elif served or (gate.limit.taken_on_admission and gate.stage < stopped_at):
+                self.taken[gate.key] += gate.asked
+
+        if stopped_at == LAST_STAGE:
+            self.lines_with_am.add(line)
+            if served < waiter.request_count and not self.blocked_lines.get(line):
+                holding = (gate for gate in gates if gate.limit.holds_line and self._spare(gate) < 0)
+                self.blocked_lines[line] = list(map(self._shortage_at, holding))
+        return shortages
+
+    def _needed(self, gate: Gate) -> int:
+        return gate.limit.used + self.taken[gate.key] + (0 if gate.limit.allows_overshoot else gate.asked)
+
+    def _spare(self, gate: Gate) -> int:
+        return self.allowed.get(gate.key, gate.limit.allowed) - self._needed(gate)
+
+    def _shortage_at(self, gate: Gate) -> Shortage:
+        return Shortage(gate.path, gate.limit, self._needed(gate))

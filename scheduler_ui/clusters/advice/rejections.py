@@ -1,0 +1,71 @@
+"""Explains why a scheduler rejected an application, by submitting it again to our engine."""
+
+from functools import lru_cache
+
+import msgspec
+from msgspec.structs import replace
+
+from scheduler_ui.clusters.changes.scenarios import scenario_for
+from scheduler_ui.clusters.models import Cluster
+from scheduler_ui.schedulers.findings import format_list, format_suggestion
+from scheduler_ui.schedulers.live import Rejection
+from scheduler_ui.schedulers.model import Submission
+
+MAX_QUEUES_TRIED = 200
+UNKNOWN_QUEUE = "root.no-such-queue"
+
+
+def explain_rejection(cluster: Cluster, rejection: Rejection) -> str:
+    """Returns the cause in a few sentences. If the scheduler's message lacks it, the config in force gives it."""
+    if rejection.cause:
+        return rejection.cause
+    if cluster.version is None:
+        return "To have that explained here, upload the config that the scheduler runs."
+    submission = msgspec.json.encode(rejection.submission)
+    explanation = _explain_by_config(cluster, cluster.inputs, cluster.version.digest, submission)
+    return f"{explanation} This goes by today's config, and without its {rejection.unreported}, which are not reported."
+
+
+@lru_cache(maxsize=256)
+def _explain_by_config(cluster: Cluster, inputs: int, digest: str, submission_json: bytes) -> str:
+    """Returns the engine's explanation. `inputs` and `digest` only keep the cache from outliving what it rests on."""
+    submission = msgspec.json.decode(submission_json, type=Submission)
+    leaves = list(cluster.queues.present().filter(type="leaf").order_by("path").values_list("path", flat=True))
+    if submission.queue is None:
+        return _explain_for_any_queue(cluster, submission, leaves[:MAX_QUEUES_TRIED])
+    [(queue, reason)] = _place(cluster, [submission])
+    if queue:
+        return f"It would be accepted now, into {queue}."
+    is_path = submission.queue.startswith("root.")
+    names = leaves if is_path else [path.rpartition(".")[2] for path in leaves]
+    exists = submission.queue in names or cluster.queues.present().filter(path=submission.queue).exists()
+    return reason if exists else reason + format_suggestion(submission.queue, names)
+
+
+def _explain_for_any_queue(cluster: Cluster, submission: Submission, leaves: list[str]) -> str:
+    """Explains a rejection for which the scheduler does not say which queue was asked for, by trying each."""
+    paths = [UNKNOWN_QUEUE, *leaves]
+    placements = _place(cluster, [replace(submission, queue=path) for path in paths])
+    (unknown_goes_to, unknown_reason), *of_leaves = placements
+    if len(set(placements)) == 1 and not unknown_goes_to:
+        return unknown_reason
+    refused = {path: reason for path, (queue, reason) in zip(leaves, of_leaves, strict=True) if not queue}
+    open_leaves = [path for path, (queue, _) in zip(leaves, of_leaves, strict=True) if queue == path]
+    sentences = ["The scheduler does not say which queue it asked for."]
+    if refused:
+        first_reason = next(iter(refused.values()))
+        sentences.append(f"{submission.user} is refused by {format_list(list(refused))}. {first_reason}")
+    if not unknown_goes_to:
+        sentences.append("A queue that does not exist, such as a mistyped one, is refused.")
+    if open_leaves:
+        sentences.append(f"{submission.user} may submit to {format_list(open_leaves)}.")
+    return " ".join(sentences)
+
+
+def _place(cluster: Cluster, submissions: list[Submission]) -> list[tuple[str | None, str]]:
+    """Returns the queue that would take each submission, or None, with the reason."""
+    scenario = scenario_for(cluster, cluster.version.config if cluster.version else "")
+    evaluation = cluster.scheduler.evaluate(replace(scenario, submit=submissions))
+    if not evaluation.valid:
+        return [(None, "We cannot evaluate the config in force.")] * len(submissions)
+    return list(zip(evaluation.placements, evaluation.placement_reasons, strict=True))

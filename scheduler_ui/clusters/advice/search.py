@@ -1,0 +1,174 @@
+"""Searches for the smallest round change of config that would let each application of one queue go on.
+
+A search starts with no edits. It evaluates them, predicts the limits, and plays the waiting applications through those.
+While a limit still holds the application, it adds the edits that raise this limit just enough, and tries again.
+"""
+
+from bisect import bisect
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from scheduler_ui.clusters.advice.line import LimitKey, Line, Waiter, key_of
+from scheduler_ui.clusters.changes.unblocked import with_use
+from scheduler_ui.clusters.models.queue import lineage
+from scheduler_ui.schedulers.base import Scheduler
+from scheduler_ui.schedulers.limit_raiser import CannotRaise, Shortage
+from scheduler_ui.schedulers.live import Limit
+from scheduler_ui.schedulers.model import Edit, Evaluation, Queue, Scenario, UnusableInput
+
+# A limit comes after those that it follows from, because raising one of those may be enough.
+RAISING_ORDER = [
+    *("cluster_full", "queue_maximum", "queue_app_limit", "user_app_limit"),
+    *("queue_am_limit", "user_am_limit", "user_limit"),
+]
+MAX_RAISES = 300
+NO_ROOM = "Raising limits would not be enough: the cluster has too little room for it and those ahead of it."
+
+Edits = tuple[Edit, ...]
+
+
+class Mirror(NamedTuple):
+    """What the last sync found of the queues in which applications wait, and of their ancestors. All is by path."""
+
+    queues: Mapping[str, Queue]
+    limits: Mapping[str, list[Limit]]
+    waiters: Mapping[str, list[Waiter]]  # At or below each queue, in order.
+
+
+class Trial(NamedTuple):
+    """What some edits would do to one queue's applications."""
+
+    scenario: Scenario
+    queues: dict[str, Queue]
+    shortages: dict[int, list[Shortage]]  # By the application's primary key.
+
+
+class Engine:
+    """Evaluates edits to one cluster's config. Sibling queues often try the same ones, so it keeps recent results."""
+
+    def __init__(self, scheduler: Scheduler, scenario: Scenario) -> None:
+        self.scheduler = scheduler
+        self.scenario = scenario
+        self.raiser = scheduler.limit_raiser(scenario)
+        self.evaluate = lru_cache(maxsize=32)(self._evaluate)
+        self._scenarios = {str(scenario.config): scenario}
+
+    def narrow(self, leaf: str, partition: str) -> str:
+        """Returns the part of the config that bears on a leaf, for `evaluate`."""
+        narrowed = self.raiser.narrow(leaf, partition)
+        self._scenarios[str(narrowed.config)] = narrowed
+        return str(narrowed.config)
+
+    def _evaluate(self, config: str, edits: Edits) -> tuple[Scenario, Evaluation]:
+        """Returns the edited scenario and its evaluation. Raises `CannotRaise` if the scheduler would refuse it."""
+        scenario = replace(self._scenarios[config], config=self.scheduler.edit(config, edits))
+        evaluation = self.scheduler.evaluate(scenario)
+        if not evaluation.valid:
+            raise CannotRaise(f"The scheduler would refuse the higher limit. {evaluation.findings[0].message}")
+        return scenario, evaluation
+
+
+class Search:
+    """Finds the fixes for the applications that wait in one leaf and partition. They share its trials."""
+
+    def __init__(self, engine: Engine, mirror: Mirror, line: Line, leaf: str, partition: str) -> None:
+        self._engine = engine
+        self._mirror = mirror
+        self._line = line
+        self._leaf = leaf
+        self._partition = partition
+        self._paths = [path for path in lineage(leaf) if path in mirror.queues]
+        self._own = [waiter for waiter in mirror.waiters[leaf] if waiter.request.partition == partition]
+        self._limits = self._limits_ahead(self._own)
+        self._try = cache(self._make_trial)
+        self._raised: dict[tuple[Edits, LimitKey, int], Edits] = {}
+
+    def find_fix(self, waiter: Waiter) -> list[Edit]:
+        """Returns the edits that clear every limit in the application's way. Raises `CannotRaise` if none do."""
+        edits: Edits = ()
+        try:
+            for _ in range(MAX_RAISES):
+                shortages = self._try(edits).shortages[waiter.pk]
+                if not shortages:
+                    self._check_other_queues(edits)
+                    return list(edits)
+                edits = self._raise(edits, min(shortages, key=_raising_order))
+        except UnusableInput as error:
+            raise CannotRaise(f"We cannot edit the config in force. {error}") from None
+        raise CannotRaise("Too many applications are ahead of it to work out a fix.")
+
+    def _limits_ahead(self, waiters: Iterable[Waiter]) -> dict[str, list[Limit]]:
+        """Returns the limits to predict, by path. Those of the ancestors' other users are left out."""
+        names = {name for waiter in waiters for name in ("", waiter.user, f"group {waiter.request.group}")}
+        limits = {}
+        for path in self._paths:
+            in_use = (limit for limit in self._mirror.limits[path] if limit.reason)
+            limits[path] = [limit for limit in in_use if path == self._leaf or limit.user in names]
+        return limits
+
+    def _make_trial(self, edits: Edits) -> Trial:
+        engine = self._engine
+        scenario, evaluation = engine.evaluate(engine.narrow(self._leaf, self._partition), edits)
+        queues = {path: self._mirror.queues[path] for path in self._paths}
+        queues |= {queue.path: queue for queue in evaluation.queues}
+        queues |= with_use([queues[path] for path in self._paths], self._mirror.queues)
+        predicted = engine.scheduler.predict_limits(str(scenario.config), queues, self._limits)
+        allowed = {}
+        for path, limits in self._limits.items():
+            allowed |= {key_of(path, limit): amount for limit, amount in zip(limits, predicted[path], strict=True)}
+        in_turn = _take_turns(self._own, self._rivals(allowed))
+        return Trial(scenario, queues, self._line.play(in_turn, allowed))
+
+    def _rivals(self, allowed: Mapping[LimitKey, int]) -> list[Waiter]:
+        """Returns the applications of other queues and partitions that share a limit which has been raised."""
+        rivals = {}
+        for path, limits in self._limits.items():
+            raised = {key_of(path, limit) for limit in limits if allowed[key_of(path, limit)] > limit.allowed}
+            for waiter in self._mirror.waiters[path] if raised else ():
+                is_own = waiter.queue == self._leaf and waiter.request.partition == self._partition
+                if not is_own and any(gate.key in raised for gate in self._line.gates_of(waiter)):
+                    rivals[waiter.pk] = waiter
+        return list(rivals.values())
+
+    def _raise(self, edits: Edits, shortage: Shortage) -> Edits:
+        """Returns the edits with those that end one shortage. A later value of a setting replaces an earlier one."""
+        path, limit, needed = shortage
+        if limit.reason == "cluster_full":
+            raise CannotRaise(NO_ROOM)
+        key = (edits, key_of(path, limit), needed)
+        if key not in self._raised:
+            trial = self._try(edits)
+            more = self._engine.raiser.raise_limit(shortage, trial.scenario, trial.queues, self._limits[path])
+            by_setting = {(edit.action, edit.queue, edit.setting): edit for edit in (*edits, *more)}
+            self._raised[key] = tuple(by_setting.values())
+        if self._raised[key] == edits:
+            raise CannotRaise(f'No setting raises the limit "{limit.label}" of {path} far enough.')
+        return self._raised[key]
+
+    def _check_other_queues(self, edits: Edits) -> None:
+        """Evaluates the whole config if the edits change a queue whose children the narrowed one leaves out."""
+        if any(edit.queue and edit.queue not in self._paths for edit in edits):
+            self._engine.evaluate(str(self._engine.scenario.config), edits)
+
+
+def _raising_order(shortage: Shortage) -> tuple[int, int]:
+    return RAISING_ORDER.index(shortage.limit.reason or ""), len(shortage.path)
+
+
+def _take_turns(own: list[Waiter], rivals: list[Waiter]) -> list[Waiter]:
+    """Returns one queue's applications mixed with their rivals, in the order that is worst for them.
+
+    A scheduler serves queues either in turn or by the age of their applications, so a rival goes first by both rules.
+    """
+    own_times = sorted(waiter.submitted_at for waiter in own)
+    places: Counter[str] = Counter()
+    turns = []
+    for rival in rivals:
+        turns.append((min(places[rival.queue], bisect(own_times, rival.submitted_at)), rival))
+        places[rival.queue] += 1
+    turns += enumerate(own)
+    return [waiter for _, waiter in sorted(turns, key=lambda turn: turn[0])]
