@@ -25,6 +25,7 @@ def site(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.django_db  # So that CI repeats it on PostgreSQL.
 def test_no_request_that_the_schema_suggests_gives_a_500_or_hangs(site, tmp_path):
     add_plan(site)
     (tmp_path / "schemathesis.toml").write_text(CONFIG)
