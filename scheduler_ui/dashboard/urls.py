@@ -24,6 +24,7 @@ CLUSTER_PAGES = [
     path("applications/", applications.application_list, name="applications"),
     path("applications/<path:application_id>/", applications.application_detail, name="application"),
     path("left-stopped/", versions.resolve_stopped_queues, name="left_stopped"),
+    path("fix/", advice.draft_fix, name="draft_fix"),
     path("draft/", drafts.new_draft, name="draft"),
     path("draft/conflicts/", merging.settle_conflicts, name="conflicts"),
     path("versions/", versions.version_list, name="versions"),

@@ -73,12 +73,13 @@ class ClusterCollector(Collector):
             amounts[field] = gauge(f"queue_{name}", description, *label_names, "resource")
         for cluster in self.live_clusters:
             rule = StatusRule(cluster)
-            queues = cluster.queues.present().values_list("path", "partitions", "waiting_since")
-            for path, shares, waiting_since in queues:
-                for partition, status in rule.by_partition(shares, waiting_since).items():
+            queues = cluster.queues.present().values_list("path", "partitions", "waits")
+            for path, shares, waits in queues:
+                for partition, share in shares.items():
+                    status = rule.status(share, waits[partition].since if partition in waits else None)
                     labels = [cluster.name, path, partition]
                     starved.add_metric(labels, status == "starved")
-                    _add_amounts(amounts, labels, shares[partition])
+                    _add_amounts(amounts, labels, share)
         return [*amounts.values(), starved]
 
     def collect_waits(self) -> list[GaugeMetricFamily]:

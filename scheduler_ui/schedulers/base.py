@@ -161,7 +161,7 @@ class Scheduler(ABC):
 
     @abstractmethod
     def predict_limits(
-        self, config: str, queues: Mapping[str, Queue], limits: Mapping[str, list[Limit]]
+        self, config: str, queues: Mapping[str, Queue], limits: Mapping[str, list[Limit]], release: str = ""
     ) -> dict[str, list[int]]:
         """Predicts what each of a live cluster's limits would allow under a new config, whose queues are `queues`."""
 

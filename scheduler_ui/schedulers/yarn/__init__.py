@@ -173,11 +173,11 @@ class Yarn(Scheduler):
         return application_details(document)
 
     def predict_limits(
-        self, config: str, queues: Mapping[str, Queue], limits: Mapping[str, list[Limit]]
+        self, config: str, queues: Mapping[str, Queue], limits: Mapping[str, list[Limit]], release: str = ""
     ) -> dict[str, list[int]]:
         from scheduler_ui.schedulers.yarn.live.predicted_limits import predict_limits
 
-        return predict_limits(config, queues, limits)
+        return predict_limits(config, queues, limits, release)
 
     def limit_raiser(self, scenario: Scenario) -> "LimitRaiser":
         from scheduler_ui.schedulers.yarn.live.limit_raiser import YarnLimitRaiser

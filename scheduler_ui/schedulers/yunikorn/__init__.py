@@ -137,7 +137,7 @@ class YuniKorn(Scheduler):
         return application_details(document)
 
     def predict_limits(
-        self, config: str, queues: Mapping[str, Queue], limits: Mapping[str, list[Limit]]
+        self, config: str, queues: Mapping[str, Queue], limits: Mapping[str, list[Limit]], release: str = ""
     ) -> dict[str, list[int]]:
         from scheduler_ui.schedulers.yunikorn.live.predicted_limits import predict_limits
 
