@@ -6,113 +6,179 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import asdict, replace
 
-from scheduler_ui.cli import terminal
+from scheduler_ui.cli import effects, markdown, terminal
+from scheduler_ui.cli.check_options import parse_options
+from scheduler_ui.cli.report import LocatedFinding, Report, Section, Sentences, mark_old_warnings
+from scheduler_ui.cli.trees import describe_trees
 from scheduler_ui.schedulers import get_scheduler
+from scheduler_ui.schedulers.changes.upgrade import compare_releases
 from scheduler_ui.schedulers.files import find_config, parse_resources, read_site
 from scheduler_ui.schedulers.files.includes import ConfigFile
-from scheduler_ui.schedulers.findings import RefusedConfig, refused_evaluation
-from scheduler_ui.schedulers.model import Evaluation, Finding, Scenario, UnusableInput
+from scheduler_ui.schedulers.files.templates import DOLLAR_VALUES, require_rendered
+from scheduler_ui.schedulers.findings import RefusedConfig, format_count, refused_evaluation, without_ignored
+from scheduler_ui.schedulers.model import Evaluation, Finding, FoundConfig, Scenario, UnusableInput
+from scheduler_ui.schedulers.repeats import find_new_warnings
 
 # Exit statuses.
 VALID = 0
 REFUSED = 1
 UNREADABLE = 2
 
+TEMPLATE_SUFFIXES = (".template", ".tftpl", ".tmpl", ".tpl")
+
+
+class Result(NamedTuple):
+    """The outcome of checking one file."""
+
+    evaluation: Evaluation
+    new_warnings: list[Finding]  # With nothing to compare with, all of them.
+    sections: list[Section]
+    more_json: dict[str, object] = {}
+
 
 def main(argv: list[str]) -> int:
     """Checks each file that the arguments name, and returns the highest exit status."""
-    options = _build_parser().parse_intermixed_args(argv)
+    options = parse_options(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # A pipe on Windows cannot encode the lines that draw the tree.
     return max([_check_file(path, options) for path in options.files])
-
-
-def _build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="scheduler-ui check",
-        description="Says whether the scheduler would take a config, and what each queue gets.",
-        epilog="Exit status: 0 valid, 1 refused, 2 unreadable. With several files, the highest.",
-    )
-    add = parser.add_argument
-    add("files", nargs="+", type=Path, metavar="FILE", help="capacity-scheduler.xml, queues.yaml, or a file around one")
-    add(
-        "--resources",
-        action="append",
-        default=[],
-        metavar="[PARTITION:]NAME=AMOUNT,...",
-        help="the cluster's size, such as memory=512Gi,cores=64; repeat it for each partition",
-    )
-    add("--site", type=Path, metavar="FILE", help="yarn-site.xml")
-    add("--current", type=Path, metavar="FILE", help="the config now running: judge a refresh, not a start")
-    add("--release", default="", help="the scheduler's release, such as 3.3.6")
-    add("--strict", action="store_true", help="exit with 1 on warnings too")
-    add("--format", choices=("text", "json"), default="text", help="json prints one line for each file")
-    return parser
 
 
 def _check_file(path: Path, options: argparse.Namespace) -> int:
     """Prints the result for one file, and returns its exit status."""
     try:
         file = ConfigFile(path)
-        evaluation = _evaluate(file, options)
+        result = _check(file, options)
     except UnusableInput as error:
-        finding = Finding("error", str(error))
-        terminal.print_finding(finding, str(path), sys.stderr)
-        if options.format == "json":
-            _print_json(Evaluation(valid=False, findings=[finding]))
+        _print_unreadable(path, error, options.format)
         return UNREADABLE
-    sources = [_locate_finding(finding, file) for finding in evaluation.findings]
+    evaluation = result.evaluation
     if options.format == "json":
-        _print_json(evaluation)
+        with_file_lines = [_locate(each, file).finding for each in evaluation.findings]
+        _print_json(asdict(evaluation) | {"findings": with_file_lines} | result.more_json)
     else:
-        if len(options.files) == 1:
-            terminal.print_trees(evaluation.queues)
-        for finding, source in zip(evaluation.findings, sources, strict=True):
-            terminal.print_finding(finding, str(source))
-        terminal.show(f"{path}: {terminal.format_verdict(evaluation)}")
-    if not evaluation.valid or (options.strict and evaluation.findings):
+        findings = [_locate(each, file) for each in mark_old_warnings(evaluation.findings, result.new_warnings)]
+        printer = markdown if options.format == "markdown" else terminal
+        printer.print_report(Report(f"{path}: {_format_verdict(result)}", result.sections, findings))
+    if not evaluation.valid or (options.strict and result.new_warnings):
         return REFUSED
     return VALID
 
 
-def _evaluate(file: ConfigFile, options: argparse.Namespace) -> Evaluation:
-    """Evaluates the config in a file, on the cluster that the options describe."""
-    current = None
-    kind = None
-    current_site: dict[str, str] = {}
+def _check(file: ConfigFile, options: argparse.Namespace) -> Result:
+    """Evaluates the config in a file on the cluster that the options describe, and compares it with the current one."""
+    running = None
     given_site: dict[str, str] = {}
     if options.current:
         with _errors_naming("--current"):
             running = find_config(ConfigFile(options.current).text)
-        kind = running.scheduler
-        current = running.text
-        current_site = running.site
     if options.site:
         with _errors_naming("--site"):
             given_site = read_site(ConfigFile(options.site).text)
+    notes: list[str] = []
+    current = running.text if running else None
     try:
-        found = find_config(file.text, current, kind, lambda note: print(f"{file.path}: note: {note}", file=sys.stderr))
+        found = find_config(file.text, current, running.scheduler if running else None, notes.append)
     except RefusedConfig as error:
-        return refused_evaluation(error)
+        return Result(refused_evaluation(error), [], [])
+    for note in notes:
+        terminal.show(f"{file.path}: note: {note}", sys.stderr)
     with _errors_naming("--resources"):
         resources = parse_resources(options.resources, found.scheduler)
+
+    current_site = running.site if running else {}
     site = current_site | found.site | given_site
-    scenario = Scenario(found.text, resources, site, current, release=options.release)
+    scenario = Scenario(found.text, resources, site, current, release=options.release, ignore=options.ignore)
+    if options.upgrade_to:
+        result = _compare_releases(found, scenario, options.upgrade_to)
+    elif running:
+        old_scenario = replace(scenario, config=running.text, site=current_site | given_site)
+        result = _compare_configs(running, found, old_scenario, scenario)
+    else:
+        evaluation = _evaluate(found, scenario)
+        result = Result(evaluation, find_new_warnings(evaluation.findings, []), [])
+    if not result.evaluation.valid and file.path.suffix in TEMPLATE_SUFFIXES:
+        require_rendered(found.text, DOLLAR_VALUES)
+    return result._replace(sections=_describe_config(result, notes, options) + result.sections)
+
+
+def _compare_configs(running: FoundConfig, found: FoundConfig, old_scenario: Scenario, scenario: Scenario) -> Result:
+    old = _evaluate(running, old_scenario)
+    new = _evaluate(found, scenario)
+    sections = effects.describe_change(get_scheduler(found.scheduler), old_scenario, scenario, old, new)
+    return Result(new, find_new_warnings(new.findings, old.findings), sections)
+
+
+def _compare_releases(found: FoundConfig, scenario: Scenario, new_release: str) -> Result:
+    """Returns the result on the new release, with what differs from the scenario's."""
+    scheduler = get_scheduler(found.scheduler)
+    upgrade = compare_releases(scheduler, scenario, new_release)
+    upgrade.after.findings += [finding for finding in upgrade.before.findings if finding.code == "assumed-release"]
+    _tie_findings_to_file(upgrade.after, found, scenario.ignore)
+    return Result(
+        upgrade.after,
+        find_new_warnings(upgrade.after.findings, [*upgrade.before.findings, *found.warnings]),
+        effects.describe_upgrade(scheduler, upgrade, scenario.release, new_release),
+        {"upgrade": {"loads_now": upgrade.before.valid, "changes": upgrade.changes, "moves": upgrade.moves}},
+    )
+
+
+def _evaluate(found: FoundConfig, scenario: Scenario) -> Evaluation:
     evaluation = get_scheduler(found.scheduler).evaluate(scenario)
-    for finding in evaluation.findings:
-        finding.line = found.file_line(finding.line)
+    _tie_findings_to_file(evaluation, found, scenario.ignore)
     return evaluation
 
 
-def _locate_finding(finding: Finding, file: ConfigFile) -> Path:
-    """Returns the file that a finding is in, which may be an included one, and sets its line to the line there."""
+def _tie_findings_to_file(evaluation: Evaluation, found: FoundConfig, ignored_codes: list[str]) -> None:
+    """Gives the findings the lines of the file around the config, and adds the warnings about that file."""
+    for finding in evaluation.findings:
+        finding.line = found.file_line(finding.line)
+    evaluation.findings += without_ignored(found.warnings, ignored_codes)
+
+
+def _describe_config(result: Result, notes: list[str], options: argparse.Namespace) -> list[Section]:
+    """Returns the sections about the config alone. A comment on a change has no room for the whole tree."""
+    queues = result.evaluation.queues
+    if options.format == "markdown":
+        trees = [] if result.sections else describe_trees(queues, draws_branches=False)
+        return [Sentences("Notes", notes), *trees]
+    if options.format == "text" and len(options.files) == 1:
+        return describe_trees(queues, draws_branches=True)
+    return []
+
+
+def _format_verdict(result: Result) -> str:
+    """Returns a summary such as `valid, 12 queues, 3 warnings (1 new)`."""
+    evaluation = result.evaluation
+    levels = [finding.level for finding in evaluation.findings]
+    counts = {"queue": len(evaluation.queues), "error": levels.count("error"), "warning": levels.count("warning")}
+    parts = [format_count(count, noun) for noun, count in counts.items() if count]
+    verdict = ", ".join(["valid" if evaluation.valid else "refused", *parts])
+    if len(result.new_warnings) < counts["warning"]:
+        verdict += f" ({len(result.new_warnings) or 'none'} new)"
+    return verdict
+
+
+def _locate(finding: Finding, file: ConfigFile) -> LocatedFinding:
+    """Returns a finding with the file that it is in, which may be an included one, and with its line there."""
     if not finding.line:
-        return file.path
-    path, finding.line = file.locate(finding.line)
-    return path
+        return LocatedFinding(str(file.path), finding)
+    path, line = file.locate(finding.line)
+    return LocatedFinding(str(path), replace(finding, line=line))
+
+
+def _print_unreadable(path: Path, error: UnusableInput, output_format: str) -> None:
+    located = LocatedFinding(str(path), Finding("error", str(error), code="unreadable"))
+    terminal.print_finding(located, sys.stderr)
+    if output_format == "json":
+        _print_json(Evaluation(valid=False, findings=[located.finding]))
+    elif output_format == "markdown":
+        markdown.print_report(Report(f"{path}: unreadable", findings=[located]))
 
 
 @contextmanager
@@ -124,5 +190,5 @@ def _errors_naming(option: str) -> Iterator[None]:
         raise UnusableInput(f"{option}: {error}") from None
 
 
-def _print_json(evaluation: Evaluation) -> None:
-    sys.stdout.buffer.write(msgspec.json.encode(evaluation) + b"\n")
+def _print_json(reply: object) -> None:
+    sys.stdout.buffer.write(msgspec.json.encode(reply) + b"\n")

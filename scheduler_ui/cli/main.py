@@ -13,7 +13,8 @@ USAGE = """usage: scheduler-ui COMMAND [options]
   backup    write everything to one file, while the site runs
   restore   load such a file, into SQLite or PostgreSQL
 
-Each takes --help. `scheduler-ui help` also lists Django's commands, such as changepassword."""
+Each takes --help. `scheduler-ui help` also lists Django's commands, such as changepassword.
+`scheduler-ui --version` prints the version."""
 DJANGO_COMMANDS_THAT_NEED_TABLES = {"changepassword", "createsuperuser", "dumpdata", "loaddata", "shell"}
 
 

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pytest
 
-from scheduler_ui.cli.check import main
 from scheduler_ui.schedulers.yarn.config.parsing import write_xml
 from scheduler_ui.schedulers.yunikorn import scheduler
 from tests.support.yunikorn_configs import CONFIG
@@ -14,21 +13,6 @@ PREFIX = "yarn.scheduler.capacity.root."
 XML = write_xml({f"{PREFIX}queues": "a,b", f"{PREFIX}a.capacity": "25", f"{PREFIX}b.capacity": "75"})
 REFUSED = CONFIG.replace("30Gi", "30GB")
 WARNED = CONFIG.replace("90s", "90")
-
-
-@pytest.fixture
-def check(tmp_path, monkeypatch, capsys):
-    """Writes the files into a folder of their own, runs the command there, and gives its status and output."""
-    (tmp_path / "conf").mkdir()
-    monkeypatch.chdir(tmp_path / "conf")
-
-    def run(arguments, **files):
-        for name, text in files.items():
-            Path(name).write_text(text)
-        status = main(arguments.split())
-        return status, "".join(capsys.readouterr())
-
-    return run
 
 
 def including(name, inner=""):
@@ -67,7 +51,7 @@ def test_a_finding_has_its_line_among_a_wrappers_properties(check, form):
 
 
 def test_a_finding_has_its_line_in_a_fragment(check):
-    assert check("part --current x", part=f"\n\n{PREFIX}a.state=PAUSED", x=XML)[1].startswith("part:3: error:")
+    assert "\npart:3: error:" in check("part --current x", part=f"\n\n{PREFIX}a.state=PAUSED", x=XML)[1]
 
 
 def test_warnings_fail_only_when_strict(check):

@@ -23,11 +23,27 @@ def run(planned, tmp_path, capsys):
     return run
 
 
-def test_plan_prints_the_diff_and_then_the_biggest_loss_first(run):
-    lines = run("plan", RESHARED).splitlines()
-    assert lines[2:4] == [f"-{PREFIX}root.ml.capacity=25", f"+{PREFIX}root.ml.capacity=50"]
-    rows = [line.split()[:3] for line in lines if line.startswith("root.")]
+def test_plan_prints_the_settings_and_then_the_biggest_loss_first(run):
+    settings, sizes, *_ = run("plan", RESHARED).split("\n\n")
+    assert settings.splitlines()[-1].lower().split() == ["root.ml", "capacity", "25", "50"]
+    rows = [line.split()[:3] for line in sizes.splitlines() if line.startswith("root.")]
     assert (rows[0], rows[-1]) == (["root.etl", "-25", "GiB"], ["root.ml", "+25", "GiB"])
+
+
+def test_plan_as_markdown_starts_with_its_summary(run):
+    comment = run("plan", RESHARED, "--format", "markdown")
+    assert comment.startswith("### plan, from version 1: etl -25 GiB, ml +25 GiB")
+    assert "| root.ml | +25 GiB |" in comment
+
+
+def test_plan_says_who_loses_access_and_whose_applications_would_be_rejected(run, planned, api):
+    planned.site = {"yarn.acl.enable": "true"}
+    planned.save()
+    assert api.post("/api/v1/clusters/plan/applications/", {"user": "bo", "queue": "root.ml"}).status_code == 201
+    acls = {"root.acl_submit_applications": "ana", "root.acl_administer_queue": "ana"}
+    output = run("plan", "".join(f"{PREFIX}{key}={value}\n" for key, value in acls.items()))
+    assert "Only user ana may now submit to root, where anyone could." in output
+    assert "1 application of bo in root.ml would be rejected." in output
 
 
 def test_a_file_in_another_order_and_layout_gives_the_same_plan(run):

@@ -9,6 +9,7 @@ from django.core.exceptions import PermissionDenied
 from django.core.management import CommandError, CommandParser
 from django.db import transaction
 
+from scheduler_ui.cli import terminal
 from scheduler_ui.clusters import tasks
 from scheduler_ui.clusters.changes import drafts, workflow
 from scheduler_ui.clusters.changes.errors import Conflict
@@ -27,16 +28,16 @@ class Command(plan.Command):
     help = "Shows what a config file would do to a cluster, then puts it in force and verifies it. Ctrl-C cancels."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        super().add_arguments(parser)
+        self.add_cluster_and_file(parser)
         parser.add_argument("--yes", action="store_true", help="ask for no confirmation")
         parser.add_argument("--note", default="", help="why, for the history")
 
     def handle(self, *, name: str, file: str, **options: Any) -> None:
         cluster = cluster_named(name)
-        config = self.read(cluster, file)
+        upload = self.read(cluster, file)
         version = cluster.versions.being_applied()
-        if not (version and drafts.has_config(version, config)):
-            version = self.start(cluster, config, file, options["yes"], options["note"])
+        if not (version and drafts.has_config(version, upload.config.text)):
+            version = self.start(cluster, upload, options["yes"], options["note"])
         if version is None:
             return
         try:
@@ -52,10 +53,14 @@ class Command(plan.Command):
             raise CommandError(f"The change was not applied. It is kept as {version}.")
         self.show(f"{cluster} runs {version}.")
 
-    def start(self, cluster: Cluster, config: str, file: str, is_confirmed: bool, note: str) -> ConfigVersion | None:
+    def show(self, line: str) -> None:
+        terminal.show(line)
+        sys.stdout.flush()
+
+    def start(self, cluster: Cluster, upload: plan.Upload, is_confirmed: bool, note: str) -> ConfigVersion | None:
         try:
             workflow.require_appliable(cluster, COMMAND_LINE)
-            if draft := self.plan(cluster, config, file):
+            if draft := self.plan(cluster, upload, terminal.print_report):
                 if not is_confirmed:
                     self.confirm(cluster)
                 with transaction.atomic():

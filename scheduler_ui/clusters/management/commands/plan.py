@@ -1,109 +1,105 @@
 """`scheduler-ui plan`: shows what a config file would do to a cluster."""
 
-import sys
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from django.core.management import CommandError, CommandParser
+from msgspec.structs import replace
 from rich.console import Console
 
-from scheduler_ui.cli import terminal
+from scheduler_ui.cli import effects, markdown, terminal
 from scheduler_ui.cli.base import ProductCommand, read_text
+from scheduler_ui.cli.report import LocatedFinding, Report, Section, Sentences, mark_old_warnings
 from scheduler_ui.clusters.changes import drafts
-from scheduler_ui.clusters.changes.diff import settings_diff
 from scheduler_ui.clusters.changes.unblocked import unblocked_applications
 from scheduler_ui.clusters.management.commands.cluster import cluster_named
 from scheduler_ui.clusters.models import Cluster, ConfigVersion
 from scheduler_ui.clusters.sync.poll import sync_now
-from scheduler_ui.schedulers.changes.effects import Change, format_gain, gain, nonzero, overuse
+from scheduler_ui.schedulers.changes.settings import changed_settings
 from scheduler_ui.schedulers.findings import format_count
-from scheduler_ui.schedulers.resources import Resources, format_resources
+from scheduler_ui.schedulers.model import FoundConfig
+from scheduler_ui.schedulers.repeats import find_new_warnings
 
-HEADINGS = ("Queue", "Change", "Guaranteed", "Can reach", "Notes")
+
+class Upload(NamedTuple):
+    """A file that the command was given, and what was read from it."""
+
+    file: str
+    config: FoundConfig
+    notes: list[str]
 
 
 class Command(ProductCommand):
     help = "Shows what a config file would do to a cluster, and changes nothing. Exits with 1 if it would be refused."
 
     def add_arguments(self, parser: CommandParser) -> None:
+        self.add_cluster_and_file(parser)
+        parser.add_argument(
+            "--format", choices=("text", "markdown"), default="text", help="markdown suits a pull request"
+        )
+
+    def add_cluster_and_file(self, parser: CommandParser) -> None:
         parser.add_argument("name", help="the cluster")
         parser.add_argument("file", help="a whole config; for YARN, one without root.queues changes only its keys")
 
     def handle(self, *, name: str, file: str, **options: Any) -> None:
         cluster = cluster_named(name)
-        self.plan(cluster, self.read(cluster, file), file)
+        printer = markdown if options["format"] == "markdown" else terminal
+        self.plan(cluster, self.read(cluster, file), printer.print_report)
 
-    def show(self, line: str = "") -> None:
-        terminal.show(line)
-        sys.stdout.flush()
-
-    def read(self, cluster: Cluster, file: str) -> str:
+    def read(self, cluster: Cluster, file: str) -> Upload:
         text = read_text(file)
         if cluster.is_live:
             with Console(stderr=True).status(f"Syncing {cluster}"):
                 sync_now(cluster)
-        return drafts.read_config(cluster, text, notify=self.show)
+        notes: list[str] = []
+        return Upload(file, drafts.read_upload(cluster, text, notes.append), notes)
 
-    def plan(self, cluster: Cluster, config: str, file: str) -> ConfigVersion | None:
+    def plan(self, cluster: Cluster, upload: Upload, print_report: Callable[[Report], None]) -> ConfigVersion | None:
         """Prints the preview of a valid draft, and returns it unsaved. None if the cluster has this config already."""
         base = cluster.version
-        if base and drafts.has_config(base, config):
-            self.show(f"{cluster} has this config already, as {base}.")
+        notes = Sentences("Notes", upload.notes)
+        about_file = [LocatedFinding(upload.file, warning) for warning in upload.config.warnings]
+        if base and drafts.has_config(base, upload.config.text):
+            print_report(Report(f"{cluster} has this config already, as {base}.", [notes], about_file))
             return None
-        draft = drafts.propose(cluster, config)
-        steps = [f"{number}. {step.text}" for number, step in enumerate(draft.steps, 1)]
-        changed = settings_diff(cluster, base.config, config) if base else []
-        for section in (changed, _format_effects(cluster, draft.changes), steps):
-            for line in section:
-                self.show(line)
-            if section:
-                self.show()
-        is_whole_file = config == read_text(file)
-        for finding in draft.findings:
-            finding.line = finding.line if is_whole_file else None
-            terminal.print_finding(finding, file)
+        draft = drafts.propose(cluster, upload.config.text)
+        findings = _locate_findings(draft, upload) + about_file
+        print_report(Report(_format_verdict(draft), [notes, *_describe_effects(draft)], findings))
         if not draft.valid:
             raise CommandError("The scheduler would refuse this config.")
-        if count := len(unblocked_applications(cluster, draft.changes)):
-            self.show(f"It would free {format_count(count, 'waiting application')}.")
-        effect = draft.summary or "no queue changes size"
-        self.show(f"{cluster}, from {base}: {effect}." if base else f"The config that {cluster} runs is not known.")
         return draft
 
 
-def _format_effects(cluster: Cluster, changes: list[Change]) -> list[str]:
-    """Returns the lines of the table of effects."""
+def _describe_effects(draft: ConfigVersion) -> list[Section]:
+    cluster = draft.cluster
+    scheduler = cluster.scheduler
+    settings = changed_settings(scheduler, draft.base_config, draft.config) if draft.base_config else []
     shares = dict(cluster.queues.present().values_list("path", "partitions"))
-    rows = []
-    for change in changes:
-        share = shares.get(change.path, {}).get(change.partition)
-        rows.append(_cells(cluster, change, share.used if share else {}))
-    return terminal.format_table(HEADINGS, rows)
+    sections = [
+        effects.tabulate_settings(scheduler, settings),
+        effects.tabulate_sizes(scheduler, draft.changes, shares),
+        effects.list_access(draft.access),
+        effects.list_moves(draft.placements),
+    ]
+    if count := len(unblocked_applications(cluster, draft.changes)):
+        sections.append(Sentences("Waiting", [f"It would free {format_count(count, 'waiting application')}."]))
+    return [*sections, Sentences("Steps", [step.text for step in draft.steps], is_numbered=True)]
 
 
-def _cells(cluster: Cluster, change: Change, used: Resources) -> tuple[str, ...]:
-    memory = cluster.scheduler.memory
-    before = change.before
-    after = change.after
-    label = change.path
-    if change.partition != cluster.scheduler.default_partition:
-        label += f" ({change.partition})"
-    notes = list(change.also)
-    if not (before and after):
-        notes.append("added" if after else "removed")
-    if passed := overuse(change, used):
-        notes.append(f"uses {format_resources(nonzero(used))}, above its new {passed}")
-    amount = gain(change, memory)
-    return (
-        label,
-        format_gain(memory, amount) if amount else "",
-        _from_to(before.guaranteed if before else {}, after.guaranteed if after else {}),
-        _from_to(before.maximum if before else {}, after.maximum if after else {}),
-        "; ".join(notes),
-    )
+def _locate_findings(draft: ConfigVersion, upload: Upload) -> list[LocatedFinding]:
+    """Returns a draft's findings with the lines of the uploaded file."""
+    new_warnings = find_new_warnings(draft.findings, draft.cluster.findings)
+    located = []
+    for finding in mark_old_warnings(draft.findings, new_warnings):
+        located.append(LocatedFinding(upload.file, replace(finding, line=upload.config.file_line(finding.line))))
+    return located
 
 
-def _from_to(old: Resources, new: Resources) -> str:
-    """Returns a text such as `1 GiB → 2 GiB`, or "" if the two are equal."""
-    if old == new:
-        return ""
-    return " → ".join(format_resources(nonzero(each)) or "none" for each in (old, new))
+def _format_verdict(draft: ConfigVersion) -> str:
+    cluster = draft.cluster
+    if not draft.valid:
+        return f"{cluster}: refused."
+    if cluster.version is None:
+        return f"The config that {cluster} runs is not known."
+    return f"{cluster}, from {cluster.version}: {draft.summary or 'no queue changes size'}."
