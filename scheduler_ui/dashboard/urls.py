@@ -4,6 +4,7 @@ from django.urls import include, path
 
 from scheduler_ui.dashboard.views import (
     add_cluster,
+    advice,
     applications,
     clusters,
     drafts,
