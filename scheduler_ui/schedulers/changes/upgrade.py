@@ -24,7 +24,7 @@ class Upgrade(Struct):
     moves: list[Move] = []  # Past submissions come first. A made-up one stands for 0 applications.
 
     def new_findings(self) -> list[Finding]:
-        """Returns the new release's errors and the warnings that only it gives, and any assumption about the old one."""
+        """Returns the new release's errors, the warnings that only it gives, and any assumption about the old one."""
         old_messages = {finding.message for finding in self.before.findings}
         new = [each for each in self.after.findings if each.level == "error" or each.message not in old_messages]
         return new + [finding for finding in self.before.findings if finding.code == "assumed-release"]

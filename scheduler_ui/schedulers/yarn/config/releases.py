@@ -42,7 +42,7 @@ class Release:
 
     # Sizes and limits
     sizes_on_parents_labels: bool = False  # Otherwise a queue is sized on the labels that its own keys name.
-    bounds_amounts_by_grandparent: bool = False  # Where the parent sets no maximum. Otherwise by the parent.
+    root_maximum_is_partition: bool = False  # Otherwise amounts in its maximum-capacity bound its children.
     has_infinite_shares: bool = False  # Otherwise a share of a parent that has nothing is 0.
     limits_applications_by_best_label: bool = True  # Otherwise by one label, and with no cap at the cluster's limit.
     has_unlimited_users: bool = True  # A user-limit-factor of -1, or no guarantee, lets a user reach the maximum.
@@ -93,7 +93,7 @@ HADOOP_3_3 = replace(
     allows_childless_root=False,
     converts_leaf_under_stopped_parent=False,
     sizes_on_parents_labels=True,
-    bounds_amounts_by_grandparent=True,
+    root_maximum_is_partition=True,
     has_infinite_shares=True,
     limits_applications_by_best_label=False,
     has_unlimited_users=False,

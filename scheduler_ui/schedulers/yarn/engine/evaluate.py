@@ -161,6 +161,7 @@ def restore_auto_created_queues(scenario: Scenario, creator: QueueCreator) -> No
             with suppress(Rejected):
                 leaf = creator.create_leaf(path, enforce_limits=False)
                 leaf.stopped = leaf.stopped or path in stopped
+                leaf.resized_at = 0  # It is not new, so a recalculation has reached it.
     if scenario.auto_created and tree.is_refresh:
         # These queues were created before the refresh, which then reordered and recalculated them.
         for queue in tree.queues.values():

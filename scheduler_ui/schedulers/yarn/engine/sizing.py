@@ -221,11 +221,9 @@ def size_absolute_queue(tree: Tree, parent: CSQueue, label: str, quota: Quota, f
 def find_bound_for_amounts(tree: Tree, parent: CSQueue, label: str) -> Amounts:
     """Returns the most that a parent lets a child with absolute amounts have as its maximum."""
     quota = tree.quota(parent, label)
-    if not tree.release.bounds_amounts_by_grandparent:
-        return quota.configured_max if any(quota.configured_max) else quota.effective_max
-    if not parent.parent:
+    if not parent.parent and tree.release.root_maximum_is_partition:
         return quota.effective_max
-    return quota.configured_max if any(quota.configured_max) else tree.quota(parent.parent, label).effective_max
+    return quota.configured_max if any(quota.configured_max) else quota.effective_max
 
 
 def explain_amounts(

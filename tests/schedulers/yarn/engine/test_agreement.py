@@ -1,5 +1,6 @@
 """Compares our verdicts and figures with those of the real ResourceManager."""
 
+import random
 from pathlib import Path
 
 import msgspec
@@ -8,10 +9,12 @@ import pytest
 from scheduler_ui.schedulers.model import Scenario
 from scheduler_ui.schedulers.yarn import scheduler
 from tests.judges.compare import judge, read_cases
+from tests.judges.yarn.cases import make
 from tests.support import real
 from tests.support.yarn_odd_cases import odd_case
 
 RECORDED = read_cases(Path(__file__).with_name("recorded.jsonl.gz"))
+RECORDED += read_cases(Path(__file__).with_name("recorded_older.jsonl.gz"))  # Of Hadoop 3.3.6 and 3.4.2.
 
 
 def disagreements(cases, **changes):
@@ -43,6 +46,15 @@ def test_a_start_gets_the_same_verdict_with_no_cluster_size():
 @pytest.mark.slow
 def test_a_seeded_sample_matches_the_real_scheduler():
     cases = real.generated_cases("yarn", seed=2718, count=150) + [odd_case(2718, number) for number in range(150)]
+    answered = real.answers("yarn", cases)
+    assert len(answered) == len(cases)
+    assert disagreements(answered) == {}
+
+
+@pytest.mark.slow
+def test_a_seeded_sample_matches_hadoop_3_3(monkeypatch):
+    monkeypatch.setenv("HADOOP_VERSION", "3.3.6")
+    cases = [make(random.Random(f"2718/{number}"), number, "3.3.6") for number in range(150)]
     answered = real.answers("yarn", cases)
     assert len(answered) == len(cases)
     assert disagreements(answered) == {}
