@@ -42,7 +42,7 @@ def test_a_config_that_only_the_new_release_loads_has_nothing_to_compare():
 
 
 def test_sizes_that_change_are_listed():
-    (change, _) = upgrade_of(PAIR | {"legacy-queue-mode.enabled": "false"}).changes[::-1]
+    (change,) = upgrade_of(PAIR | {"legacy-queue-mode.enabled": "false"}).changes
     assert (change.before.guaranteed["memory-mb"], change.after.guaranteed["memory-mb"]) == (71679, 71680)
 
 

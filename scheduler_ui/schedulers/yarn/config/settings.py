@@ -27,7 +27,6 @@ LEAF_POLICIES = ("fifo", "fair", "fifo-with-partitions", "fifo-for-pending-apps"
 LEAF_POLICY_CLASSES = re.compile(
     re.escape(PACKAGE) + r"policy\.(FairOrderingPolicy|FifoOrderingPolicy(WithExclusivePartitions|ForPendingApps)?)"
 )
-LATEST_VERSION = (3, 4)  # The last Hadoop release that changed keys or formulas.
 AM_SHARE = "maximum-am-resource-percent"
 UNDERUTILIZED_PREEMPTION = "ordering-policy.priority-utilization.underutilized-preemption."
 PER_LABEL_SETTINGS = ("capacity", "maximum-capacity", AM_SHARE)
@@ -42,7 +41,6 @@ class SettingSpec(NamedTuple):
     default: str = ""
     applies_to: Literal["any", "leaf", "parent"] = "any"
     fallback: Literal["default", "parent", "global"] = "default"  # Where an unset value comes from.
-    since: tuple[int, ...] = ()  # The first Hadoop release that reads it.
 
 
 def one_of(*choices: str, normalize: Callable[[str], str] = trim) -> Callable[[str], str]:
@@ -107,8 +105,8 @@ QUEUE_SETTINGS = {
     "minimum-user-limit-percent": SettingSpec(parse_float, "100", "leaf", "global"),
     "maximum-applications": SettingSpec(parse_int, applies_to="leaf"),
     AM_SHARE: SettingSpec(parse_float, "0.1", fallback="global"),
-    "max-parallel-apps": SettingSpec(parse_decimal, fallback="global", since=(3, 3)),
-    "maximum-allocation": SettingSpec(fallback="parent", since=(3, 2)),
+    "max-parallel-apps": SettingSpec(parse_decimal, fallback="global"),
+    "maximum-allocation": SettingSpec(fallback="parent"),
     "maximum-allocation-mb": SettingSpec(fallback="parent"),
     "maximum-allocation-vcores": SettingSpec(fallback="parent"),
     "maximum-application-lifetime": SettingSpec(parse_long, "-1", fallback="parent"),
@@ -125,14 +123,14 @@ QUEUE_SETTINGS = {
     "default-node-label-expression": SettingSpec(trim, fallback="parent"),
     "disable_preemption": SettingSpec(parse_boolean, "false", fallback="parent"),
     "intra-queue-preemption.disable_preemption": SettingSpec(parse_boolean, fallback="parent"),
-    "multi-node-sorting.policy": SettingSpec(trim, fallback="global", since=(3, 2)),
-    "allow-zero-capacity-sum": SettingSpec(parse_boolean, applies_to="parent", since=(3, 4)),
+    "multi-node-sorting.policy": SettingSpec(trim, fallback="global"),
+    "allow-zero-capacity-sum": SettingSpec(parse_boolean, applies_to="parent"),
     "reservable": SettingSpec(parse_boolean),
-    MANAGED + "enabled": SettingSpec(parse_boolean, since=(3, 1)),
+    MANAGED + "enabled": SettingSpec(parse_boolean),
     MANAGED + "max-queues": SettingSpec(applies_to="parent"),
     MANAGED + "fail-on-exceeding-parent-capacity": SettingSpec(parse_boolean, applies_to="parent"),
     MANAGED + "management-policy": SettingSpec(applies_to="parent"),
-    FLEXIBLE + "enabled": SettingSpec(parse_boolean, since=(3, 4)),
+    FLEXIBLE + "enabled": SettingSpec(parse_boolean),
     FLEXIBLE + "max-queues": SettingSpec(applies_to="parent"),
     FLEXIBLE + "maximum-queue-depth": SettingSpec(parse_int, applies_to="parent", fallback="global"),
     FLEXIBLE + "queue-auto-removal.enable": SettingSpec(parse_boolean),
@@ -144,21 +142,21 @@ PARENT_SETTINGS["ordering-policy"] = SettingSpec(
     one_of("utilization", "priority-utilization"), "utilization", fallback="parent"
 )
 GLOBAL_SETTINGS = {
-    "legacy-queue-mode.enabled": SettingSpec(parse_boolean, "true", since=(3, 4)),
+    "legacy-queue-mode.enabled": SettingSpec(parse_boolean, "true"),
     "resource-calculator": SettingSpec(default=DEFAULT_CALCULATOR),
     "maximum-applications": SettingSpec(parse_int, "10000"),
     "global-queue-max-application": SettingSpec(parse_int, "-1"),
     AM_SHARE: SettingSpec(parse_float, "0.1"),
-    "user-limit-factor": SettingSpec(parse_float, "1", since=(3, 4)),
-    "minimum-user-limit-percent": SettingSpec(parse_float, "100", since=(3, 4)),
-    "max-parallel-apps": SettingSpec(parse_int, str(INT_MAX), since=(3, 3)),
-    "user.max-parallel-apps": SettingSpec(since=(3, 3)),
+    "user-limit-factor": SettingSpec(parse_float, "1"),
+    "minimum-user-limit-percent": SettingSpec(parse_float, "100"),
+    "max-parallel-apps": SettingSpec(parse_int, str(INT_MAX)),
+    "user.max-parallel-apps": SettingSpec(),
     FLEXIBLE + "maximum-queue-depth": SettingSpec(parse_int, "2"),
     "queue-mappings-override.enable": SettingSpec(parse_boolean, "false"),
-    "mapping-rule-format": SettingSpec(one_of("legacy", "json", normalize=str), "legacy", since=(3, 4)),
+    "mapping-rule-format": SettingSpec(one_of("legacy", "json", normalize=str), "legacy"),
     "yarn.scheduler.queue-placement-rules": SettingSpec(check_placement_rule_names),
     "workflow-priority-mappings": SettingSpec(check_workflow_priorities),
-    "multi-node-sorting.policy": SettingSpec(trim, since=(3, 2)),
+    "multi-node-sorting.policy": SettingSpec(trim),
     "queue-mappings": SettingSpec(),
     "mapping-rule-json": SettingSpec(),
     "mapping-rule-json-file": SettingSpec(),

@@ -180,7 +180,7 @@ def add_warnings_about_queues(
     unusable_leaves = warnings.find_unusable_leaves(tree, results)
     add_findings(config, warnings.find_undersized_partitions(tree, scenario.resources))
     add_findings(config, (finding for finding in unusable_leaves if finding.key not in misread_keys))
-    add_findings(config, warnings.find_guarantees_above_maximums(tree, release=""))
+    add_findings(config, warnings.find_guarantees_above_maximums(tree))
     add_findings(config, warnings.find_oversubscribed_parents(tree))
     add_findings(config, warnings.find_stale_sizes(tree))
     add_findings(config, calculator.find_unenforced_vcores(tree))

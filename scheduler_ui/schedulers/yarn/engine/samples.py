@@ -27,7 +27,6 @@ def placement_samples(scenario: Scenario) -> Scenario:
 
 
 def make_samples(tree: Tree, rules: list[MappingRule]) -> Iterator[Submission]:
-    yield ANY_USER
     for rule in rules:
         yield from samples_for_rule(tree, rule)
     for queue in tree.queues.values():
