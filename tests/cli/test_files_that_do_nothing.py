@@ -57,6 +57,7 @@ def test_a_config_that_yunikorn_never_reads_gets_a_warning(check, text, line, wo
     [
         config_map(),
         config_map(name="yunikorn-defaults"),
+        config_map(name="${NAME}"),
         config_map(key="batch.yaml", more="  service.policyGroup: batch\n"),
         "yunikornDefaults:\n" + block("queues.yaml", indent="  "),
         block("queues.yaml"),
@@ -143,6 +144,20 @@ SCHEDULERS = "org.apache.hadoop.yarn.server.resourcemanager.scheduler"
 )
 def test_a_site_that_switches_part_of_the_config_off_gets_a_warning(check, site, expected):
     assert codes(check("f --site site", f=lines(ACLS), site=write_xml(site))[1]) == expected
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ({"yarn_admin_acl": "yarn"}, []),
+        ({"yarn_acl_enable": "false"}, ["acls-off"]),
+        ({"yarn_resourcemanager_scheduler_class": f"{SCHEDULERS}.fair.FairScheduler"}, ["other-scheduler"]),
+    ],
+)
+def test_cloudera_manager_has_its_own_names_and_defaults_for_the_site(check, settings, expected):
+    settings = settings | {"resourcemanager_capacity_scheduler_configuration": write_xml(read_properties(lines(ACLS)))}
+    template = json.dumps({"configs": [{"name": name, "value": value} for name, value in settings.items()]})
+    assert codes(check("f", f=template)[1]) == expected
 
 
 def test_with_no_site_acls_are_taken_to_be_on(check):

@@ -15,6 +15,14 @@ from scheduler_ui.schedulers.yarn.config.recognition import ASSIGNMENT, PROPERTY
 KEY = re.compile(YARN_KEY)
 MAX_CONFIGS = 100
 MAX_KEY_LENGTH = 10_000
+# Cloudera Manager has names of its own for site settings, and unlike Hadoop it has ACLs on by default.
+CLOUDERA_CONFIG = "resourcemanager_capacity_scheduler_configuration"
+CLOUDERA_DEFAULTS = {"yarn.acl.enable": "true"}
+CLOUDERA_NAMES = {
+    "yarn_acl_enable": "yarn.acl.enable",
+    "yarn_admin_acl": "yarn.admin.acl",
+    "yarn_resourcemanager_scheduler_class": "yarn.resourcemanager.scheduler.class",
+}
 
 
 class PropertyGroup(NamedTuple):
@@ -30,6 +38,8 @@ def find_in_wrapper(wrapper: Wrapper) -> list[WrappedConfig]:
     """Returns each whole config in a wrapper or, if it has none, all its scheduler properties as one fragment."""
     groups = _find_groups(wrapper)
     merged = _merge(groups)
+    if CLOUDERA_CONFIG in wrapper.text:
+        merged = CLOUDERA_DEFAULTS | merged
     if whole := [group for group in groups if is_whole_config(group.properties)]:
         check_limit(len(whole), MAX_CONFIGS, "configs in one file")
         # Only the first config is ever used, so the others need no site settings.
@@ -61,7 +71,7 @@ def _find_groups(wrapper: Wrapper) -> list[PropertyGroup]:
             continue
         text = value.text
         check_limit(len(value.key), MAX_KEY_LENGTH, "characters in a key")  # Every item of a list repeats its key.
-        if match := KEY.fullmatch(value.key) or ASSIGNMENT.fullmatch(text):
+        if match := KEY.fullmatch(CLOUDERA_NAMES.get(value.key, value.key)) or ASSIGNMENT.fullmatch(text):
             key = match["key"]
             group = by_container.setdefault(value.container, PropertyGroup(value.container, {}, {}))
             group.properties[key] = match.groupdict().get("value", text)

@@ -3,12 +3,12 @@
 import base64
 import gzip
 import io
+import re
 import zlib
 from typing import NamedTuple
 
 from scheduler_ui.schedulers.files.wrappers import Place, Value, WrappedConfig, Wrapper
 from scheduler_ui.schedulers.files.yaml_elements import Element
-from scheduler_ui.schedulers.findings import closest_match
 from scheduler_ui.schedulers.model import MAX_CONFIG_BYTES, Finding, FoundConfig, UnusableInput
 from scheduler_ui.schedulers.yunikorn.config.configuration import BUILT_IN_CONFIG
 from scheduler_ui.schedulers.yunikorn.config.recognition import PARTITIONS, is_own_file
@@ -17,6 +17,7 @@ MAX_LAYERS = 3  # For example, a ConfigMap's text in Helm values in an Argo CD a
 MAX_WARNINGS = 10
 CONFIG_MAP_NAMES = ("yunikorn-configs", "yunikorn-defaults")
 HELM_VALUE = "yunikornDefaults"  # The chart copies this map into the ConfigMap yunikorn-defaults.
+LIKE_HELM_VALUE = re.compile("yunikorn_?defaults?", re.IGNORECASE)
 REMOVED_HELM_VALUE = "configuration"  # See YUNIKORN-3253.
 
 
@@ -61,12 +62,13 @@ class Search:
                 self.configs.append(value)
 
     def _note_map(self, value: Value, wrapper: Wrapper) -> None:
-        if value.key.lower().startswith("y") and closest_match(value.key, [HELM_VALUE]):
+        if LIKE_HELM_VALUE.fullmatch(value.key):
             self.settings_maps[value.place] = SettingsMap(value, is_config_map=False)
         fields = _read_fields(value.element)
         if "kind" not in fields or fields["kind"].text != "ConfigMap" or "metadata" not in fields:
             return
-        if name := _read_fields(fields["metadata"]).get("name"):
+        name = _read_fields(fields["metadata"]).get("name")
+        if name and name.text and "{" not in name.text:  # A name that a template fills in may turn out right.
             config_map = SettingsMap(Value("name", name, wrapper.place_of("name", name), value.place), True)
             self.settings_maps[value.place] = config_map  # It may have no data at all.
             for key in fields.keys() & {"data", "binaryData"}:
