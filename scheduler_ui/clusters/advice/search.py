@@ -116,7 +116,7 @@ class Search:
         queues = {path: self._mirror.queues[path] for path in self._paths}
         queues |= {queue.path: queue for queue in evaluation.queues}
         queues |= with_use([queues[path] for path in self._paths], self._mirror.queues)
-        predicted = engine.scheduler.predict_limits(str(scenario.config), queues, self._limits)
+        predicted = engine.scheduler.predict_limits(str(scenario.config), queues, self._limits, scenario.release)
         allowed = {}
         for path, limits in self._limits.items():
             allowed |= {key_of(path, limit): amount for limit, amount in zip(limits, predicted[path], strict=True)}

@@ -25,8 +25,8 @@ def changed_limits(
     new_config, new_queues = after
     paths = reported.keys() & {queue.path for queue in old_queues} & {queue.path for queue in new_queues}
     limits = {path: [limit for limit in reported[path].limits if limit.reason] for path in paths}
-    old = cluster.scheduler.predict_limits(old_config, with_use(old_queues, reported), limits)
-    new = cluster.scheduler.predict_limits(new_config, with_use(new_queues, reported), limits)
+    old = cluster.scheduler.predict_limits(old_config, with_use(old_queues, reported), limits, cluster.release)
+    new = cluster.scheduler.predict_limits(new_config, with_use(new_queues, reported), limits, cluster.release)
     changed = defaultdict(list)
     for path in paths:
         for limit, old_allowed, new_allowed in zip(limits[path], old[path], new[path], strict=True):

@@ -72,7 +72,7 @@ def _poll_and_store(cluster: Cluster, fix_seconds: float) -> None:
     applying.fail_if_forbidden(cluster)
     applied = None
     apply_error = ""
-    with cluster.connect() as client:
+    with schedule.asking_scheduler(cluster), cluster.connect() as client:
         try:
             applied = applying.take_step(cluster, client)
         except SchedulerError as error:  # The mirror goes on, and the next sync tries the step again.
