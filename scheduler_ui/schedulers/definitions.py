@@ -1,0 +1,142 @@
+"""The interface by which a scheduler tells forms which settings it has, what each is called and how it is edited."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from scheduler_ui.schedulers.base import Scheduler
+from scheduler_ui.schedulers.formats import BadInput, Format, ListFormat, Text
+from scheduler_ui.schedulers.model import Edit, Finding, Scenario, TemplateKind, UnusableInput
+
+TEMPLATE_TITLES: dict[TemplateKind, str] = {
+    "leaf": "Leaf template",
+    "parent": "Parent template",
+    "common": "Common template",
+    "legacy": "Legacy template",
+}
+
+
+class Definition(NamedTuple):
+    """One setting, as forms and lists of changes present it."""
+
+    setting: str  # As an `Edit` names it.
+    label: str
+    format: Format[str] | ListFormat = Text()
+    help: str = ""
+
+    def describe(self, value: str) -> str:
+        """Returns a value of this setting in words. One that cannot be understood is returned as it is."""
+        if not value:
+            return "not set"
+        try:
+            if isinstance(self.format, Format):
+                return self.format.describe(value)
+            entries = self.format.parse(self.setting, value)
+            return "; ".join(map(self.format.entry_format.describe, entries)) or "none"
+        except ValueError:
+            return value
+
+    def check(self, value: str) -> None:
+        """Raises ValueError if a value that was typed as the file has it is not one that this setting can have."""
+        if "${" in value:  # A variable, which the engine expands and checks.
+            return
+        try:
+            if isinstance(self.format, Format):
+                self.format.write(self.format.read(value), "")
+            else:
+                self.format.parse(self.setting, value)
+        except BadInput:
+            raise
+        except ValueError:
+            raise BadInput(f'{self.label} cannot be "{value}".') from None
+
+
+class Scope(NamedTuple):
+    """The part of a config that a form edits: one queue in one partition, or with the queue "" the global settings."""
+
+    config: str
+    queue: str
+    partition: str
+    resources: Sequence[str] = ()  # The resource types that the partition's nodes have.
+    release: str = ""  # The scheduler's version, if known.
+
+
+class Inherited(NamedTuple):
+    """The value that applies while a setting is not set."""
+
+    value: str
+    source: str = ""  # An ancestor's path or "the global settings". "" means the scheduler's default.
+
+
+Sections = dict[str, list[Definition]]  # By title.
+
+
+class Definitions(ABC):
+    """The settings of one scheduler."""
+
+    partition_noun: str  # What the scheduler calls a partition.
+    capacity_kinds: Sequence[str] = ()  # The kinds that `switch_capacity_kind` takes, such as "weights".
+
+    def __init__(self, scheduler: Scheduler) -> None:
+        self.scheduler = scheduler
+
+    def written(self, scope: Scope) -> dict[str, str]:
+        return self.scheduler.written_settings(scope.config, scope.queue, scope.partition)
+
+    def children(self, scope: Scope) -> dict[str, dict[str, str]]:
+        return self.scheduler.settings_of_children(scope.config, scope.queue, scope.partition)
+
+    def is_listed(self, scope: Scope) -> bool:
+        """Returns whether the config lists the queue."""
+        parent = scope.queue.rpartition(".")[0]
+        if not parent:
+            return scope.queue == "root"
+        return scope.queue in self.children(scope._replace(queue=parent))
+
+    @abstractmethod
+    def find(self, queue: str, setting: str) -> Definition:
+        """Returns the definition of any setting. One that we do not know is free text, with its key as its label."""
+
+    @abstractmethod
+    def partitions(self, config: str) -> list[str]:
+        """Returns the partitions, or node labels, that a config names."""
+
+    @abstractmethod
+    def shares(self, parent: Scope) -> list[Definition]:
+        """Returns the guarantee and then the maximum of this queue's children."""
+
+    @abstractmethod
+    def sections(self, scope: Scope) -> Sections:
+        """Returns the settings that a form offers, whether or not the config sets them, apart from `shares`."""
+
+    @abstractmethod
+    def placement_rules(self, scope: Scope) -> list[Definition]:
+        """Returns the list of placement rules, and the global settings that belong with it."""
+
+    @abstractmethod
+    def template(self, scope: Scope, kind: TemplateKind) -> list[Definition]:
+        """Returns the settings that a form offers for a template."""
+
+    @abstractmethod
+    def inherited(self, scope: Scope, setting: str) -> Inherited | None:
+        """Returns what applies if the setting is not set, where that is a single value."""
+
+    @abstractmethod
+    def check_queue_name(self, name: str) -> None:
+        """Raises `UnusableInput` unless a new queue can have this name."""
+
+    def can_hold_template(self, scope: Scope) -> bool:
+        """Returns whether a template under this path could apply to any queue."""
+        return self.is_listed(scope)
+
+    def parse_raw_setting(self, scope: Scope, key: str, value: str) -> Edit:
+        """Returns the edit for a key and a value that were typed as the file has them."""
+        return Edit("set", scope.queue, key, value, scope.partition)
+
+    def fix(self, config: str, finding: Finding, kept_queues: Collection[str]) -> list[Edit]:
+        """Returns the edits that fix a finding. If they can, they leave the sizes of `kept_queues` alone."""
+        return finding.fix
+
+    def switch_capacity_kind(self, scenario: Scenario, parent: str | None, kind: str) -> list[Edit]:
+        """Returns the edits that give a parent's children, or all queues, the same guarantees in another kind."""
+        raise UnusableInput(f"{self.scheduler.title} has only one kind of capacity.")

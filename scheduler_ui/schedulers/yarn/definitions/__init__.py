@@ -1,0 +1,1 @@
+"""The settings of the Capacity Scheduler as forms present them. Start at `catalog`."""

@@ -1,0 +1,1 @@
+"""The settings of YuniKorn as forms present them. Start at `catalog`."""
