@@ -1,6 +1,5 @@
 // Draws a queue's history with uPlot: amounts in the upper part, and the number of waiting applications below them.
 
-const REFRESH_MS = 60_000;
 const HEIGHT = 240;
 const MIN_DRAG_PIXELS = 5;
 const DAY_SECONDS = 24 * 60 * 60;
@@ -52,8 +51,13 @@ function steppedSeries(label, colourName, format, options = {}) {
 }
 
 function buildSeries(formatTime, formatAmount) {
+  // The legend shows when the step under the pointer began, or else the time of the latest values.
+  function legendTime(plot, time) {
+    const shown = time ?? plot.data[0]?.at(-1);
+    return shown ? formatTime("{WWW} {D} {MMM} {HH}:{mm}", shown) : "–";
+  }
   return [
-    { label: "Time", value: (plot, time) => (time ? formatTime("{WWW} {HH}:{mm}", time) : "latest") },
+    { label: "Time", value: legendTime },
     steppedSeries("Used", "accent", formatAmount, { fill: themeColour("accent", "26"), fillTo: 0 }),
     steppedSeries("Pending", "warn", formatAmount),
     steppedSeries("Guaranteed", "text", formatAmount, { width: 1, dash: [6, 4] }),
@@ -148,6 +152,12 @@ function zoomToSelection(plot, figure) {
   location.assign(url);
 }
 
+// Returns the index of the step that covers a time. uPlot would take the nearest point, which may begin the next step.
+function stepIndex(plot, seriesIndex, nearestIndex, time) {
+  const index = plot.data[0].findLastIndex((start) => start <= time);
+  return Math.max(index, 0);
+}
+
 function createPlot(figure, getHistory) {
   const container = figure.querySelector(".plot");
   const getSize = () => ({ width: container.clientWidth, height: HEIGHT });
@@ -158,7 +168,7 @@ function createPlot(figure, getHistory) {
   const options = {
     ...getSize(),
     tzDate: toZonedDate,
-    cursor: { y: false, drag: { setScale: false } },
+    cursor: { y: false, drag: { setScale: false }, dataIdx: stepIndex },
     legend: { markers: { stroke: (plot, index) => `var(--${plot.series[index].colourName})` } },
     scales: buildScales(getHistory),
     axes: buildAxes(figure, isBytes, formatTime, formatAmount),
@@ -184,7 +194,7 @@ function toColumns({ points, scale }) {
   return [column(0), ...[1, 2, 3, 4].map(column).map(scaled), column(5)];
 }
 
-// Draws the chart in a figure from templates/parts/chart.html, and reloads its data every minute.
+// Draws the chart in a figure from templates/parts/chart.html, and reloads its data with the rest of the page.
 function startChart(figure) {
   const caption = figure.querySelector("figcaption");
   let history;
@@ -195,7 +205,7 @@ function startChart(figure) {
       const response = await fetch(figure.dataset.historyUrl, { headers: { Accept: "application/json" } });
       history = await response.json();
     } catch {
-      caption.textContent = "The history could not be loaded.";
+      caption.textContent = `The history could not be loaded. ${history?.summary ?? ""}`;
       return;
     }
     caption.textContent = history.summary;
@@ -205,14 +215,13 @@ function startChart(figure) {
     for (const index of [PENDING, GUARANTEED]) {
       plot.setSeries(index, { show: plot.data[index].some(Boolean) });
     }
-    plot.setLegend({ idx: null });
+    if (plot.cursor.left < 0) plot.setLegend({ idx: null });
   }
 
   load();
-  const timer = setInterval(() => {
-    if (!figure.isConnected) clearInterval(timer);
-    else if (!document.hidden) load();
-  }, REFRESH_MS);
+  document.addEventListener("htmx:oobAfterSwap", ({ detail }) => {
+    if (detail.target.id === "live") load();
+  });
 }
 
 document.querySelectorAll(".chart").forEach(startChart);

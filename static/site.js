@@ -1,10 +1,12 @@
-// Adds conveniences to every page: menus, copying, a search shortcut and polling. Links and forms work without it.
+// Adds conveniences to every page: menus, copying, shortcuts, ages and polling. Links and forms work without it.
 
 const ONE_YEAR_SECONDS = 365 * 24 * 60 * 60;
 const COPIED_LABEL_MS = 1500;
+const REPEATED_SUBMIT_MS = 5000;
 
 let isPollingPaused = false;
 let focusedBeforeSwap = null;
+let lastSubmit = null;
 
 // Preferences, which the server reads from cookies
 
@@ -85,9 +87,50 @@ document.addEventListener("keydown", (event) => {
   }
 });
 
-// A submitted form shows its progress bar. The Back button may bring the page back with the bar still showing.
-document.addEventListener("submit", ({ target }) => target.classList.add("busy"));
-addEventListener("pageshow", () => document.querySelector(".busy")?.classList.remove("busy"));
+// A submitted form shows its progress bar. A second click on the same button does not post it again.
+document.addEventListener("submit", (event) => {
+  const { target, submitter, timeStamp } = event;
+  const isSameButton = lastSubmit?.target === target && lastSubmit.submitter === submitter;
+  if (target.getAttribute("method") === "post" && isSameButton && timeStamp - lastSubmit.timeStamp < REPEATED_SUBMIT_MS) {
+    event.preventDefault();
+    return;
+  }
+  lastSubmit = { target, submitter, timeStamp };
+  target.classList.add("busy");
+});
+
+// The Back button may bring a page back as it was when its form was submitted.
+addEventListener("pageshow", () => {
+  lastSubmit = null;
+  document.querySelector(".busy")?.classList.remove("busy");
+});
+
+// Ages. The server gives each as `<time data-age="SECONDS">`, and it counts on here whether or not polls succeed.
+
+const arrivalTimes = new WeakMap();
+
+// Returns a length of time as `format_duration` does on the server.
+function formatDuration(seconds) {
+  const minutes = Math.floor(seconds / 60);
+  const hours = Math.floor(minutes / 60);
+  if (seconds < 60) return `${seconds} s`;
+  if (minutes < 60) return `${minutes} min`;
+  if (hours < 24) return `${hours} h ${minutes % 60} min`;
+  return `${Math.floor(hours / 24)} d ${hours % 24} h`.replace(" 0 h", "");
+}
+
+function updateAges() {
+  for (const element of document.querySelectorAll("time[data-age]")) {
+    if (!arrivalTimes.has(element)) arrivalTimes.set(element, Date.now());
+    const secondsOnScreen = Math.floor((Date.now() - arrivalTimes.get(element)) / 1000);
+    const text = `${formatDuration(Math.max(Number(element.dataset.age) + secondsOnScreen, 0))} ago`;
+    if (element.textContent !== text) element.textContent = text;
+  }
+}
+
+updateAges();
+setInterval(updateAges, 1000);
+document.addEventListener("htmx:afterSettle", updateAges);
 
 // Polling
 
@@ -112,9 +155,6 @@ document.addEventListener("htmx:beforeOnLoad", (event) => {
     location.reload();
   }
   showUpdateFailed(xhr.status >= 400);
-  // When nothing has changed, the reply has no body, and this header gives the new age of the data.
-  const lastSync = xhr.getResponseHeader("X-Synced");
-  if (lastSync) document.querySelector("#age time").textContent = lastSync;
   focusedBeforeSwap = document.activeElement;
 });
 
@@ -128,3 +168,4 @@ document.addEventListener("htmx:afterSettle", () => {
 });
 
 document.addEventListener("htmx:sendError", () => showUpdateFailed(true));
+document.addEventListener("htmx:timeout", () => showUpdateFailed(true));

@@ -4,7 +4,6 @@ from typing import Any
 
 from django.db.models import QuerySet
 from django.http import StreamingHttpResponse
-from django_filters.rest_framework import DjangoFilterBackend
 from drf_spectacular.utils import extend_schema
 from msgspec import Struct
 from rest_framework import generics, serializers
@@ -14,9 +13,12 @@ from rest_framework.response import Response
 
 from api.base import ClusterView
 from api.formats import JSONRenderer, read_body
-from api.v1.queues import PARTITION, QueueView
+from api.v1.queues import find_queue
 from api.v1.schema import RowSerializer, schema_of, struct
+from api.v1.searchable import SearchableList
 from api.v1.spreadsheet import CSVRenderer, application_rows
+from scheduler_ui.clusters.advice.line import place_in_line
+from scheduler_ui.clusters.advice.rejections import explain_rejection
 from scheduler_ui.clusters.applications import (
     find_application,
     kill_application,
@@ -34,6 +36,9 @@ from scheduler_ui.schedulers.resources import Resources
 
 class ApplicationSerializer(RowSerializer[Application]):
     id = serializers.CharField(source="application_id")
+    run = serializers.IntegerField(
+        allow_null=True, help_text="Tells the runs of one id apart. Null where the scheduler never uses an id again."
+    )
     submitted_at = serializers.DateTimeField(
         source="known_submitted_at", allow_null=True, help_text="Null if the scheduler hides it from us."
     )
@@ -45,37 +50,37 @@ class ApplicationSerializer(RowSerializer[Application]):
     class Meta:
         model = Application
         fields = [
-            *("id", "name", "user", "queue", "partition", "type", "tags", "state", "phase", "submitted_at"),
+            *("id", "run", "name", "user", "queue", "partition", "type", "tags", "state", "phase", "submitted_at"),
             *("finished_at", "dropped_at", "allocated", "priority", "pending", "waiting", "waiting_since"),
         ]
 
 
 class FullApplicationSerializer(ApplicationSerializer):
     details = struct(ApplicationDetails)
+    place_in_line = struct(int | None, help_text="Among those that wait in its queue, from 1.")
+    rejected_because = struct(str | None, help_text="Why the scheduler rejected it, as `evaluate` would explain.")
 
     class Meta(ApplicationSerializer.Meta):
-        fields = [*ApplicationSerializer.Meta.fields, "details"]
+        fields = [*ApplicationSerializer.Meta.fields, "details", "place_in_line", "rejected_because"]
+
+    def to_representation(self, instance: Any) -> dict[str, Any]:
+        rejection = instance.details.rejection
+        instance.place_in_line = place_in_line(instance)
+        instance.rejected_because = explain_rejection(instance.cluster, rejection) if rejection else None
+        return super().to_representation(instance)
 
 
-class ClusterFilterBackend(DjangoFilterBackend):
-    def get_filterset_kwargs(self, request: Request, queryset: Any, view: ClusterView) -> dict[str, Any]:
-        return {**super().get_filterset_kwargs(request, queryset, view), "cluster": view.cluster}
-
-
-@extend_schema(parameters=[PARTITION])
-class ApplicationListBase(QueueView, generics.ListAPIView[Application]):
+class ApplicationListBase(SearchableList[Application]):
     """The base of both lists of applications, which come as pages of JSON or as one CSV file."""
 
     queryset = Application.objects.none()
     serializer_class = ApplicationSerializer
     renderer_classes = [JSONRenderer, CSVRenderer]
-    filter_backends = [ClusterFilterBackend]
     filterset_class = ApplicationFilter
     deferred_fields = ("document",)
 
     def get_queryset(self) -> QuerySet[Application]:
-        applications = self.cluster.applications.all()
-        return applications if self.partition is None else applications.filter(partition=self.partition)
+        return self.cluster.applications.all()
 
     def list(self, request: Request, *args: Any, **kwargs: Any) -> Any:
         if request.accepted_renderer.format != "csv":
@@ -104,7 +109,8 @@ class QueueApplicationList(ApplicationListBase):
     """The applications of a queue and of all below it."""
 
     def get_queryset(self) -> QuerySet[Application]:
-        return super().get_queryset().filter(at_or_below(self.find_queue(self.cluster.queues.only("path")).path))
+        queue = find_queue(self.cluster.queues.only("path"), self.kwargs["path"])
+        return super().get_queryset().filter(at_or_below(queue.path))
 
 
 class ApplicationView(ClusterView):
@@ -115,10 +121,23 @@ class ApplicationView(ClusterView):
         return application
 
 
+class RunChoice(serializers.Serializer[Any]):
+    run = serializers.IntegerField(required=False, help_text="The `run` that a list gives. Default: the newest.")
+
+
+@extend_schema(parameters=[RunChoice])
 class ApplicationDetail(ApplicationView, generics.RetrieveAPIView[Application]):
-    """One application. An id that was used twice means its newest run."""
+    """One application. An id that was used twice means its newest run, unless `run` names another."""
 
     serializer_class = FullApplicationSerializer
+
+    def get_object(self) -> Application:
+        choice = RunChoice(data=self.request.query_params)
+        choice.is_valid(raise_exception=True)
+        if "run" not in choice.validated_data:
+            return super().get_object()
+        runs = self.cluster.applications.filter(application_id=self.kwargs["id"])
+        return generics.get_object_or_404(runs, pk=choice.validated_data["run"])
 
 
 class Kill(ApplicationView):

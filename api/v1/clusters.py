@@ -1,11 +1,16 @@
 """Clusters and their nodes."""
 
+from typing import Any
+
 from django.db.models import QuerySet
 from rest_framework import generics, serializers
 
 from api.base import ClusterView
 from api.v1.schema import RowSerializer, struct
+from api.v1.searchable import SearchableList
+from scheduler_ui.clusters.filters import NodeFilter
 from scheduler_ui.clusters.models import Cluster, Node
+from scheduler_ui.clusters.sync.schedule import describe_delay
 from scheduler_ui.schedulers.model import Finding
 from scheduler_ui.schedulers.resources import Resources
 
@@ -18,14 +23,19 @@ class ClusterSerializer(RowSerializer[Cluster]):
     version = serializers.IntegerField(source="version_number", allow_null=True, help_text="The one in force.")
     recomputing = serializers.BooleanField(source="is_recomputing")
     stale = serializers.BooleanField(source="is_stale")
+    sync_delay = serializers.CharField(read_only=True, help_text="What holds up a sync that is late, or empty.")
     findings = struct(list[Finding])
 
     class Meta:
         model = Cluster
         fields = [
             *("name", "scheduler", "release", "live", "urls", "resources", "version", "allow_apply", "writable"),
-            *("recomputing", "synced_at", "sync_error", "stale", "access_warning", "findings"),
+            *("recomputing", "synced_at", "sync_error", "sync_delay", "stale", "access_warning", "findings"),
         ]
+
+    def to_representation(self, instance: Any) -> dict[str, Any]:
+        instance.sync_delay = describe_delay(instance)
+        return super().to_representation(instance)
 
 
 class ClusterList(generics.ListAPIView[Cluster]):
@@ -58,12 +68,12 @@ class NodeSerializer(RowSerializer[Node]):
         fields = ["name", "partition", "rack", "state", "containers", "capacity", "used"]
 
 
-class NodeList(ClusterView, generics.ListAPIView[Node]):
+class NodeList(SearchableList[Node]):
     """A live cluster's nodes."""
 
     queryset = Node.objects.none()
     serializer_class = NodeSerializer
-    filterset_fields = ["partition", "state"]
+    filterset_class = NodeFilter
 
     def get_queryset(self) -> QuerySet[Node]:
         return self.cluster.nodes.order_by("name")

@@ -1,8 +1,10 @@
 """A cluster's queues, their history and their templates."""
 
 from datetime import timedelta
-from typing import Any
+from functools import cached_property
+from typing import Any, get_args
 
+from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 from django.utils import timezone
 from drf_spectacular.utils import OpenApiParameter, extend_schema
@@ -13,34 +15,59 @@ from rest_framework.response import Response
 
 from api.base import ClusterView
 from api.v1.schema import RowSerializer, struct
-from scheduler_ui.clusters.filters import QueueFilter
+from scheduler_ui.clusters.filters import QueueFilter, find_partition
 from scheduler_ui.clusters.models import Queue, QueueTemplate, UsageSample
+from scheduler_ui.clusters.models.queue import Waits
 from scheduler_ui.clusters.usage import samples
+from scheduler_ui.clusters.usage.status import QueueStatus, StatusRule
 from scheduler_ui.schedulers.live import Limit
 from scheduler_ui.schedulers.model import Explanation, Share, TemplateKind
 from scheduler_ui.schedulers.resources import Resources
 
 PARTITION = OpenApiParameter("partition", str, description="Only this partition. YARN's unlabelled one is empty.")
+STATUSES = get_args(QueueStatus)  # The most severe first.
 
 
 class QueueSummarySerializer(RowSerializer[Queue]):
     partitions = struct(dict[str, Share])
     properties = struct(dict[str, str])
     templates = struct(dict[TemplateKind, dict[str, str]])
+    waits = struct(dict[str, Waits], help_text="By partition. The `waiting_` fields span all the partitions shown.")
+    status = serializers.ChoiceField(STATUSES, read_only=True, help_text="The worst of the partitions shown.")
 
     class Meta:
         model = Queue
         fields = [
             *("path", "type", "mode", "creation_method", "auto_creation", "state", "max_applications"),
             *("max_applications_per_user", "user_limit_factor", "max_am_share", "properties", "templates"),
-            *("partitions", "waiting_count", "waiting_since", "waiting_reason"),
+            *("partitions", "waiting_count", "waiting_since", "waiting_reason", "waits", "status"),
         ]
 
-    def to_representation(self, instance: Queue) -> dict[str, Any]:
-        chosen = self.context["view"].partition
-        if chosen is not None:
-            instance.partitions = {name: share for name, share in instance.partitions.items() if name == chosen}
+    def to_representation(self, instance: Any) -> dict[str, Any]:
+        view = self.context["view"]
+        if view.partition is not None:
+            _narrow_to_partition(instance, view.partition)
+        instance.status = _worst_status(instance, view.status_rule)
         return super().to_representation(instance)
+
+
+def _narrow_to_partition(queue: Queue, partition: str) -> None:
+    """Removes all other partitions' sizes and waits from a queue, without saving it."""
+    queue.partitions = {name: share for name, share in queue.partitions.items() if name == partition}
+    queue.waits = {name: waits for name, waits in queue.waits.items() if name == partition}
+    waits = queue.waits.get(partition, Waits())
+    queue.waiting_count = waits.count
+    queue.waiting_since = waits.since
+    queue.waiting_reason = waits.reason
+
+
+def _worst_status(queue: Queue, rule: StatusRule) -> QueueStatus:
+    """Returns the most severe of the statuses that a queue has in its partitions."""
+    statuses = set()
+    for partition in queue.partitions | queue.waits:
+        share = queue.partitions.get(partition, Share())
+        statuses.add(rule.status(share, queue.waits.get(partition, Waits()).since))
+    return min(statuses, key=STATUSES.index, default="ok")
 
 
 class QueueDetailSerializer(QueueSummarySerializer):
@@ -51,24 +78,29 @@ class QueueDetailSerializer(QueueSummarySerializer):
         fields = [*QueueSummarySerializer.Meta.fields, "limits", "explanation"]
 
 
+def find_queue(queues: QuerySet[Queue], path: str) -> Queue:
+    try:
+        return queues.get(path=path)
+    except Queue.DoesNotExist:
+        raise NotFound("There is no such queue. Give its full path, from `root`.") from None
+
+
 class QueueView(ClusterView):
-    """A view that takes `?partition=`, and can find the queue that its address names."""
+    """A view that takes `?partition=`."""
 
     partition: str | None = None
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
-        self.partition = request.query_params.get("partition")
-        if self.partition not in (None, self.cluster.scheduler.default_partition):
-            roots = self.cluster.queues.filter(path="root").values_list("partitions", flat=True)
-            if not any(self.partition in partitions for partitions in roots):
-                raise serializers.ValidationError({"partition": ["This cluster has no such partition."]})
+        if "partition" in request.query_params:
+            try:
+                self.partition = find_partition(self.cluster, request.query_params["partition"])
+            except ValidationError as error:
+                raise serializers.ValidationError({"partition": error.messages}) from None
 
-    def find_queue(self, queues: QuerySet[Queue]) -> Queue:
-        try:
-            return queues.get(path=self.kwargs["path"])
-        except Queue.DoesNotExist:
-            raise NotFound("There is no such queue. Give its full path, from `root`.") from None
+    @cached_property
+    def status_rule(self) -> StatusRule:
+        return StatusRule(self.cluster)
 
 
 @extend_schema(parameters=[PARTITION])
@@ -91,7 +123,7 @@ class QueueDetail(QueueView, generics.RetrieveAPIView[Queue]):
     serializer_class = QueueDetailSerializer
 
     def get_object(self) -> Queue:
-        return self.find_queue(self.cluster.queues.present())
+        return find_queue(self.cluster.queues.present(), self.kwargs["path"])
 
 
 class Period(serializers.Serializer[Any]):
@@ -123,7 +155,8 @@ class QueueHistory(QueueView):
         period = Period(data=request.query_params)
         period.is_valid(raise_exception=True)
         partition = self.partition or self.cluster.scheduler.default_partition
-        series = samples.series(self.find_queue(self.cluster.queues.all()), partition, **period.validated_data)
+        queue = find_queue(self.cluster.queues.all(), self.kwargs["path"])
+        series = samples.series(queue, partition, **period.validated_data)
         return Response(SampleSerializer(series, many=True).data)
 
 

@@ -1,7 +1,8 @@
-"""The filters for lists of applications, queues and versions. Pages and the API share them."""
+"""The filters for lists of applications, queues, nodes and versions. Pages, CSV files and the API share them."""
 
 import re
-from datetime import MAXYEAR, MINYEAR, datetime, timedelta
+from collections.abc import Iterable
+from datetime import MAXYEAR, MINYEAR, UTC, datetime, timedelta
 from typing import Any, get_args
 
 import django_filters as filters
@@ -9,14 +10,17 @@ import msgspec
 from django import forms
 from django.db.models import Q, QuerySet, TextField
 from django.db.models.functions import Cast
+from django.utils import timezone
 from django_filters.fields import IsoDateTimeField
 
-from scheduler_ui.clusters.models import Application, Cluster, ConfigVersion, Queue
-from scheduler_ui.clusters.models.application import UNFINISHED, VANISHED, at_or_below
+from scheduler_ui.clusters.models import Application, Cluster, ConfigVersion, Node, Queue
+from scheduler_ui.clusters.models.application import UNFINISHED, VANISHED, at_or_below, pod_pattern
 from scheduler_ui.schedulers.live import UNKNOWN_TIME, Phase, Reason
 
 PHASES = (*get_args(Phase), VANISHED)
 ORDERINGS = ("-submitted_at", "submitted_at", "-memory", "memory")
+PAGING_PARAMETERS = ("cursor", "page", "page_size", "format")
+MAX_QUEUES_PER_NAME = 100
 
 Applications = QuerySet[Application]
 
@@ -25,10 +29,26 @@ def choices(values: tuple[str, ...]) -> list[tuple[str, str]]:
     return [(value, value) for value in values]
 
 
+def find_partition(cluster: Cluster, name: str) -> str:
+    """Returns the scheduler's name of a partition. The default one may be given as "" or as `default`."""
+    if name in cluster.resources:
+        return name
+    root = cluster.queues.filter(path="root").only("cluster", "partitions", "waits").first()
+    if root and (name in root.partitions or name in root.waits):
+        return name
+    if name in ("", "default"):
+        return cluster.scheduler.default_partition
+    raise forms.ValidationError("This cluster has no such partition.")
+
+
 class TimeField(IsoDateTimeField):
+    """A time in ISO 8601. One with no offset is in UTC, so that an address means the same to every visitor."""
+
     def to_python(self, value: Any) -> datetime | None:
         # The `+` of an offset arrives as a space, unless the client encoded it.
-        time = super().to_python(value and re.sub(r"(?<=:\d\d)(\.\d+)? (?=\d\d:?\d\d$)", r"\1+", value))
+        text = value and re.sub(r"(?<=:\d\d)(\.\d+)? (?=\d\d:?\d\d$)", r"\1+", value)
+        with timezone.override(UTC):
+            time = super().to_python(text)
         # The first and last year might have no counterpart in UTC, and PostgreSQL takes no larger offset.
         if time and not (MINYEAR < time.year < MAXYEAR and abs(time.utcoffset()) < timedelta(hours=16)):
             raise forms.ValidationError("This time is out of range.")
@@ -39,48 +59,170 @@ class TimeFilter(filters.IsoDateTimeFilter):
     field_class = TimeField
 
 
-class ApplicationFilter(filters.FilterSet):
+class TrueOrFalseField(forms.Field):
+    """A boolean that refuses any other word, which Django's own would take for "no filter"."""
+
+    def to_python(self, value: Any) -> bool | None:
+        if not value:
+            return None
+        if value.lower() not in ("true", "false", "1", "0"):
+            raise forms.ValidationError("Give true or false.")
+        return value.lower() in ("true", "1")
+
+
+class TrueOrFalseFilter(filters.BooleanFilter):
+    field_class = TrueOrFalseField
+
+
+class PartitionField(forms.Field):
+    """A partition's name, in a list of one. django-filter would skip a bare "", which is a name on YARN."""
+
+    cluster: Cluster  # Set by the filter set.
+
+    def to_python(self, value: Any) -> list[str] | None:
+        if value is None:
+            return None
+        return [find_partition(self.cluster, value)]
+
+
+class PartitionFilter(filters.CharFilter):
+    field_class = PartitionField
+
+
+class SearchableFilter(filters.FilterSet):
+    """The base of a cluster's filter sets whose `search` takes plain words, and each other filter as `name:value`."""
+
+    partition = PartitionFilter(lookup_expr="in", help_text="The default partition is empty or `default`.")
+    search = filters.CharFilter(
+        method="by_search", max_length=500, help_text="Words to look for, and any other filter as `name:value`."
+    )
+
+    def __init__(self, data: Any, queryset: QuerySet[Any], *, cluster: Cluster, **options: Any) -> None:
+        super().__init__(data, queryset, **options)
+        self.cluster = cluster
+        self.filters["partition"].field.cluster = cluster
+        self.filters["search"].field.validators.append(self.split_search)
+
+    def by_word(self, rows: QuerySet[Any], word: str) -> QuerySet[Any]:
+        raise NotImplementedError
+
+    def by_search(self, rows: QuerySet[Any], name: str, value: str) -> QuerySet[Any]:
+        words, terms = self.split_search(value)
+        for word in words:
+            rows = self.by_word(rows, word)
+        for term_name, term_value in terms:
+            rows = self.filters[term_name].filter(rows, term_value)
+        return rows
+
+    def split_search(self, search: str) -> tuple[list[str], list[tuple[str, Any]]]:
+        """Returns the plain words of a search, and the filter's name and cleaned value of each `name:value` term."""
+        words = []
+        terms = []
+        for word in search.split():
+            name, colon, text = word.partition(":")
+            if not colon or name not in self.term_names():
+                words.append(word)
+                continue
+            try:
+                terms.append((name, self.filters[name].field.clean(text)))
+            except forms.ValidationError as error:
+                raise forms.ValidationError(f"In {word}: {' '.join(error.messages)}") from None
+        return words, terms
+
+    def term_names(self) -> list[str]:
+        return sorted(self.filters.keys() - {"search", "ordering"})
+
+    def values_in_use(self) -> dict[str, Any]:
+        """Returns the cleaned value of each filter that is given and valid, by name."""
+        self.is_valid()
+        return {name: value for name, value in self.form.cleaned_data.items() if value not in (None, "")}
+
+    def names_with_terms(self) -> set[str]:
+        """Returns the names of the filters in use, those in the search included."""
+        in_use = self.values_in_use()
+        _, terms = self.split_search(in_use.get("search", ""))
+        return {*in_use, *(name for name, _ in terms)}
+
+    def apply(self, rows: QuerySet[Any], names: Iterable[str]) -> QuerySet[Any]:
+        """Returns the rows that pass only these of the filters in use."""
+        for name in names:
+            rows = self.filters[name].filter(rows, self.form.cleaned_data[name])
+        return rows
+
+    def warnings(self) -> list[str]:
+        """Returns a sentence for each part of the address that has no effect."""
+        sentences = []
+        for name in self.data:
+            if name not in self.filters and name not in PAGING_PARAMETERS:
+                sentences.append(f"“{name}” is not a filter, and was ignored.")
+            elif len(set(self.data.getlist(name))) > 1:
+                sentences.append(f"“{name}” is given more than once, and only the last value counts.")
+        return sentences
+
+    def unknown_terms(self) -> list[str]:
+        """Returns the words of the search that look like `name:value`, but name no filter."""
+        words, _ = self.split_search(self.values_in_use().get("search", ""))
+        return [word for word in words if re.match(r"\w+:", word)]
+
+
+class ApplicationFilter(SearchableFilter):
     state = filters.CharFilter(method="by_state", help_text="The scheduler's states, in any case, with commas between.")
     phase = filters.ChoiceFilter(choices=choices(PHASES), help_text="`failed` goes by the final outcome.")
     reason = filters.ChoiceFilter(choices=choices(get_args(Reason)), help_text="Why it waits.")
-    waiting = filters.BooleanFilter(
-        "waiting_since", method="by_waiting", help_text="Has not started, or runs with unmet requests."
+    waiting = TrueOrFalseFilter(
+        method="by_waiting", widget=forms.TextInput, help_text="Has not started, or runs with unmet requests."
     )
+    id = filters.CharFilter("application_id", help_text="Every run with this id.")
+    name = filters.CharFilter(method="by_name", help_text="A part of the name.")
     user = filters.CharFilter()
-    queue = filters.CharFilter(method="by_queue", help_text="A full path or a short name. Includes all below it.")
+    queue = filters.CharFilter(method="by_queue", help_text="A full path or the end of one. Includes all below it.")
     type = filters.CharFilter(lookup_expr="iexact")
     tag = filters.CharFilter(method="by_tag")
-    search = filters.CharFilter(
-        method="by_search", max_length=500, help_text="Parts of an id or name, or `user:`, `queue:` and `tag:` terms."
-    )
     submitted_after = TimeFilter("submitted_at", "gte")
     submitted_before = TimeFilter(method="by_submitted_before")
+    finished_after = TimeFilter("finished_at", "gte")
+    finished_before = TimeFilter("finished_at", "lte")
+    vanished_after = TimeFilter(method="by_vanished_after", help_text="Vanished, and last seen at this time or later.")
+    alive_after = TimeFilter(method="by_alive_after", help_text="Had not ended before this time.")
     alive_at = TimeFilter(method="by_alive_at", help_text="Submitted and not yet ended at this time.")
     ordering = filters.ChoiceFilter(choices=choices(ORDERINGS), method="in_order")
 
     def __init__(self, data: Any = None, queryset: Any = None, *, cluster: Cluster, **options: Any) -> None:
         applications = cluster.applications.all() if queryset is None else queryset
-        super().__init__(data, applications.order_by(ORDERINGS[0]), **options)
-        self.cluster = cluster
+        super().__init__(data, applications.order_by(ORDERINGS[0]), cluster=cluster, **options)
         self.states = {state.lower(): state for state in (*cluster.scheduler.states, VANISHED)}
-        self.filters["state"].field.validators.append(self.validate_states)
+        self.filters["state"].field.validators.append(self.match_states)
 
-    def validate_states(self, value: str) -> None:
-        if any(state.strip().lower() not in self.states for state in value.split(",")):
-            raise forms.ValidationError(f"The states are {', '.join(self.states.values())}.")
+    def match_states(self, names: str) -> Q:
+        """Returns a filter for any of these states. A phase that is none of the scheduler's states counts as one."""
+        matches = Q()
+        for name in {name.strip().lower() for name in names.split(",")}:
+            if name in self.states:
+                matches |= Q(state=self.states[name])
+            elif name in PHASES:
+                matches |= Q(phase=name)
+            else:
+                raise forms.ValidationError(f"The states are {', '.join(self.states.values())}.")
+        return matches
 
     def by_state(self, applications: Applications, name: str, value: str) -> Applications:
-        return applications.filter(state__in=[self.states[state.strip().lower()] for state in value.split(",")])
+        return applications.filter(self.match_states(value))
 
     def by_waiting(self, applications: Applications, name: str, value: bool) -> Applications:
         return applications.filter(waiting_since__isnull=not value)
+
+    def by_name(self, applications: Applications, name: str, value: str) -> Applications:
+        # The search text is in the indexes, so testing it first spares reading most rows.
+        return applications.filter(search_text__contains=value.lower(), name__iregex=re.escape(value))
 
     def by_queue(self, applications: Applications, name: str, value: str) -> Applications:
         if value == "root":
             return applications.exclude(queue="")
         matches = at_or_below(value)
-        if "." not in value:
-            for path in self.cluster.queues.filter(path__endswith=f".{value}").values_list("path", flat=True)[:100]:
+        if not value.startswith("root."):
+            matches |= at_or_below(f"root.{value}")  # That queue may be long gone.
+            same_ending = self.cluster.queues.filter(path__endswith=f".{value}").values_list("path", flat=True)
+            for path in same_ending[:MAX_QUEUES_PER_NAME]:
                 if path.endswith(value):  # SQLite's `endswith` ignores case.
                     matches |= at_or_below(path)
         return applications.filter(matches)
@@ -88,28 +230,43 @@ class ApplicationFilter(filters.FilterSet):
     def by_tag(self, applications: Applications, name: str, value: str) -> Applications:
         return applications.filter(tag_lines__icontains=f"\n{value}\n")
 
-    def by_search(self, applications: Applications, name: str, value: str) -> Applications:
-        for term in value.split():
-            match term.partition(":"):
-                case "user", ":", user:
-                    applications = applications.filter(user=user)
-                case "queue", ":", queue:
-                    applications = self.by_queue(applications, name, queue)
-                case "tag", ":", tag:
-                    applications = self.by_tag(applications, name, tag)
-                case _:
-                    applications = applications.filter(search_text__contains=term.lower())
-        return applications
+    def by_word(self, rows: Applications, word: str) -> Applications:
+        word = word.lower()
+        matches = Q(search_text__contains=word)
+        if "-" in word:
+            matches |= Q(search_text__contains=f"\n{pod_pattern(word)}")
+        return rows.filter(matches)
 
     def by_submitted_before(self, applications: Applications, name: str, value: datetime) -> Applications:
         return applications.filter(submitted_at__gt=UNKNOWN_TIME, submitted_at__lte=value)
 
+    def by_vanished_after(self, applications: Applications, name: str, value: datetime) -> Applications:
+        return applications.filter(pk__in=self.cluster.applications.vanished_after(value))
+
+    def by_alive_after(self, applications: Applications, name: str, value: datetime) -> Applications:
+        vanished_later = self.cluster.applications.vanished_after(value)
+        return applications.filter(Q(phase__in=UNFINISHED) | Q(finished_at__gte=value) | Q(pk__in=vanished_later))
+
     def by_alive_at(self, applications: Applications, name: str, value: datetime) -> Applications:
-        not_ended = Q(phase__in=UNFINISHED) | Q(finished_at__gte=value) | Q(phase=VANISHED, dropped_at__gte=value)
-        return applications.filter(not_ended, submitted_at__gt=UNKNOWN_TIME, submitted_at__lte=value)
+        return self.by_alive_after(self.by_submitted_before(applications, name, value), name, value)
 
     def in_order(self, applications: Applications, name: str, value: str) -> Applications:
         return applications.order_by(value)
+
+
+class NodeFilter(SearchableFilter):
+    state = filters.CharFilter(lookup_expr="iexact")
+    rack = filters.CharFilter(method="by_rack", help_text="In any case, with or without the leading `/`.")
+
+    def by_rack(self, nodes: QuerySet[Node], name: str, value: str) -> QuerySet[Node]:
+        return nodes.filter(Q(rack__iexact=value) | Q(rack__iexact=f"/{value}"))
+
+    def by_word(self, rows: QuerySet[Node], word: str) -> QuerySet[Node]:
+        matches = Q(name__icontains=word) | Q(rack__icontains=word) | Q(partition__icontains=word)
+        matches |= Q(state__istartswith=word)
+        if word.lower() == "default":  # As the list calls YARN's unlabelled partition.
+            matches |= Q(partition="")
+        return rows.filter(matches)
 
 
 class QueueFilter(filters.FilterSet):
@@ -131,5 +288,6 @@ class VersionFilter(filters.FilterSet):
         fields = ["status", "author"]
 
     def by_queue(self, versions: QuerySet[ConfigVersion], name: str, value: str) -> QuerySet[ConfigVersion]:
-        as_text = Cast("changes", TextField())
-        return versions.alias(text=as_text).filter(text__contains=f'"path":{msgspec.json.encode(value).decode()}')
+        path = msgspec.json.encode(value).decode()
+        versions = versions.alias(effects=Cast("changes", TextField()), edited=Cast("changed_queues", TextField()))
+        return versions.filter(Q(effects__contains=f'"path":{path}') | Q(edited__contains=path))

@@ -1,5 +1,6 @@
 import csv
 import io
+from random import Random
 
 import pytest
 
@@ -53,6 +54,18 @@ def numbers(api, address):
         ("submitted_before=2026-06-01T14:00:01%2B02:00", [1]),
         ("submitted_before=2026-06-01T14:00:01.5+02:00", [1]),
         ("alive_at=2026-06-01T12:00:03Z", [1, 2]),
+        ("alive_after=2026-06-01T12:00:00Z&submitted_before=2026-06-01T12:00:03Z", [1, 2, 3]),
+        ("finished_after=2026-06-01T12:00:00", [3]),
+        ("finished_before=2026-06-01T11:59:59Z", []),
+        ("waiting=0", [1, 3, 4, 5]),
+        ("state=waiting", [2]),
+        ("id=app-2", [2]),
+        ("name=ÜBER", [4]),
+        ("name=app", []),
+        ("queue=etl.daily", [1]),
+        ("partition=", [1, 2, 3, 4, 5]),
+        ("search=state:accepted partition:default", [2]),
+        ("search=user:", [1, 2, 3, 4, 5]),
     ],
 )
 def test_each_filter_gives_its_rows(api, five, query, expected):
@@ -63,6 +76,7 @@ def test_each_filter_gives_its_rows(api, five, query, expected):
     "query",
     [
         *("state=asleep", "reason=x", "ordering=name", "submitted_after=soon", "page_size=0", "page_size=x"),
+        *("waiting=maybe", "search=state:asleep", "search=partition:none", "partition=%00", "finished_after=x"),
         *("user=%00", "cursor=abc", "partition=none", "submitted_after=0001-01-01T00:00:00%2B14:00"),
     ],
 )
@@ -70,6 +84,29 @@ def test_a_bad_value_is_refused_by_name(api, five, query):
     response = api.get(f"{C}/applications/?{query}")
     assert response.status_code == 400
     assert query.partition("=")[0] in response.text
+
+
+def test_parameters_with_no_effect_are_named(api, five):
+    assert "warnings" not in api.get(f"{C}/applications/?user=bo&page_size=5").json()
+    unknown, repeated = api.get(f"{C}/applications/?colour=red&user=ana&user=bo").json()["warnings"]
+    assert "“colour” is not a filter" in unknown
+    assert "“user” is given more than once" in repeated
+
+
+@pytest.mark.parametrize(
+    ("pod", "expected"), [("few-exec-1", [1]), ("few-exec-3", []), ("many-exec-999", [2]), ("many-driver", [2])]
+)
+def test_a_pods_name_finds_its_application_among_any_number_of_pods(api, planned, pod, expected):
+    many = ["many-driver", *(f"many-exec-{number}" for number in range(1000))]
+    store_applications(planned, [report(1, pod_names=["few-exec-1", "few-exec-2"]), report(2, pod_names=many)])
+    assert numbers(api, f"{C}/applications/?search={pod}") == expected
+
+
+def test_the_longest_texts_fit_the_indexes(planned):
+    random = Random(0)
+    texts = {name: random.randbytes(900).hex() for name in ("name", "user", "queue", "partition", "type")}
+    store_applications(planned, [report(1, tags=[random.randbytes(900).hex()], finished_at=NOON, **texts)])
+    assert planned.applications.get().name == texts["name"]
 
 
 def test_a_queue_lists_all_below_it(api, five):
@@ -95,9 +132,12 @@ def test_previous_leads_back(api, five):
     assert first["previous"] is back["previous"] is None
 
 
-def test_an_id_used_twice_means_its_newest_run(api, planned):
+def test_an_id_used_twice_means_its_newest_run_unless_one_is_named(api, planned):
     store_applications(planned, [report(2, id="spark", document=b""), report(1, id="spark", document=b"")])
     assert api.get(f"{C}/applications/spark/").json()["name"] == "job 2"
+    older = api.get(f"{C}/applications/?id=spark").json()["results"][1]
+    assert api.get(f"{C}/applications/spark/?run={older['run']}").json()["name"] == "job 1"
+    assert api.get(f"{C}/applications/spark/?run={10**30}").status_code == 404
 
 
 def test_an_unchanged_list_gives_304_until_the_cluster_changes(api, planned, five):

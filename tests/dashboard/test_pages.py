@@ -116,7 +116,7 @@ def test_a_poll_of_an_unchanged_cluster_is_answered_with_nothing(admin_client, l
 def test_a_stale_cluster_keeps_its_data_under_a_banner(admin_client, large):
     large.update(sync_seconds=10, synced_at=timezone.now() - timedelta(minutes=5), sync_error="rm-1 refused.")
     shown = text_of(admin_client.get(LARGE))
-    assert "This data is out of date: last synced 5 min ago." in shown
+    assert "This data is out of date: last synced 5 min ago" in shown
     assert "rm-1 refused." in shown
     assert "5 applications wait" in shown
 
@@ -139,6 +139,23 @@ def test_a_gap_in_the_history_stays_a_gap(admin_client, large):
 def test_times_follow_the_visitors_zone(admin_client, large):
     admin_client.cookies["zone"] = "Asia%2FTokyo"
     assert "JST" in text_of(admin_client.get(f"{LARGE}history/{LEAF}/"))
+
+
+def test_the_top_bar_links_only_to_ones_own_draft(admin_client, large):
+    assert "Draft 3" not in text_of(admin_client.get(LARGE))
+    large.versions.filter(number=3).update(author="admin")
+    assert "Draft 3" in text_of(admin_client.get(LARGE))
+
+
+def test_a_queues_changes_include_those_that_change_no_size(admin_client, large):
+    large.versions.filter(number=2).update(changes=[], changed_queues=[LEAF])
+    for path, is_listed in [(LEAF, True), ("root.team-0", False)]:
+        assert ("/versions/2/" in admin_client.get(f"{LARGE}versions/?queue={path}").text) == is_listed
+
+
+@pytest.mark.parametrize("page", ["//127.0.0.1:1/", "http://127.0.0.1:1/", "clusters", ""])
+def test_retry_returns_only_to_a_page_of_this_site(admin_client, large, page):
+    assert admin_client.post(f"{LARGE}retry/", {"next": page}).url == LARGE
 
 
 def test_a_single_cluster_is_the_home_page(admin_client, planned):

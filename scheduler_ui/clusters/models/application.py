@@ -28,10 +28,22 @@ def at_or_below(path: str) -> Q:
 
 
 class ApplicationQuerySet(models.QuerySet["Application"]):
+    def runs_of(self, application_id: str) -> list["Application"]:
+        """Returns the applications with this id, newest first, since a scheduler may let an id be used again."""
+        runs = self.filter(application_id=application_id).defer("document")
+        # Sorted here, because the database would scan the index by time rather than use the one by id.
+        return sorted(runs, key=lambda run: (run.submitted_at, run.pk), reverse=True)
+
     def newest_run(self, application_id: str) -> "Application | None":
-        """Returns the latest application with this id, since a scheduler may let an id be used again."""
-        runs = self.filter(application_id=application_id)
-        return max(runs, key=lambda run: (run.submitted_at, run.pk), default=None)
+        return next(iter(self.runs_of(application_id)), None)
+
+    def vanished_after(self, time: datetime) -> "ApplicationQuerySet":
+        return self.filter(phase=VANISHED, dropped_at__gte=time)
+
+    def longest_waiting(self, queue: str, partition: str, reason: str) -> "ApplicationQuerySet":
+        """Returns the applications that wait in one leaf queue and partition for one reason, the longest first."""
+        waiting = self.filter(waiting_since__isnull=False, queue=queue, partition=partition, reason=reason)
+        return waiting.order_by("waiting_since")
 
 
 class Application(models.Model):
@@ -129,6 +141,11 @@ class Application(models.Model):
     def known_submitted_at(self) -> datetime | None:
         """The time of submission, or None if the scheduler hides it from us."""
         return None if self.submitted_at == live.UNKNOWN_TIME else self.submitted_at
+
+    @property
+    def run(self) -> int | None:
+        """The number that tells this run from others with its id. None if its scheduler never uses an id again."""
+        return None if self.key == self.application_id else self.pk
 
     @property
     def tags(self) -> list[str]:

@@ -1,8 +1,8 @@
 """Records each queue's use over time, thins the samples as they age, and reads them back for charts."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from datetime import datetime, timedelta
-from itertools import groupby
+from itertools import pairwise
 
 from django.db import transaction
 from django.db.models import Q
@@ -14,9 +14,11 @@ from scheduler_ui.clusters.models import Cluster, Queue, UsageSample
 AMOUNTS = ("used", "pending", "guaranteed", "maximum")
 FIGURES = (*AMOUNTS, "waiting")
 FINEST = timedelta(minutes=1)
+NO_GAP = timedelta(0)
 # Each entry is an age and a step: samples older than the age are merged into one for each step.
 THINNING = [(timedelta(days=7), timedelta(hours=1)), (timedelta(days=1), timedelta(minutes=10))]
 MAX_POINTS = 500  # Each has a start and an end.
+MAX_GAPS = 100  # A chart keeps this many of the longest gaps.
 
 
 def record(cluster: Cluster, now: datetime) -> None:
@@ -27,8 +29,9 @@ def record(cluster: Cluster, now: datetime) -> None:
     }
     to_end = []
     to_start = []
-    for queue_id, partitions, waiting in cluster.queues.present().values_list("pk", "partitions", "waiting_count"):
+    for queue_id, partitions, waits in cluster.queues.present().values_list("pk", "partitions", "waits"):
         for partition, share in partitions.items():
+            waiting = waits[partition].count if partition in waits else 0
             figures = (share.used, share.pending, share.guaranteed, share.ceiling, waiting)
             last = open_samples.pop((queue_id, partition), None)
             if last and _figures(last) == figures:
@@ -54,6 +57,11 @@ def interrupt(cluster: Cluster) -> None:
 
 def series(queue: Queue, partition: str, start: datetime, end: datetime) -> list[UsageSample]:
     """Returns the samples between two times, oldest first, cut to that range and thinned to fit a chart."""
+    return fit_to_chart(recorded(queue, partition, start, end))
+
+
+def recorded(queue: Queue, partition: str, start: datetime, end: datetime) -> list[UsageSample]:
+    """Returns all samples between two times, oldest first and cut to that range. Each has an end."""
     known_until = queue.cluster.synced_at or timezone.now()
     stored = queue.samples.filter(Q(end=None) | Q(end__gte=start), partition=partition, start__lte=end)
     samples = []
@@ -64,10 +72,19 @@ def series(queue: Queue, partition: str, start: datetime, end: datetime) -> list
         if sample.start <= sample.end:
             samples.append(sample)
             earliest_start = sample.end
+    return samples
+
+
+def fit_to_chart(samples: list[UsageSample]) -> list[UsageSample]:
+    """Merges recorded samples, in place, until at most `MAX_POINTS` are left. Returns those."""
     if len(samples) <= MAX_POINTS:
         return samples
-    # Each step can leave two samples: one for its short ones, and a long one.
-    return list(_thinned(samples, step=(end - start) / (MAX_POINTS // 2 - 1)))
+    gaps = sorted((_gap_between(earlier, later) for earlier, later in pairwise(samples)), reverse=True)
+    # Each step can leave two samples: one for its short ones, and a long one. Each gap that is kept adds one.
+    kept_gap_count = sum(gap > gaps[MAX_GAPS] for gap in gaps)
+    step_count = (MAX_POINTS - kept_gap_count) // 2 - 1
+    span = max(samples[-1].start - samples[0].start, FINEST)
+    return list(_thinned(samples, span / step_count, bridged_gap=gaps[MAX_GAPS]))
 
 
 def thin(cluster: Cluster, now: datetime) -> None:
@@ -94,15 +111,29 @@ def _raise_peak(stored: UsageSample, newer: UsageSample) -> None:
         stored.save(update_fields=FIGURES)
 
 
-def _thinned(samples: Iterable[UsageSample], step: timedelta) -> Iterator[UsageSample]:
-    """Merges the short samples that start within one step. A long one stays apart, or a peak would spread over it."""
+def _thinned(samples: list[UsageSample], step: timedelta, bridged_gap: timedelta = NO_GAP) -> Iterator[UsageSample]:
+    """Merges the short samples that start within one step, unless a gap longer than `bridged_gap` parts them.
+
+    A long sample stays apart, or a peak would spread over it.
+    """
 
     def group_of(sample: UsageSample) -> tuple[float, bool]:
         step_number = sample.start.timestamp() // step.total_seconds()
         is_long = (sample.end or sample.start) - sample.start > step
         return step_number, is_long
 
-    return (_merge(list(group)) for _, group in groupby(samples, group_of))
+    group: list[UsageSample] = []
+    for sample in samples:
+        if group and (group_of(sample) != group_of(group[0]) or _gap_between(group[-1], sample) > bridged_gap):
+            yield _merge(group)
+            group = []
+        group.append(sample)
+    if group:
+        yield _merge(group)
+
+
+def _gap_between(earlier: UsageSample, later: UsageSample) -> timedelta:
+    return later.start - (earlier.end or later.start)
 
 
 def _merge(samples: list[UsageSample]) -> UsageSample:

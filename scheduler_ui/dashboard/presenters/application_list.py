@@ -1,15 +1,15 @@
-"""Builds the list of applications: one page of rows, the tabs with their counts, and the filters in use."""
+"""Builds the list of applications: one page of rows, and the tabs with their counts."""
 
 from collections import Counter
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db.models import Q, QuerySet
 from django.forms import DateTimeField
-from django.http import QueryDict
 
-from scheduler_ui.clusters.filters import ApplicationFilter
+from scheduler_ui.clusters.filters import ORDERINGS, ApplicationFilter
 from scheduler_ui.clusters.models import Application, Cluster
+from scheduler_ui.clusters.models.application import VANISHED
 from scheduler_ui.clusters.paging import Page, page_of
 from scheduler_ui.schedulers.live import UNKNOWN_TIME
 
@@ -17,9 +17,8 @@ PAGE_SIZE = 50
 MAX_COUNT = 10_000
 MAX_FILTERED_COUNT = 1000  # Rare matches lie far apart, so counting them takes a longer scan.
 MAX_KEY_DIGITS = 18  # More would overflow the database's integers.
-PHASE_TABS = ("running", "failed", "finished")
-# The filters that have no control of their own on the page, and are shown as removable chips.
-CHIP_FILTERS = ("user", "queue", "reason", "state", "type", "tag", "alive_at", "submitted_after", "submitted_before")
+PHASE_TABS = ("running", "failed", "finished", VANISHED)
+TAB_AND_ORDERING = {"phase", "waiting", "ordering"}
 
 
 class Tab(NamedTuple):
@@ -30,18 +29,15 @@ class Tab(NamedTuple):
     waiting: str | None = None
 
 
-class Chip(NamedTuple):
-    label: str
-    value: str
-    query_without: str
-
-
 class SortHeader(NamedTuple):
     direction: str  # The value of `aria-sort`. Empty if the list is sorted by another column.
     next_ordering: str | None  # What a click sorts by. None means the default, which is the newest first.
 
 
-AGE_HEADERS = {"-submitted_at": SortHeader("ascending", "submitted_at"), "submitted_at": SortHeader("descending", None)}
+TIME_HEADERS = {
+    "-submitted_at": SortHeader("descending", "submitted_at"),
+    "submitted_at": SortHeader("ascending", None),
+}
 MEMORY_HEADERS = {"-memory": SortHeader("descending", "memory"), "memory": SortHeader("ascending", "-memory")}
 
 
@@ -51,23 +47,22 @@ class ApplicationList(NamedTuple):
     has_matches_in_any_tab: bool
     newest_marker: str  # Names the top row. Polls send it back, so that no row moves under the reader.
     new_count: int  # The matches that have arrived above the top row.
-    age_header: SortHeader
+    time_header: SortHeader
     memory_header: SortHeader
 
 
-def build_application_list(
-    cluster: Cluster, matches: QuerySet[Application], query: QueryDict, newest_marker: str
-) -> ApplicationList:
-    """Returns one page of `matches`. For a poll, it leaves out the rows above `newest_marker`, and counts them."""
+def build_application_list(filters: ApplicationFilter, newest_marker: str) -> ApplicationList:
+    """Returns one page of the matches. For a poll, it leaves out the rows above `newest_marker`, and counts them."""
+    query = filters.data
+    in_use = filters.values_in_use()
     # One scan, with every filter but the tab, gives the counts of all tabs.
-    filters = {name: query[name] for name in (*CHIP_FILTERS, "search") if query.get(name)}
-    max_count = MAX_FILTERED_COUNT if filters else MAX_COUNT
-    in_any_tab = ApplicationFilter(filters, cluster=cluster).qs
+    other_filters = [name for name in in_use if name not in TAB_AND_ORDERING]
+    max_count = MAX_FILTERED_COUNT if other_filters else MAX_COUNT
+    in_any_tab = filters.apply(filters.queryset, other_filters)
     scanned = list(in_any_tab.values_list("pk", "phase", "reason")[: max_count + 1])
-    if filters and len(scanned) <= max_count:  # The scan found every match, so a second one is not needed.
-        tab_and_ordering = {name: value for name, value in query.items() if name not in filters}
-        found = Application.objects.filter(pk__in=[pk for pk, _, _ in scanned])
-        matches = ApplicationFilter(tab_and_ordering, found, cluster=cluster).qs
+    if other_filters and len(scanned) <= max_count:  # The scan found every match, so a second one is not needed.
+        in_any_tab = Application.objects.filter(pk__in=[pk for pk, _, _ in scanned]).order_by(ORDERINGS[0])
+    matches = filters.apply(in_any_tab, in_use.keys() & TAB_AND_ORDERING)
 
     new_count = 0
     if newest_marker:
@@ -81,11 +76,11 @@ def build_application_list(
     ordering = query.get("ordering") or "-submitted_at"
     return ApplicationList(
         page=page,
-        tabs=_build_tabs(scanned, max_count, _current_tab(query)),
+        tabs=_build_tabs(scanned, max_count, _current_tab(in_use)),
         has_matches_in_any_tab=bool(scanned),
         newest_marker=newest_marker,
         new_count=new_count,
-        age_header=AGE_HEADERS.get(ordering, SortHeader("", None)),
+        time_header=TIME_HEADERS.get(ordering, SortHeader("", None)),
         memory_header=MEMORY_HEADERS.get(ordering, SortHeader("", "-memory")),
     )
 
@@ -107,9 +102,20 @@ def _split_at_marker(
     return matches.filter(submitted_at__lte=time), matches.filter(submitted_at__gt=time)
 
 
-def _current_tab(query: QueryDict) -> str:
+def filters_without_chips(in_use: dict[str, Any]) -> list[str]:
+    """Returns the filters that the page shows through its search box, its column headers and its current tab."""
+    names = ["search", "ordering"]
+    tab = _current_tab(in_use)
+    if tab:
+        names.append("waiting" if tab == "waiting" else "phase")
+    return names
+
+
+def _current_tab(in_use: dict[str, Any]) -> str:
     """Returns `waiting` or a phase, or "" for the tab of all applications."""
-    return "waiting" if query.get("waiting") else query.get("phase", "")
+    if in_use.get("waiting"):
+        return "waiting"
+    return in_use["phase"] if in_use.get("phase") in PHASE_TABS else ""
 
 
 def _build_tabs(scanned: list[tuple[int, str, str]], max_count: int, current: str) -> list[Tab]:
@@ -129,18 +135,6 @@ def _build_tabs(scanned: list[tuple[int, str, str]], max_count: int, current: st
     for phase in PHASE_TABS:
         tabs.append(Tab(phase.capitalize(), format_count(phase_counts[phase]), current == phase, phase=phase))
     return tabs
-
-
-def build_chips(query: QueryDict) -> list[Chip]:
-    """Returns a chip for each filter in use that has no control of its own."""
-    chips = []
-    for name in CHIP_FILTERS:
-        if value := query.get(name):
-            remaining = query.copy()
-            del remaining[name]
-            remaining.pop("cursor", None)
-            chips.append(Chip(name.replace("_", " "), value, remaining.urlencode()))
-    return chips
 
 
 def oldest_submission_time(cluster: Cluster) -> datetime | None:

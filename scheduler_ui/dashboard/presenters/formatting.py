@@ -1,9 +1,10 @@
 """Turns waiting reasons, times and changes of size into the text that pages show."""
 
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from django.utils import timezone
 from django.utils.dateformat import format as format_date
+from django.utils.html import format_html
 
 from scheduler_ui.clusters.models import Cluster
 from scheduler_ui.schedulers.resources import BINARY_UNITS, BYTES_PER_UNIT, format_amount
@@ -29,7 +30,7 @@ MAX_DECIMALS = 11
 
 
 def format_duration(span: timedelta) -> str:
-    """Returns a length of time in round units, such as `45 s`, `2 h 5 min` or `3 d`."""
+    """Returns a length of time in round units, such as `45 s`, `2 h 5 min` or `3 d 4 h`. site.js does the same."""
     seconds = max(int(span.total_seconds()), 0)
     minutes = seconds // 60
     hours = minutes // 60
@@ -39,7 +40,7 @@ def format_duration(span: timedelta) -> str:
         return f"{minutes} min"
     if hours < 24:
         return f"{hours} h {minutes % 60} min"
-    return f"{hours // 24} d"
+    return f"{hours // 24} d {hours % 24} h".removesuffix(" 0 h")
 
 
 def format_full_time(time: datetime) -> str:
@@ -47,8 +48,13 @@ def format_full_time(time: datetime) -> str:
     return format_date(timezone.localtime(time), "j M Y, H:i T")
 
 
+def format_for_address(time: datetime) -> str:
+    """Returns a time in UTC, so that an address which holds it means the same to everyone."""
+    return time.astimezone(UTC).isoformat().replace("+00:00", "Z")
+
+
 def format_ago(time: datetime) -> str:
-    """Returns a past time as `5 min ago`, or as a date once it is a day old."""
+    """Returns a past time as `5 min ago`, in an element that site.js keeps counting. After a day, as a date."""
     return _format_age_or_date(timezone.now() - time, time)
 
 
@@ -65,8 +71,18 @@ def format_last_sync(cluster: Cluster) -> str:
 
 def _format_age_or_date(age: timedelta, time: datetime) -> str:
     if age < timedelta(days=1):
-        return f"{format_duration(age)} ago"
+        return format_html('<time data-age="{}">{} ago</time>', int(age.total_seconds()), format_duration(age))
     return format_full_time(time)
+
+
+def format_age_in_data(time: datetime | None, cluster: Cluster) -> str:
+    """Returns how long a time lay back at the cluster's last sync, or a dash if the time is unknown.
+
+    A wait does not grow during an outage, because we do not know that it went on.
+    """
+    if time is None:
+        return "–"
+    return format_duration((cluster.synced_at or timezone.now()) - time)
 
 
 def format_before_and_after(resource: str, before: int, after: int) -> tuple[str, str]:

@@ -2,11 +2,14 @@
 
 from datetime import UTC, datetime, timedelta
 from itertools import zip_longest
+from typing import NamedTuple
 
 from django.utils import timezone
 
-from scheduler_ui.clusters.models import UsageSample
-from scheduler_ui.clusters.usage.samples import AMOUNTS
+from scheduler_ui.clusters.models import Cluster, UsageSample
+from scheduler_ui.clusters.usage.samples import AMOUNTS, FIGURES
+from scheduler_ui.dashboard.presenters.formatting import format_duration, format_for_address
+from scheduler_ui.dashboard.presenters.selection import Selection
 from scheduler_ui.schedulers.resources import format_amount
 
 RANGE_LABELS = {
@@ -21,6 +24,17 @@ RANGE_HOURS = {"1h": 1, "6h": 6, "24h": 24, "7d": 7 * 24, "30d": 30 * 24}
 DEFAULT_RANGE = "24h"
 NIGHT_START_HOUR = 18
 NIGHT_LENGTH = timedelta(hours=14)
+
+
+class TableRow(NamedTuple):
+    start: datetime
+    end: datetime
+    cells: list[str] | None = None  # None for a gap.
+
+    @property
+    def alive_filters(self) -> str:
+        """The part of a query that lists the applications which ran or waited in this row's time."""
+        return f"alive_after={format_for_address(self.start)}&submitted_before={format_for_address(self.end)}"
 
 
 def parse_range(text: str) -> tuple[datetime, datetime]:
@@ -41,41 +55,62 @@ def parse_range(text: str) -> tuple[datetime, datetime]:
     return min(start, now), min(end, now)
 
 
-def table_row(sample: UsageSample, resource: str) -> tuple[str, list[str]]:
-    """Returns a sample's start time and its other cells, as text."""
-    start = f"{timezone.localtime(sample.start):%d %b %H:%M}"
-    amounts = [format_amount(resource, amount) for amount in _amounts(sample, resource)]
-    return start, [*amounts, f"{sample.waiting:,}"]
+def table_rows(
+    cluster: Cluster, samples: list[UsageSample], resource: str, start: datetime, end: datetime
+) -> list[TableRow]:
+    """Returns a row for each sample, and one for each gap. A gap too short to be a missed sync has none at the ends."""
+    rows: list[TableRow] = []
+    for sample in samples:
+        if rows and sample.start > rows[-1].end:
+            rows.append(TableRow(rows[-1].end, sample.start))
+        amounts = [format_amount(resource, amount) for amount in _amounts(sample, resource)]
+        rows.append(TableRow(sample.start, sample.end or end, [*amounts, f"{sample.waiting:,}"]))
+    if rows and rows[0].start - start > cluster.stale_after:
+        rows.insert(0, TableRow(start, rows[0].start))
+    if rows and end - rows[-1].end > cluster.stale_after:
+        rows.append(TableRow(rows[-1].end, end))
+    return rows
 
 
-def chart_points(samples: list[UsageSample], resource: str) -> list[list[float | None]]:
+def chart_points(samples: list[UsageSample], resource: str, start: datetime) -> list[list[float | None]]:
     """Returns the points of a step chart. Each holds a time, the four amounts and the number of waiting applications.
 
     Where no sample follows at once, a point of nulls makes the chart leave a gap.
     """
     points: list[list[float | None]] = []
+    nulls = [None for _ in FIGURES]
+    if samples and samples[0].start > start:
+        points.append([start.timestamp(), *nulls])
     for sample, next_sample in zip_longest(samples, samples[1:]):
         values = [*_amounts(sample, resource), sample.waiting]
         points.append([sample.start.timestamp(), *values])
         if sample.end and (next_sample is None or next_sample.start > sample.end):
-            nulls = [None for _ in values]
             points.append([sample.end.timestamp(), *values])
             points.append([sample.end.timestamp(), *nulls])
     return points
 
 
-def summarize_history(samples: list[UsageSample], resource: str, start: datetime, end: datetime) -> str:
-    """Returns two sentences that say when the use peaked, and when the most applications waited."""
-    period = f"{timezone.localtime(start):%a %d %b %H:%M} to {timezone.localtime(end):%a %d %b %H:%M %Z}"
+def summarize_history(
+    cluster: Cluster, samples: list[UsageSample], selection: Selection, start: datetime, end: datetime
+) -> str:
+    """Returns sentences that say how much of a period was recorded, when use peaked, and when the most waited."""
+    period = f"{_day_and_time(start)} to {_day_and_time(end)} {timezone.localtime(end):%Z}"
+    if len(selection.partitions) > 1:
+        period += f" in the {selection.partition or 'default'} partition"
     if not samples:
         return f"Nothing was recorded from {period}."
-    most_used = max(samples, key=lambda sample: sample.used.get(resource, 0))
-    peak = format_amount(resource, most_used.used.get(resource, 0))
-    use = f"From {period}, use peaked at {peak} ({_day_and_time(most_used.start)})."
+    recorded = sum(((sample.end or end) - sample.start for sample in samples), timedelta())
+    if end - start - recorded > cluster.stale_after:
+        scope = f"From {period}, only {format_duration(recorded)} was recorded. In that time,"
+    else:
+        scope = f"From {period},"
+    most_used = max(samples, key=lambda sample: sample.used.get(selection.resource, 0))
+    peak = format_amount(selection.resource, most_used.used.get(selection.resource, 0))
+    use = f"{scope} use peaked at {peak} ({_day_and_time(most_used.start)})"
     most_waiting = max(samples, key=lambda sample: sample.waiting)
     if not most_waiting.waiting:
-        return f"{use} Nothing waited."
-    return f"{use} Up to {most_waiting.waiting:,} waited, at {_day_and_time(most_waiting.start)}."
+        return f"{use} and nothing waited."
+    return f"{use}. Up to {most_waiting.waiting:,} waited, at {_day_and_time(most_waiting.start)}."
 
 
 def _amounts(sample: UsageSample, resource: str) -> list[int]:
@@ -84,4 +119,4 @@ def _amounts(sample: UsageSample, resource: str) -> list[int]:
 
 
 def _day_and_time(time: datetime) -> str:
-    return f"{timezone.localtime(time):%a %H:%M}"
+    return f"{timezone.localtime(time):%a %d %b %H:%M}"

@@ -1,21 +1,35 @@
-"""What a table row shows about a queue: its usage in one partition and resource, its waits and its status."""
+"""What a table row shows about a queue: its usage of one resource, its waits and its status, in one partition."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import NamedTuple
 
+from django.db.models import QuerySet
+
+from scheduler_ui.clusters.models.queue import Queue, Waits, name_below
 from scheduler_ui.clusters.usage.status import QueueStatus, StatusRule
 from scheduler_ui.dashboard.presenters.capacity_bar import Usage
-from scheduler_ui.dashboard.presenters.selection import Selection
 from scheduler_ui.schedulers.model import Share
 
 SEVERITY = {"starved": 4, "limited": 3, "waiting": 2, "borrowing": 1, "ok": 0}
-# Pages read these columns as tuples, because building 2,000 model objects would be too slow.
-COLUMNS = ("path", "partitions", "waiting_count", "waiting_since", "waiting_reason", "state", "creation_method")
+NO_WAITS = Waits()
+
+
+class StoredQueue(NamedTuple):
+    """The columns of a queue that tables need. Building 2,000 model objects instead would be too slow."""
+
+    path: str
+    parent_path: str
+    partitions: dict[str, Share]
+    waits: dict[str, Waits]
+    state: str
+    creation_method: str
 
 
 @dataclass(slots=True)
 class QueueSummary:
     path: str
+    parent_path: str
     partition: str
     share: Share
     usage: Usage
@@ -29,40 +43,28 @@ class QueueSummary:
 
     @property
     def name(self) -> str:
-        return self.path.rpartition(".")[2]
-
-    @property
-    def parent_path(self) -> str:
-        return self.path.rpartition(".")[0]
+        return name_below(self.parent_path, self.path)
 
 
-def summarize_queue(
-    row: tuple, selection: Selection, rule: StatusRule, *, show_waiting_partition: bool = False
-) -> QueueSummary:
-    """Builds the summary of a queue from the values of its `COLUMNS`.
+def read_queues(queues: QuerySet[Queue]) -> list[StoredQueue]:
+    return [StoredQueue(*row) for row in queues.values_list(*StoredQueue._fields)]
 
-    A queue that waits only in another partition than the selected one gets the status that it has there. With
-    `show_waiting_partition`, its usage comes from there too.
-    """
-    path, shares, waiting_count, waiting_since, waiting_reason, state, creation_method = row
-    status_partition = selection.partition
-    if waiting_since:
-        waits_in = rule.waiting_partitions(shares)
-        if waits_in and status_partition not in waits_in:
-            status_partition = waits_in[0]
-    partition = status_partition if show_waiting_partition else selection.partition
-    share = shares.get(partition) or Share()
+
+def summarize_queue(queue: Queue | StoredQueue, partition: str, resource: str, rule: StatusRule) -> QueueSummary:
+    share = queue.partitions.get(partition) or Share()
+    waits = queue.waits.get(partition, NO_WAITS)
     return QueueSummary(
-        path=path,
+        path=queue.path,
+        parent_path=queue.parent_path,
         partition=partition,
         share=share,
-        usage=Usage.from_share(share, selection.resource),
-        waiting_count=waiting_count,
-        waiting_since=waiting_since,
-        waiting_reason=waiting_reason,
-        state=state,
-        is_auto_created=creation_method != "static",
-        status=rule.status(shares.get(status_partition, share), waiting_since),
+        usage=Usage.from_share(share, resource),
+        waiting_count=waits.count,
+        waiting_since=waits.since,
+        waiting_reason=waits.reason,
+        state=queue.state,
+        is_auto_created=queue.creation_method != "static",
+        status=rule.status(share, waits.since),
     )
 
 

@@ -12,9 +12,10 @@ from scheduler_ui.clusters.models.queue import lineage
 from scheduler_ui.clusters.usage.status import StatusRule
 from scheduler_ui.dashboard.presenters.capacity_bar import Usage
 from scheduler_ui.dashboard.presenters.queue_summary import (
-    COLUMNS,
     SEVERITY,
     QueueSummary,
+    StoredQueue,
+    read_queues,
     summarize_queue,
     worst_first,
 )
@@ -60,7 +61,10 @@ class QueueTree:
     """A cluster's queues in one partition, searched, sorted and opened as the page's address says."""
 
     def __init__(self, cluster: Cluster, selection: Selection, query: QueryDict) -> None:
-        self.queues = _load_queues(cluster, selection)
+        # A scheduler's own order follows its load, which would make rows jump at each poll.
+        stored = read_queues(cluster.queues.present().order_by("path"))
+        self.stored_root = stored[0] if stored else None
+        self.queues = _summarize_partition(stored, selection, StatusRule(cluster))
         self.roots: list[QueueSummary] = []
         for queue in self.queues.values():
             if parent := self.queues.get(queue.parent_path):
@@ -167,16 +171,14 @@ class QueueTree:
                 yield _sum_into_row(queue, hidden_children, depth + 1)
 
 
-def _load_queues(cluster: Cluster, selection: Selection) -> dict[str, QueueSummary]:
-    """Returns the queues that exist in the selected partition, by path."""
-    rule = StatusRule(cluster)
-    queues = {}
-    # A scheduler's own order follows its load, which would make rows jump at each poll.
-    for row in cluster.queues.present().order_by("path").values_list(*COLUMNS):
-        path, shares = row[:2]
-        if selection.partition in shares:
-            queues[path] = summarize_queue(row, selection, rule)
-    return queues
+def _summarize_partition(stored: list[StoredQueue], selection: Selection, rule: StatusRule) -> dict[str, QueueSummary]:
+    """Returns the queues that have a share or a waiting application in the selected partition, by path."""
+    partition = selection.partition
+    return {
+        queue.path: summarize_queue(queue, partition, selection.resource, rule)
+        for queue in stored
+        if partition in queue.partitions or partition in queue.waits
+    }
 
 
 def _sum_into_row(parent: QueueSummary, children: list[QueueSummary], depth: int) -> MoreRow:

@@ -14,7 +14,10 @@ class Selection:
     def __init__(self, cluster: Cluster, partition: str | None = None, resource: str | None = None) -> None:
         scheduler = cluster.scheduler
         self.partitions = list(cluster.resources) or [scheduler.default_partition]
-        if partition is not None and partition in self.partitions:
+        if partition == "default" and partition not in self.partitions:  # As pages call YARN's unlabelled one.
+            partition = scheduler.default_partition
+        self.is_partition_chosen = partition in self.partitions
+        if partition is not None and self.is_partition_chosen:
             self.partition = partition
         elif scheduler.default_partition in self.partitions:
             self.partition = scheduler.default_partition

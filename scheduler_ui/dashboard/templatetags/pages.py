@@ -6,13 +6,14 @@ from urllib.parse import urlencode
 from django import template
 from django.http import QueryDict
 from django.template import RequestContext
-from django.utils import timezone
 from django.utils.html import format_html_join
 from django.utils.safestring import SafeString
 
-from scheduler_ui.clusters.models import Application
+from scheduler_ui.clusters.models import Application, Cluster
+from scheduler_ui.clusters.models.application import UNFINISHED, VANISHED
 from scheduler_ui.clusters.models.queue import lineage
 from scheduler_ui.dashboard.presenters import formatting
+from scheduler_ui.dashboard.presenters.addresses import applications_url
 from scheduler_ui.dashboard.presenters.capacity_bar import Usage, draw_bar
 from scheduler_ui.schedulers.live import Limit
 from scheduler_ui.schedulers.resources import Resources, format_amount, format_resources
@@ -21,19 +22,32 @@ MAX_PATH_LENGTH = 40
 
 register = template.Library()
 register.filter("ago", formatting.format_ago)
+register.filter("age", formatting.format_age_in_data)
 register.filter("full_time", formatting.format_full_time)
 register.filter("last_sync", formatting.format_last_sync)
 register.filter("amount", formatting.format_amount_or_count)
 register.filter("resources", format_resources)
 register.simple_tag(draw_bar, name="capacity_bar")
+register.simple_tag(applications_url)
 
 
 @register.filter
-def age(time: datetime | None) -> str:
-    """Returns how long ago a time was, such as `5 min`, or a dash if the time is unknown."""
-    if time is None:
-        return "–"
-    return formatting.format_duration(timezone.now() - time)
+def duration(application: Application, cluster: Cluster) -> str:
+    """Returns the time from an application's submission to its end, or to the last sync if it has not ended."""
+    submitted_at = application.known_submitted_at
+    if application.phase in UNFINISHED:
+        return formatting.format_age_in_data(submitted_at, cluster)
+    if submitted_at and application.finished_at:
+        return formatting.format_duration(application.finished_at - submitted_at)
+    if submitted_at and application.phase == VANISHED and application.dropped_at:
+        return f"≥ {formatting.format_duration(application.dropped_at - submitted_at)}"
+    return "–"
+
+
+@register.filter(expects_localtime=True)
+def day_and_time(time: datetime | None) -> str:
+    """Returns a time as `02 Jan 14:05`, or a dash if it is unknown. It is several times faster than `date`."""
+    return f"{time:%d %b %H:%M}" if time else "–"
 
 
 @register.filter
@@ -84,10 +98,16 @@ def short_path(path: str) -> str:
     return "…" + path[1 - MAX_PATH_LENGTH :]
 
 
+@register.filter(name="lineage")
+def named_lineage(path: str) -> list[tuple[str, str]]:
+    """Returns the path and the name of each queue from root down to this one."""
+    return [(ancestor, ancestor.rpartition(".")[2]) for ancestor in lineage(path) if ancestor]
+
+
 @register.filter
 def ancestors(path: str) -> list[tuple[str, str]]:
     """Returns the path and the name of each queue above this one, starting at root."""
-    return [(ancestor, ancestor.rpartition(".")[2]) for ancestor in lineage(path)[:-1]]
+    return named_lineage(path)[:-1]
 
 
 @register.simple_tag

@@ -4,47 +4,78 @@ from datetime import datetime
 
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
 
 from scheduler_ui.clusters.applications import find_application, kill_application, move_application, require_accepted
 from scheduler_ui.clusters.filters import ApplicationFilter
 from scheduler_ui.clusters.models import Application, Cluster
-from scheduler_ui.clusters.models.application import UNFINISHED
+from scheduler_ui.clusters.models.application import UNFINISHED, VANISHED
+from scheduler_ui.dashboard.presenters.addresses import query_without
 from scheduler_ui.dashboard.presenters.application_list import (
     build_application_list,
-    build_chips,
+    filters_without_chips,
     oldest_submission_time,
 )
-from scheduler_ui.dashboard.views.base import cluster_view, errors_as_messages, render_cluster_page
+from scheduler_ui.dashboard.presenters.filter_bar import build_filter_bar
+from scheduler_ui.dashboard.presenters.selection import Selection
+from scheduler_ui.dashboard.presenters.time_menu import build_time_menu, convert_typed_times
+from scheduler_ui.dashboard.views.base import cluster_view, errors_as_messages, find_time_zone, render_cluster_page
 from scheduler_ui.schedulers.live import UNKNOWN_TIME, ApplicationDetails, SchedulerRefused
 
 ALLOCATIONS_PER_PAGE = 50
 MAX_MATCHING_QUEUES = 5
 MAX_ACTIONS = 10
+MAX_OTHER_RUNS = 10
 
 
 @cluster_view
 def application_list(request: HttpRequest, cluster: Cluster) -> HttpResponse:
-    """Lists the applications that match the filters. Submitting a whole id opens that application."""
-    search = request.GET.get("search", "").strip()
-    is_submitted = "HX-Request" not in request.headers  # htmx asks while the user is still typing, and for polls.
-    if search and is_submitted and cluster.applications.filter(application_id=search).exists():
-        return redirect("application", cluster, search)
+    """Lists the applications that match the filters."""
+    if "open" in request.GET or "zone" in request.GET:
+        return _redirect_submitted_form(request, cluster)
 
     filters = ApplicationFilter(request.GET, cluster=cluster)
+    in_use = filters.values_in_use()
     listing = None
     if filters.is_valid():
         with errors_as_messages(request):
-            listing = build_application_list(cluster, filters.qs, request.GET, request.headers.get("X-Newest", ""))
+            listing = build_application_list(filters, request.headers.get("X-Newest", ""))
+    search = in_use.get("search", "")
     context = {
         "listing": listing,
-        "filter_errors": filters.errors,
-        "chips": build_chips(request.GET),
+        "filter_bar": build_filter_bar(filters, hidden=filters_without_chips(in_use)),
+        "time_menu": build_time_menu(in_use),
+        "selection": Selection.from_query(cluster, request.GET),
+        "states": [*cluster.scheduler.states, VANISHED],
+        "is_about_the_past": bool(filters.names_with_terms() & {"alive_at", "alive_after"}),
+        "user_link": _link_that_sets(request.GET, "user"),
+        "queue_link": _link_that_sets(request.GET, "queue"),
         "matching_queues": _find_queues(cluster, search) if search else [],
+        "get_unknown_terms": filters.unknown_terms,
         "get_oldest_submission_time": lambda: oldest_submission_time(cluster),
     }
     return render_cluster_page(request, cluster, "applications/list.html", context)
+
+
+def _redirect_submitted_form(request: HttpRequest, cluster: Cluster) -> HttpResponse:
+    """Opens the application whose whole id was entered, or else the list at an address that can be shared.
+
+    Only a form opens an application. Were the list's own address to do so, the Back button could not return to it.
+    """
+    search = request.GET.get("search", "").strip()
+    if "open" in request.GET and search and cluster.applications.filter(application_id=search).exists():
+        return redirect("application", cluster, search)
+    query = query_without(request.GET, "open", "zone")
+    if "zone" in request.GET:
+        convert_typed_times(query, find_time_zone(request.GET["zone"]))
+    return redirect(f"{request.path}?{query.urlencode(safe=':')}")
+
+
+def _link_that_sets(query: QueryDict, name: str) -> str:
+    """Returns the start of a link that keeps all other filters, up to where this filter's value goes."""
+    others = query_without(query, name).urlencode()
+    return f"?{others}&{name}=" if others else f"?{name}="
 
 
 def _find_queues(cluster: Cluster, search: str) -> list[str]:
@@ -55,12 +86,14 @@ def _find_queues(cluster: Cluster, search: str) -> list[str]:
 
 @cluster_view
 def application_detail(request: HttpRequest, cluster: Cluster, application_id: str) -> HttpResponse:
-    """Shows one application. A POST looks it up on the scheduler, and may kill or move it."""
+    """Shows an application's chosen or newest run. A POST looks it up on the scheduler, and may kill or move it."""
     if request.method == "POST":
         with errors_as_messages(request):
             _kill_or_move(request, cluster, find_application(cluster, application_id, ask_scheduler=True))
         return redirect("application", cluster, application_id)
-    application = find_application(cluster, application_id, ask_scheduler=False)
+    runs = cluster.applications.runs_of(application_id)
+    chosen_run = request.GET.get("run")
+    application = next((run for run in runs if not chosen_run or str(run.pk) == chosen_run), None)
     if application is None:
         context = {"application_id": application_id}
         return render_cluster_page(request, cluster, "applications/not_found.html", context, status=404)
@@ -74,6 +107,9 @@ def application_detail(request: HttpRequest, cluster: Cluster, application_id: s
         {
             "application": application,
             "details": details,
+            "other_runs": [run for run in runs if run != application][:MAX_OTHER_RUNS],
+            "has_vanished": application.phase == VANISHED,
+            "has_queue_page": cluster.queues.filter(path=application.queue).exists(),
             "timeline": _build_timeline(application, details),
             "allocations": Paginator(details.allocations, ALLOCATIONS_PER_PAGE).get_page(request.GET.get("page")),
             "log_url": details.log_url if details.log_url.startswith(("http://", "https://")) else "",

@@ -17,13 +17,13 @@ from django.shortcuts import get_object_or_404, render
 from django.utils import timezone
 from django.views.decorators.cache import never_cache
 
-from scheduler_ui.clusters.models import Cluster, ConfigVersion
-from scheduler_ui.dashboard.presenters.formatting import format_last_sync
+from scheduler_ui.clusters.models import Cluster
+from scheduler_ui.clusters.sync.schedule import describe_delay
 from scheduler_ui.schedulers.live import SchedulerError
 from scheduler_ui.schedulers.model import UnusableInput
 
 CLUSTERS_IN_SWITCHER = 20
-AGE_REFRESH_SECONDS = 60  # A page is rendered again this often even if no data changed, since it shows ages.
+AGE_REFRESH_SECONDS = 60  # A page is rendered again this often even with no sync, since it shows lengths of time.
 
 View = Callable[..., HttpResponse]
 
@@ -44,15 +44,26 @@ SECTIONS = [
     Section(
         "Versions",
         "versions",
-        ("versions", "version", "review", "compare", "draft", "upload_running", "conflicts", "rebase", "revert"),
+        (
+            "versions",
+            "version",
+            "review",
+            "compare",
+            "draft",
+            "upload_running",
+            "conflicts",
+            "rebase",
+            "revert",
+            "upgrade",
+        ),
     ),
 ]
 
 
-def visitor_time_zone(request: HttpRequest) -> tzinfo:
-    """Returns the time zone that site.js has stored in a cookie, or UTC."""
+def find_time_zone(name: str) -> tzinfo:
+    """Returns the time zone with this name, or UTC if there is none."""
     try:
-        return ZoneInfo(unquote(request.COOKIES["zone"]))
+        return ZoneInfo(name)
     except (KeyError, ValueError, OSError):
         return UTC
 
@@ -65,7 +76,8 @@ def site_view(view: View) -> View:
     def wrapper(request: HttpRequest, **kwargs: Any) -> HttpResponse:
         if "%00" in request.get_full_path():  # PostgreSQL refuses a query that holds a NUL.
             raise Http404
-        with timezone.override(visitor_time_zone(request)):
+        zone_name = unquote(request.COOKIES.get("zone", "UTC"))  # site.js sets it.
+        with timezone.override(find_time_zone(zone_name)):
             return view(request, **kwargs)
 
     return wrapper
@@ -82,7 +94,7 @@ def cluster_view(view: View) -> View:
     def wrapper(request: HttpRequest, **kwargs: Any) -> HttpResponse:
         cluster = get_object_or_404(Cluster.objects.visible_to(request.user), name=kwargs.pop("cluster"))
         if request.headers.get("X-Seen") == page_revision(cluster):
-            return HttpResponse(status=204, headers={"X-Synced": format_last_sync(cluster)})
+            return HttpResponse(status=204)
         if cluster.is_live and not cluster.synced_at:
             return render_cluster_page(request, cluster, "clusters/first_sync.html")
         match request.headers.get("X-Part"):
@@ -98,7 +110,7 @@ def cluster_view(view: View) -> View:
 def page_revision(cluster: Cluster) -> str:
     """Returns a string that changes whenever a page about this cluster would look different."""
     period = int(time.time() // AGE_REFRESH_SECONDS)
-    sync_state = f"{cluster.is_stale} {cluster.synced_at is None} {cluster.sync_error}"
+    sync_state = f"{cluster.is_stale} {cluster.synced_at} {cluster.sync_error} {describe_delay(cluster)}"
     return f"{cluster.revision}-{period}-{zlib.crc32(sync_state.encode())}"
 
 
@@ -107,16 +119,21 @@ def render_cluster_page(
 ) -> HttpResponse:
     """Renders a template that extends cluster_base.html, adding the context for its top bar and notices."""
     visible_clusters = Cluster.objects.visible_to(request.user).order_by("name")
-    unfinished_versions = cluster.versions.filter(status__in=[*ConfigVersion.OPEN, ConfigVersion.Status.APPLYING])
+    versions = cluster.versions.only("cluster", "number")
+    shown_revision = request.headers.get("X-Shown") or str(cluster.revision)
     is_operator = cluster.is_operated_by(request.user)
     shared_context = {
         "cluster": cluster,
         "cluster_names": visible_clusters.values_list("name", flat=True)[:CLUSTERS_IN_SWITCHER],
         "sections": SECTIONS,
-        "newest_draft": unfinished_versions.order_by("-number").values("number", "status").first(),
+        "own_draft": versions.own_draft(request.user),
+        "version_being_applied": versions.being_applied(),
         "is_operator": is_operator,
         "can_draft": is_operator and cluster.version_id is not None,
         "page_revision": page_revision(cluster),
+        "shown_revision": shown_revision,
+        "has_newer_data": shown_revision != str(cluster.revision),
+        "sync_delay": describe_delay(cluster),
     }
     return render(request, template, shared_context | (context or {}), status=status)
 

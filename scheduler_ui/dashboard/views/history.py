@@ -6,8 +6,15 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404
 
 from scheduler_ui.clusters.models import Cluster
-from scheduler_ui.clusters.usage.samples import series
-from scheduler_ui.dashboard.presenters.history import chart_points, parse_range, summarize_history, table_row
+from scheduler_ui.clusters.usage.samples import fit_to_chart, recorded
+from scheduler_ui.dashboard.presenters.history import (
+    DEFAULT_RANGE,
+    RANGE_LABELS,
+    chart_points,
+    parse_range,
+    summarize_history,
+    table_rows,
+)
 from scheduler_ui.dashboard.presenters.selection import Selection
 from scheduler_ui.dashboard.views.base import cluster_view, render_cluster_page
 from scheduler_ui.schedulers.resources import BYTES_PER_UNIT, UNITS_PER_CORE
@@ -23,21 +30,28 @@ def queue_history(request: HttpRequest, cluster: Cluster, path: str) -> HttpResp
     resource = selection.resource
     chosen_range = request.GET.get("range", "")
     start, end = parse_range(chosen_range)
-    samples = series(queue, selection.partition, start, end)
+    samples = recorded(queue, selection.partition, start, end)
     if samples and not chosen_range:  # Lets a history of less than a day fill the chart.
         start = min(samples[0].start, end - SHORTEST_CHART)
-    summary = summarize_history(samples, resource, start, end)
+    summary = summarize_history(cluster, samples, selection, start, end)
+    samples = fit_to_chart(samples)
 
     if request.headers.get("Accept") != "application/json":
-        rows = [table_row(sample, resource) for sample in samples]
-        context = {"queue": queue, "selection": selection, "rows": rows, "summary": summary}
+        context = {
+            "queue": queue,
+            "selection": selection,
+            "rows": table_rows(cluster, samples, resource, start, end),
+            "summary": summary,
+            "range_labels": RANGE_LABELS,
+            "current_range": chosen_range or DEFAULT_RANGE,
+        }
         return render_cluster_page(request, cluster, "history/table.html", context)
 
     applied = cluster.versions.filter(applied_at__range=(start, end)).values_list("applied_at", "number")
     return JsonResponse(
         {
             "span": [start.timestamp(), end.timestamp()],
-            "points": chart_points(samples, resource),
+            "points": chart_points(samples, resource, start),
             "versions": [(time.timestamp(), number) for time, number in applied[:MAX_VERSION_MARKS] if time],
             "isBytes": resource in BYTES_PER_UNIT,
             "scale": BYTES_PER_UNIT.get(resource, 1) / UNITS_PER_CORE.get(resource, 1),  # To bytes or whole cores.

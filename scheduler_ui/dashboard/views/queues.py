@@ -5,6 +5,7 @@ from typing import Any
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
+from django.utils import timezone
 
 from scheduler_ui.clusters.applications import submit_application
 from scheduler_ui.clusters.changes.preview import next_queues
@@ -17,7 +18,7 @@ from scheduler_ui.dashboard.forms.placement import PlacementForm
 from scheduler_ui.dashboard.presenters.capacity_bar import Usage
 from scheduler_ui.dashboard.presenters.effects import build_effects_table
 from scheduler_ui.dashboard.presenters.history import DEFAULT_RANGE, RANGE_LABELS
-from scheduler_ui.dashboard.presenters.queue_summary import COLUMNS, summarize_queue
+from scheduler_ui.dashboard.presenters.queue_summary import summarize_queue
 from scheduler_ui.dashboard.presenters.queue_tree import QueueTree
 from scheduler_ui.dashboard.presenters.selection import Selection
 from scheduler_ui.dashboard.views.base import cluster_view, errors_as_messages, render_cluster_page
@@ -44,23 +45,26 @@ def queue_detail(request: HttpRequest, cluster: Cluster, path: str) -> HttpRespo
 
     partition = request.GET.get("partition", _main_partition(cluster, queue))
     selection = Selection(cluster, partition, request.GET.get("resource"))
-    row = tuple(getattr(queue, column) for column in COLUMNS)
-    summary = summarize_queue(row, selection, StatusRule(cluster))
-    waiting = cluster.applications.filter(queue=path, reason=queue.waiting_reason, waiting_since__isnull=False)
+    summary = summarize_queue(queue, selection.partition, selection.resource, StatusRule(cluster))
+    waiting = cluster.applications.longest_waiting(path, selection.partition, summary.waiting_reason)
     context = {
         "queue": queue,
         "summary": summary,
         "selection": selection,
         "usages": [Usage.from_share(summary.share, resource) for resource in selection.resources],
-        "oldest_waiting": waiting.defer("document").order_by("waiting_since").first(),
+        "oldest_waiting": waiting.defer("document").first(),
         "arithmetic": queue.explanation.arithmetic.get(selection.partition) if queue.explanation else None,
         "templates": {kind: queue.templates.get(kind) for kind in cluster.scheduler.template_prefixes},
         "template_property_count": sum(len(properties) for properties in queue.templates.values()),
         "range_labels": RANGE_LABELS,
         "current_range": request.GET.get("range") or DEFAULT_RANGE,
+        "findings": [finding for finding in cluster.findings if path in (finding.queues or [finding.queue])],
+        "now": timezone.now(),
     }
-    context |= _limits_context(queue, user_search=request.GET.get("person", ""))
-    if "X-Seen" not in request.headers:  # These two may run the engine, and a poll replaces neither section.
+    context |= _limits_context(queue, selection.partition, user_search=request.GET.get("person", ""))
+    if "X-Seen" not in request.headers:  # A poll replaces no form, and two of them may run the engine.
+        in_force = cluster.versions.filter(pk=cluster.version_id or 0)
+        context["digest_in_force"] = in_force.values_list("digest", flat=True).first()
         context |= _placement_context(request, cluster, queue)
         context |= _auto_creation_context(request, cluster, queue, selection)
     return render_cluster_page(request, cluster, "queues/detail.html", context)
@@ -73,9 +77,9 @@ def _main_partition(cluster: Cluster, queue: Queue) -> str | None:
     return next(iter(queue.partitions), None)
 
 
-def _limits_context(queue: Queue, user_search: str) -> dict[str, Any]:
-    """Returns the queue's own limits and each user's tightest limit, with the fullest first."""
-    limits = [limit for limit in queue.limits if limit.allowed < NO_LIMIT]
+def _limits_context(queue: Queue, partition: str, user_search: str) -> dict[str, Any]:
+    """Returns the queue's own limits and each user's tightest limit in one partition, with the fullest first."""
+    limits = [limit for limit in queue.limits if limit.allowed < NO_LIMIT and _holds_in(partition, limit)]
     limits.sort(key=_fraction_used, reverse=True)
     tightest_by_user: dict[str, Limit] = {}
     for limit in limits:
@@ -86,6 +90,11 @@ def _limits_context(queue: Queue, user_search: str) -> dict[str, Any]:
         "user_limits": list(tightest_by_user.values())[:MAX_USERS],
         "has_user_limits": any(limit.user for limit in limits),
     }
+
+
+def _holds_in(partition: str, limit: Limit) -> bool:
+    """Returns whether a limit holds in this partition. A count that names no partition holds in all of them."""
+    return limit.partition == partition or not (limit.resource or limit.partition)
 
 
 def _fraction_used(limit: Limit) -> float:

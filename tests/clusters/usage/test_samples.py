@@ -1,4 +1,5 @@
 from datetime import timedelta
+from itertools import pairwise
 
 import pytest
 
@@ -40,6 +41,24 @@ def test_a_series_fits_a_chart_and_keeps_its_peak(queue):
     found = samples.series(queue, "", NOON, NOON + timedelta(days=1))
     assert len(found) <= samples.MAX_POINTS
     assert peak(found) == 99
+
+
+def gap_count(found):
+    return sum(later.start > earlier.end for earlier, later in pairwise(found))
+
+
+def test_thinning_keeps_a_gap(queue):
+    queue.samples.filter(start=NOON + 62 * MINUTE).delete()
+    assert gap_count(samples.series(queue, "", NOON, NOON + timedelta(days=1))) == 1
+    samples.thin(queue.cluster, NOON + timedelta(days=10))
+    assert gap_count(queue.samples.order_by("start")) == 1
+
+
+def test_a_series_with_too_many_gaps_keeps_the_longest(queue):
+    queue.samples.filter(start__in=[NOON + n * MINUTE for n in (*range(0, 1440, 2), 101)]).delete()
+    found = samples.series(queue, "", NOON, NOON + timedelta(days=1))
+    assert len(found) <= samples.MAX_POINTS
+    assert (NOON + 100 * MINUTE, NOON + 103 * MINUTE) in [(one.end, other.start) for one, other in pairwise(found)]
 
 
 def test_the_api_serves_a_period(api, queue):
