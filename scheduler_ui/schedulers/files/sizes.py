@@ -44,7 +44,19 @@ def parse_resources(sizes: Iterable[str], scheduler: Scheduler | str) -> dict[st
             if number >= 1 << 63:
                 raise UnusableInput(f"{amount[0]} is too large.")
             resources[name] = int(number)
+        _require_clear_cores(amounts, resources, scheduler)
     return partitions
+
+
+def _require_clear_cores(amounts: list[re.Match[str]], resources: Resources, scheduler: Scheduler) -> None:
+    """Refuses a bare number that gives a GiB or more of memory less than one core, as it was surely meant in cores."""
+    memory_bytes = resources.get(scheduler.memory, 0) * BYTES_PER_UNIT[scheduler.memory]
+    if memory_bytes < 1 << 30 or not 0 < resources.get(scheduler.cores, 0) < UNITS_PER_CORE[scheduler.cores]:
+        return
+    for amount in amounts:
+        if amount["name"] == scheduler.cores and amount["number"].isdigit() and not amount["milli"]:
+            number = amount["number"]
+            raise UnusableInput(f"{amount[0]} counts thousandths of a core. Write cores={number}, or cores={number}m.")
 
 
 def _match_amount(text: str) -> re.Match[str]:

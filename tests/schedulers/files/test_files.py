@@ -200,3 +200,9 @@ def test_wrappers_inside_a_wrapper_share_its_limits():
     inner = block(f"queues.yaml: x\n{aliases}", 2)
     with pytest.raises(UnusableInput, match="aliases repeat"):
         find_config(f"- {inner}" * 10, scheduler="yunikorn")
+
+
+def test_a_bare_vcore_that_starves_a_real_cluster_is_refused():
+    with pytest.raises(UnusableInput, match="Write cores=800, or cores=800m"):
+        parse_resources(["memory-mb=32000,vcore=800"], "yunikorn")
+    assert parse_resources(["memory-mb=32000,vcore=800m"], "yunikorn")["default"]["vcore"] == 800
