@@ -7,7 +7,8 @@ from collections.abc import Iterable, Sequence
 from scheduler_ui.schedulers.findings import format_list
 from scheduler_ui.schedulers.model import Finding
 
-FIGURE = re.compile(r"(?<![\w.])\d[\d,.]*(?: [KMGTP]iB| cores?)?")
+# A number that is not part of a name. Starting with the digit makes the search several times as fast.
+FIGURE = re.compile(r"[0-9](?<![\w.][0-9])[0-9,.]*(?: [KMGTP]iB| cores?)?")
 QUEUES_NAMED = 5
 
 

@@ -43,7 +43,7 @@ def find_undersized_partitions(tree: Tree, resources: dict[str, Resources]) -> I
             )
 
 
-def find_guarantees_above_maximums(tree: Tree, release: str = "") -> Iterator[Finding]:
+def find_guarantees_above_maximums(tree: Tree) -> Iterator[Finding]:
     """Yields a finding for each queue whose own maximum is lower than its capacity."""
     for queue in listed_queues(tree):
         uses_fractions = tree.config.legacy and not queue.is_absolute
@@ -144,8 +144,10 @@ def find_unusable_leaves(tree: Tree, results: dict[str, Queue]) -> Iterator[Find
         problem = find_leaf_problem(tree, leaf, results[leaf.path])
         if not problem:
             continue
-        empty_queues = [queue for queue in leaf.self_and_ancestors() if has_no_capacity(tree, queue)]
-        if problem.setting == "capacity" and len(empty_queues) > 1:  # The cause is higher up, so report it there.
+        empty_queues = []
+        if problem.setting == "capacity":
+            empty_queues = [queue for queue in leaf.self_and_ancestors() if has_no_capacity(tree, queue)]
+        if len(empty_queues) > 1:  # The cause is higher up, so report it there.
             cause = empty_queues[-1]
             message = f"{cause.path} has no capacity, so neither has any queue below it. Give it some."
             yield warning(message, cause.path, problem.setting, code=problem.code)
