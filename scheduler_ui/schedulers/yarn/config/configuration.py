@@ -34,6 +34,7 @@ Labels = dict[str, None]  # An ordered set of node labels, in which "" is the de
 VARIABLE = re.compile(r"\$\{([^}$ ]++)\}")
 ENVIRONMENT_DEFAULT = re.compile(r"env\.[^-]*-(.*)")  # Such as `env.SHARE:-70`.
 MAX_SUBSTITUTIONS = 20  # Hadoop's own limit, for one value.
+GLOBAL_DEFAULTS = {name: spec.parse(spec.default) for name, spec in GLOBAL_SETTINGS.items() if spec.default}
 
 MAX_KEY_LENGTH = 4000
 MAX_LIST_LENGTH = 2_000_000  # Characters in a value that may be long: `queues`, an ACL or a global setting.
@@ -88,11 +89,7 @@ class Config:
         self.labels: dict[tuple[str, TemplateKind | None], Labels] = {}
         self.index_settings()
 
-        self.globals: dict[str, Any] = {
-            name: self.parse_global(name)
-            for name, spec in GLOBAL_SETTINGS.items()
-            if spec.default or name in self.sections[""]
-        }
+        self.globals = self.parse_globals()
         self.legacy: bool = self.globals["legacy-queue-mode.enabled"]
         self.report_includes()
 
@@ -133,14 +130,14 @@ class Config:
             message = f"{describe_setting(queue, setting)} cannot be {quote(text)}. {remedy}"
             self.refuse(message, queue, setting, code=code)
 
-    def parse_global(self, name: str) -> Any:
-        """Returns the value of a global setting, or its default if it is unset or unreadable."""
-        spec = GLOBAL_SETTINGS[name]
-        text = self.sections[""].get(name)
-        value = self.parse_or_refuse("", name, text, spec.parse) if text else None
-        if value is None and spec.default:
-            return spec.parse(spec.default)
-        return value
+    def parse_globals(self) -> dict[str, Any]:
+        """Returns the values of the global settings. One that is unset or unreadable has its default, if it has one."""
+        values = GLOBAL_DEFAULTS.copy()
+        for name, text in self.sections[""].items():
+            if name in GLOBAL_SETTINGS:
+                value = self.parse_or_refuse("", name, text, GLOBAL_SETTINGS[name].parse) if text else None
+                values[name] = values.get(name) if value is None else value
+        return values
 
     def drop_settings_too_new(self) -> None:
         """Removes the settings that only a later release reads, with a warning for each that would change something."""

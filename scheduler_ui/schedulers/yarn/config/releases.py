@@ -1,7 +1,10 @@
 """The table of what each Hadoop release does, where releases differ. No other module compares version numbers."""
 
 import re
-from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from scheduler_ui.schedulers.findings import parse_version
 from scheduler_ui.schedulers.yarn.config.keys import FLEXIBLE, MANAGED, TEMPLATE_PREFIXES
@@ -11,8 +14,7 @@ WITH_WEIGHTS = "+weights"
 APACHE_VERSION = re.compile(r"v?\d+\.\d+(\.\d+)?")
 
 
-@dataclass(frozen=True, eq=False)
-class Release:
+class Release(Struct, frozen=True, eq=False):
     """How one line of Hadoop releases behaves. The defaults are those of the latest."""
 
     name: str
@@ -135,6 +137,7 @@ RELEASES = {
 }
 
 
+@lru_cache(maxsize=64)
 def find_release(version: str) -> Release:
     """Returns the behaviour of a version such as `3.3.6` or `3.1.1.7.2+weights`. "" gives the latest."""
     number = parse_version(version, unknown=max(RELEASES))

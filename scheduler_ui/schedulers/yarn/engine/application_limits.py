@@ -25,6 +25,11 @@ def limit_per_user(queue_limit: int, user_limit_percent: float, user_limit_facto
     return min(queue_limit, truncate(f32(user_share * user_limit_factor), INT_MAX))
 
 
+@lru_cache(maxsize=1024)
+def share_of_limit(limit: int, share: float) -> int:
+    return truncate(f32(f32(limit) * share), INT_MAX)
+
+
 def derive_application_limit(tree: Tree, leaf: CSQueue) -> int:
     """Returns the application limit of a leaf that sets none: its largest share of the cluster's limit."""
     if not tree.release.limits_applications_by_best_label:
@@ -40,7 +45,7 @@ def derive_application_limit(tree: Tree, leaf: CSQueue) -> int:
     limit = -1
     for quota in leaf.quotas.values():
         if quota.is_configured:
-            limit = max(limit, truncate(f32(f32(base) * quota.absolute_capacity), INT_MAX))
+            limit = max(limit, share_of_limit(base, quota.absolute_capacity))
     return limit
 
 
@@ -62,7 +67,7 @@ def derive_limit_from_one_label(tree: Tree, leaf: CSQueue) -> int:
         share = tree.quota(leaf, last_label).absolute_capacity
     elif leaf.parent and leaf.creation_method == "dynamicLegacy":  # Even one that got no capacity keeps this limit.
         share = f32(quota.capacity.fraction * leaf.parent.quotas[""].absolute_capacity)
-    return truncate(f32(f32(base) * share), INT_MAX)
+    return share_of_limit(base, share)
 
 
 def idle_headrooms(tree: Tree) -> dict[str, Amounts]:

@@ -1,6 +1,7 @@
 """The cluster's resource types and sizes, and the resource calculator. All are fixed when a ResourceManager starts."""
 
 import math
+from functools import lru_cache
 
 from scheduler_ui.schedulers.model import UnusableInput
 from scheduler_ui.schedulers.resources import Resources, format_resources
@@ -23,6 +24,8 @@ from scheduler_ui.schedulers.yarn.config.syntax import Amounts
 
 ALLOCATION_SUFFIXES = {"memory-mb": "mb", "vcores": "vcores"}
 ALLOCATION_DEFAULTS = {"minimum": {"memory-mb": 1024, "vcores": 1}, "maximum": {"memory-mb": 8192, "vcores": 4}}
+
+parse_calculator = one_of(DEFAULT_CALCULATOR, DOMINANT_CALCULATOR)
 
 
 class Cluster:
@@ -111,9 +114,7 @@ class Cluster:
         The dominant calculator gives NaN for 0/0.
         """
         if self.uses_dominant_calculator:
-            part_share = max([0, *sorted_shares(part, reference)])
-            whole_share = max([0, *sorted_shares(whole, reference)])
-            ratio = f32(divide(part_share, whole_share))
+            ratio = f32(divide(dominant_share(part, reference), dominant_share(whole, reference)))
             return 0.0 if math.isinf(ratio) and not self.has_infinite_shares else ratio
         if whole[0]:
             return f32(f32(part[0]) / f32(whole[0]))
@@ -145,7 +146,13 @@ def any_above(amounts: Amounts, limit: Amounts) -> bool:
 def sorted_shares(amounts: Amounts, reference: Amounts) -> list[float]:
     """Returns each amount as a fraction of the reference, the dominant share first."""
     shares = [amount / total for amount, total in zip(amounts, reference, strict=False) if total]
-    return sorted(shares, reverse=True)
+    shares.sort(reverse=True)
+    return shares
+
+
+@lru_cache(maxsize=1024)  # Siblings are all divided by the same parent.
+def dominant_share(amounts: Amounts, reference: Amounts) -> float:
+    return max([0, *sorted_shares(amounts, reference)])
 
 
 def from_memory(memory: int) -> Amounts:
@@ -167,7 +174,7 @@ def read_resource_types(site: dict[str, str], resources: dict[str, Resources]) -
 
 def read_calculator(config: Config) -> str | None:
     text = config.globals["resource-calculator"]
-    return config.parse_or_refuse("", "resource-calculator", text, one_of(DEFAULT_CALCULATOR, DOMINANT_CALCULATOR))
+    return config.parse_or_refuse("", "resource-calculator", text, parse_calculator)
 
 
 def read_int(config: Config, properties: dict[str, str], key: str, default: int) -> int:

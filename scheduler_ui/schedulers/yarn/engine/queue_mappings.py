@@ -123,12 +123,11 @@ class QueueMappingManager(PlacementManager):
         """Raises Rejected if ACLs keep the user out. Those of an auto-created leaf count only after a refresh."""
         if not self.tree.cluster.enforces_acls:
             return
-        with_acls = [
-            each for each in queue.self_and_ancestors() if each.creation_method == "static" or not each.resized_at
-        ]
-        if queue is with_acls[0]:
-            self.check_priority(queue, submission)
-        acls = [acl for each in with_acls for acl in acls_of(each).values()]
+        is_new_leaf = queue.kind == "leaf" and queue.resized_at
+        if is_new_leaf and queue.parent:
+            queue = queue.parent
+        self.check_priority(queue, submission)
+        acls = [acl for each in queue.self_and_ancestors() for acl in acls_of(each).values()]
         if not any(self.admits(acl, submission) for acl in acls):
             raise Rejected(f"No ACL of {queue.path} or its ancestors admits {submission.user}.")
 

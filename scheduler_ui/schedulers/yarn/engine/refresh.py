@@ -80,7 +80,8 @@ def refresh_queue(running: Tree, tree: Tree, old: CSQueue, new: CSQueue) -> None
     refresh_state(tree, old, new)
     for label, old_quota in old.quotas.items():
         is_unchanged = label in new.quotas and old_quota.capacity is new.quotas[label].capacity
-        if not is_unchanged or old_quota.normalized_weight or not is_sized_on(tree, new, label):
+        may_lose_label = label and not is_sized_on(tree, new, label)
+        if not is_unchanged or old_quota.normalized_weight or may_lose_label:
             keep_stale_figures(running, tree, new, label, old_quota)
     if new.kind == "leaf":
         if old.max_allocation != new.max_allocation:
