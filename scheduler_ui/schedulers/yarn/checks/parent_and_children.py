@@ -7,7 +7,8 @@ from scheduler_ui.schedulers.model import Edit
 from scheduler_ui.schedulers.yarn.config.configuration import on_label
 from scheduler_ui.schedulers.yarn.config.java import f32
 from scheduler_ui.schedulers.yarn.config.keys import MISTAKEN_SEPARATOR, setting_for_label
-from scheduler_ui.schedulers.yarn.config.syntax import ABSOLUTE, PERCENT, WEIGHT, Amounts, apportion, format_number
+from scheduler_ui.schedulers.yarn.config.rebalancing import scale_shares
+from scheduler_ui.schedulers.yarn.config.syntax import ABSOLUTE, PERCENT, WEIGHT, Amounts, format_number
 from scheduler_ui.schedulers.yarn.engine.tree import CSQueue, Quota, Tree
 
 SUM_TOLERANCE = f32(0.0005)
@@ -190,7 +191,7 @@ def refuse_percent_sum(tree: Tree, parent: CSQueue, label: str, fractions: list[
         remedy += f" If the label is no longer used, remove its keys, starting with those of {first_path}."
     fix = [
         Edit("set", child.path, setting, format_number(new))
-        for child, old, new in zip(parent.children, percents, apportion(100, percents), strict=True)
+        for child, old, new in zip(parent.children, percents, scale_shares(100, percents), strict=True)
         if new != old
     ]
     message = f"Children of {parent.path} add up to {format_number(total)}%{on_label(label)}"
