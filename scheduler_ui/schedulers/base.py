@@ -20,6 +20,7 @@ from scheduler_ui.schedulers.model import (
 )
 
 if TYPE_CHECKING:
+    from scheduler_ui.schedulers.definitions import Definitions
     from scheduler_ui.schedulers.files.wrappers import WrappedConfig, Wrapper
     from scheduler_ui.schedulers.limit_raiser import LimitRaiser
 
@@ -61,6 +62,7 @@ class Scheduler(ABC):
     default_partition: str
     memory: str  # Its name for memory.
     cores: str  # Its name for CPU.
+    guarantee_setting: str  # The setting that gives a queue its guarantee.
     states: tuple[str, ...]  # The states of an application.
     waiting_state: str  # The state of an application that was accepted and has not started.
     rejected_state: str
@@ -99,6 +101,11 @@ class Scheduler(ABC):
         return {}
 
     # Evaluating and editing a config
+
+    @property
+    @abstractmethod
+    def definitions(self) -> "Definitions":
+        """The labels and input formats of its settings, from which forms are built."""
 
     @abstractmethod
     def evaluate(self, scenario: Scenario) -> Evaluation:

@@ -1,7 +1,6 @@
 """Puts the effects of a change into words, for pages, commands and summaries."""
 
 from collections.abc import Sequence
-from textwrap import shorten
 from typing import NamedTuple
 
 from scheduler_ui.schedulers.base import Scheduler
@@ -12,7 +11,7 @@ from scheduler_ui.schedulers.findings import format_count, format_list
 from scheduler_ui.schedulers.model import CHILDREN
 
 NAMED_IN_SUMMARY = 3
-MAX_VALUE_IN_SUMMARY = 30
+MAX_VALUE_IN_SUMMARY = 40
 
 
 class SettingInWords(NamedTuple):
@@ -58,7 +57,7 @@ def _not_told_by_sizes(
     added_or_removed = {change.path for change in resized if not (change.before and change.after)}
     others = []
     for change in settings:
-        sets_guarantee = change.queue in paths and change.setting == scheduler.share_fields[0].setting
+        sets_guarantee = change.queue in paths and change.setting == scheduler.guarantee_setting
         lists_children = change.setting == CHILDREN and bool(added_or_removed)
         if not (sets_guarantee or lists_children or change.queue in added_or_removed):
             others.append(change)
@@ -69,7 +68,12 @@ def _describe_setting(scheduler: Scheduler, change: SettingChange) -> SettingInW
     place = (change.queue, change.partition, change.setting)
     if change.setting == CHILDREN:
         return SettingInWords(*place, "Children", _format_names(change.before), _format_names(change.after))
-    return SettingInWords(*place, change.setting, change.before or "not set", change.after or "not set")
+    definition = scheduler.definitions.find(change.queue, change.setting)
+    before = definition.describe(change.before)
+    after = definition.describe(change.after)
+    if before == after:  # Such as 1024Mi and 1Gi.
+        return SettingInWords(*place, definition.label, change.before, change.after)
+    return SettingInWords(*place, definition.label, before, after)
 
 
 def _format_names(names: str) -> str:
@@ -90,7 +94,19 @@ def _size_phrase(scheduler: Scheduler, change: Change) -> str:
 
 
 def _setting_phrase(change: SettingInWords) -> str:
-    """Returns a phrase such as `ml: user limit factor 1 → 2`."""
+    """Returns a phrase such as `ml: User limit factor 1 → 2`. Of a list, it names only the entries that differ."""
     name = change.queue.rpartition(".")[2]
-    before, after = (shorten(value, MAX_VALUE_IN_SUMMARY, placeholder="…") for value in (change.before, change.after))
-    return f"{name + ': ' if name else ''}{change.label} {before} → {after}"
+    subject = f"{name}: {change.label}" if name else change.label
+    old = _entries_only_in(change.before, change.after)
+    new = _entries_only_in(change.after, change.before)
+    if old and new:
+        return f"{subject} {old} → {new}"
+    if old or new:
+        return f"{subject} without {old}" if old else f"{subject} with {new}"
+    return f"{subject} in a new order"
+
+
+def _entries_only_in(one: str, other: str) -> str:
+    other_entries = set(other.split("; "))
+    text = "; ".join(entry for entry in one.split("; ") if entry not in other_entries)
+    return text if len(text) <= MAX_VALUE_IN_SUMMARY else text[:MAX_VALUE_IN_SUMMARY] + "…"

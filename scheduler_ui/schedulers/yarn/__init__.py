@@ -28,6 +28,7 @@ from scheduler_ui.schedulers.yarn.config.keys import TEMPLATE_PREFIXES, queue_na
 from scheduler_ui.schedulers.yarn.config.recognition import is_own_file
 
 if TYPE_CHECKING:
+    from scheduler_ui.schedulers.definitions import Definitions
     from scheduler_ui.schedulers.files.wrappers import WrappedConfig, Wrapper
     from scheduler_ui.schedulers.limit_raiser import LimitRaiser
 
@@ -40,6 +41,7 @@ class Yarn(Scheduler):
     default_partition = ""
     memory = "memory-mb"
     cores = "vcores"
+    guarantee_setting = "capacity"
     states = ("NEW", "NEW_SAVING", "SUBMITTED", "ACCEPTED", "RUNNING", "FINISHED", "FAILED", "KILLED")
     waiting_state = "ACCEPTED"
     rejected_state = "FAILED"
@@ -101,6 +103,12 @@ class Yarn(Scheduler):
         from scheduler_ui.schedulers.yarn.config.site import used_site_settings
 
         return used_site_settings(site)
+
+    @property
+    def definitions(self) -> "Definitions":
+        from scheduler_ui.schedulers.yarn.definitions.catalog import YarnDefinitions
+
+        return YarnDefinitions(self)
 
     def evaluate(self, scenario: Scenario) -> Evaluation:
         from scheduler_ui.schedulers.yarn.engine.evaluate import evaluate

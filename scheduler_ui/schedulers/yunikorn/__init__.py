@@ -21,6 +21,7 @@ from scheduler_ui.schedulers.model import Edit, Evaluation, FoundConfig, Queue, 
 from scheduler_ui.schedulers.yunikorn.config.recognition import is_own_file
 
 if TYPE_CHECKING:
+    from scheduler_ui.schedulers.definitions import Definitions
     from scheduler_ui.schedulers.files.wrappers import WrappedConfig, Wrapper
     from scheduler_ui.schedulers.limit_raiser import LimitRaiser
 
@@ -35,6 +36,7 @@ class YuniKorn(Scheduler):
     default_partition = "default"
     memory = "memory"
     cores = "vcore"
+    guarantee_setting = "resources.guaranteed"
     states = (
         "New", "Accepted", "Running", "Completing", "Completed", "Failing", "Failed", "Rejected", "Resuming", "Expired",
     )  # fmt: skip
@@ -74,6 +76,12 @@ class YuniKorn(Scheduler):
         from scheduler_ui.schedulers.yunikorn.config.extraction import extract_config
 
         return extract_config(found, current)
+
+    @property
+    def definitions(self) -> "Definitions":
+        from scheduler_ui.schedulers.yunikorn.definitions.catalog import YuniKornDefinitions
+
+        return YuniKornDefinitions(self)
 
     def evaluate(self, scenario: Scenario) -> Evaluation:
         from scheduler_ui.schedulers.yunikorn.engine.evaluate import evaluate

@@ -42,8 +42,8 @@ def test_a_file_store_takes_no_apply(hidden):
     ("values", "summary"),
     [
         ({"root.etl.capacity": "50", "root.ml.capacity": "10"}, "etl +25.6 GiB, ml -25.6 GiB"),
-        ({"root.ml.user-limit-factor": "2"}, "ml: User limit factor 1 → 2"),
-        ({"root.ml.state": "STOPPED"}, "ml: State x"),
+        ({"root.ml.user-limit-factor": "2"}, "ml: User limit factor not set → 2"),
+        ({"root.ml.state": "STOPPED"}, "ml: State not set → Stopped"),
     ],
 )
 def test_a_draft_is_applied_once_the_queues_follow_it(rm, hidden, values, summary):

@@ -25,7 +25,7 @@ def run(planned, tmp_path, capsys):
 
 def test_plan_prints_the_settings_and_then_the_biggest_loss_first(run):
     settings, sizes, *_ = run("plan", RESHARED).split("\n\n")
-    assert settings.splitlines()[-1].lower().split() == ["root.ml", "capacity", "25", "50"]
+    assert settings.splitlines()[-1].lower().split() == ["root.ml", "capacity", "25%", "50%"]
     rows = [line.split()[:3] for line in sizes.splitlines() if line.startswith("root.")]
     assert (rows[0], rows[-1]) == (["root.etl", "-25", "GiB"], ["root.ml", "+25", "GiB"])
 
