@@ -85,7 +85,7 @@ def idle_headrooms(tree: Tree) -> dict[str, Amounts]:
             resized_at = parent.resized_at
         limit = cluster.round_down(cluster.smaller(limit, parent.quotas[""].effective_max, cluster.total))
         for child in parent.children:
-            if child.kind == "leaf" and child.resized_at:  # It is new, and no recalculation has reached it.
+            if child.kind == "leaf" and child.resized_at:  # It was sized alone, when it was created.
                 headrooms[child.path] = cluster.total
             elif child.kind == "leaf":
                 headrooms[child.path] = headroom_under(child.quotas[""].effective_max, limit)

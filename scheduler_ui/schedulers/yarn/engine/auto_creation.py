@@ -198,7 +198,7 @@ class QueueCreator:
         # The scheduler now recalculates from the parent down, or outside legacy mode from the grandparent.
         recalculated = parent.parent if parent.parent and not tree.config.legacy else parent
         if not tree.release.managed_leaves_read_whole_config:
-            recalculated = queue
+            recalculated = queue  # Older releases size only the new leaf, and so ignore all the limits above it.
         recalculated.resized_at = tree.queue_count
         return queue
 

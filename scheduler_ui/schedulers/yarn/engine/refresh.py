@@ -59,9 +59,10 @@ def is_removed_while_running(tree: Tree, old: CSQueue | None) -> bool:
 def check_conversion(tree: Tree, old: CSQueue, new: CSQueue) -> None:
     """Checks that a refresh can turn the old kind of queue into the new kind."""
     if old.kind == "leaf":
-        is_stopped = (
-            new.stopped if tree.release.converts_leaf_under_stopped_parent else new.texts.get("state") == "STOPPED"
-        )
+        if tree.release.converts_leaf_under_stopped_parent:
+            is_stopped = new.stopped
+        else:
+            is_stopped = new.texts.get("state") == "STOPPED"
         if new.kind != "leaf" and not (old.stopped or is_stopped):
             message = f"{old.path} is a running leaf, so it cannot become a parent. Stop it first."
             tree.config.refuse(message, old.path, "state", code="refresh-refused")
