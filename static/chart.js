@@ -83,8 +83,10 @@ function buildAxes(figure, isBytes, formatTime, formatAmount) {
     grid: { show: false },
     incrs: TIME_STEPS,
     values(plot, times, axisIndex, space, step) {
-      const pattern = step < DAY_SECONDS ? "{HH}:{mm}" : "{D} {MMM}";
-      return times.map((time) => formatTime(pattern, time));
+      return times.map((time) => {
+        const clock = formatTime("{HH}:{mm}", time);
+        return step < DAY_SECONDS && clock !== "00:00" ? clock : formatTime("{D} {MMM}", time);
+      });
     },
   };
   const amountAxis = {

@@ -20,7 +20,7 @@ class ClusterFilterBackend(DjangoFilterBackend):
 
     def get_filterset(self, request: Request, queryset: QuerySet[Any], view: "SearchableList[Any]") -> Any:
         filters = super().get_filterset(request, queryset, view)
-        view.warnings = filters.warnings()
+        view.warnings = list(filters.warnings().values())
         return filters
 
 

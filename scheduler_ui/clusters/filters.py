@@ -149,14 +149,14 @@ class SearchableFilter(filters.FilterSet):
             rows = self.filters[name].filter(rows, self.form.cleaned_data[name])
         return rows
 
-    def warnings(self) -> list[str]:
-        """Returns a sentence for each part of the address that has no effect."""
-        sentences = []
+    def warnings(self) -> dict[str, str]:
+        """Returns, by name, a sentence for each parameter of the address that has no effect."""
+        sentences = {}
         for name in self.data:
             if name not in self.filters and name not in PAGING_PARAMETERS:
-                sentences.append(f"“{name}” is not a filter, and was ignored.")
+                sentences[name] = f"“{name}” is not a filter, and was ignored."
             elif len(set(self.data.getlist(name))) > 1:
-                sentences.append(f"“{name}” is given more than once, and only the last value counts.")
+                sentences[name] = f"“{name}” is given more than once, and only the last value counts."
         return sentences
 
     def unknown_terms(self) -> list[str]:
@@ -172,7 +172,7 @@ class ApplicationFilter(SearchableFilter):
     waiting = TrueOrFalseFilter(
         method="by_waiting", widget=forms.TextInput, help_text="Has not started, or runs with unmet requests."
     )
-    id = filters.CharFilter("application_id", help_text="Every run with this id.")
+    id = filters.CharFilter(method="by_id", help_text="Every run with this id.")
     name = filters.CharFilter(method="by_name", help_text="A part of the name.")
     user = filters.CharFilter()
     queue = filters.CharFilter(method="by_queue", help_text="A full path or the end of one. Includes all below it.")
@@ -211,6 +211,10 @@ class ApplicationFilter(SearchableFilter):
     def by_waiting(self, applications: Applications, name: str, value: bool) -> Applications:
         return applications.filter(waiting_since__isnull=not value)
 
+    def by_id(self, applications: Applications, name: str, value: str) -> Applications:
+        # Without the subquery, SQLite would prefer the index of the ordering, and read every row.
+        return applications.filter(pk__in=self.cluster.applications.filter(application_id=value))
+
     def by_name(self, applications: Applications, name: str, value: str) -> Applications:
         # The search text is in the indexes, so testing it first spares reading most rows.
         return applications.filter(search_text__contains=value.lower(), name__iregex=re.escape(value))
@@ -218,14 +222,13 @@ class ApplicationFilter(SearchableFilter):
     def by_queue(self, applications: Applications, name: str, value: str) -> Applications:
         if value == "root":
             return applications.exclude(queue="")
-        matches = at_or_below(value)
+        paths = {value}
         if not value.startswith("root."):
-            matches |= at_or_below(f"root.{value}")  # That queue may be long gone.
             same_ending = self.cluster.queues.filter(path__endswith=f".{value}").values_list("path", flat=True)
-            for path in same_ending[:MAX_QUEUES_PER_NAME]:
-                if path.endswith(value):  # SQLite's `endswith` ignores case.
-                    matches |= at_or_below(path)
-        return applications.filter(matches)
+            # SQLite's `endswith` ignores case.
+            paths |= {path for path in same_ending[:MAX_QUEUES_PER_NAME] if path.endswith(value)}
+            paths.add(f"root.{value}")  # That queue may be long gone.
+        return applications.filter(Q(*map(at_or_below, paths), _connector=Q.OR))
 
     def by_tag(self, applications: Applications, name: str, value: str) -> Applications:
         return applications.filter(tag_lines__icontains=f"\n{value}\n")

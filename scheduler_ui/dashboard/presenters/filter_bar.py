@@ -22,7 +22,7 @@ class Chip(NamedTuple):
 class FilterBar(NamedTuple):
     chips: list[Chip]
     errors: list[Chip]
-    warnings: list[str]
+    warnings: list[Chip]
     term_names: list[str]
 
 
@@ -36,7 +36,7 @@ def build_filter_bar(filters: SearchableFilter, hidden: Collection[str]) -> Filt
     return FilterBar(
         chips=[build_chip(name, _format_value(value)) for name, value in in_use.items() if name not in hidden],
         errors=[build_chip(name, " ".join(messages)) for name, messages in filters.errors.items()],
-        warnings=filters.warnings(),
+        warnings=[build_chip(name, sentence) for name, sentence in filters.warnings().items()],
         term_names=filters.term_names(),
     )
 
