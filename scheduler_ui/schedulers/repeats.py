@@ -2,7 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+
+from msgspec.structs import replace
 
 from scheduler_ui.schedulers.findings import format_list
 from scheduler_ui.schedulers.model import Finding
@@ -12,17 +14,42 @@ FIGURE = re.compile(r"[0-9](?<![\w.][0-9])[0-9,.]*(?: [KMGTP]iB| cores?)?")
 QUEUES_NAMED = 5
 
 
-def fold_repeats(findings: Iterable[Finding], most: int) -> list[Finding]:
-    """Returns the findings, with one for all that have the same cause.
+class Repeats:
+    """A finding, and the queues and fixes of the later ones that have the same cause."""
 
-    It stops reading once it has `most` different ones.
-    """
-    groups: dict[str, list[Finding]] = {}
+    def __init__(self, first: Finding) -> None:
+        self.first = first
+        self.words = _message_without_queue(first)
+        self.has_same_figures = True
+        self.fixes_by_queue = {first.queue: first.fix}
+
+    def add(self, finding: Finding) -> None:
+        self.fixes_by_queue.setdefault(finding.queue, finding.fix)
+        self.has_same_figures = self.has_same_figures and _message_without_queue(finding) == self.words
+
+    def fold(self) -> Finding:
+        """Returns one finding that lists all the queues, and offers the fix for each."""
+        queues = list(self.fixes_by_queue)
+        if len(queues) == 1:
+            return self.first
+        lead = "The same goes for" if self.has_same_figures else "With other figures, the same goes for"
+        message = f"{self.first.message} {lead} {format_list(queues[1:], most=QUEUES_NAMED)}."
+        edits = [edit for fix in self.fixes_by_queue.values() for edit in fix]
+        return replace(self.first, message=message, queues=queues, fix=edits)
+
+
+def fold_repeats(findings: Iterable[Finding], most: int) -> list[Finding]:
+    """Returns the findings, with one for all that have the same cause. It stops once it has `most` different ones."""
+    repeats_by_cause: dict[str, Repeats] = {}
     for finding in findings:
-        groups.setdefault(describe_cause(finding), []).append(finding)
-        if len(groups) == most:
+        cause = describe_cause(finding)
+        if cause in repeats_by_cause:
+            repeats_by_cause[cause].add(finding)
+        else:
+            repeats_by_cause[cause] = Repeats(finding)
+        if len(repeats_by_cause) == most:
             break
-    return [fold(group) for group in groups.values()]
+    return [repeats.fold() for repeats in repeats_by_cause.values()]
 
 
 def describe_cause(finding: Finding) -> str:
@@ -31,20 +58,6 @@ def describe_cause(finding: Finding) -> str:
     if finding.level == "warning" and finding.queue:
         words = FIGURE.sub("#", words)
     return f"{finding.setting} {words}"
-
-
-def fold(repeats: Sequence[Finding]) -> Finding:
-    """Returns the first finding, changed to list the queues of all and to offer the fixes of all."""
-    first = repeats[0]
-    queues = list(dict.fromkeys(finding.queue for finding in repeats))
-    if len(queues) > 1:
-        first_words = _message_without_queue(first)
-        has_same_figures = all(_message_without_queue(finding) == first_words for finding in repeats)
-        lead = "The same goes for" if has_same_figures else "With other figures, the same goes for"
-        first.message += f" {lead} {format_list(queues[1:], most=QUEUES_NAMED)}."
-        first.queues = queues
-        first.fix = [edit for finding in repeats for edit in finding.fix]
-    return first
 
 
 def find_new_warnings(findings: Iterable[Finding], earlier: Iterable[Finding]) -> list[Finding]:

@@ -32,6 +32,14 @@ def test_a_folded_finding_offers_the_fix_for_each_queue():
     assert finding.queues == [edit.queue for edit in finding.fix] == ["root.a", "root.b"]
 
 
+def test_repeats_do_not_use_up_the_room_for_findings(monkeypatch):
+    monkeypatch.setattr("scheduler_ui.schedulers.size_limits.MAX_MESSAGE_BYTES", 5000)
+    children = ", ".join(f"{{name: q{number}}}" for number in range(100))
+    config = f"partitions: [{{name: default, queues: [{{name: root, queues: [{children}]}}]}}]"
+    (finding,) = get_scheduler("yunikorn").evaluate(Scenario(config)).findings
+    assert (finding.code, len(finding.queues)) == ("closed-queue", 100)
+
+
 def test_ignoring_a_code_never_hides_an_error():
     evaluation = evaluate(PAIR | {"root.a.capacity": "1"}, ignore=list(ERROR_CODES))
     assert [finding.code for finding in evaluation.findings] == ["capacity-sum"]

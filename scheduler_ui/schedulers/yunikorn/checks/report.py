@@ -6,7 +6,7 @@ from typing import TypeVar
 from scheduler_ui.schedulers.codes import ErrorCode, WarningCode
 from scheduler_ui.schedulers.files.yaml_elements import Element
 from scheduler_ui.schedulers.model import Edit, Finding
-from scheduler_ui.schedulers.repeats import describe_cause, fold
+from scheduler_ui.schedulers.repeats import Repeats, describe_cause
 from scheduler_ui.schedulers.size_limits import Budget
 from scheduler_ui.schedulers.yunikorn.config.configuration import (
     DEFAULT_PARTITION,
@@ -37,7 +37,7 @@ class Report:
         self.budget = tree.budget
         self.unreadable = unreadable
         self.partition = None if tree.name == DEFAULT_PARTITION else tree.name
-        self.repeats_by_cause: dict[str, list[Finding]] = {}
+        self.repeats_by_cause: dict[str, Repeats] = {}
         self._entries_by_element: dict[int, Entries] = {}
 
     def error(self, code: ErrorCode, queue: TreeQueue | None, setting: str, message: str, fix: Sequence[Edit] = (),
@@ -56,7 +56,7 @@ class Report:
 
     def finish(self) -> list[Finding]:
         """Returns the findings, with those that several queues repeat folded into one."""
-        return [fold(repeats) for repeats in self.repeats_by_cause.values()]
+        return [repeats.fold() for repeats in self.repeats_by_cause.values()]
 
     def _add(self, finding: Finding, queue: TreeQueue | None, at: Section | None) -> None:
         """Gives a finding its queue and line, and records it."""
@@ -66,12 +66,15 @@ class Report:
             return
         if self.partition:
             finding.message = f"In partition {self.partition[:80]}: {finding.message}"
+        cause = describe_cause(finding)
+        if cause in self.repeats_by_cause:
+            self.budget.message_bytes.spend_json_size([finding.queue, finding.fix])
+            self.repeats_by_cause[cause].add(finding)
+            return
+        element = at.element if at else self._find_element(queue, finding.setting)
+        finding.line = element.line if element else None
         self.budget.message_bytes.spend_json_size(finding)
-        repeats = self.repeats_by_cause.setdefault(describe_cause(finding), [])
-        if not repeats:
-            element = at.element if at else self._find_element(queue, finding.setting)
-            finding.line = element.line if element else None
-        repeats.append(finding)
+        self.repeats_by_cause[cause] = Repeats(finding)
 
     def _find_element(self, queue: TreeQueue | None, setting: str) -> Element | None:
         """Returns the key of a setting or, if the file does not write it, the closest thing around it."""
