@@ -72,11 +72,11 @@ def test_a_revert_undoes_one_version_alone(api, planned):
 
 @pytest.fixture
 def guarded(plan):
-    """An example cluster that enforces ACLs, where only root.etl's own ACL admits anyone."""
+    """A live cluster that enforces ACLs, where only root.etl's own ACL admits anyone."""
     acls = {"root.acl_submit_applications": " ", "root.acl_administer_queue": " "}
     acls["root.etl.acl_submit_applications"] = "ana,bo data"
     cluster = plan(TWO_TEAMS.replace("</configuration>", yarn_config(acls).removeprefix("<configuration>")))
-    cluster.update(site={"yarn.acl.enable": "true"}, is_example=True)
+    cluster.update(site={"yarn.acl.enable": "true"}, urls=["http://127.0.0.1:1"])
     return cluster
 
 
@@ -114,6 +114,14 @@ def test_last_weeks_jobs_that_would_be_rejected_or_moved_are_listed(guarded):
     assert (check.tried, check.moved, check.unexplained) == (6, 4, 2)
     moves = [(move.submission.user, move.applications, move.after) for move in check.moves]
     assert moves == [("bo", 2, None), ("ana", 2, "root.etl.backfill")]
+
+
+def test_a_job_that_may_have_come_through_a_group_rule_is_listed_with_that_condition(plan):
+    cluster = plan(TWO_TEAMS.replace("<configuration>", yarn_config({"queue-mappings": "g:ml:ml"}).split("</conf")[0]))
+    cluster.update(urls=["http://127.0.0.1:1"])
+    ran(cluster, ana="root.ml")
+    (move,) = draft(cluster, [setting("", "queue-mappings", "g:ml:daily")]).placements.moves
+    assert (move.after, move.condition) == ("root.etl.daily", "if they name no queue and the user is in ml")
 
 
 def test_past_jobs_do_not_fill_each_others_queue(guarded):

@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from django.db.models import Count
 from django.utils import timezone
+from msgspec import json
 
 from scheduler_ui.clusters.changes.scenarios import planned_applications
 from scheduler_ui.clusters.models import Cluster
@@ -21,8 +22,9 @@ def recent_submissions(cluster: Cluster, *configs: str) -> list[PastSubmission]:
     Applications count as alike unless they differ in their user, their queue, or something that the placement rules of
     these configs may read.
     """
-    if not cluster.runs_applications:
-        return [PastSubmission(each.submission) for each in planned_applications(cluster) if each.submission]
+    if not cluster.is_live:
+        known = Counter(json.encode(each.submission) for each in planned_applications(cluster))
+        return [PastSubmission(json.decode(text, type=Submission), count) for text, count in known.most_common()]
     rules = _global_values(cluster, configs)
     columns = ["user", "queue", "tag_lines"]
     if "application" in rules:  # As in %application and applicationName. Names are slow to read, and mostly unique.

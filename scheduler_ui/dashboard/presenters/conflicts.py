@@ -29,8 +29,9 @@ def build_questions(cluster: Cluster, disagreements: list[Disagreement], choices
 def _build_question(cluster: Cluster, disagreement: Disagreement, choice: str) -> Question:
     values = (disagreement.base, disagreement.mine, disagreement.theirs)
     if disagreement.setting:
-        base, mine, theirs = (value or "not set" for value in values)
-        return Question(disagreement, choice, disagreement.setting, base, mine, theirs)
+        definition = cluster.scheduler.definitions.find(disagreement.queue, disagreement.setting)
+        base, mine, theirs = map(definition.describe, values)
+        return Question(disagreement, choice, definition.label, base, mine, theirs)
     if disagreement.queue:
         return Question(disagreement, choice, "The whole queue", *values)
     lines = diff(disagreement.theirs, disagreement.mine)

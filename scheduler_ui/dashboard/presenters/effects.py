@@ -86,13 +86,16 @@ def _build_row(cluster: Cluster, change: Change, used: Resources, exceeded_limit
         old_text=old_text,
         new_text=new_text,
         exceeded_limit=exceeded_limit,
-        other_effects=_describe_drain(change, used) + other_gains + _describe_new_maximum(change) + change.also,
+        other_effects=other_gains
+        + _describe_new_maximum(change)
+        + change.also
+        + _describe_drain(cluster, change, used),
     )
 
 
-def _describe_drain(change: Change, used: Resources) -> list[str]:
-    if change.after is None and any(used.values()):
-        return ["It drains: it takes no new applications, and goes when those that it has have ended."]
+def _describe_drain(cluster: Cluster, change: Change, used: Resources) -> list[str]:
+    if cluster.is_live and change.after is None and any(used.values()):
+        return ["drains: takes no new applications, and goes when its own have ended"]
     return []
 
 

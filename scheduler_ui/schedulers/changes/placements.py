@@ -1,5 +1,6 @@
 """Finds the submissions that a change of config would send to another queue, or reject."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from scheduler_ui.schedulers.base import Scheduler
+from scheduler_ui.schedulers.findings import format_list
 from scheduler_ui.schedulers.model import Scenario, Submission
 
 MAX_MOVES = 200
@@ -28,6 +30,16 @@ class Move(Struct):
     before: str | None
     after: str | None
     reason: str  # The rule of the new config that decides.
+    is_certain: bool = True  # False if this holds only where the submission's guessed queue and groups are right.
+
+    @property
+    def condition(self) -> str:
+        """What the move depends on, such as `if they name no queue`. Empty if it is certain."""
+        if self.is_certain:
+            return ""
+        asked = f"they ask for {self.submission.queue}" if self.submission.queue else "they name no queue"
+        groups = self.submission.groups
+        return f"if {asked} and the user is in {format_list(groups)}" if groups else f"if {asked}"
 
 
 class PlacementCheck(Struct):
@@ -52,20 +64,29 @@ def check_placements(
     if not (old.valid and new.valid):
         return PlacementCheck()
 
-    moves = {}  # By index in `past`, for its likeliest guess that fits. None if that guess lands as before.
+    outcomes = defaultdict(list)  # By index in `past`, for each of its guesses that explains where it ran.
     for (index, submission), was, now, reason in zip(
         guesses, old.placements, new.placements, new.placement_reasons, strict=True
     ):
-        if index not in moves and past[index].ran_in in ("", was):
-            moves[index] = Move(submission, past[index].applications, was, now, reason) if was != now else None
-    found = sorted(filter(None, moves.values()), key=lambda move: (move.after is not None, -move.applications))
-    tried = sum(past[index].applications for index in moves)
+        if past[index].ran_in in ("", was):
+            outcomes[index].append(Move(submission, past[index].applications, was, now, reason))
+    found = [move for move in map(_likeliest_move, outcomes.values()) if move]
+    found.sort(key=lambda move: (move.after is not None, not move.is_certain, -move.applications))
+    tried = sum(past[index].applications for index in outcomes)
     return PlacementCheck(
         tried=tried,
         moved=sum(move.applications for move in found),
         unexplained=sum(each.applications for each in past) - tried,
         moves=found[:MAX_MOVES],
     )
+
+
+def _likeliest_move(outcomes: list[Move]) -> Move | None:
+    """Returns the first of a submission's outcomes that is a move, if there is one."""
+    for outcome in outcomes:
+        if outcome.before != outcome.after:
+            return replace(outcome, is_certain=all(other.after == outcome.after for other in outcomes))
+    return None
 
 
 def _guess_submissions(

@@ -22,6 +22,15 @@ class SettingInWords(NamedTuple):
     before: str
     after: str
 
+    @property
+    def before_entries(self) -> list[str]:
+        """The entries of a list, such as placement rules, one by one. Any other value is a single entry."""
+        return self.before.split("; ")
+
+    @property
+    def after_entries(self) -> list[str]:
+        return self.after.split("; ")
+
 
 def describe_settings(scheduler: Scheduler, changes: Sequence[SettingChange]) -> list[SettingInWords]:
     return [_describe_setting(scheduler, change) for change in changes]
@@ -31,10 +40,12 @@ def describe_move(move: Move) -> str:
     """Returns a sentence such as `12 applications of ana would go to root.b, not root.a.`"""
     jobs = f"{format_count(move.applications, 'application')} of {move.submission.user}"
     if move.after is None:
-        return f"{jobs} in {move.before} would be rejected."
-    if move.before is None:
-        return f"{jobs} would go to {move.after}, and no longer be rejected."
-    return f"{jobs} would go to {move.after}, not {move.before}."
+        outcome = f"in {move.before} would be rejected"
+    elif move.before is None:
+        outcome = f"would go to {move.after}, and no longer be rejected"
+    else:
+        outcome = f"would go to {move.after}, not {move.before}"
+    return f"{jobs} {outcome}, {move.condition}." if move.condition else f"{jobs} {outcome}."
 
 
 def summarize(scheduler: Scheduler, changes: Sequence[Change], settings: Sequence[SettingChange]) -> str:
@@ -97,16 +108,16 @@ def _setting_phrase(change: SettingInWords) -> str:
     """Returns a phrase such as `ml: User limit factor 1 → 2`. Of a list, it names only the entries that differ."""
     name = change.queue.rpartition(".")[2]
     subject = f"{name}: {change.label}" if name else change.label
-    old = _entries_only_in(change.before, change.after)
-    new = _entries_only_in(change.after, change.before)
-    if old and new:
+    old = _entries_only_in(change.before_entries, change.after_entries)
+    new = _entries_only_in(change.after_entries, change.before_entries)
+    if old and new and "→" not in old + new:  # A placement rule has an arrow of its own.
         return f"{subject} {old} → {new}"
-    if old or new:
-        return f"{subject} without {old}" if old else f"{subject} with {new}"
-    return f"{subject} in a new order"
+    if new:
+        return f"{subject} with {new}"
+    return f"{subject} without {old}" if old else f"{subject} in a new order"
 
 
-def _entries_only_in(one: str, other: str) -> str:
-    other_entries = set(other.split("; "))
-    text = "; ".join(entry for entry in one.split("; ") if entry not in other_entries)
+def _entries_only_in(one: list[str], other: list[str]) -> str:
+    other_entries = set(other)
+    text = "; ".join(entry for entry in one if entry not in other_entries)
     return text if len(text) <= MAX_VALUE_IN_SUMMARY else text[:MAX_VALUE_IN_SUMMARY] + "…"
