@@ -63,6 +63,7 @@ class Scheduler(ABC):
     memory: str  # Its name for memory.
     cores: str  # Its name for CPU.
     guarantee_setting: str  # The setting that gives a queue its guarantee.
+    limit_settings: tuple[str, ...]  # How the settings end that only size or limit a queue, and so move no job.
     states: tuple[str, ...]  # The states of an application.
     waiting_state: str  # The state of an application that was accepted and has not started.
     rejected_state: str

@@ -126,7 +126,15 @@ def test_a_job_that_may_have_come_through_a_group_rule_is_listed_with_that_condi
 
 def test_past_jobs_do_not_fill_each_others_queue(guarded):
     ran(guarded, ana="root.etl.daily", bo="root.etl.daily")
-    assert draft(guarded, [setting("root.etl.daily", "maximum-applications", 1)]).placements.moved == 0
+    edits = [setting("root.etl.daily", "maximum-applications", 1), setting("root.ml", "state", "STOPPED")]
+    check = draft(guarded, edits).placements
+    assert (check.tried, check.moved) == (4, 0)
+
+
+def test_a_capacity_of_zero_rejects_last_weeks_jobs(guarded):
+    ran(guarded, ana="root.etl.daily")
+    edits = [setting("root.etl.daily", "capacity", 0), setting("root.etl.backfill", "capacity", 100)]
+    assert [move.after for move in draft(guarded, edits).placements.moves] == [None]
 
 
 def test_removing_a_parent_removes_its_auto_created_children(plan):

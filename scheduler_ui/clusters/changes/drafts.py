@@ -11,11 +11,12 @@ from scheduler_ui.clusters.changes.preview import Preview, evaluate_as_running, 
 from scheduler_ui.clusters.changes.submissions import recent_submissions
 from scheduler_ui.clusters.models import Cluster, ConfigVersion
 from scheduler_ui.clusters.models.fields import MAX_NAME_BYTES, is_storable
+from scheduler_ui.clusters.models.queue import lineage
 from scheduler_ui.clusters.models.version import digest_of
 from scheduler_ui.schedulers.base import Export, Step
 from scheduler_ui.schedulers.changes.access import AccessChange, changed_access, changes_an_acl
 from scheduler_ui.schedulers.changes.effects import Change, changes_between
-from scheduler_ui.schedulers.changes.placements import PlacementCheck, check_placements
+from scheduler_ui.schedulers.changes.placements import PlacementCheck, check_placements, may_move_submissions
 from scheduler_ui.schedulers.changes.settings import changed_settings
 from scheduler_ui.schedulers.changes.wording import summarize
 from scheduler_ui.schedulers.files import find_config
@@ -133,18 +134,21 @@ def _complete_assessment(cluster: Cluster, base: str | None, config: str, sizes:
     settings = [] if base is None else changed_settings(scheduler, base, config)
     access = []
     placements = PlacementCheck()
-    if base is not None and settings and sizes.evaluation.valid:
+    changed_queues = {change.queue for change in settings if change.queue}
+    if base is not None and sizes.evaluation.valid and may_move_submissions(scheduler, settings, sizes.evaluation):
         before, after = scenarios_around(cluster, base, config)
         if changes_an_acl(settings):
             access = changed_access(scheduler, before, after)
-        placements = check_placements(scheduler, before, after, recent_submissions(cluster, base, config))
+        past = recent_submissions(cluster, base, config)
+        past.sort(key=lambda each: changed_queues.isdisjoint(lineage(each.ran_in)))  # In case not all are tried.
+        placements = check_placements(scheduler, before, after, past)
     return Assessment(
         valid=sizes.evaluation.valid,
         findings=sizes.evaluation.findings,
         changes=sizes.changes,
         steps=sizes.steps,
         summary=summarize(scheduler, sizes.changes, settings),
-        changed_queues=list(dict.fromkeys(change.queue for change in settings if change.queue)),
+        changed_queues=sorted(changed_queues),
         access=access,
         placements=placements,
     )

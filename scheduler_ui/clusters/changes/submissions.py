@@ -13,7 +13,6 @@ from scheduler_ui.schedulers.changes.placements import PastSubmission
 from scheduler_ui.schedulers.model import Submission
 
 PERIOD = timedelta(days=7)
-MAX_DISTINCT = 2000
 
 
 def recent_submissions(cluster: Cluster, *configs: str) -> list[PastSubmission]:
@@ -36,7 +35,7 @@ def recent_submissions(cluster: Cluster, *configs: str) -> list[PastSubmission]:
         counts[row["user"], row["queue"], row.get("name", Submission().name), *tags] += row["count"]
     return [
         PastSubmission(Submission(user, name=name, tags=dict(tag.split("=", 1) for tag in tags)), count, ran_in=queue)
-        for (user, queue, name, *tags), count in counts.most_common(MAX_DISTINCT)
+        for (user, queue, name, *tags), count in counts.most_common()
     ]
 
 

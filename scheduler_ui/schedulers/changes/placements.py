@@ -8,9 +8,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from scheduler_ui.schedulers.base import Scheduler
+from scheduler_ui.schedulers.changes.settings import SettingChange
 from scheduler_ui.schedulers.findings import format_list
-from scheduler_ui.schedulers.model import Scenario, Submission
+from scheduler_ui.schedulers.model import Evaluation, Scenario, Submission
 
+MAX_TRIED = 2000
 MAX_MOVES = 200
 
 
@@ -47,8 +49,15 @@ class PlacementCheck(Struct):
 
     tried: int = 0
     moved: int = 0
-    unexplained: int = 0  # Those left out, because nothing that we know of them leads to the queue they ran in.
+    unexplained: int = 0  # Those of which nothing that we know leads to the queue they ran in.
+    left_out: int = 0  # Those of the rarest submissions, past `MAX_TRIED`.
     moves: list[Move] = []  # Rejections first, and at most `MAX_MOVES`.
+
+
+def may_move_submissions(scheduler: Scheduler, settings: Sequence[SettingChange], after: Evaluation) -> bool:
+    """Returns whether these changes could place a job elsewhere. A size or limit can only if it admits none."""
+    has_closed_queue = any(queue.max_applications == 0 for queue in after.queues)
+    return any(has_closed_queue or not change.setting.endswith(scheduler.limit_settings) for change in settings)
 
 
 def check_placements(
@@ -57,6 +66,8 @@ def check_placements(
     """Places each past submission under both configs, on its own, and returns those that land differently."""
     if not past:
         return PlacementCheck()
+    left_out = past[MAX_TRIED:]
+    past = past[:MAX_TRIED]
     guesses = _guess_submissions(scheduler, before, past)
     submissions = [submission for _, submission in guesses]
     old = scheduler.evaluate(replace(before, submit=submissions, counts_submissions=False))
@@ -77,6 +88,7 @@ def check_placements(
         tried=tried,
         moved=sum(move.applications for move in found),
         unexplained=sum(each.applications for each in past) - tried,
+        left_out=sum(each.applications for each in left_out),
         moves=found[:MAX_MOVES],
     )
 

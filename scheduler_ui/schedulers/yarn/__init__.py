@@ -42,6 +42,7 @@ class Yarn(Scheduler):
     memory = "memory-mb"
     cores = "vcores"
     guarantee_setting = "capacity"
+    limit_settings = ("capacity", "-percent", "user-limit-factor", "maximum-applications", "max-parallel-apps")
     states = ("NEW", "NEW_SAVING", "SUBMITTED", "ACCEPTED", "RUNNING", "FINISHED", "FAILED", "KILLED")
     waiting_state = "ACCEPTED"
     rejected_state = "FAILED"

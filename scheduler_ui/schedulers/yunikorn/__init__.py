@@ -37,6 +37,7 @@ class YuniKorn(Scheduler):
     memory = "memory"
     cores = "vcore"
     guarantee_setting = "resources.guaranteed"
+    limit_settings = ("resources.guaranteed", "resources.max", "maxapplications", "limits")
     states = (
         "New", "Accepted", "Running", "Completing", "Completed", "Failing", "Failed", "Rejected", "Resuming", "Expired",
     )  # fmt: skip
