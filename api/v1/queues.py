@@ -15,7 +15,8 @@ from rest_framework.response import Response
 
 from api.base import ClusterView
 from api.v1.schema import RowSerializer, struct
-from scheduler_ui.clusters.filters import QueueFilter, find_partition
+from scheduler_ui.clusters.filter_base import find_partition
+from scheduler_ui.clusters.filters import QueueFilter
 from scheduler_ui.clusters.models import Queue, QueueTemplate, UsageSample
 from scheduler_ui.clusters.models.queue import Waits
 from scheduler_ui.clusters.usage import samples

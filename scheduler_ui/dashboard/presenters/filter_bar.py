@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from django.utils import timezone
 from django.utils.dateformat import format as format_date
 
-from scheduler_ui.clusters.filters import SearchableFilter
+from scheduler_ui.clusters.filter_base import SearchableFilter
 from scheduler_ui.dashboard.presenters.addresses import query_without
 
 
