@@ -12,10 +12,11 @@ from scheduler_ui.schedulers.yunikorn.engine.tree import Tree, TreeQueue
 def describe_queues(trees: list[Tree], scenario: Scenario) -> tuple[list[Queue], list[Template]]:
     """Returns the queues and child templates of all partitions.
 
-    A path that several partitions have is one queue, with the settings of the first and a share in each.
+    A path that several partitions have is one queue, with the settings of the first and a share in each. Its
+    template is that of the first partition that gives it one.
     """
     queues: dict[str, Queue] = {}
-    templates = []
+    templates: dict[str, Template] = {}
     for tree in trees:
         size = partition_size(scenario, tree.name)
         ceilings = calculate_ceilings(tree, size)
@@ -25,8 +26,8 @@ def describe_queues(trees: list[Tree], scenario: Scenario) -> tuple[list[Queue],
             if described is None:
                 described = _describe_queue(queue, queue in auto_creating, scenario.explain, tree.budget)
                 queues[queue.path] = described
-                if queue.template_owner is queue:
-                    templates.append(Template(queue.path, "leaf", described.templates["leaf"]))
+            if queue.template_owner is queue and queue.config.childtemplate and queue.path not in templates:
+                templates[queue.path] = Template(queue.path, "leaf", template_settings(queue.config.childtemplate))
             ceiling = ceilings[queue.path]
             share = _describe_share(queue, ceiling, size)
             described.partitions[tree.name] = share
@@ -35,7 +36,7 @@ def describe_queues(trees: list[Tree], scenario: Scenario) -> tuple[list[Queue],
                 arithmetic = explain_amounts(queue, ceiling, tree.budget)
                 described.explanation.arithmetic[tree.name] = arithmetic
                 tree.budget.queue_bytes.spend_json_size((tree.name, arithmetic))
-    return list(queues.values()), templates
+    return list(queues.values()), list(templates.values())
 
 
 def _describe_queue(queue: TreeQueue, is_auto_creating: bool, with_explanation: bool, budget: Budget) -> Queue:

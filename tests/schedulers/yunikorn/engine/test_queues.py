@@ -98,3 +98,12 @@ def test_access_lists_the_grants_of_every_ancestor():
         Grant("group", "etl", "root.data", "submitacl"),
         Grant("group", "ops", "root", "adminacl"),
     ]
+
+
+def test_a_template_that_only_a_second_partition_has_is_listed():
+    config = """
+    partitions:
+      - {name: default, queues: [{name: root}]}
+      - {name: gpu, queues: [{name: root, childtemplate: {maxapplications: 3}}]}
+    """
+    assert evaluate(config).templates == [Template("root", "leaf", {"maxapplications": "3"})]
