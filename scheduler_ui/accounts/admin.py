@@ -13,7 +13,7 @@ from django.db import transaction
 from django.http import HttpRequest
 
 from scheduler_ui.accounts.models import Token
-from scheduler_ui.runtime.concurrent_edits import FINGERPRINTS_FIELDSET, StaleCheckForm, retry_on_duplicate
+from scheduler_ui.runtime.concurrent_edits import MergingForm, retry_on_duplicate
 
 ADMIN_FLAGS = {"is_active": True, "is_staff": True, "is_superuser": True}
 LAST_ADMIN = "This would leave the site without an admin. First make another user active, staff and a superuser."
@@ -45,7 +45,7 @@ def includes_every_admin(users: Iterable[User]) -> bool:
     return bool(able_to_sign_in) and able_to_sign_in <= set(users)
 
 
-class UserForm(StaleCheckForm, UserChangeForm):
+class UserForm(MergingForm, UserChangeForm):
     def clean(self) -> None:
         super().clean()
         stays_admin = all(self.cleaned_data.get(flag) for flag in ADMIN_FLAGS)
@@ -66,8 +66,8 @@ admin.site.unregister([Group, User])
 
 @admin.register(Group)
 class GroupAdmin(auth_admin.GroupAdmin):
-    form = StaleCheckForm
-    fieldsets = [(None, {"fields": ["name", "permissions"]}), FINGERPRINTS_FIELDSET]
+    form = MergingForm
+    fields = ["name", "permissions"]
     changeform_view = retry_on_duplicate(auth_admin.GroupAdmin.changeform_view)
 
 
@@ -77,8 +77,7 @@ class UserAdmin(auth_admin.UserAdmin):
 
     form = UserForm
     change_password_form = PasswordForm
-    fieldsets = [*(auth_admin.UserAdmin.fieldsets or ()), FINGERPRINTS_FIELDSET]
-    readonly_fields = ["last_login"]  # Otherwise each sign-in would make an open form stale.
+    readonly_fields = ["last_login", "date_joined"]
     changeform_view = retry_on_duplicate(auth_admin.UserAdmin.changeform_view)
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:

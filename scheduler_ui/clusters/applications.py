@@ -1,4 +1,4 @@
-"""What users do to applications: submit, find, kill and move."""
+"""What users do to applications: submit, remove, find, kill and move."""
 
 from collections.abc import Callable
 from http import HTTPStatus
@@ -16,6 +16,8 @@ from scheduler_ui.runtime.bulkhead import calling_scheduler
 from scheduler_ui.schedulers import live
 from scheduler_ui.schedulers.model import Submission, UnusableInput
 
+PLANNED_PREFIX = "planned-"
+
 
 @transaction.atomic
 def submit_application(cluster: Cluster, submission: Submission, user: Visitor) -> Application:
@@ -27,7 +29,7 @@ def submit_application(cluster: Cluster, submission: Submission, user: Visitor) 
     queue, reason = placement_of(cluster, submission)
     if queue is None:
         raise UnusableInput(f"The scheduler would reject this application. {reason}")
-    name = f"planned-{cluster.applications.count() + 1:04}"
+    name = _next_planned_id(cluster)
     report = live.Application(
         key=name,
         fingerprint=0,
@@ -49,6 +51,26 @@ def submit_application(cluster: Cluster, submission: Submission, user: Visitor) 
     cluster.record_change(recompute=True)
     recompute(cluster)
     return application
+
+
+def _next_planned_id(cluster: Cluster) -> str:
+    """Returns an id after that of the newest submission, since earlier ones may have been removed."""
+    newest = cluster.applications.filter(key__startswith=PLANNED_PREFIX).order_by("pk").last()
+    number = int(newest.key.removeprefix(PLANNED_PREFIX)) if newest else cluster.applications.count()
+    return f"{PLANNED_PREFIX}{number + 1:04}"
+
+
+@transaction.atomic
+def remove_application(application: Application, user: Visitor) -> None:
+    """Takes an application off a planned cluster. A queue that was auto-created for it alone goes with it."""
+    cluster = application.cluster
+    require_operator(cluster, user)
+    if cluster.is_live:
+        raise UnusableInput(f"{cluster} is live: kill the application instead.")
+    cluster.lock()
+    cluster.applications.filter(pk=application.pk).delete()
+    cluster.record_change(recompute=True)
+    recompute(cluster)
 
 
 def find_application(cluster: Cluster, application_id: str, *, ask_scheduler: bool) -> Application | None:

@@ -2,48 +2,72 @@
 
 from collections.abc import Callable
 from functools import wraps
-from hashlib import sha256
 from typing import Any
 
 from django import forms
 from django.db import IntegrityError
+from django.forms import BoundField
+from django.http import QueryDict
 
-CHANGED_MEANWHILE = "This was changed since you opened the form. Open the form again to see its new value."
-FINGERPRINTS_FIELDSET: Any = (None, {"fields": ["fingerprints"], "classes": ["hidden"]})
 
+class MergingForm(forms.ModelForm):
+    """A form that saves only what its user changed, and keeps what others have changed since it was opened.
 
-class StaleCheckForm(forms.ModelForm):
-    """A form that refuses to overwrite a value which was changed after the form was opened.
-
-    Its admin lists `FINGERPRINTS_FIELDSET`, so that the page sends back a hash of each value that it showed.
+    The page sends back each value that it showed. If two people gave one field different values, the form shows both,
+    and a second Save takes the typed one. Choices of several, such as groups, merge item by item.
     """
 
-    fingerprints = forms.CharField(widget=forms.HiddenInput, required=False)
-    unchecked_fields: tuple[str, ...] = ()
+    unmerged_fields: tuple[str, ...] = ()
+    data: QueryDict
 
-    def get_initial_for_field(self, field: forms.Field, field_name: str) -> Any:
-        if field_name == "fingerprints":
-            return self.data.get(field_name) or " ".join(self.stored_fingerprints().values())
-        return super().get_initial_for_field(field, field_name)
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        for name, field in self.fields.items():
+            shows_no_value = isinstance(field.widget, forms.FileInput | forms.PasswordInput)
+            is_merged = not (shows_no_value or field.disabled or name in self.unmerged_fields)
+            field.show_hidden_initial = is_merged and self.instance.pk is not None
 
-    def stored_fingerprints(self) -> dict[str, str]:
-        """Returns a hash of each field's name and stored value, by field name."""
-        fingerprints = {}
-        for name in self._meta.fields or self.fields:
-            value = self.initial.get(name)
-            if isinstance(value, list):  # Related rows, which come in any order.
-                value = sorted(row.pk for row in value)
-            fingerprints[name] = sha256(f"{name}={value}".encode()).hexdigest()[:16]
-        return fingerprints
+    def full_clean(self) -> None:
+        self.conflicts = {}  # A message by field.
+        if self.is_bound:
+            self.data = self.data.copy()
+            for field in self:
+                if not field.field.show_hidden_initial:
+                    continue
+                if isinstance(field.field, forms.MultipleChoiceField | forms.ModelMultipleChoiceField):
+                    self.merge_choices(field)
+                elif message := self.merge_value(field):
+                    self.conflicts[field.name] = message
+        super().full_clean()
 
     def clean(self) -> Any:
-        """Puts an error on each field whose stored value is neither the one that was shown nor the one typed."""
-        shown = self.cleaned_data.get("fingerprints")
-        for name, fingerprint in self.stored_fingerprints().items():
-            was_changed_meanwhile = shown and fingerprint not in shown
-            if was_changed_meanwhile and name in self.changed_data and name not in self.unchecked_fields:
-                self.add_error(name, CHANGED_MEANWHILE)
+        for name, message in self.conflicts.items():
+            self.add_error(name, message)
         return super().clean()
+
+    def merge_choices(self, field: BoundField) -> None:
+        """Rewrites the data as if the user had added and removed the same items on a form opened just now."""
+        stored = {str(item) for item in field.field.prepare_value(field.initial) or ()}
+        shown = set(self.data.getlist(field.html_initial_name))
+        typed = set(self.data.getlist(field.html_name))
+        self.data.setlist(field.html_name, sorted((stored | (typed - shown)) - (shown - typed)))
+        self.data.setlist(field.html_initial_name, sorted(stored))
+
+    def merge_value(self, field: BoundField) -> str:
+        """Rewrites the data as if the form had been opened just now. Returns a message if there is a conflict."""
+        stored = _as_text(field.initial)
+        shown = _as_text(self.data.get(field.html_initial_name, stored))
+        typed = _as_text(field.data)
+        self.data[field.html_initial_name] = stored
+        if typed == shown or field.data is None:
+            self.data[field.html_name] = stored
+        elif stored not in (shown, typed):
+            return f'Someone changed this to "{stored}" after you opened the form. Save again to make it "{typed}".'
+        return ""
+
+
+def _as_text(value: object) -> str:
+    return "" if value is None else str(value).replace("\r\n", "\n").strip()
 
 
 def retry_on_duplicate(view: Callable[..., Any]) -> Callable[..., Any]:

@@ -1,7 +1,9 @@
 """Converts amounts of resources between a scheduler's units and the GiB and cores that forms show."""
 
 import re
+from collections.abc import Mapping
 from fractions import Fraction
+from math import ceil
 
 from scheduler_ui.schedulers.formats import BadInput, Input
 from scheduler_ui.schedulers.resources import BYTES_PER_UNIT, UNITS_PER_CORE
@@ -57,13 +59,30 @@ def parse_amount(resource: str, text: str) -> int:
     return int(amount)
 
 
-def rounding_step(resource: str, amount: float) -> int:
-    """Returns the unit in which to move about `amount` of a resource, so that the results are round numbers."""
-    shown_unit = units_per_shown_unit(resource)
-    if amount >= 8 * shown_unit:
-        return shown_unit
-    fine_step = shown_unit // (1024 if resource in BYTES_PER_UNIT else 10)
-    return fine_step if 0 < 8 * fine_step <= amount else 1
+def split_in_round_amounts(
+    resource: str, amount: float, held: Mapping[str, int], round_up: bool = False
+) -> dict[str, int]:
+    """Returns what each donor gives of about `amount`, in proportion to what it holds.
+
+    Where the amount is large enough, each gives whole GiB or cores. Later donors make up for rounding.
+    """
+    step = _rounding_step(resource, amount)
+    left = (ceil(amount / step) if round_up else round(amount / step)) * step
+    available = sum(held.values())
+    taken = {}
+    for donor, own in held.items():
+        share = round(left * own / available / step) * step if available else 0
+        taken[donor] = own if left >= available else min(own, max(share, 0))
+        left -= taken[donor]
+        available -= own
+    return taken
+
+
+def _rounding_step(resource: str, amount: float) -> int:
+    """Returns the coarsest of a GiB or a core, and a MiB or a tenth of a core, that is small beside the amount."""
+    coarse = units_per_shown_unit(resource)
+    fine = coarse // (1024 if resource in BYTES_PER_UNIT else 10)
+    return next((step for step in (coarse, fine) if 0 < 5 * step <= amount), 1)
 
 
 def _size_of_unit(resource: str, unit: str) -> Fraction | None:

@@ -65,7 +65,7 @@ class Inherited(NamedTuple):
     """The value that applies while a setting is not set."""
 
     value: str
-    source: str = ""  # An ancestor's path or "the global settings". "" means the scheduler's default.
+    origin: str = "default"  # Or "global", or such as "from root.etl".
 
 
 Sections = dict[str, list[Definition]]  # By title.
@@ -75,6 +75,7 @@ class Definitions(ABC):
     """The settings of one scheduler."""
 
     partition_noun: str  # What the scheduler calls a partition.
+    rule_settings: Sequence[str]  # The global settings that the form for placement rules edits.
     capacity_kinds: Sequence[str] = ()  # The kinds that `switch_capacity_kind` takes, such as "weights".
 
     def __init__(self, scheduler: Scheduler) -> None:
@@ -98,8 +99,8 @@ class Definitions(ABC):
         """Returns the definition of any setting. One that we do not know is free text, with its key as its label."""
 
     @abstractmethod
-    def partitions(self, config: str) -> list[str]:
-        """Returns the partitions, or node labels, that a config names."""
+    def partitions_of(self, config: str, queue: str, with_nodes: Sequence[str]) -> list[str]:
+        """Returns the partitions or node labels in which a queue can be edited: at least one, and the default first."""
 
     @abstractmethod
     def shares(self, parent: Scope) -> list[Definition]:
@@ -129,9 +130,27 @@ class Definitions(ABC):
         """Returns whether a template under this path could apply to any queue."""
         return self.is_listed(scope)
 
-    def parse_raw_setting(self, scope: Scope, key: str, value: str) -> Edit:
-        """Returns the edit for a key and a value that were typed as the file has them."""
-        return Edit("set", scope.queue, key, value, scope.partition)
+    def check_template_path(self, config: str, path: str) -> None:
+        scopes = [Scope(config, path, partition) for partition in self.partitions_of(config, path, ())]
+        if not any(map(self.can_hold_template, scopes)):
+            raise UnusableInput(f"The config lists no queue {path}. Give the full path, from root.")
+
+    def remove_template(self, config: str, path: str, kind: TemplateKind) -> list[Edit]:
+        """Returns the edits that remove a template from every partition."""
+        prefix = self.scheduler.template_prefixes[kind]
+        edits = []
+        for partition in self.partitions_of(config, path, ()):
+            written = self.written(Scope(config, path, partition))
+            edits += [Edit("set", path, setting, "", partition) for setting in written if setting.startswith(prefix)]
+        return edits
+
+    def child_path(self, parent: str, name: str) -> str:
+        """Returns the path by which the scheduler knows a new queue."""
+        return f"{parent}.{name}"
+
+    @abstractmethod
+    def locate_key(self, queue: str, key: str) -> tuple[str, str]:
+        """Returns the queue and the setting that a key typed in this queue's form means. Raises `BadInput`."""
 
     def fix(self, config: str, finding: Finding, kept_queues: Collection[str]) -> list[Edit]:
         """Returns the edits that fix a finding. If they can, they leave the sizes of `kept_queues` alone."""

@@ -208,6 +208,14 @@ class ListFormat(ABC):
         """Returns the whole list, from the settings of a queue or from the global ones."""
         return self.parse(setting, written.get(setting, ""))
 
+    def setting_in_use(self, setting: str, written: Mapping[str, str]) -> str:
+        """Returns the setting to edit as text if `read` fails."""
+        return setting
+
+    def entry_format_for(self, entries: list[Entry]) -> Format[Entry]:
+        """Returns a format that gives all these entries the same inputs, so that they line up in a table."""
+        return self.entry_format
+
     @abstractmethod
     def write(self, setting: str, entries: list[Entry], written: Mapping[str, str]) -> dict[str, str]:
         """Returns the new text of each setting that holds the list. Raises `BadInput`."""

@@ -29,17 +29,13 @@ def draft(planned):
     return workflow.create(drafts.propose(planned, OTHER), ANA)
 
 
-def saved_settings(cluster, queue, number=2):
-    return cluster.scheduler.written_settings(cluster.versions.get(number=number).config, queue)
-
-
 def test_opening_the_editor_saves_nothing(admin_client, planned):
     assert admin_client.get(f"{PLAN}draft/?queue=root.ml").status_code == 200
     assert planned.versions.count() == 1
 
 
 def test_giving_a_queue_more_shows_the_biggest_loss_first(send):
-    shown = text_of(send("draft/?queue=root.ml", {"action": "give", "points": 10}))
+    shown = text_of(send("draft/?queue=root.ml", {"points": 10}))
     assert shown.index("etl 75 → 65 GiB -10 GiB") < shown.index("etl.daily") < shown.index("ml 25 → 35 GiB +10 GiB")
 
 
@@ -73,55 +69,15 @@ def test_yunikorn_preempts_unless_its_partition_says_no(setting, is_on):
     assert get_scheduler("yunikorn").is_preemption_enabled(config, {}, "default") is is_on
 
 
-def test_a_sum_that_is_off_is_saved_and_fixed_in_one_click(send, planned):
-    assert "Fix it" in send("draft/?queue=root.ml", {"root.ml capacity": "40"}).text
-    send("versions/2/", {"fix": planned.versions.get(number=2).findings[0].message})
-    assert planned.versions.get(number=2).valid
-
-
-def test_children_are_added_removed_and_resized_together(send, planned):
-    send(
-        "draft/?queue=root.etl",
-        {"remove": "root.etl.daily", "child": "hourly", "share": "30", "root.etl.backfill capacity": "70"},
-    )
-    draft = planned.versions.get(number=2)
-    assert draft.valid
-    assert list(planned.scheduler.settings_of_children(draft.config, "root.etl")) == [
-        "root.etl.backfill",
-        "root.etl.hourly",
-    ]
-
-
-def test_any_key_can_be_set_and_an_acl_keeps_its_space(send, planned):
-    send("draft/?queue=root.ml", {"key": "priority", "value": "3", "root.ml acl_submit_applications": " ml"})
-    assert saved_settings(planned, "root.ml") == {"capacity": "25", "priority": "3", "acl_submit_applications": " ml"}
-
-
-def test_a_refused_edit_keeps_what_was_typed(send, planned):
-    response = send("draft/", {"child": "a b", "root.ml capacity": "17"})
-    assert "cannot name a queue" in response.text
-    assert 'value="17"' in response.text
-    assert planned.versions.count() == 1
-
-
-def test_the_whole_file_can_be_pasted(send, planned):
-    send("draft/?file", {"action": "file", "text": OTHER.replace("\n", "\r\n")})
-    assert planned.versions.get(number=2).config == OTHER
-
-
 def test_what_if_changes_nothing(admin_client, planned, draft):
     assert "ml 25 → 20 GiB" in text_of(admin_client.get(f"{PLAN}versions/2/?nodes=-50"))
     assert planned.versions.get(number=2).changes == draft.changes
 
 
-@pytest.mark.parametrize("path", ["versions/2/", "versions/2/review/"])
-def test_a_form_for_text_that_has_since_changed_does_nothing(admin_client, planned, draft, path):
+def test_a_review_of_text_that_has_since_changed_does_nothing(admin_client, planned, draft):
     old_digest = draft.digest
     workflow.edit(draft, OTHER + "\n", ANA)
-    assert (
-        "changed after you opened"
-        in admin_client.post(PLAN + path, {"digest": old_digest, "key": "a", "value": "b"}).text
-    )
+    assert "changed after you opened" in admin_client.post(f"{PLAN}versions/2/review/", {"digest": old_digest}).text
     assert planned.versions.filter(status="draft", config=OTHER + "\n").exists()
 
 

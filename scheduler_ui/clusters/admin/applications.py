@@ -10,36 +10,31 @@ from django.http import HttpRequest
 from django.urls import reverse
 
 from scheduler_ui.clusters.admin.base import MAX_COUNTED, ClusterScopedAdmin
-from scheduler_ui.clusters.applications import submit_application
+from scheduler_ui.clusters.applications import remove_application, submit_application
 from scheduler_ui.clusters.changes.scenarios import placement_of
+from scheduler_ui.clusters.forms.submission import SubmissionForm
 from scheduler_ui.clusters.models import Application, ApplicationAction, Cluster
-from scheduler_ui.schedulers.model import Submission
 
 LISTED = ("application_id", "name", "cluster", "user", "queue", "state", "reason", "submitted")
 
 
-class SubmissionForm(forms.ModelForm):
-    user = forms.CharField(initial="user")
-    groups = forms.CharField(required=False, help_text="With commas between.")
-    queue = forms.CharField(required=False, help_text="A full path or a short name. A missing queue may be created.")
-    name = forms.CharField(initial="job")
-
+class AddForm(SubmissionForm, forms.ModelForm):
     def clean(self) -> dict[str, Any]:
-        typed = self.cleaned_data
         if not self.errors:
-            groups = typed["groups"].replace(",", " ").split()
-            self.submission = Submission(typed["user"], groups, typed["queue"] or None, typed["name"])
-            queue, reason = placement_of(typed["cluster"], self.submission)
+            queue, reason = placement_of(self.cleaned_data["cluster"], self.submission())
             if queue is None:
-                self.add_error("queue", reason)
-        return typed
+                self.add_error("asks", reason)
+        return self.cleaned_data
+
+    def _post_clean(self) -> None:
+        """Builds no application from the fields, since `submit_application` does."""
 
 
 @admin.register(Application)
 class ApplicationAdmin(ClusterScopedAdmin):
-    """Lists applications. Adding one submits it to a planned cluster."""
+    """Lists applications. On a planned cluster, operators also submit and remove them."""
 
-    form = SubmissionForm
+    form = AddForm
     list_display = LISTED
     ordering = ["-submitted_at", "-pk"]
     readonly_fields = ["submitted"]
@@ -50,8 +45,11 @@ class ApplicationAdmin(ClusterScopedAdmin):
     def has_add_permission(self, request: HttpRequest) -> bool:
         return self.is_operator(request)
 
+    def has_delete_permission(self, request: HttpRequest, obj: Application | None = None) -> bool:
+        return obj is not None and not obj.cluster.is_live and self.is_operator(request, obj)
+
     def get_fields(self, request: HttpRequest, obj: Application | None = None) -> Any:
-        return [*LISTED, "type", "finished_at"] if obj else ["cluster", "user", "groups", "queue", "name"]
+        return [*LISTED, "type", "finished_at"] if obj else ["cluster", *SubmissionForm.base_fields]
 
     def get_search_results(self, request: HttpRequest, queryset: QuerySet[Any], search_term: str) -> Any:
         if search_term:
@@ -65,8 +63,11 @@ class ApplicationAdmin(ClusterScopedAdmin):
         return super().formfield_for_foreignkey(db_field, request, queryset=planned, **kwargs)
 
     def save_model(self, request: HttpRequest, obj: Application, form: Any, change: bool) -> None:
-        obj.pk = submit_application(obj.cluster, form.submission, request.user).pk
+        obj.pk = submit_application(form.cleaned_data["cluster"], form.submission(), request.user).pk
         obj.refresh_from_db()
+
+    def delete_model(self, request: HttpRequest, obj: Application) -> None:
+        remove_application(obj, request.user)
 
     def submitted(self, application: Application) -> datetime | None:
         return application.known_submitted_at

@@ -11,6 +11,7 @@ from django.http import HttpRequest, HttpResponseRedirect
 from django.template.response import TemplateResponse
 from django.utils.html import format_html, format_html_join
 
+from scheduler_ui.clusters.changes.editing import retry_if_overtaken
 from scheduler_ui.clusters.models import Cluster
 from scheduler_ui.schedulers.model import UnusableInput
 
@@ -30,7 +31,7 @@ def errors_as_messages(view: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(view)
     def wrapper(model_admin: Any, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
         try:
-            return view(model_admin, request, *args, **kwargs)
+            return retry_if_overtaken(view)(model_admin, request, *args, **kwargs)
         except UnusableInput as error:
             if request.method != "POST":
                 raise

@@ -6,16 +6,19 @@ from django import forms
 from msgspec.structs import asdict, replace
 
 from scheduler_ui.clusters import setup
-from scheduler_ui.clusters.admin.config_forms import WholeConfigForm, as_lines, text_area
-from scheduler_ui.clusters.changes import drafts
-from scheduler_ui.clusters.models import Cluster
+from scheduler_ui.clusters.admin.config_forms import WholeConfigForm, text_area
+from scheduler_ui.clusters.changes import drafts, editing
+from scheduler_ui.clusters.forms.config_file import given_config
+from scheduler_ui.clusters.forms.size import read_size
 from scheduler_ui.clusters.models.encryption import SECRETS, encrypt, secrets_in
-from scheduler_ui.runtime.concurrent_edits import StaleCheckForm
+from scheduler_ui.runtime.concurrent_edits import MergingForm
 from scheduler_ui.schedulers import get_scheduler
 from scheduler_ui.schedulers.addresses import clean_url
-from scheduler_ui.schedulers.files import find_config, parse_resources, read_site
+from scheduler_ui.schedulers.codes import WARNING_CODES
+from scheduler_ui.schedulers.files import find_config, read_site
 from scheduler_ui.schedulers.live import Credentials, SchedulerRefused, SchedulerUnreachable
 from scheduler_ui.schedulers.model import Scenario, UnusableInput
+from scheduler_ui.schedulers.releases import require_release
 
 CREDENTIAL_FIELDS = [*Credentials.__struct_fields__, "forget_secrets"]
 
@@ -26,10 +29,17 @@ def secret_field() -> forms.CharField:
     return forms.CharField(widget=widget, required=False, help_text=help_text)
 
 
-class ClusterForm(WholeConfigForm, StaleCheckForm):
-    size = text_area(
-        2,
-        help_text="Such as memory=512Gi,cores=128. One more line for each partition: gpu:memory=64Gi,cores=8",
+class ClusterForm(WholeConfigForm, MergingForm):
+    """Its admin adds the fields for the size, which depend on the cluster's partitions."""
+
+    digest = forms.CharField(widget=forms.HiddenInput, required=False)
+    release = forms.CharField(required=False, help_text="The scheduler's version, such as 3.3.6. Empty is the latest.")
+    ignored_codes = forms.MultipleChoiceField(
+        label="Ignored warnings",
+        choices=[(code, code) for code in sorted(WARNING_CODES)],
+        widget=forms.CheckboxSelectMultiple,
+        required=False,
+        help_text="Warnings with these codes are left out for this cluster.",
     )
     site_text = text_area(3, label="Site settings", help_text="Optional: yarn-site.xml, or key=value lines.")
     addresses = text_area(2, help_text="Such as http://rm-1:8088. A standby takes a line of its own.")
@@ -45,13 +55,11 @@ class ClusterForm(WholeConfigForm, StaleCheckForm):
     ca_certificate = text_area(3, label="CA certificate", help_text="PEM text, for a private CA.")
     forget_secrets = forms.BooleanField(label="Forget the password and token", required=False)
 
-    unchecked_fields = ("config_text", "base")  # A sync may change them. An edited config is checked against `base`.
+    unmerged_fields = ("config_text", "digest", "note")  # A config is merged setting by setting.
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
-        cluster = self.cluster
-        self.config_in_force = cluster.version.config if cluster.version else ""
-        self.typed_config = ""
+        self.cluster = cluster = self.instance
         self.first_config: str | None = None
         self.connection_warnings: list[str] = []
         credentials = asdict(cluster.encrypted_credentials)
@@ -59,34 +67,37 @@ class ClusterForm(WholeConfigForm, StaleCheckForm):
             **self.initial,
             **{name: value for name, value in credentials.items() if name not in SECRETS},
             "addresses": "\n".join(cluster.urls),
-            "size": _size_as_text(cluster),
-            "site_text": as_lines(cluster.site),
-            "config_text": self.config_in_force,
+            "site_text": "".join(f"{key}={' '.join(value.splitlines())}\n" for key, value in cluster.site.items()),
+            "config_text": cluster.version.config if cluster.version else "",
+            "digest": cluster.version.digest if cluster.version else "",
+            "ignored_codes": cluster.ignored_codes,
         }
         if "kind" in self.fields:
             self.fields["kind"].required = False
             self.fields["kind"].help_text = "Needed only if the scheduler does not answer yet."
 
-    @property
-    def cluster(self) -> Cluster:
-        return self.instance
-
     def clean(self) -> dict[str, Any]:
-        StaleCheckForm.clean(self)  # It also turns on Django's check that the name is free.
+        super().clean()
+        cluster = self.cluster
+        digest = self.cleaned_data.get("digest")
+        shown = editing.text_with_digest(cluster, digest) if digest else self.initial["config_text"]
+        text = given_config(self, "config_file", "config_text", shown)
+        is_edited = bool(text.strip()) and text.splitlines() != shown.splitlines()
         if not self.errors and "addresses" in (self._meta.fields or []):
             with self.errors_on("addresses"):
                 self.read_connection()
-        if not self.errors:
-            with self.errors_on("config_text"):
-                self.read_config()
-        if not (self.errors or self.cluster.is_live):
-            self.read_size()
-        if self.cluster.version:
-            return super().clean()
-        if not self.errors and self.typed_config.strip():
-            with self.errors_on("config_text"):
-                self.first_config = drafts.read_config(self.cluster, self.typed_config)
+        if not (self.errors or cluster.is_live):
+            self.read_planned_cluster(text)
+        if self.errors:
+            return self.cleaned_data
+        with self.errors_on("config_text"):
+            if is_edited and cluster.version:
+                self.refuse_config(self.propose(cluster, shown, self.read_config(cluster, text)))
+            elif is_edited:
+                self.first_config = self.read_config(cluster, text)
                 self.check_start_on(self.first_config)
+            elif cluster.version and not cluster.is_live:  # It keeps its config, which must start at the new size.
+                self.check_start_on(cluster.version.config)
         return self.cleaned_data
 
     def read_connection(self) -> None:
@@ -129,55 +140,33 @@ class ClusterForm(WholeConfigForm, StaleCheckForm):
         cluster.reveals_config = identity.reveals_config
         self.connection_warnings += setup.check_addresses(kind, urls, cluster.credentials)
 
-    def read_config(self) -> None:
-        """Reads the typed or uploaded config. For a new planned cluster, that also gives the kind."""
-        self.typed_config = self.given_text(self.config_in_force)
-        if not (self.cluster.pk or self.cluster.is_live):
-            found = find_config(self.typed_config)
-            self.set_kind(found.scheduler)
-            self.cluster.site = found.site
-
     def set_kind(self, kind: str) -> None:
         self.cluster.kind = kind
         self.cleaned_data["kind"] = kind  # Django copies this to the cluster after `clean`.
 
-    def read_size(self) -> None:
+    def read_planned_cluster(self, text: str) -> None:
+        """Reads the size, release and site settings. A new cluster's config gives its kind, and maybe site settings."""
         cluster = self.cluster
-        with self.errors_on("size"):
-            lines = [line for line in self.cleaned_data["size"].splitlines() if line.strip()]
-            if not lines:
-                raise UnusableInput("A planned cluster needs a size.")
-            cluster.resources = parse_resources(lines, cluster.kind)
+        site_in_config = {}
+        if not cluster.pk:
+            with self.errors_on("config_text"):
+                found = find_config(text)
+                self.set_kind(found.scheduler)
+                site_in_config = found.site
+        if not self.errors:
+            cluster.resources = read_size(self, cluster)
         with self.errors_on("site_text"):
-            site = read_site(self.cleaned_data["site_text"])
-            cluster.site = site if cluster.pk else cluster.site | site
-
-    def new_config(self) -> str | None:
-        if self.is_config_edited():
-            return drafts.read_config(self.cluster, self.typed_config)
-        if not self.cluster.is_live:  # It keeps its version, which must still start at the new size.
-            self.check_start_on(self.config_in_force)
-        return None
-
-    def is_config_edited(self) -> bool:
-        """Returns whether the user gave a config other than the one in force and the one that the form showed."""
-        shown = self.cluster.versions.filter(number=self.cleaned_data["base"]).values_list("config", flat=True)
-        unedited = [config.splitlines() for config in (self.config_in_force, *shown)]
-        return bool(self.typed_config.strip()) and self.typed_config.splitlines() not in unedited
+            cluster.site = site_in_config | read_site(self.cleaned_data["site_text"])
+        with self.errors_on("release"):
+            cluster.release = self.cleaned_data["release"]
+            require_release(cluster.release)
 
     def check_start_on(self, config: str) -> None:
         """Shows the errors that a scheduler would give if it started on this config."""
         cluster = self.cluster
-        evaluation = cluster.scheduler.evaluate(Scenario(config, cluster.resources, cluster.site))
+        evaluation = cluster.scheduler.evaluate(
+            Scenario(config, cluster.resources, cluster.site, release=cluster.release)
+        )
         drafts.require_storable(config)
         drafts.require_storable_paths(cluster, evaluation)
-        self.show_errors(evaluation.findings)
-
-
-def _size_as_text(cluster: Cluster) -> str:
-    """Returns a cluster's size as users type it, with one line for each partition."""
-    lines = []
-    for partition, size in cluster.resources.items():
-        amounts = ",".join(f"{name}={amount}" for name, amount in size.items())
-        lines.append(f"{partition}:{amounts}" if partition else amounts)
-    return "\n".join(lines)
+        self.refuse_config([finding for finding in evaluation.findings if finding.level == "error"])

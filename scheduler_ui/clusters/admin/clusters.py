@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django.contrib import admin, messages
+from django.contrib import admin
 from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpRequest
@@ -13,12 +13,14 @@ from django.utils.html import format_html
 from scheduler_ui.clusters import deletion
 from scheduler_ui.clusters.admin.base import errors_as_messages
 from scheduler_ui.clusters.admin.cluster_form import CREDENTIAL_FIELDS, ClusterForm
-from scheduler_ui.clusters.admin.config_forms import EditAdmin, show_warnings
+from scheduler_ui.clusters.admin.config_forms import EditAdmin
+from scheduler_ui.clusters.admin.saving import show_warnings, warn
 from scheduler_ui.clusters.changes import workflow
+from scheduler_ui.clusters.forms.size import size_rows
 from scheduler_ui.clusters.models import Cluster
-from scheduler_ui.runtime.concurrent_edits import FINGERPRINTS_FIELDSET, retry_on_duplicate
+from scheduler_ui.runtime.concurrent_edits import retry_on_duplicate
 
-CONFIG_FIELDS = ["config_file", "config_text", "note", "base"]
+CONFIG_FIELDS = ["config_file", "config_text", "note", "digest"]
 LIVE_FIELDS = ["addresses", "kind", "allow_apply", "anonymous_read", "is_default", "sync_seconds", "keep_days"]
 
 
@@ -26,7 +28,6 @@ LIVE_FIELDS = ["addresses", "kind", "allow_apply", "anonymous_read", "is_default
 class ClusterAdmin(EditAdmin):
     """Lets operators change a cluster's config and size, and superusers also its addresses and groups."""
 
-    form = ClusterForm
     autocomplete_fields = ["viewers", "operators"]
     list_display = ["name", "kind", "status", "queue_list"]
     list_filter = []
@@ -50,13 +51,18 @@ class ClusterAdmin(EditAdmin):
             ("Config", {"fields": CONFIG_FIELDS}),
         ]
         if obj is None or not obj.is_live:
-            fieldsets.append(("Planned cluster", {"fields": ["size", "site_text"]}))
+            fieldsets.append(("Size", {"fields": [tuple(row) for row in size_rows(obj)], "classes": ["size"]}))
+            fieldsets.append(("Planned cluster", {"fields": ["release", "site_text"]}))
         if request.user.is_superuser and (obj is None or obj.is_live):
             fieldsets.append(("Live cluster" if obj else "Or a live cluster", {"fields": LIVE_FIELDS}))
             fieldsets.append(("Signing in to the scheduler", {"fields": CREDENTIAL_FIELDS, "classes": ["collapse"]}))
         if request.user.is_superuser:
             fieldsets.append(("People", {"fields": ["viewers", "operators"]}))
-        return [*fieldsets, FINGERPRINTS_FIELDSET]
+        return [*fieldsets, ("Warnings", {"fields": ["ignored_codes"], "classes": ["collapse"]})]
+
+    def get_form(self, request: HttpRequest, obj: Cluster | None = None, change: bool = False, **kwargs: Any) -> Any:
+        size_fields = {name: field for row in size_rows(obj) for name, field in row.items()}
+        return super().get_form(request, obj, change, form=type("Form", (ClusterForm,), size_fields), **kwargs)
 
     def get_readonly_fields(self, request: HttpRequest, obj: Cluster | None = None) -> Any:
         fields = ["status", "queue_list"]
@@ -91,7 +97,7 @@ class ClusterAdmin(EditAdmin):
             version = workflow.record_config(obj, form.first_config, request.user, form.cleaned_data["note"])
             show_warnings(request, version.findings)
         for warning in form.connection_warnings:
-            messages.warning(request, f"Warning: {warning}")
+            warn(request, warning)
         super().save_model(request, obj, form, change)
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:

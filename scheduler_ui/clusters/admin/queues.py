@@ -12,106 +12,25 @@ from django.utils.html import format_html
 from django.utils.http import urlencode
 
 from scheduler_ui.clusters.admin.base import VisibleClusters, table
-from scheduler_ui.clusters.admin.config_forms import EditAdmin, EditForm, as_lines, edits_between, text_area
+from scheduler_ui.clusters.admin.config_forms import EditAdmin, RowForm
+from scheduler_ui.clusters.forms.config import QueueForm
 from scheduler_ui.clusters.models import Queue
-from scheduler_ui.schedulers.model import Edit, Share, UnusableInput
+from scheduler_ui.schedulers.model import Share
 from scheduler_ui.schedulers.resources import format_resources
 
-NEW_CHILD_ROWS = 2
 COMPUTED = [
     *("cluster", "parent", "type", "mode", "creation_method", "auto_creation", "state", "sizes", "max_applications"),
     *("user_limit_factor", "max_am_share", "template_properties"),
 ]
 
 
-class QueueForm(EditForm):
-    """Edits a queue's own settings, and all its children at once, since their shares must add up."""
+class AllChildrenForm(QueueForm):
+    children_per_page = 1000  # The admin saves only a valid config, so all the shares must be on one page.
 
-    others = text_area(5, label="Other settings", help_text="One key=value on each line.")
 
-    def __init__(self, *args: Any, **options: Any) -> None:
-        super().__init__(*args, **options)
-        self.scheduler = self.cluster.scheduler
-        self.path = self.instance.path
-        partitions = [*self.instance.partitions]
-        self.partition = None if self.scheduler.default_partition in partitions else partitions[0]
-        self.own_fields = self.add_own_fields()
-        self.child_rows = self.add_child_rows()
-
-    def add_setting(self, name: str, queue: str, setting: str, written: dict[str, str], **options: Any) -> str:
-        initial = "".join(written.get(setting, "").splitlines())  # As a browser sends it back, untouched.
-        self.fields[name] = forms.CharField(required=False, strip=False, initial=initial, **options)
-        self.field_of[queue, setting] = name
-        return name
-
-    def add_own_fields(self) -> list[str]:
-        written = self.scheduler.written_settings(self.config, self.path, self.partition)
-        offered = self.scheduler.queue_fields + (self.scheduler.share_fields if self.instance.parent_path else ())
-        names = [
-            self.add_setting(f"own-{setting}", self.path, setting, written, label=label, help_text=help_text)
-            for setting, label, help_text in offered
-        ]
-        rest = {key: value for key, value in written.items() if self.is_other(key)}
-        self.initial["others"] = as_lines(rest)
-        self.field_of |= {(self.path, key): "others" for key in rest}
-        return [*names, "others"]
-
-    def is_other(self, setting: str) -> bool:
-        """Returns whether a setting belongs under Other settings, because no field or page of its own edits it."""
-        templates = tuple(self.scheduler.template_prefixes.values())
-        return (self.path, setting) not in self.field_of and setting != "queues" and not setting.startswith(templates)
-
-    def add_child_rows(self) -> list[list[str]]:
-        self.children = self.scheduler.settings_of_children(self.config, self.path, self.partition)
-        columns = self.share_columns()
-        rows = []
-        for child, written in self.children.items():
-            name = child.removeprefix(f"{self.path}.")
-            row = [
-                self.add_setting(f"child-{name}-{setting}", child, setting, written, label=f"{name}: {label}")
-                for setting, label in columns.items()
-            ]
-            self.fields[f"remove-{name}"] = forms.BooleanField(label=f"Remove {name}", required=False)
-            rows.append([*row, f"remove-{name}"])
-        for number in range(NEW_CHILD_ROWS):
-            self.fields[f"new-{number}"] = forms.CharField(label="New child", required=False)
-            child = f"{self.path}.{self.data.get(f'new-{number}', '').strip()}"
-            if child in self.children:  # The name is refused later, and must not take over that child's fields.
-                child += "."
-            row = [
-                self.add_setting(f"new-{number}-{setting}", child, setting, {}, label=label)
-                for setting, label in columns.items()
-            ]
-            rows.append([f"new-{number}", *row])
-        return rows
-
-    def share_columns(self) -> dict[str, str]:
-        """Returns the label of each setting in the children's table: guarantee and maximum, also for node labels."""
-        columns = {field.setting: field.label for field in self.scheduler.share_fields}
-        suffixes = tuple(f".{setting}" for setting in columns)
-        keys = {key for written in self.children.values() for key in written if key.endswith(suffixes)}
-        return columns | {key: " ".join(key.split(".")[-2:]) for key in sorted(filter(self.is_other, keys))}
-
-    def new_config(self) -> str | None:
-        typed = self.cleaned_data
-        changed = set(self.changed_data)
-        removed = {child for child in self.children if typed[f"remove-{child.removeprefix(f'{self.path}.')}"]}
-        edits = [Edit("remove", child, partition=self.partition) for child in self.children if child in removed]
-        for number in range(NEW_CHILD_ROWS):
-            name = typed[f"new-{number}"]
-            if "." in name:
-                self.add_error(f"new-{number}", "Give only the child's own name, which has no dot.")
-                return None
-            if name:
-                edits.append(Edit("add", f"{self.path}.{name}", partition=self.partition))
-            elif any(field.startswith(f"new-{number}-") for field in changed):
-                raise UnusableInput("Give the new child a name.")
-        for (queue, setting), field in self.field_of.items():
-            if field in changed and field != "others" and queue not in removed:
-                value = typed[field] if "acl" in setting else typed[field].strip()  # Spaces matter in an ACL.
-                edits.append(Edit("set", queue, setting, value, self.partition))
-        edits += edits_between(self.initial["others"], typed["others"], self.path, partition=self.partition)
-        return self.scheduler.edit(self.config, edits) if edits else None
+class QueueRowForm(RowForm):
+    def build_settings(self, config: str, data: Any) -> QueueForm:
+        return AllChildrenForm(self.instance.cluster, config, self.instance.path, self.request.GET, data)
 
 
 @admin.register(Queue)
@@ -134,19 +53,14 @@ class QueueAdmin(EditAdmin):
         return obj is not None and bool(obj.parent_path) and self.has_change_permission(request, obj)
 
     def get_form(self, request: HttpRequest, obj: Queue | None = None, change: bool = False, **kwargs: Any) -> Any:
-        form = QueueForm if self.has_change_permission(request, obj) else forms.ModelForm
+        form = QueueRowForm if self.has_change_permission(request, obj) else forms.ModelForm
         return super().get_form(request, obj, change, form=form, fields=[])
 
     def get_fieldsets(self, request: HttpRequest, obj: Queue | None = None) -> Any:
         computed = ("What it gets", {"fields": COMPUTED})
         if not self.has_change_permission(request, obj):
             return [computed]
-        form = self.get_form(request, obj)(instance=obj)
-        return [
-            ("Children", {"fields": form.child_rows, "classes": ["children"]}),
-            ("Settings", {"fields": [*form.own_fields, "note", "base"]}),
-            computed,
-        ]
+        return [(None, {"fields": ["note"]}), computed]
 
     def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> HttpResponse:
         messages.info(request, "Choose the parent. Its form adds the child, and makes room among the siblings.")
@@ -154,7 +68,7 @@ class QueueAdmin(EditAdmin):
 
     def delete_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
         queue = get_object_or_404(self.get_queryset(request), pk=object_id if object_id.isdecimal() else 0)
-        messages.info(request, f"Tick “Remove {queue.name}”, give its share to its siblings, and save.")
+        messages.info(request, f"Tick Remove beside {queue.name}, give its share to its siblings, and save.")
         return HttpResponseRedirect(self.form_of_parent(queue))
 
     def form_of_parent(self, queue: Queue) -> str:

@@ -3,83 +3,92 @@
 from typing import Any
 
 from django import forms
-from django.contrib import admin, messages
-from django.http import HttpRequest, HttpResponse
+from django.contrib import admin
+from django.http import HttpRequest
+from django.urls import reverse
 
-from scheduler_ui.clusters.admin.config_forms import EditAdmin, EditForm, as_lines, edits_between, text_area
-from scheduler_ui.clusters.changes import drafts
+from scheduler_ui.clusters.admin.config_forms import EditAdmin, EditForm, RowForm
+from scheduler_ui.clusters.admin.saving import ConfigChange
 from scheduler_ui.clusters.changes.errors import InvalidConfig
-from scheduler_ui.clusters.models import Cluster, QueueTemplate
-from scheduler_ui.schedulers.model import TemplateKind, UnusableInput
+from scheduler_ui.clusters.forms.config import TemplateForm
+from scheduler_ui.clusters.models import QueueTemplate
 
-LINES_HELP = "One key=value on each line, such as capacity=2w for YARN or resources.max=memory: 8Gi for YuniKorn."
-
-
-def with_template(cluster: Cluster, path: str, kind: TemplateKind, lines: str) -> str:
-    """Returns the config in force, with this template's properties replaced."""
-    prefix = cluster.scheduler.template_prefixes.get(kind)
-    if prefix is None:
-        kinds = ", ".join(cluster.scheduler.template_prefixes)
-        raise UnusableInput(f"{cluster.scheduler.title} has only these kinds of template: {kinds}.")
-    if cluster.version is None:
-        raise UnusableInput(f"The config of {cluster} is not known. Upload it on the cluster's form.")
-    config = cluster.version.config
-    return cluster.scheduler.edit(config, edits_between(written_lines(cluster, path, kind), lines, path, prefix))
+NEW = "new"  # Stands for the id of a template that the config does not have yet.
+PLACE = ("cluster", "path", "kind")
 
 
-def written_lines(cluster: Cluster, path: str, kind: TemplateKind) -> str:
-    """Returns a template's properties in the config in force, as `key=value` lines."""
-    prefix = cluster.scheduler.template_prefixes[kind]
-    written = cluster.scheduler.written_settings(cluster.version.config, path) if cluster.version else {}
-    return as_lines({key.removeprefix(prefix): value for key, value in written.items() if key.startswith(prefix)})
+class PlaceForm(EditForm):
+    """Asks where a new template goes. Its settings follow on a second page, since they depend on that."""
+
+    path = forms.CharField(help_text="The parent of the new queues. YARN also takes a wildcard, such as root.*")
+
+    def clean(self) -> dict[str, Any]:
+        if not self.errors:
+            cluster, path, kind = (self.cleaned_data[name] for name in PLACE)
+            scheduler = cluster.scheduler
+            if kind not in scheduler.template_prefixes:
+                self.add_error("kind", f"{scheduler.title} has only: {', '.join(scheduler.template_prefixes)}.")
+            with self.errors_on("path"):
+                scheduler.definitions.check_template_path(ConfigChange.find_target(self.request, cluster).config, path)
+        return self.cleaned_data
+
+    def validate_unique(self) -> None:
+        """Allows a template that exists, which the second page then edits."""
 
 
-class TemplateForm(EditForm):
-    lines = text_area(8, label="Properties", required=True, help_text=LINES_HELP)
-    default_error_field = "lines"
-
-    class Meta:
-        widgets = {"path": forms.TextInput({"class": "vTextField"})}
-        help_texts = {"path": "The parent of the new queues. YARN also takes a wildcard, such as root.*"}
-
-    def __init__(self, *args: Any, **options: Any) -> None:
-        super().__init__(*args, **options)
-        if self.instance.pk:
-            self.initial["lines"] = written_lines(self.cluster, self.instance.path, self.instance.kind)
-
-    def new_config(self) -> str:
-        typed = {"path": self.instance.path, "kind": self.instance.kind} | self.cleaned_data
-        if typed["path"].partition(".")[0] != "root":
-            raise UnusableInput("Give the full path, from root.")
-        return with_template(self.cluster, typed["path"], typed["kind"], typed["lines"])
+class TemplateRowForm(RowForm):
+    def build_settings(self, config: str, data: Any) -> TemplateForm:
+        template = self.instance
+        return TemplateForm(template.cluster, config, template.path, self.request.GET, data, template.kind)
 
 
 @admin.register(QueueTemplate)
 class TemplateAdmin(EditAdmin):
-    form = TemplateForm
     list_display = ["path", "kind", "cluster", "settings"]
-    ordering = ["cluster", "path", "kind"]
+    ordering = PLACE
     search_fields = ["path"]
 
     def has_delete_permission(self, request: HttpRequest, obj: QueueTemplate | None = None) -> bool:
-        return self.is_operator(request, obj)
+        return self.is_operator(request, obj) and (obj is None or bool(obj.pk))
+
+    def get_object(self, request: HttpRequest, object_id: str, from_field: Any = None) -> QueueTemplate | None:
+        if object_id != NEW:
+            return super().get_object(request, object_id, from_field)
+        place = self.get_form(request)(request.GET)
+        return place.instance if place.is_valid() else None
+
+    def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
+        if obj is None:
+            return super().get_form(request, form=PlaceForm, fields=PLACE)
+        form = TemplateRowForm if self.has_change_permission(request, obj) else forms.ModelForm
+        return super().get_form(request, obj, change, form=form, fields=[])
 
     def get_fields(self, request: HttpRequest, obj: QueueTemplate | None = None) -> Any:
-        editable = ["lines", "note", "base"] if self.has_change_permission(request, obj) else ["settings"]
-        return ["cluster", "path", "kind", *editable]
+        if obj is None:
+            return PLACE
+        return [*PLACE, "note" if self.has_change_permission(request, obj) else "settings"]
 
     def get_readonly_fields(self, request: HttpRequest, obj: QueueTemplate | None = None) -> Any:
-        return ["cluster", "path", "kind", "settings"] if obj else []
+        return [*PLACE, "settings"] if obj else []
+
+    def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
+        place = {"cluster": obj.cluster_id, "path": obj.path, "kind": obj.kind}
+        request.next_url = reverse("admin:clusters_queuetemplate_change", args=[NEW], query=place)  # type: ignore[attr-defined]
+        super().save_model(request, obj, form, change)
 
     def delete_model(self, request: HttpRequest, obj: Any) -> None:
-        draft = drafts.propose(obj.cluster, with_template(obj.cluster, obj.path, obj.kind, ""))
-        if draft.valid:
-            self.save_version(request, draft)
-        else:
-            messages.error(request, str(InvalidConfig(draft.findings)))
+        scheduler = obj.cluster.scheduler
+        config = ConfigChange.find_target(request, obj.cluster).config
+        edits = scheduler.definitions.remove_template(config, obj.path, obj.kind)
+        change = ConfigChange(request, obj.cluster, config, scheduler.edit(config, edits))
+        if change.draft and not change.draft.valid:
+            raise InvalidConfig(change.draft.findings)
+        request.next_url = change.save()  # type: ignore[attr-defined]
 
-    def response_delete(self, request: HttpRequest, obj_display: str, obj_id: int) -> HttpResponse:
-        return self.redirect_after_edit(request) or self.response_post_save_change(request, None)
+    def response_delete(self, request: HttpRequest, obj_display: str, obj_id: int) -> Any:
+        return self.redirect_after_edit(request)
 
     def settings(self, template: QueueTemplate) -> str:
-        return ", ".join(f"{key}={value}" for key, value in template.properties.items())
+        definitions = template.cluster.scheduler.definitions
+        found = [(definitions.find(template.path, key), value) for key, value in template.properties.items()]
+        return "; ".join(f"{definition.label}: {definition.describe(value)}" for definition, value in found)

@@ -6,16 +6,26 @@ from django.contrib import admin
 from django.http import HttpRequest
 from django.utils.html import format_html
 
-from scheduler_ui.clusters.admin.config_forms import EditAdmin, WholeConfigForm, version_url
-from scheduler_ui.clusters.changes import drafts
+from scheduler_ui.clusters.admin.config_forms import EditAdmin, WholeConfigForm
+from scheduler_ui.clusters.admin.saving import changes_table, version_url
+from scheduler_ui.clusters.forms.config_file import given_config
 from scheduler_ui.clusters.models import ConfigVersion
 
-SHOWN = ["cluster", "number", "base_number", "status", "author", "note", "summary", "created_at", "outcome", "text"]
+SHOWN = [
+    *("cluster", "number", "base_number", "status", "author", "note", "summary", "created_at", "outcome"),
+    *("changed_settings", "text"),
+]
 
 
 class VersionForm(WholeConfigForm):
-    def new_config(self) -> str:
-        return drafts.read_config(self.cluster, self.given_text())
+    def clean(self) -> dict[str, Any]:
+        text = given_config(self, "config_file", "config_text")
+        if not self.errors:
+            cluster = self.cleaned_data["cluster"]
+            with self.errors_on("config_text"):
+                in_force = cluster.version.config if cluster.version else ""
+                self.refuse_config(self.propose(cluster, in_force, self.read_config(cluster, text)))
+        return self.cleaned_data
 
 
 @admin.register(ConfigVersion)
@@ -36,6 +46,9 @@ class VersionAdmin(EditAdmin):
 
     def view_on_site(self, version: ConfigVersion) -> str:
         return version_url(version)
+
+    def changed_settings(self, version: ConfigVersion) -> str:
+        return changes_table(version)
 
     @admin.display(description="Config")
     def text(self, version: ConfigVersion) -> str:

@@ -3,10 +3,8 @@
 from typing import Any
 
 from django import forms
-from django.core.exceptions import ValidationError
 
-from scheduler_ui.schedulers.files import decode
-from scheduler_ui.schedulers.model import UnusableInput
+from scheduler_ui.clusters.forms.config_file import given_config
 
 
 class ConfigFileForm(forms.Form):
@@ -17,19 +15,7 @@ class ConfigFileForm(forms.Form):
 
     def clean(self) -> dict[str, Any]:
         """Adds `config` to the cleaned data: the uploaded file's text, or else the pasted text."""
-        config = self._read_config()
-        if not config.strip():
-            raise ValidationError("Choose a file, or paste its text.")
-        # A browser empties the file input when the form comes back with an error, so the text box keeps the config.
-        submitted = {name: self.data[name] for name in self.data}
-        self.data = submitted | {self.add_prefix("text"): config}
+        config = given_config(self, "file", "text", shown=self.initial.get("text", ""))
+        if not (config.strip() or self.has_error("file") or self.has_error("text")):
+            self.add_error("file", "Choose a file, or paste its text.")
         return self.cleaned_data | {"config": config}
-
-    def _read_config(self) -> str:
-        upload = self.cleaned_data.get("file")
-        if not upload:
-            return self.cleaned_data.get("text", "").replace("\r\n", "\n")
-        try:
-            return decode(upload.read())
-        except UnusableInput as error:
-            raise ValidationError(str(error)) from error

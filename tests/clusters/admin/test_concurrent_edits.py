@@ -8,9 +8,9 @@ from django.utils import timezone
 
 from scheduler_ui.clusters.changes import workflow
 from scheduler_ui.clusters.models import Cluster
-from scheduler_ui.runtime.concurrent_edits import CHANGED_MEANWHILE
 from tests.support.changes import capacities, draft
-from tests.support.factories import SIZE, TWO_TEAMS
+from tests.support.factories import TWO_TEAMS
+from tests.support.forms import PageForm
 
 CLUSTERS = "/admin/clusters/cluster/"
 USERS = "/admin/auth/user/"
@@ -22,15 +22,15 @@ def open_form(admin_client):
     """Opens a form, and returns a function that types into it and saves it later. That returns the errors."""
 
     def open_form(address):
-        page = admin_client.get(address)
-        form = page.context["adminform"].form
-        on_page = [field for field in form if f'name="{field.name}"' in page.text]
-        shown = {field.name: field.value() for field in on_page if field.value() not in (None, False)}
-        shown |= {"date_joined_0": "2026-01-01", "date_joined_1": "12:00"}
+        form = PageForm(admin_client, address, "_form")
 
         def save(**typed):
-            response = admin_client.post(address, shown | typed)
-            return {} if response.status_code == 302 else response.context["adminform"].form.errors
+            nonlocal form
+            response = form.submit({name: value for name, value in typed.items() if name in form.names}, follow=False)
+            if response.status_code == 302:
+                return {}
+            form = form.after(response)
+            return response.context["adminform"].form.errors
 
         return save
 
@@ -50,10 +50,27 @@ def test_a_stale_cluster_form_gives_no_access_back_and_drops_no_standby(live, op
     live.update(urls=[*live.urls, "http://127.0.0.1:2"], allow_apply=False, anonymous_read=False)
     live.viewers.clear()
     live.operators.clear()
-    stale = ["addresses", "allow_apply", "anonymous_read", "viewers", "operators"]
-    assert save(keep_days=7) == {name: [CHANGED_MEANWHILE] for name in stale}
-    stored = Cluster.objects.get(allow_apply=False, anonymous_read=False, viewers=None, operators=None)
+    assert save(keep_days=7) == {}
+    stored = Cluster.objects.get(keep_days=7, allow_apply=False, anonymous_read=False, viewers=None, operators=None)
     assert len(stored.urls) == 2
+
+
+def test_a_stale_size_merges_by_resource_and_two_values_for_one_are_both_shown(planned, open_form):
+    first, second, third = (open_form(f"{CLUSTERS}{planned.pk}/change/") for _ in range(3))
+    assert first(memory=200) == second(cores=50) == {}
+    assert Cluster.objects.get().resources == {"": {"memory-mb": 204800, "vcores": 50}}
+    message = 'Someone changed this to "200" after you opened the form. Save again to make it "300".'
+    assert third(memory=300) == {"memory": [message]}
+    assert third() == {}
+    assert Cluster.objects.get().resources == {"": {"memory-mb": 307200, "vcores": 50}}
+
+
+def test_a_chosen_group_outlasts_an_error(planned, open_form):
+    group = Group.objects.create(name="ops")
+    save = open_form(f"{CLUSTERS}{planned.pk}/change/")
+    assert list(save(operators=[group.pk], memory="lots")) == ["memory"]
+    assert save(memory=1) == {}
+    assert list(planned.operators.all()) == [group]
 
 
 def test_a_sync_and_a_second_click_do_not_make_a_cluster_form_stale(live, open_form, admin_user):
@@ -72,8 +89,8 @@ def test_a_stale_user_form_enables_nobody_but_a_sign_in_does_not_make_it_stale(o
     client.force_login(ana)
     assert save(first_name="Ana") == {}
     User.objects.filter(pk=ana.pk).update(is_active=False)
-    assert save(first_name="Ana") == {"is_active": [CHANGED_MEANWHILE]}
-    assert not User.objects.get(pk=ana.pk).is_active
+    assert save(first_name="Ana", last_name="Li") == {}
+    assert not User.objects.get(last_name="Li").is_active
 
 
 def test_a_stale_group_form_gives_no_permission_back(open_form):
@@ -81,7 +98,9 @@ def test_a_stale_group_form_gives_no_permission_back(open_form):
     group.permissions.add(Permission.objects.get(codename="change_user"))
     save = open_form(f"{GROUPS}{group.pk}/change/")
     group.permissions.clear()
-    assert save() == {"permissions": [CHANGED_MEANWHILE]}
+    added = Permission.objects.get(codename="view_user")
+    assert save(name="support", permissions=[Permission.objects.get(codename="change_user").pk, added.pk]) == {}
+    assert list(Group.objects.get(name="support").permissions.all()) == [added]
 
 
 def test_staff_who_may_only_view_users_and_groups_still_see_them(client, planned, member):
@@ -96,7 +115,7 @@ def test_staff_who_may_only_view_users_and_groups_still_see_them(client, planned
 def test_a_second_click_on_add_is_told_that_the_name_is_taken(address, open_form, monkeypatch):
     def click():
         upload = SimpleUploadedFile("capacity-scheduler.xml", TWO_TEAMS.encode())
-        return save(name="new", username="new", usable_password="false", size=SIZE, config_file=upload)
+        return save(name="new", username="new", usable_password="false", memory=100, config_file=upload)
 
     def check_too_early(form):
         """Passes once, as the checks do while the first click has not been committed."""

@@ -29,12 +29,13 @@ def admin(page, site):  # noqa: F811
     return page
 
 
-def upload(admin, site, name, config, size):
+def upload(admin, site, name, config, memory_size, cores):
     admin.goto(f"{site.url}/admin/clusters/cluster/add/")
     admin.get_by_label("Name:").fill(name)
     file = {"name": "capacity-scheduler.xml", "mimeType": "text/xml", "buffer": config.encode()}
     admin.get_by_label("Upload a config").set_input_files(file)
-    admin.get_by_label("Size").fill(size)
+    admin.get_by_label("Memory, GiB:", exact=True).fill(memory_size)
+    admin.get_by_label("Cores:", exact=True).fill(cores)
     save(admin)
     eventually(lambda: memory(site, name, "root"))
 
@@ -55,10 +56,10 @@ def memory(site, cluster, path):
 
 
 def test_ten_points_move_between_siblings(admin, site):
-    upload(admin, site, "teams", TWO_TEAMS, "memory=100Gi,cores=100")
+    upload(admin, site, "teams", TWO_TEAMS, "100", "100")
     open_form(admin, site, "queue", "teams", "root.etl")
-    admin.locator('[name="child-daily-capacity"]').fill("60")
-    admin.locator('[name="child-backfill-capacity"]').fill("40")
+    admin.get_by_label("Capacity of root.etl.daily", exact=True).fill("60")
+    admin.get_by_label("Capacity of root.etl.backfill", exact=True).fill("40")
     save(admin)
     eventually(lambda: memory(site, "teams", "root.etl.daily") == 46080)
     admin.goto(f"{site.url}/clusters/teams/queues/root.etl.daily/")
@@ -66,11 +67,13 @@ def test_ten_points_move_between_siblings(admin, site):
 
 
 def test_a_wildcard_template_resizes_an_auto_created_leaf(admin, site):
-    upload(admin, site, "mixed", mixed_config(), "memory-mb=32000,vcores=32")
+    upload(admin, site, "mixed", mixed_config(), "32000 MiB", "32")
     site.api.post("/api/v1/clusters/mixed/applications/", json={"queue": "root.a.a2-auto"})
     assert memory(site, "mixed", "root.a.a2-auto") == 2000
     open_form(admin, site, "queuetemplate", "mixed", "root.*")
-    admin.get_by_label("Properties").fill("capacity=[memory=1024, vcores=1]")
+    admin.get_by_label("Capacity: Unit").select_option("amounts")
+    admin.get_by_label("Capacity: Memory").fill("1")
+    admin.get_by_label("Capacity: CPU").fill("1")
     save(admin)
     eventually(lambda: memory(site, "mixed", "root.a.a2-auto") == 1024)
     admin.goto(f"{site.url}/clusters/mixed/queues/root.a.a2-auto/")

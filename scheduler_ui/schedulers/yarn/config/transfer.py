@@ -7,8 +7,11 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
+from scheduler_ui.schedulers.amounts import split_in_round_amounts
 from scheduler_ui.schedulers.model import Edit, Scenario, UnusableInput
+from scheduler_ui.schedulers.resources import format_amount
 from scheduler_ui.schedulers.yarn.config.keys import setting_for_label
+from scheduler_ui.schedulers.yarn.config.rebalancing import scale_shares
 from scheduler_ui.schedulers.yarn.config.syntax import (
     ABSOLUTE,
     MAX_WEIGHT,
@@ -46,18 +49,28 @@ def transfer(scenario: Scenario, path: str, points: float, donors: Sequence[str]
     after = {child: dict(vector) for child, vector in before.items()}
     for name, parent_amount in zip(tree.cluster.resource_types, parent_amounts, strict=True):
         capacities = {child: vector[name] for child, vector in before.items()}
-        new_values = move_points(capacities, parent_amount, path, points, set(donors) or siblings)
+        new_values = move_points(name, capacities, parent_amount, path, points, set(donors) or siblings)
         if name == "memory-mb" and not new_values:
             raise UnusableInput(f"The donors hold less than {points:g} points of {parent.path}.")
         for child_path, value in new_values.items():
             _, kind = capacities[child_path]
             after[child_path][name] = (value, kind)
 
+    check_maximum_of_other_kind(tree, receiver, label, parent_quota.effective_min[0] * points / 100)
     edits: list[Edit] = []
     for child in parent.children:
         if after[child.path] != before[child.path]:
             edits += edits_for_capacity(tree, child, label, before[child.path], after[child.path])
     return edits
+
+
+def check_maximum_of_other_kind(tree: Tree, queue: CSQueue, label: str, added_memory: float) -> None:
+    """Raises if a maximum would cap the new guarantee, and is of a kind that `raise_maximum` leaves alone."""
+    quota = tree.quota(queue, label)
+    is_other_kind = quota.max_capacity.text and quota.max_capacity.kinds != quota.capacity.kinds
+    if is_other_kind and quota.effective_min[0] + added_memory > quota.effective_max[0] + 1:
+        maximum = format_amount("memory-mb", quota.effective_max[0])
+        raise UnusableInput(f"The maximum of {queue.path}, {maximum}, stands in the way. Raise it, or give less.")
 
 
 def vectors_of_children(tree: Tree, parent: CSQueue, label: str) -> dict[str, Vector]:
@@ -72,7 +85,12 @@ def vectors_of_children(tree: Tree, parent: CSQueue, label: str) -> dict[str, Ve
 
 
 def move_points(
-    capacities: dict[str, tuple[float, str]], parent_amount: int, receiver: str, points: float, donors: set[str]
+    resource: str,
+    capacities: dict[str, tuple[float, str]],
+    parent_amount: int,
+    receiver: str,
+    points: float,
+    donors: set[str],
 ) -> dict[str, float]:
     """Returns each child's new value for one resource type, or an empty dict if the donors hold too little of it."""
     paths_by_kind: dict[str, list[str]] = {ABSOLUTE: [], PERCENT: [], WEIGHT: []}
@@ -107,10 +125,16 @@ def move_points(
     }
     new_values: dict[str, float] = {}
     for kind, paths in paths_by_kind.items():
-        if paths:
-            digits = 0 if kind == ABSOLUTE else 4
-            values = apportion(new_sums[kind], [held[path] for path in paths], digits)
-            new_values.update(zip(paths, values, strict=True))
+        if not paths:
+            continue
+        weights = [held[path] for path in paths]
+        exact = apportion(new_sums[kind], weights, 0) if kind == ABSOLUTE else scale_shares(new_sums[kind], weights, 4)
+        new_values.update(zip(paths, exact, strict=True))
+    if len(paths_by_kind[ABSOLUTE]) == len(capacities):
+        old_amounts = {path: int(capacities[path][0]) for path in capacities if path in donors}
+        taken = split_in_round_amounts(resource, parent_amount * points / 100, old_amounts)
+        new_values = {path: old_amounts[path] - amount for path, amount in taken.items()}
+        new_values[receiver] = capacities[receiver][0] + sum(taken.values())
     return new_values
 
 

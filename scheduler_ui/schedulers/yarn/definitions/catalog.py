@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from itertools import chain
 
 from scheduler_ui.schedulers.definitions import TEMPLATE_TITLES, Definition, Definitions, Inherited, Scope, Sections
@@ -41,6 +41,7 @@ OTHER_DEFAULTS = {
 
 class YarnDefinitions(Definitions):
     partition_noun = "node label"
+    rule_settings = tuple(definition.setting for definition in labels.RULE_SETTINGS)
     capacity_kinds = tuple(KINDS)
 
     def find(self, queue: str, setting: str) -> Definition:
@@ -57,8 +58,10 @@ class YarnDefinitions(Definitions):
             return Definition(setting, f"Weight of user {user_weight[1]}", Number())
         return OF_QUEUES.get(setting) or _define_by_syntax(queue, setting)
 
-    def partitions(self, config: str) -> list[str]:
-        found = {""}
+    def partitions_of(self, config: str, queue: str, with_nodes: Sequence[str]) -> list[str]:
+        if not queue:
+            return [""]
+        found = {"", *with_nodes}
         for section in written_sections(config).values():
             for setting, value in section.items():
                 if setting == keys.LABELS:
@@ -100,7 +103,8 @@ class YarnDefinitions(Definitions):
     def is_leaf(self, scope: Scope) -> bool:
         written = self.written(scope)
         creates_queues = _is_on(written, keys.FLEXIBLE) or _is_on(written, keys.MANAGED)
-        return scope.queue != "root" and not creates_queues and not self.children(scope)
+        has_children = "queues" in written_sections(scope.config).get(scope.queue, {})
+        return not (scope.queue == "root" or creates_queues or has_children)
 
     def template_kinds(self, scope: Scope) -> list[TemplateKind]:
         """Returns the kinds of template that the queue's auto-creation uses, and any others that it has."""
@@ -125,16 +129,16 @@ class YarnDefinitions(Definitions):
         spec = find_spec(scope.queue, setting)
         if scope.queue and not self.is_leaf(scope):
             spec = PARENT_SETTINGS.get(setting, spec)
-        if spec is None:
+        if spec is None or setting.endswith("capacity"):
             return None
         sections = written_sections(scope.config)
         if spec.fallback == "global" and setting in sections[""]:
-            return Inherited(sections[""][setting], "the global settings")
+            return Inherited(sections[""][setting], "global")
         ancestor = keys.parent_path(scope.queue) if spec.fallback == "parent" else ""
         while ancestor:
             # Root may use every label, whatever its own key says.
             if setting in sections.get(ancestor, {}) and (ancestor, setting) != ("root", keys.LABELS):
-                return Inherited(sections[ancestor][setting], ancestor)
+                return Inherited(sections[ancestor][setting], f"from {ancestor}")
             ancestor = keys.parent_path(ancestor)
         if scope.queue and setting in (keys.FLEXIBLE + "enabled", keys.MANAGED + "enabled"):
             return Inherited("false")
@@ -151,12 +155,14 @@ class YarnDefinitions(Definitions):
         parent = scope._replace(queue=keys.parent_path(listed.queue))
         return self.is_listed(listed) or (self.is_listed(parent) and _is_on(self.written(parent), keys.FLEXIBLE))
 
-    def parse_raw_setting(self, scope: Scope, key: str, value: str) -> Edit:
+    def locate_key(self, queue: str, key: str) -> tuple[str, str]:
         """Also takes a full key, with or without `yarn.scheduler.capacity.`, which names its own queue."""
-        queue, setting = keys.split_key(key) if key.startswith(("yarn.", "root.")) else (scope.queue, key)
+        setting = key
+        if key.startswith(("yarn.", "root.")):
+            queue, setting = keys.split_key(key)
         if not re.fullmatch(r"[^\s=]+", setting) or setting == "queues":
             raise BadInput("Enter a key, such as user-settings.ana.weight. Children are added above.", "key")
-        return Edit("set", queue, setting, value)
+        return queue, setting
 
     def fix(self, config: str, finding: Finding, kept_queues: Collection[str]) -> list[Edit]:
         is_wrong_sum = finding.setting == "queues" and finding.fix and finding.fix[0].setting.endswith("capacity")

@@ -16,6 +16,7 @@ from scheduler_ui.schedulers.yarn.engine.auto_creation import Rejected
 
 LEGACY_RULES = "queue-mappings"
 JSON_RULES = "mapping-rule-json"
+JSON_FILE = "mapping-rule-json-file"
 RULE_FORMAT = "mapping-rule-format"
 
 SUBJECTS = {"anyone": "Anyone", "user": "The user", "group": "The group", "application": "The application name"}
@@ -126,9 +127,14 @@ class RuleList(ListFormat):
         if written.get(RULE_FORMAT) != "json":
             by_user = self.parse(LEGACY_RULES, written.get(LEGACY_RULES, ""))
             return by_user + self.parse(APP_NAME_MAPPINGS, written.get(APP_NAME_MAPPINGS, ""))
-        if JSON_RULES not in written and "mapping-rule-json-file" in written:
+        if JSON_RULES not in written and JSON_FILE in written:
             raise ValueError("The rules are in a file on the ResourceManager.")
         return self.parse(JSON_RULES, written.get(JSON_RULES, ""))
+
+    def setting_in_use(self, setting: str, written: Mapping[str, str]) -> str:
+        if written.get(RULE_FORMAT) != "json":
+            return LEGACY_RULES
+        return JSON_RULES if JSON_RULES in written else JSON_FILE
 
     def write(self, setting: str, entries: list[Entry], written: Mapping[str, str]) -> dict[str, str]:
         rules = [placement_rules.parse_json_rule("", entry) for entry in entries]

@@ -1,13 +1,14 @@
 """Works out the edits that move part of a guarantee from some queues to their sibling."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
+from scheduler_ui.schedulers.amounts import split_in_round_amounts
 from scheduler_ui.schedulers.model import Edit, Scenario, UnusableInput
-from scheduler_ui.schedulers.resources import BYTES_PER_UNIT, Resources, format_amount
+from scheduler_ui.schedulers.resources import Resources, excess, format_amount
 from scheduler_ui.schedulers.yunikorn.config.configuration import partition_name
 from scheduler_ui.schedulers.yunikorn.config.parsing import read_config
 from scheduler_ui.schedulers.yunikorn.config.plain_data import to_flow_yaml
-from scheduler_ui.schedulers.yunikorn.config.syntax import SUFFIXES, format_quantities
+from scheduler_ui.schedulers.yunikorn.config.syntax import format_quantities
 from scheduler_ui.schedulers.yunikorn.engine.sizing import calculate_ceilings, partition_size
 from scheduler_ui.schedulers.yunikorn.engine.tree import Tree, TreeQueue
 
@@ -35,9 +36,12 @@ def transfer(scenario: Scenario, path: str, points: float, donor_paths: Sequence
         for changed, change in changes.items():
             if change:
                 new_guarantees[changed][resource] = changed.guaranteed.get(resource, 0) + change
+        for donor in taken:
+            _shrink_descendants(donor, resource, donor.guaranteed[resource] - taken[donor], new_guarantees)
     if not new_guarantees[queue]:
         raise UnusableInput(f"The siblings of {queue.path} have no guarantee to give. Set one on the queue instead.")
-    return [_edit_guarantee(changed, amounts, partition) for changed, amounts in new_guarantees.items() if amounts]
+    edits = [_edit_guarantee(changed, amounts, partition) for changed, amounts in new_guarantees.items() if amounts]
+    return edits + _raise_maximum(queue, new_guarantees[queue], partition)
 
 
 def _load_partition(scenario: Scenario, name: str) -> Tree | None:
@@ -60,7 +64,7 @@ def _find_donors(parent: TreeQueue, queue: TreeQueue, paths: Sequence[str]) -> l
 
 
 def _split_among_donors(resource: str, amount: int, donors: list[TreeQueue]) -> dict[TreeQueue, int]:
-    """Returns what each donor gives of `amount`, in proportion to its guarantee. Later donors make up for rounding."""
+    """Returns what each donor gives of `amount`, in proportion to its guarantee."""
     guarantees = {donor: donor.guaranteed[resource] for donor in donors if donor.guaranteed.get(resource)}
     available = sum(guarantees.values())
     if 0 < available < amount:
@@ -68,21 +72,41 @@ def _split_among_donors(resource: str, amount: int, donors: list[TreeQueue]) -> 
             f"That takes {format_amount(resource, amount)}, "
             f"and the donors are guaranteed only {format_amount(resource, available)}."
         )
-    taken = {}
-    for donor, guarantee in guarantees.items():
-        step = _rounding_step(resource, guarantee, amount)
-        share = round(amount * guarantee / available / step) * step
-        taken[donor] = min(guarantee, max(0, share))
-        amount -= taken[donor]
-        available -= guarantee
-    return taken
+    taken = split_in_round_amounts(resource, amount, {donor.path: held for donor, held in guarantees.items()})
+    return {donor: taken[donor.path] for donor in guarantees}
 
 
-def _rounding_step(resource: str, guarantee: int, amount: int) -> int:
-    """Returns the unit to round a donor's share to. Bytes move in whole M or Mi, which keeps quantities readable."""
-    if resource not in BYTES_PER_UNIT or amount < 100 * SUFFIXES["M"]:
-        return 1
-    return SUFFIXES["M"] if guarantee % SUFFIXES["Mi"] else SUFFIXES["Mi"]
+def _shrink_descendants(
+    parent: TreeQueue, resource: str, guarantee: int, new_guarantees: dict[TreeQueue, Resources]
+) -> None:
+    """Lowers the guarantees below a queue in proportion, if they no longer fit in its own. Adds to `new_guarantees`."""
+    holders = {holder.path: holder for holder in _nearest_holders(parent, resource)}
+    held = {path: holder.guaranteed[resource] for path, holder in holders.items()}
+    too_much = sum(held.values()) - guarantee
+    if too_much <= 0:
+        return
+    for path, taken in split_in_round_amounts(resource, too_much, held, round_up=True).items():
+        if taken:
+            new_guarantees.setdefault(holders[path], {})[resource] = held[path] - taken
+            _shrink_descendants(holders[path], resource, held[path] - taken, new_guarantees)
+
+
+def _nearest_holders(parent: TreeQueue, resource: str) -> Iterator[TreeQueue]:
+    """Yields the topmost queues below a parent that are guaranteed some of a resource."""
+    for child in parent.children:
+        if child.guaranteed.get(resource):
+            yield child
+        else:
+            yield from _nearest_holders(child, resource)
+
+
+def _raise_maximum(queue: TreeQueue, guaranteed: Resources, partition: str) -> list[Edit]:
+    """Returns the edit that raises a queue's maximum to its new guarantee, if it is lower."""
+    needed = {resource: guaranteed[resource] for resource in excess(guaranteed, queue.maximum)}
+    if not needed:
+        return []
+    maximum = (queue.bounds.max or {}) | format_quantities(needed)
+    return [Edit("set", queue.path, "resources.max", to_flow_yaml(maximum), partition)]
 
 
 def _edit_guarantee(queue: TreeQueue, amounts: Resources, partition: str) -> Edit:

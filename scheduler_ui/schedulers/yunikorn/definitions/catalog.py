@@ -1,11 +1,12 @@
 """The label, input format and help text of each setting, and the settings that each form offers."""
 
+from collections.abc import Sequence
 from itertools import chain
 
 from scheduler_ui.schedulers.definitions import Definition, Definitions, Inherited, Scope, Sections
 from scheduler_ui.schedulers.formats import YES_OR_NO, Acl, BadInput, Choice, Number, Text
-from scheduler_ui.schedulers.model import Edit, TemplateKind, UnusableInput
-from scheduler_ui.schedulers.yunikorn.config.configuration import ROOT, partition_name
+from scheduler_ui.schedulers.model import TemplateKind, UnusableInput
+from scheduler_ui.schedulers.yunikorn.config.configuration import DEFAULT_PARTITION, ROOT, partition_name
 from scheduler_ui.schedulers.yunikorn.config.keys import TREE_KEYS, parse_value, split_setting
 from scheduler_ui.schedulers.yunikorn.config.settings import PROPERTIES
 from scheduler_ui.schedulers.yunikorn.config.syntax import ACL_GROUP, ACL_USER, QUEUE_NAME, QUEUE_NAME_ADVICE
@@ -82,6 +83,7 @@ OF_PARTITIONS = {each.setting: each for each in chain([RULES, LIMITS], *PARTITIO
 
 class YuniKornDefinitions(Definitions):
     partition_noun = "partition"
+    rule_settings = (RULES.setting,)
 
     def find(self, queue: str, setting: str) -> Definition:
         if queue and setting.startswith(TEMPLATE):
@@ -91,8 +93,10 @@ class YuniKornDefinitions(Definitions):
             return definition
         return Definition(setting, setting, Text(lambda text: parse_value(split_setting(setting), text)))
 
-    def partitions(self, config: str) -> list[str]:
-        return [partition_name(each.partition) for each in self.scheduler.read_settings(config) if not each.queue]
+    def partitions_of(self, config: str, queue: str, with_nodes: Sequence[str]) -> list[str]:
+        sections = self.scheduler.read_settings(config)
+        having_queue = [partition_name(section.partition) for section in sections if section.queue == queue]
+        return sorted(having_queue, key=lambda name: name != DEFAULT_PARTITION) or [DEFAULT_PARTITION]
 
     def shares(self, parent: Scope) -> list[Definition]:
         return [definition._replace(format=Quantities(parent.resources)) for definition in SHARES]
@@ -129,20 +133,21 @@ class YuniKornDefinitions(Definitions):
             if value == "fence":  # Only the queue that sets a fence has one.
                 break
             if value:
-                return Inherited(value, ancestor)
+                return Inherited(value, f"from {ancestor}")
             ancestor = ancestor.rpartition(".")[0]
         if setting == "properties.application.sort.policy" and self.is_parent(scope):
             return Inherited("fair")
-        if setting == "parent":
-            return Inherited("true" if self.children(scope) else "false")
         return Inherited(DEFAULTS[setting]) if setting in DEFAULTS else None
 
     def check_queue_name(self, name: str) -> None:
         if not QUEUE_NAME.fullmatch(name):
             raise UnusableInput(f'"{name}" cannot name a queue. {QUEUE_NAME_ADVICE}')
 
-    def parse_raw_setting(self, scope: Scope, key: str, value: str) -> Edit:
+    def child_path(self, parent: str, name: str) -> str:
+        return f"{parent}.{name.lower()}"  # The scheduler ignores case, and enforces no limits under capitals.
+
+    def locate_key(self, queue: str, key: str) -> tuple[str, str]:
         keys = split_setting(key)
         if keys[0] in TREE_KEYS or not all(keys) or " " in key:
             raise BadInput("Enter a key, such as properties.quota.preemption.delay. Children are added above.", "key")
-        return super().parse_raw_setting(scope, key, value)
+        return queue, key

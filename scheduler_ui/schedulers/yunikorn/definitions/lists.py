@@ -149,7 +149,12 @@ class LimitList(YamlList):
     noun = "limit"
 
     def __init__(self, resources: Sequence[str] = ()) -> None:
+        self.resources = resources
         self.entry_format = LimitFormat(resources)
+
+    def entry_format_for(self, entries: list[Entry]) -> Format[Entry]:
+        limited = [resource for limit in entries for resource in limit.get("maxresources") or {}]
+        return LimitFormat([*self.resources, *limited])
 
     def write(self, setting: str, entries: list[Entry], written: Mapping[str, str]) -> dict[str, str]:
         """Puts the limits for `*` last, as the scheduler demands."""

@@ -151,6 +151,8 @@ def test_without_a_guarantee_the_points_are_of_the_parents_ceiling():
     assert guarantees_after(CONFIG, "root.web", 5, ["root.data"]) == {
         "root.web": "{memory: 10Gi, vcore: 5}",
         "root.data": "{memory: 90Gi, vcore: 35}",
+        "root.data.etl": "{memory: 60Gi, vcore: 26}",  # The donor's children shrink to fit.
+        "root.data.ml": "{memory: 30Gi, vcore: 9}",
     }
 
 

@@ -1,0 +1,79 @@
+"""The forms for each part of a config: a queue, a template, the placement rules and the global settings."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django.http import QueryDict
+
+from scheduler_ui.clusters.forms.settings import SettingsForm
+from scheduler_ui.clusters.forms.tables import ChildrenTable
+from scheduler_ui.clusters.models import Cluster
+from scheduler_ui.schedulers.model import TemplateKind
+
+
+class QueueForm(SettingsForm):
+    """Edits a queue's size, settings and templates, and its children's sizes. A wildcard path has only templates."""
+
+    children_per_page = 50
+
+    def add_fields(self) -> None:
+        scope = self.scope
+        if self.definitions.is_listed(scope):
+            self.children = ChildrenTable(self, self.children_per_page)
+            if parent := scope.queue.rpartition(".")[0]:
+                self.add_section("Size", self.definitions.shares(scope._replace(queue=parent)))
+        for title, definitions in self.definitions.sections(scope).items():
+            self.add_section(title, definitions)
+        self.add_other_settings()
+
+    def resized_queues(self) -> list[str]:
+        """Returns the queues whose guarantee the user has typed."""
+        guarantee = self.definitions.shares(self.scope)[0].setting
+        return [edit.queue for edit in self.edits if edit.setting == guarantee]
+
+
+class TemplateForm(SettingsForm):
+    """Edits one template for auto-created queues."""
+
+    opens_all_sections = True
+
+    def __init__(
+        self,
+        cluster: Cluster,
+        config: str,
+        path: str,
+        query: Mapping[str, Any],
+        data: QueryDict | None,
+        kind: TemplateKind,
+    ) -> None:
+        self.kind = kind
+        super().__init__(cluster, config, path, query, data)
+
+    def choose_partition(self, config: str, queue: str) -> str:
+        """Returns the first partition that has the template."""
+        removals = self.definitions.remove_template(config, queue, self.kind)
+        return (removals[0].partition if removals else None) or self.partitions[0]
+
+    def add_fields(self) -> None:
+        self.add_section("What a new queue gets", self.definitions.template(self.scope, self.kind))
+        self.add_other_settings(prefix=self.cluster.scheduler.template_prefixes[self.kind])
+
+
+class RulesForm(SettingsForm):
+    """Edits the placement rules."""
+
+    opens_all_sections = True
+
+    def add_fields(self) -> None:
+        self.add_section("Placement", self.definitions.placement_rules(self.scope))
+
+
+class GlobalForm(SettingsForm):
+    """Edits the settings that belong to no queue, apart from the placement rules."""
+
+    opens_all_sections = True
+
+    def add_fields(self) -> None:
+        for title, definitions in self.definitions.sections(self.scope).items():
+            self.add_section(title, definitions)
+        self.add_other_settings(excluded=self.definitions.rule_settings)
