@@ -107,8 +107,11 @@ class Request(Struct):
 
     resources: Resources
     partition: str = ""
+    pods: int = 1  # How many pods share `resources`. They are placed one by one.
     group: str = ""  # The group whose limits it counts against, if any.
     has_node: bool = True  # Whether a node could take it now, if no limit held it.
+    keeps_place: bool = True  # Whether later applications of its queue are served after it. A fair queue may mix them.
+    is_admitted: bool = True  # Whether it is past the limits on the number of applications.
 
 
 class Waiting(Struct):

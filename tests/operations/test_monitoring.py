@@ -15,6 +15,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from scheduler_ui.accounts.models import Token
 from scheduler_ui.clusters import applications
+from scheduler_ui.clusters.models.queue import Waits
 from scheduler_ui.operations.models import MAX_AGE, Heartbeat
 from scheduler_ui.runtime.outages import LogFormatter, is_outage
 from scheduler_ui.schedulers.model import Share, Submission
@@ -69,8 +70,9 @@ def test_prometheus_alerts_only_on_a_queue_below_its_guarantee(api, live, tmp_pa
         used={"memory-mb": used_gib * 1024, "vcores": 1},
         pending={"memory-mb": 1024, "vcores": 1},
     )
-    live.queues.update(waiting_since=None)
-    live.queues.filter(path="root.ml").update(partitions={"": share}, waiting_since=timezone.now() - timedelta(hours=1))
+    live.queues.update(waits={})
+    waits = Waits(1, timezone.now() - timedelta(hours=1), "cluster_full")
+    live.queues.filter(path="root.ml").update(partitions={"": share}, waits={"": waits})
     samples = [line.rpartition(" ") for line in api.get("/metrics").text.splitlines() if not line.startswith("#")]
     firing = {
         "labels": 'ALERTS{alertname="QueueStarved",alertstate="firing",cluster="plan",queue="root.ml"}',

@@ -46,7 +46,10 @@ def apps_in(body):
 
 
 def submit(url, queue, user="ana", memory=2048, label="", tags=()):
-    """Submits an application and returns its id. Its AM gets a container if it can, and never starts."""
+    """Submits an application and returns its id. Its AM gets a container if it can, and never starts.
+
+    With a tag such as `asks:3x4096:gpu` the AM does start, and asks for that many containers of that size and label.
+    """
     app = ask(url, "apps/new-application", "POST", user).json()["application-id"]
     body = {
         "application-id": app,
@@ -68,6 +71,14 @@ def start(url, queue, **options):
     app = submit(url, queue, **options)
     eventually(lambda: ask(url, f"apps/{app}").json()["app"]["runningContainers"] > 0)
     return app
+
+
+def add_label(url, label, nodes, is_exclusive=True):
+    """Creates a node label, and puts it on the nodes with these numbers."""
+    info = {"name": label, "exclusivity": is_exclusive}
+    ask(url, "add-node-labels", "POST", json={"nodeLabelInfo": [info]}).raise_for_status()
+    for node in nodes:
+        ask(url, f"nodes/node-{node}:8041/replace-labels?labels={label}", "POST").raise_for_status()
 
 
 def kill(url, app):

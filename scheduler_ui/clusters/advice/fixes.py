@@ -22,7 +22,7 @@ from scheduler_ui.clusters.models.queue import lineage
 from scheduler_ui.clusters.sync.rows import QUEUE_FIELDS
 from scheduler_ui.schedulers import model
 from scheduler_ui.schedulers.limit_raiser import CannotRaise
-from scheduler_ui.schedulers.live import Waiting
+from scheduler_ui.schedulers.live import NO_LIMIT, Waiting
 
 LIMIT_REASONS = {*STAGES, "queue_maximum", "user_limit"}
 NO_CONFIG = "To get a fix here, upload the config that the scheduler runs."
@@ -153,8 +153,10 @@ class Fixer:
             own.append((waiter.pk, waiter.pending, waiter.request, waiting.reason, waiting.fix, waiting.no_fix))
             own.append(waiting.preemption_edits)
         gates = {gate.key: gate.limit for waiter in self._by_leaf[leaf] for gate in self._line.gates_of(waiter)}
-        demand = self._demand
-        tight = [(limit, demand[key]) for key, limit in gates.items() if limit.used + demand[key] > limit.allowed]
+        tight = []
+        for key, limit in gates.items():
+            if limit.used + self._demand[key] > limit.allowed or limit.allowed == NO_LIMIT:  # That may be a hidden one.
+                tight.append((limit, self._demand[key]))
         return self._version_mark + xxhash.xxh3_64_hexdigest(msgspec.msgpack.encode((self._cluster.inputs, own, tight)))
 
     @cached_property

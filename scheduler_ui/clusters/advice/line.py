@@ -18,7 +18,15 @@ STAGES = {"queue_app_limit": 0, "user_app_limit": 0, "queue_am_limit": 1, "user_
 AM_STAGE = 1
 LAST_STAGE = 2
 
-LimitKey = tuple[object, ...]
+
+class LimitKey(NamedTuple):
+    """What tells one limit of a cluster from all others."""
+
+    path: str
+    reason: str | None
+    partition: str
+    user: str
+    resource: str
 
 
 class Waiter(NamedTuple):
@@ -49,21 +57,25 @@ class Gate(NamedTuple):
     """A limit that an application has yet to pass."""
 
     key: LimitKey
-    path: str
     limit: Limit
     stage: int
     asked: int  # What one request takes of it.
 
 
 def key_of(path: str, limit: Limit) -> LimitKey:
-    return path, limit.reason, limit.partition, limit.user, limit.resource
+    return LimitKey(path, limit.reason, limit.partition, limit.user, limit.resource)
 
 
 def read_waiters(applications: QuerySet[Application]) -> list[Waiter]:
     """Returns those of the applications that wait for something, in the order that a queue serves them."""
     rows = applications.filter(waiting_since__isnull=False).values_list(*Waiter._fields[:-1])
     waiters = [Waiter._make((*row, row[-1].request)) for row in rows if row[-1] and row[-1].request]
-    return sorted(waiters, key=lambda waiter: (-waiter.priority, waiter.submitted_at, waiter.pk))
+    return sorted(waiters, key=_serving_order)
+
+
+def _serving_order(waiter: Waiter) -> tuple[bool, int, datetime, int]:
+    """Puts first those that are past the limits on applications. A reload serves them before it admits more."""
+    return STAGES.get(waiter.waiting.reason) == 0, -waiter.priority, waiter.submitted_at, waiter.pk
 
 
 def place_in_line(application: Application) -> int | None:
@@ -109,14 +121,14 @@ class Line:
 
     def _find_gates(self, waiter: Waiter) -> Iterable[Gate]:
         request = waiter.request
-        first_stage = STAGES.get(waiter.waiting.reason, LAST_STAGE)
+        first_stage = STAGES.get(waiter.waiting.reason, LAST_STAGE) if request.is_admitted else 0
         for path in lineage(waiter.queue):
             for user in ("", waiter.user, f"group {request.group}"):
                 for limit in self._limits.get((path, user), ()):
                     stage = STAGES.get(limit.reason or "", LAST_STAGE)
                     asked = request.resources.get(limit.resource, 0) if limit.resource else 1
                     if asked and stage >= first_stage and _applies(limit, waiter):
-                        yield Gate(key_of(path, limit), path, limit, stage, asked)
+                        yield Gate(key_of(path, limit), limit, stage, asked)
 
 
 def _applies(limit: Limit, waiter: Waiter) -> bool:
@@ -144,19 +156,20 @@ class _Play:
         shortages = [*self.blocked_lines.get(line, ()), *map(self._shortage_at, closed)]
         stopped_at = closed[0].stage if closed else LAST_STAGE
 
-        served = 0
-        if waiter.has_room and not shortages:
-            fitting = (self._spare(gate) // gate.asked + 1 for gate in gates if gate.stage == LAST_STAGE)
-            served = min([waiter.request_count, *fitting])
+        pods = waiter.request.pods
+        served = 0  # In containers or pods.
+        if waiter.has_room and stopped_at == LAST_STAGE and not self.blocked_lines.get(line):
+            fitting = (self._spare(gate) * pods // gate.asked + pods for gate in gates if gate.stage == LAST_STAGE)
+            served = max(min([waiter.request_count * pods, *fitting]), 0)
         for gate in gates:
             if gate.stage == LAST_STAGE:
-                self.taken[gate.key] += gate.asked * served
+                self.taken[gate.key] += gate.asked * served // pods
             elif served or (gate.limit.taken_on_admission and gate.stage < stopped_at):
                 self.taken[gate.key] += gate.asked
 
         if stopped_at == LAST_STAGE:
             self.lines_with_am.add(line)
-            if served < waiter.request_count and not self.blocked_lines.get(line):
+            if served < waiter.request_count * pods and not self.blocked_lines.get(line):
                 holding = (gate for gate in gates if gate.limit.holds_line and self._spare(gate) < 0)
                 self.blocked_lines[line] = list(map(self._shortage_at, holding))
         return shortages
@@ -168,4 +181,4 @@ class _Play:
         return self.allowed.get(gate.key, gate.limit.allowed) - self._needed(gate)
 
     def _shortage_at(self, gate: Gate) -> Shortage:
-        return Shortage(gate.path, gate.limit, self._needed(gate))
+        return Shortage(gate.key.path, gate.limit, self._needed(gate))

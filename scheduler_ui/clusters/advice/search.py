@@ -44,6 +44,7 @@ class Trial(NamedTuple):
 
     scenario: Scenario
     queues: dict[str, Queue]
+    allowed: dict[LimitKey, int]
     shortages: dict[int, list[Shortage]]  # By the application's primary key.
 
 
@@ -120,15 +121,33 @@ class Search:
         allowed = {}
         for path, limits in self._limits.items():
             allowed |= {key_of(path, limit): amount for limit, amount in zip(limits, predicted[path], strict=True)}
-        in_turn = _take_turns(self._own, self._rivals(allowed))
-        return Trial(scenario, queues, self._line.play(in_turn, allowed))
+        before = self._try(()).allowed if edits else allowed
+        rivals = self._rivals({key for key, amount in allowed.items() if amount > before[key]})
+        shortages = self._line.play(_take_turns(self._own, rivals), allowed)
+        return Trial(scenario, queues, allowed, shortages | self._shortages_if_overtaken(shortages))
 
-    def _rivals(self, allowed: Mapping[LimitKey, int]) -> list[Waiter]:
-        """Returns the applications of other queues and partitions that share a limit which has been raised."""
+    def _shortages_if_overtaken(self, shortages: Mapping[int, list[Shortage]]) -> dict[int, list[Shortage]]:
+        """Returns the shortages of the applications that later ones may overtake, and that need room for those too."""
+
+        @cache
+        def last_within(keys: frozenset[LimitKey]) -> list[Shortage]:
+            """Returns the shortages of the last application that only these limits hold."""
+            lists = (shortages[waiter.pk] for waiter in reversed(self._own))
+            return next(
+                (held for held in lists if held and all(key_of(each.path, each.limit) in keys for each in held)), []
+            )
+
+        overtaken = {}
+        for waiter in self._own:
+            if not waiter.request.keeps_place and not shortages[waiter.pk]:
+                overtaken[waiter.pk] = last_within(frozenset(gate.key for gate in self._line.gates_of(waiter)))
+        return overtaken
+
+    def _rivals(self, raised: set[LimitKey]) -> list[Waiter]:
+        """Returns the applications of other queues and partitions that share one of the raised limits."""
         rivals = {}
-        for path, limits in self._limits.items():
-            raised = {key_of(path, limit) for limit in limits if allowed[key_of(path, limit)] > limit.allowed}
-            for waiter in self._mirror.waiters[path] if raised else ():
+        for path in sorted({key.path for key in raised}):
+            for waiter in self._mirror.waiters[path]:
                 is_own = waiter.queue == self._leaf and waiter.request.partition == self._partition
                 if not is_own and any(gate.key in raised for gate in self._line.gates_of(waiter)):
                     rivals[waiter.pk] = waiter

@@ -24,7 +24,9 @@ def changed_limits(
     old_config, old_queues = before
     new_config, new_queues = after
     paths = reported.keys() & {queue.path for queue in old_queues} & {queue.path for queue in new_queues}
-    limits = {path: [limit for limit in reported[path].limits if limit.reason] for path in paths}
+    limits = {}
+    for path in paths:
+        limits[path] = [limit for limit in reported[path].limits if limit.reason and limit.allowed != NO_LIMIT]
     old = cluster.scheduler.predict_limits(old_config, with_use(old_queues, reported), limits, cluster.release)
     new = cluster.scheduler.predict_limits(new_config, with_use(new_queues, reported), limits, cluster.release)
     changed = defaultdict(list)

@@ -1,6 +1,5 @@
 """The rule that says whether a queue is starved, limited, waiting or borrowing. Pages and metrics share it."""
 
-from collections.abc import Mapping
 from datetime import datetime, timedelta
 from typing import Literal
 
@@ -26,30 +25,9 @@ class StatusRule:
     """
 
     def __init__(self, cluster: Cluster) -> None:
-        self.default_partition = cluster.scheduler.default_partition
         self.runs_applications = cluster.runs_applications
         self.long_wait_cutoff = (cluster.synced_at or timezone.now()) - LONG_WAIT
         self.enforced_resources = _find_enforced_resources(cluster)
-
-    def by_partition(self, shares: Mapping[str, Share], waiting_since: datetime | None) -> dict[str, QueueStatus]:
-        """Returns a queue's status in each of its partitions, given its `partitions` and `waiting_since`."""
-        waits_in = self.waiting_partitions(shares) if waiting_since else []
-        return {
-            partition: self.status(share, waiting_since if partition in waits_in else None)
-            for partition, share in shares.items()
-        }
-
-    def waiting_partitions(self, shares: Mapping[str, Share]) -> list[str]:
-        """Returns the partitions in which a queue's waiting applications ask for resources.
-
-        An application that a limit keeps from starting may ask for nothing yet. It counts for the default partition.
-        """
-        with_demand = [partition for partition, share in shares.items() if any(share.pending.values())]
-        if with_demand:
-            return with_demand
-        if self.default_partition in shares:
-            return [self.default_partition]
-        return list(shares)
 
     def status(self, share: Share, waiting_since: datetime | None) -> QueueStatus:
         """Returns a queue's status in one partition, where the oldest wait began at `waiting_since`."""

@@ -40,10 +40,6 @@ def test_a_resource_that_the_scheduler_ignores_does_not_count(cluster):
     assert StatusRule(cluster).status(share, seconds_ago(90)) == "starved"
 
 
-@pytest.mark.parametrize(
-    ("pending_gpu", "statuses"), [({"memory-mb": 1}, {"": "ok", "gpu": "starved"}), ({}, {"": "starved", "gpu": "ok"})]
-)
-def test_a_queue_is_starved_only_in_the_partition_where_it_waits(cluster, pending_gpu, statuses):
-    guaranteed = {"memory-mb": 8}
-    shares = {"": Share(guaranteed), "gpu": Share(guaranteed, pending=pending_gpu)}
-    assert StatusRule(cluster).by_partition(shares, seconds_ago(90)) == statuses
+def test_a_wait_does_not_grow_long_while_the_scheduler_cannot_be_reached(cluster):
+    cluster.synced_at = seconds_ago(80)
+    assert StatusRule(cluster).status(Share(guaranteed={"memory-mb": 8}), seconds_ago(90)) == "waiting"

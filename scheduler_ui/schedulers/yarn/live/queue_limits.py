@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import partial
 
-from scheduler_ui.schedulers.live import Limit, Reason
+from scheduler_ui.schedulers.live import NO_LIMIT, Limit, Reason
 from scheduler_ui.schedulers.resources import Resources
 from scheduler_ui.schedulers.yarn.config.java import INT_MAX
 from scheduler_ui.schedulers.yarn.config.keys import setting_for_label
@@ -52,7 +52,7 @@ class _QueueLimits:
     def __iter__(self) -> Iterator[Limit]:
         queue = self.queue
         info = queue.info
-        yield from _parallel_limit(queue.admitted, self.state.parallel_limit(queue))
+        yield from _parallel_limit(queue.admitted, self.state.parallel_limit(queue), bool(self.asked))
         if not queue.parent:
             yield from self._limits_of_cluster()
             return
@@ -75,7 +75,8 @@ class _QueueLimits:
         for partition, size in state.resources.items():
             yield from self._per_resource("cluster_full", partition, state.used[partition], size)
         for name in sorted(state.admitted_by_user.keys() | self.asking_users.keys()):
-            yield from _parallel_limit(state.admitted_by_user[name], state.user_parallel_limit(name), name)
+            allowed = state.user_parallel_limit(name)
+            yield from _parallel_limit(state.admitted_by_user[name], allowed, name in self.asking_users, name)
 
     def _limits_of_user(self, user: UserInfo) -> Iterator[Limit]:
         leaf = self.queue
@@ -105,7 +106,7 @@ class _QueueLimits:
                 reason=reason,
                 partition=partition,
                 step=self.state.minimum_allocation.get(resource, 1),
-                has_demand=user in self.asking_users,
+                has_demand=user in self.asking_users and user in self.queue.users,
             )
             limit.label += f" {RESOURCE_LABELS.get(resource, resource)}"
             if partition:
@@ -115,9 +116,14 @@ class _QueueLimits:
             yield limit
 
 
-def _parallel_limit(admitted: int, allowed: int | None, user: str = "") -> Iterator[Limit]:
-    """Yields the `max-parallel-apps` limit of a queue or a user, if one is set."""
-    if allowed is not None and allowed < INT_MAX:
+def _parallel_limit(admitted: int, allowed: int | None, has_demand: bool, user: str = "") -> Iterator[Limit]:
+    """Yields the `max-parallel-apps` limit of a queue or a user, if one is set.
+
+    One that the ResourceManager hides is listed as `NO_LIMIT` while something waits, since an uploaded config has it.
+    """
+    if allowed is None and has_demand:
+        allowed = NO_LIMIT
+    if allowed is not None and allowed != INT_MAX:
         setting = f"user.{user}.max-parallel-apps" if user else "max-parallel-apps"
         reason: Reason = "user_app_limit" if user else "queue_app_limit"
         yield Limit("Parallel applications", admitted, allowed, "", setting, user, reason, taken_on_admission=True)

@@ -107,6 +107,8 @@ class ClusterState:
         """Returns the queue's `max-parallel-apps`, or None if it is unknown. Hadoop 3.3 has it only in the config."""
         if queue.info.max_parallel_apps is not None:
             return queue.info.max_parallel_apps
+        if queue.parent and queue.creation_method == "dynamicLegacy":  # There it reads nothing but its template.
+            return self._parallel_setting(f"{queue.parent.path}.leaf-queue-template.")
         return self._parallel_setting(f"{queue.path}.", "")
 
     def user_parallel_limit(self, user: str) -> int | None:

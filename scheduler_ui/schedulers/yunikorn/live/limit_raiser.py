@@ -13,10 +13,13 @@ from scheduler_ui.schedulers.yunikorn.config.configuration import DEFAULT_PARTIT
 from scheduler_ui.schedulers.yunikorn.config.parsing import parse_first_document
 from scheduler_ui.schedulers.yunikorn.config.plain_data import Data, to_data, to_flow_yaml
 from scheduler_ui.schedulers.yunikorn.config.queue_index import QueueIndex
+from scheduler_ui.schedulers.yunikorn.config.settings import PROPERTIES
 from scheduler_ui.schedulers.yunikorn.config.syntax import format_quantities, format_quantity, parse_quantities
 from scheduler_ui.schedulers.yunikorn.live.queue_settings import ANNOTATIONS
 
+STAND_IN = "siblings-stand-in"
 GIB = 1 << 30
+INHERITED_PROPERTIES = {"application.sort.policy", "application.sort.priority", "preemption.policy", "preemption.delay"}
 COUNT = ""  # Stands for `maxapplications` among the resources of a limit.
 
 
@@ -40,7 +43,7 @@ class YuniKornLimitRaiser(LimitRaiser):
             of_children = self._guarantee_of_children(partition, path)
             rest = {name: amount - taken.get(name, 0) for name, amount in of_children.items()}
             if any(rest.values()):
-                stand_in = {"name": "siblings-stand-in", "resources": {"guaranteed": format_quantities(rest)}}
+                stand_in = {"name": STAND_IN, "resources": {"guaranteed": format_quantities(rest)}}
                 children.append(stand_in | _only(index.queues[path], "maxapplications"))
             queue = index.queues[path] if path != ROOT or index.has_root else {"name": ROOT}
             is_parent = {"parent": "true"} if queue.get("queues") else {}
@@ -63,10 +66,19 @@ class YuniKornLimitRaiser(LimitRaiser):
             edits = _raise_quota(index, shortage)
         elif path in index.queues:
             edits = [_raise_own_limit(index, shortage)]
+            if not limit.resource:
+                edits += [replace(edits[0], queue=each) for each in self._listed_with_count_of(path, index, limit)]
         else:
             edits = list(_list_dynamic_queue(index, path, queues, limit.partition))
         partition = None if limit.partition == DEFAULT_PARTITION else limit.partition
         return [replace(edit, partition=partition) for edit in edits]
+
+    def _listed_with_count_of(self, path: str, index: QueueIndex, limit: Limit) -> list[str]:
+        """Returns the dynamic queues that earlier edits have listed with the `maxapplications` of this ancestor."""
+        listed = self._indexes[limit.partition].queues
+        below = [each for each in index.queues if each.startswith(f"{path}.") and each not in listed]
+        count = _count_of(index.queues[path])
+        return [each for each in below if _count_of(index.queues[each]) == count and not each.endswith(STAND_IN)]
 
     def _guarantee_of(self, partition: str, path: str) -> Resources:
         """Returns what a queue takes of its parent's guarantee. One that has none takes that of its children."""
@@ -102,8 +114,11 @@ def _list_dynamic_queue(index: QueueIndex, leaf: str, queues: Mapping[str, Queue
             "maxapplications": str(own.pop(COUNT) or ""),
             "resources.max": _format_amounts(own),
             "resources.guaranteed": _format_amounts(share.guaranteed),
-            **{f"properties.{name}": value for name, value in queue.properties.items()},
         }
+        # A dynamic queue inherits no properties, and a listed one does.
+        inherited = queues[path.rpartition(".")[0]].properties.keys() & INHERITED_PROPERTIES
+        properties = {name: PROPERTIES[name].default for name in sorted(inherited)} | queue.properties
+        settings |= {f"properties.{name}": value for name, value in properties.items()}
         if queue.type == "parent":  # Once listed, it would lose the template that it has inherited.
             settings["parent"] = "true"
             settings |= {f"childtemplate.{name}": value for name, value in queue.templates.get("leaf", {}).items()}

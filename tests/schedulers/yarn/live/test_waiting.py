@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.real import eventually
-from tests.support.resource_manager import MUTABLE, RELEASES, ask, poll, resource_manager, start, submit
+from tests.support.resource_manager import MUTABLE, RELEASES, add_label, ask, poll, resource_manager, start, submit
 
 pytestmark = pytest.mark.slow
 
@@ -36,9 +36,7 @@ SITE = {"yarn.scheduler.minimum-allocation-mb": 512, "yarn.scheduler.maximum-all
 def url(request):
     with resource_manager(QUEUES, SITE, request.param, nodes=6, apps=0) as url:
         for label, nodes in LABELS.items():
-            ask(url, "add-node-labels", "POST", json={"nodeLabelInfo": [{"name": label}]}).raise_for_status()
-            for node in nodes:
-                ask(url, f"nodes/node-{node}:8041/replace-labels?labels={label}", "POST").raise_for_status()
+            add_label(url, label, nodes)
         yield url
 
 

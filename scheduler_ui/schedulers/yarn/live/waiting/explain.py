@@ -56,9 +56,15 @@ def _explain_request(state: ClusterState, request: PendingRequest) -> Waiting:
     if borrowing := allocation_checks.explain_borrowed_nodes(state, request):
         return borrowing
     waiting, outcomes = run_checks(CHECKS, state, request)
-    has_node = not any(check(state, request) for check in NODE_CHECKS)
-    waiting = waiting or _explain_without_limit(request)
-    return replace(waiting, checks=outcomes, request=Request(request.asked, request.partition, has_node=has_node))
+    described = Request(
+        resources=request.asked,
+        partition=request.partition,
+        has_node=not any(check(state, request) for check in NODE_CHECKS),
+        # A fair queue serves those that use least first, and of those the oldest.
+        keeps_place=request.is_for_am or request.leaf.info.ordering_policy_info != "fair",
+        is_admitted=not admission_checks.check_parallel_applications(state, request),
+    )
+    return replace(waiting or _explain_without_limit(request), checks=outcomes, request=described)
 
 
 def _holds_back_line(request: PendingRequest, waiting: Waiting) -> bool:

@@ -59,12 +59,18 @@ def explain_wait(application: replies.Application, partition: PartitionState, ro
 def _describe_request(request: PendingRequest) -> Request:
     """Returns what the application needs in order to go on. A gang needs all of its placeholders."""
     application = request.application
-    placeholders = total(pod.resource for pod in application.requests if pod.placeholder)
+    leaf = request.queues[0]
+    placeholders = [pod.resource for pod in application.requests if pod.placeholder]
     return Request(
-        resources={name: amount for name, amount in sorted((placeholders or request.asked).items()) if amount > 0},
+        resources={
+            name: amount for name, amount in sorted((total(placeholders) or request.asked).items()) if amount > 0
+        },
         partition=request.partition.name,
+        pods=len(placeholders) or 1,
         group=request.partition.quotas.charged_group(application),
         has_node=not any(check(request) for check in NODE_CHECKS),
+        keeps_place=leaf.properties.get("application.sort.policy") != "fair",
+        is_admitted=application.state != "Accepted" or application.id in leaf.allocating_accepted_apps,
     )
 
 
