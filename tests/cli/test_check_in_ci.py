@@ -65,7 +65,7 @@ def test_with_the_current_config_strict_fails_only_on_new_warnings(check, change
 
 def test_a_change_shows_its_settings_and_sizes(check):
     output = words(check(f"new --current old {SIZE}", new=lines(PAIR | RESHARED), old=lines(PAIR))[1])
-    assert "root.a capacity 20 25" in output
+    assert "root.a capacity 20% 25%" in output
     assert "root.b -5 gib 30 gib, 30 cores → 25 gib, 25 cores" in output
 
 
