@@ -25,14 +25,6 @@ if TYPE_CHECKING:
     from scheduler_ui.schedulers.limit_raiser import LimitRaiser
 
 
-class Field(NamedTuple):
-    """A queue setting that gets its own field in forms."""
-
-    setting: str
-    label: str
-    help: str
-
-
 class Export(NamedTuple):
     """A config as a file to download."""
 
@@ -67,8 +59,6 @@ class Scheduler(ABC):
     states: tuple[str, ...]  # The states of an application.
     waiting_state: str  # The state of an application that was accepted and has not started.
     rejected_state: str
-    share_fields: tuple[Field, ...]  # The guarantee, then the maximum. One form edits these for all siblings.
-    queue_fields: tuple[Field, ...]
     template_prefixes: dict[TemplateKind, str]  # A template's property `p` is the setting `prefix + p`.
     export_formats: tuple[str, ...]  # The default comes first.
     latest_release: str  # The newest release whose behaviour we know.

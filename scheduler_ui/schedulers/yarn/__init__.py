@@ -21,7 +21,7 @@ In `config`, `recognition`, `wrappers`, `extraction` and `site` take the config 
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from scheduler_ui.schedulers.base import Export, Field, Scheduler, Step
+from scheduler_ui.schedulers.base import Export, Scheduler, Step
 from scheduler_ui.schedulers.live import ApplicationDetails, Client, Credentials, Limit
 from scheduler_ui.schedulers.model import Edit, Evaluation, FoundConfig, Queue, Scenario, Settings, TextOrProperties
 from scheduler_ui.schedulers.yarn.config.keys import TEMPLATE_PREFIXES, queue_names
@@ -48,27 +48,6 @@ class Yarn(Scheduler):
     rejected_state = "FAILED"
     controls_applications = True
     takes_properties = True
-    share_fields = (
-        Field("capacity", "Capacity", "A percentage of the parent (25), a weight (2w) or [memory=8Gi,vcores=4]."),
-        Field("maximum-capacity", "Maximum", "A percentage of the parent's maximum, or amounts. Empty means 100."),
-    )
-    queue_fields = (
-        Field("state", "State", "RUNNING, or STOPPED to take no new applications."),
-        Field(
-            "user-limit-factor", "User limit factor", "How many times the guarantee one user may take. -1 is no limit."
-        ),
-        Field("minimum-user-limit-percent", "Minimum user share", "The percentage that each active user is sure of."),
-        Field("maximum-applications", "Maximum applications", "Running and waiting. Empty follows the capacity."),
-        Field("max-parallel-apps", "Maximum running applications", "Further ones are accepted, and wait."),
-        Field("maximum-am-resource-percent", "AM share", "The fraction, 0 to 1, that application masters may take."),
-        Field(
-            "ordering-policy", "Ordering", "fifo or fair on a leaf. utilization or priority-utilization on a parent."
-        ),
-        Field("acl_submit_applications", "Who may submit", "Users, a space, then groups: ana,bo etl. * is everyone."),
-        Field("acl_administer_queue", "Who may administer", "In the same form. These may submit too."),
-        Field("accessible-node-labels", "Node labels", "The labels it may use, with commas. Empty follows the parent."),
-        Field("auto-queue-creation-v2.enabled", "Auto-create queues", "true creates children on demand."),
-    )
     template_prefixes = TEMPLATE_PREFIXES
     export_formats = ("xml", "properties")
 

@@ -15,7 +15,7 @@ In `config`, `recognition`, `wrappers` and `extraction` take the config out of a
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from scheduler_ui.schedulers.base import Export, Field, Scheduler
+from scheduler_ui.schedulers.base import Export, Scheduler
 from scheduler_ui.schedulers.live import ApplicationDetails, Client, Credentials, Limit
 from scheduler_ui.schedulers.model import Edit, Evaluation, FoundConfig, Queue, Scenario, Settings, TextOrProperties
 from scheduler_ui.schedulers.yunikorn.config.recognition import is_own_file
@@ -24,8 +24,6 @@ if TYPE_CHECKING:
     from scheduler_ui.schedulers.definitions import Definitions
     from scheduler_ui.schedulers.files.wrappers import WrappedConfig, Wrapper
     from scheduler_ui.schedulers.limit_raiser import LimitRaiser
-
-ACL_HELP = "Users, one space, then groups, with commas between names. * is everyone. It adds to the ancestors' ACLs."
 
 
 class YuniKorn(Scheduler):
@@ -43,23 +41,6 @@ class YuniKorn(Scheduler):
     )  # fmt: skip
     waiting_state = "Accepted"
     rejected_state = "Rejected"
-    share_fields = (
-        Field("resources.guaranteed", "Guaranteed", "Such as memory: 64Gi, vcore: 16. Empty means no guarantee."),
-        Field(
-            "resources.max", "Maximum", "Such as memory: 128Gi, vcore: 32. Empty leaves only the ancestors' maximums."
-        ),
-    )
-    queue_fields = (
-        Field("maxapplications", "Running applications", "The most that may run at once. Empty means no limit."),
-        Field("parent", "Parent", "true makes it a parent even with no children, so that rules can create some."),
-        Field("submitacl", "Who may submit", ACL_HELP),
-        Field("adminacl", "Administrators", f"They may submit too. {ACL_HELP}"),
-        Field("limits", "User and group limits", 'Such as [{users: ["*"], maxapplications: 5}].'),
-        Field("properties.application.sort.policy", "Order of applications", "fifo or fair."),
-        Field("properties.priority.offset", "Priority offset", "Added to the priority of everything in the queue."),
-        Field("properties.preemption.policy", "Preemption", "default, fence or disabled."),
-        Field("properties.preemption.delay", "Preemption delay", "How long a request waits before it preempts: 30s."),
-    )
     template_prefixes = {"leaf": "childtemplate."}
     export_formats = ("yaml", "configmap")
 

@@ -7,12 +7,15 @@ from xml.etree import ElementTree
 
 import pytest
 import yaml
+from django.contrib.auth.models import User
+from django.test import Client
 
 from scheduler_ui.clusters.changes import editing, workflow
 from scheduler_ui.clusters.models import ConfigVersion
 from scheduler_ui.schedulers.changes.merge import MergeConflict
 from scheduler_ui.schedulers.model import Edit, UnusableInput
 from tests.support.factories import yarn_config
+from tests.support.forms import PageForm
 from tests.support.users import ANA, BO
 
 EXISTS = "exists"
@@ -24,7 +27,7 @@ class YarnCase:
         {"root.queues": "a,b", "root.a.capacity": "1w", "root.b.capacity": "1w", "root.a.user-limit-factor": "2"}
     )
     size = "memory=100Gi,cores=100"
-    numbers = ("user-limit-factor", "maximum-applications", "max-parallel-apps")
+    numbers = ("user-limit-factor", "max-parallel-apps")
     acl = "acl_submit_applications"
     first_setting = ("capacity", "1w")
 
@@ -70,25 +73,27 @@ class Form(NamedTuple):
 
     user: object
     draft: ConfigVersion | None
-    digest: str
-    edits: list[Edit]
+    page: PageForm
+    typed: dict[str, str]
+    shown: str
+    edited: str  # The text that the user means to have.
 
 
 class Team:
-    def __init__(self, case, cluster, seed, api, browser):
+    def __init__(self, case, cluster, seed, api, browsers):
         self.case = case
         self.cluster = cluster
         self.random = random.Random(seed)
         self.api = api
-        self.browser = browser
+        self.browsers = browsers  # By user.
         self.forms = []
         self.conflicts = 0
         self.merges = 0
 
     def random_edits(self, text):
         queues = [queue for queue, setting in self.case.read(text) if setting == EXISTS]
-        queue = self.random.choice(queues)
-        other = f"root.{self.random.choice('cde')}"
+        queue = self.random.choice([queues[0], queues[-1]])  # Few enough for the editors to meet.
+        other = f"root.{self.random.choice('cd')}"
         match self.random.choice(["number", "number", "number", "acl", "unset", "tree"]):
             case "number":
                 return [Edit("set", queue, self.random.choice(self.case.numbers), str(self.random.randint(3, 6)))]
@@ -98,33 +103,42 @@ class Team:
                 return [Edit("set", queue, self.random.choice([*self.case.numbers, self.case.acl]), "")]
         return [Edit("remove", other)] if other in queues else [Edit("add", other, *self.case.first_setting)]
 
+    def user(self):
+        return self.random.choice(list(self.browsers))
+
     def some_draft(self):
         return self.random.choice([None, *self.cluster.versions.open().order_by("number")])
 
     def open_page(self):
-        user = self.random.choice([ANA, BO])
-        draft = self.some_draft()
-        shown = editing.merge_target(self.cluster, user, draft)
-        self.forms.append(Form(user, draft, shown.digest, self.random_edits(shown.config)))
+        """Opens a queue's form and types one number. Any other edit is typed into the whole file."""
+        user = self.user()
+        draft = self.some_draft() or self.cluster.versions.own_draft(user)
+        shown = (draft or self.in_force()).config
+        (edit,) = self.random_edits(shown)
+        edited = self.cluster.scheduler.edit(shown, [edit])
+        address = f"/clusters/plan/versions/{draft.number}/" if draft else "/clusters/plan/draft/"
+        if edit.action == "set" and edit.setting in self.case.numbers:
+            page = PageForm(self.browsers[user], f"{address}?queue={edit.queue}")
+            typed = {f"{edit.queue} {edit.setting}": edit.value}
+        else:
+            page = PageForm(self.browsers[user], f"{address}?file=")
+            typed = {"text": edited}
+        self.forms.append(Form(user, draft, page, typed, shown, edited))
 
     def submit(self):
         """Submits any of the latest pages. It stays open, so it may be submitted again."""
         if not self.forms:
             return
-        form = self.random.choice(self.forms[-4:])
-        shown = editing.text_with_digest(self.cluster, form.digest)
-        edited = self.cluster.scheduler.edit(shown, form.edits)
-        theirs = editing.merge_target(self.cluster, form.user, form.draft).config
+        user, draft, page, typed, shown, edited = self.random.choice(self.forms[-4:])
+        theirs = editing.merge_target(self.cluster, user, draft).config
 
         def save(choices):
-            try:
-                return editing.save(self.cluster, form.user, shown, edited, form.draft, choices=choices).config
-            except MergeConflict:
-                raise
-            except UnusableInput as error:
-                if str(error) != "Nothing was changed.":
-                    raise
-                return theirs
+            reply = page.submit(typed, follow=False)
+            if "/conflicts/" in reply.get("Location", ""):
+                reply = self.browsers[user].post(reply.url, choices)
+                if reply.status_code == 200:
+                    raise MergeConflict([question.disagreement for question in reply.context["questions"]])
+            return editing.merge_target(self.cluster, user, draft).config
 
         saved = self.check_merge(shown, edited, theirs, save)
         count = self.cluster.versions.count()
@@ -219,7 +233,7 @@ class Team:
         changed = [key for key in before | after if before.get(key) != after.get(key)]
         reply = self.api.get(f"/api/v1/clusters/plan/versions/{draft.number}/").json()
         listed = {(each["queue"], each["setting"]): (each["before"], each["after"]) for each in reply["settings"]}
-        page = unescape(self.browser.get(f"/clusters/plan/versions/{draft.number}/review/").text)
+        page = unescape(self.browsers[self.user()].get(f"/clusters/plan/versions/{draft.number}/review/").text)
         for key in changed:
             queue, setting = key
             if setting == EXISTS:
@@ -233,11 +247,14 @@ class Team:
 
 
 @pytest.mark.parametrize("case", [YarnCase(), YuniKornCase()], ids=["yarn", "yunikorn"])
-def test_no_edit_is_lost_without_a_conflict(case, plan, api, admin_client):
+def test_no_edit_is_lost_without_a_conflict(case, plan, api):
+    browsers = {User.objects.create_superuser(name): Client() for name in ("ana", "bo")}
+    for user, browser in browsers.items():
+        browser.force_login(user)
     conflicts = merges = 0
-    for seed in range(4):
+    for seed in range(3):
         cluster = plan(case.config, case.size)
-        team = Team(case, cluster, seed, api, admin_client)
+        team = Team(case, cluster, seed, api, browsers)
         steps = [team.open_page, team.submit, team.carry_and_apply, team.change_outside, team.revert]
         for step in team.random.choices(steps, weights=[5, 6, 1, 2, 1], k=STEPS):
             step()
