@@ -141,8 +141,8 @@ def test_where_is_my_job_among_10000_why_does_it_wait_and_what_would_free_it(sit
     expect(visit.main.get_by_role("row")).to_have_count(2)
     visit.click(job["name"] or job["id"])
     expect(visit.main.locator(".explanation")).to_contain_text("maxapplications")
-    visit.click("Try in a draft")
-    expect(visit.page.get_by_label("maxapplications")).to_be_focused()
+    visit.main.get_by_role("button", name="Draft this fix").click()
+    expect(visit.main.locator(".setting-changes")).to_contain_text(re.compile(r"Running applications\s+1\s+\d"))
 
 
 def test_a_whole_id_opens_a_yarn_application_and_says_why_it_waits(site, visit):

@@ -10,11 +10,11 @@ from django.utils import timezone
 from scheduler_ui.clusters.applications import submit_application
 from scheduler_ui.clusters.changes.preview import next_queues
 from scheduler_ui.clusters.changes.scenarios import placement_of
+from scheduler_ui.clusters.forms.submission import SubmissionForm
 from scheduler_ui.clusters.models import Cluster, Queue
 from scheduler_ui.clusters.permissions import require_operator
 from scheduler_ui.clusters.usage.status import StatusRule
 from scheduler_ui.dashboard.forms.drafts import WhatIfForm
-from scheduler_ui.dashboard.forms.placement import PlacementForm
 from scheduler_ui.dashboard.presenters.capacity_bar import Usage
 from scheduler_ui.dashboard.presenters.effects import build_effects_table
 from scheduler_ui.dashboard.presenters.history import DEFAULT_RANGE, RANGE_LABELS
@@ -104,7 +104,7 @@ def _fraction_used(limit: Limit) -> float:
 def _placement_context(request: HttpRequest, cluster: Cluster, queue: Queue) -> dict[str, Any]:
     """Returns the "Where would a job land?" form, and its answer once it is filled in."""
     requested_queue = queue.path if queue.type == "leaf" else ""  # A parent takes no applications.
-    form = PlacementForm(request.GET if "user" in request.GET else None, initial={"asks": requested_queue})
+    form = SubmissionForm(request.GET if "user" in request.GET else None, initial={"asks": requested_queue})
     if not form.is_valid():
         return {"placement_form": form}
     placed_in, reason = placement_of(cluster, form.submission())
@@ -133,7 +133,7 @@ def _auto_creation_context(
 
 def _submit_application(request: HttpRequest, cluster: Cluster, path: str) -> HttpResponse:
     require_operator(cluster, request.user)
-    form = PlacementForm(request.POST)
+    form = SubmissionForm(request.POST)
     if form.is_valid():
         with errors_as_messages(request):
             application = submit_application(cluster, form.submission(), request.user)
