@@ -1,22 +1,18 @@
 """Works out which Capacity Scheduler setting raises a limit, and to which value."""
 
 import math
-from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
-
-from msgspec.structs import replace
 
 from scheduler_ui.schedulers.limit_raiser import CannotRaise, LimitRaiser, Shortage, round_up
 from scheduler_ui.schedulers.live import Limit
 from scheduler_ui.schedulers.model import Edit, Queue, Scenario, UnusableInput
-from scheduler_ui.schedulers.yarn.config.configuration import Config
-from scheduler_ui.schedulers.yarn.config.keys import LABELS, full_key, parent_path, setting_for_label
-from scheduler_ui.schedulers.yarn.config.parsing import write_lines
+from scheduler_ui.schedulers.yarn.config.keys import parent_path, setting_for_label
 from scheduler_ui.schedulers.yarn.config.releases import find_release
 from scheduler_ui.schedulers.yarn.config.settings import AM_SHARE
 from scheduler_ui.schedulers.yarn.config.syntax import ABSOLUTE, PERCENT, format_number, parse_capacity
 from scheduler_ui.schedulers.yarn.config.transfer import format_vector, transfer
+from scheduler_ui.schedulers.yarn.live.narrowing import STAND_IN, Narrower
 from scheduler_ui.schedulers.yarn.live.predicted_limits import GLOBAL, LimitPredictor, share_for
 from scheduler_ui.schedulers.yarn.live.queue_settings import locate_setting
 
@@ -26,51 +22,19 @@ MB_PER_GIB = 1024
 
 class YarnLimitRaiser(LimitRaiser):
     def __init__(self, scenario: Scenario) -> None:
-        self._scenario = scenario
-        self._sections = Config(scenario.config, scenario.site).sections
-        self._children: dict[str, list[str]] = defaultdict(list)  # The paths that have keys, by their parent's.
-        for path in self._sections:
-            self._children[GLOBAL if "*" in path else parent_path(path)].append(path)
-        self._auto_created: dict[str, list[str]] = defaultdict(list)  # By the closest ancestor that has keys.
-        for path in scenario.auto_created:
-            ancestor = parent_path(path)
-            while ancestor not in self._sections:
-                ancestor = parent_path(ancestor)
-            self._auto_created[ancestor].append(path)
-        self._by_parent: dict[str, Scenario] = {}
+        self._narrower = Narrower(scenario)
 
     def narrow(self, leaf: str, partition: str) -> Scenario:
-        """Keeps the leaf's ancestors and their children, which share their capacity. Siblings get the same result."""
-        parent = parent_path(leaf)
-        if parent not in self._by_parent:
-            self._by_parent[parent] = self._narrow_to_children(parent)
-        return self._by_parent[parent]
+        try:
+            return self._narrower.narrow(leaf)
+        except ValueError as error:
+            raise CannotRaise(f"We cannot read a capacity in the config in force. {error}.") from None
 
     def raise_limit(
         self, shortage: Shortage, scenario: Scenario, queues: Mapping[str, Queue], limits: list[Limit]
     ) -> list[Edit]:
         predictor = LimitPredictor(str(scenario.config), find_release(scenario.release), queues, shortage.path, limits)
         return _Raise(shortage, scenario, predictor).edits()
-
-    def _narrow_to_children(self, parent: str) -> Scenario:
-        names = parent.split(".")
-        ancestors = [".".join(names[: depth + 1]) for depth in range(len(names))]
-        kept = {path: self._sections[path] for path in self._children[GLOBAL]}  # With root and wildcard templates.
-        kept[GLOBAL] = {name: text for name, text in kept[GLOBAL].items() if "mapping" not in name}
-        for ancestor in ancestors:
-            for path in self._children[ancestor]:
-                section = self._sections[path]
-                is_needed_whole = path in ancestors or (ancestor == parent and "queues" not in section)
-                kept[path] = section if is_needed_whole else _capacity_settings(section)
-        config = write_lines({full_key(path, name): text for path in kept for name, text in kept[path].items()})
-        auto_created = [path for ancestor in ancestors for path in self._auto_created[ancestor]]
-        current = config if self._scenario.current else None
-        return replace(self._scenario, config=config, current=current, submit=[], auto_created=auto_created)
-
-
-def _capacity_settings(section: dict[str, str]) -> dict[str, str]:
-    """Returns the settings that say how much a queue takes of its parent."""
-    return {name: text for name, text in section.items() if name in ("capacity", "maximum-capacity") or LABELS in name}
 
 
 class _Raise:
@@ -132,14 +96,16 @@ class _Raise:
         return self._set(setting, format_vector(vector | {limit.resource: (percent, PERCENT)}, text))
 
     def _raise_am_share(self, base: int) -> list[Edit]:
-        """Raises the AM share of `base`. Where all of that is too little, raises the queue's guarantee."""
-        if base >= self.unrounded:
-            share = round_up(self.unrounded / base, 0.01)
-            return self._set(setting_for_label(self.limit.partition, AM_SHARE), share)
-        if share := self.predictor.am_share(self.limit):
-            with suppress(CannotRaise):  # With this much, no other setting has to change.
-                return self._raise_guarantee(self.queue, self.needed / min(share, 1))
-        return self._raise_guarantee(self.queue, self.needed)
+        """Raises the AM share of `base`. Where all of that is too little, it first tries a larger guarantee."""
+        if not base:
+            with suppress(CannotRaise, ZeroDivisionError):  # With this much, no other setting has to change.
+                return self._raise_guarantee(self.queue, self.needed / min(self.predictor.am_share(self.limit), 1))
+            return self._raise_guarantee(self.queue, self.needed)
+        if self.limit.partition and base < self.unrounded:
+            with suppress(CannotRaise):
+                return self._raise_guarantee(self.queue, self.needed)
+        share = round_up(self.unrounded / base, 0.01)  # The scheduler takes one above 1 too.
+        return self._set(setting_for_label(self.limit.partition, AM_SHARE), share)
 
     def _raise_user_am_limit(self) -> list[Edit]:
         guaranteed = self.predictor.guaranteed(self.limit)
@@ -173,21 +139,24 @@ class _Raise:
         own = self._guarantee_of(queue)
         of_parent = self._guarantee_of(parent)
         if queue.creation_method != "static":
-            if not own:
-                raise CannotRaise(f"{queue.path} has no guarantee, as {parent.path} has none left for its template.")
-            return self._raise_guarantee(parent, of_parent * wanted / own)
+            raise CannotRaise(
+                f"{queue.path} needs a guarantee, which it can get only from {parent.path} and its template."
+            )
         if of_parent < wanted:
             return self._raise_guarantee(parent, wanted)
         siblings = [each for each in self.predictor.queues.values() if parent_path(each.path) == parent.path]
         donors = [each for each in siblings if each is not queue and each.creation_method == "static"]
+        donors = [each for each in donors if STAND_IN not in each.path]
         donor = max(donors, key=self._guarantee_of, default=None)
         if not donor or not self._guarantee_of(donor):
             return self._take_unassigned(queue, parent, wanted)
         points = round_up((wanted - own) / of_parent * 100, 0.1)
         try:
             return transfer(self.scenario, queue.path, points, [donor.path], label)
-        except UnusableInput:
-            raise CannotRaise(f"{queue.path} needs a larger guarantee than any one sibling can give it.") from None
+        except UnusableInput as error:
+            raise CannotRaise(
+                f"{queue.path} needs a larger guarantee, which {donor.path} cannot give. {error}"
+            ) from None
 
     def _take_unassigned(self, queue: Queue, parent: Queue, wanted: float) -> list[Edit]:
         """Gives a queue its parent's guarantee, of which no listed sibling has any."""
