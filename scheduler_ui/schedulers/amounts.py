@@ -24,8 +24,10 @@ def amount_input(resource: str) -> Input:
     if resource in UNITS_PER_CORE:
         return Input(resource, "CPU", unit="cores", is_number=True)
     if resource in BYTES_PER_UNIT:
-        label = "Memory" if resource.startswith("memory") else resource
-        return Input(resource, label, unit="GiB", is_number=True)
+        is_memory = resource.startswith("memory")
+        return Input(
+            resource, "Memory" if is_memory else "Storage", unit="GiB" if is_memory else "GiB disk", is_number=True
+        )
     return Input(resource, resource, unit=resource.rpartition("/")[2], is_number=True)
 
 

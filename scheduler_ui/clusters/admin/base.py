@@ -8,6 +8,7 @@ from django.contrib import admin, messages
 from django.core.paginator import Paginator
 from django.db.models import F, QuerySet
 from django.http import HttpRequest, HttpResponseRedirect
+from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.utils.html import format_html, format_html_join
 
@@ -33,8 +34,9 @@ def errors_as_messages(view: Callable[..., Any]) -> Callable[..., Any]:
         try:
             return retry_if_overtaken(view)(model_admin, request, *args, **kwargs)
         except UnusableInput as error:
-            if request.method != "POST":
-                raise
+            if request.method != "POST":  # Such as a draft that does not parse, from which no form can be built.
+                messages.error(request, str(error))
+                return redirect("admin:index")
             messages.error(request, f"Nothing was changed. {error}")
         except Cluster.DoesNotExist:
             pass  # Another request has just deleted it, which the page will now say.

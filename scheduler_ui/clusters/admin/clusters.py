@@ -12,10 +12,11 @@ from django.utils.html import format_html
 
 from scheduler_ui.clusters import deletion
 from scheduler_ui.clusters.admin.base import errors_as_messages
-from scheduler_ui.clusters.admin.cluster_form import CREDENTIAL_FIELDS, ClusterForm
+from scheduler_ui.clusters.admin.cluster_form import ClusterForm
 from scheduler_ui.clusters.admin.config_forms import EditAdmin
 from scheduler_ui.clusters.admin.saving import show_warnings, warn
 from scheduler_ui.clusters.changes import workflow
+from scheduler_ui.clusters.forms.connection import CREDENTIAL_FIELDS
 from scheduler_ui.clusters.forms.size import size_rows
 from scheduler_ui.clusters.models import Cluster
 from scheduler_ui.runtime.concurrent_edits import retry_on_duplicate

@@ -1,7 +1,5 @@
 """The base of the admin pages that change a config. They write a new version, and never a computed row."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -11,14 +9,10 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from scheduler_ui.clusters.admin.base import ClusterScopedAdmin
 from scheduler_ui.clusters.admin.saving import ConfigChange, warn
 from scheduler_ui.clusters.changes import drafts, editing
+from scheduler_ui.clusters.forms.helpers import errors_on, text_area
 from scheduler_ui.clusters.forms.settings import SettingsForm
 from scheduler_ui.clusters.models import Cluster
-from scheduler_ui.schedulers.model import Finding, UnusableInput
-
-
-def text_area(rows: int, **options: Any) -> forms.CharField:
-    widget = forms.Textarea({"rows": rows, "class": "code", "spellcheck": "false"})
-    return forms.CharField(widget=widget, strip=False, required=False, **options)
+from scheduler_ui.schedulers.model import Finding
 
 
 class EditForm(forms.ModelForm):
@@ -33,13 +27,6 @@ class EditForm(forms.ModelForm):
         super().__init__(*args, **options)
         if "cluster" in self.fields:
             self.fields["cluster"].queryset = Cluster.objects.operated_by(self.request.user)  # type: ignore[attr-defined]
-
-    @contextmanager
-    def errors_on(self, field: str | None) -> Iterator[None]:
-        try:
-            yield
-        except UnusableInput as error:
-            self.add_error(field, str(error))
 
     def propose(self, cluster: Cluster, shown: str, edited: str) -> list[Finding]:
         """Sets `change`, and returns the findings that keep it from being saved."""
@@ -63,7 +50,7 @@ class RowForm(EditForm):
     def clean(self) -> dict[str, Any]:
         settings = self.settings
         if settings.is_valid() and not self.errors:
-            with self.errors_on(None):
+            with errors_on(self, None):
                 settings.refuse_findings(self.propose(settings.cluster, settings.scope.config, settings.edited))
         if settings.errors:
             raise forms.ValidationError("Nothing was saved. Correct the marked fields.")
@@ -116,13 +103,11 @@ class EditAdmin(ClusterScopedAdmin):
     def log_addition(self, request: HttpRequest, obj: Any, message: Any) -> Any:
         return super().log_addition(request, obj, message) if obj.pk else None
 
-    def redirect_after_edit(self, request: HttpRequest) -> HttpResponse | None:
-        """Returns the redirect that follows a change of config, or None if this request made none."""
-        next_url = getattr(request, "next_url", None)
-        return HttpResponseRedirect(next_url) if next_url else None
-
     def response_add(self, request: HttpRequest, obj: Any, post_url_continue: str | None = None) -> HttpResponse:
-        return self.redirect_after_edit(request) or super().response_add(request, obj, post_url_continue)
+        return (
+            self.response_change(request, obj) if hasattr(request, "next_url") else super().response_add(request, obj)
+        )
 
     def response_change(self, request: HttpRequest, obj: Any) -> HttpResponse:
-        return self.redirect_after_edit(request) or super().response_change(request, obj)
+        next_url = getattr(request, "next_url", None)
+        return HttpResponseRedirect(next_url) if next_url else super().response_change(request, obj)

@@ -9,7 +9,6 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import get_object_or_404
 from django.urls import reverse
 from django.utils.html import format_html
-from django.utils.http import urlencode
 
 from scheduler_ui.clusters.admin.base import VisibleClusters, table
 from scheduler_ui.clusters.admin.config_forms import EditAdmin, RowForm
@@ -24,13 +23,10 @@ COMPUTED = [
 ]
 
 
-class AllChildrenForm(QueueForm):
-    children_per_page = 1000  # The admin saves only a valid config, so all the shares must be on one page.
-
-
 class QueueRowForm(RowForm):
     def build_settings(self, config: str, data: Any) -> QueueForm:
-        return AllChildrenForm(self.instance.cluster, config, self.instance.path, self.request.GET, data)
+        queue = self.instance  # The admin saves only a valid config, so all the children must be on one page.
+        return QueueForm(queue.cluster, config, queue.path, self.request.GET, data, children_per_page=1000)
 
 
 @admin.register(Queue)
@@ -58,9 +54,7 @@ class QueueAdmin(EditAdmin):
 
     def get_fieldsets(self, request: HttpRequest, obj: Queue | None = None) -> Any:
         computed = ("What it gets", {"fields": COMPUTED})
-        if not self.has_change_permission(request, obj):
-            return [computed]
-        return [(None, {"fields": ["note"]}), computed]
+        return [(None, {"fields": ["note"]}), computed] if self.has_change_permission(request, obj) else [computed]
 
     def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> HttpResponse:
         messages.info(request, "Choose the parent. Its form adds the child, and makes room among the siblings.")
@@ -98,7 +92,7 @@ class QueueAdmin(EditAdmin):
 
     def template_properties(self, queue: Queue) -> str:
         rows = ((kind, key, value) for kind, values in queue.templates.items() for key, value in values.items())
-        address = reverse("admin:clusters_queuetemplate_changelist") + "?" + urlencode({"cluster": queue.cluster.name})
+        address = reverse("admin:clusters_queuetemplate_changelist", query={"cluster": queue.cluster.name})
         return format_html('{} <a href="{}">Edit templates</a>', table(["Template", "Key", "Value"], rows), address)
 
 

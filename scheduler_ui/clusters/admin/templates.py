@@ -11,6 +11,7 @@ from scheduler_ui.clusters.admin.config_forms import EditAdmin, EditForm, RowFor
 from scheduler_ui.clusters.admin.saving import ConfigChange
 from scheduler_ui.clusters.changes.errors import InvalidConfig
 from scheduler_ui.clusters.forms.config import TemplateForm
+from scheduler_ui.clusters.forms.helpers import errors_on
 from scheduler_ui.clusters.models import QueueTemplate
 
 NEW = "new"  # Stands for the id of a template that the config does not have yet.
@@ -28,7 +29,7 @@ class PlaceForm(EditForm):
             scheduler = cluster.scheduler
             if kind not in scheduler.template_prefixes:
                 self.add_error("kind", f"{scheduler.title} has only: {', '.join(scheduler.template_prefixes)}.")
-            with self.errors_on("path"):
+            with errors_on(self, "path"):
                 scheduler.definitions.check_template_path(ConfigChange.find_target(self.request, cluster).config, path)
         return self.cleaned_data
 
@@ -39,7 +40,7 @@ class PlaceForm(EditForm):
 class TemplateRowForm(RowForm):
     def build_settings(self, config: str, data: Any) -> TemplateForm:
         template = self.instance
-        return TemplateForm(template.cluster, config, template.path, self.request.GET, data, template.kind)
+        return TemplateForm(template.cluster, config, template.path, self.request.GET, data, kind=template.kind)
 
 
 @admin.register(QueueTemplate)
@@ -86,7 +87,7 @@ class TemplateAdmin(EditAdmin):
         request.next_url = change.save()  # type: ignore[attr-defined]
 
     def response_delete(self, request: HttpRequest, obj_display: str, obj_id: int) -> Any:
-        return self.redirect_after_edit(request)
+        return self.response_change(request, None)
 
     def settings(self, template: QueueTemplate) -> str:
         definitions = template.cluster.scheduler.definitions

@@ -9,6 +9,7 @@ from django.utils.html import format_html
 from scheduler_ui.clusters.admin.config_forms import EditAdmin, WholeConfigForm
 from scheduler_ui.clusters.admin.saving import changes_table, version_url
 from scheduler_ui.clusters.forms.config_file import given_config
+from scheduler_ui.clusters.forms.helpers import errors_on
 from scheduler_ui.clusters.models import ConfigVersion
 
 SHOWN = [
@@ -22,7 +23,7 @@ class VersionForm(WholeConfigForm):
         text = given_config(self, "config_file", "config_text")
         if not self.errors:
             cluster = self.cleaned_data["cluster"]
-            with self.errors_on("config_text"):
+            with errors_on(self, "config_text"):
                 in_force = cluster.version.config if cluster.version else ""
                 self.refuse_config(self.propose(cluster, in_force, self.read_config(cluster, text)))
         return self.cleaned_data

@@ -1,20 +1,18 @@
 """The forms for each part of a config: a queue, a template, the placement rules and the global settings."""
 
-from collections.abc import Mapping
 from typing import Any
-
-from django.http import QueryDict
 
 from scheduler_ui.clusters.forms.settings import SettingsForm
 from scheduler_ui.clusters.forms.tables import ChildrenTable
-from scheduler_ui.clusters.models import Cluster
 from scheduler_ui.schedulers.model import TemplateKind
 
 
 class QueueForm(SettingsForm):
     """Edits a queue's size, settings and templates, and its children's sizes. A wildcard path has only templates."""
 
-    children_per_page = 50
+    def __init__(self, *args: Any, children_per_page: int = 50) -> None:
+        self.children_per_page = children_per_page
+        super().__init__(*args)
 
     def add_fields(self) -> None:
         scope = self.scope
@@ -37,17 +35,9 @@ class TemplateForm(SettingsForm):
 
     opens_all_sections = True
 
-    def __init__(
-        self,
-        cluster: Cluster,
-        config: str,
-        path: str,
-        query: Mapping[str, Any],
-        data: QueryDict | None,
-        kind: TemplateKind,
-    ) -> None:
+    def __init__(self, *args: Any, kind: TemplateKind) -> None:
         self.kind = kind
-        super().__init__(cluster, config, path, query, data)
+        super().__init__(*args)
 
     def choose_partition(self, config: str, queue: str) -> str:
         """Returns the first partition that has the template."""

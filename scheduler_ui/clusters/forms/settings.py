@@ -213,14 +213,17 @@ class SettingsForm(forms.Form):
         return [name for queue, setting in places if (name := self.find_field(queue, setting))]
 
     def only_changed_field(self) -> str | None:
-        return self.changed_data[0] if len(self.changed_data) == 1 else None
+        changed = [name for name in self.changed_data if name != "key"]  # A raw key's errors go on its value.
+        return changed[0] if len(changed) == 1 else None
 
     def note_findings(self, findings: Iterable[Finding]) -> None:
         """Shows the findings of a saved draft beside their fields."""
         for finding in findings:
-            if names := self.fields_of(finding):
-                self.notes.setdefault(names[0], []).append(finding)
-                self.fields[names[0]].notes = self.notes[names[0]]  # type: ignore[attr-defined]
+            names = self.fields_of(finding)
+            # A finding that stands for several queues goes on each. A wrong sum is said once, not at every sibling.
+            for name in dict.fromkeys(names if finding.queues else names[:1]):
+                self.notes.setdefault(name, []).append(finding)
+                self.fields[name].notes = self.notes[name]  # type: ignore[attr-defined]
 
     def refuse_findings(self, findings: Iterable[Finding]) -> None:
         """Makes each finding an error on a field, if possible on one that the user changed."""

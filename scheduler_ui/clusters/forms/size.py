@@ -9,7 +9,7 @@ from scheduler_ui.clusters.models import Cluster
 from scheduler_ui.schedulers.amounts import amount_input, parse_amount, show_amount
 from scheduler_ui.schedulers.files.sizes import CORE_NAMES, MEMORY_NAMES
 from scheduler_ui.schedulers.formats import BadInput
-from scheduler_ui.schedulers.resources import Resources
+from scheduler_ui.schedulers.resources import BYTES_PER_UNIT, Resources
 
 NAME = re.compile(r"[^\s:=,]*\Z")
 NAME_ADVICE = {"invalid": "Enter a name with no space, comma, colon or equals sign."}
@@ -42,8 +42,9 @@ def _partition_row(cluster: Cluster, partition: str) -> dict[str, forms.Field]:
     row: dict[str, forms.Field] = {}
     amounts = cluster.resources[partition]
     for resource, name in _field_names(cluster, partition).items():
-        box = amount_input(resource)
-        label = {"cores": "Cores", "GiB": f"{box.label}, GiB"}.get(box.unit, box.label)
+        label = "Cores" if resource == cluster.scheduler.cores else amount_input(resource).label
+        if resource in BYTES_PER_UNIT:
+            label += ", GiB"
         if partition != cluster.scheduler.default_partition:
             label = f"{label} of {partition}"
         row[name] = _amount_field(label, show_amount(resource, amounts[resource]) if resource in amounts else "")

@@ -1,13 +1,15 @@
 """The form that describes an application, to ask where it would land or to submit it to a planned cluster."""
 
+from typing import Any
+
 from django import forms
 
 from scheduler_ui.schedulers.model import Submission
 
 
-def _text_field(example: str, **options: object) -> forms.CharField:
+def _text_field(example: str, **options: Any) -> forms.CharField:
     widget = forms.TextInput({"placeholder": example, "autocomplete": "off"})
-    return forms.CharField(required=False, max_length=2000, widget=widget, **options)  # type: ignore[arg-type]
+    return forms.CharField(required=False, max_length=2000, widget=widget, **options)
 
 
 class SubmissionForm(forms.Form):

@@ -161,6 +161,8 @@ def _clean_path(typed: Typed, input_name: str) -> str:
 
 def _to_entry(rule: MappingRule) -> Entry:
     """Returns a legacy rule in the JSON format."""
+    if rule.matches == "*":
+        raise Rejected("A legacy rule takes * for a name, where JSON takes it for anyone.")
     entry = dict(NEW_RULE)
     if rule.type != "anyone":
         entry |= {"type": rule.type, "matches": rule.matches}

@@ -14,6 +14,7 @@ from scheduler_ui.schedulers.formats import (
     Typed,
     describe_people,
     parse_names,
+    split_names,
 )
 from scheduler_ui.schedulers.yunikorn.config.keys import parse_value
 from scheduler_ui.schedulers.yunikorn.config.plain_data import to_flow_yaml
@@ -140,7 +141,7 @@ class LimitFormat(Format[Entry]):
             allowed.append("1 application" if count == "1" else f"{count} applications")
         if resources := value.get("maxresources"):
             allowed.append(self.quantities.describe(resources))
-        people = describe_people(value.get("users") or [], value.get("groups") or [])
+        people = _describe_people(self.read(value))
         note = f' ("{value["limit"]}")' if value.get("limit") else ""
         return f"{people}: at most {', '.join(allowed)}{note}"
 
@@ -218,10 +219,13 @@ def _write_filter(typed: Typed) -> Entry:
     return _without_empty(rule_filter)
 
 
+def _describe_people(typed: Typed) -> str:
+    return describe_people(split_names(typed["users"]), split_names(typed["groups"]))
+
+
 def _describe_filter(rule: Entry) -> str:
     typed = RuleFormat().read(rule)
-    rule_filter = rule.get("filter") or {}
-    people = describe_people(rule_filter.get("users") or [], rule_filter.get("groups") or [])
+    people = _describe_people(typed)
     return f"all but {people}" if typed["filter"] == "deny" else people
 
 
