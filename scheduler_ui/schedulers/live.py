@@ -112,6 +112,7 @@ class Request(Struct):
     has_node: bool = True  # Whether a node could take it now, if no limit held it.
     keeps_place: bool = True  # Whether later applications of its queue are served after it. A fair queue may mix them.
     is_admitted: bool = True  # Whether it is past the limits on the number of applications.
+    is_activated: bool = True  # Whether it is past those on AMs too.
 
 
 class Waiting(Struct):

@@ -121,7 +121,9 @@ class Line:
 
     def _find_gates(self, waiter: Waiter) -> Iterable[Gate]:
         request = waiter.request
-        first_stage = STAGES.get(waiter.waiting.reason, LAST_STAGE) if request.is_admitted else 0
+        first_stage = STAGES.get(waiter.waiting.reason, LAST_STAGE if request.is_activated else AM_STAGE)
+        if not request.is_admitted:
+            first_stage = 0
         for path in lineage(waiter.queue):
             for user in ("", waiter.user, f"group {request.group}"):
                 for limit in self._limits.get((path, user), ()):

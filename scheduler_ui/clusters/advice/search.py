@@ -26,6 +26,8 @@ RAISING_ORDER = [
     *("queue_am_limit", "user_am_limit", "user_limit"),
 ]
 MAX_RAISES = 300
+MAX_IN_LINE = 300  # Each trial plays through the line, so this bounds the time that one leaf can take.
+TOO_FAR_BACK = "Too many applications are ahead of it. Start with the fix of one that is further up the line."
 NO_ROOM = "Raising limits would not be enough: the cluster has too little room for it and those ahead of it."
 
 Edits = tuple[Edit, ...]
@@ -83,7 +85,7 @@ class Search:
         self._leaf = leaf
         self._partition = partition
         self._paths = [path for path in lineage(leaf) if path in mirror.queues]
-        self._own = [waiter for waiter in mirror.waiters[leaf] if waiter.request.partition == partition]
+        self._own = [waiter for waiter in mirror.waiters[leaf] if waiter.request.partition == partition][:MAX_IN_LINE]
         self._limits = self._limits_ahead(self._own)
         self._try = cache(self._make_trial)
         self._raised: dict[tuple[Edits, LimitKey, int], Edits] = {}
@@ -93,14 +95,16 @@ class Search:
         edits: Edits = ()
         try:
             for _ in range(MAX_RAISES):
-                shortages = self._try(edits).shortages[waiter.pk]
+                shortages = self._try(edits).shortages.get(waiter.pk)
+                if shortages is None:
+                    break
                 if not shortages:
                     self._check_other_queues(edits)
                     return list(edits)
                 edits = self._raise(edits, min(shortages, key=_raising_order))
         except UnusableInput as error:
             raise CannotRaise(f"We cannot edit the config in force. {error}") from None
-        raise CannotRaise("Too many applications are ahead of it to work out a fix.")
+        raise CannotRaise(TOO_FAR_BACK)
 
     def _limits_ahead(self, waiters: Iterable[Waiter]) -> dict[str, list[Limit]]:
         """Returns the limits to predict, by path. Those of the ancestors' other users are left out."""
@@ -123,7 +127,7 @@ class Search:
             allowed |= {key_of(path, limit): amount for limit, amount in zip(limits, predicted[path], strict=True)}
         before = self._try(()).allowed if edits else allowed
         rivals = self._rivals({key for key, amount in allowed.items() if amount > before[key]})
-        shortages = self._line.play(_take_turns(self._own, rivals), allowed)
+        shortages = self._line.play(_take_turns(self._own, rivals)[:MAX_IN_LINE], allowed)
         return Trial(scenario, queues, allowed, shortages | self._shortages_if_overtaken(shortages))
 
     def _shortages_if_overtaken(self, shortages: Mapping[int, list[Shortage]]) -> dict[int, list[Shortage]]:
@@ -132,14 +136,14 @@ class Search:
         @cache
         def last_within(keys: frozenset[LimitKey]) -> list[Shortage]:
             """Returns the shortages of the last application that only these limits hold."""
-            lists = (shortages[waiter.pk] for waiter in reversed(self._own))
+            lists = (shortages.get(waiter.pk) for waiter in reversed(self._own))
             return next(
                 (held for held in lists if held and all(key_of(each.path, each.limit) in keys for each in held)), []
             )
 
         overtaken = {}
         for waiter in self._own:
-            if not waiter.request.keeps_place and not shortages[waiter.pk]:
+            if not waiter.request.keeps_place and shortages.get(waiter.pk) == []:
                 overtaken[waiter.pk] = last_within(frozenset(gate.key for gate in self._line.gates_of(waiter)))
         return overtaken
 

@@ -107,6 +107,15 @@ def test_a_running_applications_wait_counts_from_when_it_was_first_seen(cluster,
     assert (root.waiting_count, root.waiting_since, root.waiting_reason) == (1, since, "user_limit")
 
 
+def test_the_wait_for_containers_does_not_include_the_wait_to_start(cluster, sync):
+    waiting = live.Waiting("user_limit", "It waits.")
+    sync(report(1, phase="waiting", waiting=waiting))
+    assert cluster.applications.get().waiting_since == report(1).submitted_at
+    started_at = timezone.now()
+    sync(report(1, phase="running", waiting=waiting))
+    assert cluster.applications.get().waiting_since >= started_at
+
+
 def test_a_queue_with_a_dot_in_its_name_has_its_real_parent(cluster, sync):
     sync(queues=["root", "root.users", "root.users.john.doe"])
     assert cluster.queues.get(path="root.users.john.doe").parent_path == "root.users"

@@ -25,6 +25,7 @@ CHECKS: dict[str, Callable[[ClusterState, PendingRequest], Waiting | None]] = {
     "User limit": allocation_checks.check_user_limit,
     "Node fit": allocation_checks.check_node_fit,
 }
+AM_CHECKS = (admission_checks.check_queue_am_limit, admission_checks.check_user_am_limit)
 NODE_CHECKS = (allocation_checks.check_nodes, allocation_checks.check_free_capacity, allocation_checks.check_node_fit)
 
 
@@ -44,7 +45,7 @@ def explain_waits(
             continue
         waiting = explain(request)
         line = (request.leaf, request.partition)
-        if line in blockers and all(check.outcome == "ok" for check in waiting.checks):
+        if line in blockers and _is_caused_by(waits[blockers[line]], waiting):
             waiting = replace(_explain_blocked_line(blockers[line]), checks=waiting.checks, request=waiting.request)
         elif _holds_back_line(request, waiting):
             blockers.setdefault(line, app.id)
@@ -62,6 +63,7 @@ def _explain_request(state: ClusterState, request: PendingRequest) -> Waiting:
         has_node=not any(check(state, request) for check in NODE_CHECKS),
         # A fair queue serves those that use least first, and of those the oldest.
         keeps_place=request.is_for_am or request.leaf.info.ordering_policy_info != "fair",
+        is_activated=not any(check(state, request) for check in AM_CHECKS),
         is_admitted=not admission_checks.check_parallel_applications(state, request),
     )
     return replace(waiting or _explain_without_limit(request), checks=outcomes, request=described)
@@ -71,6 +73,13 @@ def _holds_back_line(request: PendingRequest, waiting: Waiting) -> bool:
     """Returns whether the request is stuck at a queue's maximum, where a FIFO leaf serves none that come after it."""
     is_at_maximum = waiting.reason in ("queue_maximum", "too_large") and waiting.setting is not None
     return is_at_maximum and request.leaf.info.ordering_policy_info == "fifo"
+
+
+def _is_caused_by(blocker: Waiting, waiting: Waiting) -> bool:
+    """Returns whether a wait comes from the blocker ahead. An AM that can never fit also uses up the AM limits."""
+    if waiting.reason in ("queue_am_limit", "user_am_limit"):
+        return blocker.reason == "too_large"
+    return all(check.outcome == "ok" for check in waiting.checks)
 
 
 def _explain_blocked_line(blocker: str) -> Waiting:
