@@ -23,11 +23,10 @@ def amount_input(resource: str) -> Input:
     """Returns the input for one resource, which is named after it."""
     if resource in UNITS_PER_CORE:
         return Input(resource, "CPU", unit="cores", is_number=True)
+    if resource in ("memory", "memory-mb"):
+        return Input(resource, "Memory", unit="GiB", is_number=True)
     if resource in BYTES_PER_UNIT:
-        is_memory = resource.startswith("memory")
-        return Input(
-            resource, "Memory" if is_memory else "Storage", unit="GiB" if is_memory else "GiB disk", is_number=True
-        )
+        return Input(resource, "Storage", unit="GiB disk", is_number=True)
     return Input(resource, resource, unit=resource.rpartition("/")[2], is_number=True)
 
 
@@ -78,6 +77,12 @@ def split_in_round_amounts(
         left -= taken[donor]
         available -= own
     return taken
+
+
+def round_down(resource: str, amount: float) -> int:
+    """Returns the amount in whole GiB or cores, unless it is so small that this would take much of it."""
+    step = _rounding_step(resource, amount)
+    return int(amount // step) * step
 
 
 def _rounding_step(resource: str, amount: float) -> int:

@@ -187,3 +187,15 @@ def test_a_refused_upload_has_its_error_on_the_field_and_is_kept(open_page, plan
     refused = form.submit({"file": upload(YUNIKORN, "queues.yaml")})
     assert list(refused.context["editor"].file_form.errors) == ["text"]
     assert form.after(refused).values["text"] == [YUNIKORN.replace("\n", "\r\n")]
+
+
+@pytest.mark.parametrize(
+    ("parent", "words"),
+    [("root.nowhere", "There is no queue"), ("root.services", "is a leaf")],
+)
+def test_what_if_on_yunikorn_says_so_too(open_page, plan, admin_client, parent, words):
+    plan(YUNIKORN, SIZE)
+    open_page("draft/?queue=root.services").submit({"root.services maxapplications": "1"})
+    assert (
+        words in admin_client.get(f"{PLAN}versions/2/?new=2&under={parent}").context["what_if_form"].errors["under"][0]
+    )

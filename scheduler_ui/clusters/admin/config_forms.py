@@ -104,9 +104,9 @@ class EditAdmin(ClusterScopedAdmin):
         return super().log_addition(request, obj, message) if obj.pk else None
 
     def response_add(self, request: HttpRequest, obj: Any, post_url_continue: str | None = None) -> HttpResponse:
-        return (
-            self.response_change(request, obj) if hasattr(request, "next_url") else super().response_add(request, obj)
-        )
+        if hasattr(request, "next_url"):
+            return self.response_change(request, obj)
+        return super().response_add(request, obj, post_url_continue)
 
     def response_change(self, request: HttpRequest, obj: Any) -> HttpResponse:
         next_url = getattr(request, "next_url", None)

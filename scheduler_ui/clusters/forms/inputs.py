@@ -8,6 +8,7 @@ from django import forms
 from django.forms.utils import flatatt
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
+from django.utils.text import capfirst
 
 from scheduler_ui.schedulers.formats import BadInput, Format, Input, Typed
 
@@ -117,10 +118,14 @@ class InputsField(forms.Field):
         if not each.is_used(typed) and typed[each.depends_on] == self.shown[each.depends_on]:
             raise BadInput(f'"{text}" does not count with the choice beside it. Change one of them.', each.name)
 
+    def mark_invalid(self, typed: Typed) -> None:
+        """Marks the first input in use, for an error that is about the value as a whole."""
+        self.widget.invalid_input = next(each.name for each in self.widget.inputs if each.is_used(typed))
+
     def show_when_unset(self, words: str, origin: str) -> None:
         """Says what applies while the setting is not set: in its select's empty choice, or in its empty box."""
         first = self.widget.inputs[0]
         if "" in first.choices:
-            self.widget.inputs[0] = first._replace(choices={**first.choices, "": f"{words} ({origin})"})
+            self.widget.inputs[0] = first._replace(choices={**first.choices, "": f"{capfirst(words)} ({origin})"})
         else:
             self.widget.inputs[0] = first._replace(example=f"{words.removesuffix(first.unit).strip()} ({origin})")

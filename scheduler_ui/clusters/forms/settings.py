@@ -232,4 +232,7 @@ class SettingsForm(forms.Form):
             changed = [name for name in names if name in self.changed_data]
             # The sum of a parent's children is reported on the parent, though the user changed a child.
             alike = [name for name in self.changed_data if name.endswith(f" {finding.setting}")]
-            self.add_error(next(iter(changed + alike + names), self.only_changed_field()), finding.message)
+            name = next(iter(changed + alike + names), self.only_changed_field())
+            self.add_error(name, finding.message)
+            if name in self.input_fields:
+                self.input_fields[name].mark_invalid(self[name].value())

@@ -7,6 +7,7 @@ from django import forms
 from scheduler_ui.clusters.changes.preview import new_queue_paths
 from scheduler_ui.clusters.changes.scenarios import scenario_for
 from scheduler_ui.clusters.forms.config import QueueForm
+from scheduler_ui.clusters.models import Cluster
 from scheduler_ui.dashboard.forms.text_inputs import input_with_example
 from scheduler_ui.schedulers.model import Edit, Queue, UnusableInput
 
@@ -112,19 +113,22 @@ class WhatIfForm(forms.Form):
     def new_queues(self) -> list[str]:
         return new_queue_paths(self.cleaned_data["under"] or "root", self.cleaned_data["new"] or 0)
 
-    def check_created(self, queues: list[Queue]) -> None:
-        """Adds an error that says why, if some of the new queues are not among those of the imagined cluster."""
-        by_path = {queue.path: queue for queue in queues}
+    def check_created(self, cluster: Cluster, queues: list[Queue]) -> None:
+        """Adds an error that says why, if the new queues could not be created. `queues` are the imagined cluster's."""
         wanted = self.new_queues()
-        created_count = sum(path in by_path for path in wanted)
-        if created_count == len(wanted):
+        if not wanted:
             return
+        by_path = {queue.path: queue for queue in queues}
         path = self.cleaned_data["under"] or "root"
-        if created_count:
-            self.add_error("new", f"{path} can create only {created_count:,} more.")
-        elif path not in by_path:
+        parent = by_path.get(path)
+        created_count = sum(each in by_path for each in wanted)
+        # An engine may create a missing parent along with its children.
+        exists = parent and (parent.creation_method == "static" or cluster.queues.present().filter(path=path).exists())
+        if not parent or not exists:
             self.add_error("under", f"There is no queue {path}.")
-        elif by_path[path].type == "leaf":
+        elif parent.type == "leaf":
             self.add_error("under", f"{path} is a leaf, so no queue can be created under it.")
-        else:
+        elif parent.auto_creation == "off":
             self.add_error("under", f"{path} does not auto-create queues.")
+        elif created_count < len(wanted):
+            self.add_error("new", f"{path} could create only {created_count:,} of them.")

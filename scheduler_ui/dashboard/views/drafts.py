@@ -90,7 +90,7 @@ def _what_if_context(request: HttpRequest, draft: ConfigVersion) -> dict[str, An
     scale = 1 + (form.cleaned_data["nodes"] or 0) / 100
     imagined = preview(draft.cluster, draft.config, draft.base_config, scale, form.new_queues())
     if imagined.evaluation.valid:
-        form.check_created(imagined.evaluation.queues)
+        form.check_created(draft.cluster, imagined.evaluation.queues)
     if form.errors:
         return {"what_if_form": form}
     draft.changes = imagined.changes

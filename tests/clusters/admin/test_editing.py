@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 
+from scheduler_ui.clusters.changes import drafts, workflow
 from scheduler_ui.clusters.models import Cluster
 from scheduler_ui.clusters.models.encryption import encrypt
 from scheduler_ui.schedulers.live import Credentials
@@ -275,3 +276,10 @@ def test_a_finding_reaches_a_new_child_that_was_typed_in_capitals(save, plan):
     sizes = {"new-1 resources.guaranteed memory": "2", "new-1 resources.max memory": "1"}
     response = save(queue_form(plan(YUNIKORN, "memory=8Gi,cores=8"), "root"), {"new-1": "Big"} | sizes)
     assert [name.split()[0] for name in errors(response)] == ["new-1"]
+
+
+def test_an_open_draft_that_does_not_parse_is_named_in_place_of_the_form(planned, admin_client, admin_user):
+    planned.update(urls=["http://127.0.0.1:1"], sync_due_at="2999-01-01T00:00Z")
+    workflow.create(drafts.propose(planned, "<configuration><property>"), admin_user)
+    page = admin_client.get(queue_form(planned, "root"), follow=True)
+    assert (page.redirect_chain, len(page.context["messages"])) == ([("/admin/", 302)], 1)

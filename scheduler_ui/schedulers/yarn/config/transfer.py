@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from scheduler_ui.schedulers.amounts import split_in_round_amounts
+from scheduler_ui.schedulers.amounts import round_down, split_in_round_amounts
 from scheduler_ui.schedulers.model import Edit, Scenario, UnusableInput
 from scheduler_ui.schedulers.resources import format_amount
 from scheduler_ui.schedulers.yarn.config.keys import setting_for_label
@@ -130,7 +130,7 @@ def move_points(
         weights = [held[path] for path in paths]
         exact = apportion(new_sums[kind], weights, 0) if kind == ABSOLUTE else scale_shares(new_sums[kind], weights, 4)
         new_values.update(zip(paths, exact, strict=True))
-    if len(paths_by_kind[ABSOLUTE]) == len(capacities):
+    if len(paths_by_kind[ABSOLUTE]) == len(capacities):  # Nothing depends on what is left, so amounts can be round.
         old_amounts = {path: int(capacities[path][0]) for path in capacities if path in donors}
         taken = split_in_round_amounts(resource, parent_amount * points / 100, old_amounts)
         new_values = {path: old_amounts[path] - amount for path, amount in taken.items()}
@@ -180,8 +180,8 @@ def edits_to_shrink_children(tree: Tree, parent: CSQueue, label: str, before: Ve
         vector = vectors[child.path]
         shrunk = dict(vector)
         for name, (value, kind) in vector.items():
-            if kind == ABSOLUTE:
-                shrunk[name] = (int(value * ratios.get(name, 1)), kind)
+            if kind == ABSOLUTE and name in ratios:
+                shrunk[name] = (round_down(name, round(value * ratios[name], 6)), kind)
         if shrunk != vector:
             yield from edits_for_capacity(tree, child, label, vector, shrunk)
 

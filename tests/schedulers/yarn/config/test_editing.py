@@ -183,6 +183,13 @@ def test_donors_give_in_proportion():
     assert [each["capacity"] for each in found.values()] == ["30", "52.5", "17.5"]
 
 
+def test_amounts_move_in_whole_gibibytes_also_below_a_donor():
+    settings = DEEP_AMOUNTS | {"root.b.x.capacity": "[memory=33Gi,vcores=33]"}
+    after = memory(transferred(settings, 7.3))
+    assert after["root.b.x"] < 33 * 1024
+    assert [after[path] % 1024 for path in ("root.a", "root.b", "root.b.x")] == [0, 0, 0]
+
+
 def test_a_parent_may_give_all_that_it_has():
     assert memory(transferred(NESTED, 70, queue="root.b"))["root.a.x"] == 0
 
