@@ -111,7 +111,8 @@ def edited_config(cluster: Cluster, start: str | None, body: NewText) -> tuple[s
     """Returns the text `start` as a request changes it, and the warnings about the file that the request holds."""
     if body.config is not None:
         found = drafts.read_upload(cluster, body.config, over=start)
-        return cluster.scheduler.edit(found.text, body.edits) if body.edits else found.text, found.warnings
+        config = cluster.scheduler.edit(found.text, body.edits) if body.edits else found.text
+        return config, found.warnings
     if not body.edits or start is None:
         raise UnusableInput("Give `config`, or `edits` to the config in force.")
     return cluster.scheduler.edit(start, body.edits), []
@@ -161,6 +162,11 @@ class VersionDetail(VersionView, generics.RetrieveAPIView[ConfigVersion]):
 
     serializer_class = FullVersionSerializer
 
+    def retrieve(self, request: Request, *args: Any, **address: Any) -> Response:
+        version = self.get_object()
+        drafts.check_placements_again(version)
+        return reply_with(self, version)
+
     @extend_schema(
         description="Changes an open draft. 409 names each conflict.",
         request={"application/json": schema_of(Revision)},
@@ -201,7 +207,7 @@ class Revert(VersionView):
     @extend_schema(request={"application/json": schema_of(Choices)}, responses={201: FullVersionSerializer})
     def post(self, request: Request, **address: Any) -> Response:
         draft = editing.revert(self.get_object(), choices_in(request))
-        return reply_with(self, workflow.create(draft, request.user), status=201)
+        return reply_with(self, editing.create_once(draft, request.user), status=201)
 
 
 def choices_in(request: Request) -> dict[str, Literal["mine", "theirs"]]:
@@ -212,6 +218,12 @@ class Review(serializers.Serializer[Any]):
     digest = serializers.CharField(
         default=None, help_text="That of the text you reviewed. It may be left out if nobody else has edited the draft."
     )
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        """Refuses any other field. Its sender expects it to hold the apply back or to change it."""
+        if unknown := set(self.initial_data) - {"digest", "csrfmiddlewaretoken"}:
+            raise serializers.ValidationError({name: ["This field is not known."] for name in unknown})
+        return attrs
 
 
 class Apply(VersionView):

@@ -109,8 +109,12 @@ def _check(file: ConfigFile, options: argparse.Namespace) -> Result:
 
 def _compare_configs(running: FoundConfig, found: FoundConfig, old_scenario: Scenario, scenario: Scenario) -> Result:
     old = _evaluate(running, old_scenario)
+    sections: list[Section] = []
+    if not old.valid:
+        scenario = replace(scenario, current=None)
+        sections.append(Sentences("Notes", ["The current config is itself refused, so this one is judged as a start."]))
     new = _evaluate(found, scenario)
-    sections = effects.describe_change(get_scheduler(found.scheduler), old_scenario, scenario, old, new)
+    sections += effects.describe_change(get_scheduler(found.scheduler), old_scenario, scenario, old, new)
     return Result(new, find_new_warnings(new.findings, old.findings), sections)
 
 
@@ -118,7 +122,6 @@ def _compare_releases(found: FoundConfig, scenario: Scenario, new_release: str) 
     """Returns the result on the new release, with what differs from the scenario's."""
     scheduler = get_scheduler(found.scheduler)
     upgrade = compare_releases(scheduler, scenario, new_release)
-    upgrade.after.findings += [finding for finding in upgrade.before.findings if finding.code == "assumed-release"]
     _tie_findings_to_file(upgrade.after, found, scenario.ignore)
     return Result(
         upgrade.after,

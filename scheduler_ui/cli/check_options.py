@@ -5,7 +5,7 @@ from pathlib import Path
 
 from scheduler_ui.schedulers.codes import require_warning_codes
 from scheduler_ui.schedulers.model import UnusableInput
-from scheduler_ui.schedulers.releases import require_release
+from scheduler_ui.schedulers.release_names import require_release
 
 
 def parse_options(argv: list[str]) -> argparse.Namespace:

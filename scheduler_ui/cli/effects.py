@@ -6,7 +6,7 @@ from scheduler_ui.cli.report import Section, Sentences, Table
 from scheduler_ui.cli.trees import format_shares
 from scheduler_ui.schedulers.base import Scheduler
 from scheduler_ui.schedulers.changes import upgrade as upgrades
-from scheduler_ui.schedulers.changes.access import AccessChange, changed_access, changes_an_acl
+from scheduler_ui.schedulers.changes.access import AccessChange, changed_access, may_change_access
 from scheduler_ui.schedulers.changes.effects import Change, changes_between, format_gain, gain, nonzero, overuse
 from scheduler_ui.schedulers.changes.placements import PlacementCheck
 from scheduler_ui.schedulers.changes.settings import SettingChange, changed_settings
@@ -25,7 +25,7 @@ def describe_change(
     if old.valid and new.valid:
         sections.append(_tabulate_percentages(scheduler, old.queues, new.queues))
         sections.append(tabulate_sizes(scheduler, changes_between(scheduler, old.queues, new.queues, {}), {}))
-        if changes_an_acl(settings):
+        if may_change_access(settings):
             sections.append(list_access(changed_access(scheduler, old_scenario, new_scenario)))
         if not settings:
             sections.append(Sentences("Settings", ["No setting changes."]))
@@ -37,7 +37,7 @@ def describe_upgrade(scheduler: Scheduler, upgrade: upgrades.Upgrade, old: str, 
     return [
         Sentences("Upgrade", [upgrades.describe_verdict(upgrade, old, new)]),
         tabulate_sizes(scheduler, upgrade.changes, {}),
-        Sentences("Placement", [upgrades.describe_move(move) for move in upgrade.moves]),
+        Sentences("Placement", [upgrades.describe_upgrade_move(move) for move in upgrade.moves]),
     ]
 
 

@@ -30,4 +30,7 @@ def require_scheduler_access(cluster: Cluster, user: Visitor) -> None:
     """Raises unless the user is an operator, and an admin has allowed changes to the scheduler behind the cluster."""
     require_operator(cluster, user)
     if cluster.is_live and not cluster.allow_apply:
-        raise PermissionDenied(f"Changes are not allowed on {cluster}. An admin can allow them in its settings.")
+        advice = "An admin can allow them in its settings."
+        if not cluster.writable:
+            advice += " Its scheduler would still take no config from us, so export drafts instead."
+        raise PermissionDenied(f"Changes are not allowed on {cluster}. {advice}")

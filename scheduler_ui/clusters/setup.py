@@ -17,7 +17,7 @@ from scheduler_ui.schedulers import NAMES, get_scheduler
 from scheduler_ui.schedulers.addresses import clean_url
 from scheduler_ui.schedulers.files import find_config, parse_resources
 from scheduler_ui.schedulers.live import Credentials, Identity, SchedulerRefused
-from scheduler_ui.schedulers.releases import require_release
+from scheduler_ui.schedulers.release_names import require_release
 
 
 class Discovery(NamedTuple):

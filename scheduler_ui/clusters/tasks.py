@@ -14,7 +14,7 @@ from kombu.exceptions import OperationalError
 from scheduler_ui.celery import app
 from scheduler_ui.clusters.deletion import purge
 from scheduler_ui.clusters.leases import leased, unleased
-from scheduler_ui.clusters.models import Cluster
+from scheduler_ui.clusters.models import Cluster, EarlierText
 from scheduler_ui.clusters.models.cluster import inputs_changed
 from scheduler_ui.clusters.sync.poll import sync
 from scheduler_ui.clusters.sync.recompute import recompute
@@ -58,12 +58,18 @@ def purge_cluster(cluster_id: int) -> None:
             purge(cluster)
 
 
+@app.task
+def forget_earlier_texts(cluster_id: int) -> None:
+    EarlierText.objects.expired().filter(cluster=cluster_id).delete()
+
+
 def due_work() -> "list[tuple[Task[[int], None], int]]":
     """Returns each task that should run now, with its cluster's id. The sync that is longest overdue comes first."""
     due = [
         (sync_cluster, due_for_sync().order_by("sync_due_at")),
         (recompute_cluster, _to_recompute()),
         (purge_cluster, _to_purge()),
+        (forget_earlier_texts, Cluster.objects.filter(pk__in=EarlierText.objects.expired().values("cluster"))),
     ]
     return [(task, pk) for task, clusters in due for pk in unleased(clusters).values_list("pk", flat=True)]
 

@@ -14,6 +14,7 @@ from scheduler_ui.schedulers.model import (
     FoundConfig,
     Queue,
     Scenario,
+    Section,
     Settings,
     TemplateKind,
     TextOrProperties,
@@ -102,6 +103,10 @@ class Scheduler(ABC):
     def evaluate(self, scenario: Scenario) -> Evaluation:
         """Returns the scheduler's verdict and each queue's numbers. A config that does not parse gives a finding."""
 
+    def assume_acls(self, scenario: Scenario) -> Scenario:
+        """Returns the scenario with ACLs switched on, if its site settings are not known."""
+        return scenario
+
     def placement_samples(self, scenario: Scenario) -> Scenario:
         """Returns the scenario with submissions that try the placement rules on which releases differ."""
         return replace(scenario, submit=[])
@@ -125,6 +130,14 @@ class Scheduler(ABC):
     @abstractmethod
     def write_settings(self, config: str, settings: Settings) -> str:
         """Returns the config edited to have exactly these settings. Its comments and layout stay."""
+
+    def same_value(self, section: Section, setting: str, one: str, other: str) -> bool:
+        """Checks whether two values of a setting differ only in how they are written."""
+        return one == other
+
+    def merge_values(self, setting: str, base: str, mine: str, theirs: str) -> str | None:
+        """Merges two changes to a value that has independent parts. Returns None if they conflict."""
+        return None
 
     @abstractmethod
     def transfer(
@@ -169,4 +182,4 @@ class Scheduler(ABC):
 
     def rollout_plan(self, scenario: Scenario) -> tuple[list[Step], Scenario]:
         """Returns the steps from `scenario.current` to `scenario.config`, and the scenario at the last step."""
-        return [Step("Load the new config.")], scenario
+        return [Step("Export the new config, and put it where the scheduler reads it.")], scenario

@@ -1,6 +1,5 @@
 """Errors and wording helpers that every scheduler uses for its findings."""
 
-import re
 from collections.abc import Collection, Iterable, Sequence
 from difflib import get_close_matches
 from itertools import islice
@@ -44,12 +43,6 @@ def format_suggestion(word: str, known: Iterable[str], prefix: str = "") -> str:
     """Returns " Did you mean ...?" to append to a message, or "" if no known word is close."""
     match = closest_match(word, known)
     return f" Did you mean {prefix}{match}?" if match else ""
-
-
-def parse_version(release: str, unknown: tuple[int, int]) -> tuple[int, int]:
-    """Returns the major and minor number of a release such as "3.4.1", or `unknown` if it has none."""
-    numbers = re.match(r"v?([1-9][0-9]?)\.([0-9]{1,3})", release)
-    return (int(numbers[1]), int(numbers[2])) if numbers else unknown
 
 
 def format_list(items: Sequence[str], separator: str = ", ", most: int = 6) -> str:

@@ -12,6 +12,7 @@ from tests.support.factories import TWO_TEAMS, report, yarn_config
 from tests.support.users import BO
 
 VERSIONS = "/api/v1/clusters/plan/versions/"
+ACL = "acl_submit_applications"
 FACTOR = "user-limit-factor"
 
 
@@ -49,6 +50,11 @@ def test_a_whole_file_cannot_undo_a_colleagues_edit(api, planned, shared):
     assert values(reply) == {("root.ml", "priority"): "1", ("root.ml", FACTOR): "5"}
     assert api.delete(f"{VERSIONS}2/?digest={reply.json()['digest']}").status_code == 204
     assert patch(api, [setting("root.ml", FACTOR, 6)]).status_code == 409
+
+
+def test_an_apply_with_an_unknown_field_does_nothing(api, shared):
+    reply = api.post(f"{VERSIONS}2/apply/", {"at": "2030-01-01T00:00Z"}, format="json")
+    assert (reply.status_code, list(reply.json())) == (400, ["at"])
 
 
 def test_a_rebase_names_each_conflict_and_takes_choices(api, planned, shared):
@@ -95,6 +101,12 @@ def test_access_is_listed_once_for_a_queue_and_all_below_it(guarded):
     ]
 
 
+def test_access_that_changes_through_a_variable_is_listed(guarded):
+    guarded.update(urls=[])
+    begin(guarded, [setting("", "${team}", "ana"), setting("root.ml", ACL, "${team}")])
+    assert [change.lost for change in draft(guarded, [setting("", "${team}", "bo")]).access] == [["user ana"]]
+
+
 def test_an_administrator_gains_both_rights(guarded):
     version = draft(guarded, [setting("root.etl.daily", "acl_administer_queue", "bo,cy")])
     assert [(change.right, change.gained) for change in version.access] == [
@@ -122,6 +134,17 @@ def test_a_job_that_may_have_come_through_a_group_rule_is_listed_with_that_condi
     ran(cluster, ana="root.ml")
     (move,) = draft(cluster, [setting("", "queue-mappings", "g:ml:daily")]).placements.moves
     assert (move.after, move.condition) == ("root.etl.daily", "if they name no queue and the user is in ml")
+
+
+def test_a_job_that_came_after_the_last_edit_is_tried_too(api, guarded):
+    draft(guarded, [setting("root.etl", ACL, "ana data")])
+    ran(guarded, bo="root.etl.daily")
+    assert api.get(f"{VERSIONS}2/").json()["placements"]["moved"] == 2
+
+
+def test_with_no_site_settings_acls_are_taken_to_be_on(guarded):
+    guarded.update(site={})
+    assert [change.gained for change in draft(guarded, [setting("root.etl", ACL, "*")]).access] == [["anyone"]]
 
 
 def test_past_jobs_do_not_fill_each_others_queue(guarded):

@@ -80,6 +80,11 @@ def test_current_makes_it_a_reload(check):
     assert check("new --current old", new=CONFIG.replace("name: default", "name: other"), old=CONFIG)[0] == 1
 
 
+def test_a_file_that_repairs_a_refused_current_one_is_valid(check):
+    status, output = check("x --current broken", x=XML, broken=XML.replace(">25<", ">30<"))
+    assert (status, "judged as a start" in output) == (0, True)
+
+
 def test_site_settings_reach_the_engine(check):
     arguments = "x --resources memory-mb=32000,vcores=32 --format json"
     site = write_xml({"yarn.scheduler.minimum-allocation-mb": "3000"})

@@ -1,6 +1,7 @@
 """Conflicts, outdated drafts, reverting, and rolling out by hand, through the pages."""
 
 import re
+from datetime import timedelta
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -130,6 +131,8 @@ def test_of_two_equal_drafts_the_exported_one_is_seen_to_run(admin_client, hidde
 
 
 def test_erasing_a_version_leaves_its_values_nowhere(planned):
+    planned.update(site={"yarn.acl.enable": "true"})
+    begin(planned, [setting("root", name, " ") for name in ("acl_submit_applications", "acl_administer_queue")])
     version = draft(planned, acl("first-secret"))
     workflow.edit(version, propose(planned, acl("second-secret")).config, ANA)
     workflow.apply(version, ANA)
@@ -137,3 +140,21 @@ def test_erasing_a_version_leaves_its_values_nowhere(planned):
     work()
     workflow.erase(version, ANA)
     assert "secret" not in repr([list(planned.versions.values()), list(planned.earlier_texts.values())])
+
+
+def test_a_drafts_earlier_texts_expire_on_a_quiet_cluster(planned):
+    workflow.edit(draft(planned, acl("ana")), TWO_TEAMS, ANA)
+    work()
+    assert planned.earlier_texts.update(kept_at=timezone.now() - timedelta(days=8)) == 1
+    work()
+    assert not planned.earlier_texts.exists()
+
+
+@pytest.mark.parametrize(("own_edit", "open_drafts"), [(acl("ana"), 1), (factor(7), 2)])
+def test_restoring_a_value_of_an_outdated_drafts_base_is_not_lost(planned, own_edit, open_drafts):
+    begin(planned, factor(2))
+    draft(planned, own_edit)
+    in_force = begin(planned, factor(3)).config
+    saved = editing.save(planned, ANA, in_force, planned.scheduler.edit(in_force, factor(2)))
+    assert (saved.base_number, ml_settings(saved)["user-limit-factor"]) == (4, "2")
+    assert planned.versions.open().count() == open_drafts

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from django.db import transaction
+from msgspec.structs import replace
 
 from scheduler_ui.clusters.changes.errors import Conflict
 from scheduler_ui.clusters.changes.preview import Preview, evaluate_as_running, preview, scenarios_around
@@ -14,7 +15,7 @@ from scheduler_ui.clusters.models.fields import MAX_NAME_BYTES, is_storable
 from scheduler_ui.clusters.models.queue import lineage
 from scheduler_ui.clusters.models.version import digest_of
 from scheduler_ui.schedulers.base import Export, Step
-from scheduler_ui.schedulers.changes.access import AccessChange, changed_access, changes_an_acl
+from scheduler_ui.schedulers.changes.access import AccessChange, changed_access, may_change_access
 from scheduler_ui.schedulers.changes.effects import Change, changes_between
 from scheduler_ui.schedulers.changes.placements import PlacementCheck, check_placements, may_move_submissions
 from scheduler_ui.schedulers.changes.settings import changed_settings
@@ -136,12 +137,9 @@ def _complete_assessment(cluster: Cluster, base: str | None, config: str, sizes:
     placements = PlacementCheck()
     changed_queues = {change.queue for change in settings if change.queue}
     if base is not None and sizes.evaluation.valid and may_move_submissions(scheduler, settings, sizes.evaluation):
-        before, after = scenarios_around(cluster, base, config)
-        if changes_an_acl(settings):
-            access = changed_access(scheduler, before, after)
-        past = recent_submissions(cluster, base, config)
-        past.sort(key=lambda each: changed_queues.isdisjoint(lineage(each.ran_in)))  # In case not all are tried.
-        placements = check_placements(scheduler, before, after, past)
+        if may_change_access(settings):
+            access = changed_access(scheduler, *scenarios_around(cluster, base, config))
+        placements = _check_placements(cluster, base, config, changed_queues)
     return Assessment(
         valid=sizes.evaluation.valid,
         findings=sizes.evaluation.findings,
@@ -152,6 +150,20 @@ def _complete_assessment(cluster: Cluster, base: str | None, config: str, sizes:
         access=access,
         placements=placements,
     )
+
+
+def check_placements_again(version: ConfigVersion) -> None:
+    """Gives an open draft the placements of the applications that have come by now. They are not stored."""
+    if version.is_open and version.placements.was_run and version.base_config is not None:
+        changed_queues = set(version.changed_queues)
+        version.placements = _check_placements(version.cluster, version.base_config, version.config, changed_queues)
+
+
+def _check_placements(cluster: Cluster, base: str, config: str, changed_queues: set[str]) -> PlacementCheck:
+    past = recent_submissions(cluster, base, config)
+    past.sort(key=lambda each: changed_queues.isdisjoint(lineage(each.ran_in)))  # In case not all are tried.
+    check = check_placements(cluster.scheduler, *scenarios_around(cluster, base, config), past)
+    return replace(check, was_run=True)
 
 
 def reassess(draft: ConfigVersion) -> None:

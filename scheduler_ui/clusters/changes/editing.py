@@ -5,7 +5,8 @@ user's changes to it, and passes both texts to `save`. A stale form then changes
 second click changes nothing.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from contextlib import suppress
 from functools import wraps
 from typing import ParamSpec, TypeVar
 
@@ -17,8 +18,8 @@ from scheduler_ui.clusters.changes.errors import Conflict, Overtaken
 from scheduler_ui.clusters.models import Cluster, ConfigVersion
 from scheduler_ui.clusters.models.cluster import Visitor
 from scheduler_ui.clusters.permissions import require_operator
-from scheduler_ui.schedulers.changes.merge import Choices, merge
-from scheduler_ui.schedulers.model import Edit, UnusableInput
+from scheduler_ui.schedulers.changes.merge import Choices, MergeConflict, merge
+from scheduler_ui.schedulers.model import UnusableInput
 
 MAX_ATTEMPTS = 10
 
@@ -47,7 +48,9 @@ def text_with_digest(cluster: Cluster, digest: str) -> str:
         text = texts.filter(digest=digest).values_list("config", flat=True).first()
         if text is not None:
             return str(text)
-    raise Conflict("This page is too old to tell what you changed, so nothing was saved. Open it again.")
+    raise Conflict(
+        "Nothing was saved, because the text with that digest is no longer kept. Start again from the draft as it is."
+    )
 
 
 def merge_into(version: ConfigVersion, shown: str, edited: str, choices: Choices | None = None) -> str:
@@ -71,6 +74,7 @@ def save(
     with a redirect to `conflict_url`.
     """
     require_operator(cluster, user)
+    update_own_draft(cluster, user, draft)
     target = merge_target(cluster, user, draft)
     config = merge_into(target, shown, edited, choices)
     if target.is_open:
@@ -81,7 +85,7 @@ def save(
     proposal = drafts.propose(cluster, config, note, base=target)
     with transaction.atomic():
         cluster.lock()
-        if cluster.versions.own_draft(user):
+        if _current_own_draft(cluster, user):
             raise Overtaken("Nothing was done, because you have just started another draft.")
         return workflow.create(proposal, user)
 
@@ -94,16 +98,23 @@ def save_into(draft: ConfigVersion, user: Visitor, shown: str, edited: str, choi
     workflow.edit(draft, merge_into(draft, shown, edited, choices), user)
 
 
-def save_edits(cluster: Cluster, user: Visitor, digest: str, edits: Sequence[Edit], note: str = "") -> ConfigVersion:
-    """Saves edits that were worked out for the text with this digest. Raises `MergeConflict` as `save` does."""
-    shown = text_with_digest(cluster, digest)
-    return save(cluster, user, shown, cluster.scheduler.edit(shown, edits), note=note)
-
-
 def merge_target(cluster: Cluster, user: Visitor, draft: ConfigVersion | None = None) -> ConfigVersion:
     """Returns the version that `save` merges into, as it is now: an open draft, or else the version in force."""
+    in_force = _version_in_force(cluster)
     still_open = cluster.versions.open().filter(pk=draft.pk).first() if draft else None
-    return still_open or cluster.versions.own_draft(user) or _version_in_force(cluster)
+    return still_open or _current_own_draft(cluster, user) or in_force
+
+
+def update_own_draft(cluster: Cluster, user: Visitor, draft: ConfigVersion | None = None) -> None:
+    """Carries the user's outdated draft onto the version in force, if changes made elsewhere are about to go into it.
+
+    Otherwise a change that restores a value of its old base would look like no change. A conflict leaves it outdated.
+    """
+    own_draft = cluster.versions.own_draft(user)
+    is_edited_in_place = draft and cluster.versions.open().filter(pk=draft.pk).exists()
+    if own_draft and not is_edited_in_place:
+        with suppress(MergeConflict):
+            rebase(own_draft, user)
 
 
 def conflict_url(cluster: Cluster, shown: str, edited: str, draft: ConfigVersion | None = None) -> str:
@@ -149,6 +160,10 @@ def create_once(draft: ConfigVersion, user: Visitor) -> ConfigVersion:
     cluster.lock()
     alike = cluster.versions.open().filter(digest=draft.digest, base_number=draft.base_number)
     return alike.filter(author=user.get_username()).first() or workflow.create(draft, user)
+
+
+def _current_own_draft(cluster: Cluster, user: Visitor) -> ConfigVersion | None:
+    return cluster.versions.filter(base_number=cluster.version_number).own_draft(user)
 
 
 def _version_in_force(cluster: Cluster) -> ConfigVersion:

@@ -224,12 +224,10 @@ def erase(version: ConfigVersion, user: Visitor) -> None:
         version.outcome = ""
         version.findings = []
         version.mismatches = []
-        version.access = []
-        version.placements = PlacementCheck()
-        _summarize_sizes_only(version)
+        _forget_values(version)
         for successor in version.cluster.versions.filter(base_number=version.number):
-            _summarize_sizes_only(successor)
-            successor.save(update_fields=["summary"])
+            _forget_values(successor)
+            successor.save(update_fields=["summary", "access", "placements"])
         # A removed queue keeps its last settings, and we do not know which version they came from.
         version.cluster.queues.exclude(removed_at=None).update(explanation=None, properties={}, templates={})
         version.cluster.earlier_texts.all().delete()
@@ -265,8 +263,7 @@ def require_reviewed(draft: ConfigVersion, user: Visitor, digest: str | None) ->
 
 def _describe_other_settings(in_force: ConfigVersion, config: str) -> str:
     """Says why a file cannot stand for the config that a cluster is known to run."""
-    scheduler = in_force.cluster.scheduler
-    changes = changed_settings(scheduler, config, in_layout_of(scheduler, config, in_force.config))
+    changes = changed_settings(in_force.cluster.scheduler, config, in_force.config)
     names = format_list([f"{change.setting} of {change.queue or 'the whole config'}" for change in changes])
     return (
         f"This file is not what {in_force.cluster} runs. It differs in {names or 'its settings'}. "
@@ -306,8 +303,10 @@ def _insert(version: ConfigVersion, user: Visitor) -> None:
     version.save()
 
 
-def _summarize_sizes_only(version: ConfigVersion) -> None:
-    """Takes the values of settings, before and after, out of a version's summary."""
+def _forget_values(version: ConfigVersion) -> None:
+    """Drops those of a version's effects that quote the values of settings, before or after."""
+    version.access = []
+    version.placements = PlacementCheck()
     version.summary = summarize(version.cluster.scheduler, version.changes, settings=[])
 
 

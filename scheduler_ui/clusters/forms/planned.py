@@ -10,7 +10,7 @@ from scheduler_ui.clusters.forms.size import read_size
 from scheduler_ui.runtime.concurrent_edits import MergingForm
 from scheduler_ui.schedulers.files import read_site
 from scheduler_ui.schedulers.model import Finding, Scenario
-from scheduler_ui.schedulers.releases import require_release
+from scheduler_ui.schedulers.release_names import require_release
 
 
 class PlannedClusterForm(MergingForm):

@@ -169,11 +169,13 @@ class VersionEvent(models.Model):
 class EarlierTextManager(models.Manager["EarlierText"]):
     def keep(self, config: str) -> str:
         """Stores a text, or renews it if it is stored already. Returns its digest."""
-        self.filter(kept_at__lt=timezone.now() - EarlierText.KEPT_FOR).delete()
         text, _ = self.update_or_create(
             digest=digest_of(config), defaults={"config": config, "kept_at": timezone.now()}
         )
         return text.digest
+
+    def expired(self) -> "models.QuerySet[EarlierText]":
+        return self.filter(kept_at__lt=timezone.now() - EarlierText.KEPT_FOR)
 
 
 class EarlierText(models.Model):

@@ -3,7 +3,7 @@
 from django import forms
 
 from scheduler_ui.schedulers.model import UnusableInput
-from scheduler_ui.schedulers.releases import require_release
+from scheduler_ui.schedulers.release_names import require_release
 
 
 class ReleaseField(forms.CharField):

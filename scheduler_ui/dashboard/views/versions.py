@@ -71,6 +71,7 @@ def review_draft(request: HttpRequest, cluster: Cluster, number: int) -> HttpRes
     if not draft.is_open:
         return redirect("version", cluster, number)
 
+    drafts.check_placements_again(draft)
     context = version_context(draft, request.GET.get("page"))
     if draft.valid and not draft.base_has_moved:
         context["exports"] = {name: drafts.export(draft, name) for name in cluster.scheduler.export_formats}

@@ -39,8 +39,14 @@ def changes_an_acl(settings: Iterable[SettingChange]) -> bool:
     return any("acl" in change.setting for change in settings)
 
 
+def may_change_access(settings: Sequence[SettingChange]) -> bool:
+    """Returns whether an ACL changes, or a `${variable}` that an ACL could use."""
+    return changes_an_acl(settings) or any(change.setting.startswith("${") for change in settings)
+
+
 def changed_access(scheduler: Scheduler, before: Scenario, after: Scenario) -> list[AccessChange]:
     """Returns the changes of access, each at the topmost queue that has it. On a new queue, all access is gained."""
+    before, after = map(scheduler.assume_acls, (before, after))
     old_queues = scheduler.evaluate(replace(before, explain=True)).queues
     new_queues = scheduler.evaluate(replace(after, explain=True)).queues
     if not old_queues:

@@ -6,6 +6,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from difflib import SequenceMatcher
+from functools import partial
 from hashlib import sha256
 
 from msgspec import Struct
@@ -55,7 +56,7 @@ def merge(scheduler: Scheduler, base: str | None, mine: str, theirs: str, choice
         return mine
     if base == mine:
         return theirs
-    merger = SettingsMerger(choices or {})
+    merger = SettingsMerger(scheduler, choices or {})
     merged = None
     if base is not None:
         with suppress(UnusableInput):
@@ -71,7 +72,8 @@ def merge(scheduler: Scheduler, base: str | None, mine: str, theirs: str, choice
 class SettingsMerger:
     """Merges the settings of two sides, and collects what they disagree on."""
 
-    def __init__(self, choices: Choices) -> None:
+    def __init__(self, scheduler: Scheduler, choices: Choices) -> None:
+        self.scheduler = scheduler
         self.choices = choices
         self.disagreements: list[Disagreement] = []
 
@@ -100,17 +102,22 @@ class SettingsMerger:
     ) -> dict[str, str]:
         merged = {}
         for setting in theirs | mine:
-            old, my_value, their_value = (side.get(setting, "") for side in (base, mine, theirs))
-            if my_value in (old, their_value):
-                value = their_value
-            elif their_value == old:
-                value = my_value
-            elif setting == CHILDREN:
-                value = _merge_names(old, my_value, their_value)
-            else:
-                value = self.choose(Disagreement(section.queue, setting, old, my_value, their_value, section.partition))
-            if value:
+            values = (side.get(setting, "") for side in (base, mine, theirs))
+            if value := self._merge_value(section, setting, *values):
                 merged[setting] = value
+        return merged
+
+    def _merge_value(self, section: Section, setting: str, base: str, mine: str, theirs: str) -> str:
+        is_same = partial(self.scheduler.same_value, section, setting)
+        if is_same(mine, base) or is_same(mine, theirs):
+            return theirs
+        if is_same(theirs, base):
+            return mine
+        if setting == CHILDREN:
+            return _merge_names(base, mine, theirs)
+        merged = self.scheduler.merge_values(setting, base, mine, theirs)
+        if merged is None:
+            return self.choose(Disagreement(section.queue, setting, base, mine, theirs, section.partition))
         return merged
 
     def _settle_removals(self, base: Settings, mine: Settings, theirs: Settings) -> tuple[Settings, Settings]:
@@ -172,26 +179,30 @@ def _write_with_both_layouts(scheduler: Scheduler, settings: Settings, base: str
         return mine
     merged = _merge_lines(base, mine, theirs)
     with suppress(UnusableInput):
-        if scheduler.read_settings(merged) == scheduler.read_settings(theirs):
+        if scheduler.same_config(merged, mine) or scheduler.same_config(merged, theirs):
             return merged
     return mine
 
 
 def _merge_lines(base: str, mine: str, theirs: str) -> str:
-    """Returns the base with the lines that either side changed. Where both changed the same lines, it has both."""
+    """Returns the base with the lines that either side changed. Where both changed the same lines, mine win."""
     lines = base.splitlines(keepends=True)
-    replacements = set()
-    for side in (mine, theirs):
-        side_lines = side.splitlines(keepends=True)
-        for tag, start, end, side_start, side_end in SequenceMatcher(None, lines, side_lines).get_opcodes():
-            if tag != "equal":
-                replacements.add((start, end, "".join(side_lines[side_start:side_end])))
+    my_changes = _changed_lines(lines, mine)
+    my_positions = {position for start, end, _ in my_changes for position in range(start, end)}
+    their_changes = {each for each in _changed_lines(lines, theirs) if my_positions.isdisjoint(range(*each[:2]))}
     pieces = []
     position = 0
-    for start, end, text in sorted(replacements):
+    for start, end, text in sorted(my_changes | their_changes):
         pieces += [*lines[position:start], text]
         position = max(position, end)
     return "".join(pieces + lines[position:])
+
+
+def _changed_lines(lines: list[str], text: str) -> set[tuple[int, int, str]]:
+    """Returns each range of `lines` that `text` replaces, as its start, its end and what takes its place."""
+    new_lines = text.splitlines(keepends=True)
+    differences = [each for each in SequenceMatcher(None, lines, new_lines).get_opcodes() if each[0] != "equal"]
+    return {(start, end, "".join(new_lines[new_start:new_end])) for _, start, end, new_start, new_end in differences}
 
 
 def _describe(disagreement: Disagreement) -> str:

@@ -47,6 +47,7 @@ class Move(Struct):
 class PlacementCheck(Struct):
     """The outcome of placing past applications under both configs. Each count is of applications."""
 
+    was_run: bool = False  # False if the change could move no application.
     tried: int = 0
     moved: int = 0
     unexplained: int = 0  # Those of which nothing that we know leads to the queue they ran in.
@@ -66,6 +67,7 @@ def check_placements(
     """Places each past submission under both configs, on its own, and returns those that land differently."""
     if not past:
         return PlacementCheck()
+    before, after = map(scheduler.assume_acls, (before, after))
     left_out = past[MAX_TRIED:]
     past = past[:MAX_TRIED]
     guesses = _guess_submissions(scheduler, before, past)

@@ -43,7 +43,7 @@ def changed_settings(scheduler: Scheduler, before: str, after: str) -> list[Sett
             continue
         for setting in old_values | new_values:
             values = (old_values.get(setting, ""), new_values.get(setting, ""))
-            if values[0] != values[1]:
+            if not scheduler.same_value(section, setting, *values):
                 changes.append(SettingChange(section.queue, setting, *values, section.partition))
     return sorted(changes, key=lambda change: (change.partition or "", change.queue.split(".")))
 

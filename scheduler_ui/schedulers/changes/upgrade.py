@@ -10,7 +10,9 @@ from scheduler_ui.schedulers.changes.effects import COMPARED_FIELDS, Change, cha
 from scheduler_ui.schedulers.changes.placements import Move, PastSubmission, check_placements
 from scheduler_ui.schedulers.findings import format_count, format_list
 from scheduler_ui.schedulers.model import Evaluation, Finding, Scenario, Submission
+from scheduler_ui.schedulers.repeats import find_new_warnings
 
+ASSUMED = "assumed-release"
 # An edit moves a user's limit only along with other figures, but a release can change it alone.
 FIELDS = COMPARED_FIELDS | {"max_applications_per_user": "application limit of a user"}
 
@@ -24,10 +26,13 @@ class Upgrade(Struct):
     moves: list[Move] = []  # Past submissions come first. A made-up one stands for 0 applications.
 
     def new_findings(self) -> list[Finding]:
-        """Returns the new release's errors, the warnings that only it gives, and any assumption about the old one."""
-        old_messages = {finding.message for finding in self.before.findings}
-        new = [each for each in self.after.findings if each.level == "error" or each.message not in old_messages]
-        return new + [finding for finding in self.before.findings if finding.code == "assumed-release"]
+        """Returns the new release's errors, and the warnings that only it gives."""
+        errors = [finding for finding in self.after.findings if finding.level == "error"]
+        return errors + find_new_warnings(self.after.findings, self.old_warnings())
+
+    def old_warnings(self) -> list[Finding]:
+        """Returns the findings that need no repeating. What is assumed about either release always does."""
+        return [finding for finding in self.before.findings if finding.code != ASSUMED]
 
 
 def compare_releases(
@@ -37,6 +42,8 @@ def compare_releases(
     old = replace(scenario, current=None, submit=[])
     new = replace(old, release=new_release)
     upgrade = Upgrade(scheduler.evaluate(old), scheduler.evaluate(new))
+    assumed = [each for each in upgrade.before.findings if each.code == ASSUMED and each not in upgrade.after.findings]
+    upgrade.after.findings += assumed
     if not (upgrade.before.valid and upgrade.after.valid):
         return upgrade
     upgrade.changes = changes_between(scheduler, upgrade.before.queues, upgrade.after.queues, {}, FIELDS)
@@ -75,6 +82,6 @@ def describe_submission(submission: Submission) -> str:
     return " ".join(words)
 
 
-def describe_move(move: Move) -> str:
+def describe_upgrade_move(move: Move) -> str:
     outcome = f"{move.before or 'rejected'} → {move.after or 'rejected'}"
     return f"{describe_submission(move.submission)}: {outcome}. {move.reason}"

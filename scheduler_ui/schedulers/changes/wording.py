@@ -112,7 +112,7 @@ def _setting_phrase(change: SettingInWords) -> str:
     new = _entries_only_in(change.after_entries, change.before_entries)
     if old and new and "→" not in old + new:  # A placement rule has an arrow of its own.
         return f"{subject} {old} → {new}"
-    if new:
+    if new and new != "not set":
         return f"{subject} with {new}"
     return f"{subject} without {old}" if old else f"{subject} in a new order"
 

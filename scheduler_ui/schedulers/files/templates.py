@@ -37,5 +37,5 @@ def require_rendered(text: str, markers: dict[str, str] = ANY_MARKER, current: s
     for match in re.finditer(pattern, text, re.MULTILINE):
         if match.lastindex and match[0] not in current:
             raise UnrenderedTemplate(
-                f"This is a {languages[match.lastindex - 1]} template, not a config. Render it, and give the result."
+                f"This {languages[match.lastindex - 1]} template is not a config. Render it, and give the result."
             )

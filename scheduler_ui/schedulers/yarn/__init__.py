@@ -21,6 +21,8 @@ In `config`, `recognition`, `wrappers`, `extraction` and `site` take the config 
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from scheduler_ui.schedulers.base import Export, Scheduler, Step
 from scheduler_ui.schedulers.live import ApplicationDetails, Client, Credentials, Limit
 from scheduler_ui.schedulers.model import Edit, Evaluation, FoundConfig, Queue, Scenario, Settings, TextOrProperties
@@ -94,6 +96,9 @@ class Yarn(Scheduler):
         from scheduler_ui.schedulers.yarn.engine.evaluate import evaluate
 
         return evaluate(scenario)
+
+    def assume_acls(self, scenario: Scenario) -> Scenario:
+        return scenario if scenario.site else replace(scenario, site={"yarn.acl.enable": "true"})
 
     def placement_samples(self, scenario: Scenario) -> Scenario:
         from scheduler_ui.schedulers.yarn.engine.samples import placement_samples

@@ -17,7 +17,16 @@ from typing import TYPE_CHECKING
 
 from scheduler_ui.schedulers.base import Export, Scheduler
 from scheduler_ui.schedulers.live import ApplicationDetails, Client, Credentials, Limit
-from scheduler_ui.schedulers.model import Edit, Evaluation, FoundConfig, Queue, Scenario, Settings, TextOrProperties
+from scheduler_ui.schedulers.model import (
+    Edit,
+    Evaluation,
+    FoundConfig,
+    Queue,
+    Scenario,
+    Section,
+    Settings,
+    TextOrProperties,
+)
 from scheduler_ui.schedulers.yunikorn.config.recognition import is_own_file
 
 if TYPE_CHECKING:
@@ -94,6 +103,16 @@ class YuniKorn(Scheduler):
         from scheduler_ui.schedulers.yunikorn.config.whole_settings import write_settings
 
         return write_settings(config, settings)
+
+    def same_value(self, section: Section, setting: str, one: str, other: str) -> bool:
+        from scheduler_ui.schedulers.yunikorn.config.whole_settings import same_value
+
+        return same_value(section, setting, one, other)
+
+    def merge_values(self, setting: str, base: str, mine: str, theirs: str) -> str | None:
+        from scheduler_ui.schedulers.yunikorn.config.whole_settings import merge_amounts
+
+        return merge_amounts(setting, base, mine, theirs)
 
     def transfer(
         self, scenario: Scenario, queue: str, points: float, donors: Sequence[str], partition: str

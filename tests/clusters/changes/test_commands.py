@@ -89,3 +89,9 @@ def test_apply_puts_the_file_in_force_with_its_note(run, planned):
 
 def test_applying_the_config_in_force_makes_no_version(run):
     assert run("apply", TWO_TEAMS + "<!-- unchanged -->", "--yes") == "plan has this config already, as version 1.\n"
+
+
+def test_plan_exits_with_2_for_a_file_that_holds_no_config(planned, tmp_path):
+    with pytest.raises(CommandError) as raised:
+        call_command("plan", "plan", tmp_path / "missing.xml")
+    assert raised.value.returncode == 2

@@ -130,6 +130,7 @@ class Team:
         if not self.forms:
             return
         user, draft, page, typed, shown, edited = self.random.choice(self.forms[-4:])
+        editing.update_own_draft(self.cluster, user, draft)
         theirs = editing.merge_target(self.cluster, user, draft).config
 
         def save(choices):

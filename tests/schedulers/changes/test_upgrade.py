@@ -2,7 +2,7 @@
 
 from scheduler_ui.schedulers import get_scheduler
 from scheduler_ui.schedulers.changes.placements import PastSubmission
-from scheduler_ui.schedulers.changes.upgrade import compare_releases, describe_move, describe_verdict
+from scheduler_ui.schedulers.changes.upgrade import compare_releases, describe_upgrade_move, describe_verdict
 from scheduler_ui.schedulers.model import Scenario, Submission
 from tests.support.yarn_configs import AMOUNTS, PAIR, WEIGHTS, scenario
 
@@ -57,7 +57,7 @@ def test_a_limit_of_users_that_changes_alone_is_listed():
 def test_made_up_submissions_show_a_changed_placement_even_behind_acls():
     closed = {"root.acl_submit_applications": " ", "root.acl_administer_queue": " "}
     (move,) = upgrade_of(HOMES | closed, site={"yarn.acl.enable": "true"}).moves
-    assert describe_move(move).startswith(
+    assert describe_upgrade_move(move).startswith(
         "some.one (groups some-group) asking for no queue: root.a.some.one → root.a.some_dot_one."
     )
 

@@ -17,6 +17,7 @@ from scheduler_ui.clusters.sync.poll import sync_now
 from scheduler_ui.clusters.sync.recompute import recompute
 from scheduler_ui.schedulers.files import read_site
 from scheduler_ui.schedulers.live import Credentials
+from scheduler_ui.schedulers.model import UnusableInput
 
 FINDINGS_SHOWN = 5  # Enough to tell a wrong file. The overview has them all.
 
@@ -103,14 +104,20 @@ class Command(ProductCommand):
             raise
         for problem in setup.check_addresses(cluster.kind, cluster.urls, credentials):
             self.stderr.write(f"warning: {problem}")
-        if running and cluster.version:
-            self.stderr.write(f"The scheduler reveals its own config, so {config} was not used.")
-        elif running:
-            workflow.record_config(cluster, running, COMMAND_LINE)
-            recompute(cluster)
-            for finding in cluster.findings[:FINDINGS_SHOWN]:
-                self.stderr.write(f"{finding.level}: {finding.message}")
+        if running:
+            self.record_own_file(cluster, running, config)
         return cluster
+
+    def record_own_file(self, cluster: Cluster, text: str, path: str) -> None:
+        """Takes the user's file for the running config, unless the scheduler reports other settings."""
+        try:
+            workflow.record_config(cluster, text, COMMAND_LINE)
+        except UnusableInput as error:
+            self.stderr.write(f"{path} was not used. {error}")
+            return
+        recompute(cluster)
+        for finding in cluster.findings[:FINDINGS_SHOWN]:
+            self.stderr.write(f"{finding.level}: {finding.message}")
 
     def refresh(self, cluster: Cluster) -> Cluster:
         """Syncs a live cluster, or computes a planned one's queues."""

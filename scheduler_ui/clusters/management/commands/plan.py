@@ -1,6 +1,7 @@
 """`scheduler-ui plan`: shows what a config file would do to a cluster."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from django.core.management import CommandError, CommandParser
@@ -9,15 +10,15 @@ from rich.console import Console
 
 from scheduler_ui.cli import effects, markdown, terminal
 from scheduler_ui.cli.base import ProductCommand, read_text
+from scheduler_ui.cli.check import UNREADABLE
 from scheduler_ui.cli.report import LocatedFinding, Report, Section, Sentences, mark_old_warnings
 from scheduler_ui.clusters.changes import drafts
 from scheduler_ui.clusters.changes.unblocked import unblocked_applications
 from scheduler_ui.clusters.management.commands.cluster import cluster_named
 from scheduler_ui.clusters.models import Cluster, ConfigVersion
 from scheduler_ui.clusters.sync.poll import sync_now
-from scheduler_ui.schedulers.changes.settings import changed_settings
-from scheduler_ui.schedulers.findings import format_count
-from scheduler_ui.schedulers.model import FoundConfig
+from scheduler_ui.schedulers.findings import RefusedConfig, format_count
+from scheduler_ui.schedulers.model import FoundConfig, UnusableInput
 from scheduler_ui.schedulers.repeats import find_new_warnings
 
 
@@ -48,12 +49,14 @@ class Command(ProductCommand):
         self.plan(cluster, self.read(cluster, file), printer.print_report)
 
     def read(self, cluster: Cluster, file: str) -> Upload:
-        text = read_text(file)
+        with _exiting_if_unreadable():
+            text = read_text(file)
         if cluster.is_live:
             with Console(stderr=True).status(f"Syncing {cluster}"):
                 sync_now(cluster)
         notes: list[str] = []
-        return Upload(file, drafts.read_upload(cluster, text, notes.append), notes)
+        with _exiting_if_unreadable():
+            return Upload(file, drafts.read_upload(cluster, text, notes.append), notes)
 
     def plan(self, cluster: Cluster, upload: Upload, print_report: Callable[[Report], None]) -> ConfigVersion | None:
         """Prints the preview of a valid draft, and returns it unsaved. None if the cluster has this config already."""
@@ -71,13 +74,23 @@ class Command(ProductCommand):
         return draft
 
 
+@contextmanager
+def _exiting_if_unreadable() -> Iterator[None]:
+    """Gives a file that holds no config the exit status that `check` gives it."""
+    try:
+        yield
+    except RefusedConfig:
+        raise
+    except (UnusableInput, OSError) as error:
+        raise CommandError(error, returncode=UNREADABLE) from error
+
+
 def _describe_effects(draft: ConfigVersion) -> list[Section]:
     cluster = draft.cluster
     scheduler = cluster.scheduler
-    settings = changed_settings(scheduler, draft.base_config, draft.config) if draft.base_config else []
     shares = dict(cluster.queues.present().values_list("path", "partitions"))
     sections = [
-        effects.tabulate_settings(scheduler, settings),
+        effects.tabulate_settings(scheduler, draft.settings),
         effects.tabulate_sizes(scheduler, draft.changes, shares),
         effects.list_access(draft.access),
         effects.list_moves(draft.placements),

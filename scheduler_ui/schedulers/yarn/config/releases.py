@@ -6,7 +6,7 @@ from functools import lru_cache
 from msgspec import Struct
 from msgspec.structs import replace
 
-from scheduler_ui.schedulers.findings import parse_version
+from scheduler_ui.schedulers.release_names import parse_version
 from scheduler_ui.schedulers.yarn.config.keys import FLEXIBLE, MANAGED, TEMPLATE_PREFIXES
 
 # Ends the version of a vendor's build that has the features of Hadoop 3.4 under an older number, as Cloudera's has.
@@ -118,9 +118,9 @@ HADOOP_3_1 = replace(
     unread_queue_settings=(*HADOOP_3_2.unread_queue_settings, "maximum-allocation", "multi-node-sorting."),
     unread_global_settings=(*HADOOP_3_2.unread_global_settings, "multi-node-sorting."),
 )
-HADOOP_2_10 = replace(
+HADOOP_3_0 = replace(
     HADOOP_3_1,
-    name="2.10",
+    name="3.0",
     unread_queue_settings=(*HADOOP_3_1.unread_queue_settings, MANAGED, TEMPLATE_PREFIXES["legacy"]),
     has_amounts=False,
 )
@@ -128,7 +128,7 @@ LATEST = HADOOP_3_5
 
 # By the first version that behaves so, oldest first.
 RELEASES = {
-    (0, 0): HADOOP_2_10,
+    (0, 0): HADOOP_3_0,
     (3, 1): HADOOP_3_1,
     (3, 2): HADOOP_3_2,
     (3, 3): HADOOP_3_3,

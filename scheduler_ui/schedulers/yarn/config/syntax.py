@@ -116,7 +116,7 @@ def parse_capacity(
 def explain_missing_syntax(text: str, is_absolute: bool, release: Release) -> str:
     """Says that a capacity is of a kind that the release lacks. Returns "" if it is not."""
     if is_absolute and not release.has_amounts:
-        return f"Hadoop {release.name} has no absolute amounts. Write a percentage"
+        return "Hadoop has no absolute amounts before 3.1. Write a percentage"
     if not release.has_weights and WEIGHT_OR_VECTOR.search(text):
         return f"Hadoop {release.name} has no weights, and no percentages in brackets. Write a percentage or amounts"
     return ""

@@ -2,8 +2,9 @@
 
 from functools import lru_cache
 
-from scheduler_ui.schedulers.findings import format_list, format_suggestion, parse_version
+from scheduler_ui.schedulers.findings import format_list, format_suggestion
 from scheduler_ui.schedulers.model import Finding
+from scheduler_ui.schedulers.release_names import parse_version
 from scheduler_ui.schedulers.resources import excess
 from scheduler_ui.schedulers.yunikorn.checks.report import Report
 from scheduler_ui.schedulers.yunikorn.config.configuration import ROOT, Config

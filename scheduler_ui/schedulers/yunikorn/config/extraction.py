@@ -14,6 +14,7 @@ from scheduler_ui.schedulers.findings import RefusedConfig
 from scheduler_ui.schedulers.model import Finding, FoundConfig, TextOrProperties, UnusableInput
 from scheduler_ui.schedulers.yunikorn.config.parsing import read_config
 from scheduler_ui.schedulers.yunikorn.config.recognition import CONTENT_LINE, is_top_level_key
+from scheduler_ui.schedulers.yunikorn.config.whole_settings import read_settings
 
 DOCUMENT_MARKER = re.compile(r"\n(?:---|\.\.\.)(?=\s|\Z)")
 # Keys that a slip in the indentation may put at the top level. Helm values use `name` and `resources` too.
@@ -32,7 +33,8 @@ def extract_config(found: FoundConfig, current: TextOrProperties | None) -> Foun
     """
     if not found.text and found.stock:
         return _keep_queues(found, current)
-    require_rendered(found.text, DOLLAR_VALUES, str(current or ""))
+    if "${" in found.text:
+        require_rendered(_without_properties(found.text), DOLLAR_VALUES, str(current or ""))
     first, rest = _split_first_document(found.text)
     try:
         line = _find_foreign_key(first)
@@ -47,6 +49,16 @@ def extract_config(found: FoundConfig, current: TextOrProperties | None) -> Foun
     if rest and not _is_at_most_one_config(rest):
         rest = ""
     return found._replace(text=_redact_if_malformed(first) + redact(rest))
+
+
+def _without_properties(text: str) -> str:
+    """Returns a config's values apart from queue properties, which are free text. If it does not parse, returns it."""
+    try:
+        sections = read_settings(text).values()
+    except UnusableInput:
+        return text
+    values = [value for section in sections for name, value in section.items() if "properties." not in name]
+    return "\n".join(values) or text
 
 
 def _keep_queues(found: FoundConfig, current: TextOrProperties | None) -> FoundConfig:

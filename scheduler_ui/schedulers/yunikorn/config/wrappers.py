@@ -74,18 +74,24 @@ class Search:
             for key in fields.keys() & {"data", "binaryData"}:
                 self.settings_maps[wrapper.place_of(key, fields[key])] = config_map
 
+    def overrides_defaults(self, config: Value) -> bool:
+        """Returns whether a config is in the ConfigMap that YuniKorn prefers to its defaults."""
+        settings = self.settings_maps.get(config.container)
+        return settings is not None and settings.name.text == CONFIG_MAP_NAMES[0]
+
     def warn_if_unread(self, config: Value) -> Finding | None:
         """Returns a warning if a config is in a place where YuniKorn never looks."""
         settings = self.settings_maps.get(config.container)
         wanted_key = f"{self.policy_group}.yaml"
         place = config.place
         if settings is None:
-            if config.key != REMOVED_HELM_VALUE:
+            if config.key == REMOVED_HELM_VALUE:
+                cause = f"has dropped the value {REMOVED_HELM_VALUE}, and ignores it"
+            elif any(each.is_read and not each.is_config_map for each in self.settings_maps.values()):
+                cause = "does not read a config here"
+            else:
                 return None
-            message = (
-                f"YuniKorn's Helm chart has dropped the value {REMOVED_HELM_VALUE}, and ignores it. "
-                f"Put the config in {HELM_VALUE}, under the key {wanted_key}."
-            )
+            message = f"YuniKorn's Helm chart {cause}. Put the config in {HELM_VALUE}, under the key {wanted_key}."
         elif not settings.is_read:
             place = settings.name.place
             if settings.is_config_map:
@@ -122,7 +128,8 @@ def find_in_wrapper(wrapper: Wrapper) -> list[WrappedConfig]:
             read_values.append(value)
     configs = []
     unzipped_size = 0
-    for value in read_values or search.configs:
+    overriding = list(filter(search.overrides_defaults, read_values))
+    for value in overriding or read_values or search.configs:
         if value.key.endswith(".gz"):
             found = FoundConfig("yunikorn", _unzip(value), None, {})
             unzipped_size += len(found.text)

@@ -61,3 +61,25 @@ def test_a_variable_is_a_setting_too():
     mine = base.replace(">2<", ">3<")
     assert [change.setting for change in changed_settings(YARN, base, mine)] == ["${factor}"]
     assert merge(YARN, base, mine, base.replace(">75<", ">70<")) == mine.replace(">75<", ">70<")
+
+
+def test_two_comments_on_one_line_do_not_repeat_its_key():
+    mine = QUEUES.replace(": 1", ": 6  # Ask ana")
+    theirs = QUEUES.replace(": 1", ": 6  # Raised for bo").replace(": 2", ": 3")
+    assert merge(YUNIKORN, QUEUES, mine, theirs) == mine.replace(": 2", ": 3")
+
+
+def test_two_resources_of_one_maximum_merge():
+    def with_maximum(amounts):
+        return QUEUES.replace("maxapplications: 1", f"resources: {{max: {{{amounts}}}}}")
+
+    texts = [with_maximum(each) for each in ("memory: 1Gi, vcore: 1", "memory: 2Gi, vcore: 1", "memory: 1Gi, vcore: 2")]
+    assert merge(YUNIKORN, *texts) == with_maximum("memory: 2Gi, vcore: 2")
+    with pytest.raises(MergeConflict):
+        merge(YUNIKORN, *texts[:2], with_maximum("memory: 3Gi, vcore: 1"))
+
+
+def test_a_value_that_is_only_written_differently_is_no_change():
+    one = QUEUES.replace("    queues:", "    placementrules: [{name: tag, value: team, create: false}]\n    queues:", 1)
+    other = one.replace("{name: tag, value: team, create: false}", "{value: team, name: tag}")
+    assert changed_settings(YUNIKORN, one, other.replace("name: root", "name: root\n        parent: true")) == []
