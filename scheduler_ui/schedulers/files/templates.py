@@ -9,7 +9,7 @@ PROSE = r"<!--(?s:.*?)(?:-->|\Z)|<description>(?s:.*?)(?:</description>|\Z)|#(?<
 STATEMENTS = {
     r"\{%[-+]? *+[a-z]": "Jinja",
     r"\{\{-? *+(?:if|range|with|include|define)\b": "Helm",
-    r"<%[-= ]": "ERB",
+    r"<%[-= ]": "Ruby (ERB)",
     r"%\{~? *+(?:if|for) ": "Terraform",
     r'^(?:locals|terraform|(?:resource|data|module|variable)(?: "[\w-]++")++) *+\{': "Terraform",
 }
@@ -37,5 +37,5 @@ def require_rendered(text: str, markers: dict[str, str] = ANY_MARKER, current: s
     for match in re.finditer(pattern, text, re.MULTILINE):
         if match.lastindex and match[0] not in current:
             raise UnrenderedTemplate(
-                f"This {languages[match.lastindex - 1]} template is not a config. Render it, and give the result."
+                f"This is a {languages[match.lastindex - 1]} template, not a config. Render it, and give the result."
             )
