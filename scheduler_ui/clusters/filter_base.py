@@ -107,9 +107,9 @@ class SearchableFilter(filters.FilterSet):
         words = []
         terms = []
         for word in search.split():
-            name, colon, text = word.partition(":")
-            if not colon or name not in self.term_names():
-                words.append(word)
+            name, _, text = word.partition(":")
+            if not text or name not in self.term_names():
+                words.append(_unquote(word))
                 continue
             try:
                 terms.append((name, self.filters[name].field.clean(text)))
@@ -149,5 +149,11 @@ class SearchableFilter(filters.FilterSet):
 
     def unknown_terms(self) -> list[str]:
         """Returns the words of the search that look like `name:value`, but name no filter."""
-        words, _ = self.split_search(self.values_in_use().get("search", ""))
-        return [word for word in words if re.match(r"\w+:", word)]
+        terms = [word for word in self.values_in_use().get("search", "").split() if re.match(r"\w+:.", word)]
+        return [term for term in terms if term.partition(":")[0] not in self.term_names()]
+
+
+def _unquote(word: str) -> str:
+    """Returns a word without its quotes, which keep one such as `"type:full"` from being taken for a filter."""
+    quoted = re.fullmatch('"(.+:.+)"', word)
+    return quoted[1] if quoted else word

@@ -4,6 +4,7 @@ from random import Random
 
 import pytest
 
+from scheduler_ui.clusters.models import Application
 from scheduler_ui.clusters.sync.store import store_applications
 from scheduler_ui.schedulers.live import UNKNOWN_TIME, Waiting
 from tests.support.factories import NOON, body_of, every_row, report, yarn_config
@@ -188,3 +189,9 @@ def test_a_move_to_a_name_with_a_nul_is_refused_and_not_recorded(planned, api):
     planned.update(urls=["http://127.0.0.1:1"], allow_apply=True)
     reply = api.post("/api/v1/clusters/plan/applications/app-1/move/", {"queue": "root.\0"})
     assert (reply.status_code, planned.actions.count()) == (400, 0)
+
+
+@pytest.mark.parametrize(("search", "count"), [('"type:full"', 1), ("type:full", 0), ("type:", 1), ("user:", 0)])
+def test_a_word_that_looks_like_a_filter_can_be_searched_for(api, planned, search, count):
+    Application.from_report(planned, report(1, name="export type:full"), None).save()
+    assert len(api.get("/api/v1/clusters/plan/applications/", {"search": search}).json()["results"]) == count

@@ -8,7 +8,7 @@ from django.utils import timezone
 from django.utils.dateformat import format as format_date
 
 from scheduler_ui.clusters.filter_base import SearchableFilter
-from scheduler_ui.dashboard.presenters.addresses import query_without
+from scheduler_ui.dashboard.presenters.links import query_without
 
 
 class Chip(NamedTuple):

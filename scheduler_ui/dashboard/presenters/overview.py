@@ -10,9 +10,9 @@ from django.utils import timezone
 from scheduler_ui.clusters.models import Application, Cluster
 from scheduler_ui.clusters.models.application import VANISHED
 from scheduler_ui.clusters.usage.status import StatusRule
-from scheduler_ui.dashboard.presenters.addresses import applications_url
 from scheduler_ui.dashboard.presenters.capacity_bar import Usage
 from scheduler_ui.dashboard.presenters.formatting import format_for_address
+from scheduler_ui.dashboard.presenters.links import applications_url
 from scheduler_ui.dashboard.presenters.queue_summary import QueueSummary, read_queues, summarize_queue, worst_first
 from scheduler_ui.dashboard.presenters.selection import Selection
 from scheduler_ui.schedulers.findings import format_count

@@ -13,8 +13,8 @@ from scheduler_ui.clusters.models import Application, Cluster
 from scheduler_ui.clusters.models.application import UNFINISHED, VANISHED
 from scheduler_ui.clusters.models.queue import lineage
 from scheduler_ui.dashboard.presenters import formatting
-from scheduler_ui.dashboard.presenters.addresses import applications_url
 from scheduler_ui.dashboard.presenters.capacity_bar import Usage, draw_bar
+from scheduler_ui.dashboard.presenters.links import applications_url
 from scheduler_ui.schedulers.live import Limit
 from scheduler_ui.schedulers.resources import Resources, format_amount, format_resources
 

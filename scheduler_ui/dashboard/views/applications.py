@@ -11,13 +11,13 @@ from scheduler_ui.clusters.applications import find_application, kill_applicatio
 from scheduler_ui.clusters.filters import ApplicationFilter
 from scheduler_ui.clusters.models import Application, Cluster
 from scheduler_ui.clusters.models.application import UNFINISHED, VANISHED
-from scheduler_ui.dashboard.presenters.addresses import query_without
 from scheduler_ui.dashboard.presenters.application_list import (
     build_application_list,
     filters_without_chips,
     oldest_submission_time,
 )
 from scheduler_ui.dashboard.presenters.filter_bar import build_filter_bar
+from scheduler_ui.dashboard.presenters.links import query_without
 from scheduler_ui.dashboard.presenters.selection import Selection
 from scheduler_ui.dashboard.presenters.time_menu import build_time_menu, convert_typed_times
 from scheduler_ui.dashboard.views.base import cluster_view, errors_as_messages, find_time_zone, render_cluster_page
