@@ -135,10 +135,6 @@ class Scheduler(ABC):
         """Checks whether two values of a setting differ only in how they are written."""
         return one == other
 
-    def merge_values(self, setting: str, base: str, mine: str, theirs: str) -> str | None:
-        """Merges two changes to a value that has independent parts. Returns None if they conflict."""
-        return None
-
     @abstractmethod
     def transfer(
         self, scenario: Scenario, queue: str, points: float, donors: Sequence[str], partition: str

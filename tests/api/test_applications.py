@@ -66,7 +66,7 @@ def numbers(api, address):
         ("queue=etl.daily", [1]),
         ("partition=", [1, 2, 3, 4, 5]),
         ("search=state:accepted partition:default", [2]),
-        ("search=user:", [1, 2, 3, 4, 5]),
+        ("search=user:", []),
     ],
 )
 def test_each_filter_gives_its_rows(api, five, query, expected):

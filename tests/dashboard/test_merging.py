@@ -47,6 +47,18 @@ def test_a_conflict_shows_both_values_and_saves_the_chosen_one_with_all_else(adm
     assert ml_settings(saved) == {"capacity": "25", "acl_submit_applications": "theirs", "user-limit-factor": "3"}
 
 
+def test_settling_an_admins_conflict_applies_it_with_its_note(admin_client, planned):
+    mine = propose(planned, factor(9)).config
+    begin(planned, factor(8))
+    address = editing.conflict_url(planned, TWO_TEAMS, mine, note="Why", applies=True)
+    choices = choose(admin_client.get(address), "mine")
+    for _ in range(2):
+        admin_client.post(address, choices)
+    planned.refresh_from_db()
+    assert (planned.version.number, planned.version.note) == (3, "Why")
+    assert ml_settings(planned.version)["user-limit-factor"] == "9"
+
+
 def test_a_choice_does_not_hold_for_a_value_that_the_user_has_not_seen(admin_client, planned):
     mine = propose(planned, acl("mine")).config
     begin(planned, acl("theirs"))

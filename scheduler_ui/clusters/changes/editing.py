@@ -100,7 +100,7 @@ def save_into(draft: ConfigVersion, user: Visitor, shown: str, edited: str, choi
 
 def merge_target(cluster: Cluster, user: Visitor, draft: ConfigVersion | None = None) -> ConfigVersion:
     """Returns the version that `save` merges into, as it is now: an open draft, or else the version in force."""
-    in_force = _version_in_force(cluster)
+    in_force = version_in_force(cluster)
     still_open = cluster.versions.open().filter(pk=draft.pk).first() if draft else None
     return still_open or _current_own_draft(cluster, user) or in_force
 
@@ -117,13 +117,37 @@ def update_own_draft(cluster: Cluster, user: Visitor, draft: ConfigVersion | Non
             rebase(own_draft, user)
 
 
-def conflict_url(cluster: Cluster, shown: str, edited: str, draft: ConfigVersion | None = None) -> str:
-    """Keeps the changes that `save` could not merge, and returns the address of the page that asks the user."""
+def conflict_url(
+    cluster: Cluster, shown: str, edited: str, draft: ConfigVersion | None = None, note: str = "", applies: bool = False
+) -> str:
+    """Keeps the changes that `save` could not merge, and returns the address of the page that asks the user.
+
+    With `applies`, that page puts the result in force at once, as the admin does on a planned cluster.
+    """
     drafts.require_storable(edited)
     query = {"shown": cluster.earlier_texts.keep(shown), "edited": cluster.earlier_texts.keep(edited)}
     if draft and draft.pk:
         query["draft"] = str(draft.number)
+    if note:
+        query["note"] = note
+    if applies:
+        query["applies"] = "true"
     return reverse("conflicts", args=[cluster], query=query)
+
+
+@retry_if_overtaken
+def save_and_apply(
+    cluster: Cluster, user: Visitor, shown: str, edited: str, note: str = "", choices: Choices | None = None
+) -> ConfigVersion:
+    """Merges changes into the config in force of a planned cluster, and returns the version that is in force then."""
+    in_force = version_in_force(cluster)
+    config = merge_into(in_force, shown, edited, choices)
+    if config == in_force.config:
+        return in_force
+    proposal = drafts.propose(cluster, config, note, base=in_force)
+    with transaction.atomic():
+        workflow.apply(workflow.create(proposal, user), user)
+    return proposal
 
 
 @retry_if_overtaken
@@ -132,7 +156,7 @@ def rebase(draft: ConfigVersion, user: Visitor, choices: Choices | None = None) 
     cluster = draft.cluster
     require_operator(cluster, user)
     draft.refresh_from_db()
-    in_force = _version_in_force(cluster)
+    in_force = version_in_force(cluster)
     workflow.require_open(draft)
     if draft.base_number != in_force.number:
         config = merge(cluster.scheduler, draft.base_config, draft.config, in_force.config, choices)
@@ -146,7 +170,7 @@ def revert(version: ConfigVersion, choices: Choices | None = None) -> ConfigVers
         raise Conflict(f"Only an applied version can be reverted, and the status of {version} is {version.status}.")
     if version.base is None:
         raise Conflict(f"Version {version.number} is the first that was recorded, so there is no change to undo.")
-    in_force = _version_in_force(cluster)
+    in_force = version_in_force(cluster)
     config = merge_into(in_force, drafts.config_of(version), drafts.config_of(version.base), choices)
     if config == in_force.config:
         raise Conflict(f"Nothing of version {version.number} is still in force, so there is nothing to undo.")
@@ -166,7 +190,7 @@ def _current_own_draft(cluster: Cluster, user: Visitor) -> ConfigVersion | None:
     return cluster.versions.filter(base_number=cluster.version_number).own_draft(user)
 
 
-def _version_in_force(cluster: Cluster) -> ConfigVersion:
+def version_in_force(cluster: Cluster) -> ConfigVersion:
     cluster.refresh_from_db(fields=["version"])
     if cluster.version is None:
         raise UnusableInput(f"The config of {cluster} is not known. Upload the running config first.")

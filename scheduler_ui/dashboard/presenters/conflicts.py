@@ -7,7 +7,9 @@ from django.http import QueryDict
 from scheduler_ui.clusters.changes.diff import diff
 from scheduler_ui.clusters.models import Cluster
 from scheduler_ui.dashboard.presenters.diff import ConfigDiff, format_diff
-from scheduler_ui.schedulers.changes.merge import Disagreement
+from scheduler_ui.schedulers.changes.merge import CHANGED, REMOVED, Disagreement
+
+OUTCOMES = {REMOVED: "remove the queue", CHANGED: "keep the queue, with the changes made to it"}
 
 
 class Question(NamedTuple):
@@ -33,6 +35,6 @@ def _build_question(cluster: Cluster, disagreement: Disagreement, choice: str) -
         base, mine, theirs = map(definition.describe, values)
         return Question(disagreement, choice, definition.label, base, mine, theirs)
     if disagreement.queue:
-        return Question(disagreement, choice, "The whole queue", *values)
+        return Question(disagreement, choice, "Removal", "", OUTCOMES[disagreement.mine], OUTCOMES[disagreement.theirs])
     lines = diff(disagreement.theirs, disagreement.mine)
     return Question(disagreement, choice, "The whole file", "", "the + lines", "the - lines", format_diff(lines))

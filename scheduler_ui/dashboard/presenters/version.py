@@ -11,6 +11,7 @@ from scheduler_ui.dashboard.presenters.diff import build_diff
 from scheduler_ui.dashboard.presenters.effects import build_effects_table
 from scheduler_ui.dashboard.presenters.settings import SettingsTable
 from scheduler_ui.schedulers.changes.access import changes_an_acl
+from scheduler_ui.schedulers.changes.settings import removed_queues
 
 MAX_NEWER_VERSIONS = 10
 MAX_DRAINING_QUEUES = 500
@@ -39,7 +40,7 @@ def version_context(version: ConfigVersion, page_number: str | None) -> dict[str
         "digest": version.digest,
         "effects": build_effects_table(cluster, version.config, version.changes, page_number),
         "settings": SettingsTable(cluster.scheduler, settings),
-        "changes_an_acl": changes_an_acl(settings),
+        "changes_an_acl": changes_an_acl(settings) and not removed_queues(settings),
         "errors": [finding for finding in version.findings if finding.level == "error"],
         "warnings": [finding for finding in version.findings if finding.level == "warning"],
         "newer_versions": newer_versions.order_by("-applied_at")[:MAX_NEWER_VERSIONS],

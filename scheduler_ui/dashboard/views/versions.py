@@ -6,6 +6,7 @@ from functools import partial
 
 from django.contrib import messages
 from django.core.paginator import Paginator
+from django.db.models.functions import Coalesce
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.utils.http import content_disposition_header
@@ -34,7 +35,9 @@ MAX_NUMBER_DIGITS = 9  # More would overflow the database's integers.
 
 @cluster_view
 def version_list(request: HttpRequest, cluster: Cluster) -> HttpResponse:
-    versions = cluster.versions.defer(*ConfigVersion.LARGE_FIELDS).order_by("-number")
+    versions = cluster.versions.defer(*ConfigVersion.LARGE_FIELDS)
+    # A draft that was carried over comes into force after versions with higher numbers.
+    versions = versions.order_by(Coalesce("applied_at", "created_at").desc(), "-number")
     matches = VersionFilter(request.GET, versions).qs
     page = Paginator(matches, VERSIONS_PER_PAGE).get_page(request.GET.get("page"))
     context = {

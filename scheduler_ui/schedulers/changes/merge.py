@@ -12,6 +12,7 @@ from hashlib import sha256
 from msgspec import Struct
 
 from scheduler_ui.schedulers.base import Scheduler
+from scheduler_ui.schedulers.changes.parts import merge_parts
 from scheduler_ui.schedulers.model import CHILDREN, Section, Settings, UnusableInput
 
 Choices = Mapping[str, str]  # For a conflict's `id`, the side that wins: "mine" or "theirs".
@@ -115,7 +116,7 @@ class SettingsMerger:
             return mine
         if setting == CHILDREN:
             return _merge_names(base, mine, theirs)
-        merged = self.scheduler.merge_values(setting, base, mine, theirs)
+        merged = merge_parts(self.scheduler.definitions.find(section.queue, setting), base, mine, theirs)
         if merged is None:
             return self.choose(Disagreement(section.queue, setting, base, mine, theirs, section.partition))
         return merged

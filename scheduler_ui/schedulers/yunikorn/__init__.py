@@ -109,11 +109,6 @@ class YuniKorn(Scheduler):
 
         return same_value(section, setting, one, other)
 
-    def merge_values(self, setting: str, base: str, mine: str, theirs: str) -> str | None:
-        from scheduler_ui.schedulers.yunikorn.config.whole_settings import merge_amounts
-
-        return merge_amounts(setting, base, mine, theirs)
-
     def transfer(
         self, scenario: Scenario, queue: str, points: float, donors: Sequence[str], partition: str
     ) -> list[Edit]:

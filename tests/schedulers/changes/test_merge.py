@@ -28,6 +28,10 @@ GPU = """  - name: gpu  # For training
 """
 
 
+def limits(*counts):
+    return f"[{', '.join(f'{{users: [u{index}], maxapplications: {count}}}' for index, count in enumerate(counts))}]"
+
+
 def test_both_sides_keep_their_comments():
     mine = QUEUES.replace("name: a", "name: a  # Mine").replace(": 2", ": 5")
     theirs = QUEUES.replace("name: b", "name: b  # Theirs").replace(": 1", ": 7")
@@ -83,3 +87,34 @@ def test_a_value_that_is_only_written_differently_is_no_change():
     one = QUEUES.replace("    queues:", "    placementrules: [{name: tag, value: team, create: false}]\n    queues:", 1)
     other = one.replace("{name: tag, value: team, create: false}", "{value: team, name: tag}")
     assert changed_settings(YUNIKORN, one, other.replace("name: root", "name: root\n        parent: true")) == []
+
+
+@pytest.mark.parametrize(
+    ("scheduler", "setting", "base", "mine", "theirs", "merged"),
+    [
+        (YARN, "acl_submit_applications", "ana,bo etl", "ana,bo etl,ops", "ana etl", "ana etl,ops"),
+        (YARN, "acl_submit_applications", "ana,bo etl", "ana,bo,cy etl", "ana etl", None),
+        (YARN, "acl_submit_applications", "ana etl", "ana ops", "*", None),
+        (YARN, "acl_submit_applications", "", "ana", " ops", None),
+        (YARN, "capacity", "25", "2w", "30", None),
+        (
+            YUNIKORN,
+            "resources.max",
+            "{memory: 1Gi}",
+            "{memory: 2Gi}",
+            "{memory: 1Gi, gpu: 1}",
+            "{memory: 2Gi, gpu: 1}",
+        ),
+        (YUNIKORN, "resources.max", "{memory: 1Gi}", "{memory: 1Gi, gpu: 1}", "{memory: 2Gi}", None),
+        (YUNIKORN, "limits", limits(1, 1), limits(2, 1), limits(1, 3), limits(2, 3)),
+        (YUNIKORN, "limits", limits(1, 1), limits(2), limits(1, 3), None),
+    ],
+)
+def test_different_parts_of_one_setting_merge(scheduler, setting, base, mine, theirs, merged):
+    config, queue = (TWO_TEAMS, "root.ml") if scheduler is YARN else (QUEUES, "root.a")
+    texts = [scheduler.edit(config, [Edit("set", queue, setting, value)]) for value in (base, mine, theirs)]
+    if merged is None:
+        with pytest.raises(MergeConflict):
+            merge(scheduler, *texts)
+    else:
+        assert scheduler.written_settings(merge(scheduler, *texts), queue)[setting] == merged

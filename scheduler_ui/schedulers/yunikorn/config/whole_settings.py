@@ -7,9 +7,9 @@ from typing import Any
 from scheduler_ui.schedulers.model import CHILDREN, Edit, Section, Settings, UnusableInput
 from scheduler_ui.schedulers.yunikorn.config.configuration import BUILT_IN_CONFIG, ROOT, partition_name
 from scheduler_ui.schedulers.yunikorn.config.editing import edit
-from scheduler_ui.schedulers.yunikorn.config.keys import RESOURCE_MAPS, flatten_settings, parse_value, split_setting
+from scheduler_ui.schedulers.yunikorn.config.keys import flatten_settings, parse_value, split_setting
 from scheduler_ui.schedulers.yunikorn.config.parsing import parse_first_document
-from scheduler_ui.schedulers.yunikorn.config.plain_data import to_data, to_flow_yaml
+from scheduler_ui.schedulers.yunikorn.config.plain_data import to_data
 from scheduler_ui.schedulers.yunikorn.config.queue_index import QueueIndex, partition_names
 
 # What the scheduler adds when it reports its config, by queue and setting.
@@ -79,22 +79,6 @@ def same_value(section: Section, setting: str, one: str, other: str) -> bool:
         return bool(_without_empty(parse_value(keys, one)) == _without_empty(parse_value(keys, other)))
     except UnusableInput:
         return False
-
-
-def merge_amounts(setting: str, base: str, mine: str, theirs: str) -> str | None:
-    """Merges two changes to a guarantee or a maximum, resource by resource. Returns None for any other setting."""
-    keys = split_setting(setting)
-    if keys[-1] not in RESOURCE_MAPS or "properties" in keys:
-        return None
-    old, my_amounts, their_amounts = (parse_value(keys, text) for text in (base, mine, theirs))
-    merged = dict(their_amounts)
-    for name in old | my_amounts:
-        if my_amounts.get(name) != old.get(name):
-            if their_amounts.get(name) not in (old.get(name), my_amounts.get(name)):
-                return None
-            merged[name] = my_amounts.get(name)
-    amounts = {name: amount for name, amount in merged.items() if amount}
-    return to_flow_yaml(amounts) if amounts else ""
 
 
 def _without_empty(value: Any) -> Any:
