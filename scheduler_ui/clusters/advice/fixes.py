@@ -150,8 +150,8 @@ class Fixer:
         """Hashes a leaf's applications with their fixes, and the limits above it that have too little room for all."""
         own = []
         for waiter, waiting in zip(self._by_leaf[leaf], waits, strict=True):
-            own.append((waiter.pk, waiter.pending, waiter.request, waiting.reason, waiting.fix, waiting.no_fix))
-            own.append(waiting.preemption_edits)
+            inputs = (waiter.pk, waiter.pending, waiter.request, waiting.reason, waiting.preemption_edits)
+            own.append((inputs, waiting.fix, waiting.no_fix))
         gates = {gate.key: gate.limit for waiter in self._by_leaf[leaf] for gate in self._line.gates_of(waiter)}
         tight = []
         for key, limit in gates.items():

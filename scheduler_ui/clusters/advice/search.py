@@ -122,7 +122,7 @@ class Search:
         queues |= {queue.path: queue for queue in evaluation.queues}
         queues |= with_use([queues[path] for path in self._paths], self._mirror.queues)
         predicted = engine.scheduler.predict_limits(str(scenario.config), queues, self._limits, scenario.release)
-        allowed = {}
+        allowed: dict[LimitKey, int] = {}
         for path, limits in self._limits.items():
             allowed |= {key_of(path, limit): amount for limit, amount in zip(limits, predicted[path], strict=True)}
         before = self._try(()).allowed if edits else allowed

@@ -78,7 +78,7 @@ class _Children:
     def around(self, child: str) -> Sections:
         """Returns the settings of this child, of the largest ones, and of stand-ins for all others."""
         named = {path: self._sections[path] for path in (*self._donors, child) if path in self._sections}
-        stand_ins = []
+        stand_ins: list[dict[str, str]] = []
         for kinds, sums in self._sums.items():
             alike = [self._capacities[path] for path in named if self._capacities[path].keys() == kinds]
             if self._counts[kinds] > len(alike):

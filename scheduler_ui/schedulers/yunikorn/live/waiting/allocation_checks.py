@@ -125,7 +125,7 @@ def check_placeholder_size(request: PendingRequest) -> Waiting | None:
     """Checks that a gang's pod fits in the placeholders that it is meant to replace."""
     pod = request.pod
     for group in request.application.placeholder_data:
-        has_placeholders = group.count > group.replaced + group.timedout
+        has_placeholders = group.min_resource and group.count > group.replaced + group.timedout
         if pod.placeholder or group.task_group_name != pod.task_group_name or not has_placeholders:
             continue
         demand = Demand(request.asked, {}, dict.fromkeys(request.asked, 0) | group.min_resource)
