@@ -5,7 +5,7 @@ A leaf's fixes are worked out together. They are kept while their inputs stand, 
 
 import random
 import time
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -13,7 +13,7 @@ import msgspec
 import xxhash
 from msgspec.structs import replace
 
-from scheduler_ui.clusters.advice.line import STAGES, LimitKey, Line, Waiter, read_waiters
+from scheduler_ui.clusters.advice.line import STAGES, Line, Waiter, read_waiters
 from scheduler_ui.clusters.advice.search import Engine, Mirror, Search
 from scheduler_ui.clusters.batches import batches
 from scheduler_ui.clusters.changes.scenarios import scenario_for
@@ -22,7 +22,7 @@ from scheduler_ui.clusters.models.queue import lineage
 from scheduler_ui.clusters.sync.rows import QUEUE_FIELDS
 from scheduler_ui.schedulers import model
 from scheduler_ui.schedulers.limit_raiser import CannotRaise
-from scheduler_ui.schedulers.live import NO_LIMIT, Waiting
+from scheduler_ui.schedulers.live import Waiting
 
 LIMIT_REASONS = {*STAGES, "queue_maximum", "user_limit"}
 NO_CONFIG = "To get a fix here, upload the config that the scheduler runs."
@@ -46,14 +46,11 @@ class Fixer:
                 below[path].append(waiter)
         present = cluster.queues.present().values("pk", "limits", "fix_inputs", *QUEUE_FIELDS)
         self._rows = {row["path"]: row for batch in batches(list(below)) for row in present.filter(path__in=batch)}
-        self._mirror = Mirror(
-            queues={
-                path: model.Queue(**{name: row[name] for name in QUEUE_FIELDS}) for path, row in self._rows.items()
-            },
-            limits={path: row["limits"] for path, row in self._rows.items()},
-            waiters=below,
-        )
-        self._line = Line(self._mirror.limits)
+        queues = {path: model.Queue(**{name: row[name] for name in QUEUE_FIELDS}) for path, row in self._rows.items()}
+        limits = {path: row["limits"] for path, row in self._rows.items()}
+        self._line = Line(limits)
+        self._tight = self._line.find_tight_limits(waiters)
+        self._mirror = Mirror(queues, limits, below, set(self._tight))
         self._changed: dict[int, Waiting] = {}  # By the application's primary key.
         self._digests: dict[str, str] = {}  # By leaf.
 
@@ -152,23 +149,9 @@ class Fixer:
         for waiter, waiting in zip(self._by_leaf[leaf], waits, strict=True):
             inputs = (waiter.pk, waiter.pending, waiter.request, waiting.reason, waiting.preemption_edits)
             own.append((inputs, waiting.fix, waiting.no_fix))
-        gates = {gate.key: gate.limit for waiter in self._by_leaf[leaf] for gate in self._line.gates_of(waiter)}
-        tight = []
-        for key, limit in gates.items():
-            if limit.used + self._demand[key] > limit.allowed or limit.allowed == NO_LIMIT:  # That may be a hidden one.
-                tight.append((limit, self._demand[key]))
+        keys = dict.fromkeys(gate.key for waiter in self._by_leaf[leaf] for gate in self._line.gates_of(waiter))
+        tight = [self._tight[key] for key in keys if key in self._tight]
         return self._version_mark + xxhash.xxh3_64_hexdigest(msgspec.msgpack.encode((self._cluster.inputs, own, tight)))
-
-    @cached_property
-    def _demand(self) -> Counter[LimitKey]:
-        """How much all waiting applications together ask of each limit."""
-        demand: Counter[LimitKey] = Counter()
-        for waiters in self._by_leaf.values():
-            for waiter in waiters:
-                count = waiter.request_count
-                for gate in self._line.gates_of(waiter):
-                    demand[gate.key] += gate.asked * (count if gate.limit.resource else 1)
-        return demand
 
 
 def _has_guarantee(shares: dict[str, model.Share]) -> bool:

@@ -10,7 +10,7 @@ from django.db.models import Q, QuerySet
 from scheduler_ui.clusters.models import Application
 from scheduler_ui.clusters.models.queue import lineage
 from scheduler_ui.schedulers.limit_raiser import Shortage
-from scheduler_ui.schedulers.live import Limit, Request, Waiting
+from scheduler_ui.schedulers.live import NO_LIMIT, Limit, Request, Waiting
 from scheduler_ui.schedulers.resources import Resources
 
 # A scheduler checks limits in this order. An application that waits at one stage has passed the earlier ones.
@@ -27,6 +27,9 @@ class LimitKey(NamedTuple):
     partition: str
     user: str
     resource: str
+
+
+Allowed = Mapping[LimitKey, int]
 
 
 class Waiter(NamedTuple):
@@ -111,12 +114,30 @@ class Line:
             self._gates[waiter.pk] = sorted(self._find_gates(waiter), key=lambda gate: gate.stage)
         return self._gates[waiter.pk]
 
-    def play(self, waiters: Iterable[Waiter], allowed: Mapping[LimitKey, int]) -> dict[int, list[Shortage]]:
+    def find_tight_limits(self, waiters: Iterable[Waiter]) -> dict[LimitKey, tuple[Limit, int]]:
+        """Returns the limits that may have too little room for all the applications, each with what those ask of it."""
+        limits = {}
+        demand: Counter[LimitKey] = Counter()
+        for waiter in waiters:
+            count = waiter.request_count
+            for gate in self.gates_of(waiter):
+                limits[gate.key] = gate.limit
+                demand[gate.key] += gate.asked * (count if gate.limit.resource else 1)
+        tight = {}
+        for key, limit in limits.items():
+            is_hidden = limit.allowed == NO_LIMIT
+            if is_hidden or limit.used + demand[key] > limit.allowed:
+                tight[key] = (limit, demand[key])
+        return tight
+
+    def play(
+        self, waiters: Iterable[Waiter], allowed: Allowed, at_best: Allowed | None = None
+    ) -> dict[int, list[Shortage]]:
         """Returns the limits that would hold each application, by its primary key. Each leaves less room for the next.
 
-        `allowed` replaces what the live limits allow.
+        `allowed` replaces what the live limits allow. Where that is unsure, each takes what it could `at_best`.
         """
-        play = _Play(allowed, {line for line, used in self._am_use.items() if used})
+        play = _Play(allowed, at_best or allowed, {line for line, used in self._am_use.items() if used})
         return {waiter.pk: play.serve(waiter, self.gates_of(waiter)) for waiter in waiters}
 
     def _find_gates(self, waiter: Waiter) -> Iterable[Gate]:
@@ -143,8 +164,9 @@ def _applies(limit: Limit, waiter: Waiter) -> bool:
 class _Play:
     """What the applications served so far have taken. A line is a leaf's path with a partition."""
 
-    def __init__(self, allowed: Mapping[LimitKey, int], lines_with_am: set[tuple[str, str]]) -> None:
+    def __init__(self, allowed: Allowed, at_best: Allowed, lines_with_am: set[tuple[str, str]]) -> None:
         self.allowed = allowed
+        self.at_best = at_best
         self.lines_with_am = lines_with_am
         self.taken: Counter[LimitKey] = Counter()
         self.blocked_lines: dict[tuple[str, str], list[Shortage]] = {}
@@ -153,10 +175,10 @@ class _Play:
         """Gives an application what its limits allow, and returns those that hold its next request."""
         line = (waiter.queue, waiter.request.partition)
         first_am_starts_anyway = line not in self.lines_with_am
-        closed = [gate for gate in gates if self._spare(gate) < 0]
-        closed = [gate for gate in closed if not (gate.stage == AM_STAGE and first_am_starts_anyway)]
+        checked = [gate for gate in gates if not (gate.stage == AM_STAGE and first_am_starts_anyway)]
+        closed = (gate for gate in checked if self._needed(gate) > self.allowed.get(gate.key, gate.limit.allowed))
         shortages = [*self.blocked_lines.get(line, ()), *map(self._shortage_at, closed)]
-        stopped_at = closed[0].stage if closed else LAST_STAGE
+        stopped_at = next((gate.stage for gate in checked if self._spare(gate) < 0), LAST_STAGE)
 
         pods = waiter.request.pods
         served = 0  # In containers or pods.
@@ -180,7 +202,7 @@ class _Play:
         return gate.limit.used + self.taken[gate.key] + (0 if gate.limit.allows_overshoot else gate.asked)
 
     def _spare(self, gate: Gate) -> int:
-        return self.allowed.get(gate.key, gate.limit.allowed) - self._needed(gate)
+        return self.at_best.get(gate.key, gate.limit.allowed) - self._needed(gate)
 
     def _shortage_at(self, gate: Gate) -> Shortage:
         return Shortage(gate.key.path, gate.limit, self._needed(gate))

@@ -12,12 +12,12 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from scheduler_ui.clusters.advice.line import LimitKey, Line, Waiter, key_of
+from scheduler_ui.clusters.advice.line import Allowed, LimitKey, Line, Waiter, key_of
 from scheduler_ui.clusters.changes.unblocked import with_use
 from scheduler_ui.clusters.models.queue import lineage
 from scheduler_ui.schedulers.base import Scheduler
 from scheduler_ui.schedulers.limit_raiser import CannotRaise, Shortage
-from scheduler_ui.schedulers.live import Limit
+from scheduler_ui.schedulers.live import NO_LIMIT, Limit
 from scheduler_ui.schedulers.model import Edit, Evaluation, Queue, Scenario, UnusableInput
 
 # A limit comes after those that it follows from, because raising one of those may be enough.
@@ -39,6 +39,7 @@ class Mirror(NamedTuple):
     queues: Mapping[str, Queue]
     limits: Mapping[str, list[Limit]]
     waiters: Mapping[str, list[Waiter]]  # At or below each queue, in order.
+    tight: set[LimitKey]  # The limits that have too little room for all that wait.
 
 
 class Trial(NamedTuple):
@@ -121,14 +122,47 @@ class Search:
         queues = {path: self._mirror.queues[path] for path in self._paths}
         queues |= {queue.path: queue for queue in evaluation.queues}
         queues |= with_use([queues[path] for path in self._paths], self._mirror.queues)
-        predicted = engine.scheduler.predict_limits(str(scenario.config), queues, self._limits, scenario.release)
-        allowed: dict[LimitKey, int] = {}
-        for path, limits in self._limits.items():
-            allowed |= {key_of(path, limit): amount for limit, amount in zip(limits, predicted[path], strict=True)}
+        allowed = self._predict(scenario, queues, self._limits)
+        # The scheduler's count of a queue's active users lags, so any of them may get the limits of a lone user.
+        alone = [replace(limit, has_demand=False) for limit in self._limits[self._leaf] if limit.user]
+        at_best = allowed | self._predict(scenario, queues, {self._leaf: alone})
         before = self._try(()).allowed if edits else allowed
-        rivals = self._rivals({key for key, amount in allowed.items() if amount > before[key]})
-        shortages = self._line.play(_take_turns(self._own, rivals)[:MAX_IN_LINE], allowed)
+        raised = {key for key, amount in allowed.items() if amount > before[key]}
+        if queues[self._leaf].creation_method != "static" and any(key.path == self._leaf for key in raised):
+            for_siblings = self._raise_for_siblings(at_best)
+            at_best |= for_siblings
+            raised |= for_siblings.keys()
+        in_turn = _take_turns(self._own, self._rivals(raised))[:MAX_IN_LINE]
+        shortages = self._line.play(in_turn, allowed, at_best)
         return Trial(scenario, queues, allowed, shortages | self._shortages_if_overtaken(shortages))
+
+    def _predict(
+        self, scenario: Scenario, queues: Mapping[str, Queue], limits: Mapping[str, list[Limit]]
+    ) -> dict[LimitKey, int]:
+        predicted = self._engine.scheduler.predict_limits(str(scenario.config), queues, limits, scenario.release)
+        allowed = {}
+        for path in limits:
+            for limit, amount in zip(limits[path], predicted[path], strict=True):
+                allowed[key_of(path, limit)] = amount
+        return allowed
+
+    def _raise_for_siblings(self, allowed: Allowed) -> dict[LimitKey, int]:
+        """Returns the limits of an auto-created leaf's siblings, which its template raises to the same values.
+
+        They matter only if the siblings' applications could then use up a limit of an ancestor.
+        """
+        gates = (gate for waiter in self._own for gate in self._line.gates_of(waiter))
+        shared = (gate.key for gate in gates if gate.key.path != self._leaf and gate.key.reason != "cluster_full")
+        if self._mirror.tight.isdisjoint(shared):
+            return {}
+        own = {key._replace(path="", user=""): amount for key, amount in allowed.items() if key.path == self._leaf}
+        raised = {}
+        for waiter in self._mirror.waiters[self._paths[-2]][:MAX_IN_LINE]:
+            queue = self._mirror.queues.get(waiter.queue)
+            if queue and queue.creation_method != "static" and waiter.queue != self._leaf:
+                for key in (gate.key for gate in self._line.gates_of(waiter) if gate.key.path == waiter.queue):
+                    raised[key] = own.get(key._replace(path="", user=""), NO_LIMIT)
+        return raised
 
     def _shortages_if_overtaken(self, shortages: Mapping[int, list[Shortage]]) -> dict[int, list[Shortage]]:
         """Returns the shortages of the applications that later ones may overtake, and that need room for those too."""

@@ -91,6 +91,11 @@ class _QueueLimits:
             allowed = user_limit(self.state, leaf, user, partition)
             yield from self._per_resource("user_limit", partition, usage.used.amounts(), allowed, name)
 
+    def _is_active(self, name: str) -> bool:
+        """Returns whether the scheduler counts this user among those who share the queue."""
+        user = self.queue.users.get(name)
+        return user is not None and (user.is_active or name in self.asking_users)
+
     def _per_resource(
         self, reason: Reason, partition: str, used: Resources, allowed: Resources, user: str = ""
     ) -> Iterator[Limit]:
@@ -106,7 +111,7 @@ class _QueueLimits:
                 reason=reason,
                 partition=partition,
                 step=self.state.minimum_allocation.get(resource, 1),
-                has_demand=user in self.asking_users and user in self.queue.users,
+                has_demand=self._is_active(user),
             )
             limit.label += f" {RESOURCE_LABELS.get(resource, resource)}"
             if partition:
