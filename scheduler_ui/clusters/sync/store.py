@@ -111,7 +111,7 @@ def _continue_waits(cluster: Cluster, reports: Mapping[str, live.Application]) -
         report = reports[key]
         if phase == "running" or report.submitted_at == live.UNKNOWN_TIME:
             waiting_since[key] = since
-        if report.waiting and waiting and report.waiting.reason == waiting.reason:
+        if report.waiting and report.waiting.request and waiting and report.waiting.reason == waiting.reason:
             report.waiting = replace(report.waiting, fix=waiting.fix, no_fix=waiting.no_fix)
     return waiting_since
 

@@ -102,6 +102,13 @@ def test_a_fix_is_kept_without_a_search_until_its_inputs_change(cluster, monkeyp
     assert update(cluster) == [{"max-parallel-apps": "2", "maximum-capacity": "30"}]
 
 
+def test_a_fix_ends_when_the_application_asks_for_nothing_more(cluster):
+    store_applications(cluster, [waiter(1)])
+    update(cluster)
+    store_applications(cluster, [report(1, phase="waiting", waiting=Waiting("queue_app_limit", "It waits."))])
+    assert update(cluster) == [{}]
+
+
 def test_a_fix_for_an_earlier_config_is_dropped_even_with_no_time_for_a_search(cluster):
     store_applications(cluster, [waiter(1)])
     update(cluster)
