@@ -260,7 +260,7 @@ def test_a_change_is_previewed_applied_verified_and_taken_back(site, visit):
     url = site.schedulers["hadoop"]
 
     def review_and_apply():
-        main.get_by_role("link", name="Review and apply").click()
+        main.get_by_role("button", name="Review and apply").click()
         main.get_by_role("button", name="Apply to hadoop").click()
         expect(main.get_by_role("status")).to_contain_text("Verified")
 
@@ -281,7 +281,7 @@ def test_a_change_is_previewed_applied_verified_and_taken_back(site, visit):
 def test_an_exported_draft_turns_to_applied_when_the_scheduler_runs_it(site, visit):
     visit.click("kube", "Queues", "waiting")
     visit.type("Give it", "0.25")
-    visit.main.get_by_role("link", name="Review and roll out").click()
+    visit.main.get_by_role("button", name="Review and roll out").click()
     with visit.page.expect_download() as download:
         visit.main.get_by_role("link", name="Download queues.yaml").click()
     (site.folder / "next.yaml").write_bytes(download.value.path().read_bytes())

@@ -90,7 +90,8 @@ def place_in_line(application: Application) -> int | None:
     )
     time = application.submitted_at
     is_older = Q(submitted_at__lt=time) | Q(submitted_at=time, pk__lt=application.pk)
-    is_ahead = Q(priority__gt=application.priority) | (Q(priority=application.priority) & is_older)
+    priority = application.priority or 0
+    is_ahead = Q(priority__gt=priority) | (Q(priority=priority) & is_older)
     return line.filter(is_ahead).count() + 1
 
 

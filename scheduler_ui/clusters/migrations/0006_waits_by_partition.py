@@ -32,14 +32,22 @@ def fill_in_waits(apps: Any, schema_editor: Any) -> None:
         queues.filter(pk=queue.pk).update(waits=json.dumps({partition: waits}))
 
 
+def give_unfinished_a_priority(apps: Any, schema_editor: Any) -> None:
+    """Gives the applications that may stand in line the default priority, until a sync reads theirs."""
+    applications = apps.get_model("clusters", "Application").objects.using(schema_editor.connection.alias)
+    applications.filter(phase__in=("waiting", "running")).update(priority=0)
+
+
 class Migration(migrations.Migration):
     dependencies = [("clusters", "0005_merging_drafts")]
 
     operations = [
         *(migrations.RemoveIndex("application", index.name) for index in INDEXES),
-        migrations.AddField("application", "priority", models.IntegerField(default=0)),
+        migrations.AddField("application", "priority", models.IntegerField(null=True)),
+        migrations.AlterField("application", "priority", models.IntegerField(default=0, null=True)),
         *(migrations.AddIndex("application", index) for index in [*INDEXES, VANISHED_INDEX]),
         migrations.AddField("queue", "fix_inputs", models.TextField(blank=True)),
         migrations.AddField("queue", "waits", models.TextField(default="{}"), preserve_default=False),
         migrations.RunPython(fill_in_waits, migrations.RunPython.noop),
+        migrations.RunPython(give_unfinished_a_priority, migrations.RunPython.noop),
     ]

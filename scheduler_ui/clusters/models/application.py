@@ -68,7 +68,7 @@ class Application(models.Model):
     finished_at = models.DateTimeField(null=True, blank=True)
     waiting_since = models.DateTimeField(null=True, blank=True)
     dropped_at = models.DateTimeField(null=True, blank=True)  # When it was last seen, once no longer listed.
-    priority = models.IntegerField(default=0)
+    priority = models.IntegerField(default=0, null=True)  # None if it ended before priorities were stored.
     memory = models.BigIntegerField(default=0)
     allocated: Resources = struct_field(Resources, default=dict)
     pending: Resources = struct_field(Resources, default=dict)

@@ -92,7 +92,7 @@ def _restore_names(cluster: Cluster, reports: Mapping[str, live.Application]) ->
     for stored in cluster.applications.filter(key__in=reports).only(*columns):
         report = reports[stored.key]
         if not report.pod_names:
-            report.priority = report.priority or stored.priority
+            report.priority = report.priority or stored.priority or 0
         if not report.name:
             report.name = stored.name
             report.tags = stored.tags or report.tags
