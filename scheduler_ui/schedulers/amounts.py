@@ -73,7 +73,8 @@ def split_in_round_amounts(
     taken = {}
     for donor, own in held.items():
         share = round(left * own / available / step) * step if available else 0
-        taken[donor] = own if left >= available else min(own, max(share, 0))
+        beyond_later_donors = left - (available - own)
+        taken[donor] = min(own, max(share, beyond_later_donors, 0))
         left -= taken[donor]
         available -= own
     return taken

@@ -73,7 +73,8 @@ class ApplicationAdmin(ClusterScopedAdmin):
         return application.known_submitted_at
 
     def view_on_site(self, application: Application) -> str:
-        return reverse("application", args=[application.cluster.name, application.application_id])
+        run = {"run": application.pk}  # YuniKorn lets several applications have one id.
+        return reverse("application", args=[application.cluster.name, application.application_id], query=run)
 
 
 @admin.register(ApplicationAction)

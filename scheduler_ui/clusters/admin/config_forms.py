@@ -9,6 +9,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from scheduler_ui.clusters.admin.base import ClusterScopedAdmin
 from scheduler_ui.clusters.admin.saving import ConfigChange, warn
 from scheduler_ui.clusters.changes import drafts, editing
+from scheduler_ui.clusters.forms.findings import refuse_findings
 from scheduler_ui.clusters.forms.helpers import errors_on, text_area
 from scheduler_ui.clusters.forms.settings import SettingsForm
 from scheduler_ui.clusters.models import Cluster
@@ -51,7 +52,7 @@ class RowForm(EditForm):
         settings = self.settings
         if settings.is_valid() and not self.errors:
             with errors_on(self, None):
-                settings.refuse_findings(self.propose(settings.cluster, settings.scope.config, settings.edited))
+                refuse_findings(settings, self.propose(settings.cluster, settings.scope.config, settings.edited))
         if settings.errors:
             raise forms.ValidationError("Nothing was saved. Correct the marked fields.")
         return self.cleaned_data

@@ -11,6 +11,7 @@ from scheduler_ui.clusters.models import Cluster, ConfigVersion
 from scheduler_ui.schedulers.changes.merge import MergeConflict
 from scheduler_ui.schedulers.changes.wording import describe_settings
 from scheduler_ui.schedulers.model import Finding
+from scheduler_ui.schedulers.repeats import find_new_warnings
 
 WARNINGS_SHOWN = 5
 
@@ -41,13 +42,16 @@ class ConfigChange:
             return cluster.version
         return editing.merge_target(cluster, request.user)
 
-    def new_findings(self) -> list[Finding]:
-        known = {finding.message for finding in self.target.findings + self.cluster.findings}
-        return [finding for finding in self.draft.findings if finding.message not in known] if self.draft else []
+    def new_warnings(self) -> list[Finding]:
+        new_in_target = find_new_warnings(self.draft.findings if self.draft else [], self.target.findings)
+        return find_new_warnings(new_in_target, self.cluster.findings)
 
     def refusals(self) -> list[Finding]:
         """Returns the errors that the change causes, and its warnings that queues could no longer be auto-created."""
-        return [each for each in self.new_findings() if each.level == "error" or each.code == "auto-creation-fails"]
+        known = {finding.message for finding in self.target.findings + self.cluster.findings}
+        findings = self.draft.findings if self.draft else []
+        errors = [finding for finding in findings if finding.level == "error" and finding.message not in known]
+        return errors + [warning for warning in self.new_warnings() if warning.code == "auto-creation-fails"]
 
     def save(self) -> str:
         """Saves the change, and returns the address of the page to show next."""
@@ -60,7 +64,7 @@ class ConfigChange:
         elif cluster.is_live:
             return version_url(editing.save(cluster, request.user, self.shown, self.edited, note=self.draft.note))
         else:
-            warnings = self.new_findings()
+            warnings = self.new_warnings()
             workflow.apply(workflow.create(self.draft, request.user), request.user)
             link = format_html('<a href="{}">Version {}</a>', version_url(self.draft), self.draft.number)
             effect = self.draft.summary or "no queue changes size"

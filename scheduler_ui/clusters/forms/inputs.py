@@ -87,7 +87,8 @@ class InputsField(forms.Field):
     def __init__(self, value_format: Format[Any], old: Any, title: str, **options: Any) -> None:
         self.format = value_format
         self.old = old
-        self.shown = {name: text.strip() for name, text in value_format.read(old).items()}
+        # A browser would drop a line break from a text box, which would then count as changed.
+        self.shown = {name: " ".join(text.strip().splitlines()) for name, text in value_format.read(old).items()}
         self.is_dropped = False  # Whether the user removes the row that it is in, so that its text does not matter.
         widget = InputsWidget(value_format.inputs(old), self.shown, title)
         super().__init__(widget=widget, initial=self.shown, required=False, **options)
@@ -114,8 +115,11 @@ class InputsField(forms.Field):
             raise BadInput("Leave out line breaks and other invisible characters.", each.name)
         if each.choices and text not in each.choices:
             raise BadInput(f'"{text}" is not one of the choices.', each.name)
-        # Without JavaScript, the inputs for all choices are visible.
-        if not each.is_used(typed) and typed[each.depends_on] == self.shown[each.depends_on]:
+        if each.is_used(typed):
+            return
+        # Without JavaScript, the inputs for all choices are visible. Text in an unused one would be lost.
+        is_typed_text = bool(text) and not each.choices
+        if is_typed_text or typed[each.depends_on] == self.shown[each.depends_on]:
             raise BadInput(f'"{text}" does not count with the choice beside it. Change one of them.', each.name)
 
     def mark_invalid(self, typed: Typed) -> None:

@@ -129,7 +129,9 @@ class SettingsForm(forms.Form):
 
     def field_for(self, definition: Definition, value: str, title: str) -> InputsField:
         """Returns the field for a value. One that the setting's own inputs cannot show is edited as it is written."""
-        if isinstance(definition.format, Format):
+        # An ACL's inputs take a variable as a name, and a plain text box would lose its leading space.
+        needs_text_box = "${" in value and not isinstance(definition.format, Acl)
+        if isinstance(definition.format, Format) and not needs_text_box:
             try:
                 return InputsField(definition.format, value, title, label=definition.label)
             except ValueError:
@@ -193,7 +195,7 @@ class SettingsForm(forms.Form):
         self.field_names[queue, setting] = "value"
         return [Edit("set", queue, setting, value, self.scope.partition)]
 
-    # Showing findings
+    # Finding its fields
 
     def find_field(self, queue: str, setting: str) -> str | None:
         """Returns the name of the field for a setting, or for the map that it is a key of."""
@@ -206,33 +208,6 @@ class SettingsForm(forms.Form):
         )
         return name if is_key_of_map else None
 
-    def fields_of(self, finding: Finding) -> list[str]:
-        """Returns the names of the fields that hold a finding's setting, or that its fix would change."""
-        places = [(queue, finding.setting) for queue in finding.queues or [finding.queue]]
-        places += [(edit.queue, edit.setting) for edit in finding.fix]
-        return [name for queue, setting in places if (name := self.find_field(queue, setting))]
-
     def only_changed_field(self) -> str | None:
         changed = [name for name in self.changed_data if name != "key"]  # A raw key's errors go on its value.
         return changed[0] if len(changed) == 1 else None
-
-    def note_findings(self, findings: Iterable[Finding]) -> None:
-        """Shows the findings of a saved draft beside their fields."""
-        for finding in findings:
-            names = self.fields_of(finding)
-            # A finding that stands for several queues goes on each. A wrong sum is said once, not at every sibling.
-            for name in dict.fromkeys(names if finding.queues else names[:1]):
-                self.notes.setdefault(name, []).append(finding)
-                self.fields[name].notes = self.notes[name]  # type: ignore[attr-defined]
-
-    def refuse_findings(self, findings: Iterable[Finding]) -> None:
-        """Makes each finding an error on a field, if possible on one that the user changed."""
-        for finding in findings:
-            names = self.fields_of(finding)
-            changed = [name for name in names if name in self.changed_data]
-            # The sum of a parent's children is reported on the parent, though the user changed a child.
-            alike = [name for name in self.changed_data if name.endswith(f" {finding.setting}")]
-            name = next(iter(changed + alike + names), self.only_changed_field())
-            self.add_error(name, finding.message)
-            if name in self.input_fields:
-                self.input_fields[name].mark_invalid(self[name].value())

@@ -25,6 +25,9 @@ class ChildRow(NamedTuple):
     shares: list[BoundField]
     is_removed: bool
 
+    def fields(self) -> list[BoundField]:
+        return self.shares
+
 
 class NewChildRow(NamedTuple):
     name: BoundField
@@ -44,6 +47,7 @@ class ChildrenTable:
         self.page = Paginator(list(self.written), per_page).get_page(form.query.get("children"))
         self.rows = [self.add_row(path) for path in self.page]
         self.new_rows = [self.add_new_row(number) for number in range(1, NEW_CHILD_ROWS + 1)]
+        self.all_rows = [*self.rows, *self.new_rows]
 
     def add_row(self, path: str) -> ChildRow:
         is_removed = path in self.form.data.getlist("remove")
@@ -170,9 +174,10 @@ class EntryTable:
         by_number = dict(enumerate(self.entries, 1))
         moved = []
         for row in self.all_rows:
-            entry = typed.get(row.inputs.name)
+            entry = typed.get(row.inputs.name, row.inputs.field.old)
             position = typed.get(row.position.name) or row.number
-            if not entry or typed[row.remove.name]:
+            is_unused = row is self.new_row and not entry
+            if is_unused or typed[row.remove.name]:
                 by_number.pop(row.number, None)
             elif position == row.number:
                 by_number[row.number] = entry

@@ -8,6 +8,7 @@ from django.http import HttpRequest
 from scheduler_ui.clusters.changes import drafts
 from scheduler_ui.clusters.changes.preview import predict
 from scheduler_ui.clusters.forms.config import GlobalForm, QueueForm, RulesForm
+from scheduler_ui.clusters.forms.findings import note_findings
 from scheduler_ui.clusters.forms.settings import SettingsForm
 from scheduler_ui.clusters.models import ConfigVersion
 from scheduler_ui.clusters.models.queue import lineage
@@ -41,7 +42,7 @@ class Editor:
         self.resize_form = ResizeForm(self.form) if isinstance(self.form, QueueForm) else None
         self.file_form = ConfigFileForm(self.data, request.FILES or None, initial={"text": shown})
         if self.form and shown == draft.config:
-            self.form.note_findings(draft.findings)
+            note_findings(self.form, draft.findings)
 
     @property
     def queue_name(self) -> str:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from scheduler_ui.schedulers import get_scheduler
 from tests.support.factories import yarn_config
 from tests.support.forms import PageForm
 from tests.support.page_checks import text_of
@@ -74,6 +75,9 @@ REFUSED = [
     (YARN, ML, {"capacity": "101"}, "capacity", "from 0 to 100"),
     (YARN, ML, {"maximum-capacity": "2w"}, "maximum-capacity", "from 0 to 100"),
     (YARN, ML, {"capacity memory-mb": "8"}, "capacity", "does not count"),
+    (YARN, ML, {"capacity kind": "amounts"}, "capacity", "Enter the amounts"),
+    (YARN, ML, {"capacity kind": "amounts", "capacity": "61"}, "capacity", "does not count"),
+    (YARN, ML, {f"{ACL} who": "everyone", f"{ACL} users": "zoe"}, ACL, "does not count"),
     (YARN, ML, {"capacity kind": "amounts", "capacity vcores": "4"}, "capacity", "memory too"),
     (YARN, ML, {"capacity kind": "amounts", "capacity memory-mb": "8", "capacity vcores": "0.5"}, "capacity", "whole"),
     (YARN, ML, {"maximum-am-resource-percent": "20"}, "maximum-am-resource-percent", "from 0 to 1"),
@@ -192,3 +196,47 @@ def test_limits_are_added_before_the_wildcard_changed_and_removed(plan, open_que
     assert changes_of(cluster)["root", "limits"] == (
         '[{users: [bo], maxresources: {vcore: 2}}, {users: ["*"], maxresources: {memory: 1G, pods: 4}}]'
     )
+
+
+def test_amounts_are_not_lost_by_choosing_only_another_unit(plan, open_queue):
+    cluster = plan(yarn_config({"root.queues": "a", "root.a.capacity": "[memory=1024,vcores=1]"}))
+    response = open_queue(cluster, "root.a").submit({"root.a capacity kind": "percent"})
+    assert "Enter a number" in errors_of(response)["root.a capacity"][0]
+
+
+@pytest.mark.parametrize(
+    ("setting", "name", "old", "new"),
+    [
+        ("user-limit-factor", "user-limit-factor", "${env.X:-1}", "${env.Y:-2}"),
+        ("state", "state", "${env.X:-RUNNING}", "${env.Y:-RUNNING}"),
+        (ACL, f"{ACL} groups", " ${env.X:-etl}", " ${env.Y:-ml}"),
+    ],
+)
+def test_a_variable_can_be_changed_to_another(plan, open_queue, setting, name, old, new):
+    cluster = plan(yarn_config({"root.queues": "a", "root.a.capacity": "100", f"root.a.{setting}": old}))
+    open_queue(cluster, "root.a").submit({f"root.a {name}": new.strip()})
+    assert changes_of(cluster) == {("root.a", setting): new}
+
+
+def test_a_list_with_a_stray_dash_is_edited_as_text(plan, admin_client):
+    config = (
+        "partitions:\n- name: default\n  queues:\n  - name: root\n    limits:\n    - {users: [a], maxapplications: 1}\n"
+    )
+    cluster = plan(config, SIZE)
+    PageForm(admin_client, f"/clusters/{cluster}/draft/?file=").submit({"text": f"{config}    -\n"})
+    form = PageForm(admin_client, f"/clusters/{cluster}/versions/2/?queue=root")
+    form.submit({"root limits": "[{users: [b], maxapplications: 2}]"})
+    assert changes_of(cluster) == {("root", "limits"): "[{users: [b], maxapplications: 2}]"}
+
+
+@pytest.mark.parametrize(
+    ("rule_filter", "people"),
+    [
+        ("{type: deny}", "nobody"),
+        ("{type: allow}", "anyone"),
+        ("{type: deny, users: ['a{1,3}']}", "all but user a{1,3}"),
+    ],
+)
+def test_a_rule_says_whom_its_filter_lets_through(rule_filter, people):
+    rules = get_scheduler("yunikorn").definitions.find("", "placementrules")
+    assert rules.describe(f"[{{name: fixed, value: root.a, filter: {rule_filter}}}]") == f"{people} → root.a"

@@ -52,8 +52,13 @@ class Capacity(Format[str]):
 
     def write(self, typed: Typed, old: str) -> str:
         if typed["kind"] == "amounts":
-            return self.write_amounts(typed, old)
+            amounts = self.write_amounts(typed, old)
+            if typed[MAIN] and not amounts:
+                raise BadInput("Enter the amounts, or choose the unit of the number again.", MEMORY)
+            return amounts
         if not typed[MAIN]:
+            if any(typed[resource] for resource in self.resources_of(old)):
+                raise BadInput("Enter a number, or choose amounts again.")
             return ""
         is_weight = typed["kind"] == "weight" or typed[MAIN].endswith("w")
         if is_weight and "weight" in self.kinds and not typed[MAIN].endswith("%"):

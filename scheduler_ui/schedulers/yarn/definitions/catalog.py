@@ -17,7 +17,7 @@ from scheduler_ui.schedulers.yarn.config.rebalancing import rebalance
 from scheduler_ui.schedulers.yarn.config.releases import find_release
 from scheduler_ui.schedulers.yarn.config.settings import LEAF_SETTINGS, PARENT_SETTINGS, USER_WEIGHT, find_spec
 from scheduler_ui.schedulers.yarn.config.switching import KINDS, switch_capacity_kind
-from scheduler_ui.schedulers.yarn.definitions import labels
+from scheduler_ui.schedulers.yarn.definitions import captions
 from scheduler_ui.schedulers.yarn.definitions.capacity import Capacity, kind_of
 from scheduler_ui.schedulers.yarn.definitions.rules import JSON_RULES, RuleList
 
@@ -26,8 +26,8 @@ def _by_setting(*groups: Iterable[Definition]) -> dict[str, Definition]:
     return {definition.setting: definition for definition in chain(*groups)}
 
 
-OF_QUEUES = _by_setting([labels.CAPACITY, labels.MAXIMUM], *labels.QUEUE_SECTIONS.values())
-OF_SCHEDULER = _by_setting(labels.RULE_SETTINGS, *labels.GLOBAL_SECTIONS.values())
+OF_QUEUES = _by_setting([captions.CAPACITY, captions.MAXIMUM], *captions.QUEUE_SECTIONS.values())
+OF_SCHEDULER = _by_setting(captions.RULE_SETTINGS, *captions.GLOBAL_SECTIONS.values())
 # Hadoop's defaults for the settings whose values the engine does not need.
 OTHER_DEFAULTS = {
     keys.FLEXIBLE + "max-queues": "1000",
@@ -41,7 +41,7 @@ OTHER_DEFAULTS = {
 
 class YarnDefinitions(Definitions):
     partition_noun = "node label"
-    rule_settings = tuple(definition.setting for definition in labels.RULE_SETTINGS)
+    rule_settings = tuple(definition.setting for definition in captions.RULE_SETTINGS)
     capacity_kinds = tuple(KINDS)
 
     def find(self, queue: str, setting: str) -> Definition:
@@ -65,7 +65,7 @@ class YarnDefinitions(Definitions):
         for section in written_sections(config).values():
             for setting, value in section.items():
                 if setting == keys.LABELS:
-                    found.update(re.findall(labels.LABEL_NAME, value))
+                    found.update(re.findall(captions.LABEL_NAME, value))
                 elif keys.LABELS in setting:
                     label, _ = keys.split_label(keys.split_template(setting)[1])
                     found.add(label)
@@ -83,11 +83,11 @@ class YarnDefinitions(Definitions):
 
     def sections(self, scope: Scope) -> Sections:
         if not scope.queue:
-            return {title: _read_by_release(scope, offered) for title, offered in labels.GLOBAL_SECTIONS.items()}
+            return {title: _read_by_release(scope, offered) for title, offered in captions.GLOBAL_SECTIONS.items()}
         sections = {}
         if "*" not in scope.queue:
             is_leaf = self.is_leaf(scope)
-            for title, definitions in labels.QUEUE_SECTIONS.items():
+            for title, definitions in captions.QUEUE_SECTIONS.items():
                 offered = _select([definition.setting for definition in definitions], is_leaf)
                 sections[title] = _read_by_release(scope, offered)
         if scope.queue == "root" and scope.partition and not find_release(scope.release).root_has_all_labels:
@@ -98,7 +98,7 @@ class YarnDefinitions(Definitions):
 
     def placement_rules(self, scope: Scope) -> list[Definition]:
         may_use_json = find_release(scope.release).reads("", JSON_RULES)
-        return [labels.RULES._replace(format=RuleList(may_use_json)), labels.RULES_OVERRIDE]
+        return [captions.RULES._replace(format=RuleList(may_use_json)), captions.RULES_OVERRIDE]
 
     def is_leaf(self, scope: Scope) -> bool:
         written = self.written(scope)
@@ -120,7 +120,7 @@ class YarnDefinitions(Definitions):
         is_absolute = kind_of(self.written(scope).get("capacity", "")) == "amounts"
         legacy_kind = "amounts" if is_absolute else "percent"
         definitions = _define_shares(scope, legacy_kind if kind == "legacy" else "weight")
-        definitions += _select(labels.TEMPLATE_SETTINGS, is_leaf=kind != "parent")
+        definitions += _select(captions.TEMPLATE_SETTINGS, is_leaf=kind != "parent")
         return [each._replace(setting=keys.TEMPLATE_PREFIXES[kind] + each.setting) for each in definitions]
 
     def inherited(self, scope: Scope, setting: str) -> Inherited | None:
@@ -185,7 +185,7 @@ def _is_on(written: dict[str, str], auto_creation: str) -> bool:
 def _select(settings: Iterable[str], is_leaf: bool) -> list[Definition]:
     """Returns the definitions of those settings that apply to a leaf, or to a parent."""
     specs = LEAF_SETTINGS if is_leaf else PARENT_SETTINGS
-    order = labels.LEAF_ORDER if is_leaf else labels.PARENT_ORDER
+    order = captions.LEAF_ORDER if is_leaf else captions.PARENT_ORDER
     definitions = OF_QUEUES | {"ordering-policy": OF_QUEUES["ordering-policy"]._replace(format=order)}
     return [definitions[setting] for setting in settings if setting in specs]
 
@@ -200,9 +200,9 @@ def _define_shares(scope: Scope, usual_kind: str) -> list[Definition]:
     return [
         definition._replace(
             setting=keys.setting_for_label(scope.partition, definition.setting),
-            format=Capacity(scope.resources, usual_kind, is_maximum=definition is labels.MAXIMUM),
+            format=Capacity(scope.resources, usual_kind, is_maximum=definition is captions.MAXIMUM),
         )
-        for definition in (labels.CAPACITY, labels.MAXIMUM)
+        for definition in (captions.CAPACITY, captions.MAXIMUM)
     ]
 
 
@@ -212,5 +212,5 @@ def _define_by_syntax(queue: str, setting: str) -> Definition:
     if spec is None:
         return Definition(setting, setting)
     if spec.parse is parse_acl or re.fullmatch("acl_.*_reservations", setting):
-        return Definition(setting, setting, labels.ACL)
+        return Definition(setting, setting, captions.ACL)
     return Definition(setting, setting, YES_OR_NO if spec.parse is parse_boolean else Text(spec.parse))

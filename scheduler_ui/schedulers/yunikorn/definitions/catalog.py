@@ -10,8 +10,9 @@ from scheduler_ui.schedulers.yunikorn.config.configuration import DEFAULT_PARTIT
 from scheduler_ui.schedulers.yunikorn.config.keys import TREE_KEYS, parse_value, split_setting
 from scheduler_ui.schedulers.yunikorn.config.settings import PROPERTIES
 from scheduler_ui.schedulers.yunikorn.config.syntax import ACL_GROUP, ACL_USER, QUEUE_NAME, QUEUE_NAME_ADVICE
-from scheduler_ui.schedulers.yunikorn.definitions.lists import LimitList, RuleList
+from scheduler_ui.schedulers.yunikorn.definitions.limits import LimitList
 from scheduler_ui.schedulers.yunikorn.definitions.quantities import Quantities
+from scheduler_ui.schedulers.yunikorn.definitions.rules import RuleList
 
 TEMPLATE = "childtemplate."
 TEMPLATE_TITLE = "Child template"
