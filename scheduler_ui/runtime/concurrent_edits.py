@@ -45,6 +45,12 @@ class MergingForm(forms.ModelForm):
             self.add_error(name, message)
         return super().clean()
 
+    def _save_m2m(self) -> None:
+        """Leaves alone the choices of several that the user did not change, such as a cluster's viewers."""
+        for field in self.instance._meta.many_to_many:
+            if field.name in self.changed_data:
+                field.save_form_data(self.instance, self.cleaned_data[field.name])
+
     def merge_choices(self, field: BoundField) -> None:
         """Rewrites the data as if the user had added and removed the same items on a form opened just now."""
         stored = {str(item) for item in field.field.prepare_value(field.initial) or ()}

@@ -115,10 +115,6 @@ class Definitions(ABC):
         """Returns the list of placement rules, and the global settings that belong with it."""
 
     @abstractmethod
-    def template(self, scope: Scope, kind: TemplateKind) -> list[Definition]:
-        """Returns the settings that a form offers for a template."""
-
-    @abstractmethod
     def inherited(self, scope: Scope, setting: str) -> Inherited | None:
         """Returns what applies if the setting is not set, where that is a single value."""
 

@@ -71,6 +71,8 @@ def test_odd_names_show_as_text_and_break_no_layout(site, page, go):
     go("/add/")
     page.get_by_placeholder("next-year").fill("o" * 63)
     page.get_by_label("Config file").set_input_files(site.folder / "odd.xml")
+    page.get_by_label("Memory, GiB", exact=True).fill("2560")
+    page.get_by_label("Cores", exact=True).fill("640")
     page.get_by_role("button", name="Import").click()
     page.wait_for_url("**/queues/")
     cluster = f"/clusters/{'o' * 63}/"

@@ -167,15 +167,15 @@ def test_only_an_admin_adds_clusters(client, planned, member):
     assert client.post("/add/", {"action": "examples"}).status_code == 403
 
 
-def test_an_imported_config_is_sized_by_its_nodes(admin_client):
-    typed = {"action": "import", "name": "next", "text": TWO_TEAMS, "nodes": 4, "memory": 100, "cores": 8}
+def test_an_imported_config_gets_its_size(admin_client):
+    typed = {"action": "import", "name": "next", "text": TWO_TEAMS, "memory": 400, "cores": 32}
     assert "etl 75% 300 GiB" in text_of(admin_client.post("/add/", typed, follow=True))
 
 
 def test_a_refused_import_names_the_cause_and_keeps_the_input(admin_client):
-    typed = {"action": "import", "name": "next", "nodes": 4, "memory": 100, "cores": 8}
+    typed = {"action": "import", "name": "next", "memory": 400, "cores": 32}
     response = admin_client.post("/add/", typed | {"text": TWO_TEAMS.replace(">75<", ">61<")})
-    assert "would refuse" in response.text
+    assert "86%" in response.context["import_form"].errors["text"][0]
     assert "&gt;61&lt;" in response.text
     assert not Cluster.objects.exists()
 

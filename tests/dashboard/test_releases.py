@@ -41,7 +41,7 @@ def test_a_planned_cluster_and_its_drafts_are_judged_by_its_release(add):
 
 
 def test_the_add_page_takes_a_release(admin_client):
-    form = {"action": "import", "name": "plan", "text": yarn_config(PAIR), "nodes": 1, "memory": 64, "cores": 8}
+    form = {"action": "import", "name": "plan", "text": yarn_config(PAIR), "memory": 64, "cores": 8}
     assert "is no release" in admin_client.post("/add/", form | {"release": "new"}).text
     admin_client.post("/add/", form | {"release": " 3.3.6 "})
     assert Cluster.objects.get().release == "3.3.6"

@@ -140,21 +140,23 @@ def test_check_now_says_that_the_scheduler_is_down(admin_client, large, dead_url
 
 
 def test_the_connection_test_passes_only_if_every_address_works(admin_client, active_url, dead_url):
-    ((level, _),) = messages_after(admin_client, "/add/", {"action": "test", "address": active_url})
+    ((level, _),) = messages_after(admin_client, "/add/", {"action": "test", "addresses": active_url})
     assert level == "success"
-    ((level, text),) = messages_after(admin_client, "/add/", {"action": "test", "address": f"{active_url},{dead_url}"})
+    ((level, text),) = messages_after(
+        admin_client, "/add/", {"action": "test", "addresses": f"{active_url},{dead_url}"}
+    )
     assert level == "error"
     assert dead_url in text
 
 
 def test_connecting_with_a_dead_standby_adds_the_cluster_and_warns(admin_client, active_url, dead_url):
-    fields = {"action": "connect", "name": "prod", "address": f"{active_url},{dead_url}"}
+    fields = {"action": "connect", "name": "prod", "addresses": f"{active_url},{dead_url}"}
     ((level, text),) = messages_after(admin_client, "/add/", fields)
     assert level == "warning"
     assert dead_url in text
     assert Cluster.objects.get().urls == [active_url, dead_url]
 
 
-def test_a_malformed_address_is_an_error_message(admin_client):
-    ((level, _),) = messages_after(admin_client, "/add/", {"action": "test", "address": "http://127.0.0.1..:8088"})
-    assert level == "error"
+def test_a_malformed_address_is_an_error_on_its_field(admin_client):
+    response = admin_client.post("/add/", {"action": "test", "addresses": "http://127.0.0.1..:8088"})
+    assert "not a valid address" in response.context["connect_form"].errors["addresses"][0]

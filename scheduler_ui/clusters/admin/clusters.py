@@ -7,7 +7,6 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.urls import reverse
-from django.utils import timezone
 from django.utils.html import format_html
 
 from scheduler_ui.clusters import deletion
@@ -21,8 +20,13 @@ from scheduler_ui.clusters.forms.size import size_rows
 from scheduler_ui.clusters.models import Cluster
 from scheduler_ui.runtime.concurrent_edits import retry_on_duplicate
 
-CONFIG_FIELDS = ["config_file", "config_text", "note", "digest"]
+CONFIG_FIELDS = ["file", "text", "note", "digest", "upload_digest"]
 LIVE_FIELDS = ["addresses", "kind", "allow_apply", "anonymous_read", "is_default", "sync_seconds", "keep_days"]
+SIGN_IN_FIELDSET = {
+    "fields": [*CREDENTIAL_FIELDS, "forget_secrets"],
+    "classes": ["collapse"],
+    "description": "A stored password or token is never shown. Leave it empty to keep it, unless you add an address.",
+}
 
 
 @admin.register(Cluster)
@@ -52,17 +56,18 @@ class ClusterAdmin(EditAdmin):
             ("Config", {"fields": CONFIG_FIELDS}),
         ]
         if obj is None or not obj.is_live:
-            fieldsets.append(("Size", {"fields": [tuple(row) for row in size_rows(obj)], "classes": ["size"]}))
+            rows = size_rows(obj, request.POST)
+            fieldsets.append(("Size", {"fields": [tuple(row) for row in rows], "classes": ["size"]}))
             fieldsets.append(("Planned cluster", {"fields": ["release", "site_text"]}))
         if request.user.is_superuser and (obj is None or obj.is_live):
             fieldsets.append(("Live cluster" if obj else "Or a live cluster", {"fields": LIVE_FIELDS}))
-            fieldsets.append(("Signing in to the scheduler", {"fields": CREDENTIAL_FIELDS, "classes": ["collapse"]}))
+            fieldsets.append(("Signing in to the scheduler", SIGN_IN_FIELDSET))
         if request.user.is_superuser:
             fieldsets.append(("People", {"fields": ["viewers", "operators"]}))
         return [*fieldsets, ("Warnings", {"fields": ["ignored_codes"], "classes": ["collapse"]})]
 
     def get_form(self, request: HttpRequest, obj: Cluster | None = None, change: bool = False, **kwargs: Any) -> Any:
-        size_fields = {name: field for row in size_rows(obj) for name, field in row.items()}
+        size_fields = {name: field for row in size_rows(obj, request.POST) for name, field in row.items()}
         return super().get_form(request, obj, change, form=type("Form", (ClusterForm,), size_fields), **kwargs)
 
     def get_readonly_fields(self, request: HttpRequest, obj: Cluster | None = None) -> Any:
@@ -84,12 +89,7 @@ class ClusterAdmin(EditAdmin):
     @transaction.atomic
     def save_model(self, request: HttpRequest, obj: Cluster, form: Any, change: bool) -> None:
         if change:
-            names = [field.name for field in Cluster._meta.fields if field.name in form.changed_data]
-            names += ["urls", "encrypted_credentials"] if obj.is_live else ["resources", "site"]
-            fields = {name: getattr(obj, name) for name in names}
-            obj.lock()
-            # Other credentials may see more or less, so the next sync starts afresh.
-            obj.record_change(recompute=True, sync_due_at=timezone.now(), poll_state={}, **fields)
+            form.save_changes()
         else:
             obj.save()
         if obj.is_default:
@@ -97,7 +97,7 @@ class ClusterAdmin(EditAdmin):
         if obj.version is None and form.first_config:
             version = workflow.record_config(obj, form.first_config, request.user, form.cleaned_data["note"])
             show_warnings(request, version.findings)
-        for warning in form.connection_warnings:
+        for warning in form.address_problems:
             warn(request, warning)
         super().save_model(request, obj, form, change)
 

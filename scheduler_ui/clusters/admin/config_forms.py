@@ -1,6 +1,5 @@
 """The base of the admin pages that change a config. They write a new version, and never a computed row."""
 
-from functools import partial
 from typing import Any
 
 from django import forms
@@ -9,9 +8,9 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from scheduler_ui.clusters.admin.base import ClusterScopedAdmin
 from scheduler_ui.clusters.admin.saving import ConfigChange, warn
 from scheduler_ui.clusters.changes import drafts, editing
+from scheduler_ui.clusters.forms.config import QueueForm
 from scheduler_ui.clusters.forms.findings import refuse_findings
-from scheduler_ui.clusters.forms.helpers import errors_on, text_area
-from scheduler_ui.clusters.forms.settings import SettingsForm
+from scheduler_ui.clusters.forms.helpers import errors_on
 from scheduler_ui.clusters.models import Cluster
 from scheduler_ui.schedulers.model import Finding
 
@@ -34,6 +33,13 @@ class EditForm(forms.ModelForm):
         self.change = ConfigChange(self.request, cluster, shown, edited, self.cleaned_data["note"])
         return self.change.refusals()
 
+    def propose_file(self, cluster: Cluster, shown: str) -> list[Finding]:
+        """Proposes the config in the uploaded or pasted file, and tells the user what was left out."""
+        return self.propose(cluster, shown, drafts.read_config(cluster, self.cleaned_data["config"], self.warn))
+
+    def warn(self, text: str) -> None:
+        warn(self.request, text)
+
 
 class RowForm(EditForm):
     """The form of a queue or a template. Its `settings` are the same form as a draft's page has."""
@@ -43,10 +49,9 @@ class RowForm(EditForm):
         cluster = self.instance.cluster
         self.target = ConfigChange.find_target(self.request, cluster)
         shown = editing.text_with_digest(cluster, self.data.get("digest", self.target.digest))
-        self.settings = self.build_settings(shown, self.request.POST if self.is_bound else None)
-
-    def build_settings(self, config: str, data: Any) -> SettingsForm:
-        raise NotImplementedError
+        data = self.request.POST if self.is_bound else None
+        # The admin saves only a valid config, so all the children must be on one page.
+        self.settings = QueueForm(cluster, shown, self.instance.path, self.request.GET, data, children_per_page=1000)
 
     def clean(self) -> dict[str, Any]:
         settings = self.settings
@@ -56,24 +61,6 @@ class RowForm(EditForm):
         if settings.errors:
             raise forms.ValidationError("Nothing was saved. Correct the marked fields.")
         return self.cleaned_data
-
-
-class WholeConfigForm(EditForm):
-    config_file = forms.FileField(
-        label="Upload a config",
-        required=False,
-        help_text="capacity-scheduler.xml, queues.yaml, or a file that holds one, such as a ConfigMap or a blueprint.",
-    )
-    config_text = text_area(20, label="Or paste it")
-
-    def read_config(self, cluster: Cluster, text: str) -> str:
-        """Returns the config in an uploaded or pasted file, and tells the user what was left out."""
-        return drafts.read_config(cluster, text, notify=partial(warn, self.request))
-
-    def refuse_config(self, findings: list[Finding]) -> None:
-        for finding in findings:
-            line = f"Line {finding.line}: " if finding.line else ""
-            self.add_error("config_text", line + finding.message)
 
 
 class EditAdmin(ClusterScopedAdmin):

@@ -12,7 +12,6 @@ from django.utils.html import format_html
 
 from scheduler_ui.clusters.admin.base import VisibleClusters, table
 from scheduler_ui.clusters.admin.config_forms import EditAdmin, RowForm
-from scheduler_ui.clusters.forms.config import QueueForm
 from scheduler_ui.clusters.models import Queue
 from scheduler_ui.schedulers.model import Share
 from scheduler_ui.schedulers.resources import format_resources
@@ -21,12 +20,6 @@ COMPUTED = [
     *("cluster", "parent", "type", "mode", "creation_method", "auto_creation", "state", "sizes", "max_applications"),
     *("user_limit_factor", "max_am_share", "template_properties"),
 ]
-
-
-class QueueRowForm(RowForm):
-    def build_settings(self, config: str, data: Any) -> QueueForm:
-        queue = self.instance  # The admin saves only a valid config, so all the children must be on one page.
-        return QueueForm(queue.cluster, config, queue.path, self.request.GET, data, children_per_page=1000)
 
 
 @admin.register(Queue)
@@ -49,7 +42,7 @@ class QueueAdmin(EditAdmin):
         return obj is not None and bool(obj.parent_path) and self.has_change_permission(request, obj)
 
     def get_form(self, request: HttpRequest, obj: Queue | None = None, change: bool = False, **kwargs: Any) -> Any:
-        form = QueueRowForm if self.has_change_permission(request, obj) else forms.ModelForm
+        form = RowForm if self.has_change_permission(request, obj) else forms.ModelForm
         return super().get_form(request, obj, change, form=form, fields=[])
 
     def get_fieldsets(self, request: HttpRequest, obj: Queue | None = None) -> Any:

@@ -10,43 +10,31 @@ from django.urls import reverse
 from scheduler_ui.clusters.admin.config_forms import EditAdmin, EditForm, RowForm
 from scheduler_ui.clusters.admin.saving import ConfigChange
 from scheduler_ui.clusters.changes.errors import InvalidConfig
-from scheduler_ui.clusters.forms.config import TemplateForm
 from scheduler_ui.clusters.forms.helpers import errors_on
 from scheduler_ui.clusters.models import QueueTemplate
 
 NEW = "new"  # Stands for the id of a template that the config does not have yet.
-PLACE = ("cluster", "path", "kind")
+PLACE = ("cluster", "path")
 
 
 class PlaceForm(EditForm):
-    """Asks where a new template goes. Its settings follow on a second page, since they depend on that."""
+    """Asks for the parent of the new queues. That parent's form, which has its templates, follows."""
 
-    path = forms.CharField(help_text="The parent of the new queues. YARN also takes a wildcard, such as root.*")
+    path = forms.CharField(help_text="A parent that auto-creates queues. YARN also takes a wildcard, such as root.*")
 
     def clean(self) -> dict[str, Any]:
         if not self.errors:
-            cluster, path, kind = (self.cleaned_data[name] for name in PLACE)
-            scheduler = cluster.scheduler
-            if kind not in scheduler.template_prefixes:
-                self.add_error("kind", f"{scheduler.title} has only: {', '.join(scheduler.template_prefixes)}.")
+            cluster = self.cleaned_data["cluster"]
             with errors_on(self, "path"):
-                scheduler.definitions.check_template_path(ConfigChange.find_target(self.request, cluster).config, path)
+                config = ConfigChange.find_target(self.request, cluster).config
+                cluster.scheduler.definitions.check_template_path(config, self.cleaned_data["path"])
         return self.cleaned_data
-
-    def validate_unique(self) -> None:
-        """Allows a template that exists, which the second page then edits."""
-
-
-class TemplateRowForm(RowForm):
-    def build_settings(self, config: str, data: Any) -> TemplateForm:
-        template = self.instance
-        return TemplateForm(template.cluster, config, template.path, self.request.GET, data, kind=template.kind)
 
 
 @admin.register(QueueTemplate)
 class TemplateAdmin(EditAdmin):
     list_display = ["path", "kind", "cluster", "settings"]
-    ordering = PLACE
+    ordering = [*PLACE, "kind"]
     search_fields = ["path"]
 
     def has_delete_permission(self, request: HttpRequest, obj: QueueTemplate | None = None) -> bool:
@@ -61,7 +49,7 @@ class TemplateAdmin(EditAdmin):
     def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
         if obj is None:
             return super().get_form(request, form=PlaceForm, fields=PLACE)
-        form = TemplateRowForm if self.has_change_permission(request, obj) else forms.ModelForm
+        form = RowForm if self.has_change_permission(request, obj) else forms.ModelForm
         return super().get_form(request, obj, change, form=form, fields=[])
 
     def get_fields(self, request: HttpRequest, obj: QueueTemplate | None = None) -> Any:
@@ -73,7 +61,7 @@ class TemplateAdmin(EditAdmin):
         return [*PLACE, "settings"] if obj else []
 
     def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
-        place = {"cluster": obj.cluster_id, "path": obj.path, "kind": obj.kind}
+        place = {"cluster": obj.cluster_id, "path": obj.path}
         request.next_url = reverse("admin:clusters_queuetemplate_change", args=[NEW], query=place)  # type: ignore[attr-defined]
         super().save_model(request, obj, form, change)
 

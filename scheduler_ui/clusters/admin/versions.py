@@ -6,26 +6,25 @@ from django.contrib import admin
 from django.http import HttpRequest
 from django.utils.html import format_html
 
-from scheduler_ui.clusters.admin.config_forms import EditAdmin, WholeConfigForm
+from scheduler_ui.clusters.admin.config_forms import EditAdmin, EditForm
 from scheduler_ui.clusters.admin.saving import changes_table, version_url
-from scheduler_ui.clusters.forms.config_file import given_config
+from scheduler_ui.clusters.forms.config_file import ConfigFileForm
 from scheduler_ui.clusters.forms.helpers import errors_on
 from scheduler_ui.clusters.models import ConfigVersion
 
 SHOWN = [
     *("cluster", "number", "base_number", "status", "author", "note", "summary", "created_at", "outcome"),
-    *("changed_settings", "text"),
+    *("changed_settings", "config_text"),
 ]
 
 
-class VersionForm(WholeConfigForm):
+class VersionForm(ConfigFileForm, EditForm):
     def clean(self) -> dict[str, Any]:
-        text = given_config(self, "config_file", "config_text")
+        super().clean()
         if not self.errors:
             cluster = self.cleaned_data["cluster"]
-            with errors_on(self, "config_text"):
-                in_force = cluster.version.config if cluster.version else ""
-                self.refuse_config(self.propose(cluster, in_force, self.read_config(cluster, text)))
+            with errors_on(self, "text"):
+                self.refuse_config(self.propose_file(cluster, cluster.version.config if cluster.version else ""))
         return self.cleaned_data
 
 
@@ -40,7 +39,7 @@ class VersionAdmin(EditAdmin):
         return False
 
     def get_fields(self, request: HttpRequest, obj: ConfigVersion | None = None) -> Any:
-        return SHOWN if obj else ["cluster", "config_file", "config_text", "note"]
+        return SHOWN if obj else ["cluster", *ConfigFileForm.base_fields, "note"]
 
     def get_readonly_fields(self, request: HttpRequest, obj: ConfigVersion | None = None) -> Any:
         return SHOWN if obj else []
@@ -52,5 +51,5 @@ class VersionAdmin(EditAdmin):
         return changes_table(version)
 
     @admin.display(description="Config")
-    def text(self, version: ConfigVersion) -> str:
+    def config_text(self, version: ConfigVersion) -> str:
         return format_html("<pre>{}</pre>", version.config)

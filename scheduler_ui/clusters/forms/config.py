@@ -1,10 +1,9 @@
-"""The forms for each part of a config: a queue, a template, the placement rules and the global settings."""
+"""The forms for each part of a config: a queue, the placement rules and the global settings."""
 
 from typing import Any
 
 from scheduler_ui.clusters.forms.settings import SettingsForm
 from scheduler_ui.clusters.forms.tables import ChildrenTable
-from scheduler_ui.schedulers.model import TemplateKind
 
 
 class QueueForm(SettingsForm):
@@ -28,25 +27,6 @@ class QueueForm(SettingsForm):
         """Returns the queues whose guarantee the user has typed."""
         guarantee = self.definitions.shares(self.scope)[0].setting
         return [edit.queue for edit in self.edits if edit.setting == guarantee]
-
-
-class TemplateForm(SettingsForm):
-    """Edits one template for auto-created queues."""
-
-    opens_all_sections = True
-
-    def __init__(self, *args: Any, kind: TemplateKind) -> None:
-        self.kind = kind
-        super().__init__(*args)
-
-    def choose_partition(self, config: str, queue: str) -> str:
-        """Returns the first partition that has the template."""
-        removals = self.definitions.remove_template(config, queue, self.kind)
-        return (removals[0].partition if removals else None) or self.partitions[0]
-
-    def add_fields(self) -> None:
-        self.add_section("What a new queue gets", self.definitions.template(self.scope, self.kind))
-        self.add_other_settings(prefix=self.cluster.scheduler.template_prefixes[self.kind])
 
 
 class RulesForm(SettingsForm):

@@ -69,7 +69,7 @@ class SettingsForm(forms.Form):
         self.partitions = self.definitions.partitions_of(config, queue, list(cluster.resources))
         partition = query.get("partition")
         if partition not in self.partitions:
-            partition = self.choose_partition(config, queue)
+            partition = self.partitions[0]
         resources = [name for name, amount in cluster.resources.get(partition, {}).items() if amount]
         self.scope = Scope(config, queue, partition, resources, cluster.release)
         self.written = self.definitions.written(self.scope)
@@ -86,10 +86,6 @@ class SettingsForm(forms.Form):
             self.input_fields[self.focused_name].widget.attrs["autofocus"] = True
 
     # Building the form
-
-    def choose_partition(self, config: str, queue: str) -> str:
-        """Returns the partition to edit if the address names none."""
-        return self.partitions[0]
 
     def add_fields(self) -> None:
         raise NotImplementedError
@@ -138,19 +134,16 @@ class SettingsForm(forms.Form):
                 pass
         return InputsField(Text(definition.check), value, title, label=definition.label)
 
-    def add_other_settings(self, prefix: str = "", excluded: Iterable[str] = ()) -> None:
-        """Adds a field for each written setting with this prefix that has none yet, and inputs for any further key."""
+    def add_other_settings(self, excluded: Iterable[str] = ()) -> None:
+        """Adds a field for each written setting that has none yet, and inputs for any further key."""
         queue = self.scope.queue
         settings = dict.fromkeys([*self.written, self.query.get("setting", "")])
         others = [
             self.definitions.find(queue, setting)
             for setting in settings
-            if setting.startswith(prefix)
-            and setting not in ("", "queues", *excluded)
-            and not self.find_field(queue, setting)
+            if setting not in ("", "queues", *excluded) and not self.find_field(queue, setting)
         ]
         self.add_section("Other settings", others)
-        self.key_prefix = prefix
         self.fields["key"] = forms.CharField(label="Any other key", required=False, max_length=1000)
         self.fields["value"] = forms.CharField(label="Its value", required=False, strip=False)
 
@@ -165,7 +158,7 @@ class SettingsForm(forms.Form):
         for table in self.tables:
             edits += table.edits()
         try:
-            edits += self.edits_of_other_key()
+            edits += self.edits_of_other_key(edits)
         except BadInput as error:
             self.add_error(error.input_name if error.input_name == "key" else "value", str(error))
         self.edits = edits
@@ -176,7 +169,7 @@ class SettingsForm(forms.Form):
                 self.add_error(self.only_changed_field(), str(error))
         return self.cleaned_data
 
-    def edits_of_other_key(self) -> list[Edit]:
+    def edits_of_other_key(self, field_edits: list[Edit]) -> list[Edit]:
         key = self.cleaned_data.get("key", "")
         value = self.cleaned_data.get("value", "")
         if not key:
@@ -184,14 +177,14 @@ class SettingsForm(forms.Form):
                 raise BadInput("Enter the key for this value.", "key")
             return []
         queue, setting = self.definitions.locate_key(self.scope.queue, key)
-        if queue == self.scope.queue and not setting.startswith(self.key_prefix):
-            setting = self.key_prefix + setting
         definition = self.definitions.find(queue, setting)
         if not isinstance(definition.format, Acl):  # Only in an ACL does a space mean something.
             value = value.strip()
         if not value and setting not in self.definitions.written(self.scope._replace(queue=queue)):
             raise BadInput("Enter a value for this key.")
         definition.check(value)
+        if any((edit.queue, edit.setting) == (queue, setting) and edit.value != value for edit in field_edits):
+            raise BadInput(f"You also changed {definition.label} in its own field. Keep one of the two values.")
         self.field_names[queue, setting] = "value"
         return [Edit("set", queue, setting, value, self.scope.partition)]
 

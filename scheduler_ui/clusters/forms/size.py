@@ -1,93 +1,134 @@
 """The fields for a planned cluster's size: one for each resource of each partition, in GiB and cores."""
 
 import re
-from urllib.parse import quote
+from collections.abc import Iterable
+from typing import NamedTuple
+from urllib.parse import quote, unquote
 
 from django import forms
 
+from scheduler_ui.clusters.forms.helpers import errors_on, input_with_example
 from scheduler_ui.clusters.models import Cluster
-from scheduler_ui.schedulers.amounts import amount_input, parse_amount, show_amount
+from scheduler_ui.schedulers.amounts import parse_amount, show_amount
+from scheduler_ui.schedulers.base import Scheduler
 from scheduler_ui.schedulers.files.sizes import CORE_NAMES, MEMORY_NAMES
-from scheduler_ui.schedulers.formats import BadInput
+from scheduler_ui.schedulers.model import UnusableInput
 from scheduler_ui.schedulers.resources import BYTES_PER_UNIT, Resources
 
 NAME = re.compile(r"[^\s:=,]*\Z")
-NAME_ADVICE = {"invalid": "Enter a name with no space, comma, colon or equals sign."}
+FIELD_NAME = re.compile(r"(?:(?P<partition>[^:]+):)?(?:(?P<common>memory|cores)|resource-(?P<other>[^:]+))")
+
+SizeChanges = dict[tuple[str, str], int | None]  # The new amount by partition and resource. None removes it.
 
 
-def _amount_field(label: str, initial: str = "") -> forms.CharField:
+class Place(NamedTuple):
+    """The partition and the resource that a field edits, in names that do not depend on the scheduler."""
+
+    partition: str  # Empty for the default one.
+    resource: str  # "memory", "cores", or the name of another.
+
+    @property
+    def field_name(self) -> str:
+        resource = self.resource if self.resource in ("memory", "cores") else f"resource-{quote(self.resource)}"
+        return f"{quote(self.partition)}:{resource}" if self.partition else resource
+
+    @property
+    def label(self) -> str:
+        label = {"memory": "Memory", "cores": "Cores"}.get(self.resource, self.resource)
+        if self.resource in BYTES_PER_UNIT:
+            label += ", GiB"
+        return f"{label} of {self.partition}" if self.partition else label
+
+    def as_named_by(self, scheduler: Scheduler) -> tuple[str, str]:
+        resource = {"memory": scheduler.memory, "cores": scheduler.cores}.get(self.resource, self.resource)
+        return self.partition or scheduler.default_partition, resource
+
+
+def size_rows(cluster: Cluster | None, posted_names: Iterable[str] = ()) -> list[dict[str, forms.Field]]:
+    """Returns a row of fields for each partition, and a last one that adds a partition or a resource.
+
+    A posted field stays even if someone has removed its partition, so that a value typed into it is not lost.
+    """
+    shown = dict.fromkeys(_places_of(posted_names).values(), "") | (_show_size(cluster) if cluster else {})
+    rows = []
+    for partition in sorted({"", *(place.partition for place in shown)}):
+        places = [Place(partition, "memory"), Place(partition, "cores")]
+        places += sorted(place for place in shown if place.partition == partition)
+        rows.append({place.field_name: _amount_field(place.label, shown.get(place, "")) for place in places})
+    last_row = {
+        "more_partition": _name_field("Add to partition", "default"),
+        "more_memory": _amount_field("Its memory, GiB"),
+        "more_cores": _amount_field("Its cores"),
+        "more_resource": _name_field("Other resource", "nvidia.com/gpu"),
+        "more_amount": _amount_field("Its amount"),
+    }
+    return [*rows, last_row]
+
+
+def read_size_changes(form: forms.BaseForm, cluster: Cluster) -> SizeChanges:
+    """Returns the amounts that the user changed, and puts errors on their fields."""
+    typed = form.cleaned_data
+    places = _places_of(form.fields) | {
+        "more_memory": Place(typed["more_partition"], "memory"),
+        "more_cores": Place(typed["more_partition"], "cores"),
+        "more_amount": Place(typed["more_partition"], typed["more_resource"]),
+    }
+    _check_last_row(form)
+    changes: SizeChanges = {}
+    for name, place in places.items():
+        if name not in form.changed_data or name not in typed:
+            continue
+        partition, resource = place.as_named_by(cluster.scheduler)
+        with errors_on(form, name):
+            amount = parse_amount(resource, typed[name]) if typed[name] else None
+            if amount == 0:
+                raise UnusableInput("Enter more than 0, or leave the field empty.")
+            above = resize(cluster.resources, changes).get(partition, {}).get(resource)
+            if name.startswith("more_") and above not in (None, amount):
+                raise UnusableInput("The partition has this resource already. Change its field above.")
+            changes[partition, resource] = amount
+    return changes
+
+
+def resize(size: dict[str, Resources], changes: SizeChanges) -> dict[str, Resources]:
+    """Returns a copy of a size with these changes. A partition that has nothing left is removed."""
+    resized = {partition: dict(amounts) for partition, amounts in size.items()}
+    for (partition, resource), amount in changes.items():
+        amounts = resized.setdefault(partition, {})
+        if amount is None:
+            amounts.pop(resource, None)
+        else:
+            amounts[resource] = amount
+    return {partition: amounts for partition, amounts in resized.items() if amounts}
+
+
+def _amount_field(label: str, initial: str = "") -> forms.Field:
     return forms.CharField(label=label, initial=initial, required=False, widget=forms.TextInput({"size": 10}))
 
 
-def size_rows(cluster: Cluster | None) -> list[dict[str, forms.Field]]:
-    """Returns a row of fields for each partition, and a last one that adds a partition or a resource."""
-    rows: list[dict[str, forms.Field]] = []
-    if cluster is None:
-        rows.append({"memory": _amount_field("Memory, GiB"), "cores": _amount_field("Cores")})
-    else:
-        rows += [_partition_row(cluster, partition) for partition in cluster.resources]
-    more = {
-        "more_partition": forms.RegexField(NAME, label="Add to partition", required=False, error_messages=NAME_ADVICE),
-        "more_memory": _amount_field("Its memory, GiB"),
-        "more_cores": _amount_field("Its cores"),
-        "more_resource": forms.RegexField(NAME, label="Other resource", required=False, error_messages=NAME_ADVICE),
-        "more_amount": _amount_field("Its amount"),
+def _name_field(label: str, example: str) -> forms.Field:
+    advice = {"invalid": "Enter a name with no space, comma, colon or equals sign."}
+    widget = input_with_example(example)
+    return forms.RegexField(NAME, label=label, required=False, strip=True, error_messages=advice, widget=widget)
+
+
+def _places_of(names: Iterable[str]) -> dict[str, Place]:
+    """Returns the place of each of these names that is an amount's field."""
+    matches = filter(None, map(FIELD_NAME.fullmatch, names))
+    return {
+        each[0]: Place(unquote(each["partition"] or ""), each["common"] or unquote(each["other"])) for each in matches
     }
-    more["more_partition"].widget.attrs["placeholder"] = "default"
-    more["more_resource"].widget.attrs["placeholder"] = "nvidia.com/gpu"
-    return [*rows, dict(more)]
 
 
-def _partition_row(cluster: Cluster, partition: str) -> dict[str, forms.Field]:
-    row: dict[str, forms.Field] = {}
-    amounts = cluster.resources[partition]
-    for resource, name in _field_names(cluster, partition).items():
-        label = "Cores" if resource == cluster.scheduler.cores else amount_input(resource).label
-        if resource in BYTES_PER_UNIT:
-            label += ", GiB"
-        if partition != cluster.scheduler.default_partition:
-            label = f"{label} of {partition}"
-        row[name] = _amount_field(label, show_amount(resource, amounts[resource]) if resource in amounts else "")
-    return row
-
-
-def _field_names(cluster: Cluster, partition: str) -> dict[str, str]:
-    """Returns the name of the field for each of a partition's resources."""
+def _show_size(cluster: Cluster) -> dict[Place, str]:
     scheduler = cluster.scheduler
-    prefix = "" if partition == scheduler.default_partition else f"{quote(partition)}:"
-    names = {scheduler.memory: f"{prefix}memory", scheduler.cores: f"{prefix}cores"}
-    for resource in cluster.resources.get(partition, {}):
-        names.setdefault(resource, f"{prefix}resource-{quote(resource)}")
-    return names
-
-
-def read_size(form: forms.BaseForm, cluster: Cluster) -> dict[str, Resources]:
-    """Returns the size that the fields give, and puts errors on them. An unchanged field keeps its exact amount."""
-    scheduler = cluster.scheduler
-    typed = form.cleaned_data
-    size = {partition: dict(amounts) for partition, amounts in cluster.resources.items()}
-    places = {  # The partition and the resource of each field.
-        name: (partition, resource)
-        for partition in size or [scheduler.default_partition]
-        for resource, name in _field_names(cluster, partition).items()
-    }
-    added_to = typed["more_partition"] or scheduler.default_partition
-    more = {"more_memory": scheduler.memory, "more_cores": scheduler.cores, "more_amount": typed["more_resource"]}
-    places |= {name: (added_to, resource) for name, resource in more.items()}
-    _check_last_row(form)
-    for name, (partition, resource) in places.items():
-        if name in form.changed_data and name in typed:
-            amounts = size.setdefault(partition, {})
-            amounts.pop(resource, None)
-            try:
-                if typed[name]:
-                    amounts[resource] = parse_amount(resource, typed[name])
-            except BadInput as error:
-                form.add_error(name, str(error))
-    size = {partition: amounts for partition, amounts in size.items() if amounts}
-    if not (size or form.errors):
-        form.add_error(next(iter(places)), "A planned cluster needs a size.")
-    return size
+    common_names = {scheduler.memory: "memory", scheduler.cores: "cores"}
+    shown = {}
+    for partition, amounts in cluster.resources.items():
+        partition_name = "" if partition == scheduler.default_partition else partition
+        for resource, amount in amounts.items():
+            shown[Place(partition_name, common_names.get(resource, resource))] = show_amount(resource, amount)
+    return shown
 
 
 def _check_last_row(form: forms.BaseForm) -> None:

@@ -8,12 +8,12 @@ from django.http import HttpRequest
 from scheduler_ui.clusters.changes import drafts
 from scheduler_ui.clusters.changes.preview import predict
 from scheduler_ui.clusters.forms.config import GlobalForm, QueueForm, RulesForm
+from scheduler_ui.clusters.forms.config_file import ConfigFileForm
 from scheduler_ui.clusters.forms.findings import note_findings
 from scheduler_ui.clusters.forms.settings import SettingsForm
 from scheduler_ui.clusters.models import ConfigVersion
 from scheduler_ui.clusters.models.queue import lineage
 from scheduler_ui.clusters.models.version import digest_of
-from scheduler_ui.dashboard.forms.config_file import ConfigFileForm
 from scheduler_ui.dashboard.forms.drafts import ResizeForm
 from scheduler_ui.schedulers.definitions import Scope
 from scheduler_ui.schedulers.model import MAX_DEPTH, Finding, UnusableInput

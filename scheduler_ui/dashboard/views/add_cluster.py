@@ -4,26 +4,29 @@ from functools import partial
 
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
+from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
-from scheduler_ui.clusters import setup
+from scheduler_ui.clusters.changes import workflow
 from scheduler_ui.clusters.models import Cluster
 from scheduler_ui.clusters.sync.recompute import recompute
 from scheduler_ui.dashboard.demo.examples import add_examples
 from scheduler_ui.dashboard.forms.add_cluster import ConnectForm, ImportForm
 from scheduler_ui.dashboard.views.base import errors_as_messages, site_view
-from scheduler_ui.schedulers import get_scheduler
+from scheduler_ui.runtime.concurrent_edits import retry_on_duplicate
 
 
 @site_view
+@retry_on_duplicate
 def add_cluster(request: HttpRequest) -> HttpResponse:
     if not request.user.is_superuser:
         raise PermissionDenied("Only admins can add clusters.")
     action = request.POST.get("action")
     connect_form = ConnectForm(request.POST if action in ("test", "connect") else None, auto_id="connect-%s")
     connect_form.fields["name"].required = action != "test"
-    import_form = ImportForm(request.POST, request.FILES) if action == "import" else ImportForm()
+    import_data = (request.POST, request.FILES) if action == "import" else ()
+    import_form = ImportForm(*import_data, notify=partial(messages.warning, request))
     with errors_as_messages(request):
         if action == "test" and connect_form.is_valid():
             _test_connection(request, connect_form)
@@ -39,12 +42,12 @@ def add_cluster(request: HttpRequest) -> HttpResponse:
 
 def _test_connection(request: HttpRequest, form: ConnectForm) -> None:
     """Reports in a message which scheduler answers. The test passes only if every address works."""
-    urls = form.urls()
-    credentials = form.credentials()
-    discovery = setup.discover(urls, credentials)
-    identity = discovery.identity
-    scheduler = f"{get_scheduler(discovery.kind).title} {identity.release}"
-    problems = " ".join(setup.check_addresses(discovery.kind, urls, credentials))
+    identity = form.identity
+    problems = " ".join(form.address_problems)
+    if identity is None:
+        messages.error(request, f"The test failed. {problems}")
+        return
+    scheduler = f"{form.instance.scheduler.title} {identity.release}"
     if problems:
         messages.error(request, f"The test failed. {scheduler} answers, but not at every address. {problems}")
     elif identity.writable:
@@ -57,10 +60,9 @@ def _test_connection(request: HttpRequest, form: ConnectForm) -> None:
 
 def _connect(request: HttpRequest, form: ConnectForm) -> Cluster:
     """Adds a live cluster, and warns of any address that does not work."""
-    data = form.cleaned_data
-    credentials = form.credentials()
-    cluster = setup.add_live(data["name"], form.urls(), credentials, request.user, allow_apply=data["allow_apply"])
-    problems = " ".join(setup.check_addresses(cluster.kind, cluster.urls, credentials))
+    with transaction.atomic():
+        cluster: Cluster = form.save()
+    problems = " ".join(form.address_problems)
     if problems:
         messages.warning(request, f"{cluster} was added, but not every address works. {problems}")
     return cluster
@@ -68,9 +70,8 @@ def _connect(request: HttpRequest, form: ConnectForm) -> Cluster:
 
 def _import_config(request: HttpRequest, form: ImportForm) -> Cluster:
     """Adds a planned cluster, and computes its queues at once so that the next page shows them."""
-    data = form.cleaned_data
-    sizes = [form.total_size()]
-    notify = partial(messages.warning, request)
-    cluster = setup.add_planned(data["name"], data["config"], sizes, {}, request.user, data["release"], notify)
+    with transaction.atomic():
+        cluster: Cluster = form.save()
+        workflow.record_config(cluster, form.first_config, request.user)
     recompute(cluster)
     return cluster

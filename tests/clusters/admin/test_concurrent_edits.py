@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from scheduler_ui.clusters.changes import workflow
 from scheduler_ui.clusters.models import Cluster
+from scheduler_ui.schedulers.live import Credentials
 from tests.support.changes import capacities, draft
 from tests.support.factories import TWO_TEAMS
 from tests.support.forms import PageForm
@@ -65,6 +66,33 @@ def test_a_stale_size_merges_by_resource_and_two_values_for_one_are_both_shown(p
     assert Cluster.objects.get().resources == {"": {"memory-mb": 307200, "vcores": 50}}
 
 
+def test_a_value_for_a_partition_that_someone_removed_is_a_conflict(planned, open_form):
+    planned.update(resources=planned.resources | {"gpu": {"memory-mb": 1024, "vcores": 1}})
+    first, second = (open_form(f"{CLUSTERS}{planned.pk}/change/") for _ in range(2))
+    assert first(**{"gpu:memory": "", "gpu:cores": ""}) == {}
+    assert list(second(**{"gpu:memory": "64"})) == ["gpu:memory"]
+    assert second() == {}
+    assert Cluster.objects.get().resources["gpu"] == {"memory-mb": 65536}
+
+
+@pytest.mark.parametrize("is_live", [False, True])
+def test_what_others_save_while_a_form_is_checked_is_kept(planned, open_form, monkeypatch, is_live):
+    def save_meanwhile(form):
+        Cluster.objects.update(**theirs)
+        planned.viewers.add(Group.objects.create(name="late"))
+
+    planned.update(urls=["http://127.0.0.1:1"] if is_live else [])
+    theirs = {"resources": {"": {"memory-mb": 1024, "vcores": 7}}, "site": {"yarn.acl.enable": "true"}}
+    theirs |= {"urls": ["http://127.0.0.1:2"] if is_live else [], "encrypted_credentials": Credentials(keytab="/k")}
+    save = open_form(f"{CLUSTERS}{planned.pk}/change/")
+    monkeypatch.setattr(ModelForm, "validate_unique", save_meanwhile)
+    assert save(memory=2, user="ana") == {}
+    stored = Cluster.objects.get(viewers__name="late")
+    assert (stored.urls, stored.site) == (theirs["urls"], theirs["site"])
+    assert stored.resources[""] == {"memory-mb": 1024 if is_live else 2048, "vcores": 7}
+    assert stored.credentials == Credentials(user="ana" if is_live else "", keytab="/k")
+
+
 def test_a_chosen_group_outlasts_an_error(planned, open_form):
     group = Group.objects.create(name="ops")
     save = open_form(f"{CLUSTERS}{planned.pk}/change/")
@@ -115,7 +143,7 @@ def test_staff_who_may_only_view_users_and_groups_still_see_them(client, planned
 def test_a_second_click_on_add_is_told_that_the_name_is_taken(address, open_form, monkeypatch):
     def click():
         upload = SimpleUploadedFile("capacity-scheduler.xml", TWO_TEAMS.encode())
-        return save(name="new", username="new", usable_password="false", memory=100, config_file=upload)
+        return save(name="new", username="new", usable_password="false", memory=100, file=upload)
 
     def check_too_early(form):
         """Passes once, as the checks do while the first click has not been committed."""

@@ -45,7 +45,7 @@ def test_admin_task_and_api_give_the_schedulers_answer(save, api, case):
     config = "".join(f"{key}={value}\r\n" for key, value in case["config"].items())
     amounts = case["resources"][""]
     size = {"memory": f"{amounts['memory-mb']} MiB", "cores": amounts["vcores"]}
-    save(f"{ADMIN}/cluster/add/", {"name": "core", "config_text": config, **size})
+    save(f"{ADMIN}/cluster/add/", {"name": "core", "text": config, **size})
     address = "/api/v1/clusters/core"
     placements = [api.post(f"{address}/applications/", each).json().get("queue") for each in case.get("submit", [])]
     reply = {"valid": True, "placements": placements, "queues": every_row(api, f"{address}/queues/")}
@@ -54,8 +54,8 @@ def test_admin_task_and_api_give_the_schedulers_answer(save, api, case):
 
 def test_a_refused_upload_is_kept_in_the_form(save):
     file = upload(TWO_TEAMS.replace(">75<", ">85<"), encoding="utf-16")
-    response = save(f"{ADMIN}/cluster/add/", {"name": "new", "config_file": file, **SIZE})
-    assert "110%" in errors(response)["config_text"][0]
+    response = save(f"{ADMIN}/cluster/add/", {"name": "new", "file": file, **SIZE})
+    assert "110%" in errors(response)["text"][0]
     assert "root.etl.backfill.capacity" in response.text
     assert not Cluster.objects.exists()
 
@@ -68,7 +68,7 @@ def test_siblings_change_together(save, planned):
 
 def test_a_value_on_a_line_of_its_own_is_left_alone(save):
     config = TWO_TEAMS.replace(">75<", ">\n 75\n <")
-    save(f"{ADMIN}/cluster/add/", {"name": "new", "config_text": config, **SIZE})
+    save(f"{ADMIN}/cluster/add/", {"name": "new", "text": config, **SIZE})
     cluster = Cluster.objects.get()
     save(queue_form(cluster, "root"), {"root.etl capacity": " 75 ", "root state": "RUNNING"})
     assert ">\n 75\n <" in cluster.versions.get(number=2).config
@@ -124,7 +124,7 @@ def test_every_changed_setting_is_shown_after_saving_and_on_the_version(admin_cl
 
 def test_a_size_has_a_field_for_each_resource_and_partition(save):
     gpus = {"more_partition": "gpu", "more_memory": "1 TiB", "more_resource": "nvidia.com/gpu", "more_amount": "8"}
-    save(f"{ADMIN}/cluster/add/", {"name": "new", "config_text": YUNIKORN, "memory": "8", "cores": "800"} | gpus)
+    save(f"{ADMIN}/cluster/add/", {"name": "new", "text": YUNIKORN, "memory": "8", "cores": "800"} | gpus)
     cluster = Cluster.objects.get()
     assert cluster.resources == {
         "default": {"memory": 8 << 30, "vcore": 800_000},
@@ -137,7 +137,7 @@ def test_a_size_has_a_field_for_each_resource_and_partition(save):
 
 def test_an_upload_outlasts_an_error_in_another_field(admin_client):
     form = PageForm(admin_client, f"{ADMIN}/cluster/add/", "_form")
-    refused = form.submit({"name": "a b", "config_file": upload(TWO_TEAMS), **SIZE})
+    refused = form.submit({"name": "a b", "file": upload(TWO_TEAMS), **SIZE})
     form.after(refused).submit({"name": "ab"})
     assert Cluster.objects.get().version.config == TWO_TEAMS
 
@@ -154,6 +154,7 @@ def test_a_planned_application_has_tags_and_can_be_removed(save, plan, admin_cli
     for namespace in ("web", "shop"):
         save(f"{ADMIN}/application/add/", {"cluster": cluster.pk, "user": "ana", "tags": f"namespace={namespace}"})
     first = cluster.applications.get(queue="root.namespaces.web")
+    assert f"?run={first.pk}" in admin_client.get(form_of(first)).text
     admin_client.post(f"{ADMIN}/application/{first.pk}/delete/", {"post": "yes"})
     assert not cluster.queues.present().filter(path="root.namespaces.web").exists()
     save(f"{ADMIN}/application/add/", {"cluster": cluster.pk, "user": "ana", "tags": "namespace=web"})
@@ -167,7 +168,7 @@ def test_resizing_recomputes_without_a_new_version(save, planned):
 
 def test_a_pasted_config_becomes_a_version(save, planned):
     config = yarn_config({"root.queues": "all", "root.all.capacity": "100"})
-    save(f"{ADMIN}/configversion/add/", {"cluster": planned.pk, "config_text": config})
+    save(f"{ADMIN}/configversion/add/", {"cluster": planned.pk, "text": config})
     assert memory(planned, "root.all") == 102400
 
 
@@ -180,7 +181,7 @@ def creating(plan, save):
 
 
 def new_template(save, cluster, path="root"):
-    return save(f"{ADMIN}/queuetemplate/add/", {"cluster": cluster.pk, "path": path, "kind": "leaf"})
+    return save(f"{ADMIN}/queuetemplate/add/", {"cluster": cluster.pk, "path": path})
 
 
 def test_a_template_is_added_changed_and_removed(save, creating, admin_client):

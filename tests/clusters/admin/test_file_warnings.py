@@ -7,7 +7,7 @@ from tests.support.yunikorn_configs import CONFIG
 
 
 def test_a_new_version_shows_the_warning_about_its_file(plan, admin_client):
-    form = {"cluster": plan(CONFIG, SIZE).pk, "config_text": MISNAMED}
+    form = {"cluster": plan(CONFIG, SIZE).pk, "text": MISNAMED}
     assert WARNING in admin_client.post(reverse("admin:clusters_configversion_add"), form, follow=True).text
 
 

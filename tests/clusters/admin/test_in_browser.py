@@ -33,7 +33,7 @@ def upload(admin, site, name, config, memory_size, cores):
     admin.goto(f"{site.url}/admin/clusters/cluster/add/")
     admin.get_by_label("Name:").fill(name)
     file = {"name": "capacity-scheduler.xml", "mimeType": "text/xml", "buffer": config.encode()}
-    admin.get_by_label("Upload a config").set_input_files(file)
+    admin.get_by_label("Config file").set_input_files(file)
     admin.get_by_label("Memory, GiB:", exact=True).fill(memory_size)
     admin.get_by_label("Cores:", exact=True).fill(cores)
     save(admin)
@@ -71,9 +71,10 @@ def test_a_wildcard_template_resizes_an_auto_created_leaf(admin, site):
     site.api.post("/api/v1/clusters/mixed/applications/", json={"queue": "root.a.a2-auto"})
     assert memory(site, "mixed", "root.a.a2-auto") == 2000
     open_form(admin, site, "queuetemplate", "mixed", "root.*")
-    admin.get_by_label("Capacity: Unit").select_option("amounts")
-    admin.get_by_label("Capacity: Memory").fill("1")
-    admin.get_by_label("Capacity: CPU").fill("1")
+    template = admin.locator("details", has_text="Leaf template")
+    template.get_by_label("Capacity: Unit", exact=True).select_option("amounts")
+    template.get_by_label("Capacity: Memory", exact=True).fill("1")
+    template.get_by_label("Capacity: CPU", exact=True).fill("1")
     save(admin)
     eventually(lambda: memory(site, "mixed", "root.a.a2-auto") == 1024)
     admin.goto(f"{site.url}/clusters/mixed/queues/root.a.a2-auto/")

@@ -8,6 +8,7 @@ from django.urls import reverse
 
 from scheduler_ui.clusters.models import Cluster
 from scheduler_ui.schedulers.live import Credentials
+from tests.support.forms import PageForm
 from tests.support.real import free_port
 from tests.support.resource_manager import recording, replay, stand_in
 
@@ -80,3 +81,10 @@ def test_an_address_that_does_not_answer_needs_a_kind_and_gets_a_warning(save, d
 def test_an_address_where_no_scheduler_answers_is_refused_whatever_the_kind(save):
     with stand_in(lambda request: (404, b"{}")) as server:
         assert "addresses" in errors_of(save(ADD, {"name": "live", "addresses": server.url, "kind": "yarn"}))
+
+
+def test_a_new_address_says_whether_its_scheduler_reveals_the_config(server, admin_client, planned, dead_address):
+    planned.update(urls=[dead_address], reveals_config=False)
+    form = PageForm(admin_client, form_of(planned), "_form")
+    form.submit({"addresses": server.url}, follow=False)
+    assert Cluster.objects.get().reveals_config

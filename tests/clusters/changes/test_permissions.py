@@ -122,7 +122,7 @@ def test_a_viewer_cannot_cancel(cluster, version, member, admin_user):
 
 @pytest.mark.parametrize(("role", "statuses"), [("viewers", []), ("operators", ["draft"])])
 def test_the_admin_site_gives_at_most_a_draft(cluster, member, role, statuses):
-    form = {"cluster": cluster.pk, "config_text": yarn_config(QUEUES | {"maximum-applications": "50"})}
+    form = {"cluster": cluster.pk, "text": yarn_config(QUEUES | {"maximum-applications": "50"})}
     signed_in(member(cluster, role)).post(reverse("admin:clusters_configversion_add"), form)
     assert [version.status for version in cluster.versions.filter(number__gt=1)] == statuses
 

@@ -93,6 +93,7 @@ REFUSED = [
     (YARN, "root", {"new-1": "web", "new-2": "web"}, "new-2", "exists already"),
     (YARN, "root", {"new-1 capacity": "5"}, "new-1", "a name"),
     (YARN, ML, {"key": "priority", "value": "high"}, "value", "whole number"),
+    (YARN, ML, {"priority": "2", "key": "priority", "value": "3"}, "value", "own field"),
     (YARN, ML, {"key": "priority"}, "value", "Enter a value"),
     (YARN, ML, {"value": "3"}, "key", "Enter the key"),
     (YARN, ML, {"key": "queues", "value": "a"}, "key", "Children"),

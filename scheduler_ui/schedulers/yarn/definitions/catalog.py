@@ -85,7 +85,7 @@ class YarnDefinitions(Definitions):
         if not scope.queue:
             return {title: _read_by_release(scope, offered) for title, offered in captions.GLOBAL_SECTIONS.items()}
         sections = {}
-        if "*" not in scope.queue:
+        if self.is_listed(scope):
             is_leaf = self.is_leaf(scope)
             for title, definitions in captions.QUEUE_SECTIONS.items():
                 offered = _select([definition.setting for definition in definitions], is_leaf)
@@ -110,7 +110,7 @@ class YarnDefinitions(Definitions):
         """Returns the kinds of template that the queue's auto-creation uses, and any others that it has."""
         written = self.written(scope)
         kinds = {keys.split_template(setting)[0] for setting in written}
-        if _is_on(written, keys.FLEXIBLE) or "*" in scope.queue:
+        if _is_on(written, keys.FLEXIBLE) or not self.is_listed(scope):
             kinds |= {"leaf", "parent", "common"}
         if _is_on(written, keys.MANAGED):
             kinds.add("legacy")

@@ -5,7 +5,7 @@ from itertools import chain
 
 from scheduler_ui.schedulers.definitions import Definition, Definitions, Inherited, Scope, Sections
 from scheduler_ui.schedulers.formats import YES_OR_NO, Acl, BadInput, Choice, Number, Text
-from scheduler_ui.schedulers.model import TemplateKind, UnusableInput
+from scheduler_ui.schedulers.model import UnusableInput
 from scheduler_ui.schedulers.yunikorn.config.configuration import DEFAULT_PARTITION, ROOT, partition_name
 from scheduler_ui.schedulers.yunikorn.config.keys import TREE_KEYS, parse_value, split_setting
 from scheduler_ui.schedulers.yunikorn.config.settings import PROPERTIES
@@ -113,7 +113,7 @@ class YuniKornDefinitions(Definitions):
             "Dynamic children": dynamic_children,
         }
         if self.is_parent(scope):
-            sections[TEMPLATE_TITLE] = self.template(scope, "leaf")
+            sections[TEMPLATE_TITLE] = self.template(scope)
         return sections
 
     def placement_rules(self, scope: Scope) -> list[Definition]:
@@ -122,7 +122,7 @@ class YuniKornDefinitions(Definitions):
     def is_parent(self, scope: Scope) -> bool:
         return scope.queue == ROOT or self.written(scope).get("parent") == "true" or bool(self.children(scope))
 
-    def template(self, scope: Scope, kind: TemplateKind) -> list[Definition]:
+    def template(self, scope: Scope) -> list[Definition]:
         definitions = [*self.shares(scope), APPLICATIONS, *SCHEDULING]
         return [definition._replace(setting=TEMPLATE + definition.setting) for definition in definitions]
 
