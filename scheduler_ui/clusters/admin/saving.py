@@ -24,6 +24,7 @@ class ConfigChange:
         self.cluster = cluster
         self.shown = shown
         self.edited = edited
+        self.note = note
         self.target = self.find_target(request, cluster)
         self.draft: ConfigVersion | None = None  # Unsaved. None if there is nothing new, or a conflict.
         self.has_conflict = False
@@ -58,11 +59,11 @@ class ConfigChange:
         request = self.request
         cluster = self.cluster
         if self.has_conflict:
-            return editing.conflict_url(cluster, self.shown, self.edited)
+            return editing.conflict_url(cluster, self.shown, self.edited, note=self.note, applies=not cluster.is_live)
         if self.draft is None:
             messages.info(request, f"Nothing was changed: {self.target} is already as you want it.")
         elif cluster.is_live:
-            return version_url(editing.save(cluster, request.user, self.shown, self.edited, note=self.draft.note))
+            return version_url(editing.save(cluster, request.user, self.shown, self.edited, note=self.note))
         else:
             warnings = self.new_warnings()
             workflow.apply(workflow.create(self.draft, request.user), request.user)

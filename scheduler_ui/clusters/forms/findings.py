@@ -18,7 +18,8 @@ def note_findings(form: SettingsForm, findings: Iterable[Finding]) -> None:
 def refuse_findings(form: SettingsForm, findings: Iterable[Finding]) -> None:
     """Makes each finding an error on its fields."""
     for finding in findings:
-        for name in _fields_of_folded(form, finding) or [_likeliest_cause(form, finding)]:
+        names: list[str | None] = [*_fields_of_folded(form, finding)]
+        for name in names or [_likeliest_cause(form, finding)]:
             form.add_error(name, finding.message)
             if name in form.input_fields:
                 form.input_fields[name].mark_invalid(form[name].value())
@@ -43,4 +44,4 @@ def _likeliest_cause(form: SettingsForm, finding: Finding) -> str | None:
     changed = [name for name in names if name in form.changed_data]
     # The sum of a parent's children is reported on the parent, though the user changed a child.
     alike = [name for name in form.changed_data if name.endswith(f" {finding.setting}")]
-    return next(iter(changed + alike + names), form.only_changed_field())
+    return next(filter(None, [*changed, *alike, form.only_changed_field(), *names]), None)

@@ -37,7 +37,7 @@ class PlannedClusterForm(ConfigFileForm, forms.ModelForm):
     )
     site_text = text_area(3, label="Site settings", help_text="Optional: yarn-site.xml, or key=value lines.")
 
-    first_config: str | None = None
+    first_config = ""
     size_changes: SizeChanges | None = None
 
     def read_planned_cluster(self) -> None:

@@ -49,7 +49,11 @@ def size_rows(cluster: Cluster | None, posted_names: Iterable[str] = ()) -> list
 
     A posted field stays even if someone has removed its partition, so that a value typed into it is not lost.
     """
-    shown = dict.fromkeys(_places_of(posted_names).values(), "") | (_show_size(cluster) if cluster else {})
+    # `MergingForm` has the page send back what each field showed, under this prefix.
+    names_on_page = [name.removeprefix("initial-") for name in posted_names if name.startswith("initial-")]
+    shown = dict.fromkeys(_places_of(names_on_page).values(), "")
+    if cluster:
+        shown |= _show_size(cluster)
     rows = []
     for partition in sorted({"", *(place.partition for place in shown)}):
         places = [Place(partition, "memory"), Place(partition, "cores")]
@@ -114,10 +118,11 @@ def _name_field(label: str, example: str) -> forms.Field:
 
 def _places_of(names: Iterable[str]) -> dict[str, Place]:
     """Returns the place of each of these names that is an amount's field."""
-    matches = filter(None, map(FIELD_NAME.fullmatch, names))
-    return {
-        each[0]: Place(unquote(each["partition"] or ""), each["common"] or unquote(each["other"])) for each in matches
-    }
+    places = {}
+    for name in names:
+        if match := FIELD_NAME.fullmatch(name):
+            places[name] = Place(unquote(match["partition"] or ""), match["common"] or unquote(match["other"]))
+    return places
 
 
 def _show_size(cluster: Cluster) -> dict[Place, str]:

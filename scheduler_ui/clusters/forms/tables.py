@@ -174,7 +174,7 @@ class EntryTable:
         by_number = dict(enumerate(self.entries, 1))
         moved = []
         for row in self.all_rows:
-            entry = typed.get(row.inputs.name, row.inputs.field.old)
+            entry: Entry = typed.get(row.inputs.name, self.form.input_fields[row.inputs.name].old)
             position = typed.get(row.position.name) or row.number
             is_unused = row is self.new_row and not entry
             if is_unused or typed[row.remove.name]:

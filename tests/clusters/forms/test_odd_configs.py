@@ -77,7 +77,7 @@ def odd_yunikorn_config(chance):
 
 def odd_yarn_config(chance):
     settings = {"mapping-rule-format": "json", "mapping-rule-json": json.dumps(spoil({"rules": [JSON_RULE]}, chance))}
-    for key in ("a.capacity", "a.maximum-capacity", "state", "acl_submit_applications", "maximum-applications"):
+    for key in ("a.capacity", "a.maximum-capacity", "state", "acl_submit_applications", "maximum-allocation-mb"):
         settings[f"root.{key}"] = chance.choice([*TEXTS, "[", "[]", "[memory]", "[memory=,=1]", "[kind=1]"])
     return write_xml(
         {f"yarn.scheduler.capacity.{key}": value for key, value in (settings | {"root.queues": "a"}).items()}

@@ -25,6 +25,10 @@ from scheduler_ui.schedulers.yarn.engine.tree import CSQueue, Tree
 KINDS = {"percentages": PERCENT, "weights": WEIGHT, "absolute amounts": ABSOLUTE}
 
 
+class LabelWithoutNodes(Exception):
+    """A node label has no size by which to convert between amounts and shares, so it is left as it is."""
+
+
 def switch_capacity_kind(scenario: Scenario, parent_path: str | None, kind_name: str) -> list[Edit]:
     """Returns the edits that switch the children of one parent, or with None all queues, on every node label."""
     kind = KINDS[kind_name]
@@ -33,17 +37,27 @@ def switch_capacity_kind(scenario: Scenario, parent_path: str | None, kind_name:
         raise UnusableInput(f"Correct this first: {tree.config.errors[0].message}")
     size_tree(tree)
     edits: list[Edit] = []
+    unconverted: list[str] = []  # Node labels.
     for parent in _find_parents(tree, parent_path, kind):
         for label in parent.quotas:
-            edits += _switch_children(tree, parent, label, kind)
+            try:
+                edits += _switch_children(tree, parent, label, kind)
+            except LabelWithoutNodes:
+                unconverted.append(label)
+                continue
             if parent.kind == "managed":
                 edits += _switch_legacy_template(tree, parent, label, kind)
+    advice = " Try the whole tree." if parent_path else ""
+    if unconverted:
+        advice = (
+            f" The label {unconverted[0]} has no nodes, so its shares cannot be converted."
+            " Choose it above the table and type them in the new kind or empty them, or switch once it has nodes."
+        )
     if not edits:
-        raise UnusableInput(f"These queues use {kind_name} already.")
+        raise UnusableInput(advice.strip() if unconverted else f"These queues use {kind_name} already.")
 
     switched, _ = load_scenario(replace(scenario, config=edit(str(scenario.config), edits), current=None))
     if switched.config.errors:
-        advice = " Try the whole tree." if parent_path else ""
         raise UnusableInput(f"The scheduler would refuse that. {switched.config.errors[0].message}{advice}")
     return edits
 
@@ -66,8 +80,9 @@ def _switch_children(tree: Tree, parent: CSQueue, label: str, kind: str) -> Iter
     if old_kinds <= {kind}:
         return
     if ABSOLUTE in (kind, *old_kinds) and not any(tree.cluster.partition_size(label)):
-        where = f"The label {label}" if label else "The cluster"
-        raise UnusableInput(f"{where} has no nodes, so amounts and shares cannot be converted.")
+        if label:
+            raise LabelWithoutNodes
+        raise UnusableInput("The cluster has no nodes, so amounts and shares cannot be converted.")
 
     parent_quota = tree.quota(parent, label)
     is_uniform = all(len(set(quota.capacity.vector.values())) == 1 for quota in quotas)

@@ -40,7 +40,7 @@ def transfer(scenario: Scenario, path: str, points: float, donors: Sequence[str]
     if not siblings or not siblings.issuperset(donors):
         raise UnusableInput(f"{path} can take capacity only from other children of {parent.path}.")
     if not 0 < points <= 100:
-        raise UnusableInput("Move more than 0 and at most 100 points.")
+        raise UnusableInput("Give more than 0%, and at most 100%.")
 
     size_tree(tree)
     parent_quota = tree.quota(parent, label)
@@ -51,7 +51,7 @@ def transfer(scenario: Scenario, path: str, points: float, donors: Sequence[str]
         capacities = {child: vector[name] for child, vector in before.items()}
         new_values = move_points(name, capacities, parent_amount, path, points, set(donors) or siblings)
         if name == "memory-mb" and not new_values:
-            raise UnusableInput(f"The donors hold less than {points:g} points of {parent.path}.")
+            raise UnusableInput(f"The donors hold less than {points:g}% of {parent.path}.")
         for child_path, value in new_values.items():
             _, kind = capacities[child_path]
             after[child_path][name] = (value, kind)
@@ -135,7 +135,26 @@ def move_points(
         taken = split_in_round_amounts(resource, parent_amount * points / 100, old_amounts)
         new_values = {path: old_amounts[path] - amount for path, amount in taken.items()}
         new_values[receiver] = capacities[receiver][0] + sum(taken.values())
+    if len(paths_by_kind[PERCENT]) == len(capacities):
+        old_percents = {path: capacities[path][0] for path in capacities if path in donors}
+        if given := split_in_short_percents(points, old_percents):
+            new_values = {path: round(old_percents[path] - percent, 4) for path, percent in given.items()}
+            new_values[receiver] = round(capacities[receiver][0] + points, 4)
     return new_values
+
+
+def split_in_short_percents(points: float, held: dict[str, float]) -> dict[str, float]:
+    """Returns what each donor gives, with as few decimals as add up exactly and keep equal donors equal.
+
+    Returns an empty dict if three decimals are too few.
+    """
+    for digits in (2, 3):
+        given = dict(zip(held, scale_shares(points, list(held.values()), digits), strict=True))
+        is_exact = abs(sum(given.values()) - points) < 1e-9
+        is_fair = len({(held[path], given[path]) for path in held}) == len(set(held.values()))
+        if is_exact and is_fair and all(given[path] <= held[path] for path in held):
+            return given
+    return {}
 
 
 def edits_for_capacity(tree: Tree, queue: CSQueue, label: str, before: Vector, after: Vector) -> Iterator[Edit]:

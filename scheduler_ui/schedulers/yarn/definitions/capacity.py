@@ -1,4 +1,4 @@
-"""Edits a capacity or a maximum as a percentage, a weight, or an amount of each resource."""
+"""Edits a capacity or a maximum as a percentage, a weight, or an amount of each resource, and other amounts."""
 
 import re
 from collections.abc import Sequence
@@ -86,6 +86,32 @@ class Capacity(Format[str]):
         if typed["kind"] == "weight":
             return f"weight {typed[MAIN]}"
         return "100%" if typed[MAIN] == "-1" else f"{typed[MAIN]}%"
+
+
+class Memory(Format[str]):
+    """An amount of memory, which the config has in MiB and the form in GiB."""
+
+    def inputs(self, value: str) -> list[Input]:
+        return [Input(unit="GiB", is_number=True)]
+
+    def read(self, value: str) -> Typed:
+        if value and int(value) < 0:
+            raise ValueError(value)
+        return {MAIN: show_amount(MEMORY, int(value)) if value else ""}
+
+    def write(self, typed: Typed, old: str) -> str:
+        if not typed[MAIN]:
+            return ""
+        try:
+            mebibytes = parse_amount(MEMORY, typed[MAIN])
+        except BadInput as error:
+            raise BadInput(str(error)) from None  # Its only input is not named after the resource.
+        if not 0 < mebibytes < 2**31:
+            raise BadInput("Enter more than 0, and less than 2 PiB.")
+        return str(mebibytes)
+
+    def describe(self, value: str) -> str:
+        return format_amount(MEMORY, int(value), figures=5) if int(value) > 0 else value
 
 
 def _entries_of(value: str) -> dict[str, str]:

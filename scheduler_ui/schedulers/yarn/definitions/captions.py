@@ -6,7 +6,7 @@ from scheduler_ui.schedulers.definitions import Definition, Sections
 from scheduler_ui.schedulers.formats import YES_OR_NO, Acl, Choice, Number, Text
 from scheduler_ui.schedulers.yarn.config.keys import APP_NAME_MAPPINGS, FLEXIBLE, LABELS, MANAGED
 from scheduler_ui.schedulers.yarn.config.settings import AM_SHARE, DEFAULT_CALCULATOR, DOMINANT_CALCULATOR
-from scheduler_ui.schedulers.yarn.definitions.capacity import Capacity
+from scheduler_ui.schedulers.yarn.definitions.capacity import Capacity, Memory
 from scheduler_ui.schedulers.yarn.definitions.rules import JSON_RULES, LEGACY_RULES, RULE_FORMAT, RuleList
 
 LABEL_NAME = r"[0-9a-zA-Z][0-9a-zA-Z_-]*"
@@ -54,7 +54,7 @@ QUEUE_SECTIONS: Sections = {
         Definition("maximum-applications", "Maximum applications", COUNT_OR_NO_LIMIT,
                    "Running and waiting. If not set, it follows the capacity."),
         PARALLEL_APPS,
-        Definition("maximum-allocation-mb", "Largest container's memory", Number(1, is_whole=True, unit="MiB")),
+        Definition("maximum-allocation-mb", "Largest container's memory", Memory()),
         Definition("maximum-allocation-vcores", "Largest container's CPU", Number(1, is_whole=True, unit="cores")),
         Definition("maximum-application-lifetime", "Maximum lifetime", LIFETIME, "An older application is killed."),
         Definition("default-application-lifetime", "Default lifetime", LIFETIME),
@@ -111,13 +111,15 @@ GLOBAL_SECTIONS: Sections = {
                    Number(is_whole=True, unit="seconds")),
     ],
 }  # fmt: skip
-RULES = Definition(LEGACY_RULES, "Placement rules", RuleList(), "The first rule that places a job wins.")
+RULES = Definition(
+    LEGACY_RULES, "Placement rules in legacy format", RuleList(), "The first rule that places a job wins."
+)
 RULES_OVERRIDE = Definition("queue-mappings-override.enable", "Rules override the requested queue", YES_OR_NO,
                             "Otherwise, they only place the jobs that ask for no queue.")  # fmt: skip
 RULE_SETTINGS = [
     RULES,
     RULES_OVERRIDE,
-    Definition(JSON_RULES, "Placement rules in JSON", RuleList()),
+    Definition(JSON_RULES, "Placement rules in JSON format", RuleList()),
     Definition(APP_NAME_MAPPINGS, "Placement rules by application name", RuleList()),
     Definition(RULE_FORMAT, "Format of the placement rules", Choice({"legacy": "Legacy", "json": "JSON"})),
 ]

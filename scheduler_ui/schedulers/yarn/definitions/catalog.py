@@ -92,9 +92,17 @@ class YarnDefinitions(Definitions):
                 sections[title] = _read_by_release(scope, offered)
         if scope.queue == "root" and scope.partition and not find_release(scope.release).root_has_all_labels:
             sections["Size"] = _define_shares(scope, "percent")
+        if "Node labels" in sections:
+            sections["Node labels"] += self.settings_on_other_labels(scope)
         for kind in self.template_kinds(scope):
             sections[TEMPLATE_TITLES[kind]] = self.template(scope, kind)
         return sections
+
+    def settings_on_other_labels(self, scope: Scope) -> list[Definition]:
+        """Returns what the queue sets on the node labels that the form is not showing."""
+        written = self.written(scope)
+        on_others = [setting for setting in written if keys.split_label(setting)[0] not in ("", scope.partition)]
+        return [self.find(scope.queue, setting) for setting in on_others]
 
     def placement_rules(self, scope: Scope) -> list[Definition]:
         may_use_json = find_release(scope.release).reads("", JSON_RULES)

@@ -1,11 +1,13 @@
 """Rewrites YAML text so that it parses to new data, and changes only the places that differ."""
 
 import re
+from collections import defaultdict
 from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
 from scheduler_ui.schedulers.files.yaml_elements import Element
 from scheduler_ui.schedulers.yunikorn.config.configuration import ROOT
+from scheduler_ui.schedulers.yunikorn.config.keys import LISTS
 from scheduler_ui.schedulers.yunikorn.config.parsing import is_merge_key, read_entries
 from scheduler_ui.schedulers.yunikorn.config.plain_data import (
     Data,
@@ -79,6 +81,9 @@ class _Rewriter:
             entries = self._match_map_entries(element, wanted)
         elif key == "queues" and not element.style and _gains_root(element, wanted):
             self._insert_root(element, wanted[0])
+            return
+        elif key in LISTS and self.text[element.start] == "-" and _is_reordered(element, wanted):
+            self._reorder_block(element, wanted)
             return
         else:
             added_first, entries = self._match_list_items(element, wanted, key)
@@ -159,6 +164,24 @@ class _Rewriter:
             else:
                 lines = to_block_yaml(added)
             self._insert_lines(end, indent, lines)
+
+    def _reorder_block(self, element: Element, wanted: list[Any]) -> None:
+        """Writes a list's items in a new order. An unchanged item keeps its lines, and the comments above them."""
+        start = self._line_start(element.start)
+        indent = " " * (element.start - start)
+        while self.text[self._line_start(start - 1) : start].lstrip().startswith("#"):
+            start = self._line_start(start - 1)
+        texts = []
+        end = start
+        for item in element.children:
+            texts.append(self.text[end : self._next_line_start(item)])
+            end = self._next_line_start(item)
+        self._write(start, end, "")
+        for item, old_index in zip(wanted, _find_old_indexes(element, wanted), strict=True):
+            if old_index is None:
+                self._insert_lines(end, indent, to_block_yaml([item]))
+            else:
+                self._write(end, end, texts[old_index])
 
     def _delete_lines(self, entry: Entry, end: int) -> None:
         """Deletes an entry's lines up to `end`. If it shares its first line with a list's dash, the dash stays."""
@@ -257,6 +280,25 @@ def _needs_new_lines(entry: Entry) -> bool:
     if is_block and not element.is_alias:
         return True
     return not element.children and is_written_as_block(entry.key, entry.wanted)
+
+
+def _find_old_indexes(element: Element, wanted: list[Any]) -> list[int | None]:
+    """Returns where each wanted item is in the old list, or None for one that is new or changed."""
+    unused = defaultdict(list)
+    for index, item in enumerate(element.children):
+        unused[to_flow_yaml(to_data(item))].append(index)
+    candidates = [unused[to_flow_yaml(item)] for item in wanted]
+    return [indexes.pop(0) if indexes else None for indexes in candidates]
+
+
+def _is_reordered(element: Element, wanted: list[Any]) -> bool:
+    """Checks whether a list's items change their order, and can be moved as text, which anchors would not allow."""
+    kept = [index for index in _find_old_indexes(element, wanted) if index is not None]
+    return kept != sorted(kept) and not _has_anchor(element)
+
+
+def _has_anchor(element: Element) -> bool:
+    return bool(element.anchor) or any(map(_has_anchor, element.children))
 
 
 def _read_name(item: Element) -> Any:

@@ -24,7 +24,7 @@ def transfer(scenario: Scenario, path: str, points: float, donor_paths: Sequence
     if not tree or not queue or not queue.parent:
         raise UnusableInput(f"The config lists no queue {path} below root in the partition {partition}.")
     if not 0 < points <= 100:
-        raise UnusableInput("Move more than 0 points, and at most 100.")
+        raise UnusableInput("Give more than 0%, and at most 100%.")
     donors = _find_donors(queue.parent, queue, donor_paths)
     ceilings = calculate_ceilings(tree, partition_size(scenario, partition))
     parent_amounts = ceilings[queue.parent.path] | queue.parent.guaranteed

@@ -79,3 +79,26 @@ def test_children_under_flexible_auto_creation_keep_their_weights():
 )
 def test_equal_siblings_get_equal_shares(weights, shares):
     assert scale_shares(100, weights) == shares
+
+
+def test_a_label_with_no_nodes_is_left_alone_or_else_named_with_a_way_on():
+    def switch(settings):
+        return switch_capacity_kind(Scenario(yarn_config(settings), {"": SIZE[""]}), None, "absolute amounts")
+
+    assert {edit.setting for edit in switch(TREE | {"legacy-queue-mode.enabled": "false"})} == {
+        "capacity",
+        "maximum-capacity",
+    }
+    with pytest.raises(UnusableInput, match=r"label gpu has no nodes.*empty them"):
+        switch(TREE)
+
+
+def test_give_writes_short_shares_and_keeps_equal_siblings_equal():
+    shares = {"root.a.capacity": "30", "root.b.capacity": "40", "root.c.capacity": "15", "root.d.capacity": "15"}
+    scenario = Scenario(yarn_config({"root.queues": "a,b,c,d"} | shares), SIZE)
+    assert [edit.value for edit in scheduler.transfer(scenario, "root.a", 2, [], "")] == [
+        "32",
+        "38.86",
+        "14.57",
+        "14.57",
+    ]

@@ -186,3 +186,19 @@ def test_a_config_too_large_for_a_configmap_is_gzipped():
 )
 def test_configs_are_compared_by_meaning(other, same):
     assert scheduler.same_config(under_root("{name: a, resources: {max: {memory: 1Gi}}}"), under_root(other)) is same
+
+
+@pytest.mark.parametrize("order", [(1, 0, 2), (2, 1, 0), (1, 2, 0), (2, 3, 0)])
+def test_a_moved_rule_keeps_its_comments_and_its_layout(order):
+    def config_with(texts):
+        return f"partitions:\n- name: default\n  placementrules:\n{''.join(texts)}  queues: [{{name: root}}]\n"
+
+    texts = [
+        "    # Teams first.\n    - name: tag   # by namespace\n      value: namespace\n",
+        "    - {name: user, filter: {users: [ana]}}\n",
+        "    # The rest.\n    - name: provided\n",
+        "    - name: user\n",
+    ]
+    reordered = [texts[index] for index in order]
+    rules = json.dumps(yaml.safe_load("".join(reordered)))
+    assert scheduler.edit(config_with(texts[:3]), [Edit("set", "", "placementrules", rules)]) == config_with(reordered)
