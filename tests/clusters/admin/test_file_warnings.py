@@ -17,3 +17,12 @@ def test_a_folded_warning_reaches_the_page_and_the_field_of_its_second_queue(pla
     api.post("/api/v1/clusters/plan/versions/", {"config": ELASTIC.replace("=100", "=95"), "base": 1})
     editor = admin_client.get(reverse("version", args=["plan", 2]), {"queue": "root.b"}).text
     assert "lone user" in editor.partition('id="editor"')[2].partition("</form>")[0]
+
+
+def test_a_warning_whose_figures_change_is_not_new(plan, admin_client):
+    cluster = plan(ELASTIC)
+    before = [finding.message for finding in cluster.findings]
+    form = {"cluster": cluster.pk, "text": ELASTIC.replace("=100", "=95")}
+    page = admin_client.post(reverse("admin:clusters_configversion_add"), form, follow=True)
+    assert [finding.message for finding in cluster.versions.get(number=2).findings] != before
+    assert "Warning:" not in page.text

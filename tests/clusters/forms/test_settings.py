@@ -244,3 +244,10 @@ def test_a_list_with_a_stray_dash_is_edited_as_text(plan, admin_client):
 def test_a_rule_says_whom_its_filter_lets_through(rule_filter, people):
     rules = get_scheduler("yunikorn").definitions.find("", "placementrules")
     assert rules.describe(f"[{{name: fixed, value: root.a, filter: {rule_filter}}}]") == f"{people} → root.a"
+
+
+def test_a_share_on_another_label_is_shown_under_node_labels(plan, open_queue):
+    settings = {"root.queues": "a", "root.a.capacity": "100", "root.a.accessible-node-labels.gpu.capacity": "100"}
+    shown = text_of(open_queue(plan(yarn_config(settings)), "root.a").response)
+    assert "Capacity on label gpu" in shown.partition("Node labels")[2]
+    assert "Other settings" not in shown
