@@ -15,6 +15,7 @@ from django.db.models import Max
 from django.dispatch import Signal
 from django.utils import timezone
 
+from scheduler_ui.clusters.advice.stored import forget_fixes
 from scheduler_ui.clusters.changes import drafts
 from scheduler_ui.clusters.changes.errors import Conflict, InvalidConfig, Overtaken
 from scheduler_ui.clusters.models import Cluster, ConfigVersion, VersionEvent
@@ -321,4 +322,5 @@ def _put_in_force(version: ConfigVersion, outcome: str) -> None:
     version.outcome = outcome
     version.cancelling = False
     version.restart_edits = []
+    forget_fixes(version.cluster)
     version.cluster.record_change(version=version, recompute=True)

@@ -16,9 +16,9 @@ from scheduler_ui.clusters.changes import by_hand, drafts, editing, stopped_queu
 from scheduler_ui.clusters.changes.errors import Conflict
 from scheduler_ui.clusters.changes.preview import preview
 from scheduler_ui.clusters.filters import VersionFilter
+from scheduler_ui.clusters.forms.config_file import ConfigFileForm
 from scheduler_ui.clusters.models import Cluster, ConfigVersion
 from scheduler_ui.clusters.permissions import require_operator
-from scheduler_ui.dashboard.forms.config_file import ConfigFileForm
 from scheduler_ui.dashboard.presenters.diff import build_diff
 from scheduler_ui.dashboard.presenters.effects import build_effects_table
 from scheduler_ui.dashboard.presenters.settings import SettingsTable
