@@ -2,11 +2,9 @@
 
 const ONE_YEAR_SECONDS = 365 * 24 * 60 * 60;
 const COPIED_LABEL_MS = 1500;
-const REPEATED_SUBMIT_MS = 5000;
 
 let isPollingPaused = false;
 let focusedBeforeSwap = null;
-let lastSubmit = null;
 
 // Preferences, which the server reads from cookies
 
@@ -85,24 +83,6 @@ document.addEventListener("keydown", (event) => {
     searchBox.select();
     searchBox.focus();
   }
-});
-
-// A submitted form shows its progress bar. A second click on the same button does not post it again.
-document.addEventListener("submit", (event) => {
-  const { target, submitter, timeStamp } = event;
-  const isSameButton = lastSubmit?.target === target && lastSubmit.submitter === submitter;
-  if (target.getAttribute("method") === "post" && isSameButton && timeStamp - lastSubmit.timeStamp < REPEATED_SUBMIT_MS) {
-    event.preventDefault();
-    return;
-  }
-  lastSubmit = { target, submitter, timeStamp };
-  target.classList.add("busy");
-});
-
-// The Back button may bring a page back as it was when its form was submitted.
-addEventListener("pageshow", () => {
-  lastSubmit = null;
-  document.querySelector(".busy")?.classList.remove("busy");
 });
 
 // Ages. The server gives each as `<time data-age="SECONDS">`, and it counts on here whether or not polls succeed.
