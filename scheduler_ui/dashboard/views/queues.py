@@ -23,9 +23,11 @@ from scheduler_ui.dashboard.presenters.queue_tree import QueueTree
 from scheduler_ui.dashboard.presenters.selection import Selection
 from scheduler_ui.dashboard.views.base import cluster_view, errors_as_messages, render_cluster_page
 from scheduler_ui.schedulers.live import NO_LIMIT, Limit
+from scheduler_ui.schedulers.model import Setting
 
 MAX_QUEUE_LIMITS = 12
 MAX_USERS = 20
+MAX_SETTINGS = 100
 EFFECTS_PER_PAGE = 10
 
 
@@ -54,6 +56,7 @@ def queue_detail(request: HttpRequest, cluster: Cluster, path: str) -> HttpRespo
         "usages": [Usage.from_share(summary.share, resource) for resource in selection.resources],
         "oldest_waiting": waiting.defer("document").first(),
         "arithmetic": queue.explanation.arithmetic.get(selection.partition) if queue.explanation else None,
+        "settings_in_words": _describe_settings(cluster, queue),
         "templates": {kind: queue.templates.get(kind) for kind in cluster.scheduler.template_prefixes},
         "template_property_count": sum(len(properties) for properties in queue.templates.values()),
         "range_labels": RANGE_LABELS,
@@ -75,6 +78,13 @@ def _main_partition(cluster: Cluster, queue: Queue) -> str | None:
     if cluster.scheduler.default_partition in queue.partitions:
         return cluster.scheduler.default_partition
     return next(iter(queue.partitions), None)
+
+
+def _describe_settings(cluster: Cluster, queue: Queue) -> list[tuple[Setting, str]]:
+    """Returns a queue's settings, each with its value in words, such as "No limit" for -1."""
+    settings = queue.explanation.settings[:MAX_SETTINGS] if queue.explanation else []
+    definitions = cluster.scheduler.definitions
+    return [(setting, definitions.find(queue.path, setting.name).describe(setting.value)) for setting in settings]
 
 
 def _limits_context(queue: Queue, partition: str, user_search: str) -> dict[str, Any]:
