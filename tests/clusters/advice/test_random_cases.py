@@ -14,5 +14,4 @@ pytestmark = pytest.mark.slow
 def test_every_fix_is_taken_and_frees_its_application(db, style, count):
     tally = Tally()
     run(style, seed=1, count=count, tally=tally)
-    assert (len(tally.freed), tally.still_stuck, tally.refused) == (count, [], [])
-    assert all(application["waiting"]["no_fix"] for application in tally.without_fix)
+    assert (len(tally.freed), tally.still_stuck, tally.refused, tally.without_fix) == (count, [], [], [])

@@ -35,15 +35,20 @@ class Tally:
     freed: list = field(default_factory=list)
     still_stuck: list = field(default_factory=list)
     refused: list = field(default_factory=list)
-    without_fix: list = field(default_factory=list)
+    without_fix: list = field(default_factory=list)  # A config could have helped, so each is a failure.
+    beyond_config: list = field(default_factory=list)
 
     @property
     def fixed(self):
         return self.freed + self.still_stuck + self.refused
 
+    @property
+    def total(self):
+        return len(self.fixed) + len(self.without_fix)
+
 
 def run(style, seed, count, tally):
-    """Picks one stuck application in each case, until `count` of them have a fix, and adds the results to `tally`."""
+    """Picks one stuck application in each case, until a config could help `count`, and adds the results to `tally`."""
     rng = random.Random(f"{style} {seed}")
     start, variant = STYLES[style]
     with start(rng, variant, int(count * CASES_PER_STUCK) + 2) as real:
@@ -54,11 +59,13 @@ def run(style, seed, count, tally):
         api.force_authenticate(User.objects.get_or_create(username="fixer", is_superuser=True)[0])
         before = settle(real)
         listed = read_applications(api, cluster)
-        targets = []
+        picked = []
         for case in real.cases:
-            if len(targets) < count and (stuck := [each for each in case if before.get(each)]):
+            if len(picked) < count and (stuck := [each for each in case if before.get(each)]):
                 target = listed[rng.choice(stuck)]
-                (targets if target["waiting"]["fix"] else tally.without_fix).append(target)
+                (tally.beyond_config if is_beyond_config(target) else picked).append(target)
+        targets = [target for target in picked if target["waiting"]["fix"]]
+        tally.without_fix += [target for target in picked if not target["waiting"]["fix"]]
         while targets:
             batch, targets = split_by_overlap(targets)
             if not apply_fixes(api, cluster, real, batch):
@@ -73,6 +80,12 @@ def run(style, seed, count, tally):
                 if not has_gone_on:
                     print_case(cluster, target, earlier, listed)
             targets = [listed[target["id"]] for target in targets]
+
+
+def is_beyond_config(application):
+    """Returns whether a namespace's annotation holds it, which is the only cause here that no config can remove."""
+    waiting = application["waiting"]
+    return not waiting["fix"] and "annotation" in waiting["setting_in"] + waiting["no_fix"]
 
 
 def settle(real):
