@@ -54,6 +54,11 @@ class ApplicationSerializer(RowSerializer[Application]):
             *("finished_at", "dropped_at", "allocated", "priority", "pending", "waiting", "waiting_since"),
         ]
 
+    def to_representation(self, instance: Any) -> dict[str, Any]:
+        if instance.waiting and instance.waiting.fix:  # The advice is for the first limit alone, and may differ.
+            instance.waiting.operator_advice = "Apply the edits in `fix`."
+        return super().to_representation(instance)
+
 
 class FullApplicationSerializer(ApplicationSerializer):
     details = struct(ApplicationDetails)

@@ -231,6 +231,11 @@ class Limit(Struct):
     has_demand: bool = True  # Whether its user has unmet requests, and so shares the queue with other users.
 
 
+def group_as_user(group: str) -> str:
+    """Returns what `Limit.user` holds in a group's limit."""
+    return f"group {group}"
+
+
 class Poll(Struct):
     """The result of polling a scheduler once. A field that is `None` was not fetched, so its stored value stays."""
 

@@ -150,7 +150,7 @@ def test_a_whole_id_opens_a_yarn_application_and_says_why_it_waits(site, visit):
     visit.click("hadoop")
     visit.type("Find an application", job["id"])
     expect(visit.main.locator(".explanation")).to_contain_text(job["waiting"]["message"])
-    expect(visit.main.locator(".explanation")).to_contain_text(f"Raise {job['waiting']['setting']}")
+    expect(visit.main.locator(".explanation")).to_contain_text(job["waiting"]["setting"])
     assert find_page_problems(visit.page) == []
 
 
@@ -164,6 +164,7 @@ def test_who_loses_what_if_this_queue_gets_more(visit, cluster, queue, loser, lo
     expect(visit.main.locator(".effects tbody tr").first).to_contain_text(
         re.compile(rf"{loser}.*→.*{loss or '-'}", re.S)
     )
+    visit.main.get_by_role("button", name="Discard").click()  # Later tests would add to this draft.
 
 
 @pytest.mark.parametrize(("cluster", "queue"), [("hadoop", "ml"), ("kube", "waiting.max-applications")])

@@ -26,7 +26,7 @@ def describe_borrowers(cluster: Cluster, waiting: Waiting) -> list[Borrower]:
     partition = waiting.request.partition if waiting.request else cluster.scheduler.default_partition
     memory = cluster.scheduler.memory
     unfinished = cluster.applications.filter(listed=True, queue__in=waiting.borrowers, phase__in=UNFINISHED)
-    rows = unfinished.values_list("queue", "user", "application_id", "name", "memory")
+    rows = unfinished.filter(partition=partition).values_list("queue", "user", "application_id", "name", "memory")
     largest_first = sorted((row for row in rows if row[-1]), key=lambda row: row[-1], reverse=True)
     borrowers = []
     for path, shares in cluster.queues.filter(path__in=waiting.borrowers).values_list("path", "partitions"):

@@ -1,209 +1,27 @@
-"""Plays through which waiting applications a cluster's limits would let go on, one after another."""
+"""The order in which a queue serves its waiting applications."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
-from datetime import datetime
-from typing import NamedTuple
-
-from django.db.models import Q, QuerySet
+from django.db.models import Case, QuerySet, When
+from django.db.models.functions import Coalesce
 
 from scheduler_ui.clusters.models import Application
-from scheduler_ui.clusters.models.queue import lineage
-from scheduler_ui.schedulers.limit_raiser import Shortage
-from scheduler_ui.schedulers.live import NO_LIMIT, Limit, Request, Waiting
-from scheduler_ui.schedulers.resources import Resources
 
-# A scheduler checks limits in this order. An application that waits at one stage has passed the earlier ones.
-STAGES = {"queue_app_limit": 0, "user_app_limit": 0, "queue_am_limit": 1, "user_am_limit": 1}
-AM_STAGE = 1
-LAST_STAGE = 2
+APP_LIMIT_REASONS = ("queue_app_limit", "user_app_limit")
 
 
-class LimitKey(NamedTuple):
-    """What tells one limit of a cluster from all others."""
+def in_serving_order(applications: QuerySet[Application]) -> QuerySet[Application]:
+    """Returns those of the applications that wait, by priority and then by age.
 
-    path: str
-    reason: str | None
-    partition: str
-    user: str
-    resource: str
-
-
-Allowed = Mapping[LimitKey, int]
-
-
-class Waiter(NamedTuple):
-    """A waiting application whose next request is known."""
-
-    pk: int
-    queue: str
-    user: str
-    priority: int
-    submitted_at: datetime
-    pending: Resources
-    waiting: Waiting
-    request: Request
-
-    @property
-    def has_room(self) -> bool:
-        """Whether a node could take its next request, at least once preemption may make room."""
-        return self.request.has_node or bool(self.waiting.preemption_edits)
-
-    @property
-    def request_count(self) -> int:
-        """How many requests the size of its next one it has."""
-        counts = (self.pending.get(name, 0) // amount for name, amount in self.request.resources.items())
-        return max(min(counts, default=1), 1)
-
-
-class Gate(NamedTuple):
-    """A limit that an application has yet to pass."""
-
-    key: LimitKey
-    limit: Limit
-    stage: int
-    asked: int  # What one request takes of it.
-
-
-def key_of(path: str, limit: Limit) -> LimitKey:
-    return LimitKey(path, limit.reason, limit.partition, limit.user, limit.resource)
-
-
-def read_waiters(applications: QuerySet[Application]) -> list[Waiter]:
-    """Returns those of the applications that wait for something, in the order that a queue serves them."""
-    rows = applications.filter(waiting_since__isnull=False).values_list(*Waiter._fields[:-1])
-    waiters = [Waiter._make((*row, row[-1].request)) for row in rows if row[-1] and row[-1].request]
-    return sorted(waiters, key=_serving_order)
-
-
-def _serving_order(waiter: Waiter) -> tuple[bool, int, datetime, int]:
-    """Puts first those that are past the limits on applications. A reload serves them before it admits more."""
-    return STAGES.get(waiter.waiting.reason) == 0, -waiter.priority, waiter.submitted_at, waiter.pk
+    Those that a limit on applications holds come last, since a scheduler serves the others before it admits more.
+    """
+    is_not_admitted = Case(When(reason__in=APP_LIMIT_REASONS, then=True), default=False)
+    waiting = applications.filter(waiting_since__isnull=False)
+    return waiting.order_by(is_not_admitted, Coalesce("priority", 0).desc(), "submitted_at", "pk")
 
 
 def place_in_line(application: Application) -> int | None:
-    """Returns an application's place among those that wait in its queue, by priority and then by age."""
+    """Returns an application's place among those that wait in its queue, from 1."""
     if not application.waiting_since:
         return None
-    line = Application.objects.filter(
-        cluster=application.cluster_id, queue=application.queue, waiting_since__isnull=False
-    )
-    time = application.submitted_at
-    is_older = Q(submitted_at__lt=time) | Q(submitted_at=time, pk__lt=application.pk)
-    priority = application.priority or 0
-    is_ahead = Q(priority__gt=priority) | (Q(priority=priority) & is_older)
-    return line.filter(is_ahead).count() + 1
-
-
-class Line:
-    """The live limits of some queues, by path, and the applications' way through them."""
-
-    def __init__(self, limits: Mapping[str, list[Limit]]) -> None:
-        self._limits: dict[tuple[str, str], list[Limit]] = defaultdict(list)  # By path and user.
-        self._am_use: Counter[tuple[str, str]] = Counter()  # By path and partition.
-        self._gates: dict[int, list[Gate]] = {}
-        for path, queue_limits in limits.items():
-            for limit in queue_limits:
-                if limit.reason:
-                    self._limits[path, limit.user].append(limit)
-                if limit.reason == "queue_am_limit":
-                    self._am_use[path, limit.partition] += limit.used
-
-    def gates_of(self, waiter: Waiter) -> list[Gate]:
-        """Returns the limits that the application has yet to pass, by stage and then from root down."""
-        if waiter.pk not in self._gates:
-            self._gates[waiter.pk] = sorted(self._find_gates(waiter), key=lambda gate: gate.stage)
-        return self._gates[waiter.pk]
-
-    def find_tight_limits(self, waiters: Iterable[Waiter]) -> dict[LimitKey, tuple[Limit, int]]:
-        """Returns the limits that may have too little room for all the applications, each with what those ask of it."""
-        limits = {}
-        demand: Counter[LimitKey] = Counter()
-        for waiter in waiters:
-            count = waiter.request_count
-            for gate in self.gates_of(waiter):
-                limits[gate.key] = gate.limit
-                demand[gate.key] += gate.asked * (count if gate.limit.resource else 1)
-        tight = {}
-        for key, limit in limits.items():
-            is_hidden = limit.allowed == NO_LIMIT
-            if is_hidden or limit.used + demand[key] > limit.allowed:
-                tight[key] = (limit, demand[key])
-        return tight
-
-    def play(
-        self, waiters: Iterable[Waiter], allowed: Allowed, at_best: Allowed | None = None
-    ) -> dict[int, list[Shortage]]:
-        """Returns the limits that would hold each application, by its primary key. Each leaves less room for the next.
-
-        `allowed` replaces what the live limits allow. Where that is unsure, each takes what it could `at_best`.
-        """
-        play = _Play(allowed, at_best or allowed, {line for line, used in self._am_use.items() if used})
-        return {waiter.pk: play.serve(waiter, self.gates_of(waiter)) for waiter in waiters}
-
-    def _find_gates(self, waiter: Waiter) -> Iterable[Gate]:
-        request = waiter.request
-        first_stage = STAGES.get(waiter.waiting.reason, LAST_STAGE if request.is_activated else AM_STAGE)
-        if not request.is_admitted:
-            first_stage = 0
-        for path in lineage(waiter.queue):
-            for user in ("", waiter.user, f"group {request.group}"):
-                for limit in self._limits.get((path, user), ()):
-                    stage = STAGES.get(limit.reason or "", LAST_STAGE)
-                    asked = request.resources.get(limit.resource, 0) if limit.resource else 1
-                    if asked and stage >= first_stage and _applies(limit, waiter):
-                        yield Gate(key_of(path, limit), limit, stage, asked)
-
-
-def _applies(limit: Limit, waiter: Waiter) -> bool:
-    if limit.reason == "cluster_full" and waiter.waiting.preemption_edits:
-        return False
-    counts_in_every_partition = not limit.partition and not limit.resource
-    return counts_in_every_partition or limit.partition == waiter.request.partition
-
-
-class _Play:
-    """What the applications served so far have taken. A line is a leaf's path with a partition."""
-
-    def __init__(self, allowed: Allowed, at_best: Allowed, lines_with_am: set[tuple[str, str]]) -> None:
-        self.allowed = allowed
-        self.at_best = at_best
-        self.lines_with_am = lines_with_am
-        self.taken: Counter[LimitKey] = Counter()
-        self.blocked_lines: dict[tuple[str, str], list[Shortage]] = {}
-
-    def serve(self, waiter: Waiter, gates: list[Gate]) -> list[Shortage]:
-        """Gives an application what its limits allow, and returns those that hold its next request."""
-        line = (waiter.queue, waiter.request.partition)
-        first_am_starts_anyway = line not in self.lines_with_am
-        checked = [gate for gate in gates if not (gate.stage == AM_STAGE and first_am_starts_anyway)]
-        closed = (gate for gate in checked if self._needed(gate) > self.allowed.get(gate.key, gate.limit.allowed))
-        shortages = [*self.blocked_lines.get(line, ()), *map(self._shortage_at, closed)]
-        stopped_at = next((gate.stage for gate in checked if self._spare(gate) < 0), LAST_STAGE)
-
-        pods = waiter.request.pods
-        served = 0  # In containers or pods.
-        if waiter.has_room and stopped_at == LAST_STAGE and not self.blocked_lines.get(line):
-            fitting = (self._spare(gate) * pods // gate.asked + pods for gate in gates if gate.stage == LAST_STAGE)
-            served = max(min([waiter.request_count * pods, *fitting]), 0)
-        for gate in gates:
-            if gate.stage == LAST_STAGE:
-                self.taken[gate.key] += gate.asked * served // pods
-            elif served or (gate.limit.taken_on_admission and gate.stage < stopped_at):
-                self.taken[gate.key] += gate.asked
-
-        if stopped_at == LAST_STAGE:
-            self.lines_with_am.add(line)
-            if served < waiter.request_count * pods and not self.blocked_lines.get(line):
-                holding = (gate for gate in gates if gate.limit.holds_line and self._spare(gate) < 0)
-                self.blocked_lines[line] = list(map(self._shortage_at, holding))
-        return shortages
-
-    def _needed(self, gate: Gate) -> int:
-        return gate.limit.used + self.taken[gate.key] + (0 if gate.limit.allows_overshoot else gate.asked)
-
-    def _spare(self, gate: Gate) -> int:
-        return self.at_best.get(gate.key, gate.limit.allowed) - self._needed(gate)
-
-    def _shortage_at(self, gate: Gate) -> Shortage:
-        return Shortage(gate.key.path, gate.limit, self._needed(gate))
+    in_queue = Application.objects.filter(cluster=application.cluster_id, queue=application.queue)
+    line = list(in_serving_order(in_queue).values_list("pk", flat=True))
+    return line.index(application.pk) + 1 if application.pk in line else None

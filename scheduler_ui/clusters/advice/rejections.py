@@ -32,7 +32,7 @@ def _explain_by_config(cluster: Cluster, inputs: int, digest: str, submission_js
     submission = msgspec.json.decode(submission_json, type=Submission)
     leaves = list(cluster.queues.present().filter(type="leaf").order_by("path").values_list("path", flat=True))
     if submission.queue is None:
-        return _explain_for_any_queue(cluster, submission, leaves[:MAX_QUEUES_TRIED])
+        return _explain_for_any_queue(cluster, submission, leaves)
     [(queue, reason)] = _place(cluster, [submission])
     if queue:
         return f"It would be accepted now, into {queue}."
@@ -42,24 +42,32 @@ def _explain_by_config(cluster: Cluster, inputs: int, digest: str, submission_js
     return reason if exists else reason + format_suggestion(submission.queue, names)
 
 
-def _explain_for_any_queue(cluster: Cluster, submission: Submission, leaves: list[str]) -> str:
+def _explain_for_any_queue(cluster: Cluster, submission: Submission, all_leaves: list[str]) -> str:
     """Explains a rejection for which the scheduler does not say which queue was asked for, by trying each."""
+    leaves = all_leaves[:MAX_QUEUES_TRIED]
+    caveat = ""
+    if len(leaves) < len(all_leaves):
+        caveat = f" We tried only the first {len(leaves):,} of the {len(all_leaves):,} leaf queues."
     paths = [UNKNOWN_QUEUE, *leaves]
     placements = _place(cluster, [replace(submission, queue=path) for path in paths])
     (unknown_goes_to, unknown_reason), *of_leaves = placements
     if len(set(placements)) == 1 and not unknown_goes_to:
-        return unknown_reason
+        return unknown_reason + caveat
     refused = {path: reason for path, (queue, reason) in zip(leaves, of_leaves, strict=True) if not queue}
     open_leaves = [path for path, (queue, _) in zip(leaves, of_leaves, strict=True) if queue == path]
-    sentences = ["The scheduler does not say which queue it asked for."]
-    if refused:
-        first_reason = next(iter(refused.values()))
-        sentences.append(f"{submission.user} is refused by {format_list(list(refused))}. {first_reason}")
+    causes = []
     if not unknown_goes_to:
-        sentences.append("A queue that does not exist, such as a mistyped one, is refused.")
+        causes.append("one that does not exist, such as a mistyped one")
+    causes.append("a parent queue")
+    if refused:
+        causes.append(f"one that refuses {submission.user}: {format_list(list(refused))}")
+    sentences = [f"The scheduler does not say which queue it asked for. It may have been {', or '.join(causes)}."]
+    if refused:
+        path, reason = next(iter(refused.items()))
+        sentences.append(f"If it was {path}: {reason}")
     if open_leaves:
         sentences.append(f"{submission.user} may submit to {format_list(open_leaves)}.")
-    return " ".join(sentences)
+    return " ".join(sentences) + caveat
 
 
 def _place(cluster: Cluster, submissions: list[Submission]) -> list[tuple[str | None, str]]:

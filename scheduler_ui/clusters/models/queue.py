@@ -32,6 +32,16 @@ class Waits(Struct):
     reason: str = ""  # The main one.
 
 
+class FixProgress(Struct):
+    """How far the search for the fixes of a leaf's applications has come."""
+
+    inputs: str = ""  # A digest of all that the fixes follow from, apart from root's figures.
+    root_inputs: str = ""  # A digest of those.
+    begun_at: float = 0  # In seconds since the epoch.
+    place: int = 0  # The index in the line of the application that is next.
+    left: int = 0  # How many applications are still to do.
+
+
 class QueueQuerySet(models.QuerySet["Queue"]):
     def present(self) -> "QueueQuerySet":
         return self.filter(removed_at=None)
@@ -58,7 +68,7 @@ class Queue(models.Model):
     waiting_count = models.IntegerField(default=0)
     waiting_since = models.DateTimeField(null=True, blank=True)
     waiting_reason = models.TextField(blank=True)
-    fix_inputs = models.TextField(blank=True)  # A digest of all that its applications' fixes were worked out from.
+    fix_progress: FixProgress | None = struct_field(FixProgress, null=True)
     max_applications = models.BigIntegerField(null=True, blank=True)
     max_applications_per_user = models.BigIntegerField(null=True, blank=True)
     user_limit_factor = models.FloatField(null=True, blank=True)

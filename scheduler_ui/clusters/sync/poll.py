@@ -100,16 +100,22 @@ def _poll_and_store(cluster: Cluster, fix_seconds: float) -> None:
 
 
 def _update_fixes(cluster: Cluster, seconds: float) -> None:
-    fixer = Fixer(cluster)
+    """Searches for the fixes that are due, unless nothing has changed since all were done."""
+    revision = cluster.revision
+    if cluster.poll_state.get(schedule.FIXED_REVISION) == revision:
+        return
     try:
-        fixer.update(seconds)
-    except OperationalError:
+        fixer = Fixer(cluster)
+        is_done = fixer.update(seconds)
+        with holding_lease(cluster):
+            is_current = cluster.revision == revision
+            fixer.save()
+            if is_done and is_current:
+                cluster.update(poll_state=cluster.poll_state | {schedule.FIXED_REVISION: cluster.revision})
+    except (OperationalError, LeaseLost, Cluster.DoesNotExist):
         raise
     except Exception:  # The mirror works without fixes.
         logger.exception("Cannot work out the fixes of %s", cluster)
-    if fixer.has_changes:
-        with holding_lease(cluster):
-            fixer.save()
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from scheduler_ui.clusters.usage.status import LONG_WAIT
 from scheduler_ui.schedulers.live import Poll
 
 PAUSE_PER_SCHEDULER_SECOND = 10  # Keeps us under a tenth of the scheduler's time.
+FIXED_REVISION = "fixed_revision"  # The key in `poll_state` of the last revision at which no fix was outdated.
 PAUSE_WHILE_APPLYING = 1
 USUAL_PAUSE_AFTER_FAILURE = 30  # Or the cluster's interval, if that is shorter.
 LATE_AFTER = timedelta(seconds=3)
@@ -63,10 +64,11 @@ def record_poll(cluster: Cluster, poll: Poll, now: datetime, apply_error: str) -
     pause = max(usual_pause, PAUSE_PER_SCHEDULER_SECOND * scheduler_seconds)
     if _has_wait_become_long(cluster, now):
         cluster.record_change()  # A queue's status may have changed, though no row has.
+    own_state = {"scheduler_seconds": poll.scheduler_seconds, FIXED_REVISION: cluster.poll_state.get(FIXED_REVISION)}
     cluster.update(
         synced_at=now,
         sync_error=apply_error.replace("\0", ""),
-        poll_state=poll.state | {"scheduler_seconds": poll.scheduler_seconds},
+        poll_state=poll.state | own_state,
         sync_pause=pause,
         sync_scheduled_at=now,
         sync_due_at=now + timedelta(seconds=pause),

@@ -107,13 +107,17 @@ def _continue_waits(cluster: Cluster, reports: Mapping[str, live.Application]) -
     """
     waiting_since = {}
     stored = cluster.applications.filter(key__in=reports, waiting_since__isnull=False)
-    for key, phase, since, waiting in stored.values_list("key", "phase", "waiting_since", "waiting"):
+    for key, queue, phase, since, waiting in stored.values_list("key", "queue", "phase", "waiting_since", "waiting"):
         report = reports[key]
         if phase == "running" or report.submitted_at == live.UNKNOWN_TIME:
             waiting_since[key] = since
-        if report.waiting and report.waiting.request and waiting and report.waiting.reason == waiting.reason:
+        if report.waiting and waiting and report.queue == queue and _is_same_wait(report.waiting, waiting):
             report.waiting = replace(report.waiting, fix=waiting.fix, no_fix=waiting.no_fix)
     return waiting_since
+
+
+def _is_same_wait(new: live.Waiting, old: live.Waiting) -> bool:
+    return new.reason == old.reason and new.request == old.request
 
 
 def _mark_dropped(cluster: Cluster, keys: list[str]) -> bool:

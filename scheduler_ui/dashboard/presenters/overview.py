@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from django.db.models import Count, Max, Q, Subquery
 from django.utils import timezone
+from msgspec.structs import replace
 
 from scheduler_ui.clusters.models import Application, Cluster
 from scheduler_ui.clusters.models.application import VANISHED
@@ -88,7 +89,10 @@ class Overview:
 
     def _usage(self, partition: str, resource: str) -> Usage:
         shares = self.root.partitions if self.root else {}
-        return Usage.from_root_share(shares.get(partition, Share()), resource)
+        share = shares.get(partition, Share())
+        if not any(share.maximum.values()):  # Root has no share of a new node label, though it has nodes.
+            share = replace(share, maximum=self.cluster.resources.get(partition, {}))
+        return Usage.from_root_share(share, resource)
 
     def _with_explanations(self, queues: list[QueueSummary]) -> list[tuple[QueueSummary, Waiting | None]]:
         """Pairs each queue with the explanation of the application that has waited longest for its main reason."""

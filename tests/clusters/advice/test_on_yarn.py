@@ -2,11 +2,14 @@
 
 import pytest
 
+from scheduler_ui.clusters.changes.unblocked import unblocked_applications
 from scheduler_ui.clusters.sync.poll import sync_now
+from scheduler_ui.dashboard.presenters.overview import Overview
+from scheduler_ui.dashboard.presenters.selection import Selection
 from scheduler_ui.schedulers.live import Credentials
 from tests.support.changes import begin, setting, until_ended
 from tests.support.real import eventually
-from tests.support.resource_manager import MUTABLE, add_label, ask, resource_manager, start, submit
+from tests.support.resource_manager import MUTABLE, add_label, ask, kill, resource_manager, start, submit
 
 pytestmark = pytest.mark.slow
 
@@ -102,6 +105,7 @@ def test_an_am_above_the_maximum_can_never_fit_and_is_the_root_cause_for_those_b
     assert never_fits.fix == [setting("root.capped", "maximum-capacity", 20)]
     last = why(cluster, behind[-1], "in_line")
     assert last.blocked_by == blocker
+    assert "can never fit" in last.user_advice
     assert cluster.queues.get(path="root.capped").waiting_reason == "too_large"
     assert api.get(f"/api/v1/clusters/live/applications/{behind[-1]}/").json()["place_in_line"] == 4
     assert_fix_frees(cluster, behind[-1], last)
@@ -139,7 +143,44 @@ def test_rejections_are_explained(url, cluster, api):
     assert "There is no queue root.ownr, and no parent that may create it. Did you mean root.owner?" in explain(
         "root.ownr"
     )
+    assert "only the applications which a queue mapping sends there" in explain("root.users.bob")
     assert "root.users is a parent" in explain("root.users")
+
+
+def test_room_that_is_kept_for_a_large_request_and_then_a_label_that_nobody_has_a_share_of(connect):
+    queues = {"root.queues": "hog,starved,etl", "root.hog.user-limit-factor": 10, "maximum-am-resource-percent": 0.5}
+    queues |= {"root.hog.capacity": 20, "root.starved.capacity": 70, "root.etl.capacity": 10}
+    queues["per-node-heartbeat.maximum-offswitch-assignments"] = 100
+    with resource_manager(queues, SITE, nodes=2, apps=0) as url:
+        add_label(url, "new", [1])
+        cluster = connect(url)
+        at_limit = submit(url, "etl", "ana", tags=["asks:10x4096"])
+        eventually(lambda: containers_of(cluster, at_limit) == 8)
+        hog = submit(url, "hog", "hoggy", tags=["asks:5x65536"])
+        eventually(lambda: containers_of(cluster, hog) == 4)
+        behind = why(cluster, submit(url, "hog", "late"), "in_line")
+        assert (behind.blocked_by, behind.fix, behind.no_fix) == (hog, [], "")
+
+        large = submit(url, "starved", "stan", memory=64 * GIB)
+        why(cluster, large, "cluster_full")
+        waiting = why(cluster, at_limit, "user_limit")
+        assert (waiting.blocked_by, waiting.fix) == (large, [])
+        raised = begin(cluster, [setting("root.etl", "user-limit-factor", 2)])
+        assert unblocked_applications(cluster, raised.changes) == []
+        until_ended(raised)
+        eventually(lambda: why(cluster, at_limit, "in_line").blocked_by == large)
+        assert containers_of(cluster, at_limit) == 8
+        kill(url, large)
+        eventually(lambda: containers_of(cluster, at_limit) > 8)
+
+        first = submit(url, "etl", label="new")
+        waiting = why(cluster, first, "too_large")
+        assert "root.etl has no share of partition new" in waiting.message
+        overview = Overview(cluster, Selection(cluster, "new"))
+        assert overview.headline().endswith("while 256 GiB is free")
+        capacity = "accessible-node-labels.new.capacity"
+        assert waiting.fix == [setting("root", capacity, 100), setting("root.etl", capacity, 100)]
+        assert_fix_frees(cluster, first, waiting)
 
 
 def test_disabled_preemption_is_fixed_and_unlabelled_requests_borrow_non_exclusive_nodes(connect):

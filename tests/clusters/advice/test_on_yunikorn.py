@@ -1,6 +1,7 @@
 """Advice for the cases in which the plain limit is the wrong answer, on a real YuniKorn, and its page in Chromium."""
 
 import json
+import re
 
 import pytest
 from playwright.sync_api import expect
@@ -89,7 +90,7 @@ def test_the_page_names_the_borrowers_and_drafts_a_fix_with_one_click(real, page
         site.run("cluster", "add", "k8s", "--url", real.url)
         sign_in(page, site.url, site.password)
         page.goto(f"{site.url}/clusters/k8s/applications/{stuck}/")
-        expect(page.locator("#live")).to_contain_text("Set resources.max on root.small to {memory: 5Gi}.")
+        expect(page.locator("#live")).to_contain_text(re.compile(r"root.small:.*resources.max.*4 GiB.*→.*5 GiB", re.S))
         expect(page.locator("#live")).to_contain_text("Place in line 1st in its queue")
         expect(page.locator("#live")).to_contain_text("Priority 7")
         assert find_page_problems(page) == []
@@ -103,7 +104,7 @@ def test_the_page_names_the_borrowers_and_drafts_a_fix_with_one_click(real, page
         site.run("cluster", "sync", "k8s")
         page.goto(f"{site.url}/clusters/k8s/applications/{rejected}/")
         expect(page.locator(".explanation")).to_contain_text("no ACL lets ana submit to root.finance")
-        expect(page.locator(".explanation")).to_contain_text("such as a mistyped one, is refused")
+        expect(page.locator(".explanation")).to_contain_text("such as a mistyped one, or a parent queue, or")
         page.goto(f"{site.url}/clusters/k8s/applications/{starved}/")
         expect(page.locator(".explanation")).to_contain_text("root.guest uses 512 GiB")
         expect(page.get_by_role("link", name="gus")).to_be_visible()

@@ -133,6 +133,8 @@ class _Raise:
     def _raise_guarantee(self, queue: Queue, wanted: float) -> list[Edit]:
         """Takes capacity from the sibling that has most. If the parent has too little, raises that first."""
         label = self.limit.partition
+        if queue.path == "root" and label and not self._guarantee_of(queue):
+            return [Edit("set", "root", setting_for_label(label, "capacity"), "100")]
         if queue.path == "root":
             raise CannotRaise(f"{self.queue.path} would need a guarantee larger than its partition.")
         parent = self._parent_of(queue)
@@ -142,6 +144,11 @@ class _Raise:
             raise CannotRaise(
                 f"{queue.path} needs a guarantee, which it can get only from {parent.path} and its template."
             )
+        is_unassigned = not of_parent and setting_for_label(label, "capacity") not in self.predictor.sections.get(
+            parent.path, {}
+        )
+        if label and is_unassigned and queue.mode != "absolute":  # The scheduler refuses a share that no child takes.
+            return self._raise_guarantee(parent, wanted) + self._take_unassigned(queue, parent, wanted)
         if of_parent < wanted:
             return self._raise_guarantee(parent, wanted)
         siblings = [each for each in self.predictor.queues.values() if parent_path(each.path) == parent.path]

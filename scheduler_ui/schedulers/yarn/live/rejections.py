@@ -6,7 +6,7 @@ from scheduler_ui.schedulers.live import Rejection
 from scheduler_ui.schedulers.model import Submission
 from scheduler_ui.schedulers.yarn.live.replies import App
 
-# These causes depend on the moment of the submission, so the config alone could not show them later.
+# The message says enough for these causes. Most depend on the moment, so the config could not show them later.
 CAUSES = {
     r"Queue (\S+) already has (\d+) applications from user (\S+) cannot": (
         "{2} was at the limit of {1} applications a user in {0}. That follows from its maximum-applications, "
@@ -17,6 +17,10 @@ CAUSES = {
     ),
     r"Maximum system application limit reached": "The cluster was at its limit of applications (maximum-applications).",
     r"Queue (\S+) is STOPPED": "{0} was stopped.",
+    r"by user : (\S+) to specified queue : (\S+)\s+is prohibited": (
+        "{1} is an auto-created queue that takes only the applications which a queue mapping sends there. "
+        "None did so for {0}."
+    ),
 }
 OTHER_REJECTIONS = re.compile(
     r"submitted by user|does not have permission to submit|cannot submit applications|Failed to (?:place|submit)"

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 
-from scheduler_ui.schedulers.live import Limit
+from scheduler_ui.schedulers.live import Limit, group_as_user
 from scheduler_ui.schedulers.yunikorn.live import replies
 from scheduler_ui.schedulers.yunikorn.live.state import PartitionState, Quota, Quotas
 
@@ -40,7 +40,7 @@ def _limits_of_queue(queue: replies.Queue, partition: PartitionState) -> Iterato
 
 def _limits_of_quota(quota: Quota, partition: str) -> Iterator[Limit]:
     kind, name, usage = quota
-    user = f"group {name}" if quota.group else name
+    user = group_as_user(name) if quota.group else name
     limit = partial(Limit, setting="limits", user=user, group=quota.group, partition=partition)
     for resource, allowed in usage.max_resources.items():
         used = usage.resource_usage.get(resource, 0)

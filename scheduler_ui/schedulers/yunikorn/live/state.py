@@ -21,6 +21,11 @@ class Quota(NamedTuple):
         """The group's name, or "" for a user's quota."""
         return self.name if self.kind == "group" else ""
 
+    @property
+    def holder(self) -> str:
+        """Whose quota it is, as a message names them. All groups without a limit of their own share that of `*`."""
+        return "all other groups" if self.group == "*" else f"{self.kind} {self.name}"
+
 
 class Quotas:
     """The quotas of all users and groups. YuniKorn counts their usage over all partitions together."""

@@ -74,13 +74,13 @@ def test_queue_application_limit(real, why):
 
 
 @pytest.mark.parametrize(
-    ("first", "second", "group", "who"), [("bo", "bo", "x", "User bo"), ("cy", "di", "bi", "Group bi")]
+    ("first", "second", "group", "who"), [("bo", "bo", "x", "user bo"), ("cy", "di", "bi", "group bi")]
 )
 def test_user_and_group_application_limits(real, why, first, second, group, who):
     real.run(queue="root.limited", user=first, group=group)
     waiting = why(real.ask(real.submit("root.limited", second, group)), "user_app_limit", saying=who)
     assert (waiting.queue, waiting.setting) == ("root.limited", "limits")
-    assert waiting.group == ("bi" if who == "Group bi" else "")
+    assert waiting.group == ("bi" if who == "group bi" else "")
 
 
 def test_user_quota(real, why):
@@ -92,7 +92,7 @@ def test_user_quota(real, why):
 
 def test_a_group_quota_is_shared_by_its_members(real, why):
     real.run(2, queue="root.limited", user="eli", group="ml")
-    waiting = why(real.ask(real.submit("root.limited", "fay", "ml")), "user_limit", "reported", "Group ml")
+    waiting = why(real.ask(real.submit("root.limited", "fay", "ml")), "user_limit", "reported", "group ml")
     assert (waiting.shortfall, waiting.group) == ({"memory": GIB}, "ml")
 
 

@@ -48,9 +48,10 @@ def check_queue_am_limit(state: ClusterState, request: PendingRequest) -> Waitin
     if not _is_held_by_am_limit(request, demand, Diagnostic.QUEUE_AM_LIMIT):
         return None
     setting, owner, advice = _advise_on_am_limit(request, None)
+    place = f" in {request.partition_label}" if request.partition else ""
     waiting = Waiting(
         "queue_am_limit",
-        f"Queue {leaf.path} has reached its limit for application masters (AMs).",
+        f"Queue {leaf.path} has reached its limit for application masters (AMs){place}.",
         setting=setting,
         queue=owner,
         evidence=request.evidence_for(Diagnostic.QUEUE_AM_LIMIT),
@@ -108,7 +109,7 @@ def _explain_user_app_limit(user: str, admitted: int, limit: int | None) -> Wait
         f"User {user} has reached the limit on parallel applications, with {admitted:,} across all queues.",
         setting=f"user.{user}.max-parallel-apps",
         arithmetic=_format_arithmetic(admitted, limit),
-        user_advice=f"Wait for one of your {format_count(admitted, 'application')} to finish.",
+        user_advice="Wait for an application of yours to finish.",
         operator_advice=f"Raise user.{user}.max-parallel-apps{_format_current_value(limit)}.",
     )
 

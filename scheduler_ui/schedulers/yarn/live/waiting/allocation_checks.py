@@ -88,7 +88,11 @@ def check_container_size(state: ClusterState, request: PendingRequest) -> Waitin
         if demand.shortfall:
             size = format_subset(demand.asked, demand.shortfall)
             message = f"A container of {size} can never fit in the maximum of {queue.path}."
-            waiting = Waiting("too_large", message, user_advice="Ask for less, or use another queue.")
+            advice = "Ask for less, or use another queue."
+            if request.partition and not any(demand.limit.values()):
+                message = f"Queue {queue.path} has no share of {request.partition_label}."
+                advice = "Tell an operator, or use a queue that has a share."
+            waiting = Waiting("too_large", message, user_advice=advice)
             return demand.add_shortfall_to(_advise_on_maximum(waiting, queue, request.partition))
     return None
 

@@ -11,6 +11,7 @@ from scheduler_ui.schedulers.yarn.live.listing import UNFINISHED_STATES
 from scheduler_ui.schedulers.yarn.live.replies import App
 from scheduler_ui.schedulers.yarn.live.state import ClusterState, LiveQueue
 from scheduler_ui.schedulers.yarn.live.waiting import admission_checks, allocation_checks
+from scheduler_ui.schedulers.yarn.live.waiting.kept_room import KeptRoom, outgrows_free_room
 from scheduler_ui.schedulers.yarn.live.waiting.request import Diagnostic, PendingRequest
 
 # Nodes come first, because without a fitting one no other change helps.
@@ -36,6 +37,7 @@ def explain_waits(
     waits = {}
     explain = functools.cache(functools.partial(_explain_request, state))
     blockers: dict[tuple[LiveQueue, str], str] = {}  # By FIFO leaf and partition, the id that holds back later ones.
+    claimants: dict[tuple[LiveQueue, str], str] = {}  # Likewise, the first that is larger than all free room.
     unfinished = (app for app in apps if app.state in UNFINISHED_STATES)
     for app in sorted(unfinished, key=lambda app: (-app.priority, app.started_time)):
         request = requests.get(app.id)
@@ -46,11 +48,38 @@ def explain_waits(
         waiting = explain(request)
         line = (request.leaf, request.partition)
         if line in blockers and _is_caused_by(waits[blockers[line]], waiting):
-            waiting = replace(_explain_blocked_line(blockers[line]), checks=waiting.checks, request=waiting.request)
+            blocked = _explain_blocked_line(blockers[line], waits[blockers[line]])
+            waiting = replace(blocked, checks=waiting.checks, request=waiting.request)
         elif _holds_back_line(request, waiting):
             blockers.setdefault(line, app.id)
+        elif line in claimants and request.leaf.info.ordering_policy_info == "fifo":
+            waiting = _add_claimant(waiting, claimants[line])
+        elif line not in claimants and outgrows_free_room(state, request, waiting):
+            claimants[line] = app.id
         waits[app.id] = waiting
+
+    find_claimant = functools.cache(KeptRoom(state, claimants).find_claimant)
+    for application_id, waiting in waits.items():
+        if claimants and waiting.request and waiting.request.has_node:
+            waits[application_id] = _add_claimant(waiting, find_claimant(requests[application_id]))
     return waits
+
+
+def _add_claimant(waiting: Waiting, claimant: str) -> Waiting:
+    """Says that the free room is kept for this application, if any. No higher limit can then help."""
+    if not claimant or not waiting.request or not waiting.request.has_node:
+        return waiting
+    cause = f"The free room is kept for {claimant}, which is served first and asks for more than is free."
+    has_own_limit = any(check.outcome != "ok" for check in waiting.checks)
+    return replace(
+        waiting,
+        reason=waiting.reason if has_own_limit else "in_line",
+        message=f"{waiting.message} {cause}" if has_own_limit else cause,
+        blocked_by=claimant,
+        request=replace(waiting.request, has_node=False),
+        user_advice="Wait until that application has its room.",
+        operator_advice="Make room for that application, kill it, or add nodes.",
+    )
 
 
 def _explain_request(state: ClusterState, request: PendingRequest) -> Waiting:
@@ -82,12 +111,15 @@ def _is_caused_by(blocker: Waiting, waiting: Waiting) -> bool:
     return all(check.outcome == "ok" for check in waiting.checks)
 
 
-def _explain_blocked_line(blocker: str) -> Waiting:
+def _explain_blocked_line(blocker: str, its_wait: Waiting) -> Waiting:
+    user_advice = "Wait for it, or use another queue."
+    if its_wait.reason == "too_large":
+        user_advice = "That request can never fit, so tell an operator, or use another queue."
     return Waiting(
         "in_line",
         f"An earlier application in this queue, {blocker}, has a request that does not fit, and holds back the rest.",
         blocked_by=blocker,
-        user_advice="Wait for it, or use another queue.",
+        user_advice=user_advice,
         operator_advice="Free or kill the earlier application, or raise this one's priority.",
     )
 

@@ -28,19 +28,19 @@ def check_user_applications(request: PendingRequest) -> Waiting | None:
     if request.application.state != "Accepted":
         return None
     for quota in request.quotas:
-        kind, name, usage = quota
+        kind, _, usage = quota
         limit = usage.max_applications
         running = len(usage.running_applications)
         if 0 < limit <= running and request.application.id not in usage.running_applications:
             applications = format_count(limit, "application")
             return Waiting(
                 "user_app_limit",
-                f"{kind.title()} {name} may run only {applications} at once in {usage.queue_path}.",
+                f"Only {applications} of {quota.holder} may run at once in {usage.queue_path}.",
                 setting="limits",
                 queue=usage.queue_path,
                 group=quota.group,
                 arithmetic=f"{running:,} running + 1 > {limit:,}",
-                user_advice=f"Wait for one of {kind} {name}'s applications to finish.",
+                user_advice=f"Wait for an application of {quota.holder} to finish.",
                 operator_advice=f"Raise that {kind}'s maxapplications (now {limit:,}) in {usage.queue_path}.",
             )
     return None

@@ -71,7 +71,7 @@ def check_user_quota(request: PendingRequest) -> Waiting | None:
         advice = "Ask for smaller pods: this one is larger than the whole quota."
     waiting = Waiting(
         "user_limit",
-        f"{quota.kind.title()} {quota.name} has reached their quota in {path}.",
+        f"The quota of {quota.holder} in {path} is used up.",
         setting="limits",
         queue=path,
         group=quota.group,

@@ -1,0 +1,40 @@
+"""Puts the edits of a waiting application's fix into words."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+from scheduler_ui.clusters.models import Cluster
+from scheduler_ui.schedulers.changes.settings import SettingChange
+from scheduler_ui.schedulers.changes.wording import describe_settings
+from scheduler_ui.schedulers.model import Edit, Section
+
+
+class EditInWords(NamedTuple):
+    """One edit. Of a list, such as a queue's limits, `before` and `after` have only the entries that differ."""
+
+    edit: Edit
+    label: str = ""
+    before: str = ""
+    after: str = ""
+
+
+def describe_fix(cluster: Cluster, edits: list[Edit]) -> list[EditInWords]:
+    in_force = _read_settings(cluster, cluster.version_id, cluster.inputs)
+    described = []
+    for edit in edits:
+        if edit.action != "set":
+            described.append(EditInWords(edit))
+            continue
+        old_value = in_force.get(Section(edit.partition, edit.queue), {}).get(edit.setting, "")
+        change = SettingChange(edit.queue, edit.setting, old_value, edit.value, edit.partition)
+        [words] = describe_settings(cluster.scheduler, [change])
+        before = "; ".join(entry for entry in words.before_entries if entry not in words.after_entries)
+        after = "; ".join(entry for entry in words.after_entries if entry not in words.before_entries)
+        described.append(EditInWords(edit, words.label, before or "not set", after))
+    return described
+
+
+@lru_cache(maxsize=4)
+def _read_settings(cluster: Cluster, version_id: int | None, inputs: int) -> dict[Section, dict[str, str]]:
+    """Returns the settings in force. The other arguments only keep the cache from outliving them."""
+    return cluster.scheduler.read_settings(cluster.version.config) if cluster.version else {}
