@@ -91,7 +91,8 @@ class Overview:
         shares = self.root.partitions if self.root else {}
         share = shares.get(partition, Share())
         if not any(share.maximum.values()):  # Root has no share of a new node label, though it has nodes.
-            share = replace(share, maximum=self.cluster.resources.get(partition, {}))
+            size = self.cluster.resources.get(partition, {})
+            share = replace(share, maximum=size, ceiling=size)
         return Usage.from_root_share(share, resource)
 
     def _with_explanations(self, queues: list[QueueSummary]) -> list[tuple[QueueSummary, Waiting | None]]:
