@@ -4,6 +4,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from scheduler_ui.clusters.models import Cluster
+from scheduler_ui.schedulers.base import Scheduler
 from scheduler_ui.schedulers.changes.settings import SettingChange
 from scheduler_ui.schedulers.changes.wording import describe_settings
 from scheduler_ui.schedulers.model import Edit, Section
@@ -19,7 +20,7 @@ class EditInWords(NamedTuple):
 
 
 def describe_fix(cluster: Cluster, edits: list[Edit]) -> list[EditInWords]:
-    in_force = _read_settings(cluster, cluster.version_id, cluster.inputs)
+    in_force = _read_settings(cluster.scheduler, cluster.version.config) if cluster.version else {}
     described = []
     for edit in edits:
         if edit.action != "set":
@@ -35,6 +36,5 @@ def describe_fix(cluster: Cluster, edits: list[Edit]) -> list[EditInWords]:
 
 
 @lru_cache(maxsize=4)
-def _read_settings(cluster: Cluster, version_id: int | None, inputs: int) -> dict[Section, dict[str, str]]:
-    """Returns the settings in force. The other arguments only keep the cache from outliving them."""
-    return cluster.scheduler.read_settings(cluster.version.config) if cluster.version else {}
+def _read_settings(scheduler: Scheduler, config: str) -> dict[Section, dict[str, str]]:
+    return scheduler.read_settings(config)

@@ -12,6 +12,7 @@ from scheduler_ui.clusters.advice.line import place_in_line
 from scheduler_ui.clusters.changes import editing, workflow
 from scheduler_ui.clusters.sync.poll import _update_fixes
 from scheduler_ui.clusters.sync.store import store_applications
+from scheduler_ui.dashboard.presenters.fix import describe_fix
 from scheduler_ui.schedulers.limit_raiser import round_up
 from scheduler_ui.schedulers.live import Limit, Rejection, Request, Waiting
 from scheduler_ui.schedulers.model import Submission
@@ -322,6 +323,15 @@ def test_a_fix_is_put_in_words_and_takes_the_place_of_the_advice_for_the_first_l
     page = admin_client.get("/clusters/plan/applications/app-1/").text
     assert "1 → <b>2</b>" in page
     assert "something else" not in page + admin_client.get("/api/v1/clusters/plan/applications/app-1/").text
+
+
+def test_a_fix_of_a_list_shows_only_the_entry_that_differs(plan):
+    limits = "[{users: [ana], maxapplications: 1}, {users: [bo], maxapplications: 7}]"
+    cluster = plan("partitions: [{name: default, queues: [{name: root, limits: " + limits + "}]}]")
+    [words] = describe_fix(cluster, [setting("root", "limits", limits.replace("1", "2"))])
+    assert ("ana" in words.before, "1" in words.before, "2" in words.after) == (True, True, True)
+    assert "bo" not in words.before + words.after
+    assert "{" not in words.after
 
 
 def test_a_viewer_sees_the_fix_and_cannot_draft_it(cluster, client, member):
