@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
 
-from scheduler_ui.clusters.changes import workflow
+from scheduler_ui.clusters.changes import running_config
 from scheduler_ui.clusters.changes.errors import InvalidConfig
 from scheduler_ui.clusters.models import Cluster
 from scheduler_ui.clusters.models.cluster import Visitor
@@ -53,7 +53,7 @@ def add_planned(
     )
     require_admin(cluster, user)
     _insert(cluster)
-    version = workflow.record_config(cluster, found.text, user)
+    version = running_config.record_config(cluster, found.text, user)
     if not version.valid:
         raise InvalidConfig(version.findings)
     return cluster

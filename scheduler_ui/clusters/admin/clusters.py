@@ -14,7 +14,7 @@ from scheduler_ui.clusters.admin.base import errors_as_messages
 from scheduler_ui.clusters.admin.cluster_form import ClusterForm
 from scheduler_ui.clusters.admin.config_forms import EditAdmin
 from scheduler_ui.clusters.admin.saving import show_warnings, warn
-from scheduler_ui.clusters.changes import workflow
+from scheduler_ui.clusters.changes import running_config
 from scheduler_ui.clusters.forms.connection import CREDENTIAL_FIELDS
 from scheduler_ui.clusters.forms.size import size_rows
 from scheduler_ui.clusters.models import Cluster
@@ -95,7 +95,7 @@ class ClusterAdmin(EditAdmin):
         if obj.is_default:
             Cluster.objects.filter(kind=obj.kind).exclude(pk=obj.pk).update(is_default=False)
         if obj.version is None and form.first_config:
-            version = workflow.record_config(obj, form.first_config, request.user, form.cleaned_data["note"])
+            version = running_config.record_config(obj, form.first_config, request.user, form.cleaned_data["note"])
             show_warnings(request, version.findings)
         for warning in form.address_problems:
             warn(request, warning)

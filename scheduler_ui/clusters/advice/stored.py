@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 
+from django.db import connection
+from msgspec import json
 from msgspec.structs import replace
 
-from scheduler_ui.clusters.batches import BATCH_SIZE
-from scheduler_ui.clusters.models import Application, Cluster
+from scheduler_ui.clusters.models import Cluster
 from scheduler_ui.schedulers.live import Waiting
 
 
@@ -16,8 +17,10 @@ def read_waits(cluster: Cluster) -> dict[int, Waiting]:
 
 
 def store_waits(waits: Mapping[int, Waiting]) -> None:
-    rows = [Application(pk=pk, waiting=waiting) for pk, waiting in waits.items()]
-    Application.objects.bulk_update(rows, ["waiting"], batch_size=BATCH_SIZE)
+    # Plain SQL, because `bulk_update` would hold the lock for seconds where thousands wait.
+    rows = [(json.encode(waiting).decode(), pk) for pk, waiting in waits.items()]
+    with connection.cursor() as cursor:
+        cursor.executemany("UPDATE clusters_application SET waiting = %s WHERE id = %s", rows)
 
 
 def forget_fixes(cluster: Cluster) -> None:

@@ -23,9 +23,7 @@ from scheduler_ui.clusters.models.cluster import Visitor
 from scheduler_ui.clusters.permissions import BACKGROUND, require_admin, require_operator, require_scheduler_access
 from scheduler_ui.runtime.database import empty_wal
 from scheduler_ui.schedulers.changes.placements import PlacementCheck
-from scheduler_ui.schedulers.changes.settings import changed_settings, in_layout_of
 from scheduler_ui.schedulers.changes.wording import summarize
-from scheduler_ui.schedulers.findings import format_list
 from scheduler_ui.schedulers.model import UnusableInput
 
 Action = VersionEvent.Action
@@ -72,9 +70,17 @@ def create(draft: ConfigVersion, user: Visitor) -> ConfigVersion:
     cluster.lock()
     require_operator(cluster, user)
     require_base(cluster, draft.base_number)
-    _insert(draft, user)
+    insert(draft, user)
     _record_event(draft, Action.CREATE, user)
     return draft
+
+
+def insert(version: ConfigVersion, user: Visitor) -> None:
+    """Stores a new version under the cluster's next number. The caller holds the lock."""
+    last_number = version.cluster.versions.aggregate(last=Max("number"))["last"] or 0
+    version.number = last_number + 1
+    version.author = user.get_username()
+    version.save()
 
 
 def edit(draft: ConfigVersion, config: str, user: Visitor, note: str = "") -> None:
@@ -165,42 +171,6 @@ def record_export(version: ConfigVersion, user: Visitor) -> None:
         version.events.create(action=Action.EXPORT, user=user.get_username())
 
 
-@transaction.atomic
-def record_config(cluster: Cluster, config: str, user: Visitor = BACKGROUND, note: str = "") -> ConfigVersion:
-    """Records that the cluster runs `config`, as a user says or as a sync found. Returns the version in force.
-
-    An open draft with the same settings becomes that version. Otherwise a new one is made. Where we know the running
-    settings already, a user can only give us their own text for them.
-    """
-    cluster.lock()
-    require_operator(cluster, user)
-    in_force = cluster.version
-    is_found = user is BACKGROUND
-    if in_force and drafts.has_config(in_force, config):
-        if is_found or config == in_force.config:
-            return in_force
-        version = None
-    else:
-        if in_force and not is_found and not cluster.hides_config:
-            raise UnusableInput(_describe_other_settings(in_force, config))
-        open_drafts = cluster.versions.open().last_exported_first()
-        version = next((draft for draft in open_drafts if drafts.has_config(draft, config)), None)
-    if version is None:
-        if in_force and is_found:
-            config = in_layout_of(cluster.scheduler, in_force.config, config)
-        drafts.require_storable(config + note)
-        version = ConfigVersion(cluster=cluster, config=config, note=note)
-        _insert(version, user)
-    if not cluster.is_live:
-        outcome = ""
-    elif is_found:
-        outcome = "Found on the scheduler."
-    else:
-        outcome = f"Uploaded by {user.get_username()} as the running config."
-    record_running(version, user, outcome)
-    return version
-
-
 def record_running(draft: ConfigVersion, user: Visitor, outcome: str) -> None:
     """Puts a draft in force that the cluster runs already, though we did not apply it."""
     with _transition(draft, Action.RECORD, user):
@@ -262,16 +232,6 @@ def require_reviewed(draft: ConfigVersion, user: Visitor, digest: str | None) ->
         raise Conflict("The config changed after you opened it, so nothing was done. Look at it again.")
 
 
-def _describe_other_settings(in_force: ConfigVersion, config: str) -> str:
-    """Says why a file cannot stand for the config that a cluster is known to run."""
-    changes = changed_settings(in_force.cluster.scheduler, config, in_force.config)
-    names = format_list([f"{change.setting} of {change.queue or 'the whole config'}" for change in changes])
-    return (
-        f"This file is not what {in_force.cluster} runs. It differs in {names or 'its settings'}. "
-        "To change the config, make a draft."
-    )
-
-
 @contextmanager
 def _transition(version: ConfigVersion, action: Action, user: Visitor) -> Iterator[None]:
     """Checks that the user may take this action now, runs the block, then saves the version and records the event."""
@@ -294,14 +254,6 @@ def _transition(version: ConfigVersion, action: Action, user: Visitor) -> Iterat
 def _record_event(version: ConfigVersion, action: Action, user: Visitor) -> None:
     version.events.create(action=action, user=user.get_username())
     version.cluster.record_change()
-
-
-def _insert(version: ConfigVersion, user: Visitor) -> None:
-    """Stores a new version under the cluster's next number. The caller holds the lock."""
-    last_number = version.cluster.versions.aggregate(last=Max("number"))["last"] or 0
-    version.number = last_number + 1
-    version.author = user.get_username()
-    version.save()
 
 
 def _forget_values(version: ConfigVersion) -> None:

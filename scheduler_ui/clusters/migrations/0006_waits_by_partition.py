@@ -46,7 +46,7 @@ class Migration(migrations.Migration):
         migrations.AddField("application", "priority", models.IntegerField(null=True)),
         migrations.AlterField("application", "priority", models.IntegerField(default=0, null=True)),
         *(migrations.AddIndex("application", index) for index in [*INDEXES, VANISHED_INDEX]),
-        migrations.AddField("queue", "fix_inputs", models.TextField(blank=True)),
+        migrations.AddField("queue", "fix_progress", models.TextField(null=True)),
         migrations.AddField("queue", "waits", models.TextField(default="{}"), preserve_default=False),
         migrations.RunPython(fill_in_waits, migrations.RunPython.noop),
         migrations.RunPython(give_unfinished_a_priority, migrations.RunPython.noop),

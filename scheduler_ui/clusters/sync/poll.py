@@ -9,7 +9,7 @@ from django.db import OperationalError
 from django.utils import timezone
 
 from scheduler_ui.clusters.advice.fixes import Fixer
-from scheduler_ui.clusters.changes import applying, stopped_queues, workflow
+from scheduler_ui.clusters.changes import applying, running_config, stopped_queues
 from scheduler_ui.clusters.leases import LeaseLost, holding_lease, leased
 from scheduler_ui.clusters.models import Cluster
 from scheduler_ui.clusters.sync import retention, schedule
@@ -85,7 +85,7 @@ def _poll_and_store(cluster: Cluster, fix_seconds: float) -> None:
             applying.verify(cluster, applied)
         elif poll.config is not None and not cluster.versions.being_applied():
             with _config_errors_as_finding(cluster):
-                workflow.record_config(cluster, poll.config)
+                running_config.record_config(cluster, poll.config)
         stopped_queues.forget_restarted(cluster)
         now = timezone.now()
         retention.postpone_after_clock_jump(cluster, now)

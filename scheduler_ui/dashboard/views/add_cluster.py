@@ -8,7 +8,7 @@ from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
-from scheduler_ui.clusters.changes import workflow
+from scheduler_ui.clusters.changes import running_config
 from scheduler_ui.clusters.models import Cluster
 from scheduler_ui.clusters.sync.recompute import recompute
 from scheduler_ui.dashboard.demo.examples import add_examples
@@ -72,6 +72,6 @@ def _import_config(request: HttpRequest, form: ImportForm) -> Cluster:
     """Adds a planned cluster, and computes its queues at once so that the next page shows them."""
     with transaction.atomic():
         cluster: Cluster = form.save()
-        workflow.record_config(cluster, form.first_config, request.user)
+        running_config.record_config(cluster, form.first_config, request.user)
     recompute(cluster)
     return cluster

@@ -12,7 +12,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_POST
 
-from scheduler_ui.clusters.changes import by_hand, drafts, editing, stopped_queues, workflow
+from scheduler_ui.clusters.changes import by_hand, drafts, editing, running_config, stopped_queues, workflow
 from scheduler_ui.clusters.changes.errors import Conflict
 from scheduler_ui.clusters.changes.preview import preview
 from scheduler_ui.clusters.filters import VersionFilter
@@ -174,6 +174,6 @@ def upload_running_config(request: HttpRequest, cluster: Cluster) -> HttpRespons
     if form.is_valid():
         with errors_as_messages(request):
             config = drafts.read_config(cluster, form.cleaned_data["config"], partial(messages.warning, request))
-            version = workflow.record_config(cluster, config, request.user)
+            version = running_config.record_config(cluster, config, request.user)
             return redirect("version", cluster, version.number)
     return render_cluster_page(request, cluster, "versions/upload_running.html", {"form": form})

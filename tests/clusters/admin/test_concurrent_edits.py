@@ -6,7 +6,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.forms import ModelForm
 from django.utils import timezone
 
-from scheduler_ui.clusters.changes import workflow
+from scheduler_ui.clusters.changes import running_config
 from scheduler_ui.clusters.models import Cluster
 from scheduler_ui.schedulers.live import Credentials
 from tests.support.changes import capacities, draft
@@ -104,7 +104,7 @@ def test_a_chosen_group_outlasts_an_error(planned, open_form):
 def test_a_sync_and_a_second_click_do_not_make_a_cluster_form_stale(live, open_form, admin_user):
     save = open_form(f"{CLUSTERS}{live.pk}/change/")
     found_by_sync = draft(live, capacities(etl=50, ml=50)).config
-    version = workflow.record_config(live, found_by_sync, admin_user)
+    version = running_config.record_config(live, found_by_sync, admin_user)
     live.record_change(synced_at=timezone.now(), resources={"": {"memory": 4096, "vcores": 4}})
     assert save(keep_days=7) == {}
     assert save(keep_days=7) == {}

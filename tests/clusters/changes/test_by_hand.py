@@ -3,7 +3,7 @@
 import pytest
 import yaml
 
-from scheduler_ui.clusters.changes import workflow
+from scheduler_ui.clusters.changes import running_config, workflow
 from scheduler_ui.clusters.changes.diff import diff
 from scheduler_ui.clusters.sync.poll import sync_now
 from scheduler_ui.clusters.sync.recompute import recompute
@@ -23,7 +23,7 @@ def hidden(rm, connect):
     """A cluster that hides its config as the file store does. The test changes it behind our back."""
     with stand_in(lambda request: (400, b"") if "scheduler-conf" in request.path else forward(rm, request)) as server:
         cluster = connect(server.url)
-        workflow.record_config(cluster, yarn_config(QUEUES), ANA)
+        running_config.record_config(cluster, yarn_config(QUEUES), ANA)
         recompute(cluster)
         yield cluster
 
@@ -102,10 +102,10 @@ def test_an_operators_own_file_keeps_its_comments_through_a_change_made_elsewher
     (file := tmp_path / "queues.yaml").write_text(own)
     with yunikorn(config=file) as real:
         cluster = mirror(real.url)
-        assert workflow.record_config(cluster, own, ANA).config == own
+        assert running_config.record_config(cluster, own, ANA).config == own
         changed = cluster.scheduler.edit(own, [setting("root.single", "maxapplications", 7)])
         with pytest.raises(UnusableInput, match=r"differs in maxapplications of root\.single\."):
-            workflow.record_config(cluster, changed, ANA)
+            running_config.record_config(cluster, changed, ANA)
 
         file.write_text(changed)
         eventually(lambda: sync_now(cluster) or cluster.version_number == 3)

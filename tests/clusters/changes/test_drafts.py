@@ -2,7 +2,7 @@
 
 import pytest
 
-from scheduler_ui.clusters.changes import drafts, workflow
+from scheduler_ui.clusters.changes import drafts, running_config, workflow
 from scheduler_ui.clusters.changes.errors import Conflict
 from scheduler_ui.clusters.changes.preview import preview
 from scheduler_ui.schedulers import size_limits
@@ -85,7 +85,7 @@ def test_a_map_of_properties_may_hold_numbers_and_booleans(planned, api):
 
 def test_a_draft_that_does_not_parse_does_not_hide_a_change_made_elsewhere(planned):
     workflow.create(drafts.propose(planned, "<configuration>" + PREFIX), ANA)
-    assert workflow.record_config(planned, EVEN) == planned.version
+    assert running_config.record_config(planned, EVEN) == planned.version
     assert planned.version.config == EVEN
 
 

@@ -10,7 +10,7 @@ import yaml
 from django.contrib.auth.models import User
 from django.test import Client
 
-from scheduler_ui.clusters.changes import editing, workflow
+from scheduler_ui.clusters.changes import editing, running_config, workflow
 from scheduler_ui.clusters.models import ConfigVersion
 from scheduler_ui.schedulers.changes.merge import MergeConflict
 from scheduler_ui.schedulers.model import Edit, UnusableInput
@@ -166,7 +166,7 @@ class Team:
         """The scheduler reports another config, without our comments."""
         text = self.in_force().config
         reported = self.cluster.scheduler.edit(text, self.random_edits(text)).split("\n", 1)[1]
-        workflow.record_config(self.cluster, reported)
+        running_config.record_config(self.cluster, reported)
         assert self.case.read(self.in_force().config) == self.case.read(reported)
 
     def revert(self):

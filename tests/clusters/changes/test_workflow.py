@@ -3,7 +3,7 @@
 import pytest
 from django.core.exceptions import PermissionDenied
 
-from scheduler_ui.clusters.changes import drafts, workflow
+from scheduler_ui.clusters.changes import drafts, running_config, workflow
 from scheduler_ui.clusters.changes.errors import Conflict
 from scheduler_ui.schedulers.model import Edit, UnusableInput
 from tests.support.changes import begin, capacities, draft, propose, setting
@@ -30,7 +30,7 @@ def with_capacities(version, **percents):
         workflow.discard,
         workflow.apply,
         workflow.erase,
-        lambda version, user: workflow.record_config(version.cluster, version.config, user),
+        lambda version, user: running_config.record_config(version.cluster, version.config, user),
     ],
     ids=["create", "edit", "discard", "apply", "erase", "record"],
 )
@@ -69,7 +69,7 @@ def test_the_api_applies_a_draft_that_someone_else_edited_only_with_its_digest(p
 def test_a_scheduler_that_reveals_its_config_takes_no_upload_though_its_first_version_was_one(planned):
     planned.update(urls=["http://127.0.0.1:1"], reveals_config=True)
     with pytest.raises(UnusableInput, match=r"differs in capacity of root\.etl, capacity of root\.ml"):
-        workflow.record_config(planned, propose(planned, EVEN).config, ANA)
+        running_config.record_config(planned, propose(planned, EVEN).config, ANA)
 
 
 def test_an_erased_text_is_gone_from_every_reply_and_page(planned, api, admin_client):

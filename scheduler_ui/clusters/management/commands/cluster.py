@@ -10,7 +10,7 @@ from rich.console import Console
 
 from scheduler_ui.cli.base import ProductCommand, read_text
 from scheduler_ui.clusters import setup
-from scheduler_ui.clusters.changes import drafts, workflow
+from scheduler_ui.clusters.changes import drafts, running_config
 from scheduler_ui.clusters.models import Cluster
 from scheduler_ui.clusters.permissions import COMMAND_LINE
 from scheduler_ui.clusters.sync.poll import sync_now
@@ -111,7 +111,7 @@ class Command(ProductCommand):
     def record_own_file(self, cluster: Cluster, text: str, path: str) -> None:
         """Takes the user's file for the running config, unless the scheduler reports other settings."""
         try:
-            workflow.record_config(cluster, text, COMMAND_LINE)
+            running_config.record_config(cluster, text, COMMAND_LINE)
         except UnusableInput as error:
             self.stderr.write(f"{path} was not used. {error}")
             return

@@ -1,0 +1,57 @@
+"""Records which config a cluster runs when we did not apply it: as a sync finds it, or as a user gives it."""
+
+from django.db import transaction
+
+from scheduler_ui.clusters.changes import drafts, workflow
+from scheduler_ui.clusters.models import Cluster, ConfigVersion
+from scheduler_ui.clusters.models.cluster import Visitor
+from scheduler_ui.clusters.permissions import BACKGROUND, require_operator
+from scheduler_ui.schedulers.changes.settings import changed_settings, in_layout_of
+from scheduler_ui.schedulers.findings import format_list
+from scheduler_ui.schedulers.model import UnusableInput
+
+
+@transaction.atomic
+def record_config(cluster: Cluster, config: str, user: Visitor = BACKGROUND, note: str = "") -> ConfigVersion:
+    """Records that the cluster runs `config`, as a user says or as a sync found. Returns the version in force.
+
+    An open draft with the same settings becomes that version. Otherwise a new one is made. Where we know the running
+    settings already, a user can only give us their own text for them.
+    """
+    cluster.lock()
+    require_operator(cluster, user)
+    in_force = cluster.version
+    is_found = user is BACKGROUND
+    if in_force and drafts.has_config(in_force, config):
+        if is_found or config == in_force.config:
+            return in_force
+        version = None
+    else:
+        if in_force and not is_found and not cluster.hides_config:
+            raise UnusableInput(_describe_other_settings(in_force, config))
+        open_drafts = cluster.versions.open().last_exported_first()
+        version = next((draft for draft in open_drafts if drafts.has_config(draft, config)), None)
+    if version is None:
+        if in_force and is_found:
+            config = in_layout_of(cluster.scheduler, in_force.config, config)
+        drafts.require_storable(config + note)
+        version = ConfigVersion(cluster=cluster, config=config, note=note)
+        workflow.insert(version, user)
+    if not cluster.is_live:
+        outcome = ""
+    elif is_found:
+        outcome = "Found on the scheduler."
+    else:
+        outcome = f"Uploaded by {user.get_username()} as the running config."
+    workflow.record_running(version, user, outcome)
+    return version
+
+
+def _describe_other_settings(in_force: ConfigVersion, config: str) -> str:
+    """Says why a file cannot stand for the config that a cluster is known to run."""
+    changes = changed_settings(in_force.cluster.scheduler, config, in_force.config)
+    names = format_list([f"{change.setting} of {change.queue or 'the whole config'}" for change in changes])
+    return (
+        f"This file is not what {in_force.cluster} runs. It differs in {names or 'its settings'}. "
+        "To change the config, make a draft."
+    )
