@@ -1,5 +1,6 @@
 """Finds the data folder and the assets, and prepares the data folder for a process."""
 
+import gc
 import os
 import secrets
 from collections.abc import Iterator
@@ -35,6 +36,7 @@ def prepare_process() -> None:
     """Names Django's settings, and makes the private data folder and its key. Every process calls it before Django."""
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "scheduler_ui.settings")
     os.umask(0o077)
+    gc.set_threshold(10_000)  # At the default of 700, collecting takes a third of the time of a large evaluation.
     try:
         data_folder().mkdir(parents=True, exist_ok=True)
         if not stored_secret_key():
