@@ -182,6 +182,12 @@ def test_the_whole_file_is_pasted_and_merges_with_a_change_made_meanwhile(open_p
     assert "\r" not in planned.versions.get(number=2).config
 
 
+def test_a_pasted_fragment_adds_to_the_draft(open_page, planned):
+    open_page("draft/?queue=root.ml").submit({"root.ml state": "STOPPED"})
+    open_page("draft/?file").submit({"text": "yarn.scheduler.capacity.root.ml.priority=2"})
+    assert written(planned, "root.ml") == {"capacity": "25", "state": "STOPPED", "priority": "2"}
+
+
 def test_a_refused_upload_has_its_error_on_the_field_and_is_kept(open_page, planned):
     form = open_page("draft/?file")
     refused = form.submit({"file": upload(YUNIKORN, "queues.yaml")})

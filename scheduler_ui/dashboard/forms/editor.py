@@ -101,7 +101,7 @@ class Editor:
         if text == self.shown:
             return text
         try:
-            return drafts.read_config(self.cluster, text, notify=partial(messages.warning, self.request))
+            return drafts.read_config(self.cluster, text, partial(messages.warning, self.request), over=self.shown)
         except UnusableInput as error:
             self.file_form.add_error("text", str(error))
             return None
