@@ -83,6 +83,11 @@ class Finding(Struct):
     code: str = ""  # Names its kind, and stays the same from release to release.
     queues: list[str] = []  # If it stands for several findings that are alike, all their queues.
 
+    @property
+    def all_queues(self) -> list[str]:
+        """The queues that it is about, whether it stands for one finding or for several."""
+        return self.queues or [self.queue]
+
 
 class Submission(Struct):
     """An application to place in a queue."""

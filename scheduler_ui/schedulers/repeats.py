@@ -74,7 +74,7 @@ def find_new_warnings(findings: Iterable[Finding], earlier: Iterable[Finding]) -
 
 def _list_places(finding: Finding) -> list[tuple[str, str, str]]:
     """Returns the finding's code and setting with each of its queues."""
-    return [(finding.code, finding.setting or finding.key, queue) for queue in finding.queues or [finding.queue]]
+    return [(finding.code, finding.setting or finding.key, queue) for queue in finding.all_queues]
 
 
 def _message_without_queue(finding: Finding) -> str:

@@ -17,11 +17,17 @@ from scheduler_ui.clusters.models.version import digest_of
 from scheduler_ui.schedulers.base import Export, Step
 from scheduler_ui.schedulers.changes.access import AccessChange, changed_access, may_change_access
 from scheduler_ui.schedulers.changes.effects import Change, changes_between
-from scheduler_ui.schedulers.changes.placements import PlacementCheck, check_placements, may_move_submissions
+from scheduler_ui.schedulers.changes.placements import (
+    PastSubmission,
+    PlacementCheck,
+    check_placements,
+    may_move_submissions,
+)
 from scheduler_ui.schedulers.changes.settings import changed_settings
 from scheduler_ui.schedulers.changes.wording import summarize
 from scheduler_ui.schedulers.files import find_config
-from scheduler_ui.schedulers.model import Evaluation, Finding, FoundConfig, UnusableInput
+from scheduler_ui.schedulers.findings import without_ignored
+from scheduler_ui.schedulers.model import Evaluation, Finding, FoundConfig, Scenario, UnusableInput
 
 
 class Assessment(NamedTuple):
@@ -56,7 +62,7 @@ def read_upload(
         over = cluster.version.config
     text = given if isinstance(given, str) else json.dumps(given)
     found = find_config(text, over, cluster.kind, notify)
-    return found._replace(warnings=tuple(each for each in found.warnings if each.code not in cluster.ignored_codes))
+    return found._replace(warnings=tuple(without_ignored(found.warnings, cluster.ignored_codes)))
 
 
 def read_config(
@@ -108,9 +114,9 @@ def assess(draft: ConfigVersion, config: str) -> Assessment:
     """Works out what the draft would do to its cluster today, if its text were `config`."""
     require_storable(config)
     cluster = draft.cluster
-    evaluation, changes, steps = preview(cluster, config, draft.base_config)
-    require_storable_paths(cluster, evaluation)
-    return _complete_assessment(cluster, draft.base_config, config, Preview(evaluation, changes, steps))
+    sizes = preview(cluster, config, draft.base_config)
+    require_storable_paths(cluster, sizes.evaluation)
+    return _complete_assessment(cluster, draft.base_config, config, sizes)
 
 
 def assess_as_running(version: ConfigVersion) -> Assessment:
@@ -137,9 +143,11 @@ def _complete_assessment(cluster: Cluster, base: str | None, config: str, sizes:
     placements = PlacementCheck()
     changed_queues = {change.queue for change in settings if change.queue}
     if base is not None and sizes.evaluation.valid and may_move_submissions(scheduler, settings, sizes.evaluation):
+        before, after = scenarios_around(cluster, base, config)
         if may_change_access(settings):
-            access = changed_access(scheduler, *scenarios_around(cluster, base, config))
-        placements = _check_placements(cluster, base, config, changed_queues)
+            access = changed_access(scheduler, before, after)
+        past = recent_submissions(cluster, base, config)
+        placements = _check_placements(cluster, before, after, past, changed_queues)
     return Assessment(
         valid=sizes.evaluation.valid,
         findings=sizes.evaluation.findings,
@@ -155,14 +163,19 @@ def _complete_assessment(cluster: Cluster, base: str | None, config: str, sizes:
 def check_placements_again(version: ConfigVersion) -> None:
     """Gives an open draft the placements of the applications that have come by now. They are not stored."""
     if version.is_open and version.placements.was_run and version.base_config is not None:
-        changed_queues = set(version.changed_queues)
-        version.placements = _check_placements(version.cluster, version.base_config, version.config, changed_queues)
+        cluster = version.cluster
+        base = version.base_config
+        before, after = scenarios_around(cluster, base, version.config)
+        past = recent_submissions(cluster, base, version.config)
+        version.placements = _check_placements(cluster, before, after, past, set(version.changed_queues))
 
 
-def _check_placements(cluster: Cluster, base: str, config: str, changed_queues: set[str]) -> PlacementCheck:
-    past = recent_submissions(cluster, base, config)
-    past.sort(key=lambda each: changed_queues.isdisjoint(lineage(each.ran_in)))  # In case not all are tried.
-    check = check_placements(cluster.scheduler, *scenarios_around(cluster, base, config), past)
+def _check_placements(
+    cluster: Cluster, before: Scenario, after: Scenario, past: list[PastSubmission], changed_queues: set[str]
+) -> PlacementCheck:
+    """Tries past submissions under both scenarios. Those of the changed queues go first, in case not all are tried."""
+    in_order = sorted(past, key=lambda each: changed_queues.isdisjoint(lineage(each.ran_in)))
+    check = check_placements(cluster.scheduler, before, after, in_order)
     return replace(check, was_run=True)
 
 

@@ -32,7 +32,7 @@ def _fields_of_folded(form: SettingsForm, finding: Finding) -> list[str]:
 
 def _related_fields(form: SettingsForm, finding: Finding) -> list[str]:
     """Returns the names of the fields that hold a finding's setting, or that its fix would change."""
-    places = [(queue, finding.setting) for queue in finding.queues or [finding.queue]]
+    places = [(queue, finding.setting) for queue in finding.all_queues]
     places += [(edit.queue, edit.setting) for edit in finding.fix]
     names = dict.fromkeys(form.find_field(queue, setting) for queue, setting in places)
     return [name for name in names if name]

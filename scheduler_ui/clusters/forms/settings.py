@@ -14,7 +14,7 @@ from scheduler_ui.clusters.models import Cluster
 from scheduler_ui.clusters.models.version import digest_of
 from scheduler_ui.schedulers.definitions import Definition, Scope
 from scheduler_ui.schedulers.formats import Acl, BadInput, Format, ListFormat, Text
-from scheduler_ui.schedulers.model import Edit, Finding, UnusableInput
+from scheduler_ui.schedulers.model import CHILDREN, Edit, Finding, UnusableInput
 
 
 @dataclass
@@ -141,7 +141,7 @@ class SettingsForm(forms.Form):
         others = [
             self.definitions.find(queue, setting)
             for setting in settings
-            if setting not in ("", "queues", *excluded) and not self.find_field(queue, setting)
+            if setting not in ("", CHILDREN, *excluded) and not self.find_field(queue, setting)
         ]
         self.add_section("Other settings", others)
         self.fields["key"] = forms.CharField(label="Any other key", required=False, max_length=1000)

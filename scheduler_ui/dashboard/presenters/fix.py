@@ -1,10 +1,8 @@
 """Puts the edits of a waiting application's fix into words."""
 
-from functools import lru_cache
 from typing import NamedTuple
 
 from scheduler_ui.clusters.models import Cluster
-from scheduler_ui.schedulers.base import Scheduler
 from scheduler_ui.schedulers.changes.settings import SettingChange
 from scheduler_ui.schedulers.changes.wording import describe_settings
 from scheduler_ui.schedulers.model import Edit, Section
@@ -20,7 +18,7 @@ class EditInWords(NamedTuple):
 
 
 def describe_fix(cluster: Cluster, edits: list[Edit]) -> list[EditInWords]:
-    in_force = _read_settings(cluster.scheduler, cluster.version.config) if cluster.version else {}
+    in_force = cluster.scheduler.read_settings(cluster.version.config) if cluster.version else {}
     described = []
     for edit in edits:
         if edit.action != "set":
@@ -29,12 +27,5 @@ def describe_fix(cluster: Cluster, edits: list[Edit]) -> list[EditInWords]:
         old_value = in_force.get(Section(edit.partition, edit.queue), {}).get(edit.setting, "")
         change = SettingChange(edit.queue, edit.setting, old_value, edit.value, edit.partition)
         [words] = describe_settings(cluster.scheduler, [change])
-        before = "; ".join(entry for entry in words.before_entries if entry not in words.after_entries)
-        after = "; ".join(entry for entry in words.after_entries if entry not in words.before_entries)
-        described.append(EditInWords(edit, words.label, before or "not set", after))
+        described.append(EditInWords(edit, words.label, words.only_before or "not set", words.only_after))
     return described
-
-
-@lru_cache(maxsize=4)
-def _read_settings(scheduler: Scheduler, config: str) -> dict[Section, dict[str, str]]:
-    return scheduler.read_settings(config)

@@ -61,7 +61,7 @@ def queue_detail(request: HttpRequest, cluster: Cluster, path: str) -> HttpRespo
         "template_property_count": sum(len(properties) for properties in queue.templates.values()),
         "range_labels": RANGE_LABELS,
         "current_range": request.GET.get("range") or DEFAULT_RANGE,
-        "findings": [finding for finding in cluster.findings if path in (finding.queues or [finding.queue])],
+        "findings": [finding for finding in cluster.findings if path in finding.all_queues],
         "now": timezone.now(),
     }
     context |= _limits_context(queue, selection.partition, user_search=request.GET.get("person", ""))

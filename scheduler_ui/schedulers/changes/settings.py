@@ -19,13 +19,10 @@ class SettingChange(Struct):
     partition: str | None = None  # As in an `Edit`.
 
     @property
-    def added_names(self) -> list[str]:
-        """For a list of children, those that are new."""
-        return _names_only_in(self.after, self.before)
-
-    @property
     def removed_names(self) -> list[str]:
-        return _names_only_in(self.before, self.after)
+        """For a list of children, those that are gone."""
+        kept = set(self.after.split(","))
+        return [name for name in self.before.split(",") if name and name not in kept]
 
 
 def changed_settings(scheduler: Scheduler, before: str, after: str) -> list[SettingChange]:
@@ -61,8 +58,3 @@ def in_layout_of(scheduler: Scheduler, model: str, config: str) -> str:
         if scheduler.same_config(edited, config):
             return edited
     return config
-
-
-def _names_only_in(one: str, other: str) -> list[str]:
-    other_names = set(other.split(","))
-    return [name for name in one.split(",") if name and name not in other_names]

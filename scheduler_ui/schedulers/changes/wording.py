@@ -31,6 +31,16 @@ class SettingInWords(NamedTuple):
     def after_entries(self) -> list[str]:
         return self.after.split("; ")
 
+    @property
+    def only_before(self) -> str:
+        """The entries that the change takes away."""
+        return _entries_only_in(self.before_entries, self.after_entries)
+
+    @property
+    def only_after(self) -> str:
+        """The entries that the change brings."""
+        return _entries_only_in(self.after_entries, self.before_entries)
+
 
 def describe_settings(scheduler: Scheduler, changes: Sequence[SettingChange]) -> list[SettingInWords]:
     return [_describe_setting(scheduler, change) for change in changes]
@@ -108,8 +118,8 @@ def _setting_phrase(change: SettingInWords) -> str:
     """Returns a phrase such as `ml: User limit factor 1 → 2`. Of a list, it names only the entries that differ."""
     name = change.queue.rpartition(".")[2]
     subject = f"{name}: {change.label}" if name else change.label
-    old = _entries_only_in(change.before_entries, change.after_entries)
-    new = _entries_only_in(change.after_entries, change.before_entries)
+    old = _shorten(change.only_before)
+    new = _shorten(change.only_after)
     if old and new and "→" not in old + new:  # A placement rule has an arrow of its own.
         return f"{subject} {old} → {new}"
     if new and new != "not set":
@@ -119,5 +129,8 @@ def _setting_phrase(change: SettingInWords) -> str:
 
 def _entries_only_in(one: list[str], other: list[str]) -> str:
     other_entries = set(other)
-    text = "; ".join(entry for entry in one if entry not in other_entries)
+    return "; ".join(entry for entry in one if entry not in other_entries)
+
+
+def _shorten(text: str) -> str:
     return text if len(text) <= MAX_VALUE_IN_SUMMARY else text[:MAX_VALUE_IN_SUMMARY] + "…"

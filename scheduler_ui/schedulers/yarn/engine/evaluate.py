@@ -176,7 +176,7 @@ def add_warnings_about_queues(
 ) -> None:
     """Warns about queues that will work badly. A capacity that is misread has its own warning, and gets no second."""
     config = tree.config
-    misread_keys = {full_key(queue, each.setting) for each in misread for queue in each.queues or [each.queue]}
+    misread_keys = {full_key(queue, each.setting) for each in misread for queue in each.all_queues}
     unusable_leaves = warnings.find_unusable_leaves(tree, results)
     add_findings(config, warnings.find_undersized_partitions(tree, scenario.resources))
     add_findings(config, (finding for finding in unusable_leaves if finding.key not in misread_keys))
