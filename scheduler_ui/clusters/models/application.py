@@ -1,15 +1,20 @@
 """Applications, and the record of those that users killed or moved."""
 
-from datetime import datetime
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import Any
 
+import msgspec
 from django.db import connection, models
 from django.db.models import Q
 from django.utils import timezone
+from isal import isal_zlib
 
 from scheduler_ui.clusters.models.cluster import Cluster
-from scheduler_ui.clusters.models.fields import indexable, struct_field
+from scheduler_ui.clusters.models.fields import StructField, indexable, struct_field
 from scheduler_ui.schedulers import live
 from scheduler_ui.schedulers.model import Submission
+from scheduler_ui.schedulers.record import Record, to_datetime, to_seconds
 from scheduler_ui.schedulers.resources import Resources
 
 UNFINISHED = ("waiting", "running")
@@ -18,6 +23,30 @@ VANISHED = "vanished"  # The phase of one that the scheduler dropped before we s
 FILTERED = ["phase", "state", "reason", "queue", "partition", "type", "finished_at", "tag_lines", "search_text"]
 # PostgreSQL limits the size of an index entry, so the partition and the search text share this much of it.
 MAX_SEARCH_BYTES = 600
+RECORD_FIELDS = ["record", "wait_reasons", "waited_until", "needs_counting"]
+STILL_WAITS = 1 << 40  # As `waited_until`, later than any period.
+RECORD_OVERHANG = timedelta(minutes=1)  # How far a record may reach past the end that the scheduler reports.
+
+
+class RecordField(StructField):
+    """Holds a `Record` as compressed MessagePack, in a fraction of the room that its JSON would take."""
+
+    unpacker = msgspec.msgpack.Decoder(Record)
+
+    def get_internal_type(self) -> str:
+        return "BinaryField"
+
+    def deconstruct(self) -> tuple[str, str, Sequence[Any], dict[str, Any]]:
+        return self.name, "django.db.models.BinaryField", [], {"null": True}
+
+    def clone(self) -> Any:
+        return models.BinaryField(null=True)
+
+    def from_db_value(self, value: Any, *context: Any) -> Record | None:
+        return None if value is None else self.unpacker.decode(isal_zlib.decompress(value, -isal_zlib.MAX_WBITS))
+
+    def get_prep_value(self, value: Record | None) -> Any:
+        return None if value is None else isal_zlib.compress(msgspec.msgpack.encode(value), 1, -isal_zlib.MAX_WBITS)
 
 
 def at_or_below(path: str) -> Q:
@@ -39,6 +68,18 @@ class ApplicationQuerySet(models.QuerySet["Application"]):
 
     def vanished_after(self, time: datetime) -> "ApplicationQuerySet":
         return self.filter(phase=VANISHED, dropped_at__gte=time)
+
+    def uncounted(self) -> "ApplicationQuerySet":
+        """Returns the applications whose records have time that the daily totals lack, or will have."""
+        return self.filter(needs_counting=True)
+
+    def active_between(self, start: datetime, end: datetime) -> "ApplicationQuerySet":
+        """Returns the applications whose records can reach into this period, and a few that ended just before it."""
+        earliest = start - RECORD_OVERHANG
+        is_unfinished = Q(phase__in=UNFINISHED)
+        has_vanished = Q(phase=VANISHED, dropped_at__gte=earliest)
+        reaches_start = Q(finished_at__gte=earliest) | is_unfinished | has_vanished
+        return self.filter(reaches_start, submitted_at__lt=end + timedelta(seconds=1))
 
     def longest_waiting(self, queue: str, partition: str, reason: str) -> "ApplicationQuerySet":
         """Returns the applications that wait in one leaf queue and partition for one reason, the longest first."""
@@ -74,11 +115,17 @@ class Application(models.Model):
     pending: Resources = struct_field(Resources, default=dict)
     waiting: live.Waiting | None = struct_field(live.Waiting, null=True)
     submission: Submission | None = struct_field(Submission, null=True)  # On a planned cluster.
-    document = models.BinaryField(default=b"")  # Last, so that reading the other columns stops short of it.
+    document = models.BinaryField(default=b"")  # Late, so that reading the columns above stops short of it.
+    # None on a planned cluster, and if the scheduler hides the application's figures.
+    record: Record | None = RecordField(Record, null=True, blank=True)  # type: ignore[assignment]
+    wait_reasons = models.TextField(null=True, blank=True)
+    waited_until = models.BigIntegerField(null=True, blank=True)  # The end of the record's last wait, in Unix seconds.
+    counted_until = models.BigIntegerField(null=True, blank=True)  # How far the daily totals hold the record.
+    needs_counting = models.BooleanField(null=True, blank=True)  # None if it was stored before there were records.
 
     objects = ApplicationQuerySet.as_manager()
 
-    NOT_IN_TABLES = ("document", "waiting", "pending", "submission", "priority", "search_text", "tag_lines")
+    NOT_IN_TABLES = ("document", "waiting", "pending", "submission", "priority", "search_text", "tag_lines", "record")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["cluster", "key"], name="one_application_per_key")]
@@ -101,6 +148,16 @@ class Application(models.Model):
             ),
             models.Index(
                 fields=["cluster", "dropped_at", "partition"], condition=Q(phase=VANISHED), name="application_vanished"
+            ),
+            models.Index(
+                fields=["cluster", "needs_counting", "id"],
+                condition=Q(needs_counting=True) | Q(needs_counting__isnull=True),
+                name="application_uncounted",
+            ),
+            models.Index(
+                fields=["cluster", "waited_until", "submitted_at", "wait_reasons"],
+                condition=Q(waited_until__isnull=False),
+                name="application_waited",
             ),
         ]
 
@@ -135,7 +192,38 @@ class Application(models.Model):
             pending=report.pending,
             waiting=report.waiting,
             document=report.document,
+            needs_counting=False,
         )
+
+    def set_record(self, record: Record | None) -> None:
+        """Sets the record, and the columns that follow from it. They are listed in `RECORD_FIELDS`."""
+        self.record = record
+        self.needs_counting = record is not None
+        self.wait_reasons = None
+        self.waited_until = None
+        if record is None:
+            return
+        reasons = {wait.reason for wait in record.waits}
+        if record.reason:
+            reasons.add(record.reason)
+            self.waited_until = STILL_WAITS
+        elif reasons:
+            self.waited_until = max(wait.end for wait in record.waits)
+        if reasons:
+            self.wait_reasons = f" {' '.join(sorted(reasons))} "
+
+    @property
+    def current_record(self) -> Record | None:
+        """The record up to the cluster's last sync."""
+        if self.record and self.cluster.synced_at:
+            return self.record.extended_to(to_seconds(self.cluster.synced_at))
+        return self.record
+
+    @property
+    def started_at(self) -> datetime | None:
+        if self.record is None or self.record.started is None:
+            return None
+        return max(to_datetime(self.record.started), self.submitted_at)  # The record drops fractions of a second.
 
     @property
     def known_submitted_at(self) -> datetime | None:

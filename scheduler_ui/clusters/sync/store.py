@@ -17,7 +17,8 @@ from scheduler_ui.clusters.usage import samples
 from scheduler_ui.schedulers import live
 from scheduler_ui.schedulers.changes.effects import COMPARED_FIELDS
 
-APPLICATION_FIELDS = [field.name for field in Application._meta.fields if field.name not in ("id", "cluster", "key")]
+NOT_FROM_REPORTS = ("id", "cluster", "key", "counted_until")
+APPLICATION_FIELDS = [field.name for field in Application._meta.fields if field.name not in NOT_FROM_REPORTS]
 
 
 def known_applications(cluster: Cluster) -> dict[str, live.KnownApplication]:
