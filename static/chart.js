@@ -1,60 +1,19 @@
 // Draws a queue's history with uPlot: amounts in the upper part, and the number of waiting applications below them.
 
-const HEIGHT = 240;
+import { createPlot, formatBytes, formatCount, formatTime, steppedSeries, themeColour } from "./plot.js";
+
 const MIN_DRAG_PIXELS = 5;
-const DAY_SECONDS = 24 * 60 * 60;
-const BYTE_UNITS = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
-// The positions of two values in a point from the server, which are also the indexes of their series.
+// The positions of some values in a point from the server, which are also the indexes of their series.
+const USED = 1;
 const PENDING = 2;
 const GUARANTEED = 3;
+const MEAN_USE = 6;
 
-// The distances that the ticks of an axis may have. The time axis shows no seconds, so it steps in whole minutes.
-const BYTE_STEPS = Array.from({ length: 63 }, (_, power) => 2 ** power);
-const POWERS_OF_TEN = Array.from({ length: 10 }, (_, power) => 10 ** power);
-const COUNT_STEPS = POWERS_OF_TEN.flatMap((power) => [power, 2 * power, 5 * power]);
-const MINUTE_STEPS = [1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720, 1440, 2880, 7200, 14400, 43200, 525600];
-const TIME_STEPS = MINUTE_STEPS.map((minutes) => minutes * 60);
-
-// Returns a function that reads a colour from site.css. uPlot calls it at each draw, so a change of theme shows.
-function themeColour(name, hexOpacity = "") {
-  return () => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim() + hexOpacity;
-}
-
-function formatCount(value) {
-  if (value == null) return "–";
-  return value.toLocaleString("en", { maximumFractionDigits: 2, roundingMode: "halfEven" });
-}
-
-function formatBytes(value) {
-  if (!value) return formatCount(value);
-  const power = Math.floor(Math.log2(value) / 10);
-  return `${formatCount(value / 1024 ** power)} ${BYTE_UNITS[power]}`;
-}
-
-// Returns the uPlot options of one stepped line.
-function steppedSeries(label, colourName, format, options = {}) {
-  // The legend shows the value under the pointer, or the latest one while the pointer is elsewhere.
-  function legendValue(plot, value, seriesIndex, pointIndex) {
-    if (pointIndex != null) return format(value);
-    return format(plot.data[seriesIndex]?.findLast((candidate) => candidate != null));
-  }
-  return {
-    label,
-    colourName,
-    value: legendValue,
-    stroke: themeColour(colourName),
-    width: 1.5,
-    points: { show: false },
-    paths: uPlot.paths.stepped({ align: 1 }),
-    ...options,
-  };
-}
-
-function buildSeries(formatTime, formatAmount) {
+function buildSeries(figure, formatAmount) {
   // The legend shows when the step under the pointer began, or else the time of the latest values.
   function legendTime(plot, time) {
     const shown = time ?? plot.data[0]?.at(-1);
-    return shown ? formatTime("{WWW} {D} {MMM} {HH}:{mm}", shown) : "–";
+    return shown ? formatTime(figure, "{WWW} {D} {MMM} {HH}:{mm}", shown) : "–";
   }
   return [
     { label: "Time", value: legendTime },
@@ -67,37 +26,8 @@ function buildSeries(formatTime, formatAmount) {
       width: 0,
       fill: themeColour("bad", "80"),
     }),
+    steppedSeries("Mean use", "good", formatAmount),
   ];
-}
-
-function buildAxes(figure, isBytes, formatTime, formatAmount) {
-  const style = {
-    font: `12px ${getComputedStyle(figure).fontFamily}`,
-    stroke: themeColour("muted"),
-    ticks: { show: false },
-  };
-  const timeAxis = {
-    ...style,
-    size: 28,
-    space: 64,
-    grid: { show: false },
-    incrs: TIME_STEPS,
-    values(plot, times, axisIndex, space, step) {
-      return times.map((time) => {
-        const clock = formatTime("{HH}:{mm}", time);
-        return step < DAY_SECONDS && clock !== "00:00" ? clock : formatTime("{D} {MMM}", time);
-      });
-    },
-  };
-  const amountAxis = {
-    ...style,
-    size: 68,
-    grid: { stroke: themeColour("line"), width: 1 },
-    incrs: isBytes ? BYTE_STEPS : COUNT_STEPS,
-    filter: (plot, ticks) => ticks.map((tick) => (tick < 0 ? null : tick)),
-    values: (plot, ticks) => ticks.map((tick) => (tick == null ? "" : formatAmount(tick))),
-  };
-  return [timeAxis, amountAxis];
 }
 
 // The two vertical scales share one plot. Amounts start below zero, which leaves a strip free for the waiting count.
@@ -154,46 +84,25 @@ function zoomToSelection(plot, figure) {
   location.assign(url);
 }
 
-// Returns the index of the step that covers a time. uPlot would take the nearest point, which may begin the next step.
-function stepIndex(plot, seriesIndex, nearestIndex, time) {
-  const index = plot.data[0].findLastIndex((start) => start <= time);
-  return Math.max(index, 0);
-}
-
-function createPlot(figure, getHistory) {
-  const container = figure.querySelector(".plot");
-  const getSize = () => ({ width: container.clientWidth, height: HEIGHT });
+function createHistoryPlot(figure, getHistory) {
   const { isBytes } = getHistory();
-  const formatAmount = isBytes ? formatBytes : formatCount;
-  const toZonedDate = (time) => uPlot.tzDate(new Date(time * 1000), figure.dataset.timeZone);
-  const formatTime = (pattern, time) => uPlot.fmtDate(pattern)(toZonedDate(time));
-  const options = {
-    ...getSize(),
-    tzDate: toZonedDate,
-    cursor: { y: false, drag: { setScale: false }, dataIdx: stepIndex },
-    legend: { markers: { stroke: (plot, index) => `var(--${plot.series[index].colourName})` } },
+  const plot = createPlot(figure, isBytes, {
     scales: buildScales(getHistory),
-    axes: buildAxes(figure, isBytes, formatTime, formatAmount),
-    series: buildSeries(formatTime, formatAmount),
+    series: buildSeries(figure, isBytes ? formatBytes : formatCount),
     hooks: {
       draw: [(plot) => drawVersionMarks(plot, getHistory().versions)],
       setSelect: [(plot) => zoomToSelection(plot, figure)],
     },
-  };
-  const plot = new uPlot(options, null, container);
+  });
   listApplicationsOnClick(plot, figure);
-  new ResizeObserver(() => plot.setSize(getSize())).observe(container);
-  // The theme changes through an attribute of the page, or through the system's preference.
-  new MutationObserver(() => plot.redraw()).observe(document.documentElement, { attributes: true });
-  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => plot.redraw());
   return plot;
 }
 
-// Turns the server's points into uPlot's columns: times, the four amounts in bytes or cores, and the waiting count.
+// Turns the server's points into uPlot's columns: times, four amounts, the waiting count and the mean use.
 function toColumns({ points, scale }) {
   const column = (index) => points.map((point) => point[index]);
   const scaled = (amounts) => amounts.map((amount) => (amount == null ? null : amount * scale));
-  return [column(0), ...[1, 2, 3, 4].map(column).map(scaled), column(5)];
+  return [column(0), ...[1, 2, 3, 4].map(column).map(scaled), column(5), scaled(column(MEAN_USE))];
 }
 
 // Draws the chart in a figure from templates/parts/chart.html, and reloads its data with the rest of the page.
@@ -211,12 +120,15 @@ function startChart(figure) {
       return;
     }
     caption.textContent = history.summary;
-    plot ??= createPlot(figure, () => history);
+    plot ??= createHistoryPlot(figure, () => history);
     plot.setData(toColumns(history));
     // These two lines are hidden if they are zero throughout.
     for (const index of [PENDING, GUARANTEED]) {
       plot.setSeries(index, { show: plot.data[index].some(Boolean) });
     }
+    // The mean is hidden where it would only repeat the peak.
+    const differsFromPeak = (mean, index) => mean != null && mean !== plot.data[USED][index];
+    plot.setSeries(MEAN_USE, { show: plot.data[MEAN_USE].some(differsFromPeak) });
     if (plot.cursor.left < 0) plot.setLegend({ idx: null });
   }
 
@@ -226,4 +138,4 @@ function startChart(figure) {
   });
 }
 
-document.querySelectorAll(".chart").forEach(startChart);
+document.querySelectorAll(".chart[data-history-url]").forEach(startChart);

@@ -18,7 +18,7 @@ from api.v1.schema import RowSerializer, struct
 from scheduler_ui.clusters.filter_base import find_partition
 from scheduler_ui.clusters.filters import QueueFilter
 from scheduler_ui.clusters.models import Queue, QueueTemplate, UsageSample
-from scheduler_ui.clusters.models.queue import Waits
+from scheduler_ui.clusters.models.queue import Load, Waits
 from scheduler_ui.clusters.usage import samples
 from scheduler_ui.clusters.usage.status import QueueStatus, StatusRule
 from scheduler_ui.schedulers.live import Limit
@@ -139,14 +139,15 @@ class SampleSerializer(RowSerializer[UsageSample]):
     pending = struct(Resources)
     guaranteed = struct(Resources)
     maximum = struct(Resources)
+    mean = struct(Load | None, help_text="Weighted by time. Null where only the peaks were recorded.")
 
     class Meta:
         model = UsageSample
-        fields = ["start", "end", *samples.FIGURES]
+        fields = ["start", "end", *samples.FIGURES, "mean"]
 
 
 class QueueHistory(QueueView):
-    """Peak figures for each stretch of time, oldest first, in 500 stretches at most."""
+    """Peak and mean figures for each stretch of time, oldest first, in 500 stretches at most."""
 
     def is_from_store(self) -> bool:
         return False  # The last stretch grows with the clock.

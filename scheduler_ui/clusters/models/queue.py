@@ -42,6 +42,19 @@ class FixProgress(Struct):
     left: int = 0  # How many applications are still to do.
 
 
+class Load(Struct, omit_defaults=True):
+    """What a queue used and had pending, and how many applications waited in it, at one time or on average."""
+
+    used: dict[str, float] = {}
+    pending: dict[str, float] = {}
+    waiting: float = 0
+
+
+class LoadChange(Struct):
+    at: datetime
+    load: Load
+
+
 class QueueQuerySet(models.QuerySet["Queue"]):
     def present(self) -> "QueueQuerySet":
         return self.filter(removed_at=None)
@@ -109,7 +122,7 @@ class QueueTemplate(models.Model):
 
 
 class UsageSample(models.Model):
-    """A queue's peak figures over a stretch of time. Time in which we saw nothing has no sample."""
+    """A queue's peak and mean figures over a stretch of time. Time in which we saw nothing has no sample."""
 
     queue = models.ForeignKey(Queue, models.CASCADE, related_name="samples", db_index=False)
     partition = models.TextField(blank=True)
@@ -121,6 +134,9 @@ class UsageSample(models.Model):
     pending: Resources = struct_field(Resources, default=dict)
     guaranteed: Resources = struct_field(Resources, default=dict)
     maximum: Resources = struct_field(Resources, default=dict)
+    mean: Load | None = struct_field(Load, null=True)  # Weighted by time. None if only the peaks were recorded.
+    # If the load changed within the sample, `mean` covers the time up to this change, whose load held from then on.
+    last_change: LoadChange | None = struct_field(LoadChange, null=True)
 
     class Meta:
         indexes = [models.Index(fields=["queue", "end"], name="sample_by_end")]

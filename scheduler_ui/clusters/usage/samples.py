@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from scheduler_ui.clusters.batches import BATCH_SIZE, batches
 from scheduler_ui.clusters.models import Cluster, Queue, UsageSample
+from scheduler_ui.clusters.models.queue import Load, LoadChange
 
 AMOUNTS = ("used", "pending", "guaranteed", "maximum")
 FIGURES = (*AMOUNTS, "waiting")
@@ -17,29 +18,36 @@ FINEST = timedelta(minutes=1)
 NO_GAP = timedelta(0)
 # Each entry is an age and a step: samples older than the age are merged into one for each step.
 THINNING = [(timedelta(days=7), timedelta(hours=1)), (timedelta(days=1), timedelta(minutes=10))]
+MEAN_DECIMALS = 4
 MAX_POINTS = 500  # Each has a start and an end.
 MAX_GAPS = 100  # A chart keeps this many of the longest gaps.
 
 
 def record(cluster: Cluster, now: datetime) -> None:
-    """Samples every queue. Only a queue whose figures have changed costs a write."""
+    """Samples every queue. Only a queue whose figures have changed costs a write.
+
+    Changes within a sample's first minute go into it. It then ends with that minute, so a longer sample is steady.
+    """
     open_samples = {
         (sample.queue_id, sample.partition): sample
         for sample in UsageSample.objects.filter(queue__in=cluster.queues.all(), end=None)
     }
     to_end = []
     to_start = []
+    to_rewrite = []
     for queue_id, partitions, waits in cluster.queues.present().values_list("pk", "partitions", "waits"):
         for partition, share in partitions.items():
             waiting = waits[partition].count if partition in waits else 0
             figures = (share.used, share.pending, share.guaranteed, share.ceiling, waiting)
             last = open_samples.pop((queue_id, partition), None)
-            if last and _figures(last) == figures:
+            if last and last.mean and not last.last_change and _figures(last) == figures:
                 continue
+            load = Load(dict(share.used), dict(share.pending), waiting)
             fields = dict(zip(FIGURES, figures, strict=True))
-            sample = UsageSample(queue_id=queue_id, partition=partition, start=now, **fields)
-            if last and abs(now - last.start) < FINEST:
-                _raise_peak(last, sample)
+            sample = UsageSample(queue_id=queue_id, partition=partition, start=now, mean=load, **fields)
+            if last and last.mean and abs(now - last.start) < FINEST:
+                if _note_change(last, sample, load):
+                    to_rewrite.append(last)
                 continue
             if last:
                 to_end.append(last.pk)
@@ -48,6 +56,13 @@ def record(cluster: Cluster, now: datetime) -> None:
     for batch in batches(to_end):
         UsageSample.objects.filter(pk__in=batch).update(end=now)
     UsageSample.objects.bulk_create(to_start, BATCH_SIZE)
+    UsageSample.objects.bulk_create(  # Far faster than `bulk_update`.
+        to_rewrite,
+        BATCH_SIZE,
+        update_conflicts=True,
+        unique_fields=["id"],
+        update_fields=[*FIGURES, "mean", "last_change"],
+    )
 
 
 def interrupt(cluster: Cluster) -> None:
@@ -67,6 +82,8 @@ def recorded(queue: Queue, partition: str, start: datetime, end: datetime) -> li
     samples = []
     earliest_start = start
     for sample in stored.order_by("start"):
+        sample.mean = mean_until(sample.end or known_until, sample.start, sample.mean, sample.last_change)
+        sample.last_change = None
         sample.start = max(sample.start, earliest_start)  # Samples overlap if the clock was set back.
         sample.end = min(sample.end or known_until, end)
         if sample.start <= sample.end:
@@ -103,12 +120,55 @@ def thin(cluster: Cluster, now: datetime) -> None:
                 UsageSample.objects.bulk_create(merged, BATCH_SIZE)
 
 
-def _raise_peak(stored: UsageSample, newer: UsageSample) -> None:
-    """Merges a newer sample into a stored one, and saves that if any of its figures rose."""
-    before = _figures(stored)
-    _merge([stored, newer])
-    if _figures(stored) != before:
-        stored.save(update_fields=FIGURES)
+def mean_until(end: datetime, start: datetime, mean: Load | None, last_change: LoadChange | None) -> Load | None:
+    """Returns the mean of a sample with these fields, including the time from its last change to `end`."""
+    if mean is None or last_change is None:
+        return mean
+    return _weighted_mean([(mean, last_change.at - start), (last_change.load, end - last_change.at)])
+
+
+def overall_mean(samples: list[UsageSample]) -> Load | None:
+    """Returns the time-weighted mean of samples that have ended, or None if that of any is unknown."""
+    parts = []
+    for sample in samples:
+        end = sample.end or sample.start
+        mean = mean_until(end, sample.start, sample.mean, sample.last_change)
+        if mean is None:
+            return None
+        parts.append((mean, end - sample.start))
+    return _weighted_mean(parts) if parts else None
+
+
+def _weighted_mean(parts: list[tuple[Load, timedelta]]) -> Load:
+    """Returns the mean of loads that each held for some time, or the last one if no time has passed."""
+    lengths = [max(length, NO_GAP) for _, length in parts]  # The clock may have been set back.
+    whole_length = sum(lengths, NO_GAP)
+    if not whole_length:
+        return parts[-1][0]
+    mean = Load()
+    for (load, _), length in zip(parts, lengths, strict=True):
+        weight = length / whole_length
+        mean.waiting += load.waiting * weight
+        for sums, amounts in [(mean.used, load.used), (mean.pending, load.pending)]:
+            for name, amount in amounts.items():
+                sums[name] = sums.get(name, 0) + amount * weight
+    return Load(_rounded(mean.used), _rounded(mean.pending), round(mean.waiting, MEAN_DECIMALS))
+
+
+def _rounded(amounts: dict[str, float]) -> dict[str, float]:
+    return {name: round(amount, MEAN_DECIMALS) for name, amount in amounts.items()}
+
+
+def _note_change(stored: UsageSample, newer: UsageSample, load: Load) -> bool:
+    """Takes a newer sample and its load into an open one, without saving it. Returns whether that changed anything."""
+    peaks_before = _figures(stored)
+    _raise_peaks(stored, newer)
+    load_before = stored.last_change.load if stored.last_change else stored.mean
+    if load == load_before and _figures(stored) == peaks_before:
+        return False
+    stored.mean = mean_until(newer.start, stored.start, stored.mean, stored.last_change)
+    stored.last_change = LoadChange(newer.start, load)
+    return True
 
 
 def _thinned(samples: list[UsageSample], step: timedelta, bridged_gap: timedelta = NO_GAP) -> Iterator[UsageSample]:
@@ -137,16 +197,22 @@ def _gap_between(earlier: UsageSample, later: UsageSample) -> timedelta:
 
 
 def _merge(samples: list[UsageSample]) -> UsageSample:
-    """Extends the first sample over them all, with the peak of each figure, and returns it."""
+    """Extends the first sample over them all, with the peak and the mean of each figure, and returns it."""
     first = samples[0]
+    first.mean = overall_mean(samples)
+    first.last_change = None
+    first.end = samples[-1].end
     for other in samples[1:]:
-        first.end = other.end
-        first.waiting = max(first.waiting, other.waiting)
-        for figure in AMOUNTS:
-            ours = getattr(first, figure)
-            peaks = {name: max(amount, ours.get(name, 0)) for name, amount in getattr(other, figure).items()}
-            setattr(first, figure, ours | peaks)
+        _raise_peaks(first, other)
     return first
+
+
+def _raise_peaks(sample: UsageSample, other: UsageSample) -> None:
+    sample.waiting = max(sample.waiting, other.waiting)
+    for figure in AMOUNTS:
+        ours = getattr(sample, figure)
+        peaks = {name: max(amount, ours.get(name, 0)) for name, amount in getattr(other, figure).items()}
+        setattr(sample, figure, ours | peaks)
 
 
 def _figures(sample: UsageSample) -> tuple[object, ...]:

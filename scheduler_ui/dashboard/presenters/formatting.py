@@ -7,7 +7,7 @@ from django.utils.dateformat import format as format_date
 from django.utils.html import format_html
 
 from scheduler_ui.clusters.models import Cluster
-from scheduler_ui.schedulers.resources import BINARY_UNITS, BYTES_PER_UNIT, format_amount
+from scheduler_ui.schedulers.resources import BINARY_UNITS, BYTES_PER_UNIT, UNITS_PER_CORE, format_amount
 
 REASON_LABELS = {
     "no_nodes": "no nodes",
@@ -113,3 +113,25 @@ def format_amount_or_count(value: int, resource: str) -> str:
     if resource and value:
         return format_amount(resource, value)
     return f"{value:,}"
+
+
+def format_figure(number: float) -> str:
+    """Returns a number to three figures, or whole if it is larger: `0.05`, `12.3`, `1,234`."""
+    if 0 < number < 0.005:
+        return "< 0.01"
+    whole_digits = len(str(int(abs(number))))
+    return _format_number(number, max(SIGNIFICANT_DIGITS - whole_digits, 0))
+
+
+def format_mean(value: float | None, resource: str) -> str:
+    """Returns a mean amount or count, as `format_amount_or_count` does but to three figures. Unknown is a dash."""
+    if value is None:
+        return "–"
+    if not (resource and value):
+        return format_figure(value)
+    if resource in BYTES_PER_UNIT:
+        return format_amount(resource, value)
+    if resource in UNITS_PER_CORE:
+        cores = format_figure(value / UNITS_PER_CORE[resource])
+        return "1 core" if cores == "1" else f"{cores} cores"
+    return f"{format_figure(value)} {resource}"

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from django.utils import timezone
 
 from scheduler_ui.clusters.models import Cluster, UsageSample
-from scheduler_ui.clusters.usage.samples import AMOUNTS, FIGURES
-from scheduler_ui.dashboard.presenters.formatting import format_duration, format_for_address
+from scheduler_ui.clusters.usage.samples import AMOUNTS, FIGURES, overall_mean
+from scheduler_ui.dashboard.presenters.formatting import format_duration, format_for_address, format_mean
 from scheduler_ui.dashboard.presenters.selection import Selection
 from scheduler_ui.schedulers.resources import format_amount
 
@@ -29,7 +29,7 @@ NIGHT_LENGTH = timedelta(hours=14)
 class TableRow(NamedTuple):
     start: datetime
     end: datetime
-    cells: list[str] | None = None  # None for a gap.
+    cells: dict[str, str] | None = None  # By figure. None for a gap.
 
     @property
     def alive_filters(self) -> str:
@@ -63,8 +63,7 @@ def table_rows(
     for sample in samples:
         if rows and sample.start > rows[-1].end:
             rows.append(TableRow(rows[-1].end, sample.start))
-        amounts = [format_amount(resource, amount) for amount in _amounts(sample, resource)]
-        rows.append(TableRow(sample.start, sample.end or end, [*amounts, f"{sample.waiting:,}"]))
+        rows.append(TableRow(sample.start, sample.end or end, _cells(sample, resource)))
     if rows and rows[0].start - start > cluster.stale_after:
         rows.insert(0, TableRow(start, rows[0].start))
     if rows and end - rows[-1].end > cluster.stale_after:
@@ -73,16 +72,17 @@ def table_rows(
 
 
 def chart_points(samples: list[UsageSample], resource: str, start: datetime) -> list[list[float | None]]:
-    """Returns the points of a step chart. Each holds a time, the four amounts and the number of waiting applications.
+    """Returns the points of a step chart. Each holds a time, the five peak figures and the mean use.
 
     Where no sample follows at once, a point of nulls makes the chart leave a gap.
     """
     points: list[list[float | None]] = []
-    nulls = [None for _ in FIGURES]
+    nulls = [None] * (len(FIGURES) + 1)
     if samples and samples[0].start > start:
         points.append([start.timestamp(), *nulls])
     for sample, next_sample in zip_longest(samples, samples[1:]):
-        values = [*_amounts(sample, resource), sample.waiting]
+        mean_use = sample.mean.used.get(resource, 0) if sample.mean else None
+        values = [*_amounts(sample, resource), sample.waiting, mean_use]
         points.append([sample.start.timestamp(), *values])
         if sample.end and (next_sample is None or next_sample.start > sample.end):
             points.append([sample.end.timestamp(), *values])
@@ -93,7 +93,7 @@ def chart_points(samples: list[UsageSample], resource: str, start: datetime) -> 
 def summarize_history(
     cluster: Cluster, samples: list[UsageSample], selection: Selection, start: datetime, end: datetime
 ) -> str:
-    """Returns sentences that say how much of a period was recorded, when use peaked, and when the most waited."""
+    """Returns sentences that say how much of a period was recorded, the peak and mean use, and when the most waited."""
     period = f"{_day_and_time(start)} to {_day_and_time(end)} {timezone.localtime(end):%Z}"
     if len(selection.partitions) > 1:
         period += f" in the {selection.partition or 'default'} partition"
@@ -107,10 +107,23 @@ def summarize_history(
     most_used = max(samples, key=lambda sample: sample.used.get(selection.resource, 0))
     peak = format_amount(selection.resource, most_used.used.get(selection.resource, 0))
     use = f"{scope} use peaked at {peak} ({_day_and_time(most_used.start)})"
+    if mean := overall_mean(samples):
+        use += f", averaging {format_mean(mean.used.get(selection.resource, 0), selection.resource)}"
     most_waiting = max(samples, key=lambda sample: sample.waiting)
     if not most_waiting.waiting:
-        return f"{use} and nothing waited."
+        return f"{use}, and nothing waited."
     return f"{use}. Up to {most_waiting.waiting:,} waited, at {_day_and_time(most_waiting.start)}."
+
+
+def _cells(sample: UsageSample, resource: str) -> dict[str, str]:
+    """Returns a sample's figures as text. Its means are left out if they are unknown."""
+    cells = {field: format_amount(resource, getattr(sample, field).get(resource, 0)) for field in AMOUNTS}
+    cells["waiting"] = f"{sample.waiting:,}"
+    if sample.mean:
+        cells["mean_used"] = format_mean(sample.mean.used.get(resource, 0), resource)
+        cells["mean_pending"] = format_mean(sample.mean.pending.get(resource, 0), resource)
+        cells["mean_waiting"] = format_mean(sample.mean.waiting, "")
+    return cells
 
 
 def _amounts(sample: UsageSample, resource: str) -> list[int]:

@@ -1,11 +1,13 @@
 """Builds the addresses of applications and of lists of them."""
 
+from datetime import datetime
 from urllib.parse import urlencode
 
 from django.http import QueryDict
 from django.urls import reverse
 
 from scheduler_ui.clusters.models import Cluster
+from scheduler_ui.dashboard.presenters.formatting import format_for_address
 
 
 def applications_url(cluster: Cluster, **filters: str) -> str:
@@ -13,6 +15,11 @@ def applications_url(cluster: Cluster, **filters: str) -> str:
     if list(cluster.resources) == [filters.get("partition")]:
         del filters["partition"]
     return f"{reverse('applications', args=[cluster])}?{urlencode(filters, safe=':')}"
+
+
+def period_query(start: datetime, end: datetime) -> dict[str, str]:
+    """Returns the parameters that name a period, on pages and in the API."""
+    return {"start": format_for_address(start), "end": format_for_address(end)}
 
 
 def query_without(query: QueryDict, *names: str) -> QueryDict:

@@ -1,6 +1,7 @@
 """A queue's history, as JSON for the chart or as a table."""
 
 from datetime import timedelta
+from urllib.parse import urlencode
 
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404
@@ -15,9 +16,11 @@ from scheduler_ui.dashboard.presenters.history import (
     summarize_history,
     table_rows,
 )
+from scheduler_ui.dashboard.presenters.links import period_query
 from scheduler_ui.dashboard.presenters.selection import Selection
+from scheduler_ui.dashboard.presenters.series_chart import chart_scale
 from scheduler_ui.dashboard.views.base import cluster_view, render_cluster_page
-from scheduler_ui.schedulers.resources import BYTES_PER_UNIT, UNITS_PER_CORE
+from scheduler_ui.schedulers.resources import BYTES_PER_UNIT
 
 SHORTEST_CHART = timedelta(minutes=5)
 MAX_VERSION_MARKS = 50
@@ -42,6 +45,7 @@ def queue_history(request: HttpRequest, cluster: Cluster, path: str) -> HttpResp
             "selection": selection,
             "rows": table_rows(cluster, samples, resource, start, end),
             "summary": summary,
+            "api_query": urlencode({"partition": selection.partition, **period_query(start, end)}),
             "range_labels": RANGE_LABELS,
             "current_range": chosen_range or DEFAULT_RANGE,
         }
@@ -54,7 +58,7 @@ def queue_history(request: HttpRequest, cluster: Cluster, path: str) -> HttpResp
             "points": chart_points(samples, resource, start),
             "versions": [(time.timestamp(), number) for time, number in applied[:MAX_VERSION_MARKS] if time],
             "isBytes": resource in BYTES_PER_UNIT,
-            "scale": BYTES_PER_UNIT.get(resource, 1) / UNITS_PER_CORE.get(resource, 1),  # To bytes or whole cores.
+            "scale": chart_scale(resource),
             "summary": summary,
         }
     )
