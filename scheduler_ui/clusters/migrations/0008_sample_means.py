@@ -6,7 +6,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
 
     dependencies = [
-        ('clusters', '0006_waits_by_partition'),
+        ('clusters', '0007_application_records'),
     ]
 
     operations = [
