@@ -1,10 +1,13 @@
-"""Writes lists of applications as CSV."""
+"""Writes tables as CSV, in which users' text stays text when a spreadsheet opens it."""
 
 import csv
 import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
 
 from django.db.models import QuerySet
+from django.http import HttpResponse
+from django.utils.http import content_disposition_header
 
 from api.formats import JSONRenderer
 from scheduler_ui.clusters.models import Application, Cluster
@@ -14,6 +17,8 @@ TEXTS = ["application_id", "name", "user", "queue", "type", "state", "phase", "r
 FIRST_QUERY_ROWS = 150  # Few, because the middleware reads them to learn whether the reply is long.
 ROWS_PER_QUERY = 2000
 BYTE_ORDER_MARK = "\ufeff"  # Tells Excel that the file is UTF-8.
+
+Cell = str | float | datetime | None
 
 
 class CSVRenderer(JSONRenderer):
@@ -29,25 +34,47 @@ def escape_formula(cell: str) -> str:
     return f"'{cell}" if is_risky else cell
 
 
+def csv_response(filename: str, headings: Sequence[str], rows: Iterable[Sequence[Cell]]) -> HttpResponse:
+    """Returns a table as a file to download. None becomes an empty cell."""
+    headers = {"Content-Disposition": content_disposition_header(True, filename)}
+    return HttpResponse(_heading_line(headings) + _lines(rows), "text/csv; charset=utf-8", headers=headers)
+
+
 def application_rows(cluster: Cluster, applications: QuerySet[Application]) -> Iterator[str]:
     """Yields the CSV file in pieces. Each is a query of its own, so that a long export holds no database snapshot."""
     resources = [cluster.scheduler.memory, cluster.scheduler.cores]
-    headings = ["id", *TEXTS[1:], "submitted_at", "finished_at", *resources]
-    yield BYTE_ORDER_MARK + ",".join(headings) + "\r\n"
+    yield _heading_line(["id", *TEXTS[1:], "submitted_at", "finished_at", *resources])
     cursor: str | None = ""
     while cursor is not None:
         size = ROWS_PER_QUERY if cursor else FIRST_QUERY_ROWS
         page = page_of(applications, cursor, size, Application.NOT_IN_TABLES)
-        lines = io.StringIO()
-        # Quoted, so that a spreadsheet which splits on semicolons finds no new cell inside a text.
-        writer = csv.writer(lines, quoting=csv.QUOTE_NONNUMERIC)
-        writer.writerows(_cells(application, resources) for application in page.rows)
-        yield lines.getvalue()
+        yield _lines(_cells(application, resources) for application in page.rows)
         cursor = page.next
 
 
-def _cells(application: Application, resources: list[str]) -> list[str | int]:
-    texts = [escape_formula(getattr(application, field)) for field in TEXTS]
-    times = [time.isoformat() if time else "" for time in (application.known_submitted_at, application.finished_at)]
+def _cells(application: Application, resources: list[str]) -> list[Cell]:
+    texts = [getattr(application, field) for field in TEXTS]
     amounts = [application.allocated.get(name, 0) for name in resources]
-    return [*texts, *times, *amounts]
+    return [*texts, application.known_submitted_at, application.finished_at, *amounts]
+
+
+def _heading_line(headings: Sequence[str]) -> str:
+    line = io.StringIO()
+    csv.writer(line).writerow(map(escape_formula, headings))
+    return BYTE_ORDER_MARK + line.getvalue()
+
+
+def _lines(rows: Iterable[Sequence[Cell]]) -> str:
+    lines = io.StringIO()
+    # Quoted, so that a spreadsheet which splits on semicolons finds no new cell inside a text.
+    writer = csv.writer(lines, quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerows(map(_format_cell, row) for row in rows)
+    return lines.getvalue()
+
+
+def _format_cell(cell: Cell) -> str | float | None:
+    if isinstance(cell, str):
+        return escape_formula(cell)
+    if isinstance(cell, datetime):
+        return cell.isoformat()
+    return cell

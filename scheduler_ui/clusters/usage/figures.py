@@ -1,0 +1,50 @@
+"""The figures that a usage report gives. None always means unknown."""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+from scheduler_ui.schedulers.resources import Resources
+
+DIMENSIONS = ("queue", "user", "type", "tag")  # What a report can be grouped by.
+OTHER_TAGS = "(other tags)"
+
+
+class WaitSeconds(Struct, gc=False):
+    """How long applications waited from submission to start. Each figure is None if none started."""
+
+    p50: int | None = None
+    p95: int | None = None
+    max: int | None = None
+
+
+class Usage(Struct, gc=False):
+    """What one queue, user, type or tag used in a period, and how long it waited."""
+
+    key: str
+    applications: int  # Those that were submitted in the period.
+    resource_seconds: Resources
+    wait_seconds: WaitSeconds  # Of the applications that started in the period.
+    waited: dict[str, int]  # Seconds by reason, before and after the start.
+    share: dict[str, float] | None  # Its part of the cluster's capacity, from 0 to 1, by resource.
+    cost: float | None
+
+
+class Series(Struct):
+    """The mean use of one resource in each step of a period. Step N lasts from `times[N]` to `times[N + 1]`."""
+
+    times: list[datetime]
+    used: dict[str, list[float | None]]  # For each key that was asked for.
+    other: list[float | None]  # Of all other keys together.
+    capacity: list[float | None]
+
+
+class LargeJob(Struct):
+    """What one application used in one queue during a period."""
+
+    id: str
+    name: str
+    user: str
+    queue: str
+    resource_seconds: Resources
+    cost: float | None
