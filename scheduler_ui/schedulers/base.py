@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from scheduler_ui.schedulers.definitions import Definitions
     from scheduler_ui.schedulers.files.wrappers import WrappedConfig, Wrapper
     from scheduler_ui.schedulers.limit_raiser import LimitRaiser
+    from scheduler_ui.schedulers.replay.rules import Rules
+    from scheduler_ui.schedulers.replay.simulation import Simulation
 
 
 class Export(NamedTuple):
@@ -155,6 +157,12 @@ class Scheduler(ABC):
     @abstractmethod
     def is_preemption_enabled(self, config: str, site: Mapping[str, str], partition: str) -> bool | None:
         """Checks whether preemption is on in a partition, though single queues may opt out. None means unknown."""
+
+    # Replays
+
+    def replay_rules(self, scenario: Scenario, simulation: "Simulation") -> "Rules":
+        """Returns the rules that play this scheduler in a replay. Raises `UnusableInput` if it refuses the config."""
+        raise NotImplementedError
 
     # Live clusters
 

@@ -22,6 +22,7 @@ class Stretch(NamedTuple):
     start: int
     end: int
     reason: Reason
+    queue: str = ""  # The queue whose limit held it, if any.
 
 
 class ApplicationOutcome(Struct):
@@ -64,6 +65,8 @@ class Outcome(Struct):
     end: int  # The last finish, or if that is later, the last moment at which one could have finished with no wait.
     preempted: int = 0  # Containers.
     left_out: list[str] = []  # A sentence for each thing that the config uses and the simulator does not model.
+    # The seconds that applications waited, by their leaf, the reason, and the queue whose limit held them or "".
+    held: dict[tuple[str, Reason, str], int] = {}
 
     @property
     def total_delay(self) -> int:
