@@ -1,0 +1,275 @@
+"""Replays one workload before and after a change, several times each, and compares the delays."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from statistics import fmean
+from typing import NamedTuple
+
+from scheduler_ui.schedulers.base import Scheduler
+from scheduler_ui.schedulers.model import Scenario
+from scheduler_ui.schedulers.replay.delays import ALLOWED_RISE_SECONDS, Setup, percentile_95
+from scheduler_ui.schedulers.replay.outcome import ApplicationOutcome, Outcome
+from scheduler_ui.schedulers.replay.processes import ALL_CORES, Cores, Progress, Workers, ignore_progress
+from scheduler_ui.schedulers.replay.results import (
+    Change,
+    Comparison,
+    Delays,
+    Direction,
+    Fit,
+    JobChange,
+    LostJob,
+    Point,
+    WhatIf,
+)
+from scheduler_ui.schedulers.replay.what_if import apply_what_if, count_nodes
+from scheduler_ui.schedulers.replay.wording import describe_trust, write_headline
+from scheduler_ui.schedulers.replay.workload import Workload
+
+NO_WHAT_IF = WhatIf()
+MAX_LISTED_JOBS = 10
+MAX_POINTS = 100
+SLICES = (60, 300, 900, 1800, 3600, 2 * 3600, 6 * 3600, 24 * 3600)
+POOR_FIT = 0.3
+# A smaller change of a mean delay is no clear one, even if all runs agree on it.
+MIN_CLEAR_FRACTION = 0.03
+MIN_CLEAR_SECONDS = 1
+
+
+class History(NamedTuple):
+    """What really happened to a workload."""
+
+    applications: Sequence[ApplicationOutcome]  # Matched by id. One that is missing or unfinished is only simulated.
+    scenario: Scenario | None = None  # The config that ran, if it is not the one before the change.
+
+
+class Runs(NamedTuple):
+    """The outcomes to compare, one for each seed."""
+
+    before: list[Outcome]
+    after: list[Outcome]
+    ran: list[Outcome]  # Under the config that really ran.
+
+
+def compare(
+    scheduler: Scheduler,
+    before: Scenario,
+    after: Scenario,
+    workload: Workload,
+    *,
+    history: History | None = None,
+    what_if: WhatIf = NO_WHAT_IF,
+    on_progress: Progress = ignore_progress,
+    cores: Cores = ALL_CORES,
+) -> Comparison:
+    """Returns what changes if the workload runs under `after` and the what-if, and not under `before`.
+
+    The replays run in child processes. Raises `UnusableInput` if the scheduler would refuse a config.
+    """
+    ran = history.scenario if history and history.scenario else before
+    setups = [
+        Setup(scheduler.name, before, workload),
+        Setup(scheduler.name, after, apply_what_if(workload, what_if)),
+        Setup(scheduler.name, ran, workload),
+    ]
+    with Workers(cores) as workers:
+        runs = Runs(*replay_each(workers, setups, on_progress))
+    return compare_runs(workload, runs, history, what_if)
+
+
+def count_runs(workload: Workload) -> int:
+    """Returns how often to replay each side. A large workload takes longer, and chance matters less in it."""
+    return 4 if workload.tasks <= 500_000 else 2
+
+
+def replay_each(workers: Workers, setups: list[Setup], on_progress: Progress) -> list[list[Outcome]]:
+    """Returns several outcomes for each setup. Setups that are equal share theirs."""
+    distinct = [setup for index, setup in enumerate(setups) if setup not in setups[:index]]
+    count = count_runs(setups[0].workload)
+    outcomes = workers.run([partial(setup.replay, seed) for setup in distinct for seed in range(count)], on_progress)
+    starts = [distinct.index(setup) * count for setup in setups]
+    return [outcomes[start : start + count] for start in starts]
+
+
+def compare_runs(
+    workload: Workload, runs: Runs, history: History | None = None, what_if: WhatIf = NO_WHAT_IF
+) -> Comparison:
+    """Returns the comparison of replays that are done."""
+    comparer = _Comparer(workload, runs, history)
+    lost = comparer.list_lost()
+    rejected = sum(job.is_rejected for job in lost)
+    jobs = sorted(comparer.list_clear_job_changes(), key=lambda job: job.after - job.before)
+    slice_seconds = _choose_slice(workload)
+    comparison = Comparison(
+        headline="",
+        trust=[],
+        total=comparer.compare_group("", comparer.finishing, comparer.finishing, len(lost)),
+        queues=comparer.compare_queues(Counter(job.queue for job in lost)),
+        series=comparer.make_series(slice_seconds),
+        slice_seconds=slice_seconds,
+        winners=[job for job in jobs[:MAX_LISTED_JOBS] if job.after < job.before],
+        losers=[job for job in jobs[::-1][:MAX_LISTED_JOBS] if job.after > job.before],
+        lost=lost[:MAX_LISTED_JOBS],
+        rejected=rejected,
+        unfinished=len(lost) - rejected,
+        rescued=comparer.count_rescued(),
+        runs=len(runs.after),
+        nodes_before=count_nodes(workload),
+        nodes_after=count_nodes(apply_what_if(workload, WhatIf(what_if.nodes_percent))),
+        what_if=what_if,
+        fit=comparer.measure_fit(),
+    )
+    comparison.headline = write_headline(comparison)
+    left_out = dict.fromkeys(runs.before[0].left_out + runs.after[0].left_out)
+    comparison.trust = [*describe_trust(comparison, len(workload.applications)), *left_out]
+    return comparison
+
+
+def anchor(real: float, replayed: float, predicted: float) -> float:
+    """Returns a real figure, changed by as much as the replays differ: real + predicted - replayed.
+
+    Where the replay overstates the figure, that could take it below zero. So it never falls faster than the replay's.
+    """
+    if predicted < replayed and real < replayed:
+        return real * predicted / replayed
+    return real + predicted - replayed
+
+
+class _Side:
+    """The runs under one config. An application is known by its index in the workload."""
+
+    def __init__(self, outcomes: list[Outcome], count: int) -> None:
+        self.outcomes = outcomes
+        self.queues = [application.queue or "" for application in outcomes[0].applications[:count]]
+        self.delays = [[each.delay(outcome.end) for each in outcome.applications[:count]] for outcome in outcomes]
+        self.mean_delays = [fmean(delays) for delays in zip(*self.delays, strict=True)]
+        self.failing: set[int] = set()  # Rejected or unfinished in some run.
+        for outcome in outcomes:
+            self.failing.update(index for index in range(count) if outcome.applications[index].finished is None)
+
+    def measure(self, figure: Callable[[list[float]], float], group: Sequence[int]) -> list[float]:
+        """Returns a figure of a group's delays, such as their sum, in each run."""
+        return [figure([delays[index] for index in group]) for delays in self.delays]
+
+    def group_by_queue(self, group: Iterable[int]) -> dict[str, list[int]]:
+        by_queue = defaultdict(list)
+        for index in group:
+            by_queue[self.queues[index]].append(index)
+        return by_queue
+
+
+class _Comparer:
+    """Works out the parts of a `Comparison`."""
+
+    def __init__(self, workload: Workload, runs: Runs, history: History | None) -> None:
+        self.applications = workload.applications
+        count = len(self.applications)
+        self.before = _Side(runs.before, count)
+        self.after = _Side(runs.after, count)
+        self.ran = _Side(runs.ran, count)
+        failing = self.before.failing | self.after.failing
+        self.finishing = [index for index in range(count) if index not in failing]
+        self.real_delays: dict[int, int] = {}
+        recorded = {each.id: each for each in history.applications} if history else {}
+        for index in self.finishing:
+            real = recorded.get(self.applications[index].id)
+            if real and real.finished is not None and index not in self.ran.failing:
+                self.real_delays[index] = real.delay(real.finished)
+
+    def predict(self, side: _Side, figure: Callable[[list[float]], float], group: Sequence[int]) -> int:
+        """Returns a figure of a group's delays on one side, anchored on what really happened if that is known."""
+        predicted = fmean(side.measure(figure, group))
+        if not any(index in self.real_delays for index in group):
+            return round(predicted)
+        real = figure([self.real_delays.get(index, self.ran.mean_delays[index]) for index in group])
+        return round(anchor(real, fmean(self.ran.measure(figure, group)), predicted))
+
+    def compare_queues(self, lost: Counter[str]) -> list[Change]:
+        before = self.before.group_by_queue(self.finishing)
+        after = self.after.group_by_queue(self.finishing)
+        paths = sorted({*before, *after, *lost})
+        changes = [self.compare_group(path, before[path], after[path], lost[path]) for path in paths]
+        return sorted(changes, key=lambda change: (-change.lost, -abs(change.gain)))
+
+    def compare_group(self, queue: str, old_group: list[int], new_group: list[int], lost: int) -> Change:
+        """Compares the applications that a queue has before the change with those that it has after it."""
+        before = self._summarize(self.before, old_group)
+        after = self._summarize(self.after, new_group)
+        old_totals = self.before.measure(sum, old_group)
+        new_totals = self.after.measure(sum, new_group)
+        noise = (max(old_totals) - min(old_totals) + max(new_totals) - min(new_totals)) / 2
+        if old_totals == new_totals:
+            direction: Direction = "unclear"
+        else:
+            direction = _find_direction(before, after, noise)
+        low = max(round(after.total - noise), 0)
+        return Change(queue, before, after, low, round(after.total + noise), "worse" if lost else direction, lost)
+
+    def make_series(self, slice_seconds: int) -> list[Point]:
+        slices = defaultdict(list)
+        for index in self.finishing:
+            slices[self.applications[index].at // slice_seconds].append(index)
+        points = []
+        for number in range(min(slices, default=0), max(slices, default=-1) + 1):
+            group = slices[number]
+            before = self.predict(self.before, sum, group)
+            after = self.predict(self.after, sum, group)
+            points.append(Point(number * slice_seconds, len(group), before, after))
+        return points
+
+    def list_clear_job_changes(self) -> list[JobChange]:
+        """Returns the applications whose delay is shorter in every run after the change, or longer in every one."""
+        changes = []
+        old_runs = list(zip(*self.before.delays, strict=True))
+        new_runs = list(zip(*self.after.delays, strict=True))
+        for index in self.finishing:
+            if max(new_runs[index]) < min(old_runs[index]) or min(new_runs[index]) > max(old_runs[index]):
+                job = self.applications[index]
+                before = self.predict(self.before, sum, [index])
+                after = self.predict(self.after, sum, [index])
+                changes.append(JobChange(job.id, job.name, job.user, self.after.queues[index], job.at, before, after))
+        return changes
+
+    def list_lost(self) -> list[LostJob]:
+        lost = []
+        for index in sorted(self.after.failing - self.before.failing):
+            job = self.applications[index]
+            is_rejected = any(outcome.applications[index].queue is None for outcome in self.after.outcomes)
+            lost.append(LostJob(job.id, job.name, job.user, self.before.queues[index], is_rejected))
+        return lost
+
+    def count_rescued(self) -> int:
+        return len(self.before.failing - self.after.failing)
+
+    def measure_fit(self) -> Fit | None:
+        if not self.real_delays:
+            return None
+        wrong = 0.0
+        for group in self.ran.group_by_queue(self.real_delays).values():
+            wrong += abs(sum(self.ran.mean_delays[index] - self.real_delays[index] for index in group))
+        real = sum(self.real_delays.values())
+        replayed = round(sum(self.ran.mean_delays[index] for index in self.real_delays))
+        # Where hardly anything waited, a few seconds for each application are no large error.
+        error = wrong / max(real, ALLOWED_RISE_SECONDS * len(self.real_delays))
+        return Fit(real, replayed, round(error, 3), is_poor=error > POOR_FIT)
+
+    def _summarize(self, side: _Side, group: list[int]) -> Delays:
+        return Delays(len(group), self.predict(side, sum, group), self.predict(side, percentile_95, group))
+
+
+def _find_direction(before: Delays, after: Delays, noise: float) -> Direction:
+    """Returns which way the mean delay moves. `noise` is how far chance moves the total."""
+    if not (before.applications and after.applications):
+        return "unclear"
+    least = max(noise / after.applications, before.mean * MIN_CLEAR_FRACTION, MIN_CLEAR_SECONDS)
+    if abs(after.mean - before.mean) <= least:
+        return "unclear"
+    return "better" if after.mean < before.mean else "worse"
+
+
+def _choose_slice(workload: Workload) -> int:
+    """Returns a round number of seconds that cuts the period into at most about `MAX_POINTS` slices."""
+    times = [application.at for application in workload.applications]
+    shortest = (max(times, default=0) - min(times, default=0)) // MAX_POINTS + 1
+    whole_days = -(-shortest // SLICES[-1]) * SLICES[-1]
+    return next((seconds for seconds in SLICES if seconds >= shortest), whole_days)
