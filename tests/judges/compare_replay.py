@@ -8,6 +8,7 @@ A queue has moved if its real mean delay changes from `before` to `after` by mor
 import argparse
 import collections
 import gzip
+import heapq
 import json
 import math
 import statistics
@@ -24,11 +25,18 @@ def read_cases(path):
         return [json.loads(line) for line in lines]
 
 
+def ideal_duration(stage):
+    at_once = stage.get("at_once") or stage["count"]
+    if "lengths" not in stage:
+        return math.ceil(stage["count"] / at_once) * stage["seconds"]
+    free_at = [0] * at_once
+    for seconds in stage["lengths"]:
+        heapq.heapreplace(free_at, free_at[0] + seconds)
+    return max(free_at)
+
+
 def earliest_finish(application):
-    return application["at"] + sum(
-        math.ceil(stage["count"] / stage.get("at_once", stage["count"])) * stage["seconds"]
-        for stage in application["stages"]
-    )
+    return application["at"] + sum(map(ideal_duration, application.get("stages", [])))
 
 
 def delays(case, rows):

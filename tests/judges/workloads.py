@@ -9,6 +9,8 @@ import pathlib
 import random
 import runpy
 
+import replay_families
+
 HOUR = 360  # In steps, so that a shorter step gives a shorter run of the same shape.
 NAMES = [
     "etl",
@@ -249,9 +251,8 @@ def yarn_configs(rng, tree, nodes, applications, step):
     pressure = {path: (work[path] / share) ** 4 * share for path, _, share in walk(tree) if path in work}
     after, nodes_after, edit = dict(config), nodes, None
     while after == config and nodes_after == nodes:
-        edit = rng.choices(["move", "maximum", "ulf", "am", "ordering", "nodes"], [9, 12, 4, 6, 1, 1])[
-            0
-        ]  # Most fail to apply.
+        # Most fail to apply.
+        edit = rng.choices(["move", "maximum", "ulf", "am", "ordering", "nodes"], [9, 12, 4, 6, 1, 1])[0]
         leaf = rng.choices(list(pressure), list(pressure.values()))[0]  # Crowded queues get the attention.
         path = leaf.rsplit(".", rng.randrange(leaf.count(".")))[0]
         if edit == "move":
@@ -322,6 +323,29 @@ def pair(rng, name, scheduler, count, step):
         }
 
 
+def varied_pair(number, args):
+    """A pair in the family that `args` names, if any. The plain pair that it starts from depends only on the seed."""
+    rng = random.Random(f"{args.seed}/{number}")
+    cases = list(pair(rng, f"{args.seed}-{number}", args.scheduler, args.applications, args.step))
+    match args.family, args.scheduler:
+        case "auto", "yarn":
+            replay_families.auto_create_on_yarn(rng, cases)
+        case "auto", "yunikorn":
+            replay_families.auto_create_on_yunikorn(rng, cases)
+        case "partitions", "yarn":
+            replay_families.add_label(rng, cases)
+        case "partitions", "yunikorn":
+            replay_families.add_partition(cases, list(pair(rng, "", args.scheduler, args.applications, args.step)))
+        case "gpu", _:
+            replay_families.add_gpus(rng, cases)
+    if args.uneven:
+        replay_families.make_uneven(rng, cases)
+    if args.family:
+        for case in cases:
+            case["id"] = f"{args.family}/{case['id'].replace('/', '-', 1)}"
+    return cases
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--scheduler", choices=["yarn", "yunikorn"], required=True)
@@ -329,13 +353,9 @@ if __name__ == "__main__":
     parser.add_argument("--count", type=int, default=10, help="pairs")
     parser.add_argument("--applications", type=int, help="in each case; otherwise 200 to 600")
     parser.add_argument("--step", type=int, default=10, help="seconds; arrivals last 6 to 16 steps an application")
+    parser.add_argument("--family", choices=["auto", "partitions", "gpu"], help="adds that feature to every pair")
+    parser.add_argument("--uneven", action="store_true", help="gives each task of a stage its own length")
     args = parser.parse_args()
     for number in range(args.count):
-        for case in pair(
-            random.Random(f"{args.seed}/{number}"),
-            f"{args.seed}-{number}",
-            args.scheduler,
-            args.applications,
-            args.step,
-        ):
+        for case in varied_pair(number, args):
             print(json.dumps(case))
