@@ -1,10 +1,13 @@
 """Replays one workload before and after a change, several times each, and compares the delays."""
 
+from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from statistics import fmean
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from scheduler_ui.schedulers.base import Scheduler
 from scheduler_ui.schedulers.model import Scenario
@@ -24,7 +27,7 @@ from scheduler_ui.schedulers.replay.results import (
 )
 from scheduler_ui.schedulers.replay.what_if import apply_what_if, count_nodes
 from scheduler_ui.schedulers.replay.wording import describe_trust, write_headline
-from scheduler_ui.schedulers.replay.workload import Workload
+from scheduler_ui.schedulers.replay.workload import NodeGroup, Workload
 
 NO_WHAT_IF = WhatIf()
 MAX_LISTED_JOBS = 10
@@ -40,7 +43,9 @@ class History(NamedTuple):
     """What really happened to a workload."""
 
     applications: Sequence[ApplicationOutcome]  # Matched by id. One that is missing or unfinished is only simulated.
-    scenario: Scenario | None = None  # The config that ran, if it is not the one before the change.
+    # Each config that ran, with the second from which it did, in order. None means the one before the change.
+    configs: Sequence[tuple[int, Scenario]] | None = None
+    nodes: list[NodeGroup] | None = None  # Those that it ran on, if they are not the workload's.
 
 
 class Runs(NamedTuple):
@@ -66,15 +71,39 @@ def compare(
 
     The replays run in child processes. Raises `UnusableInput` if the scheduler would refuse a config.
     """
-    ran = history.scenario if history and history.scenario else before
-    setups = [
-        Setup(scheduler.name, before, workload),
-        Setup(scheduler.name, after, apply_what_if(workload, what_if)),
-        Setup(scheduler.name, ran, workload),
-    ]
+    old = Setup(scheduler.name, before, workload)
+    new = Setup(scheduler.name, after, apply_what_if(workload, what_if))
     with Workers(cores) as workers:
-        runs = Runs(*replay_each(workers, setups, on_progress))
+        runs = replay_sides(workers, old, new, history, on_progress)
     return compare_runs(workload, runs, history, what_if)
+
+
+def replay_sides(workers: Workers, before: Setup, after: Setup, history: History | None, on_progress: Progress) -> Runs:
+    """Replays both sides of a change, and what really ran."""
+    ran = list_setups_that_ran(before, history)
+    before_runs, after_runs, *ran_runs = replay_each(workers, [before, after, *ran.values()], on_progress)
+    return Runs(before_runs, after_runs, join_runs(list(ran), ran_runs))
+
+
+def list_setups_that_ran(before: Setup, history: History | None) -> dict[int, Setup]:
+    """Returns each config that really ran with the nodes that it ran on, by the second from which it did."""
+    workload = before.workload
+    if history and history.nodes:
+        workload = replace(workload, nodes=history.nodes)
+    configs = history.configs if history and history.configs else [(0, before.scenario)]
+    return {start: Setup(before.scheduler, scenario, workload) for start, scenario in configs}
+
+
+def join_runs(starts: list[int], runs_of_configs: list[list[Outcome]]) -> list[Outcome]:
+    """Returns runs in which each application fares as it does under the config in force when it was submitted."""
+    joined = []
+    for outcomes in zip(*runs_of_configs, strict=True):
+        applications = []
+        for index, application in enumerate(outcomes[0].applications):
+            in_force = max(bisect_right(starts, application.at) - 1, 0)
+            applications.append(outcomes[in_force].applications[index])
+        joined.append(Outcome(applications, max(outcome.end for outcome in outcomes)))
+    return joined
 
 
 def count_runs(workload: Workload) -> int:

@@ -3,7 +3,7 @@
 from scheduler_ui.schedulers.base import Scheduler
 from scheduler_ui.schedulers.findings import format_count
 from scheduler_ui.schedulers.model import Scenario, UnusableInput
-from scheduler_ui.schedulers.replay.comparison import History, Runs, compare_runs, replay_each
+from scheduler_ui.schedulers.replay.comparison import History, compare_runs, replay_each, replay_sides
 from scheduler_ui.schedulers.replay.delays import Setup, allowed_rise
 from scheduler_ui.schedulers.replay.processes import ALL_CORES, Cores, Progress, Workers, ignore_progress
 from scheduler_ui.schedulers.replay.results import Comparison, SpareNodes, WhatIf
@@ -32,33 +32,27 @@ def find_spare_nodes(
     rounds_done = 0
 
     def report_progress(fraction: float) -> None:
-        on_progress((rounds_done + fraction) / (halvings + 2))
+        on_progress((rounds_done + fraction) / (halvings + 1))
+
+    def make_setup(what_if: WhatIf) -> Setup:
+        return Setup(scheduler.name, after, apply_what_if(workload, what_if))
 
     with Workers(cores) as workers:
-        ran = history.scenario if history and history.scenario else before
-        setups = [Setup(scheduler.name, before, workload), Setup(scheduler.name, ran, workload)]
-        before_runs, ran_runs = replay_each(workers, setups, report_progress)
-
-        def compare_with(count: int) -> Comparison:
-            nonlocal rounds_done
+        what_if = WhatIf(100, load_percent)
+        old = Setup(scheduler.name, before, workload)
+        runs = replay_sides(workers, old, make_setup(what_if), history, report_progress)
+        best = compare_runs(workload, runs, history, what_if)
+        too_few = 0 if _is_tolerable(best) else nodes
+        while best.nodes_after - too_few > 1 and rounds_done < halvings:
             rounds_done += 1
+            count = (too_few + best.nodes_after) // 2
             what_if = WhatIf(max(100 * count / nodes, 1), load_percent)
-            setup = Setup(scheduler.name, after, apply_what_if(workload, what_if))
-            after_runs = before_runs if setup == setups[0] else replay_each(workers, [setup], report_progress)[0]
-            return compare_runs(workload, Runs(before_runs, after_runs, ran_runs), history, what_if)
-
-        too_few = 0
-        enough = nodes
-        best = None
-        while enough - too_few > 1 and rounds_done < halvings:
-            count = (too_few + enough) // 2
-            comparison = compare_with(count)
+            [after_runs] = replay_each(workers, [make_setup(what_if)], report_progress)
+            comparison = compare_runs(workload, runs._replace(after=after_runs), history, what_if)
             if _is_tolerable(comparison):
-                enough = count
                 best = comparison
             else:
                 too_few = count
-        best = best or compare_with(nodes)
     spare = nodes - best.nodes_after
     return SpareNodes(_write_headline(spare, nodes), spare, best)
 
@@ -69,7 +63,7 @@ def _is_tolerable(comparison: Comparison) -> bool:
 
 
 def _write_headline(spare: int, nodes: int) -> str:
-    limit = "the mean delay rises by over 10% and 30 seconds"
+    limit = "without losing an application, or raising the mean delay by over 10% and 30 seconds"
     if not spare:
-        return f"No node to give back: with fewer than {nodes:,}, applications fail or {limit}."
-    return f"You could give back {spare:,} of {format_count(nodes, 'node')} before {limit}."
+        return f"You could give back no node {limit}."
+    return f"You could give back {spare:,} of {format_count(nodes, 'node')} {limit}."

@@ -20,7 +20,7 @@ def apply_what_if(workload: Workload, what_if: WhatIf) -> Workload:
     if not 100 <= what_if.load_percent <= MAX_PERCENT:
         raise UnusableInput(f"The load must be from 100% to {MAX_PERCENT}% of the workload's.")
     copies = _copy_applications(workload, what_if.load_percent / 100 - 1)
-    nodes = _scale_nodes(workload.nodes, what_if.nodes_percent / 100)
+    nodes = scale_nodes(workload.nodes, what_if.nodes_percent / 100)
     changed = replace(workload, nodes=nodes, applications=workload.applications + copies)
     check_workload(changed)
     return changed
@@ -30,7 +30,7 @@ def count_nodes(workload: Workload) -> int:
     return sum(group.count for group in workload.nodes)
 
 
-def _scale_nodes(groups: list[NodeGroup], factor: float) -> list[NodeGroup]:
+def scale_nodes(groups: list[NodeGroup], factor: float) -> list[NodeGroup]:
     """Scales the nodes of each partition, which keeps at least one. Rounding carries over from group to group."""
     wanted: dict[str, float] = defaultdict(float)
     given: dict[str, int] = defaultdict(int)

@@ -1,0 +1,119 @@
+"""Turns a plan, which is a few settings and how far to raise each, into a config that the search may propose."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from scheduler_ui.schedulers.base import Scheduler
+from scheduler_ui.schedulers.changes.settings import SettingChange, changed_settings
+from scheduler_ui.schedulers.findings import format_suggestion
+from scheduler_ui.schedulers.model import Queue, Scenario, UnusableInput
+from scheduler_ui.schedulers.tuning.results import Options
+from scheduler_ui.schedulers.tuning.tuner import Candidate
+
+FACTORS = (1.25, 1.5, 2, 3, 5, 10)
+
+
+class Step(NamedTuple):
+    candidate: Candidate
+    factor: float
+
+
+Plan = tuple[Step, ...]  # In the order in which the search chose them.
+
+
+def with_step(plan: Plan, step: Step) -> Plan:
+    """Returns the plan with one more step or, if it changes that setting already, with the step's factor."""
+    if any(each.candidate == step.candidate for each in plan):
+        return tuple(step if each.candidate == step.candidate else each for each in plan)
+    return (*plan, step)
+
+
+def without_step(plan: Plan, step: Step) -> Plan:
+    return tuple(each for each in plan if each != step)
+
+
+class Planner:
+    """Makes the configs of plans, and keeps to the operator's options."""
+
+    def __init__(self, scheduler: Scheduler, scenario: Scenario, options: Options) -> None:
+        """The scenario needs the cluster's size, and the auto-created queues that the workload uses."""
+        self.scheduler = scheduler
+        self.scenario = scenario
+        self.options = options
+        self.original = str(scenario.config)
+        explained = scheduler.evaluate(replace(scenario, explain=True))
+        self.queues = {queue.path: queue for queue in explained.queues}
+        self.tuner = scheduler.tuner(scenario, self.queues)
+        self.make_config = lru_cache(maxsize=200)(self._make_config)
+        self._edit = lru_cache(maxsize=200)(self._apply_steps)
+        self._pinned_before = self._describe_pinned(explained.queues)
+
+    def list_changes(self, before: Plan, after: Plan) -> list[SettingChange]:
+        return changed_settings(self.scheduler, self._edit(self._sort(before)), self._edit(self._sort(after)))
+
+    def list_lower_plans(self, plan: Plan, step: Step) -> list[Plan]:
+        """Returns the plans in which a step goes less far, the nearest first. Each gives another config."""
+        by_config = {}
+        for factor in reversed(FACTORS[: FACTORS.index(step.factor)]):
+            lower = with_step(plan, Step(step.candidate, factor))
+            by_config[self.make_config(lower)] = lower
+        no_change = (None, self.make_config(plan), self.make_config(without_step(plan, step)))
+        return [lower for config, lower in by_config.items() if config not in no_change]
+
+    def _make_config(self, plan: Plan) -> str | None:
+        """Returns a plan's config, or None if that is invalid, has too many edits, or changes what is pinned."""
+        try:
+            config = self._edit(self._sort(plan))
+        except ValueError:  # An edit that cannot be made, or a number that only the scheduler can read.
+            return None
+        changes = changed_settings(self.scheduler, self.original, config)
+        if len(changes) > self.options.max_edits or any(map(self._is_pinned, changes)):
+            return None
+        evaluation = self.scheduler.evaluate(replace(self.scenario, config=config))
+        if not evaluation.valid or self._describe_pinned(evaluation.queues) != self._pinned_before:
+            return None
+        return config
+
+    def _sort(self, plan: Plan) -> Plan:
+        """Puts a limit before those that it bounds."""
+
+        def rank(step: Step) -> tuple[int, int]:
+            is_named = [_has_name(step.candidate.setting, name) for name in self.tuner.settings]
+            return step.candidate.queue.count("."), is_named.index(True)
+
+        return tuple(sorted(plan, key=rank))
+
+    def _apply_steps(self, steps: Plan) -> str:
+        if not steps:
+            return self.original
+        config = self._edit(steps[:-1])
+        return self.scheduler.edit(config, self.tuner.change(*steps[-1], config))
+
+    def _is_pinned(self, change: SettingChange) -> bool:
+        names = self.options.pinned_settings
+        return self._is_pinned_queue(change.queue) or any(_has_name(change.setting, name) for name in names)
+
+    def _is_pinned_queue(self, path: str) -> bool:
+        return any(f"{path}.".startswith(f"{pinned}.") for pinned in self.options.pinned_queues)
+
+    def _describe_pinned(self, queues: list[Queue]) -> list[Queue]:
+        """Returns the pinned queues with their sizes and limits, which an edit elsewhere must not change either."""
+        return [replace(queue, explanation=None) for queue in queues if self._is_pinned_queue(queue.path)]
+
+
+def check_pins(planner: Planner) -> None:
+    """Raises `UnusableInput` if a pin names no queue or no setting, since a typo would leave the real one unpinned."""
+    for path in planner.options.pinned_queues:
+        if path not in planner.queues:
+            raise UnusableInput(f"There is no queue {path} to pin.{format_suggestion(path, planner.queues)}")
+    known = planner.tuner.settings
+    for name in planner.options.pinned_settings:
+        if name not in known:
+            raise UnusableInput(f"{name} cannot be pinned, as the search changes only these: {', '.join(known)}.")
+
+
+def _has_name(setting: str, name: str) -> bool:
+    """Checks whether a setting is the named one, also in a template or on a node label."""
+    return f".{setting}".endswith(f".{name}")
