@@ -9,7 +9,8 @@ Submit    `engine/placement` places applications and creates dynamic queues, and
 Answer    `engine/sizing` calculates what each queue can reach. `describe` and `explain` build the result.
 
 In `config`, `recognition`, `wrappers` and `extraction` take the config out of an uploaded file, `editing` and
-`transfer` change it, and `export` writes it for a cluster. `live` talks to a running YuniKorn.
+`transfer` change it, and `export` writes it for a cluster. `live` talks to a running YuniKorn, and `replay` plays
+its part in a replay.
 """
 
 from collections.abc import Mapping, Sequence
@@ -33,6 +34,8 @@ if TYPE_CHECKING:
     from scheduler_ui.schedulers.definitions import Definitions
     from scheduler_ui.schedulers.files.wrappers import WrappedConfig, Wrapper
     from scheduler_ui.schedulers.limit_raiser import LimitRaiser
+    from scheduler_ui.schedulers.replay.rules import Rules
+    from scheduler_ui.schedulers.replay.simulation import Simulation
 
 
 class YuniKorn(Scheduler):
@@ -129,6 +132,11 @@ class YuniKorn(Scheduler):
     def is_preemption_enabled(self, config: str, site: Mapping[str, str], partition: str) -> bool | None:
         enabled = self.written_settings(config, "", partition).get("preemption.enabled", "true")
         return enabled.lower() not in ("false", "n", "no", "off")
+
+    def replay_rules(self, scenario: Scenario, simulation: "Simulation") -> "Rules":
+        from scheduler_ui.schedulers.yunikorn.replay.rules import YuniKornRules
+
+        return YuniKornRules(scenario, simulation)
 
     def connect(self, urls: Sequence[str], credentials: Credentials) -> Client:
         from scheduler_ui.schedulers.yunikorn.live.client import YuniKornClient

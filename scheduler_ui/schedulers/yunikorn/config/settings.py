@@ -1,10 +1,13 @@
 """The queue properties that YuniKorn reads, with their defaults and valid values."""
 
+import math
 import re
 from collections.abc import Callable
 from typing import NamedTuple
 
 DURATION = re.compile(r"\+?(?:(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:ns|us|µs|μs|ms|s|m|h))+")
+SECONDS_PER_UNIT = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
+MAX_SECONDS = 2**63 // 10**9  # The longest duration that Go holds.
 
 
 class Property(NamedTuple):
@@ -45,3 +48,15 @@ PROPERTIES = {
     "preemption.delay": _delay("30s"),
     "quota.preemption.delay": _delay("off"),
 }
+
+
+def read_property(properties: dict[str, str], key: str) -> str:
+    """Returns the value that is in force, in lower case. That is the default if the written one is not valid."""
+    value = properties.get(key, "")
+    return value.lower() if PROPERTIES[key].accepts(value) else PROPERTIES[key].default
+
+
+def parse_seconds(duration: str) -> int:
+    """Returns the length of a valid duration, such as `1h30m`, rounded up to whole seconds."""
+    parts = re.findall("([0-9.]+)([^0-9.]+)", duration)
+    return math.ceil(min(sum(float(number) * SECONDS_PER_UNIT[unit] for number, unit in parts), MAX_SECONDS))

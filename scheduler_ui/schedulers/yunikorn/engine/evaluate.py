@@ -26,8 +26,8 @@ def evaluate(scenario: Scenario) -> Evaluation:
         return refused_evaluation(error)
 
 
-def _evaluate(scenario: Scenario) -> Evaluation:
-    running = _load_running(scenario)  # This comes first, so that only one parsed file is in memory at a time.
+def load_trees(scenario: Scenario, running: dict[str, Tree] = {}) -> tuple[list[Tree], list[Finding]]:
+    """Returns the tree of each partition, and the findings with the errors first. `running` makes it a reload."""
     config, problems = read_config(scenario.config)
     check_pattern_sizes(config)
     budget = Budget()
@@ -38,10 +38,16 @@ def _evaluate(scenario: Scenario) -> Evaluation:
     findings += check_later_documents(str(scenario.config), config)
     findings += _check_trees(trees, running, problems, scenario)
     findings = _sort_and_truncate(without_ignored(findings, scenario.ignore))
+    config.forget_elements()
+    return trees, findings
+
+
+def _evaluate(scenario: Scenario) -> Evaluation:
+    running = _load_running(scenario)  # This comes first, so that only one parsed file is in memory at a time.
+    trees, findings = load_trees(scenario, running)
     if findings and findings[0].level == "error":
         return Evaluation(valid=False, findings=findings)
 
-    config.forget_elements()
     trees.sort(key=lambda tree: (tree.name != DEFAULT_PARTITION, tree.name))
     placements = _place_submissions(trees, scenario, running.get(DEFAULT_PARTITION))
     queues, templates = describe_queues(trees, scenario)

@@ -9,6 +9,7 @@ from scheduler_ui.schedulers.yunikorn.config.configuration import (
     ROOT,
     Bounds,
     ChildTemplate,
+    Limit,
     Partition,
     QueueConfig,
     name_in_path,
@@ -67,6 +68,10 @@ class TreeQueue:
             yield queue
             queue = queue.parent
 
+    def find_name_with_capitals(self) -> "TreeQueue | None":
+        """Returns the nearest queue in its path whose name has capitals. The scheduler then ignores its `limits`."""
+        return next((each for each in self.up_to_root() if each.parent and each.config.name != each.name), None)
+
     def walk(self) -> Iterator["TreeQueue"]:
         """Yields this queue and all below it, parents before their children."""
         pending = [self]
@@ -101,6 +106,12 @@ class Tree:
             nearest = queue
             prefix = queue.path + "."
         return nearest
+
+    def limits_of(self, queue: TreeQueue) -> list[Limit]:
+        """Returns a queue's user and group limits. The partition's own count as root's."""
+        if queue is self.root and not queue.config.limits:
+            return self.config.limits
+        return queue.config.limits
 
     def add_dynamic(self, parent: TreeQueue, name: str, is_leaf: bool, template_owner: TreeQueue | None) -> TreeQueue:
         """Adds a queue that a placement rule creates. A leaf gets the child template of `template_owner`."""

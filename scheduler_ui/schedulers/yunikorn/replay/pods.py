@@ -1,0 +1,55 @@
+"""An application and its pods, as YuniKorn sees them in a replay."""
+
+from collections import deque
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from scheduler_ui.schedulers.replay.packing import Packed
+from scheduler_ui.schedulers.replay.state import Request, Run
+from scheduler_ui.schedulers.yunikorn.replay.limits import Limit
+
+if TYPE_CHECKING:
+    from scheduler_ui.schedulers.yunikorn.replay.nodes import Node
+    from scheduler_ui.schedulers.yunikorn.replay.partition import Partition
+    from scheduler_ui.schedulers.yunikorn.replay.queues import Queue, Rank
+
+
+@dataclass(slots=True, eq=False)
+class Application:
+    """An application that the scheduler has placed in a leaf."""
+
+    run: Run
+    partition: "Partition"
+    leaf: "Queue"
+    limits: tuple[Limit, ...]  # Those of its user and group, and then those of its queues from the leaf up.
+    slots_needed: tuple[Limit, ...]  # The limits that do not yet count it as a running application.
+    used: Packed = 0
+
+
+@dataclass(slots=True, eq=False)
+class Pods:
+    """The pods of one request, which are all alike: an application's driver, or the tasks of one stage."""
+
+    request: Request
+    application: Application
+    size: Packed
+    unreserved: deque[int] = field(default_factory=deque)  # When each pending pod without a reservation was created.
+    reservations: dict["Node", "Reservation"] = field(default_factory=dict)
+    freed_nodes: list["Node"] = field(default_factory=list)  # The reserved nodes that have room for their pod now.
+    newest_created: int = 0  # When the pod that started last was created. Preemption takes the newest pods.
+    next_preemption: int = 0  # When they may next try to preempt.
+    rank: "Rank" = ()
+
+    def find_priority(self) -> int:
+        return self.application.run.application.priority
+
+
+@dataclass(slots=True, eq=False)
+class Reservation:
+    """A pending pod's claim on a node, which takes no other pod meanwhile."""
+
+    pods: Pods
+    node: "Node"
+    since: int
+    pod_created: int
+    has_preempted: bool = False  # A pod may preempt only once.

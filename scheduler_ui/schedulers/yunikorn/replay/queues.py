@@ -1,0 +1,91 @@
+"""A queue in a replay: its settings, which come from the engine's tree, and what it uses."""
+
+from scheduler_ui.schedulers.replay.packing import UNLIMITED, Packed, Packing
+from scheduler_ui.schedulers.resources import Resources
+from scheduler_ui.schedulers.yunikorn.config.settings import parse_seconds, read_property
+from scheduler_ui.schedulers.yunikorn.engine.tree import TreeQueue
+from scheduler_ui.schedulers.yunikorn.replay.limits import Limit
+from scheduler_ui.schedulers.yunikorn.replay.pods import Application, Pods
+
+Rank = tuple[float, ...]  # Among those in one line, the lowest goes first.
+
+
+class Scale:
+    """Measures use as a share, which is the largest of the resources' ratios to their bases."""
+
+    def __init__(self, bases: Resources, packing: Packing) -> None:
+        self.bases = [(shift, bases[name]) for name, shift in packing.shifts.items() if bases.get(name)]
+
+    def share(self, used: Packed) -> float:
+        largest = 0.0
+        for shift, base in self.bases:
+            ratio = (used >> shift & UNLIMITED) / base
+            if ratio > largest:
+                largest = ratio
+        return largest
+
+    def count_until(self, share: float, used: Packed, size: Packed, at_most: int) -> int:
+        """Returns how many more pods take the use past a share. That is at least one."""
+        for shift, base in self.bases:
+            amount = size >> shift & UNLIMITED
+            if amount:
+                count = int((share * base - (used >> shift & UNLIMITED)) / amount) + 1
+                if count < at_most:
+                    at_most = count
+        return at_most if at_most > 1 else 1
+
+
+class Queue:
+    """A leaf or a parent."""
+
+    def __init__(
+        self, settings: TreeQueue, parent: "Queue | None", partition_size: Resources, packing: Packing
+    ) -> None:
+        self.settings = settings
+        self.parent = parent
+        self.partition_size = partition_size
+        self.packing = packing
+        self.is_leaf = settings.is_leaf
+        self.up_to_root: tuple[Queue, ...] = (self, *parent.up_to_root) if parent else (self,)
+        self.used: Packed = 0
+        self.limit = Limit(settings.path, is_per_user=False)
+        self.applications: dict[Application, None] = {}  # Those that have started, in it or below it.
+
+        properties = settings.properties
+        self.is_fifo = self.is_leaf and read_property(properties, "application.sort.policy") != "fair"
+        self.sorts_by_priority = read_property(properties, "application.sort.priority") == "enabled"
+        self.priority_offset = int(read_property(properties, "priority.offset"))
+        self.is_priority_fence = read_property(properties, "priority.policy") == "fence"
+        self.preemption_policy = read_property(properties, "preemption.policy")
+        self.preemption_delay = parse_seconds(read_property(properties, "preemption.delay"))
+
+        # What `order` keeps: the children or pods that wait here, and those of them whose rank is out of date.
+        self.line: list[Queue | Pods] = []
+        self.moved: dict[Queue | Pods, None] = {}
+        self.rank: Rank = ()
+        self.has_priorities = False
+        self.read_amounts()
+
+    def read_amounts(self) -> None:
+        """Takes over the guarantee and the limits. An application's tags can change those of a dynamic leaf."""
+        settings = self.settings
+        packing = self.packing
+        if self.parent:
+            self.fair_maximum: Resources = self.parent.fair_maximum | settings.maximum
+            maximum = packing.pack(settings.maximum, missing=UNLIMITED)
+        else:
+            self.fair_maximum = self.partition_size
+            maximum = packing.pack(self.partition_size)
+        self.limit.resize(maximum, settings.max_applications)
+        self.guarantee = packing.pack(settings.guaranteed, missing=UNLIMITED) if settings.guaranteed else None
+        self.scale = Scale(self.fair_maximum | settings.guaranteed, packing)
+        self.application_scale = Scale({name: settings.guaranteed.get(name) or 1 for name in packing.shifts}, packing)
+        # The queues whose guarantees give it the right to preempt: itself or, if it has none, its ancestors.
+        guaranteed = [queue for queue in self.up_to_root if queue.guarantee is not None]
+        self.guarantors = [self] if settings.guaranteed else guaranteed
+
+    def find_priority(self) -> int:
+        """Returns the highest priority that waits in it, as its parent sees that."""
+        if self.is_priority_fence or not self.has_priorities:
+            return self.priority_offset
+        return self.priority_offset + max(member.find_priority() for member in self.line)
