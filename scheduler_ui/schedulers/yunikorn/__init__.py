@@ -34,12 +34,9 @@ if TYPE_CHECKING:
     from scheduler_ui.schedulers.definitions import Definitions
     from scheduler_ui.schedulers.files.wrappers import WrappedConfig, Wrapper
     from scheduler_ui.schedulers.limit_raiser import LimitRaiser
-<<<<<<< ours
     from scheduler_ui.schedulers.replay.rules import Rules
     from scheduler_ui.schedulers.replay.simulation import Simulation
-=======
     from scheduler_ui.schedulers.tuning.tuner import Tuner
->>>>>>> theirs
 
 
 class YuniKorn(Scheduler):
@@ -137,17 +134,15 @@ class YuniKorn(Scheduler):
         enabled = self.written_settings(config, "", partition).get("preemption.enabled", "true")
         return enabled.lower() not in ("false", "n", "no", "off")
 
-<<<<<<< ours
     def replay_rules(self, scenario: Scenario, simulation: "Simulation") -> "Rules":
         from scheduler_ui.schedulers.yunikorn.replay.rules import YuniKornRules
 
         return YuniKornRules(scenario, simulation)
-=======
+
     def tuner(self, scenario: Scenario, queues: Mapping[str, Queue]) -> "Tuner":
         from scheduler_ui.schedulers.yunikorn.tuning import YuniKornTuner
 
         return YuniKornTuner(scenario, queues)
->>>>>>> theirs
 
     def connect(self, urls: Sequence[str], credentials: Credentials) -> Client:
         from scheduler_ui.schedulers.yunikorn.live.client import YuniKornClient
