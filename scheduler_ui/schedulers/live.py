@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 from msgspec import Struct
 
 from scheduler_ui.schedulers.model import Edit, Queue, Submission
+from scheduler_ui.schedulers.recording import Observation, PodEvent
 from scheduler_ui.schedulers.resources import Resources
 from scheduler_ui.schedulers.writer import ConfigWriter
 
@@ -160,6 +161,7 @@ class Application(Struct):
     priority: int = 0  # A higher one goes first in its queue.
     pod_names: list[str] = []  # Those that it has or asks for now, the first pod first.
     waiting: Waiting | None = None  # Also for a running application with unmet requests.
+    observation: Observation | None = None  # For its record. None if the scheduler hides its figures.
 
 
 class KnownApplication(NamedTuple):
@@ -189,7 +191,7 @@ class Rejection(Struct):
 
 
 class ApplicationDetails(Struct):
-    """What an application's page shows beyond the columns of its row."""
+    """What an application's document tells beyond the columns of its row."""
 
     timeline: list[tuple[datetime, str]] = []
     requests: list[ContainerGroup] = []
@@ -198,6 +200,7 @@ class ApplicationDetails(Struct):
     log_url: str = ""
     tracking_url: str = ""  # The application's own web page.
     rejection: Rejection | None = None
+    observation: Observation | None = None
 
 
 class Node(Struct):
@@ -250,6 +253,7 @@ class Poll(Struct):
     scheduler_seconds: float  # How long the scheduler spent on us.
     nodes: list[Node] | None = None
     config: str | None = None
+    last_events: dict[str, list[PodEvent]] = {}  # By key, of the applications that have vanished.
 
 
 class Client(ABC):

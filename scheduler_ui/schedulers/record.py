@@ -73,7 +73,6 @@ class OpenPod(Stored):
     resources: Resources
     asked: int
     started: int | None = None
-    is_placeholder: bool = False
 
 
 class Record(Stored):
@@ -131,7 +130,7 @@ class Record(Stored):
         for stretch in self.stretches:
             if stretch.start < end and start < stretch.end:
                 for name, amount in stretch.used.items():
-                    used[stretch.queue][name] += _part_between(amount, stretch, start, end)
+                    used[stretch.queue][name] += part_between(amount, stretch, start, end)
         return dict(used)
 
     def waited_between(self, start: int, end: int) -> dict[str, Counter[str]]:
@@ -139,7 +138,7 @@ class Record(Stored):
         waited: dict[str, Counter[str]] = defaultdict(Counter)
         for wait in self.waits:
             if wait.start < end and start < wait.end:
-                waited[wait.queue][wait.reason] += _part_between(wait.seconds, wait, start, end)
+                waited[wait.queue][wait.reason] += part_between(wait.seconds, wait, start, end)
         return dict(waited)
 
     def extended_to(self, time: int) -> "Record":
@@ -178,7 +177,7 @@ class Record(Stored):
         return is_unbroken and (last.queue, last.reason) == (wait.queue, wait.reason) and wait.start != self.started
 
 
-def _part_between(amount: int, span: Stretch | Wait, start: int, end: int) -> int:
+def part_between(amount: int, span: Stretch | Wait, start: int, end: int) -> int:
     """Returns the part of an amount, spread evenly over `span`, that falls inside an interval."""
     length = span.end - span.start
     up_to_start = amount * max(start - span.start, 0) // length

@@ -23,15 +23,14 @@ VANISHED = "vanished"  # The phase of one that the scheduler dropped before we s
 FILTERED = ["phase", "state", "reason", "queue", "partition", "type", "finished_at", "tag_lines", "search_text"]
 # PostgreSQL limits the size of an index entry, so the partition and the search text share this much of it.
 MAX_SEARCH_BYTES = 600
+MAX_QUEUE_BYTES = 600
 RECORD_FIELDS = ["record", "wait_reasons", "waited_until", "needs_counting"]
 STILL_WAITS = 1 << 40  # As `waited_until`, later than any period.
 RECORD_OVERHANG = timedelta(minutes=1)  # How far a record may reach past the end that the scheduler reports.
 
 
 class RecordField(StructField):
-    """Holds a `Record` as compressed MessagePack, in a fraction of the room that its JSON would take."""
-
-    unpacker = msgspec.msgpack.Decoder(Record)
+    """Holds a `Record` as compressed JSON. A binary format would not do, because byte-seconds outgrow 64 bits."""
 
     def get_internal_type(self) -> str:
         return "BinaryField"
@@ -43,10 +42,10 @@ class RecordField(StructField):
         return models.BinaryField(null=True)
 
     def from_db_value(self, value: Any, *context: Any) -> Record | None:
-        return None if value is None else self.unpacker.decode(isal_zlib.decompress(value, -isal_zlib.MAX_WBITS))
+        return None if value is None else self.decoder.decode(isal_zlib.decompress(value, -isal_zlib.MAX_WBITS))
 
     def get_prep_value(self, value: Record | None) -> Any:
-        return None if value is None else isal_zlib.compress(msgspec.msgpack.encode(value), 1, -isal_zlib.MAX_WBITS)
+        return None if value is None else isal_zlib.compress(msgspec.json.encode(value), 1, -isal_zlib.MAX_WBITS)
 
 
 def at_or_below(path: str) -> Q:
@@ -175,7 +174,7 @@ class Application(models.Model):
             application_id=indexable(report.id, 1000),
             name=indexable(report.name, 10_000),
             user=indexable(report.user, 250),
-            queue=indexable(report.queue, 600),
+            queue=indexable(report.queue, MAX_QUEUE_BYTES),
             partition=partition,
             type=indexable(report.type, 50),
             state=report.state,

@@ -12,10 +12,11 @@ from scheduler_ui.clusters.batches import batches
 from scheduler_ui.clusters.models import Application, Cluster, Snapshot
 from scheduler_ui.clusters.models.application import UNFINISHED, VANISHED
 from scheduler_ui.clusters.models.fields import is_storable
-from scheduler_ui.clusters.sync import rows
+from scheduler_ui.clusters.sync import records, rows
 from scheduler_ui.clusters.usage import samples
 from scheduler_ui.schedulers import live
 from scheduler_ui.schedulers.changes.effects import COMPARED_FIELDS
+from scheduler_ui.schedulers.recording import PodEvent
 
 NOT_FROM_REPORTS = ("id", "cluster", "key", "counted_until")
 APPLICATION_FIELDS = [field.name for field in Application._meta.fields if field.name not in NOT_FROM_REPORTS]
@@ -36,7 +37,7 @@ def store_poll(cluster: Cluster, poll: live.Poll, known: Mapping[str, live.Known
     cluster.update(resources=poll.resources, **_identity_fields(cluster, poll.identity))
     changes = [
         store_applications(cluster, poll.applications),
-        _mark_dropped(cluster, list(known.keys() - poll.listed)),
+        _mark_dropped(cluster, list(known.keys() - poll.listed), poll.last_events),
         rows.store_queues(cluster, poll.queues, poll.limits),
         poll.nodes is not None and _store_nodes(cluster, poll.nodes),
         _store_snapshots(cluster, poll.snapshots),
@@ -54,11 +55,16 @@ def store_applications(cluster: Cluster, reports: Sequence[live.Application]) ->
     by_key = {report.key: report for report in reports if is_storable(report.key, report.partition, report.state)}
     if not by_key:
         return False
+    times = records.sync_times(cluster)
     for batch in batches(list(by_key.values())):
         _restore_names(cluster, {report.key: report for report in batch if report.pod_names or not report.name})
         waiting_since = _continue_waits(cluster, {report.key: report for report in batch if report.waiting})
+        applications = [Application.from_report(cluster, report, waiting_since.get(report.key)) for report in batch]
+        updated = records.updated_records(cluster, batch, times)
+        for application in applications:
+            application.set_record(updated[application.key])
         Application.objects.bulk_create(
-            [Application.from_report(cluster, report, waiting_since.get(report.key)) for report in batch],
+            applications,
             update_conflicts=True,
             unique_fields=["cluster", "key"],
             update_fields=APPLICATION_FIELDS,
@@ -121,11 +127,12 @@ def _is_same_wait(new: live.Waiting, old: live.Waiting) -> bool:
     return new.reason == old.reason and new.request == old.request
 
 
-def _mark_dropped(cluster: Cluster, keys: list[str]) -> bool:
+def _mark_dropped(cluster: Cluster, keys: list[str], last_events: Mapping[str, list[PodEvent]]) -> bool:
     """Marks these applications as no longer listed, and the unfinished as vanished. Returns whether there were any."""
     now = timezone.now()
     last_seen = min(cluster.synced_at or now, now)  # The clock may have been set back since the last sync.
     for batch in batches(keys):
+        records.close_records(cluster, batch, last_events, records.sync_times(cluster))
         dropped = cluster.applications.filter(key__in=batch)
         dropped.update(listed=False, dropped_at=last_seen)
         dropped.filter(phase__in=UNFINISHED).update(

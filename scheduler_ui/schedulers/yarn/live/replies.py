@@ -14,12 +14,15 @@ APPLICATION_ID = re.compile(r"application_[0-9]+_[0-9]+")
 
 T = TypeVar("T")
 Millis = Annotated[int, Meta(ge=0, le=10**14)]  # Unix time that a datetime can hold.
+Count = Annotated[int, Meta(ge=0)]
 
 # Java's NaN and infinities. A quote after a letter can only close a key, so this never matches inside a string.
 BARE_NON_NUMBER = re.compile(rb'":(?<=\w":)-?(?:NaN|INF|Infinity)(?=[,}])')
 # Half of an emoji, as in a name that was cut short. The group matches what must stay: a whole one, or `\\`.
 LONE_SURROGATE = re.compile(rb"\\(?:(ud[89ab]..\\ud[c-f]..|\\)|ud[89a-f]..)", re.IGNORECASE)
 JAVA_EXCEPTION_NAMES = re.compile(r"^(?:[\w.]+Exception: )+")
+# Before 3.5, `resourceSecondsMap` repeats the key `entry` for each resource, so a JSON parser would keep only the last.
+OTHER_RESOURCE_SECONDS = re.compile(rb'"key": ?"(?!memory-mb"|vcores")([\w./-]+)", ?"value": ?"?([1-9]\d{0,17})\b')
 MAX_REFUSAL_LENGTH = 1000
 
 
@@ -280,11 +283,23 @@ class App(CamelCase):
     resource_requests: list[ResourceRequest] = []
     resource_info: Usages = field(default_factory=Usages)
     timeouts: Timeouts | None = None
+    memory_seconds: Count = 0
+    vcore_seconds: Count = 0
+    resource_seconds_map: Raw = Raw(b"null")
+    preempted_memory_seconds: Count = 0
+    preempted_vcore_seconds: Count = 0
 
     @property
     def is_hidden(self) -> bool:
         """Whether an ACL hides the application's times and requests from us. They then come as 0."""
         return self.started_time == 0 and self.elapsed_time == 0
+
+    def resource_seconds(self) -> Resources:
+        """Returns what all its attempts have used so far."""
+        used = {"memory-mb": self.memory_seconds, "vcores": self.vcore_seconds}
+        for name, amount in OTHER_RESOURCE_SECONDS.findall(self.resource_seconds_map):
+            used[name.decode()] = int(amount)
+        return used
 
     def unmet_requests(self) -> list[ResourceRequest]:
         """Returns the requests that still lack containers, in the order that the scheduler serves them."""
@@ -353,12 +368,12 @@ def decode_record(document: Raw | bytes, shape: type[T]) -> T:
     if not isinstance(fields, dict):
         fields = {}
     readable = {name: value for name, value in fields.items() if _is_readable({name: value}, shape)}
-    return msgspec.convert(readable, shape, strict=False)
+    return msgspec.json.decode(msgspec.json.encode(readable), type=shape, strict=False)
 
 
 def _is_readable(fields: dict[str, object], shape: type) -> bool:
     try:
-        msgspec.convert(fields, shape, strict=False)
+        msgspec.json.decode(msgspec.json.encode(fields), type=shape, strict=False)
     except msgspec.ValidationError:
         return False
     return True

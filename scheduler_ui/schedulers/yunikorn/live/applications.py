@@ -17,7 +17,11 @@ from scheduler_ui.schedulers.live import (
     Waiting,
 )
 from scheduler_ui.schedulers.model import Submission
+from scheduler_ui.schedulers.record import OpenPod
+from scheduler_ui.schedulers.recording import Observation
+from scheduler_ui.schedulers.resources import total
 from scheduler_ui.schedulers.yunikorn.live import replies
+from scheduler_ui.schedulers.yunikorn.live.event_log import NANOSECONDS, pod_hash
 
 EPOCH = datetime.fromtimestamp(0, UTC)
 PHASES: dict[str, Phase] = {
@@ -63,7 +67,8 @@ def describe_application(
     record: replies.Application, document: Raw | bytes, key: str, digest: int, partition: str, waiting: Waiting | None
 ) -> Application:
     """Returns the row to store. Its name, type and tags come from its first real pod, so without one it has none."""
-    pods = [*_allocations_of(record), *record.requests]
+    allocations = _allocations_of(record)
+    pods = [*allocations, *record.requests]
     pods.sort(key=lambda pod: (pod.placeholder, not pod.originator, pod.request_time))
     tags = pods[0].allocation_tags if pods else {}
     if pods and pods[0].placeholder:  # Its name and labels are made up by the scheduler.
@@ -82,27 +87,52 @@ def describe_application(
         partition=partition,
         type="spark" if LABEL + "spark-role" in tags else "",
         tags=_format_tags(tags),
-        finished_at=_end_of(record),
+        finished_at=_to_datetime(_end_of(record)) if record.state in replies.ENDED_STATES else None,
         allocated=record.used_resource,
         pending=record.pending_resource,
         priority=_priority_of(record.requests or pods),
         pod_names=[pod.allocation_tags[POD_NAME] for pod in pods if POD_NAME in pod.allocation_tags],
         waiting=waiting,
+        observation=_observe(record, allocations),
     )
 
 
 def application_details(document: bytes) -> ApplicationDetails:
     record = replies.decode_record(document, replies.Application)
+    allocations = _allocations_of(record)
     events = [(record.submission_time, "Submitted")]
     events += [(change.time, change.application_state) for change in record.state_log]
     messages = dict.fromkeys(entry.message for pod in record.requests for entry in pod.allocation_log)
     return ApplicationDetails(
         timeline=[(_to_datetime(time), label) for time, label in events if time > 0],
         requests=_describe_pods(record.requests),
-        allocations=_describe_pods(_allocations_of(record)),
+        allocations=_describe_pods(allocations),
         diagnostics=record.rejected_message or "\n".join(messages),
         rejection=_find_rejection(record),
+        observation=_observe(record, allocations),
     )
+
+
+def _observe(record: replies.Application, allocations: list[replies.Pod]) -> Observation:
+    """Returns what the JSON shows for the application's record. It does not say when a pod was placed."""
+    seen = Observation(record.submission_time // NANOSECONDS, groups=record.groups)
+    for change in record.state_log:
+        if change.application_state in ("Starting", "Running"):
+            seen.started = change.time // NANOSECONDS
+            break
+    if record.state in replies.ENDED_STATES or (record.state == "Completing" and not allocations):
+        seen.ended = _end_of(record) // NANOSECONDS
+    seen.pods = {}
+    if record.state in replies.ENDED_STATES:
+        return seen
+    seen.used = total(used for by_instance in record.resource_history.values() for used in by_instance.values())
+    for pod in record.requests:
+        seen.pods[pod_hash(pod.allocation_key)] = OpenPod(pod.resource, pod.request_time // NANOSECONDS)
+    for pod in allocations:
+        asked = pod.request_time // NANOSECONDS
+        started = asked if pod.placeholder else max(asked, seen.started or 0)
+        seen.pods[pod_hash(pod.allocation_key)] = OpenPod(pod.resource, asked, started)
+    return seen
 
 
 def _find_rejection(record: replies.Application) -> Rejection | None:
@@ -131,11 +161,15 @@ def _phase_of(record: replies.Application) -> Phase:
     return "failed" if has_failed else "finished"
 
 
-def _end_of(record: replies.Application) -> datetime | None:
-    if record.state not in replies.ENDED_STATES:
-        return None
+def _end_of(record: replies.Application) -> int:
+    """Returns when an application's work ended. YuniKorn calls it Completed only 30 s after its last pod is gone."""
+    for change in reversed(record.state_log):
+        if change.application_state == "Completing":
+            return change.time
+        if change.application_state not in ("Completed", "Expired"):
+            break
     last_change = record.state_log[-1].time if record.state_log else record.submission_time
-    return _to_datetime(record.finished_time or last_change)
+    return record.finished_time or last_change
 
 
 def _to_datetime(nanoseconds: int) -> datetime:

@@ -16,7 +16,7 @@ from scheduler_ui.schedulers.live import (
     failed_reads_as_unreachable,
 )
 from scheduler_ui.schedulers.yunikorn.live import identity
-from scheduler_ui.schedulers.yunikorn.live.applications import describe_application, fingerprint
+from scheduler_ui.schedulers.yunikorn.live.applications import describe_application, process_id
 from scheduler_ui.schedulers.yunikorn.live.listing import ADDRESSABLE_ID, fetch_application
 from scheduler_ui.schedulers.yunikorn.live.poller import Poller, PollState
 from scheduler_ui.schedulers.yunikorn.live.runs import RunKeys
@@ -47,8 +47,11 @@ class YuniKornClient(Client):
             if found := fetch_application(self._connection, cluster.partition, application_id):
                 record, document = found
                 key = RunKeys(cluster.partition, {}, cluster.start_time).key_for(record)
-                digest = fingerprint(record, None, cluster.start_time)
-                return describe_application(record, document, key, digest, cluster.partition, None)
+                # The next sync, which has its events, begins its record. This fingerprint makes sure of that.
+                digest = process_id(cluster.start_time)
+                application = describe_application(record, document, key, digest, cluster.partition, None)
+                application.observation = None
+                return application
         return None
 
     def close(self) -> None:

@@ -10,8 +10,10 @@ from msgspec import Raw
 
 from scheduler_ui.schedulers.http import Connection
 from scheduler_ui.schedulers.live import Application, KnownApplication, SchedulerUnreachable
+from scheduler_ui.schedulers.recording import PodEvent
 from scheduler_ui.schedulers.yunikorn.live import replies
 from scheduler_ui.schedulers.yunikorn.live.applications import describe_application, fingerprint
+from scheduler_ui.schedulers.yunikorn.live.event_log import EventLog
 from scheduler_ui.schedulers.yunikorn.live.nodes import NodeRoom
 from scheduler_ui.schedulers.yunikorn.live.runs import RunKeys, first_change_time
 from scheduler_ui.schedulers.yunikorn.live.state import PartitionState
@@ -50,6 +52,7 @@ class Listing:
         room: NodeRoom,
         known: Mapping[str, KnownApplication],
         started_at: int,
+        log: EventLog,
     ) -> None:
         self.changed: list[Application] = []
         self.listed: set[str] = set()  # The keys of all of them.
@@ -60,6 +63,7 @@ class Listing:
         self._room = room
         self._known = known
         self._started_at = started_at
+        self._log = log
         self._keys = RunKeys(partition.name, known, started_at)
         self._states_seen: Counter[str] = Counter()
 
@@ -127,5 +131,17 @@ class Listing:
             self.unmet.append(record.id)
         digest = fingerprint(record, waiting, self._started_at)
         known = self._known.get(key)
-        if not known or known.fingerprint != digest:
-            self.changed.append(describe_application(record, document, key, digest, self._partition.name, waiting))
+        events = self._take_events(record)
+        if not known or known.fingerprint != digest or events:
+            application = describe_application(record, document, key, digest, self._partition.name, waiting)
+            assert application.observation
+            application.observation.events = events
+            application.observation.events_since = self._log.complete_since
+            self.changed.append(application)
+
+    def _take_events(self, record: replies.Application) -> list[PodEvent]:
+        """Returns the events of this run's pods. The log has only the id, which other runs may share."""
+        start = first_change_time(record)
+        if record.state in replies.ENDED_STATES:
+            return self._log.take_pod_events(record.id, start, record.finished_time or start)
+        return self._log.take_pod_events(record.id, start)

@@ -18,11 +18,11 @@ from scheduler_ui.schedulers.http import Connection
 from scheduler_ui.schedulers.live import KnownApplication, Poll, SchedulerRefused, SchedulerUnreachable
 from scheduler_ui.schedulers.resources import Resources
 from scheduler_ui.schedulers.yunikorn.live import identity, nodes, replies
-from scheduler_ui.schedulers.yunikorn.live.event_log import Cursor, changes_since
+from scheduler_ui.schedulers.yunikorn.live.event_log import Cursor, EventLog
 from scheduler_ui.schedulers.yunikorn.live.listing import ADDRESSABLE_ID, Listing, partition_path
 from scheduler_ui.schedulers.yunikorn.live.queue_limits import queue_limits
 from scheduler_ui.schedulers.yunikorn.live.queues import auto_creating_parents, describe_queues
-from scheduler_ui.schedulers.yunikorn.live.runs import keys_awaiting_replay
+from scheduler_ui.schedulers.yunikorn.live.runs import id_in, keys_awaiting_replay
 from scheduler_ui.schedulers.yunikorn.live.state import PartitionState, Quotas
 
 T = TypeVar("T")
@@ -45,6 +45,7 @@ class PollState(Struct):
 
     url: str = ""
     cursor: Cursor = field(default_factory=Cursor)
+    log_read_at: float = 0
     checksum: str | None = None  # Of the config.
     auto_creating: list[str] = []  # The parents below which the config lets queues be created.
     rules_stale: bool = False  # Whether fetching the placement rules failed.
@@ -74,6 +75,7 @@ class Poller:
         self._now = time.time()
         self._snapshots: dict[str, bytes] = {}
         self._partitions: list[PartitionState] = []
+        self._log = EventLog()
 
     def poll(self) -> Poll:
         state = self._state
@@ -82,7 +84,9 @@ class Poller:
         clusters = self._fetch_snapshot("clusters", identity.decode_clusters)
         started_at = clusters[0].start_time
         # The cursor is read first, so that a change during this poll shows again in the next.
-        cursor, touched_ids = changes_since(self._connection, state.cursor)
+        self._log.read(self._connection, state.cursor, state.log_read_at)
+        cursor = self._log.cursor
+        touched_ids = self._log.touched_ids
         poll = self._read_small_replies(clusters)
 
         digest = self._digest(poll)
@@ -100,6 +104,8 @@ class Poller:
         if changed or (state.changed and state.unmet != []):
             self._read_applications(poll, touched_ids, started_at)
         self._keep_applications_until_replayed(poll, started_at)
+        for key in self._known.keys() - poll.listed:
+            poll.last_events[key] = self._log.take_pod_events(id_in(key))
         if touched_ids is None or state.rules_stale:
             self._fetch_placement_rules()
         for path, decode in OPTIONAL_SNAPSHOTS.items():
@@ -108,6 +114,7 @@ class Poller:
 
         state.url = self._connection.url
         state.cursor = cursor
+        state.log_read_at = self._now
         state.digest = digest
         state.changed = changed
         poll.snapshots = self._snapshots
@@ -189,7 +196,8 @@ class Poller:
         poll.listed = set()
         unmet = []
         for partition in self._partitions:
-            listing = Listing(self._connection, partition, state.rooms[partition.name], self._known, started_at)
+            room = state.rooms[partition.name]
+            listing = Listing(self._connection, partition, room, self._known, started_at, self._log)
             if ids is not None and _is_cheaper_by_id(ids, partition):
                 listing.read_by_id(ids, have_some_ended=partition.ended != state.ended.get(partition.name))
             else:

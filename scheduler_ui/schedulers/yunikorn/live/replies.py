@@ -1,5 +1,6 @@
 """The parts of YuniKorn's JSON that we read. It leaves out every zero, and older releases lack some fields."""
 
+import functools
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -178,25 +179,47 @@ class Application(CamelCase):
     reservations: list[str] = []
     rejected_message: str = ""
     backoff_deadline: str = ""
-    # Only the fingerprint uses these two.
-    max_used_resource: Raw = Raw(b"null")
-    resource_history: Raw = Raw(b"null")
+    max_used_resource: Raw = Raw(b"null")  # Only the fingerprint uses it.
+    # The resource-seconds of the pods that have ended, by kind of pod and instance type. Emptied when it completes.
+    resource_history: dict[str, dict[str, Amounts]] = {}
 
 
 class Health(Struct):
     is_healthy: bool = field(name="Healthy")
 
 
+class Quantity(CamelCase):
+    value: Int64 = 0
+
+
+class Quantities(CamelCase):
+    resources: dict[str, Quantity] = {}
+
+
 class Event(CamelCase):
     type: int = 0
     object_id: str = field(name="objectID", default="")
     reference_id: str = field(name="referenceID", default="")
+    timestamp_nano: Int64 = 0
+    event_change_detail: int = 0
+    resource: Raw = Raw(b"{}")  # Most events are not about pods, so this is decoded only on demand.
+
+    def amounts(self) -> Amounts:
+        return _decode_amounts(bytes(self.resource))
+
+
+@functools.lru_cache
+def _decode_amounts(text: bytes) -> Amounts:
+    """Decodes a pod's size. Pods of one size share the result, so nobody may change it."""
+    quantities = decode_record(text, Quantities).resources
+    return {name: quantity.value for name, quantity in quantities.items() if quantity.value > 0}
 
 
 class Events(Struct):
     instance: str = field(name="InstanceUUID")
     highest: int = field(name="HighestID")
     records: list[Event] | None = field(name="EventRecords")
+    lowest: int = field(name="LowestID", default=0)
 
 
 def _unwrap_amounts(amounts: dict[str, Any]) -> Amounts:

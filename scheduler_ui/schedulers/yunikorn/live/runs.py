@@ -84,6 +84,10 @@ def keys_awaiting_replay(known: Mapping[str, KnownApplication], started_at: int)
     return {key for key, stored in known.items() if not stored.finished and stored.fingerprint % PROCESS_IDS != process}
 
 
+def id_in(key: str) -> str:
+    return key.partition("/")[2]
+
+
 def first_change_time(record: replies.Application) -> int:
     """Returns when the run first changed state, or when it was submitted if it is still New."""
     return record.state_log[0].time if record.state_log else record.submission_time

@@ -1,0 +1,79 @@
+"""Keeps the applications' records: at each sync, when one vanishes, and for those stored before there were records."""
+
+import time
+from collections.abc import Mapping, Sequence
+
+from django.utils import timezone
+
+from scheduler_ui.clusters.batches import BATCH_SIZE
+from scheduler_ui.clusters.leases import holding_lease
+from scheduler_ui.clusters.models import Application, Cluster
+from scheduler_ui.clusters.models.application import MAX_QUEUE_BYTES, RECORD_FIELDS, UNFINISHED, VANISHED
+from scheduler_ui.clusters.models.fields import indexable
+from scheduler_ui.schedulers import live
+from scheduler_ui.schedulers.record import Record, to_seconds
+from scheduler_ui.schedulers.recording import PodEvent, SyncTimes, close_record, update_record
+
+BACKFILL_SECONDS = 1  # How long one sync may spend on old applications. The next one goes on with the rest.
+
+
+def sync_times(cluster: Cluster) -> SyncTimes:
+    """Returns the times of a sync that is being stored now."""
+    now = to_seconds(timezone.now())
+    last_sync = to_seconds(cluster.synced_at) if cluster.synced_at else now
+    return SyncTimes(now, min(last_sync, now), cluster.is_stale)
+
+
+def updated_records(
+    cluster: Cluster, reports: Sequence[live.Application], times: SyncTimes
+) -> dict[str, Record | None]:
+    """Returns the record of each of these applications by key, with what its report adds."""
+    rows = cluster.applications.filter(key__in=[report.key for report in reports])
+    stored = {key: (record, mark) for key, record, mark in rows.values_list("key", "record", "counted_until")}
+    records = {}
+    for report in reports:
+        record, counted_until = stored.get(report.key, (None, None))
+        if report.observation:
+            reason = report.waiting.reason if report.waiting else ""
+            queue = indexable(report.queue, MAX_QUEUE_BYTES)
+            record = update_record(record, report.observation, queue, reason, times, counted_until)
+        elif record:  # The scheduler has begun to hide it from us.
+            record = close_record(record, [], times, counted_until)
+            record.is_partial = True
+        records[report.key] = record
+    return records
+
+
+def close_records(
+    cluster: Cluster, keys: Sequence[str], last_events: Mapping[str, list[PodEvent]], times: SyncTimes
+) -> None:
+    """Ends the records of those of these applications that had not finished when the scheduler dropped them."""
+    vanishing = cluster.applications.filter(key__in=keys, phase__in=UNFINISHED, record__isnull=False)
+    for row in vanishing.only("cluster", "key", "record", "counted_until"):
+        assert row.record
+        row.set_record(close_record(row.record, last_events.get(row.key, []), times, row.counted_until))
+        row.save(update_fields=RECORD_FIELDS)
+
+
+def backfill(cluster: Cluster) -> None:
+    """Makes records from the documents of some applications that were stored without one, the newest first."""
+    deadline = time.monotonic() + BACKFILL_SECONDS
+    old = cluster.applications.filter(needs_counting__isnull=True).order_by("-pk")
+    while time.monotonic() < deadline and (rows := list(old[:BATCH_SIZE])):
+        for row in rows:
+            row.set_record(_record_from_document(cluster, row))
+        with holding_lease(cluster):
+            Application.objects.bulk_create(
+                rows, update_conflicts=True, unique_fields=["id"], update_fields=RECORD_FIELDS
+            )
+            cluster.record_change()
+
+
+def _record_from_document(cluster: Cluster, row: Application) -> Record | None:
+    seen = row.details.observation
+    if seen is None:
+        return None
+    seen_at = to_seconds(row.dropped_at or cluster.synced_at or timezone.now())
+    times = SyncTimes(seen_at, seen_at, follows_outage=True)
+    record = update_record(None, seen, row.queue, row.reason, times, None)
+    return close_record(record, [], times, None) if row.phase == VANISHED else record
