@@ -70,7 +70,7 @@ def check_placements(
     before, after = map(scheduler.assume_acls, (before, after))
     left_out = past[MAX_TRIED:]
     past = past[:MAX_TRIED]
-    guesses = _guess_submissions(scheduler, before, past)
+    guesses = _list_guesses(scheduler, before, past)
     submissions = [submission for _, submission in guesses]
     old = scheduler.evaluate(replace(before, submit=submissions, counts_submissions=False))
     new = scheduler.evaluate(replace(after, submit=submissions, counts_submissions=False))
@@ -95,6 +95,21 @@ def check_placements(
     )
 
 
+def guess_submissions(
+    scheduler: Scheduler, scenario: Scenario, past: Sequence[PastSubmission]
+) -> dict[int, Submission]:
+    """Returns, by index in `past`, the likeliest submission that leads to the queue it ran in, if any does."""
+    guesses = _list_guesses(scheduler, scenario, past[:MAX_TRIED])
+    submissions = [submission for _, submission in guesses]
+    evaluation = scheduler.evaluate(replace(scenario, submit=submissions, counts_submissions=False))
+    likeliest: dict[int, Submission] = {}
+    if evaluation.valid:
+        for (index, submission), queue in zip(guesses, evaluation.placements, strict=True):
+            if queue == past[index].ran_in:
+                likeliest.setdefault(index, submission)
+    return likeliest
+
+
 def _likeliest_move(outcomes: list[Move]) -> Move | None:
     """Returns the first of a submission's outcomes that is a move, if there is one."""
     for outcome in outcomes:
@@ -103,7 +118,7 @@ def _likeliest_move(outcomes: list[Move]) -> Move | None:
     return None
 
 
-def _guess_submissions(
+def _list_guesses(
     scheduler: Scheduler, before: Scenario, past: Sequence[PastSubmission]
 ) -> list[tuple[int, Submission]]:
     """Returns the submissions to try, likeliest first, each with its index in `past`."""
