@@ -8,10 +8,12 @@ from msgspec.structs import replace
 from scheduler_ui.schedulers.base import Scheduler
 from scheduler_ui.schedulers.changes.settings import SettingChange, changed_settings
 from scheduler_ui.schedulers.findings import format_suggestion
-from scheduler_ui.schedulers.model import Queue, Scenario, UnusableInput
+from scheduler_ui.schedulers.model import Queue, Scenario, Submission, UnusableInput
+from scheduler_ui.schedulers.replay.workload import Workload
 from scheduler_ui.schedulers.tuning.results import Options
 from scheduler_ui.schedulers.tuning.tuner import Candidate
 
+MAX_SUBMISSIONS = 5000
 FACTORS = (1.25, 1.5, 2, 3, 5, 10)
 
 
@@ -37,18 +39,23 @@ def without_step(plan: Plan, step: Step) -> Plan:
 class Planner:
     """Makes the configs of plans, and keeps to the operator's options."""
 
-    def __init__(self, scheduler: Scheduler, scenario: Scenario, options: Options) -> None:
-        """The scenario needs the cluster's size, and the auto-created queues that the workload uses."""
+    def __init__(self, scheduler: Scheduler, scenario: Scenario, workload: Workload, options: Options) -> None:
+        """Raises `UnusableInput` if the scheduler would refuse the config, or if a pin names nothing."""
         self.scheduler = scheduler
-        self.scenario = scenario
+        self.source = scenario
         self.options = options
         self.original = str(scenario.config)
-        explained = scheduler.evaluate(replace(scenario, explain=True))
-        self.queues = {queue.path: queue for queue in explained.queues}
-        self.tuner = scheduler.tuner(scenario, self.queues)
+        self.scenario = _with_workload(scheduler, scenario, workload)
+        evaluation = scheduler.evaluate(replace(self.scenario, explain=True))
+        if not evaluation.valid:
+            error = next(finding for finding in evaluation.findings if finding.level == "error")
+            raise UnusableInput(f"{scheduler.title} would refuse this config. {error.message}")
+        self.queues = {queue.path: queue for queue in evaluation.queues}
+        self.tuner = scheduler.tuner(self.scenario, self.queues)
+        self._check_pins()
+        self._pinned_before = self._describe_pinned(evaluation.queues)
         self.make_config = lru_cache(maxsize=200)(self._make_config)
         self._edit = lru_cache(maxsize=200)(self._apply_steps)
-        self._pinned_before = self._describe_pinned(explained.queues)
 
     def list_changes(self, before: Plan, after: Plan) -> list[SettingChange]:
         return changed_settings(self.scheduler, self._edit(self._sort(before)), self._edit(self._sort(after)))
@@ -102,16 +109,27 @@ class Planner:
         """Returns the pinned queues with their sizes and limits, which an edit elsewhere must not change either."""
         return [replace(queue, explanation=None) for queue in queues if self._is_pinned_queue(queue.path)]
 
+    def _check_pins(self) -> None:
+        """Refuses a pin that names no queue or no setting, since a typo would leave the real one unpinned."""
+        for path in self.options.pinned_queues:
+            if path not in self.queues:
+                raise UnusableInput(f"There is no queue {path} to pin.{format_suggestion(path, self.queues)}")
+        for name in self.options.pinned_settings:
+            if name not in self.tuner.settings:
+                known = ", ".join(self.tuner.settings)
+                raise UnusableInput(f"There is no setting {name} to pin. The search changes only these: {known}.")
 
-def check_pins(planner: Planner) -> None:
-    """Raises `UnusableInput` if a pin names no queue or no setting, since a typo would leave the real one unpinned."""
-    for path in planner.options.pinned_queues:
-        if path not in planner.queues:
-            raise UnusableInput(f"There is no queue {path} to pin.{format_suggestion(path, planner.queues)}")
-    known = planner.tuner.settings
-    for name in planner.options.pinned_settings:
-        if name not in known:
-            raise UnusableInput(f"{name} cannot be pinned, as the search changes only these: {', '.join(known)}.")
+
+def _with_workload(scheduler: Scheduler, scenario: Scenario, workload: Workload) -> Scenario:
+    """Returns the scenario with the workload's nodes, and with the leaves that its applications would create."""
+    submissions: dict[tuple[object, ...], Submission] = {}
+    for each in workload.applications:
+        submissions.setdefault((each.user, each.queue, *each.tags.items()), each.submission)
+    sized = replace(scenario, resources=workload.resources(scheduler.default_partition), current=None)
+    samples = list(submissions.values())[:MAX_SUBMISSIONS]
+    queues = scheduler.evaluate(replace(sized, submit=samples, counts_submissions=False)).queues
+    created = [queue.path for queue in queues if queue.type == "leaf" and queue.creation_method != "static"]
+    return replace(sized, submit=[], auto_created=created)
 
 
 def _has_name(setting: str, name: str) -> bool:

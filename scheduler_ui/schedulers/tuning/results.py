@@ -28,8 +28,8 @@ class Suggestion(Struct):
 
     description: str  # Such as `etl: User limit factor 1 → 3`.
     edits: list[Edit]
-    gain: int  # Seconds of delay, in the part of the period that the search saw.
-    gain_fraction: float  # Of all the delay in that part.
+    gain: int  # Seconds of simulated delay.
+    gain_fraction: float  # Of all the delay before the first suggestion.
     payers: list[Payer]  # The few that pay most.
 
 

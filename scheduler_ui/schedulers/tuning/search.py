@@ -1,11 +1,67 @@
-"""Searches for the few edits that cut a workload's delay most."""
+"""Searches for the few edits that cut a workload's delay most, within a time budget.
+
+`periods` hides a part of the workload. On the rest, `greedy` builds a plan from the candidates of the scheduler's
+`tuner`. `checking` tries that plan with the hidden part too, and `suggestions` puts what passes into words.
+"""
+
+import time
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
 
 from scheduler_ui.schedulers.base import Scheduler
-from scheduler_ui.schedulers.model import Scenario
+from scheduler_ui.schedulers.model import Scenario, UnusableInput
 from scheduler_ui.schedulers.replay.comparison import History
-from scheduler_ui.schedulers.replay.processes import ALL_CORES, Cores, Progress, ignore_progress
+from scheduler_ui.schedulers.replay.processes import (
+    ALL_CORES,
+    Cores,
+    Job,
+    OutOfTime,
+    Progress,
+    Workers,
+    ignore_progress,
+)
 from scheduler_ui.schedulers.replay.workload import Workload
+from scheduler_ui.schedulers.tuning import suggestions
+from scheduler_ui.schedulers.tuning.checking import Checker
+from scheduler_ui.schedulers.tuning.greedy import Greedy
+from scheduler_ui.schedulers.tuning.periods import Periods, split_workload
+from scheduler_ui.schedulers.tuning.plans import Planner
 from scheduler_ui.schedulers.tuning.results import Options, Tuning
+from scheduler_ui.schedulers.tuning.trials import BASELINE_RUNS, Trial, Trials
+from scheduler_ui.schedulers.tuning.tuner import Hold
+
+# How many tasks the workload may have for each second of each core, so that about 100 replays fit the budget.
+TASKS_PER_CORE_SECOND = 800
+MAX_USEFUL_CORES = 4  # Beyond these, more cores try more candidates at once, and take no fewer rounds.
+# When each phase must end, as a fraction of the budget. The rest is for writing the result.
+BASELINE_ENDS = 0.15
+GROWING_ENDS = 0.55
+TRIMMING_ENDS = 0.68
+CHECKING_ENDS = 0.95
+
+
+class Budget:
+    """Runs jobs until the present phase of the search must end, and reports the time used as progress."""
+
+    def __init__(self, seconds: float, workers: Workers, on_progress: Progress) -> None:
+        self.seconds = seconds
+        self.workers = workers
+        self.on_progress = on_progress
+        self.started = time.monotonic()
+        self.phase_ends = 1.0
+        self.replays = 0
+
+    @property
+    def used(self) -> float:
+        return (time.monotonic() - self.started) / self.seconds
+
+    def run_jobs(self, jobs: Sequence[Job[Trial]]) -> list[Trial]:
+        """Returns the jobs' results. Raises `OutOfTime`."""
+        deadline = self.started + self.seconds * self.phase_ends
+        trials = self.workers.run(jobs, lambda _: self.on_progress(min(self.used, 1)), deadline)
+        self.replays += len(trials)
+        return trials
 
 
 def tune(
@@ -18,5 +74,55 @@ def tune(
     on_progress: Progress = ignore_progress,
     cores: Cores = ALL_CORES,
 ) -> Tuning:
-    """Returns the best edits of the scenario's config, which must be text, that it finds in the time allowed."""
-    raise NotImplementedError
+    """Returns the best edits of the scenario's config, which must be text, that it finds in the time allowed.
+
+    Raises `UnusableInput` if the scheduler would refuse the config, or if the time is too short to replay anything.
+    """
+    with Workers(cores) as workers:
+        budget = Budget(options.seconds, workers, on_progress)
+        planner = Planner(scheduler, scenario, workload, options)
+        periods, trials = _replay_baseline(planner, workload, history, budget)
+        greedy = Greedy(trials, _list_recorded_holds(history), batch_size=cores.count)
+        is_complete = False
+        with suppress(OutOfTime):
+            budget.phase_ends = GROWING_ENDS
+            greedy.grow()
+            is_complete = True
+        with suppress(OutOfTime):
+            budget.phase_ends = TRIMMING_ENDS
+            greedy.trim()
+        checker = Checker(Trials(planner, periods.checked, budget.run_jobs, keeps_outcomes=True), periods.unseen)
+        budget.phase_ends = CHECKING_ENDS
+        try:
+            checker.check(greedy.plan)
+        except OutOfTime:
+            is_complete = False
+    tuning = suggestions.write_result(checker, periods, history, is_complete, has_found_edits=bool(greedy.plan))
+    tuning.replays = budget.replays
+    return tuning
+
+
+def _replay_baseline(
+    planner: Planner, workload: Workload, history: History | None, budget: Budget
+) -> tuple[Periods, Trials]:
+    """Replays the config as it is. If that is too slow for a search to follow, it tries again with fewer tasks."""
+    max_tasks = int(budget.seconds * min(budget.workers.count, MAX_USEFUL_CORES) * TASKS_PER_CORE_SECOND)
+    while budget.used < GROWING_ENDS:
+        periods = split_workload(workload, max_tasks, history, planner.scheduler.memory)
+        trials = Trials(planner, periods.seen, budget.run_jobs)
+        budget.phase_ends = budget.used + BASELINE_ENDS
+        with suppress(OutOfTime):
+            trials.run([()], BASELINE_RUNS)
+            return periods, trials
+        max_tasks = periods.checked.tasks // 3
+    raise UnusableInput(f"{budget.seconds:g} seconds are too few to replay this workload. Allow the search more.")
+
+
+def _list_recorded_holds(history: History | None) -> Counter[Hold]:
+    """Returns the seconds for which applications really waited, by what held them up."""
+    holds: Counter[Hold] = Counter()
+    for application in history.applications if history else []:
+        leaf = application.queue or ""
+        for reason, seconds in application.waited.items():
+            holds[Hold(leaf, application.partition, reason, leaf)] += seconds
+    return holds

@@ -30,18 +30,7 @@ class YarnTuner(Tuner):
 
     def list_candidates(self, hold: Hold) -> Iterator[tuple[Candidate, float]]:
         leaf = self.queues[hold.leaf]
-        if hold.reason in ("queue_am_limit", "user_am_limit"):
-            yield from self._own_or_global(leaf, AM_SHARE, hold.partition, 1)
-        if hold.reason in ("user_limit", "user_am_limit"):
-            if (leaf.user_limit_factor or 0) > 0:
-                yield from self._own_or_global(leaf, FACTOR, "", 1 if hold.reason == "user_limit" else 0.5)
-            yield Candidate(leaf.path, USER_PERCENT, variant="raise"), 0.3
-        if hold.reason == "queue_app_limit":
-            yield Candidate(hold.queue, PARALLEL), 1
-        if hold.reason == "user_app_limit":
-            yield Candidate("", PARALLEL_PER_USER), 1
-        if hold.reason == "queue_maximum":
-            yield Candidate(hold.queue, setting_for_label(hold.partition, MAXIMUM), hold.partition), 1
+        yield from self._list_limits(leaf, hold)
         if hold.reason in (*CROWDED, "queue_maximum", "user_limit"):  # Then the order within the leaf matters.
             yield Candidate(leaf.path, ORDERING), 0.5
         if hold.reason in (*CROWDED, "queue_maximum"):
@@ -68,6 +57,20 @@ class YarnTuner(Tuner):
         else:
             value = _scale(written, factor, 0.5 if name == FACTOR else 1)
         return [] if value == written else [self._set(candidate, value)]
+
+    def _list_limits(self, leaf: Queue, hold: Hold) -> Iterator[tuple[Candidate, float]]:
+        if hold.reason in ("queue_am_limit", "user_am_limit"):
+            yield from self._own_or_global(leaf, AM_SHARE, hold.partition, 1)
+        if hold.reason in ("user_limit", "user_am_limit"):
+            if (leaf.user_limit_factor or 0) > 0:
+                yield from self._own_or_global(leaf, FACTOR, "", 1 if hold.reason == "user_limit" else 0.5)
+            yield Candidate(leaf.path, USER_PERCENT, variant="raise"), 0.3
+        if hold.reason == "queue_app_limit":
+            yield Candidate(hold.queue, PARALLEL), 1
+        if hold.reason == "user_app_limit":
+            yield Candidate("", PARALLEL_PER_USER), 1
+        if hold.reason == "queue_maximum":
+            yield Candidate(hold.queue, setting_for_label(hold.partition, MAXIMUM), hold.partition), 1
 
     def _own_or_global(self, leaf: Queue, name: str, label: str, guess: float) -> Iterator[tuple[Candidate, float]]:
         """Yields a leaf's setting and, if it follows the global one, that too: one edit then helps several queues."""

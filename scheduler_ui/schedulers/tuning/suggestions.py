@@ -1,0 +1,118 @@
+"""Puts the result of a search into words: each edit with its gain and who pays, and how it was checked."""
+
+from itertools import pairwise
+
+from scheduler_ui.schedulers.changes.wording import SettingInWords, describe_settings
+from scheduler_ui.schedulers.findings import format_count
+from scheduler_ui.schedulers.model import Edit
+from scheduler_ui.schedulers.replay.comparison import History, Runs, compare_runs
+from scheduler_ui.schedulers.replay.delays import allowed_rise
+from scheduler_ui.schedulers.replay.outcome import Outcome
+from scheduler_ui.schedulers.replay.wording import format_delay, format_from_to, name_queue
+from scheduler_ui.schedulers.tuning.checking import Checker
+from scheduler_ui.schedulers.tuning.periods import Periods
+from scheduler_ui.schedulers.tuning.plans import Plan
+from scheduler_ui.schedulers.tuning.results import Payer, Suggestion, Tuning
+from scheduler_ui.schedulers.tuning.trials import Trials
+
+MAX_PAYERS = 3
+MIN_PAYMENT = 0.3  # Of the allowed rise. Less is mostly chance.
+OUT_OF_TIME = "The search ran out of time. With more, it may find more."
+
+
+def write_result(
+    checker: Checker, periods: Periods, history: History | None, is_complete: bool, has_found_edits: bool
+) -> Tuning:
+    trials = checker.trials
+    plan = checker.passed
+    notes = [_describe_periods(periods)]
+    if not plan:
+        headline = _explain_no_edits(is_complete, has_found_edits)
+        return Tuning(headline=headline, suggestions=[], config=checker.planner.original, notes=notes)
+
+    measured = [each for each in checker.list_beginnings(plan) if trials.list_trials(each)]
+    suggestions = [_suggest(trials, before, after) for before, after in pairwise([(), *measured])]
+    unseen = checker.measure_unseen(plan) if periods.unseen else None
+    if unseen:
+        notes.append(f"There, the edits take waiting {format_from_to(unseen.before, unseen.after)}.")
+    notes.append("In these replays, no queue's mean delay rises by over 10% and 30 seconds.")
+    if not periods.is_whole:
+        notes.append("The figures are for those two stretches. Replay the whole period to see its own.")
+    if not is_complete:
+        notes.append(OUT_OF_TIME)
+    before = _list_outcomes(trials, ())
+    is_anchored = periods.is_whole and _ran_unchanged(checker, history)
+    runs = Runs(before, _list_outcomes(trials, plan), before)
+    comparison = compare_runs(periods.checked, runs, history if is_anchored else None)
+    edits = format_count(len(checker.planner.list_changes((), plan)), "edit")
+    scope = "" if periods.is_whole else ", in the busiest stretches"
+    return Tuning(
+        headline=f"{edits} found{scope}. {comparison.headline}",
+        suggestions=[each for each in suggestions if each.edits],
+        config=checker.planner.make_config(plan) or "",
+        notes=notes,
+        unseen=unseen,
+        comparison=comparison if periods.is_whole and (is_anchored or not history) else None,
+    )
+
+
+def _ran_unchanged(checker: Checker, history: History | None) -> bool:
+    """Checks whether what really ran is what the search started from, so that no further replay is needed to anchor."""
+    if not history or history.nodes not in (None, checker.trials.workload.nodes):
+        return False
+    return all(scenario == checker.planner.source for _, scenario in history.configs or [])
+
+
+def _explain_no_edits(is_complete: bool, has_found_edits: bool) -> str:
+    if not is_complete:
+        return "No edit could be confirmed in the time allowed. Allow the search more."
+    if has_found_edits:
+        return "Nothing worth changing: the edits that helped in one part of the period did not hold up in the whole."
+    return "Nothing worth changing: no edit clearly cuts waiting without making some queue wait much longer."
+
+
+def _describe_periods(periods: Periods) -> str:
+    seen = format_count(len(periods.seen.applications), "application")
+    if not periods.is_whole:
+        return (
+            f"The period is too long for the time allowed. The search saw its busiest stretch, of {seen}, "
+            f"and kept the next busiest, of {len(periods.unseen):,}, for a check."
+        )
+    if not periods.unseen:
+        return f"The search saw all {seen}, which are too few to keep some for a check."
+    return f"The search saw the first {seen}, and kept the last {len(periods.unseen):,} for a check."
+
+
+def _suggest(trials: Trials, before: Plan, after: Plan) -> Suggestion:
+    """Returns what `after` changes and brings on top of `before`."""
+    changes = trials.planner.list_changes(before, after)
+    old = trials.score(before)
+    new = trials.score(after)
+    payers = []
+    for leaf, applications in trials.list_trials(())[0].applications.items():
+        payer = Payer(leaf, round(old.delays[leaf] / applications), round(new.delays[leaf] / applications))
+        if payer.after - payer.before > MIN_PAYMENT * allowed_rise(payer.before):
+            payers.append(payer)
+    payers.sort(key=lambda payer: old.delays[payer.queue] - new.delays[payer.queue])
+    return Suggestion(
+        description="; ".join(map(_describe_setting, describe_settings(trials.planner.scheduler, changes))),
+        edits=[Edit("set", change.queue, change.setting, change.after, change.partition) for change in changes],
+        gain=round(old.delay - new.delay),
+        gain_fraction=round((old.delay - new.delay) / trials.score(()).delay, 3),
+        payers=payers[:MAX_PAYERS],
+    )
+
+
+def describe_payers(suggestion: Suggestion) -> str:
+    """Returns a phrase such as `ml (2 minutes more for each application), bi (40 seconds)`, or `nobody`."""
+    phrases = [f"{name_queue(each.queue)} (+{format_delay(each.after - each.before)})" for each in suggestion.payers]
+    return ", ".join(phrases) or "nobody"
+
+
+def _describe_setting(change: SettingInWords) -> str:
+    subject = name_queue(change.queue) if change.queue not in ("", "root") else "All queues"
+    return f"{subject}: {change.label} {change.only_before} → {change.only_after}"
+
+
+def _list_outcomes(trials: Trials, plan: Plan) -> list[Outcome]:
+    return [trial.outcome for trial in trials.list_trials(plan) if trial.outcome]

@@ -1,0 +1,119 @@
+"""Replays plans on one workload, and scores each against the config as it is."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import partial
+from statistics import fmean, pstdev
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from scheduler_ui.schedulers.replay.delays import Setup, allowed_rise
+from scheduler_ui.schedulers.replay.outcome import Outcome
+from scheduler_ui.schedulers.replay.processes import Job, Progress
+from scheduler_ui.schedulers.replay.workload import Workload
+from scheduler_ui.schedulers.tuning.plans import Plan, Planner
+from scheduler_ui.schedulers.tuning.tuner import Hold
+
+BASELINE_RUNS = 4
+MARGIN = 0.8  # The part of the allowed rise that a plan may use, as the real scheduler differs from a replay.
+PENALTY = 0.1  # What a queue costs, as a fraction of all delay, for each allowed rise by which it passes its limit.
+MAX_PENALTY = 0.4
+
+RunJobs = Callable[[Sequence[Job["Trial"]]], list["Trial"]]
+
+
+class Trial(NamedTuple):
+    """The figures of one replay."""
+
+    delays: Counter[str]  # In seconds, by leaf. An application that never finishes waits to the end.
+    applications: Counter[str]
+    unfinished: Counter[str]  # By leaf, with the rejected ones under "".
+    holds: Counter[Hold]  # In seconds.
+    outcome: Outcome | None
+
+
+class Score(NamedTuple):
+    """How a plan does, as the mean of its replays."""
+
+    delays: dict[str, float]
+    holds: Counter[Hold]
+    penalties: dict[str, float]  # For each leaf that is worse off than allowed, a cost in seconds of delay.
+
+    @property
+    def delay(self) -> float:
+        return sum(self.delays.values())
+
+    @property
+    def cost(self) -> float:
+        return self.delay + sum(self.penalties.values())
+
+
+class Trials:
+    """The replays of one workload. None is ever run twice."""
+
+    def __init__(self, planner: Planner, workload: Workload, run_jobs: RunJobs, keeps_outcomes: bool = False) -> None:
+        self.planner = planner
+        self.workload = workload
+        self.run_jobs = run_jobs
+        self.keeps_outcomes = keeps_outcomes
+        self._by_config: dict[str | None, list[Trial]] = {}
+
+    def run(self, plans: Sequence[Plan], count: int) -> None:
+        """Replays each plan, which must have a config, until it has `count` trials."""
+        configs = []
+        jobs = []
+        for config in dict.fromkeys(map(self.planner.make_config, plans)):
+            setup = Setup(self.planner.scheduler.name, replace(self.planner.source, config=config), self.workload)
+            for seed in range(len(self._by_config.get(config, [])), count):
+                configs.append(config)
+                jobs.append(partial(run_trial, setup, seed, self.keeps_outcomes))
+        for config, trial in zip(configs, self.run_jobs(jobs), strict=True):
+            self._by_config.setdefault(config, []).append(trial)
+
+    def list_trials(self, plan: Plan) -> list[Trial]:
+        return self._by_config.get(self.planner.make_config(plan), [])
+
+    def score(self, plan: Plan, forgives_noise: bool = True) -> Score:
+        """Returns the score of a plan that has been run. A rise that chance could explain may be forgiven."""
+        trials = self.list_trials(plan)
+        baseline = self.list_trials(())
+        all_delay = fmean(trial.delays.total() for trial in baseline)
+        delays = {}
+        penalties = {}
+        for leaf, applications in baseline[0].applications.items():
+            before = [trial.delays[leaf] / applications for trial in baseline]
+            delays[leaf] = fmean(trial.delays[leaf] for trial in trials)
+            allowed = allowed_rise(fmean(before))
+            excess = delays[leaf] / applications - fmean(before) - MARGIN * allowed
+            if forgives_noise:
+                excess -= pstdev(before) / len(trials) ** 0.5
+            if _most_unfinished(trials, leaf) > _most_unfinished(baseline, leaf):
+                penalties[leaf] = all_delay
+            elif excess > 0:
+                penalties[leaf] = all_delay * min(PENALTY * excess / allowed, MAX_PENALTY)
+        if _most_unfinished(trials, "") > _most_unfinished(baseline, ""):
+            penalties[""] = all_delay
+        return Score(delays, sum((trial.holds for trial in trials), Counter()), penalties)
+
+
+def run_trial(setup: Setup, seed: int, keeps_outcome: bool, on_progress: Progress) -> Trial:
+    outcome = setup.replay(seed, on_progress)
+    trial = Trial(Counter(), Counter(), Counter(), Counter(), outcome if keeps_outcome else None)
+    partitions = {}
+    for application in outcome.applications:
+        leaf = application.queue or ""
+        if application.finished is None:
+            trial.unfinished[leaf] += 1
+        if leaf:
+            trial.applications[leaf] += 1
+            trial.delays[leaf] += application.delay(outcome.end)
+        if application.waited:
+            partitions[leaf] = application.partition
+    for (leaf, reason, queue), seconds in outcome.held.items():
+        trial.holds[Hold(leaf, partitions.get(leaf, ""), reason, queue or leaf)] += seconds
+    return trial
+
+
+def _most_unfinished(trials: list[Trial], leaf: str) -> int:
+    return max(trial.unfinished[leaf] for trial in trials)
