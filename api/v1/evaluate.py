@@ -1,7 +1,8 @@
 """`POST /api/v1/evaluate/`, which says what a config would do and stores nothing."""
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import msgspec
 from drf_spectacular.utils import extend_schema
@@ -16,6 +17,7 @@ from api.formats import read_body
 from api.v1.schema import schema_of
 from scheduler_ui.runtime.bulkhead import RETRY_SECONDS, Bulkhead, BulkheadFull
 from scheduler_ui.schedulers import NAMES, all_schedulers, get_scheduler
+from scheduler_ui.schedulers.base import Scheduler
 from scheduler_ui.schedulers.codes import require_warning_codes
 from scheduler_ui.schedulers.files import find_config
 from scheduler_ui.schedulers.findings import refused_evaluation, without_ignored
@@ -32,6 +34,7 @@ from scheduler_ui.schedulers.model import (
 MAX_SUBMISSIONS = 10_000
 MAX_PARTITIONS = 1000
 
+Result = TypeVar("Result")
 Amount = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 Properties = dict[str, str | int | float | bool]
 
@@ -68,29 +71,39 @@ class Evaluate(APIView):
 
     @extend_schema(request={"application/json": schema_of(Question)}, responses={200: schema_of(Evaluation)})
     def post(self, request: Request) -> Response:
-        try:
-            with evaluations.turn():
-                return Response(evaluation_thread.submit(_answer, request).result())
-        except BulkheadFull:
-            raise TooBusy from None
+        return Response(run_in_turn(_answer, request))
+
+
+def run_in_turn(function: Callable[[Request], Result], request: Request) -> Result:
+    """Calls a function that reads and evaluates a request's config, once no other is doing so."""
+    try:
+        with evaluations.turn():
+            return evaluation_thread.submit(function, request).result()
+    except BulkheadFull:
+        raise TooBusy from None
 
 
 def _answer(request: Request) -> Evaluation:
     """Evaluates the config in a request. If the input is unusable, the result is invalid and a finding says why."""
     question = read_body(request, Question)
+    check_question(question)
+    try:
+        return evaluate_found(*read_scenario(question))
+    except UnusableInput as error:
+        return refused_evaluation(error)
+
+
+def check_question(question: Question) -> None:
     if question.scheduler not in (None, *NAMES):
         raise ValidationError({"scheduler": [f"One of: {', '.join(NAMES)}."]})
     try:
         require_warning_codes(question.ignore)
     except UnusableInput as error:
         raise ValidationError({"ignore": [str(error)]}) from None
-    try:
-        return _evaluate(question)
-    except UnusableInput as error:
-        return refused_evaluation(error)
 
 
-def _evaluate(question: Question) -> Evaluation:
+def read_scenario(question: Question) -> tuple[Scheduler, Scenario, FoundConfig | None]:
+    """Returns a question's scheduler and scenario, and where in a file's text its config was found."""
     kind = question.scheduler
     site: dict[str, str] = {}
     current: TextOrProperties | None = None
@@ -124,11 +137,16 @@ def _evaluate(question: Question) -> Evaluation:
         explain=question.explain,
         ignore=question.ignore,
     )
+    return scheduler, scenario, found
+
+
+def evaluate_found(scheduler: Scheduler, scenario: Scenario, found: FoundConfig | None) -> Evaluation:
+    """Evaluates a scenario, and gives its findings the lines of the file in which the config was found."""
     evaluation = scheduler.evaluate(scenario)
     for finding in evaluation.findings:
         finding.line = found.file_line(finding.line) if found else None
     if found:
-        evaluation.findings += without_ignored(found.warnings, question.ignore)
+        evaluation.findings += without_ignored(found.warnings, scenario.ignore)
     return evaluation
 
 

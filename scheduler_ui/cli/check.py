@@ -59,10 +59,10 @@ def _check_file(path: Path, options: argparse.Namespace) -> int:
         return UNREADABLE
     evaluation = result.evaluation
     if options.format == "json":
-        with_file_lines = [_locate(each, file).finding for each in evaluation.findings]
-        _print_json(asdict(evaluation) | {"findings": with_file_lines} | result.more_json)
+        with_file_lines = [locate(each, file).finding for each in evaluation.findings]
+        print_json(asdict(evaluation) | {"findings": with_file_lines} | result.more_json)
     else:
-        findings = [_locate(each, file) for each in mark_old_warnings(evaluation.findings, result.new_warnings)]
+        findings = [locate(each, file) for each in mark_old_warnings(evaluation.findings, result.new_warnings)]
         printer = markdown if options.format == "markdown" else terminal
         printer.print_report(Report(f"{path}: {_format_verdict(result)}", result.sections, findings))
     if not evaluation.valid or (options.strict and result.new_warnings):
@@ -75,10 +75,10 @@ def _check(file: ConfigFile, options: argparse.Namespace) -> Result:
     running = None
     given_site: dict[str, str] = {}
     if options.current:
-        with _errors_naming("--current"):
+        with errors_naming("--current"):
             running = find_config(ConfigFile(options.current).text)
     if options.site:
-        with _errors_naming("--site"):
+        with errors_naming("--site"):
             given_site = read_site(ConfigFile(options.site).text)
     notes: list[str] = []
     current = running.text if running else None
@@ -88,7 +88,7 @@ def _check(file: ConfigFile, options: argparse.Namespace) -> Result:
         return Result(refused_evaluation(error), [], [])
     for note in notes:
         terminal.show(f"{file.path}: note: {note}", sys.stderr)
-    with _errors_naming("--resources"):
+    with errors_naming("--resources"):
         resources = parse_resources(options.resources, found.scheduler)
 
     current_site = running.site if running else {}
@@ -122,7 +122,7 @@ def _compare_releases(found: FoundConfig, scenario: Scenario, new_release: str) 
     """Returns the result on the new release, with what differs from the scenario's."""
     scheduler = get_scheduler(found.scheduler)
     upgrade = compare_releases(scheduler, scenario, new_release)
-    _tie_findings_to_file(upgrade.after, found, scenario.ignore)
+    tie_findings_to_file(upgrade.after, found, scenario.ignore)
     return Result(
         upgrade.after,
         find_new_warnings(upgrade.after.findings, [*upgrade.before.findings, *found.warnings]),
@@ -133,11 +133,11 @@ def _compare_releases(found: FoundConfig, scenario: Scenario, new_release: str) 
 
 def _evaluate(found: FoundConfig, scenario: Scenario) -> Evaluation:
     evaluation = get_scheduler(found.scheduler).evaluate(scenario)
-    _tie_findings_to_file(evaluation, found, scenario.ignore)
+    tie_findings_to_file(evaluation, found, scenario.ignore)
     return evaluation
 
 
-def _tie_findings_to_file(evaluation: Evaluation, found: FoundConfig, ignored_codes: list[str]) -> None:
+def tie_findings_to_file(evaluation: Evaluation, found: FoundConfig, ignored_codes: list[str]) -> None:
     """Gives the findings the lines of the file around the config, and adds the warnings about that file."""
     for finding in evaluation.findings:
         finding.line = found.file_line(finding.line)
@@ -167,7 +167,7 @@ def _format_verdict(result: Result) -> str:
     return verdict
 
 
-def _locate(finding: Finding, file: ConfigFile) -> LocatedFinding:
+def locate(finding: Finding, file: ConfigFile) -> LocatedFinding:
     """Returns a finding with the file that it is in, which may be an included one, and with its line there."""
     if not finding.line:
         return LocatedFinding(str(file.path), finding)
@@ -179,13 +179,13 @@ def _print_unreadable(path: Path, error: UnusableInput, output_format: str) -> N
     located = LocatedFinding(str(path), Finding("error", str(error), code="unreadable"))
     terminal.print_finding(located, sys.stderr)
     if output_format == "json":
-        _print_json(Evaluation(valid=False, findings=[located.finding]))
+        print_json(Evaluation(valid=False, findings=[located.finding]))
     elif output_format == "markdown":
         markdown.print_report(Report(f"{path}: unreadable", findings=[located]))
 
 
 @contextmanager
-def _errors_naming(option: str) -> Iterator[None]:
+def errors_naming(option: str) -> Iterator[None]:
     """Puts the option's name before the message of any `UnusableInput`."""
     try:
         yield
@@ -193,5 +193,5 @@ def _errors_naming(option: str) -> Iterator[None]:
         raise UnusableInput(f"{option}: {error}") from None
 
 
-def _print_json(reply: object) -> None:
+def print_json(reply: object) -> None:
     sys.stdout.buffer.write(msgspec.json.encode(reply) + b"\n")

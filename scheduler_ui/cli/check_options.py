@@ -36,8 +36,8 @@ def _build_parser() -> argparse.ArgumentParser:
     )
     add("--site", type=Path, metavar="FILE", help="yarn-site.xml")
     add("--current", type=Path, metavar="FILE", help="the config now running: judge a refresh, and show what changes")
-    add("--release", type=_parse_release, default="", help="the scheduler's release, such as 3.3.6")
-    add("--upgrade-to", type=_parse_release, default="", metavar="RELEASE", help="show what this upgrade changes")
+    add("--release", type=parse_release, default="", help="the scheduler's release, such as 3.3.6")
+    add("--upgrade-to", type=parse_release, default="", metavar="RELEASE", help="show what this upgrade changes")
     add("--strict", action="store_true", help="exit with 1 on warnings too; with --current, only on new ones")
     add(
         "--ignore",
@@ -65,7 +65,7 @@ def _parse_codes(text: str) -> list[str]:
     return codes
 
 
-def _parse_release(text: str) -> str:
+def parse_release(text: str) -> str:
     try:
         require_release(text)
     except UnusableInput as error:

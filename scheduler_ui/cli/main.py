@@ -1,11 +1,14 @@
-"""The `scheduler-ui` command. Imports are late so that `check` starts without Django."""
+"""The `scheduler-ui` command. Imports are late so that `check`, `replay` and `tune` start without Django."""
 
 import sys
+from importlib import import_module
 
 USAGE = """usage: scheduler-ui COMMAND [options]
 
   serve     run the site and its background work
   check     show what a config file would do, with no cluster and no database
+  replay    show how long a workload's jobs would wait under a config, likewise
+  tune      search for the few edits of a config that cut that waiting most
   cluster   add, list or sync clusters
   plan      preview a config file on a cluster
   apply     put a config file in force on a cluster
@@ -30,6 +33,8 @@ def main() -> None:
             from scheduler_ui.cli import check
 
             sys.exit(check.main(arguments))
+        case ["replay" | "tune" as command, *arguments]:
+            sys.exit(import_module(f"scheduler_ui.cli.{command}").main(arguments))
         case arguments:
             manage(["scheduler-ui", *arguments])
 

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from scheduler_ui.schedulers import get_scheduler
-from scheduler_ui.schedulers.model import Scenario
+from scheduler_ui.schedulers.base import Scheduler
+from scheduler_ui.schedulers.model import Scenario, UnusableInput
 from scheduler_ui.schedulers.replay.outcome import ApplicationOutcome, Outcome
 from scheduler_ui.schedulers.replay.processes import Progress
 from scheduler_ui.schedulers.replay.simulation import simulate
@@ -29,6 +30,21 @@ class Setup(NamedTuple):
     def replay(self, seed: int, on_progress: Progress) -> Outcome:
         return simulate(get_scheduler(self.scheduler), self.scenario, self.workload, seed, on_progress)
 
+    def report(self, seed: int, on_progress: Progress) -> "ReplayReport":
+        outcome = self.replay(seed, on_progress)
+        rows = [_describe(application, outcome.end) for application in outcome.applications]
+        return ReplayReport(rows, total_by_queue(outcome), outcome.total_delay, outcome.preempted, outcome.left_out)
+
+
+class ReplayedApplication(Struct):
+    """What became of one application. Times are seconds from the start."""
+
+    id: str
+    queue: str | None  # None if it was rejected.
+    started: int | None
+    finished: int | None
+    delay: int | None  # How much later it finished than if it had never waited.
+
 
 class QueueTotals(Struct):
     """The applications of one queue in one replay. Delays are in seconds, and count to the end for the unfinished."""
@@ -41,6 +57,24 @@ class QueueTotals(Struct):
     p95_delay: int
     mean_wait: int  # Until an application's first container.
     waited: dict[str, int]  # The seconds in which its applications had unmet requests, by reason, the most first.
+
+
+class ReplayReport(Struct):
+    """One replay, as the API and the `replay` command give it."""
+
+    applications: list[ReplayedApplication]
+    queues: list[QueueTotals]
+    total_delay: int
+    preempted: int  # Containers.
+    left_out: list[str]  # What the config uses and the simulator does not model.
+
+
+def require_memory(scheduler: Scheduler, workload: Workload) -> None:
+    """Raises `UnusableInput` if no node has memory by this scheduler's name for it, as in another's workload."""
+    if not any(group.count and group.resources.get(scheduler.memory) for group in workload.nodes):
+        raise UnusableInput(
+            f"The config is for {scheduler.title}, and the workload has no node with {scheduler.memory}."
+        )
 
 
 def total_by_queue(outcome: Outcome) -> list[QueueTotals]:
@@ -59,6 +93,11 @@ def allowed_rise(mean_delay: float) -> float:
 
 def percentile_95(values: Sequence[float]) -> float:
     return sorted(values)[math.ceil(0.95 * len(values)) - 1] if values else 0
+
+
+def _describe(application: ApplicationOutcome, end: int) -> ReplayedApplication:
+    delay = None if application.finished is None else application.delay(end)
+    return ReplayedApplication(application.id, application.queue, application.started, application.finished, delay)
 
 
 def _add_up(queue: str, applications: list[ApplicationOutcome], end: int) -> QueueTotals:

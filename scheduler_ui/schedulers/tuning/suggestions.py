@@ -104,7 +104,7 @@ def _suggest(trials: Trials, before: Plan, after: Plan) -> Suggestion:
 
 
 def describe_payers(suggestion: Suggestion) -> str:
-    """Returns a phrase such as `ml (2 minutes more for each application), bi (40 seconds)`, or `nobody`."""
+    """Returns a phrase such as `ml (+2 minutes), bi (+40 seconds)`, with the rise of each mean delay."""
     phrases = [f"{name_queue(each.queue)} (+{format_delay(each.after - each.before)})" for each in suggestion.payers]
     return ", ".join(phrases) or "nobody"
 
