@@ -18,6 +18,7 @@ USAGE = """usage: scheduler-ui COMMAND [options]
 
 Each takes --help. `scheduler-ui help` also lists Django's commands, such as changepassword.
 `scheduler-ui --version` prints the version."""
+COMMANDS_WITHOUT_DJANGO = {"replay", "tune"}
 DJANGO_COMMANDS_THAT_NEED_TABLES = {"changepassword", "createsuperuser", "dumpdata", "loaddata", "shell"}
 
 
@@ -33,14 +34,15 @@ def main() -> None:
             from scheduler_ui.cli import check
 
             sys.exit(check.main(arguments))
-        case ["replay" | "tune" as command, *arguments]:
-            sys.exit(import_module(f"scheduler_ui.cli.{command}").main(arguments))
         case arguments:
             manage(["scheduler-ui", *arguments])
 
 
 def manage(argv: list[str]) -> None:
     """Runs a management command, ours or Django's."""
+    if len(argv) > 1 and argv[1] in COMMANDS_WITHOUT_DJANGO:
+        sys.exit(import_module(f"scheduler_ui.cli.{argv[1]}").main(argv[2:]))
+
     from django.core.management import execute_from_command_line
 
     from scheduler_ui.runtime.folders import prepare_process
