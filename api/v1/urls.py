@@ -3,7 +3,7 @@
 from django.urls import include, path
 from drf_spectacular.views import SpectacularAPIView
 
-from api.v1 import applications, clusters, evaluate, queues, schema, versions
+from api.v1 import applications, clusters, evaluate, queues, replay, schema, versions
 
 app_name = "api"
 
@@ -33,6 +33,7 @@ urlpatterns = [
     path("", schema.Reference.as_view(url_name="api:schema"), name="docs"),
     path("schema/", SpectacularAPIView.as_view(), name="schema"),
     path("evaluate/", evaluate.Evaluate.as_view(), name="evaluate"),
+    path("replay/", replay.Replay.as_view(), name="replay"),
     path("clusters/", clusters.ClusterList.as_view(), name="clusters"),
     path("clusters/<str:cluster>/", include(CLUSTER)),
 ]
