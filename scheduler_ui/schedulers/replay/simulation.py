@@ -17,7 +17,7 @@ from scheduler_ui.schedulers.model import Scenario
 from scheduler_ui.schedulers.replay.outcome import ApplicationOutcome, Outcome, Usage
 from scheduler_ui.schedulers.replay.state import Batch, Request, Run
 from scheduler_ui.schedulers.replay.waits import Waits
-from scheduler_ui.schedulers.replay.workload import Workload
+from scheduler_ui.schedulers.replay.workload import Stage, Workload
 from scheduler_ui.schedulers.resources import Resources, total
 
 MAX_IDLE_TIMERS = 4000  # After so many timers in a row, the rules wait for a task to end or an application to arrive.
@@ -93,11 +93,8 @@ class Simulation:
             run.outcome.started = now
         if request.seconds is None:
             self._may_ask[run] = None
-        elif now + request.seconds in self._due:
-            self._due[now + request.seconds].append(batch)
         else:
-            self._due[now + request.seconds] = [batch]
-            heappush(self._due_times, now + request.seconds)
+            self._plan_end(batch, now + request.seconds)
 
     def preempt(self, batch: Batch, node: Any) -> None:
         """Kills a batch's container on a node, and has the rules release it. The application asks for it again.
@@ -144,6 +141,13 @@ class Simulation:
         self.now = moment
         return True
 
+    def _plan_end(self, batch: Batch, moment: int) -> None:
+        if moment in self._due:
+            self._due[moment].append(batch)
+        else:
+            self._due[moment] = [batch]
+            heappush(self._due_times, moment)
+
     def _end_tasks(self) -> None:
         if self.now not in self._due:
             return
@@ -151,7 +155,8 @@ class Simulation:
         for batch in self._due.pop(self.now):
             if batch.nodes:  # Preemption may have emptied it.
                 request = batch.request
-                self._release(batch)
+                if request.resources:  # A pause holds nothing.
+                    self._release(batch)
                 request.unfinished -= len(batch.nodes)
                 self._ended_tasks += len(batch.nodes)
                 self._idle_timers = 0
@@ -171,7 +176,7 @@ class Simulation:
             self._count_events(1)
             if not self._rules.submit(run):
                 self._ended_tasks += run.application.tasks
-            elif run.application.master is not None:
+            elif run.application.master:
                 run.master = Request(run, run.application.master, None)
                 self._changed[run] = None
                 self._ask(run.master)
@@ -207,8 +212,18 @@ class Simulation:
             return False
         stage = run.application.stages[run.stages_begun]
         run.stages_begun += 1
-        run.tasks = Request(run, stage.resources, stage.seconds, stage.count, stage.at_once or stage.count)
+        if stage.resources:
+            run.tasks = Request(run, stage.resources, stage.seconds, stage.count, stage.at_once or stage.count)
+        else:
+            self._pause(run, stage)
         return True
+
+    def _pause(self, run: Run, stage: Stage) -> None:
+        """Lets the time of a stage pass, and asks the rules for nothing."""
+        run.tasks = Request(run, {}, stage.seconds, stage.count, at_once=0)
+        self._plan_end(Batch(run.tasks, self.now, [None] * stage.count), self.now + stage.ideal_duration)
+        if run.outcome.started is None:
+            run.outcome.started = self.now
 
     def _finish(self, run: Run) -> None:
         if run.master and run.master.batches:

@@ -37,7 +37,7 @@ class Stage(Struct, omit_defaults=True, forbid_unknown_fields=True, gc=False):
     """Tasks that are all alike. Each holds one container or pod for `seconds`."""
 
     count: Count
-    resources: Amounts  # Of each task.
+    resources: Amounts  # Of each task. With none, the stage is a pause, in which only the master runs.
     seconds: Duration
     at_once: Count | None = None  # How many are asked for or running at a time. None means all.
 

@@ -15,7 +15,7 @@ Warn      `checks/ignored_settings` finds text that the scheduler ignores or mis
 Answer    `engine/describe` and `engine/explain` build the result.
 
 In `config`, `recognition`, `wrappers`, `extraction` and `site` take the config out of an uploaded file, `editing` and
-`transfer` change it, and `export` writes it for a cluster. `live` talks to a ResourceManager.
+`transfer` change it, and `export` writes it for a cluster. `live` talks to a ResourceManager, and `replay` plays one.
 """
 
 from collections.abc import Mapping, Sequence
@@ -33,6 +33,8 @@ if TYPE_CHECKING:
     from scheduler_ui.schedulers.definitions import Definitions
     from scheduler_ui.schedulers.files.wrappers import WrappedConfig, Wrapper
     from scheduler_ui.schedulers.limit_raiser import LimitRaiser
+    from scheduler_ui.schedulers.replay.rules import Rules
+    from scheduler_ui.schedulers.replay.simulation import Simulation
 
 
 class Yarn(Scheduler):
@@ -154,6 +156,11 @@ class Yarn(Scheduler):
     def is_preemption_enabled(self, config: str, site: Mapping[str, str], partition: str) -> bool | None:
         enabled = site.get("yarn.resourcemanager.scheduler.monitor.enable")
         return None if enabled is None else enabled.strip().lower() == "true"
+
+    def replay_rules(self, scenario: Scenario, simulation: "Simulation") -> "Rules":
+        from scheduler_ui.schedulers.yarn.replay.rules import YarnRules
+
+        return YarnRules(scenario, simulation)
 
     def connect(self, urls: Sequence[str], credentials: Credentials) -> Client:
         from scheduler_ui.schedulers.yarn.live.client import YarnClient

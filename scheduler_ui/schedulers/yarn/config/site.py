@@ -8,13 +8,20 @@ from scheduler_ui.schedulers.yarn.config.configuration import VARIABLE
 from scheduler_ui.schedulers.yarn.config.keys import PREFIX, split_key, split_template
 from scheduler_ui.schedulers.yarn.config.settings import find_spec
 
+PREEMPTION = "yarn.resourcemanager.monitor.capacity.preemption."
 SITE_KEYS = {
     "yarn.acl.enable",
     "yarn.admin.acl",
     "yarn.cluster.max-application-priority",
     "yarn.node-labels.enabled",
     "yarn.resource-types",
-    "yarn.resourcemanager.monitor.capacity.preemption.intra-queue-preemption.enabled",
+    PREEMPTION + "intra-queue-preemption.enabled",
+    PREEMPTION + "max_ignored_over_capacity",
+    PREEMPTION + "max_wait_before_kill",
+    PREEMPTION + "monitoring_interval",
+    PREEMPTION + "natural_termination_factor",
+    PREEMPTION + "observe_only",
+    PREEMPTION + "total_preemption_per_round",
     "yarn.resourcemanager.scheduler.class",
     "yarn.resourcemanager.scheduler.monitor.enable",
     "yarn.resourcemanager.scheduler.monitor.policies",

@@ -103,3 +103,24 @@ def am_limit(tree: Tree, quota: Quota, headroom: Amounts | None) -> Amounts:
     """
     base = headroom if headroom and tree.cluster.fits(quota.effective_min, headroom) else quota.effective_min
     return tree.cluster.multiply_and_round_up(base, quota.am_share)
+
+
+def user_am_limit(tree: Tree, leaf: CSQueue, quota: Quota, active_users: int, weight: float) -> Amounts:
+    """Returns what one user's application masters may use, unless the leaf's own AM limit is lower."""
+    factor = tree.own_or_global(leaf, "user-limit-factor")
+    if factor == -1 and tree.release.has_unlimited_users:
+        return tree.cluster.multiply_and_round_up(quota.effective_min, quota.am_share)
+    minimum_share = f32(tree.own_or_global(leaf, "minimum-user-limit-percent") / 100)
+    share = min(f32(max(minimum_share, f32(1 / max(active_users, 1))) * weight), 1.0)
+    return tree.cluster.multiply_and_round_up(quota.effective_min, f32(f32(quota.am_share * share) * factor))
+
+
+def user_cap(tree: Tree, leaf: CSQueue, quota: Quota) -> Amounts:
+    """Returns the most that `user-limit-factor` lets a user of weight 1 take."""
+    cluster = tree.cluster
+    factor = tree.own_or_global(leaf, "user-limit-factor")
+    if tree.release.has_unlimited_users and (factor == -1 or not any(quota.effective_min)):
+        return cluster.round_down(quota.effective_max)
+    is_tiny = cluster.exceeds(cluster.min_allocation, quota.effective_min, cluster.total)
+    guarantee = cluster.min_allocation if is_tiny else quota.effective_min
+    return cluster.multiply_and_round_up(tuple(truncate(amount * factor) for amount in guarantee), 1)

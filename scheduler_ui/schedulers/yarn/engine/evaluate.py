@@ -50,8 +50,7 @@ def evaluate_tree(scenario: Scenario, tree: Tree, rules: list[MappingRule]) -> E
     if evaluation.valid:
         add_findings(config, find_refresh_failures(scenario, tree))
         size_tree(tree)
-        manager_class = PlacementManager if tree.release.has_mapping_rules else QueueMappingManager
-        place_submissions(scenario, manager_class(tree, rules, scenario.counts_submissions), evaluation)
+        place_submissions(scenario, make_placement_manager(tree, rules, scenario.counts_submissions), evaluation)
         size_tree(tree)
         results = describe_queues(tree)
         evaluation.queues = list(results.values())
@@ -140,6 +139,12 @@ def find_refresh_failures(scenario: Scenario, tree: Tree) -> Iterator[Finding]:
     for error in refreshed.config.errors:
         message = f"This starts, but no refresh will work. {error.message}"
         yield replace(error, level="warning", message=message, code="refresh-will-fail")
+
+
+def make_placement_manager(tree: Tree, rules: list[MappingRule], counts_submissions: bool) -> PlacementManager:
+    """Returns the manager that places applications as the tree's release does."""
+    manager_class = PlacementManager if tree.release.has_mapping_rules else QueueMappingManager
+    return manager_class(tree, rules, counts_submissions)
 
 
 def place_submissions(scenario: Scenario, manager: PlacementManager, evaluation: Evaluation) -> None:

@@ -1,13 +1,12 @@
 """Decides which queue takes a submitted application, or why it is rejected."""
 
-from collections import Counter
-from collections.abc import Sequence
 from contextlib import suppress
 
 from scheduler_ui.schedulers.model import Submission
 from scheduler_ui.schedulers.yarn.config.acls import RIGHTS, Acl
-from scheduler_ui.schedulers.yarn.config.java import INT_MAX, parse_int, split
+from scheduler_ui.schedulers.yarn.config.java import split
 from scheduler_ui.schedulers.yarn.config.placement_rules import VARIABLES, MappingRule, resolve_target
+from scheduler_ui.schedulers.yarn.engine.application_counts import ApplicationCounts
 from scheduler_ui.schedulers.yarn.engine.application_limits import application_limits
 from scheduler_ui.schedulers.yarn.engine.auto_creation import QueueCreator, Rejected, preview_child
 from scheduler_ui.schedulers.yarn.engine.cluster_resources import any_above
@@ -89,9 +88,7 @@ class PlacementManager:
         self.rules = rules
         self.counts_submissions = counts_submissions
         self.creator = QueueCreator(tree)
-        self.accepted_count = 0
-        self.accepted_by_leaf: Counter[str] = Counter()
-        self.runnable: Counter[tuple[str, str]] = Counter()  # By queue and user. "" stands for all of either.
+        self.counts = ApplicationCounts(tree)
 
     def submit(self, submission: Submission) -> tuple[str | None, str]:
         """Returns the path of the leaf that takes an application, or None if it is rejected, and the reason."""
@@ -199,8 +196,8 @@ class PlacementManager:
         return queues
 
     def check_cluster_has_room(self) -> None:
-        if self.accepted_count >= self.tree.config.globals["maximum-applications"]:
-            raise Rejected(f"The cluster already has its {self.accepted_count:,} applications (maximum-applications).")
+        if self.counts.accepted >= self.tree.config.globals["maximum-applications"]:
+            raise Rejected(f"The cluster already has its {self.counts.accepted:,} applications (maximum-applications).")
 
     def find_or_create_leaf(self, name: str, is_mapped: bool) -> CSQueue:
         """Returns the leaf with this path or short name, creating it if need be. Raises Rejected."""
@@ -232,29 +229,12 @@ class PlacementManager:
         if leaf.creation_method != "dynamicLegacy" or not self.tree.release.managed_leaves_read_whole_config:
             size_queue(self.tree, leaf)
             limit, limit_per_user = application_limits(self.tree, leaf)
-            if self.accepted_by_leaf[leaf.path] >= limit:
+            if self.counts.accepted_by_leaf[leaf.path] >= limit:
                 raise Rejected(f"{leaf.path} is at its limit of {limit:,} applications.")
-            if self.runnable[leaf.path, user] >= limit_per_user:
+            if self.counts.runnable[leaf.path, user] >= limit_per_user:
                 raise Rejected(f"{user} is at the limit of {limit_per_user:,} applications a user in {leaf.path}.")
         if not self.counts_submissions:
             return
-        self.accepted_count += 1
-        self.accepted_by_leaf[leaf.path] += 1
-        self.count_if_runnable(queues, user)
-
-    def count_if_runnable(self, leaf_and_ancestors: Sequence[CSQueue], user: str) -> None:
-        """Counts an application as runnable, unless `max-parallel-apps` holds it back."""
-        limits = {(queue.path, ""): self.tree.own_or_global(queue, "max-parallel-apps") for queue in leaf_and_ancestors}
-        limits["", user] = self.max_parallel_apps(user)
-        if all(self.runnable[key] < limit for key, limit in limits.items()):
-            leaf = leaf_and_ancestors[0]
-            self.runnable.update([*limits, (leaf.path, user)])
-
-    def max_parallel_apps(self, user: str) -> int:
-        texts = self.tree.config.sections[""]
-        text = texts.get(f"user.{user}.max-parallel-apps") or texts.get("user.max-parallel-apps", "")
-        self.tree.budget.steps.spend(len(text) // 100)
-        try:
-            return parse_int(text)
-        except ValueError:
-            return INT_MAX
+        self.counts.count_accepted(leaf, 1)
+        if not self.counts.find_reached_limit(leaf, user):
+            self.counts.count_runnable(leaf, user, 1)

@@ -1,0 +1,94 @@
+"""Activates a leaf's applications as far as the limits on their masters allow."""
+
+from bisect import insort
+from typing import TYPE_CHECKING
+
+from scheduler_ui.schedulers.live import Reason
+from scheduler_ui.schedulers.replay.packing import Packed
+from scheduler_ui.schedulers.yarn.engine.application_limits import am_limit, user_am_limit
+from scheduler_ui.schedulers.yarn.replay.applications import Application
+from scheduler_ui.schedulers.yarn.replay.users import User
+
+if TYPE_CHECKING:
+    from scheduler_ui.schedulers.yarn.replay.leaf import Leaf
+
+
+class AmLimits:
+    """The AM limits of one leaf, and the runnable applications that they hold back.
+
+    The scheduler checks these limits only when an application joins or leaves the leaf.
+    """
+
+    def __init__(self, leaf: "Leaf") -> None:
+        self.leaf = leaf
+        self.used: Packed = 0
+        self.limit: Packed = 0  # As it was at the last check.
+        # The applications in order, in groups that pass or fail together: by user and by the size of the master.
+        self.held: dict[tuple[User, Packed], list[Application]] = {}
+        self._limits_by_reach: dict[Packed, Packed] = {}
+        self._user_limits: dict[tuple[int, float], Packed] = {}  # By the number of users, and the weight.
+
+    def forget_limits(self) -> None:
+        self._limits_by_reach.clear()
+        self._user_limits.clear()
+
+    def add(self, application: Application) -> None:
+        """Takes an application that has become runnable."""
+        users = self.leaf.users
+        self.user_count = users.asking_count + users.inactive_count
+        users.count_applications(application.user, runnable=1)
+        insort(self.held.setdefault((application.user, application.master_size), []), application)
+        self._activate_all_that_fit()
+
+    def remove(self, application: Application) -> None:
+        """Lets go of an active application."""
+        users = self.leaf.users
+        self.user_count = users.asking_count + users.inactive_count
+        self.used -= application.master_size
+        application.user.am_used -= application.master_size
+        self.leaf.deactivate(application)
+        if self.held:
+            self._activate_all_that_fit()
+
+    def find_reason(self, user: User, size: Packed) -> Reason | None:
+        """Returns the limit that a master would pass, if any. A leaf's only master is always let in."""
+        fits = self.leaf.calculator.fits
+        if not (size and self.used):
+            return None
+        if not fits(self.used + size, self.limit):
+            return "queue_am_limit"
+        if not fits(user.am_used + size, self._user_limit(user)):
+            return "user_am_limit"
+        return None
+
+    def _activate_all_that_fit(self) -> None:
+        self.limit = self._leaf_limit()
+        groups = list(self.held)
+        while groups := [group for group in groups if group in self.held and not self.find_reason(*group)]:
+            group = min(groups, key=lambda group: self.held[group][0].rank)
+            application = self.held[group].pop(0)
+            if not self.held[group]:
+                del self.held[group]
+            self.used += application.master_size
+            application.user.am_used += application.master_size
+            self.leaf.activate(application)
+
+    def _leaf_limit(self) -> Packed:
+        """Returns the leaf's AM limit, which rests on what it could reach when it was last offered a node."""
+        leaf = self.leaf
+        partition = leaf.partition
+        reach = leaf.reach() if leaf.asking_count else leaf.last_reach
+        if reach not in self._limits_by_reach:
+            quota = partition.tree.quota(leaf.source, partition.label)
+            headroom = None if partition.label else partition.tree.cluster.round_down(leaf.calculator.unpack(reach))
+            self._limits_by_reach[reach] = leaf.calculator.pack(am_limit(partition.tree, quota, headroom))
+        return self._limits_by_reach[reach]
+
+    def _user_limit(self, user: User) -> Packed:
+        key = (self.user_count, user.weight)
+        if key not in self._user_limits:
+            leaf = self.leaf
+            tree = leaf.partition.tree
+            quota = tree.quota(leaf.source, leaf.partition.label)
+            self._user_limits[key] = leaf.calculator.pack(user_am_limit(tree, leaf.source, quota, *key))
+        return self._user_limits[key]

@@ -1,0 +1,208 @@
+"""A leaf queue, which chooses the application that gets its next containers."""
+
+from bisect import insort
+from operator import attrgetter
+from typing import TYPE_CHECKING
+
+from scheduler_ui.schedulers.replay.packing import Packed
+from scheduler_ui.schedulers.replay.rules import Obstacle
+from scheduler_ui.schedulers.yarn.engine.application_limits import user_cap
+from scheduler_ui.schedulers.yarn.engine.tree import CSQueue
+from scheduler_ui.schedulers.yarn.replay.am_limits import AmLimits
+from scheduler_ui.schedulers.yarn.replay.applications import Application
+from scheduler_ui.schedulers.yarn.replay.calculator import memory_of
+from scheduler_ui.schedulers.yarn.replay.nodes import Node
+from scheduler_ui.schedulers.yarn.replay.queues import Parent, Queue
+from scheduler_ui.schedulers.yarn.replay.users import Users
+
+if TYPE_CHECKING:
+    from scheduler_ui.schedulers.yarn.replay.partition import Partition
+
+FAIR_ORDER = attrgetter("memory", "run.serial")
+
+
+class Leaf(Queue):
+    """A leaf in one partition. It serves its applications in order, and passes over those at their user's limit."""
+
+    def __init__(self, source: CSQueue, parent: Parent | None, partition: "Partition") -> None:
+        super().__init__(source, parent, partition)
+        policy = source.values.get("ordering-policy") or ""
+        self.is_fair = policy == "fair" or policy.endswith("FairOrderingPolicy")
+        minimum_percent = partition.tree.own_or_global(source, "minimum-user-limit-percent")
+        self.users = Users(source, minimum_percent, self.calculator)
+        self.am_limits = AmLimits(self)
+        self.active: dict[Application, None] = {}
+        self.line: list[Application] = []  # The active applications that have pending containers, in order.
+        self.asking_count = 0  # The applications that have pending containers, active or not.
+        self.last_reach: Packed = 0  # What it could have grown to when it was last offered a node.
+
+    def read_size(self) -> None:
+        super().read_size()
+        calculator = self.calculator
+        tree = self.partition.tree
+        cap = user_cap(tree, self.source, tree.quota(self.source, self.partition.label))
+        self.users.cap = calculator.measure(calculator.pack(cap))
+        self.users.guarantee = self.guarantee if self.empty_load <= 0 else calculator.minimum_memory
+        self.last_reach = self.maximum
+        self.am_limits.forget_limits()
+
+    def reach(self) -> Packed:
+        """Returns what it could grow to now, given its ancestors' maximums and what other queues use of them."""
+        room = self.maximum - self.used
+        for queue in self.path_to_root:
+            room = self.calculator.smallest(room, queue.maximum - queue.used)
+        return self.used + room
+
+    # Requests
+
+    def begin_asking(self, application: Application) -> None:
+        application.is_asking = True
+        self.asking_count += 1
+        if application.user.active_applications:
+            application.makes_user_active = True
+            self.users.begin_asking(application.user)
+        if application.is_active:
+            insort(self.line, application)
+            self.wake()
+
+    def end_asking(self, application: Application) -> None:
+        application.is_asking = False
+        self.asking_count -= 1
+        if application.makes_user_active:
+            application.makes_user_active = False
+            self.users.end_asking(application.user)
+        if application.is_active:
+            self.line.remove(application)
+        if not self.line and self.is_awake:
+            self.sleep()
+
+    def activate(self, application: Application) -> None:
+        application.is_active = True
+        self.active[application] = None
+        self.users.count_applications(application.user, active=1)
+        if application.is_asking:
+            insort(self.line, application)
+            self.wake()
+
+    def deactivate(self, application: Application) -> None:
+        application.is_active = False
+        del self.active[application]
+        self.users.count_applications(application.user, runnable=-1, active=-1)
+        if self.line:
+            self.wake()
+
+    # Containers
+
+    def allocate(self, room: Packed, allowance: float) -> bool:
+        calculator = self.calculator
+        own_room = self.maximum - self.used
+        room = calculator.smallest(room, own_room)
+        self.last_reach = self.used + room
+        self.blocked_room = 0
+        if self.is_fair and len(self.line) > 1:
+            self.line.sort(key=FAIR_ORDER)
+        waits_for_others = False
+        for application in self.line:
+            headroom = self.users.headroom(application.user, self.used)
+            if headroom >= 0 and self._grow(application, room, min(headroom, allowance)):
+                return self.is_awake
+            if application.reserved:
+                if self._move_reservations(application, headroom):
+                    return self.is_awake
+                waits_for_others = True
+            elif headroom < 0:
+                continue
+            elif calculator.fits(application.size, room):  # No node would do.
+                waits_for_others = True
+            else:  # It keeps its place, and the room that there is.
+                self.blocked_room = room
+                waits_for_others = waits_for_others or calculator.fits(application.size, own_room)
+                break
+        if not waits_for_others:
+            self.sleep()
+        return False
+
+    def _grow(self, application: Application, room: Packed, allowance: float) -> bool:
+        """Starts or reserves more containers for an application. Returns whether there was one."""
+        if self.is_fair and len(self.line) > 1:
+            allowance = self._fair_allowance(application, allowance)
+        size = application.size
+        reserved_before = len(application.reserved)
+        wanted = min(application.request.pending - reserved_before, int(allowance / self.calculator.measure(size)) + 1)
+        count = self.calculator.count_fitting(size, room, wanted)
+        if count <= 0:
+            return False
+        started = self.nodes.take(application, count)
+        reserved = len(application.reserved) - reserved_before
+        if not (started or reserved):
+            return False
+        self.count_use(application, size * (len(started) + reserved))
+        if reserved:
+            self._count_reservations(reserved)
+        if started:
+            self._start(application, started)
+        return True
+
+    def _fair_allowance(self, application: Application, allowance: float) -> float:
+        """Returns what takes an application past the next in line, or its part of the allowance if that is more."""
+        later = self.line[self.line.index(application) + 1 :]
+        if not later:
+            return allowance
+        return min(allowance, max(later[0].memory - application.memory, allowance / (len(later) + 1)))
+
+    def _move_reservations(self, application: Application, headroom: float) -> bool:
+        """Starts reserved containers on other nodes that have room. Returns whether there was one."""
+        if -headroom > self.calculator.measure(application.size) or not self.nodes.has_room_for(application.size):
+            return False
+        started = self.nodes.take(application, len(application.reserved), may_reserve=False)
+        for node in application.reserved[: len(started)]:
+            self.nodes.unreserve(node, application)
+        self._count_reservations(-len(started))
+        self._start(application, started)
+        return True
+
+    def fulfil_reservation(self, application: Application, node: Node) -> None:
+        node.free -= application.size
+        self.nodes.unreserve(node, application)
+        self._count_reservations(-1)
+        self._start(application, [node])
+
+    def cancel_reservation(self, application: Application) -> None:
+        self.nodes.unreserve(application.reserved[-1], application)
+        self._count_reservations(-1)
+        self.count_use(application, -application.size)
+
+    def _start(self, application: Application, nodes: list[Node]) -> None:
+        self.partition.simulation.start(application.request, nodes)
+        if not application.request.pending:
+            self.end_asking(application)
+
+    def count_use(self, application: Application, change: Packed) -> None:
+        """Adds to what an application, its user and its queues use. A negative change takes away."""
+        measure = self.calculator.measure
+        for queue in self.path_to_root:
+            queue.used += change
+            queue.load = queue.empty_load + measure(queue.used) / queue.guarantee
+        application.used += change
+        application.memory = memory_of(application.used)
+        user = application.user
+        user.used += change
+        if user.is_active:
+            self.users.active_used += change
+
+    def _count_reservations(self, change: int) -> None:
+        for queue in self.path_to_root:
+            queue.reservations += change
+
+    def find_obstacle(self, application: Application) -> Obstacle:
+        """Returns why an active application's pending containers cannot start."""
+        size = application.size
+        if not self.nodes.could_ever_hold(size):
+            return Obstacle("too_large" if self.nodes.count else "no_nodes")
+        if self.users.headroom(application.user, self.used) < 0:
+            return Obstacle("user_limit", self.source.path)
+        for queue in self.path_to_root:
+            is_below_cluster = queue.maximum != self.calculator.total
+            if is_below_cluster and not self.calculator.fits(size, queue.maximum - queue.used):
+                return Obstacle("queue_maximum", queue.source.path)
+        return Obstacle("cluster_full")

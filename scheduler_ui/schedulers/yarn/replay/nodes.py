@@ -1,0 +1,121 @@
+"""The nodes of one partition, which take turns to send a heartbeat and so to take a container."""
+
+from collections import Counter, deque
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from scheduler_ui.schedulers.replay.packing import Packed
+from scheduler_ui.schedulers.yarn.replay.calculator import Calculator
+
+if TYPE_CHECKING:
+    from scheduler_ui.schedulers.yarn.replay.applications import Application
+
+
+@dataclass(slots=True, eq=False)
+class Node:
+    """A NodeManager. It is open if it is not reserved and has room for the smallest container."""
+
+    capacity: Packed
+    free: Packed
+    is_open: bool = False
+    reserved_by: "Application | None" = None
+
+
+class Nodes:
+    """Gives out the room on a partition's nodes. A node with too little room is reserved until it has enough."""
+
+    def __init__(self, capacities: list[Packed], calculator: Calculator) -> None:
+        self.fits = calculator.fits
+        self.minimum = calculator.minimum
+        self.count = len(capacities)
+        self.kinds = set(capacities)
+        self.open: deque[Node] = deque()  # In the order of their next heartbeats.
+        self.reserved_and_freed: list[Node] = []  # Reserved nodes on which a container has ended.
+        self.reserved_sizes: Counter[Packed] = Counter()
+        # A search that has failed need only look at the nodes that have gained room since.
+        self.gained_room: list[Node] = []
+        self.failed_searches: dict[Packed, int] = {}  # For each size, how long that list was at the time.
+        for capacity in capacities:
+            self.reopen(Node(capacity, capacity))
+
+    def take(self, application: "Application", count: int, may_reserve: bool = True) -> list[Node]:
+        """Gives an application the next `count` nodes that can serve it, one container or one reservation each.
+
+        Returns the nodes on which a container starts. Those that are reserved join `application.reserved`.
+        """
+        fits = self.fits
+        open_nodes = self.open
+        size = application.size
+        started = []
+        passed_over = 0
+        while count and passed_over < len(open_nodes):
+            node = open_nodes.popleft()
+            if fits(size, node.free):
+                node.free -= size
+                started.append(node)
+                if fits(self.minimum, node.free):
+                    open_nodes.append(node)
+                else:
+                    node.is_open = False
+            elif may_reserve and fits(size, node.capacity):
+                self._reserve(node, application)
+            else:
+                open_nodes.append(node)
+                passed_over += 1
+                continue
+            count -= 1
+            passed_over = 0
+        return started
+
+    def release(self, size: Packed, nodes: list[Node]) -> None:
+        for node in nodes:
+            node.free += size
+            if node.reserved_by:
+                self.reserved_and_freed.append(node)
+            elif not node.is_open:
+                node.is_open = True
+                self.open.append(node)
+        self._note_gains(nodes)
+
+    def unreserve(self, node: Node, application: "Application") -> None:
+        node.reserved_by = None
+        application.reserved.remove(node)
+        self.reserved_sizes[application.size] -= 1
+        if not self.reserved_sizes[application.size]:
+            del self.reserved_sizes[application.size]
+        self.reopen(node)
+
+    def reopen(self, node: Node) -> None:
+        if self.fits(self.minimum, node.free):
+            node.is_open = True
+            self.open.append(node)
+            self._note_gains([node])
+
+    def has_room_for(self, size: Packed) -> bool:
+        """Checks whether a container of this size fits an open node."""
+        searched = self.failed_searches.get(size)
+        for node in self.open if searched is None else self.gained_room[searched:]:
+            if node.is_open and self.fits(size, node.free):
+                return True
+        self.failed_searches[size] = len(self.gained_room)
+        return False
+
+    def can_move_a_reservation(self) -> bool:
+        """Checks whether a container for which one node is reserved fits another."""
+        return any(map(self.has_room_for, self.reserved_sizes))
+
+    def could_ever_hold(self, size: Packed) -> bool:
+        return any(self.fits(size, capacity) for capacity in self.kinds)
+
+    def _reserve(self, node: Node, application: "Application") -> None:
+        node.is_open = False
+        node.reserved_by = application
+        application.reserved.append(node)
+        self.reserved_sizes[application.size] += 1
+
+    def _note_gains(self, nodes: list[Node]) -> None:
+        if self.failed_searches:
+            self.gained_room += nodes
+            if len(self.gained_room) > self.count:
+                self.gained_room.clear()
+                self.failed_searches.clear()
