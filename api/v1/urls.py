@@ -3,7 +3,7 @@
 from django.urls import include, path
 from drf_spectacular.views import SpectacularAPIView
 
-from api.v1 import applications, clusters, evaluate, queues, replay, schema, versions
+from api.v1 import applications, clusters, evaluate, queues, replay, schema, usage, versions
 
 app_name = "api"
 
@@ -19,6 +19,7 @@ CLUSTER = [
     path("applications/<path:id>/kill/", applications.Kill.as_view(), name="kill"),
     path("applications/<path:id>/move/", applications.Move.as_view(), name="move"),
     path("applications/<path:id>/", applications.ApplicationDetail.as_view(), name="application"),
+    path("usage/", usage.UsageReport.as_view(), name="usage"),
     path("versions/", versions.VersionList.as_view(), name="versions"),
     path("versions/<int:number>/", versions.VersionDetail.as_view(), name="version"),
     path("versions/<int:number>/rebase/", versions.Rebase.as_view(), name="rebase"),

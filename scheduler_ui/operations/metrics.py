@@ -5,14 +5,15 @@ from collections.abc import Iterator
 from django.db.models import Count, Min, QuerySet
 from django.http import HttpResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
-from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 from rest_framework.request import Request
 from rest_framework.views import APIView
 
 from api.protocol import AnyAccept
-from scheduler_ui.clusters.models import Application, Cluster
+from scheduler_ui.clusters.models import Application, Cluster, UsageCounters
 from scheduler_ui.clusters.usage.status import StatusRule
+from scheduler_ui.clusters.usage.totals import SUBMITTED, USED, WAITED
 from scheduler_ui.operations.models import Heartbeat
 from scheduler_ui.schedulers.model import Share
 
@@ -35,6 +36,10 @@ def gauge(name: str, description: str, *labels: str) -> GaugeMetricFamily:
     return GaugeMetricFamily(f"scheduler_ui_{name}", description, labels=labels)
 
 
+def counter(name: str, description: str, *labels: str) -> CounterMetricFamily:
+    return CounterMetricFamily(f"scheduler_ui_{name}", description, labels=labels)
+
+
 class ClusterCollector(Collector):
     """Collects the metrics of some clusters. Only live clusters have queue metrics."""
 
@@ -42,13 +47,14 @@ class ClusterCollector(Collector):
         self.clusters = list(clusters)
         self.live_clusters = [cluster for cluster in self.clusters if cluster.is_live]
 
-    def collect(self) -> Iterator[GaugeMetricFamily]:
+    def collect(self) -> Iterator[Metric]:
         workers_up = gauge("workers_up", "1 if a worker looked for work in the last minute.")
         workers_up.add_metric([], Heartbeat.is_within())
         yield workers_up
         yield from self.collect_syncs()
         yield from self.collect_queues()
         yield from self.collect_waits()
+        yield from self.collect_usage()
 
     def collect_syncs(self) -> list[GaugeMetricFamily]:
         stale = gauge("cluster_stale", "1 once a live cluster has missed three syncs.", "cluster")
@@ -94,6 +100,25 @@ class ClusterCollector(Collector):
             counts.add_metric(labels, count)
             oldest.add_metric(labels, since.timestamp())
         return [counts, oldest]
+
+    def collect_usage(self) -> list[CounterMetricFamily]:
+        label_names = ("cluster", "queue")
+        submitted = counter("queue_applications", "Applications submitted to a leaf queue.", *label_names)
+        description = "What a leaf queue's applications have used, in its scheduler's unit times seconds."
+        used = counter("queue_resource_seconds", description, *label_names, "resource")
+        description = "How long a leaf queue's applications have waited, by reason."
+        waited = counter("queue_waited_seconds", description, *label_names, "reason")
+        stored = UsageCounters.objects.filter(cluster__in=self.live_clusters)
+        for cluster_name, amounts_by_queue in stored.values_list("cluster__name", "amounts"):
+            for queue, amounts in amounts_by_queue.items():
+                for measure, amount in amounts.items():
+                    if measure == SUBMITTED:
+                        submitted.add_metric([cluster_name, queue], amount)
+                    elif measure.startswith(USED):
+                        used.add_metric([cluster_name, queue, measure.removeprefix(USED)], amount)
+                    elif measure.startswith(WAITED):
+                        waited.add_metric([cluster_name, queue, measure.removeprefix(WAITED)], amount)
+        return [submitted, used, waited]
 
 
 def _add_amounts(gauges_by_field: dict[str, GaugeMetricFamily], labels: list[str], share: Share) -> None:

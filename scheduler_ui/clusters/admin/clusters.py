@@ -22,6 +22,10 @@ from scheduler_ui.runtime.concurrent_edits import retry_on_duplicate
 
 CONFIG_FIELDS = ["file", "text", "note", "digest", "upload_digest"]
 LIVE_FIELDS = ["addresses", "kind", "allow_apply", "anonymous_read", "is_default", "sync_seconds", "keep_days"]
+USAGE_FIELDSET = {
+    "fields": ["price_per_gib_hour", "price_per_core_hour", "price_per_gpu_hour", "currency", "keep_months"],
+    "description": "With any price set, usage reports show cost. A new price also applies to past periods.",
+}
 SIGN_IN_FIELDSET = {
     "fields": [*CREDENTIAL_FIELDS, "forget_secrets"],
     "classes": ["collapse"],
@@ -62,6 +66,8 @@ class ClusterAdmin(EditAdmin):
         if request.user.is_superuser and (obj is None or obj.is_live):
             fieldsets.append(("Live cluster" if obj else "Or a live cluster", {"fields": LIVE_FIELDS}))
             fieldsets.append(("Signing in to the scheduler", SIGN_IN_FIELDSET))
+        if request.user.is_superuser and obj and obj.runs_applications:
+            fieldsets.append(("Usage and prices", USAGE_FIELDSET))
         if request.user.is_superuser:
             fieldsets.append(("People", {"fields": ["viewers", "operators"]}))
         return [*fieldsets, ("Warnings", {"fields": ["ignored_codes"], "classes": ["collapse"]})]

@@ -5,6 +5,7 @@ from scheduler_ui.clusters.models.cluster import Cluster
 from scheduler_ui.clusters.models.node import Node
 from scheduler_ui.clusters.models.queue import Queue, QueueTemplate, UsageSample
 from scheduler_ui.clusters.models.snapshot import Snapshot
+from scheduler_ui.clusters.models.usage import SeenPeriod, UsageCounters, UsageDay, UsageHour
 from scheduler_ui.clusters.models.version import ConfigVersion, EarlierText, VersionEvent
 
 __all__ = [
@@ -16,7 +17,11 @@ __all__ = [
     "Node",
     "Queue",
     "QueueTemplate",
+    "SeenPeriod",
     "Snapshot",
+    "UsageCounters",
+    "UsageDay",
+    "UsageHour",
     "UsageSample",
     "VersionEvent",
 ]

@@ -2,7 +2,7 @@
 
 import time
 from contextlib import closing
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from django.contrib.auth.models import AnonymousUser, Group, User
@@ -26,6 +26,18 @@ MISSED_SYNCS_WHEN_STALE = 3
 Visitor = User | AnonymousUser
 
 inputs_changed = Signal()  # Sent when a cluster's queues need to be recomputed.
+
+
+def _price_field(label: str, help_text: str) -> Any:
+    return models.DecimalField(
+        label,
+        max_digits=15,
+        decimal_places=8,
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(0)],
+        help_text=help_text,
+    )
 
 
 class ClusterQuerySet(models.QuerySet["Cluster"]):
@@ -82,6 +94,16 @@ class Cluster(models.Model):
     keep_days = models.PositiveIntegerField(
         "days of history", default=90, validators=[MinValueValidator(1), MaxValueValidator(36_500)]
     )
+    keep_months = models.PositiveIntegerField(
+        "months of usage totals",
+        default=13,
+        validators=[MinValueValidator(1), MaxValueValidator(120)],
+        help_text="Usage reports reach back this many whole months, however long applications are kept.",
+    )
+    price_per_gib_hour = _price_field("price per GiB-hour", "For holding 1 GiB of memory for an hour.")
+    price_per_core_hour = _price_field("price per core-hour", "For holding one core for an hour.")
+    price_per_gpu_hour = _price_field("price per GPU-hour", "For holding one GPU for an hour.")
+    currency = models.CharField(max_length=10, blank=True, default="", help_text="Shown beside costs, such as USD.")
 
     version = models.ForeignKey("ConfigVersion", models.SET_NULL, null=True, blank=True, related_name="+")
     resources: dict[str, Resources] = struct_field(dict[str, Resources], default=dict)
@@ -107,6 +129,7 @@ class Cluster(models.Model):
     sync_scheduled_at = models.DateTimeField(default=timezone.now)  # In the future if the clock was set back.
     asking_since = models.DateTimeField(null=True, blank=True)  # Set while a sync waits for the scheduler.
     poll_state: dict[str, Any] = struct_field(dict[str, Any], default=dict)  # What one poll leaves for the next.
+    counted_at = models.DateTimeField(null=True, blank=True)  # The last sync that the usage totals hold.
     retention_due_at = models.DateTimeField(default=timezone.now)
     lease = models.UUIDField(null=True, blank=True)
     leased_until = models.DateTimeField(default=timezone.now)
@@ -166,6 +189,20 @@ class Cluster(models.Model):
     def is_stale(self) -> bool:
         age = self.data_age
         return self.is_live and (age is None or age > self.stale_after)
+
+    @property
+    def has_prices(self) -> bool:
+        prices = (self.price_per_gib_hour, self.price_per_core_hour, self.price_per_gpu_hour)
+        return any(price is not None for price in prices)
+
+    def totals_kept_from(self, now: datetime) -> int:
+        """Returns the Unix time before which usage totals are deleted.
+
+        That is a day before the first month that is kept, so that this month is whole in every time zone.
+        """
+        year, month = divmod(now.year * 12 + now.month - 1 - self.keep_months, 12)
+        first_day = datetime(year, month + 1, 1, tzinfo=UTC)
+        return int((first_day - timedelta(days=1)).timestamp())
 
     def is_visible_to(self, user: Visitor) -> bool:
         return user.is_superuser or Cluster.objects.visible_to(user).filter(pk=self.pk).exists()

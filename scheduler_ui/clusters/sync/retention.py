@@ -4,7 +4,8 @@ from datetime import datetime, timedelta
 
 from scheduler_ui.clusters.batches import delete_in_batches
 from scheduler_ui.clusters.models import Cluster, UsageSample
-from scheduler_ui.clusters.usage import samples
+from scheduler_ui.clusters.usage import counting, days, samples
+from scheduler_ui.schedulers.record import to_seconds
 
 INTERVAL = timedelta(hours=1)
 DELAY_AFTER_CLOCK_JUMP = timedelta(days=1)
@@ -20,10 +21,23 @@ def postpone_after_clock_jump(cluster: Cluster, now: datetime) -> None:
 
 
 def delete_old_history(cluster: Cluster, now: datetime) -> None:
-    """Thins the samples, and deletes what ended or was dropped more than `keep_days` ago."""
+    """Thins the samples, and deletes what ended more than `keep_days` ago, and totals older than `keep_months`."""
     samples.thin(cluster, now)
     cutoff = now - timedelta(days=cluster.keep_days)
     delete_in_batches(UsageSample.objects.filter(queue__in=cluster.queues.all(), end__lt=cutoff))
-    delete_in_batches(cluster.applications.filter(submitted_at__lt=cutoff, dropped_at__lt=cutoff))
-    delete_in_batches(cluster.queues.filter(removed_at__lt=cutoff))
+    old_applications = cluster.applications.filter(submitted_at__lt=cutoff, dropped_at__lt=cutoff)
+    delete_in_batches(old_applications.filter(needs_counting=False))  # The totals lack the others.
+    old_queues = cluster.queues.filter(removed_at__lt=cutoff)
+    counting.forget_counters(cluster, list(old_queues.values_list("path", flat=True)))
+    delete_in_batches(old_queues)
+    _delete_old_totals(cluster, now)
+    days.sum_finished_days(cluster, to_seconds(now))
     cluster.record_change(retention_due_at=now + INTERVAL)
+
+
+def _delete_old_totals(cluster: Cluster, now: datetime) -> None:
+    cutoff = cluster.totals_kept_from(now)
+    delete_in_batches(cluster.seen_periods.filter(end__lte=cutoff))
+    cluster.seen_periods.filter(start__lt=cutoff).update(start=cutoff)
+    delete_in_batches(cluster.usage_days.filter(start__lt=cutoff))
+    delete_in_batches(cluster.usage_hours.filter(start__lt=cutoff))

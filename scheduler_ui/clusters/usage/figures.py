@@ -16,6 +16,7 @@ class WaitSeconds(Struct, gc=False):
     p50: int | None = None
     p95: int | None = None
     max: int | None = None
+    count: int = 0  # How many started.
 
 
 class Usage(Struct, gc=False):
@@ -23,11 +24,12 @@ class Usage(Struct, gc=False):
 
     key: str
     applications: int  # Those that were submitted in the period.
-    resource_seconds: Resources
+    resource_seconds: Resources | None
     wait_seconds: WaitSeconds  # Of the applications that started in the period.
     waited: dict[str, int]  # Seconds by reason, before and after the start.
     share: dict[str, float] | None  # Its part of the cluster's capacity, from 0 to 1, by resource.
     cost: float | None
+    partly_seen: int = 0  # How many of its applications may have used more than we know.
 
 
 class Series(Struct):

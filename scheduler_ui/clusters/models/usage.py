@@ -1,0 +1,61 @@
+"""The totals of use and waiting, which outlive the applications. Times are whole Unix seconds."""
+
+from django.db import models
+
+from scheduler_ui.clusters.models.cluster import Cluster
+from scheduler_ui.clusters.models.fields import struct_field
+from scheduler_ui.schedulers.resources import Resources
+
+
+class UsageHour(models.Model):
+    """What each application used and waited in one hour. `usage/hours.py` has the format."""
+
+    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="usage_hours", db_index=False)
+    start = models.BigIntegerField()
+    packed = models.BinaryField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["cluster", "start"], name="one_usage_per_hour")]
+
+    def __str__(self) -> str:
+        return f"The hour from {self.start}"
+
+
+class UsageDay(models.Model):
+    """The sum of one UTC day's hours by one dimension, for long reports. `usage/totals.py` has the format."""
+
+    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="usage_days", db_index=False)
+    dimension = models.TextField()
+    start = models.BigIntegerField()
+    packed = models.BinaryField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["cluster", "dimension", "start"], name="one_usage_per_day")]
+
+    def __str__(self) -> str:
+        return f"The day from {self.start} by {self.dimension}"
+
+
+class UsageCounters(models.Model):
+    """All that each queue has ever used and waited, by queue and then by measure. The figures only rise."""
+
+    cluster = models.OneToOneField(Cluster, models.CASCADE, related_name="+")
+    amounts: dict[str, dict[str, float]] = struct_field(dict[str, dict[str, float]], default=dict)
+
+    def __str__(self) -> str:
+        return f"The counters of {self.cluster}"
+
+
+class SeenPeriod(models.Model):
+    """A length of time in which syncs followed each other without an outage."""
+
+    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="seen_periods", db_index=False)
+    start = models.BigIntegerField()
+    end = models.BigIntegerField()
+    capacity: Resources = struct_field(Resources, default=dict)  # The cluster's mean size, in all partitions.
+
+    class Meta:
+        indexes = [models.Index(fields=["cluster", "end"], name="seen_period_by_end")]
+
+    def __str__(self) -> str:
+        return f"Seen from {self.start} to {self.end}"

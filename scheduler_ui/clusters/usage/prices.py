@@ -1,0 +1,50 @@
+"""Turns resource-seconds, which are in each scheduler's own units, into GiB-hours, core-hours, GPU-hours and cost."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import NamedTuple
+
+from scheduler_ui.clusters.models import Cluster
+from scheduler_ui.schedulers.resources import BYTES_PER_UNIT, UNITS_PER_CORE
+
+UNITS = ("GiB", "core", "GPU")
+
+
+class Unit(NamedTuple):
+    name: str  # One of `UNITS`.
+    size: int  # How many of the scheduler's own units make one.
+
+
+@lru_cache
+def unit_of(resource: str) -> Unit | None:
+    """Returns the unit in which a resource is shown and priced, or None if it is not memory, cores or GPUs."""
+    if resource in ("memory-mb", "memory"):
+        return Unit("GiB", (1 << 30) // BYTES_PER_UNIT[resource])
+    if resource in UNITS_PER_CORE:
+        return Unit("core", UNITS_PER_CORE[resource])
+    if resource.rpartition("/")[2] == "gpu":
+        return Unit("GPU", 1)
+    return None
+
+
+def unit_hours(resource_seconds: Mapping[str, float]) -> dict[str, float]:
+    """Returns the hours of each of `UNITS`."""
+    hours = dict.fromkeys(UNITS, 0.0)
+    for resource, amount in resource_seconds.items():
+        if unit := unit_of(resource):
+            hours[unit.name] += amount / unit.size / 3600
+    return hours
+
+
+class Prices:
+    """A cluster's prices. A unit with none is free, unless no unit has one: then cost is unknown."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        prices = (cluster.price_per_gib_hour, cluster.price_per_core_hour, cluster.price_per_gpu_hour)
+        self.per_hour = {unit: float(price) for unit, price in zip(UNITS, prices, strict=True) if price is not None}
+
+    def cost_of(self, resource_seconds: Mapping[str, float] | None) -> float | None:
+        if resource_seconds is None or not self.per_hour:
+            return None
+        hours = unit_hours(resource_seconds)
+        return round(sum(hours[unit] * price for unit, price in self.per_hour.items()), 6)
