@@ -16,6 +16,8 @@ from scheduler_ui.schedulers.writer import ConfigWriter
 NO_LIMIT = 1 << 62
 UNKNOWN_TIME = datetime.fromtimestamp(0, UTC)  # The submission time of an application whose scheduler hides it.
 
+LOG_CURSOR = "cursor"  # The key in a poll's state that outlives a full read, so that no event is read twice.
+
 Phase = Literal["waiting", "running", "finished", "failed"]  # Failed goes by the final outcome, and includes killed.
 Evidence = Literal["reported", "inferred"]  # The scheduler names the reason itself, or it follows from the figures.
 Reason = Literal[
@@ -191,7 +193,7 @@ class Rejection(Struct):
 
 
 class ApplicationDetails(Struct):
-    """What an application's document tells beyond the columns of its row."""
+    """What an application's page shows beyond the columns of its row."""
 
     timeline: list[tuple[datetime, str]] = []
     requests: list[ContainerGroup] = []
@@ -200,7 +202,6 @@ class ApplicationDetails(Struct):
     log_url: str = ""
     tracking_url: str = ""  # The application's own web page.
     rejection: Rejection | None = None
-    observation: Observation | None = None
 
 
 class Node(Struct):
@@ -269,7 +270,7 @@ class Client(ABC):
 
     @abstractmethod
     def poll(self, state: Mapping[str, Any], known: Mapping[str, KnownApplication]) -> Poll:
-        """Reads what has changed since the poll that left `state`. With an empty state, it reads everything."""
+        """Reads what has changed since the poll that left `state`. With none but its cursor, it reads everything."""
 
     @abstractmethod
     def find_application(self, application_id: str) -> Application | None:

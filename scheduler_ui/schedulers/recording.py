@@ -31,6 +31,7 @@ class Observation(Struct, gc=False):
     started: int | None = None
     ended: int | None = None
     groups: list[str] = []
+    requested_queue: str | None = None
     # From a scheduler that keeps totals:
     used: Resources | None = None  # Resource-seconds so far. With `pods`, only those of the pods that have ended.
     preempted: Resources = {}
@@ -103,6 +104,7 @@ class _Update:
         else:
             self._follow_pods(seen.pods)
         record.groups = seen.groups or record.groups
+        record.requested_queue = record.requested_queue or seen.requested_queue
         record.ended = seen.ended
         if seen.ended is not None:
             record.demand = Demand()
@@ -135,7 +137,8 @@ class _Update:
         pods = _PodTracker(record)
         # With a whole log, a pod that it does not account for has ended since we read it.
         gone_at = self._end if has_all_events else self._start
-        events = [*seen.events, *_missed_events(record, seen.events, present, gone_at, self._end)]
+        events = _without_past_pods(record, seen.events)
+        events = [*events, *_missed_events(record, events, present, gone_at, self._end)]
         if not has_all_events:
             events.sort(key=lambda event: event.time)
         for event in events:
@@ -208,6 +211,13 @@ class _Update:
             record.until = start + 1
         demand = new[0].demand if new and self._is_watched else None
         record.stretches = [*old, Stretch(start, record.until, record.queue, corrected, demand)]
+
+
+def _without_past_pods(record: Record, events: list[PodEvent]) -> list[PodEvent]:
+    """Returns the events without those of pods that the record is done with, as when a log is read a second time."""
+    past = {event.pod for event in events if event.time < record.until and event.change not in ("asked", "started")}
+    past -= record.open_pods.keys()
+    return [event for event in events if event.pod not in past]
 
 
 def _missed_events(

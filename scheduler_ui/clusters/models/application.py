@@ -154,7 +154,7 @@ class Application(models.Model):
                 name="application_uncounted",
             ),
             models.Index(
-                fields=["cluster", "waited_until", "submitted_at", "wait_reasons"],
+                fields=["cluster", "waited_until", "wait_reasons"],
                 condition=Q(waited_until__isnull=False),
                 name="application_waited",
             ),

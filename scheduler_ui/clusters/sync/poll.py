@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from django.db import OperationalError
 from django.utils import timezone
@@ -15,7 +16,7 @@ from scheduler_ui.clusters.models import Cluster
 from scheduler_ui.clusters.sync import retention, schedule
 from scheduler_ui.clusters.sync.recompute import recompute
 from scheduler_ui.clusters.sync.store import known_applications, store_poll
-from scheduler_ui.schedulers.live import SchedulerError, SchedulerUnreachable
+from scheduler_ui.schedulers.live import LOG_CURSOR, SchedulerError, SchedulerUnreachable
 from scheduler_ui.schedulers.model import Finding
 
 logger = logging.getLogger(__name__)
@@ -35,7 +36,7 @@ def sync_now(cluster: Cluster) -> None:
     while True:
         with leased(Cluster.objects.filter(pk=cluster.pk)) as ours:
             if ours:
-                ours.poll_state = {}
+                ours.poll_state = _state_for_full_read(ours.poll_state)
                 sync(ours, FIX_SECONDS_ON_REQUEST)
         cluster.refresh_from_db()
         if ours:
@@ -66,6 +67,10 @@ def sync(cluster: Cluster, fix_seconds: float = FIX_SECONDS) -> None:
             cluster.update(poll_state={})  # It could be the cause.
 
 
+def _state_for_full_read(state: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in state.items() if key == LOG_CURSOR}
+
+
 def _poll_and_store(cluster: Cluster, fix_seconds: float) -> None:
     poll_state = cluster.poll_state
     known = known_applications(cluster)
@@ -77,7 +82,7 @@ def _poll_and_store(cluster: Cluster, fix_seconds: float) -> None:
             applied = applying.take_step(cluster, client)
         except SchedulerError as error:  # The mirror goes on, and the next sync tries the step again.
             apply_error = str(error)
-        poll = client.poll({} if applied else poll_state, known)
+        poll = client.poll(_state_for_full_read(poll_state) if applied else poll_state, known)
 
     with holding_lease(cluster):
         store_poll(cluster, poll, known)

@@ -70,7 +70,7 @@ def backfill(cluster: Cluster) -> None:
 
 
 def _record_from_document(cluster: Cluster, row: Application) -> Record | None:
-    seen = row.details.observation
+    seen = cluster.scheduler.observe_application(bytes(row.document)) if row.document else None
     if seen is None:
         return None
     seen_at = to_seconds(row.dropped_at or cluster.synced_at or timezone.now())

@@ -6,10 +6,9 @@ import msgspec
 import xxhash
 
 from scheduler_ui.schedulers.live import UNKNOWN_TIME, Application, ApplicationDetails, ContainerGroup, Phase, Waiting
-from scheduler_ui.schedulers.record import Demand
-from scheduler_ui.schedulers.recording import Observation
-from scheduler_ui.schedulers.resources import Resources, excess, total
+from scheduler_ui.schedulers.resources import excess
 from scheduler_ui.schedulers.yarn.live.listing import FINISHED_STATES
+from scheduler_ui.schedulers.yarn.live.observation import allocated_and_pending, observe
 from scheduler_ui.schedulers.yarn.live.rejections import find_rejection
 from scheduler_ui.schedulers.yarn.live.replies import App, decode_record
 
@@ -32,7 +31,7 @@ def fingerprint(app: App, document: bytes, waiting: Waiting | None) -> int:
 
 def describe_application(app: App, document: bytes, queue: str, waiting: Waiting | None) -> Application:
     is_finished = app.state in FINISHED_STATES
-    allocated, pending = _allocated_and_pending(app)
+    allocated, pending = allocated_and_pending(app)
     return Application(
         key=app.id,
         fingerprint=fingerprint(app, document, waiting),
@@ -52,7 +51,7 @@ def describe_application(app: App, document: bytes, queue: str, waiting: Waiting
         pending=pending,
         priority=app.priority,
         waiting=waiting,
-        observation=_observe(app, allocated, pending),
+        observation=observe(app, allocated, pending),
     )
 
 
@@ -68,49 +67,7 @@ def application_details(document: bytes) -> ApplicationDetails:
         log_url=_web_address(app.am_container_logs),
         tracking_url=_web_address(app.tracking_url),
         rejection=find_rejection(app),
-        observation=_observe(app, *_allocated_and_pending(app)),
     )
-
-
-def _allocated_and_pending(app: App) -> tuple[Resources, Resources]:
-    if app.state in FINISHED_STATES:
-        return {}, {}
-    usages = app.resource_info.resource_usages_by_partition
-    return total(usage.used.amounts() for usage in usages), total(usage.pending.amounts() for usage in usages)
-
-
-def _observe(app: App, allocated: Resources, pending: Resources) -> Observation | None:
-    if not app.started_time:
-        return None
-    seen = Observation(app.started_time // 1000, used=app.resource_seconds())
-    if app.launch_time > 0:
-        seen.started = app.launch_time // 1000
-    elif app.state == "RUNNING" or (app.state in FINISHED_STATES and app.memory_seconds):  # An unmanaged AM has none.
-        seen.started = seen.submitted
-    if app.preempted_memory_seconds:
-        seen.preempted = {"memory-mb": app.preempted_memory_seconds, "vcores": app.preempted_vcore_seconds}
-    if app.state in FINISHED_STATES:
-        seen.ended = max(app.finished_time, app.started_time) // 1000
-        return seen
-    requests = app.unmet_requests()
-    seen.demand = Demand(
-        held=_without_zeros(allocated),
-        containers=max(app.running_containers, 0),
-        asked=_without_zeros(pending),
-        requests=sum(request.num_containers for request in requests),
-        priority=requests[0].priority if requests else 0,
-    )
-    if app.running_containers > 0:
-        seen.master = _without_zeros(
-            total(usage.am_used.amounts() for usage in app.resource_info.resource_usages_by_partition)
-        )
-    elif requests and not app.unmanaged_application:
-        seen.master = _without_zeros(requests[0].capability.amounts())
-    return seen
-
-
-def _without_zeros(amounts: Resources) -> Resources:
-    return {name: amount for name, amount in amounts.items() if amount > 0}
 
 
 def _web_address(text: str) -> str:

@@ -36,6 +36,7 @@ LABEL = "kubernetes.io/label/"
 NAMESPACE = "kubernetes.io/meta/namespace"
 POD_NAME = "kubernetes.io/meta/podName"
 NAME_TAGS = (*(LABEL + name for name in ("spark-app-name", "job-name", "app.kubernetes.io/name", "app")), POD_NAME)
+QUEUE_TAGS = (LABEL + "yunikorn.apache.org/queue", LABEL + "queue")  # The labels with which a pod asks for a queue.
 # Labels with these endings only tell one run or pod from another, so they make no useful tags.
 GENERATED_LABELS = ("uid", "hash", "selector", "index", "applicationId", "app-id", "exec-id")
 PROCESS_IDS = 1 << 20  # A fingerprint's lowest 20 bits name the scheduler process that reported the application.
@@ -99,18 +100,21 @@ def describe_application(
 
 def application_details(document: bytes) -> ApplicationDetails:
     record = replies.decode_record(document, replies.Application)
-    allocations = _allocations_of(record)
     events = [(record.submission_time, "Submitted")]
     events += [(change.time, change.application_state) for change in record.state_log]
     messages = dict.fromkeys(entry.message for pod in record.requests for entry in pod.allocation_log)
     return ApplicationDetails(
         timeline=[(_to_datetime(time), label) for time, label in events if time > 0],
         requests=_describe_pods(record.requests),
-        allocations=_describe_pods(allocations),
+        allocations=_describe_pods(_allocations_of(record)),
         diagnostics=record.rejected_message or "\n".join(messages),
         rejection=_find_rejection(record),
-        observation=_observe(record, allocations),
     )
+
+
+def observe_document(document: bytes) -> Observation:
+    record = replies.decode_record(document, replies.Application)
+    return _observe(record, _allocations_of(record))
 
 
 def _observe(record: replies.Application, allocations: list[replies.Pod]) -> Observation:
@@ -126,6 +130,8 @@ def _observe(record: replies.Application, allocations: list[replies.Pod]) -> Obs
     if record.state in replies.ENDED_STATES:
         return seen
     seen.used = total(used for by_instance in record.resource_history.values() for used in by_instance.values())
+    if pods := allocations or record.requests:
+        seen.requested_queue = next(filter(None, map(pods[0].allocation_tags.get, QUEUE_TAGS)), None)
     for pod in record.requests:
         seen.pods[pod_hash(pod.allocation_key)] = OpenPod(pod.resource, pod.request_time // NANOSECONDS)
     for pod in allocations:

@@ -35,6 +35,7 @@ class Cursor(Struct):
 
     instance: str = ""  # New after each restart.
     highest: int = 0
+    read_at: int = 0  # In Unix seconds.
 
 
 def pod_hash(allocation_key: str) -> int:
@@ -50,13 +51,14 @@ class EventLog:
         self.complete_since: int | None = None  # The Unix second from which we have every event.
         self._pod_events: dict[str, list[replies.Event]] = defaultdict(list)  # By application id.
 
-    def read(self, connection: Connection, cursor: Cursor, last_read_at: float) -> None:
+    def read(self, connection: Connection, cursor: Cursor) -> None:
+        now = int(time.time())
         try:
             bounds = _fetch_events(connection, PAST_THE_END, 1)
         except SchedulerRefused:  # Event tracking is off, or the request failed.
-            self.cursor = Cursor()
+            self.cursor = cursor
             return
-        self.cursor = Cursor(bounds.instance, bounds.highest)
+        self.cursor = Cursor(bounds.instance, bounds.highest, now)
         is_same_log = bounds.instance == cursor.instance and cursor.highest <= bounds.highest
         next_id = cursor.highest + 1 if is_same_log else 0
         if bounds.records and next_id <= bounds.highest:  # A gateway dropped the query string, so we cannot choose.
@@ -65,7 +67,7 @@ class EventLog:
         ids = self._index(events)
         if is_same_log and len(events) == bounds.highest - cursor.highest:
             self.touched_ids = ids
-            self.complete_since = int(last_read_at or time.time())
+            self.complete_since = cursor.read_at or now
         elif events:
             self.complete_since = events[0].timestamp_nano // NANOSECONDS
 

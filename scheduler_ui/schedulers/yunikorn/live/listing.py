@@ -132,7 +132,8 @@ class Listing:
         digest = fingerprint(record, waiting, self._started_at)
         known = self._known.get(key)
         events = self._take_events(record)
-        if not known or known.fingerprint != digest or events:
+        has_news = events and self._log.touched_ids is not None  # Otherwise we may have read these events before.
+        if not known or known.fingerprint != digest or has_news:
             application = describe_application(record, document, key, digest, self._partition.name, waiting)
             assert application.observation
             application.observation.events = events

@@ -15,7 +15,7 @@ from msgspec import Struct, field
 from xxhash import xxh3_64_hexdigest
 
 from scheduler_ui.schedulers.http import Connection
-from scheduler_ui.schedulers.live import KnownApplication, Poll, SchedulerRefused, SchedulerUnreachable
+from scheduler_ui.schedulers.live import LOG_CURSOR, KnownApplication, Poll, SchedulerRefused, SchedulerUnreachable
 from scheduler_ui.schedulers.resources import Resources
 from scheduler_ui.schedulers.yunikorn.live import identity, nodes, replies
 from scheduler_ui.schedulers.yunikorn.live.event_log import Cursor, EventLog
@@ -44,8 +44,7 @@ class PollState(Struct):
     """What one poll leaves for the next."""
 
     url: str = ""
-    cursor: Cursor = field(default_factory=Cursor)
-    log_read_at: float = 0
+    cursor: Cursor = field(default_factory=Cursor, name=LOG_CURSOR)
     checksum: str | None = None  # Of the config.
     auto_creating: list[str] = []  # The parents below which the config lets queues be created.
     rules_stale: bool = False  # Whether fetching the placement rules failed.
@@ -84,13 +83,13 @@ class Poller:
         clusters = self._fetch_snapshot("clusters", identity.decode_clusters)
         started_at = clusters[0].start_time
         # The cursor is read first, so that a change during this poll shows again in the next.
-        self._log.read(self._connection, state.cursor, state.log_read_at)
+        self._log.read(self._connection, state.cursor)
         cursor = self._log.cursor
         touched_ids = self._log.touched_ids
         poll = self._read_small_replies(clusters)
 
         digest = self._digest(poll)
-        had_events = touched_ids is None or cursor != state.cursor
+        had_events = touched_ids is None or cursor.highest != state.cursor.highest
         changed_without_event = poll.config is not None or (not had_events and digest != state.digest)
         if changed_without_event or not self._is_recent(state.full_read_at, FULL_READ_SECONDS):
             touched_ids = None
@@ -114,7 +113,6 @@ class Poller:
 
         state.url = self._connection.url
         state.cursor = cursor
-        state.log_read_at = self._now
         state.digest = digest
         state.changed = changed
         poll.snapshots = self._snapshots
