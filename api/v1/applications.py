@@ -42,6 +42,11 @@ class ApplicationSerializer(RowSerializer[Application]):
     submitted_at = serializers.DateTimeField(
         source="known_submitted_at", allow_null=True, help_text="Null if the scheduler hides it from us."
     )
+    started_at = serializers.DateTimeField(allow_null=True, help_text="When it got its first container or pod.")
+    resource_seconds = struct(Resources | None, help_text="What it has used, by resource. Null if that is unknown.")
+    waited = struct(
+        dict[str, int] | None, help_text="Seconds by reason, before its start and with unmet requests after it."
+    )
     tags = struct(list[str])
     allocated = struct(Resources)
     pending = struct(Resources)
@@ -52,6 +57,7 @@ class ApplicationSerializer(RowSerializer[Application]):
         fields = [
             *("id", "run", "name", "user", "queue", "partition", "type", "tags", "state", "phase", "submitted_at"),
             *("finished_at", "dropped_at", "allocated", "priority", "pending", "waiting", "waiting_since"),
+            *("started_at", "resource_seconds", "waited"),
         ]
 
     def to_representation(self, instance: Any) -> dict[str, Any]:
@@ -86,6 +92,12 @@ class ApplicationListBase(SearchableList[Application]):
 
     def get_queryset(self) -> QuerySet[Application]:
         return self.cluster.applications.all()
+
+    def paginate_queryset(self, queryset: Any) -> Any:
+        page = super().paginate_queryset(queryset)
+        for application in page or ():
+            application.cluster = self.cluster  # Otherwise each unfinished one would fetch it for its last sync.
+        return page
 
     def list(self, request: Request, *args: Any, **kwargs: Any) -> Any:
         if request.accepted_renderer.format != "csv":

@@ -14,6 +14,7 @@ from scheduler_ui.clusters.filter_base import SearchableFilter, TimeFilter, True
 from scheduler_ui.clusters.models import Application, Cluster, ConfigVersion, Node, Queue
 from scheduler_ui.clusters.models.application import UNFINISHED, VANISHED, at_or_below, pod_pattern
 from scheduler_ui.schedulers.live import UNKNOWN_TIME, Phase, Reason
+from scheduler_ui.schedulers.record import to_seconds
 
 PHASES = (*get_args(Phase), VANISHED)
 ORDERINGS = ("-submitted_at", "submitted_at", "-memory", "memory")
@@ -46,6 +47,10 @@ class ApplicationFilter(SearchableFilter):
     vanished_after = TimeFilter(method="by_vanished_after", help_text="Vanished, and last seen at this time or later.")
     alive_after = TimeFilter(method="by_alive_after", help_text="Had not ended before this time.")
     alive_at = TimeFilter(method="by_alive_at", help_text="Submitted and not yet ended at this time.")
+    waited_for = filters.ChoiceFilter(
+        choices=choices(get_args(Reason)), method="by_waited_for", help_text="A reason for which it has ever waited."
+    )
+    waited_after = TimeFilter(method="by_waited_after", help_text="Its last wait ended after this time, or goes on.")
     ordering = filters.ChoiceFilter(choices=choices(ORDERINGS), method="in_order")
 
     def __init__(self, data: Any = None, queryset: Any = None, *, cluster: Cluster, **options: Any) -> None:
@@ -113,6 +118,13 @@ class ApplicationFilter(SearchableFilter):
 
     def by_alive_at(self, applications: Applications, name: str, value: datetime) -> Applications:
         return self.by_alive_after(self.by_submitted_before(applications, name, value), name, value)
+
+    def by_waited_for(self, applications: Applications, name: str, value: str) -> Applications:
+        waited = self.cluster.applications.filter(waited_until__isnull=False, wait_reasons__contains=f" {value} ")
+        return applications.filter(pk__in=waited)
+
+    def by_waited_after(self, applications: Applications, name: str, value: datetime) -> Applications:
+        return applications.filter(pk__in=self.cluster.applications.filter(waited_until__gt=to_seconds(value)))
 
     def in_order(self, applications: Applications, name: str, value: str) -> Applications:
         return applications.order_by(value)

@@ -39,7 +39,7 @@ class ApplicationAdmin(ClusterScopedAdmin):
     ordering = ["-submitted_at", "-pk"]
     readonly_fields = ["submitted"]
     search_fields = ["search_text"]
-    deferred_fields = ["document"]
+    deferred_fields = ["document", "record"]
     sortable_by = ()
 
     def has_add_permission(self, request: HttpRequest) -> bool:

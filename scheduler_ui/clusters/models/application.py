@@ -214,9 +214,19 @@ class Application(models.Model):
     @property
     def current_record(self) -> Record | None:
         """The record up to the cluster's last sync."""
-        if self.record and self.cluster.synced_at:
+        if self.record and self.record.ended is None and self.cluster.synced_at:
             return self.record.extended_to(to_seconds(self.cluster.synced_at))
         return self.record
+
+    @property
+    def resource_seconds(self) -> Resources | None:
+        record = self.current_record
+        return record.resource_seconds if record else None
+
+    @property
+    def waited(self) -> dict[str, int] | None:
+        record = self.current_record
+        return record.waited if record else None
 
     @property
     def started_at(self) -> datetime | None:

@@ -16,6 +16,7 @@ from scheduler_ui.clusters.models import Cluster
 from scheduler_ui.clusters.sync import retention, schedule
 from scheduler_ui.clusters.sync.recompute import recompute
 from scheduler_ui.clusters.sync.store import known_applications, store_poll
+from scheduler_ui.clusters.usage import counting, coverage
 from scheduler_ui.schedulers.live import LOG_CURSOR, SchedulerError, SchedulerUnreachable
 from scheduler_ui.schedulers.model import Finding
 
@@ -37,7 +38,7 @@ def sync_now(cluster: Cluster) -> None:
         with leased(Cluster.objects.filter(pk=cluster.pk)) as ours:
             if ours:
                 ours.poll_state = _state_for_full_read(ours.poll_state)
-                sync(ours, FIX_SECONDS_ON_REQUEST)
+                sync(ours, is_requested=True)
         cluster.refresh_from_db()
         if ours:
             break
@@ -46,11 +47,11 @@ def sync_now(cluster: Cluster) -> None:
         raise SchedulerUnreachable(cluster.sync_error)
 
 
-def sync(cluster: Cluster, fix_seconds: float = FIX_SECONDS) -> None:
+def sync(cluster: Cluster, is_requested: bool = False) -> None:
     """Syncs a cluster whose lease the caller holds. A failure is recorded, and the last good data stays."""
     started = time.monotonic()
     try:
-        _poll_and_store(cluster, fix_seconds)
+        _poll_and_store(cluster, is_requested)
     except (LeaseLost, Cluster.DoesNotExist):
         raise
     except SchedulerError as error:
@@ -71,7 +72,7 @@ def _state_for_full_read(state: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in state.items() if key == LOG_CURSOR}
 
 
-def _poll_and_store(cluster: Cluster, fix_seconds: float) -> None:
+def _poll_and_store(cluster: Cluster, is_requested: bool) -> None:
     poll_state = cluster.poll_state
     known = known_applications(cluster)
     applying.fail_if_forbidden(cluster)
@@ -94,14 +95,25 @@ def _poll_and_store(cluster: Cluster, fix_seconds: float) -> None:
         stopped_queues.forget_restarted(cluster)
         now = timezone.now()
         retention.postpone_after_clock_jump(cluster, now)
+        coverage.record_sync(cluster, now)
         schedule.record_poll(cluster, poll, now, apply_error)
 
     if cluster.is_recomputing:
         with _config_errors_as_finding(cluster):
             recompute(cluster)
-    _update_fixes(cluster, fix_seconds)
+    _count_usage(cluster, is_requested)
+    _update_fixes(cluster, FIX_SECONDS_ON_REQUEST if is_requested else FIX_SECONDS)
     if cluster.retention_due_at <= now:
         retention.delete_old_history(cluster, now)
+
+
+def _count_usage(cluster: Cluster, is_requested: bool) -> None:
+    try:
+        counting.count_in_sync(cluster, is_requested)
+    except (OperationalError, LeaseLost, Cluster.DoesNotExist):
+        raise
+    except Exception:  # The mirror works without totals, and the records wait until they can be counted.
+        logger.exception("Cannot count the usage of %s", cluster)
 
 
 def _update_fixes(cluster: Cluster, seconds: float) -> None:

@@ -48,7 +48,9 @@ def application_list(request: HttpRequest, cluster: Cluster) -> HttpResponse:
         "time_menu": build_time_menu(in_use),
         "selection": Selection.from_query(cluster, request.GET),
         "states": [*cluster.scheduler.states, VANISHED],
-        "is_about_the_past": bool(filters.names_with_terms() & {"alive_at", "alive_after"}),
+        "is_about_the_past": bool(
+            filters.names_with_terms() & {"alive_at", "alive_after", "waited_for", "waited_after"}
+        ),
         "user_link": _link_that_sets(request.GET, "user"),
         "queue_link": _link_that_sets(request.GET, "queue"),
         "matching_queues": _find_queues(cluster, search) if search else [],

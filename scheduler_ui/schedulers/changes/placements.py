@@ -21,7 +21,7 @@ class PastSubmission(NamedTuple):
 
     submission: Submission
     applications: int = 1
-    ran_in: str = ""  # If given, the submission lacks the queue that it asked for and its user's groups.
+    ran_in: str = ""  # If given, the submission has its queue and its user's groups only where they were reported.
 
 
 class Move(Struct):
@@ -135,10 +135,14 @@ def _guesses(past: PastSubmission, admitted_groups: dict[str, list[str]]) -> Ite
     if not past.ran_in:
         yield past.submission
         return
+    known = past.submission
+    queues = [known.queue] if known.queue else [None, past.ran_in]
+    if known.groups:
+        yield from (replace(known, queue=queue) for queue in queues)
+        return
     parent, _, leaf = past.ran_in.rpartition(".")
     admitted = admitted_groups.get(past.ran_in) or admitted_groups.get(parent, [])
     for groups in dict.fromkeys([(), tuple(admitted)]):
-        yield replace(past.submission, groups=list(groups))
-        yield replace(past.submission, groups=list(groups), queue=past.ran_in)
+        yield from (replace(known, groups=list(groups), queue=queue) for queue in queues)
     for group in (leaf, parent.rpartition(".")[2]):  # A rule may have named the queue, or its parent, after a group.
-        yield replace(past.submission, groups=[group, *admitted])
+        yield replace(known, groups=[group, *admitted])
