@@ -1,6 +1,7 @@
 """Activates a leaf's applications as far as the limits on their masters allow."""
 
 from bisect import insort
+from collections import defaultdict
 from typing import TYPE_CHECKING
 
 from scheduler_ui.schedulers.live import Reason
@@ -22,6 +23,8 @@ class AmLimits:
     def __init__(self, leaf: "Leaf") -> None:
         self.leaf = leaf
         self.used: Packed = 0
+        self.used_by: dict[User, Packed] = defaultdict(int)
+        self.user_count = 0
         self.limit: Packed = 0  # As it was at the last check.
         # The applications in order, in groups that pass or fail together: by user and by the size of the master.
         self.held: dict[tuple[User, Packed], list[Application]] = {}
@@ -35,7 +38,7 @@ class AmLimits:
     def add(self, application: Application) -> None:
         """Takes an application that has become runnable."""
         users = self.leaf.users
-        self.user_count = users.asking_count + users.inactive_count
+        self.user_count = users.asking_count + users.held_count
         users.count_applications(application.user, runnable=1)
         insort(self.held.setdefault((application.user, application.master_size), []), application)
         self._activate_all_that_fit()
@@ -43,9 +46,9 @@ class AmLimits:
     def remove(self, application: Application) -> None:
         """Lets go of an active application."""
         users = self.leaf.users
-        self.user_count = users.asking_count + users.inactive_count
+        self.user_count = users.asking_count + users.held_count
         self.used -= application.master_size
-        application.user.am_used -= application.master_size
+        self.used_by[application.user] -= application.master_size
         self.leaf.deactivate(application)
         if self.held:
             self._activate_all_that_fit()
@@ -57,7 +60,7 @@ class AmLimits:
             return None
         if not fits(self.used + size, self.limit):
             return "queue_am_limit"
-        if not fits(user.am_used + size, self._user_limit(user)):
+        if not fits(self.used_by[user] + size, self._user_limit(user)):
             return "user_am_limit"
         return None
 
@@ -70,7 +73,7 @@ class AmLimits:
             if not self.held[group]:
                 del self.held[group]
             self.used += application.master_size
-            application.user.am_used += application.master_size
+            self.used_by[application.user] += application.master_size
             self.leaf.activate(application)
 
     def _leaf_limit(self) -> Packed:

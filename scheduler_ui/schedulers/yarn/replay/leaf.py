@@ -6,14 +6,13 @@ from typing import TYPE_CHECKING
 
 from scheduler_ui.schedulers.replay.packing import Packed
 from scheduler_ui.schedulers.replay.rules import Obstacle
-from scheduler_ui.schedulers.yarn.engine.application_limits import user_cap
 from scheduler_ui.schedulers.yarn.engine.tree import CSQueue
 from scheduler_ui.schedulers.yarn.replay.am_limits import AmLimits
 from scheduler_ui.schedulers.yarn.replay.applications import Application
 from scheduler_ui.schedulers.yarn.replay.calculator import memory_of
 from scheduler_ui.schedulers.yarn.replay.nodes import Node
 from scheduler_ui.schedulers.yarn.replay.queues import Parent, Queue
-from scheduler_ui.schedulers.yarn.replay.users import Users
+from scheduler_ui.schedulers.yarn.replay.users import UserLimits, Users
 
 if TYPE_CHECKING:
     from scheduler_ui.schedulers.yarn.replay.partition import Partition
@@ -24,12 +23,14 @@ FAIR_ORDER = attrgetter("memory", "run.serial")
 class Leaf(Queue):
     """A leaf in one partition. It serves its applications in order, and passes over those at their user's limit."""
 
-    def __init__(self, source: CSQueue, parent: Parent | None, partition: "Partition") -> None:
+    def __init__(self, source: CSQueue, parent: Parent, partition: "Partition", siblings: list["Leaf"]) -> None:
         super().__init__(source, parent, partition)
         policy = source.values.get("ordering-policy") or ""
         self.is_fair = policy == "fair" or policy.endswith("FairOrderingPolicy")
-        minimum_percent = partition.tree.own_or_global(source, "minimum-user-limit-percent")
-        self.users = Users(source, minimum_percent, self.calculator)
+        self.in_all_partitions = siblings
+        self.users: Users = siblings[0].users if siblings else Users(source)
+        siblings.append(self)
+        self.user_limits = UserLimits(self.users, self.calculator)
         self.am_limits = AmLimits(self)
         self.active: dict[Application, None] = {}
         self.line: list[Application] = []  # The active applications that have pending containers, in order.
@@ -38,11 +39,7 @@ class Leaf(Queue):
 
     def read_size(self) -> None:
         super().read_size()
-        calculator = self.calculator
-        tree = self.partition.tree
-        cap = user_cap(tree, self.source, tree.quota(self.source, self.partition.label))
-        self.users.cap = calculator.measure(calculator.pack(cap))
-        self.users.guarantee = self.guarantee if self.empty_load <= 0 else calculator.minimum_memory
+        self.user_limits.read_size(self.partition.tree, self.source, self.quota)
         self.last_reach = self.maximum
         self.am_limits.forget_limits()
 
@@ -75,6 +72,13 @@ class Leaf(Queue):
             self.line.remove(application)
         if not self.line and self.is_awake:
             self.sleep()
+        self._wake_everywhere()
+
+    def _wake_everywhere(self) -> None:
+        """Wakes the queue in each partition where it has applications in line, whose users' limits may have risen."""
+        for leaf in self.in_all_partitions:
+            if leaf.line:
+                leaf.wake()
 
     def activate(self, application: Application) -> None:
         application.is_active = True
@@ -88,8 +92,7 @@ class Leaf(Queue):
         application.is_active = False
         del self.active[application]
         self.users.count_applications(application.user, runnable=-1, active=-1)
-        if self.line:
-            self.wake()
+        self._wake_everywhere()
 
     # Containers
 
@@ -102,8 +105,9 @@ class Leaf(Queue):
         if self.is_fair and len(self.line) > 1:
             self.line.sort(key=FAIR_ORDER)
         waits_for_others = False
+        limit = self.user_limits.reachable_limit(self.used, self.line[0].user)
         for application in self.line:
-            headroom = self.users.headroom(application.user, self.used)
+            headroom = self.user_limits.headroom(application.user, limit)
             if headroom >= 0 and self._grow(application, room, min(headroom, allowance)):
                 return self.is_awake
             if application.reserved:
@@ -171,6 +175,7 @@ class Leaf(Queue):
         self.nodes.unreserve(application.reserved[-1], application)
         self._count_reservations(-1)
         self.count_use(application, -application.size)
+        self.wake()
 
     def _start(self, application: Application, nodes: list[Node]) -> None:
         self.partition.simulation.start(application.request, nodes)
@@ -185,10 +190,7 @@ class Leaf(Queue):
             queue.load = queue.empty_load + measure(queue.used) / queue.guarantee
         application.used += change
         application.memory = memory_of(application.used)
-        user = application.user
-        user.used += change
-        if user.is_active:
-            self.users.active_used += change
+        self.user_limits.used[application.user] += change
 
     def _count_reservations(self, change: int) -> None:
         for queue in self.path_to_root:
@@ -199,7 +201,8 @@ class Leaf(Queue):
         size = application.size
         if not self.nodes.could_ever_hold(size):
             return Obstacle("too_large" if self.nodes.count else "no_nodes")
-        if self.users.headroom(application.user, self.used) < 0:
+        limit = self.user_limits.reachable_limit(self.used, application.user)
+        if self.user_limits.headroom(application.user, limit) < 0:
             return Obstacle("user_limit", self.source.path)
         for queue in self.path_to_root:
             is_below_cluster = queue.maximum != self.calculator.total

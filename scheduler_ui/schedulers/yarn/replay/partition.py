@@ -11,7 +11,8 @@ from scheduler_ui.schedulers.yarn.replay.queues import Parent
 class Partition:
     """Schedules the nodes that have one label. It holds only the queues that have had an application there."""
 
-    def __init__(self, tree: Tree, label: str, simulation: Simulation) -> None:
+    def __init__(self, tree: Tree, label: str, simulation: Simulation, all_leaves: dict[str, list[Leaf]]) -> None:
+        self.all_leaves = all_leaves
         self.tree = tree
         self.label = label
         self.simulation = simulation
@@ -29,7 +30,7 @@ class Partition:
     def get_leaf(self, source: CSQueue) -> Leaf:
         if source.path not in self.leaves:
             parent = self._get_parent(source.parent or source)
-            self.leaves[source.path] = leaf = Leaf(source, parent, self)
+            self.leaves[source.path] = leaf = Leaf(source, parent, self, self.all_leaves.setdefault(source.path, []))
             parent.children.append(leaf)
             leaf.read_size()
         return self.leaves[source.path]

@@ -32,7 +32,12 @@ class Queue(ABC):
         self.calculator = partition.calculator
         self.nodes = partition.nodes
         self.path_to_root: list[Queue] = [self, *parent.path_to_root] if parent else [self]
+        disables_preemption = source.values.get("disable_preemption")
+        inherited = parent.is_preemptable if parent else True
+        self.is_preemptable: bool = inherited if disables_preemption is None else not disables_preemption
         self.priority: int = source.values.get("priority") or 0
+        self.quota = partition.tree.quota(source, partition.label)
+        self.minimum: Packed = 0  # Its guarantee.
         self.maximum: Packed = 0
         self.guarantee = 0.0  # In the calculator's measure. Without one, the whole partition.
         self.empty_load = 0.0
@@ -45,12 +50,13 @@ class Queue(ABC):
     def read_size(self) -> None:
         """Takes the queue's guarantee and maximum from the engine."""
         calculator = self.calculator
-        quota = self.partition.tree.quota(self.source, self.partition.label)
+        quota = self.quota
+        self.minimum = calculator.pack(quota.effective_min)
         maximum = calculator.pack(quota.effective_max)
         self.maximum = maximum + self.used - calculator.smallest(maximum, self.used)  # It keeps what it has.
         whole = max(calculator.measure(calculator.total), 1)
         if quota.absolute_capacity > 0:
-            self.guarantee = max(calculator.measure(calculator.pack(quota.effective_min)), calculator.minimum_memory)
+            self.guarantee = max(calculator.measure(self.minimum), calculator.minimum_memory)
             self.empty_load = -TIE_BREAK * self.guarantee / whole
         else:
             self.guarantee = whole

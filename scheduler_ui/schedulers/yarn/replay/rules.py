@@ -16,6 +16,7 @@ from scheduler_ui.schedulers.yarn.replay.applications import Application
 from scheduler_ui.schedulers.yarn.replay.leaf import Leaf
 from scheduler_ui.schedulers.yarn.replay.parallel_limits import ParallelLimits
 from scheduler_ui.schedulers.yarn.replay.partition import Partition
+from scheduler_ui.schedulers.yarn.replay.preemption import Preemption
 
 
 class YarnRules(Rules):
@@ -26,7 +27,13 @@ class YarnRules(Rules):
         size_tree(self.tree)
         self.placement = make_placement_manager(self.tree, mapping_rules, counts_submissions=False)
         self.parallel_limits = ParallelLimits(self.placement.counts)
-        self.partitions = {label: Partition(self.tree, label, simulation) for label in self.tree.cluster.partitions}
+        self.preemption = None
+        if self.tree.config.properties.get("yarn.resourcemanager.scheduler.monitor.enable") == "true":
+            self.preemption = Preemption(self.tree.config.properties, simulation, self.parallel_limits)
+        leaves = {}
+        self.partitions = {
+            label: Partition(self.tree, label, simulation, leaves) for label in self.tree.cluster.partitions
+        }
         self.left_out = []
         self._sizes = {}
 
@@ -85,6 +92,11 @@ class YarnRules(Rules):
     def schedule(self) -> None:
         for partition in self.partitions.values():
             partition.schedule()
+
+    def run_timers(self) -> None:
+        if self.preemption:
+            self.next_timer = self.preemption.run(list(self.partitions.values()))
+            self.schedule()
 
     def release(self, request: Request, nodes: list[Any]) -> None:
         application: Application = request.run.state
