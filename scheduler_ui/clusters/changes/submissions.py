@@ -3,13 +3,14 @@
 from collections import Counter
 from datetime import timedelta
 
-from django.db.models import Count
+from django.db.models import Count, Max
 from django.utils import timezone
 from msgspec import json
+from msgspec.structs import replace
 
 from scheduler_ui.clusters.changes.scenarios import planned_applications
 from scheduler_ui.clusters.models import Cluster
-from scheduler_ui.schedulers.changes.placements import PastSubmission
+from scheduler_ui.schedulers.changes.placements import MAX_TRIED, PastSubmission
 from scheduler_ui.schedulers.model import Submission
 
 PERIOD = timedelta(days=7)
@@ -30,13 +31,22 @@ def recent_submissions(cluster: Cluster, *configs: str) -> list[PastSubmission]:
         columns.append("name")
     recent = cluster.applications.filter(submitted_at__gte=timezone.now() - PERIOD).exclude(queue="")
     counts: Counter[tuple[str, ...]] = Counter()
-    for row in recent.values(*columns).annotate(count=Count("pk")).iterator():
+    newest: dict[tuple[str, ...], int] = {}  # A primary key for each submission.
+    for row in recent.values(*columns).annotate(count=Count("pk"), newest=Max("pk")).iterator():
         tags = [tag for tag in row["tag_lines"].split("\n") if "=" in tag and tag.partition("=")[0].lower() in rules]
-        counts[row["user"], row["queue"], row.get("name", Submission().name), *tags] += row["count"]
-    return [
-        PastSubmission(Submission(user, name=name, tags=dict(tag.split("=", 1) for tag in tags)), count, ran_in=queue)
-        for (user, queue, name, *tags), count in counts.most_common()
-    ]
+        key = (row["user"], row["queue"], row.get("name", Submission().name), *tags)
+        counts[key] += row["count"]
+        newest[key] = max(row["newest"], newest.get(key, 0))
+    tried = [newest[key] for key, _ in counts.most_common(MAX_TRIED)]
+    records = dict(cluster.applications.filter(pk__in=tried).values_list("pk", "record"))
+    past = []
+    for key, count in counts.most_common():
+        user, queue, name, *tags = key
+        submission = Submission(user, name=name, tags=dict(tag.split("=", 1) for tag in tags))
+        if record := records.get(newest[key]):
+            submission = replace(submission, groups=record.groups, queue=record.requested_queue)
+        past.append(PastSubmission(submission, count, ran_in=queue))
+    return past
 
 
 def _global_values(cluster: Cluster, configs: tuple[str, ...]) -> str:
