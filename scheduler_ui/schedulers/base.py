@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from scheduler_ui.schedulers.definitions import Definitions
     from scheduler_ui.schedulers.files.wrappers import WrappedConfig, Wrapper
     from scheduler_ui.schedulers.limit_raiser import LimitRaiser
+    from scheduler_ui.schedulers.recording import Observation
     from scheduler_ui.schedulers.replay.rules import Rules
     from scheduler_ui.schedulers.replay.simulation import Simulation
 
@@ -173,6 +174,10 @@ class Scheduler(ABC):
     @abstractmethod
     def application_details(self, document: bytes) -> ApplicationDetails:
         """Returns what an application's page shows, from the JSON that the scheduler reported for it."""
+
+    def observe_application(self, document: bytes) -> "Observation | None":
+        """Returns what the JSON of an application shows for its record, or None if it shows nothing."""
+        return None
 
     @abstractmethod
     def predict_limits(

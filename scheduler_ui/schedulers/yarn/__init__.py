@@ -26,6 +26,7 @@ from msgspec.structs import replace
 from scheduler_ui.schedulers.base import Export, Scheduler, Step
 from scheduler_ui.schedulers.live import ApplicationDetails, Client, Credentials, Limit
 from scheduler_ui.schedulers.model import Edit, Evaluation, FoundConfig, Queue, Scenario, Settings, TextOrProperties
+from scheduler_ui.schedulers.recording import Observation
 from scheduler_ui.schedulers.yarn.config.keys import TEMPLATE_PREFIXES, queue_names
 from scheduler_ui.schedulers.yarn.config.recognition import is_own_file
 
@@ -171,6 +172,11 @@ class Yarn(Scheduler):
         from scheduler_ui.schedulers.yarn.live.applications import application_details
 
         return application_details(document)
+
+    def observe_application(self, document: bytes) -> Observation | None:
+        from scheduler_ui.schedulers.yarn.live.observation import observe_document
+
+        return observe_document(document)
 
     def predict_limits(
         self, config: str, queues: Mapping[str, Queue], limits: Mapping[str, list[Limit]], release: str = ""
