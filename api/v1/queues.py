@@ -14,7 +14,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from api.base import ClusterView
+from api.formats import JSONRenderer
+from api.v1.queue_tables import QUEUE_FIELDS, history_as_csv, queues_as_csv
 from api.v1.schema import RowSerializer, struct
+from api.v1.spreadsheet import CSVRenderer
 from scheduler_ui.clusters.filter_base import find_partition
 from scheduler_ui.clusters.filters import QueueFilter
 from scheduler_ui.clusters.models import Queue, QueueTemplate, UsageSample
@@ -103,18 +106,29 @@ class QueueView(ClusterView):
     def status_rule(self) -> StatusRule:
         return StatusRule(self.cluster)
 
+    @property
+    def wants_csv(self) -> bool:
+        return self.request.accepted_renderer.format == "csv"
+
 
 @extend_schema(parameters=[PARTITION])
 class QueueList(QueueView, generics.ListAPIView[Queue]):
-    """Every queue, with what it gets and uses."""
+    """Every queue, with what it gets and uses. With `format=csv`, every match in one file."""
 
     queryset = Queue.objects.none()
+    renderer_classes = [JSONRenderer, CSVRenderer]
     serializer_class = QueueSummarySerializer
     filterset_class = QueueFilter
     deferred_fields = ("limits", "explanation")
 
     def get_queryset(self) -> QuerySet[Queue]:
         return self.cluster.queues.present().order_by("path")
+
+    def list(self, request: Request, *args: Any, **kwargs: Any) -> Any:
+        if not self.wants_csv:
+            return super().list(request, *args, **kwargs)
+        queues = self.filter_queryset(self.get_queryset()).only("cluster", "partitions", "waits", *QUEUE_FIELDS)
+        return queues_as_csv(self.cluster, queues, self.partition)
 
 
 @extend_schema(parameters=[PARTITION])
@@ -149,16 +163,20 @@ class SampleSerializer(RowSerializer[UsageSample]):
 class QueueHistory(QueueView):
     """Peak and mean figures for each stretch of time, oldest first, in 500 stretches at most."""
 
+    renderer_classes = [JSONRenderer, CSVRenderer]
+
     def is_from_store(self) -> bool:
         return False  # The last stretch grows with the clock.
 
     @extend_schema(parameters=[Period, PARTITION], responses=SampleSerializer(many=True))
-    def get(self, request: Request, **address: str) -> Response:
+    def get(self, request: Request, **address: str) -> Any:
         period = Period(data=request.query_params)
         period.is_valid(raise_exception=True)
         partition = self.partition or self.cluster.scheduler.default_partition
         queue = find_queue(self.cluster.queues.all(), self.kwargs["path"])
         series = samples.series(queue, partition, **period.validated_data)
+        if self.wants_csv:
+            return history_as_csv(self.cluster, partition, series)
         return Response(SampleSerializer(series, many=True).data)
 
 

@@ -3,17 +3,19 @@
 from django.urls import include, path
 from drf_spectacular.views import SpectacularAPIView
 
-from api.v1 import applications, clusters, evaluate, queues, replay, schema, usage, versions
+from api.v1 import applications, clusters, demand, evaluate, queues, replay, schema, usage, versions
 
 app_name = "api"
 
 CLUSTER = [
     path("", clusters.ClusterDetail.as_view(), name="cluster"),
     path("nodes/", clusters.NodeList.as_view(), name="nodes"),
+    path("demand/", demand.DemandList.as_view(), name="demand"),
     path("templates/", queues.TemplateList.as_view(), name="templates"),
     path("queues/", queues.QueueList.as_view(), name="queues"),
     path("queues/<path:path>/applications/", applications.QueueApplicationList.as_view(), name="queue-applications"),
     path("queues/<path:path>/history/", queues.QueueHistory.as_view(), name="queue-history"),
+    path("queues/<path:path>/demand/", demand.QueueHours.as_view(), name="queue-demand"),
     path("queues/<path:path>/", queues.QueueDetail.as_view(), name="queue"),
     path("applications/", applications.ApplicationList.as_view(), name="applications"),
     path("applications/<path:id>/kill/", applications.Kill.as_view(), name="kill"),

@@ -12,6 +12,7 @@ from scheduler_ui.dashboard.views import (
     merging,
     queues,
     upgrade,
+    usage,
     versions,
 )
 
@@ -24,6 +25,9 @@ CLUSTER_PAGES = [
     path("history/<path:path>/", history.queue_history, name="history"),
     path("applications/", applications.application_list, name="applications"),
     path("applications/<path:application_id>/", applications.application_detail, name="application"),
+    path("usage/", usage.who_used, name="usage"),
+    path("usage/waits/", usage.who_waited, name="waits"),
+    path("usage/guarantees/", usage.whose_guarantee, name="guarantees"),
     path("left-stopped/", versions.resolve_stopped_queues, name="left_stopped"),
     path("fix/", advice.draft_fix, name="draft_fix"),
     path("draft/", drafts.new_draft, name="draft"),

@@ -1,7 +1,7 @@
 """The interface by which a scheduler tells forms which settings it has, what each is called and how it is edited."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from scheduler_ui.schedulers.base import Scheduler
@@ -77,9 +77,14 @@ class Definitions(ABC):
     partition_noun: str  # What the scheduler calls a partition.
     rule_settings: Sequence[str]  # The global settings that the form for placement rules edits.
     capacity_kinds: Sequence[str] = ()  # The kinds that `switch_capacity_kind` takes, such as "weights".
+    reason_settings: Mapping[str, str]  # By waiting reason, the setting of a queue that is usually behind it.
 
     def __init__(self, scheduler: Scheduler) -> None:
         self.scheduler = scheduler
+
+    def setting_behind(self, reason: str, queue: str) -> tuple[str, str] | None:
+        """Returns the setting that usually causes a wait in a queue, after its queue, which is "" for a global one."""
+        return (queue, self.reason_settings[reason]) if reason in self.reason_settings else None
 
     def written(self, scope: Scope) -> dict[str, str]:
         return self.scheduler.written_settings(scope.config, scope.queue, scope.partition)

@@ -3,7 +3,7 @@
 from scheduler_ui.clusters.models.application import Application, ApplicationAction
 from scheduler_ui.clusters.models.cluster import Cluster
 from scheduler_ui.clusters.models.node import Node
-from scheduler_ui.clusters.models.queue import Queue, QueueTemplate, UsageSample
+from scheduler_ui.clusters.models.queue import DemandDay, Queue, QueueTemplate, UsageSample
 from scheduler_ui.clusters.models.snapshot import Snapshot
 from scheduler_ui.clusters.models.usage import SeenPeriod, UsageCounters, UsageDay, UsageHour
 from scheduler_ui.clusters.models.version import ConfigVersion, EarlierText, VersionEvent
@@ -13,6 +13,7 @@ __all__ = [
     "ApplicationAction",
     "Cluster",
     "ConfigVersion",
+    "DemandDay",
     "EarlierText",
     "Node",
     "Queue",

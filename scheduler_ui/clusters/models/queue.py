@@ -1,4 +1,4 @@
-"""Queues, the templates for auto-created ones, and samples of their use."""
+"""Queues, the templates for auto-created ones, and the history of their use and demand."""
 
 from datetime import datetime
 from typing import get_args
@@ -143,3 +143,22 @@ class UsageSample(models.Model):
 
     def __str__(self) -> str:
         return f"{self.queue} from {self.start}"
+
+
+class DemandDay(models.Model):
+    """Every queue's hourly demand and guarantee of one resource, in one partition and one day in UTC."""
+
+    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="demand_days", db_index=False)
+    partition = models.TextField(blank=True)
+    resource = models.TextField()
+    start = models.DateTimeField()
+    recorded_until = models.DateTimeField()
+    packed = models.BinaryField()  # See usage/demand.py.
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["cluster", "partition", "resource", "start"], name="one_demand_per_day")
+        ]
+
+    def __str__(self) -> str:
+        return f"Demand for {self.resource} from {self.start}"

@@ -57,6 +57,19 @@ def draw_bar(usage: Usage, old_guarantee: int = 0) -> SafeString:
     )
 
 
+def draw_share_bar(share: float | None, css_class: str = "") -> str:
+    """Returns an SVG bar of a share of 1, or "" if that is unknown. It only repeats the percentage beside it."""
+    if share is None:
+        return ""
+    length = min(max(round(share * BAR_LENGTH), MIN_SEGMENT_LENGTH), BAR_LENGTH) if share else 0
+    return format_html(
+        '<svg class="bar" viewBox="0 0 200 14" preserveAspectRatio="none" aria-hidden="true">'
+        '<path class="{}" d="M0 7h{}"/></svg>',
+        css_class or "share",
+        length,
+    )
+
+
 def _segment_paths(usage: Usage, scale: float) -> list[tuple[str, str]]:
     """Returns the CSS class and the SVG path of each segment of a bar, from left to right."""
     borrowed = max(usage.used - usage.guaranteed, 0) if usage.guaranteed else 0

@@ -1,11 +1,15 @@
 """Builds the table of who gains and who loses by a change of config."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from datetime import timedelta
 from typing import NamedTuple
 
 from django.core.paginator import Page, Paginator
+from django.utils import timezone
 
 from scheduler_ui.clusters.models import Cluster
+from scheduler_ui.clusters.usage.guarantees import HoursAbove, count_hours_above
 from scheduler_ui.clusters.usage.status import StatusRule
 from scheduler_ui.dashboard.presenters.capacity_bar import Usage
 from scheduler_ui.dashboard.presenters.formatting import format_before_and_after
@@ -13,6 +17,7 @@ from scheduler_ui.schedulers.changes.effects import Change, Size, format_gain, g
 from scheduler_ui.schedulers.resources import Resources
 
 ROWS_PER_PAGE = 50
+LAST_WEEK = timedelta(hours=167)  # With the hour under way, that makes 168.
 NO_SIZE = Size({}, {})
 
 
@@ -28,6 +33,7 @@ class EffectRow(NamedTuple):
     new_text: str
     exceeded_limit: str  # `guarantee` or `maximum`, if the change lowers that below today's use.
     other_effects: list[str]
+    last_week: HoursAbove | None = None  # How often a queue that loses wanted more than it is left, if it was seen.
 
 
 class EffectsTable(NamedTuple):
@@ -43,7 +49,9 @@ def build_effects_table(
     """Returns one page of the effects of moving to `config`, or None if no queue changes."""
     if not changes:
         return None
-    shares_by_path = dict(cluster.queues.present().values_list("path", "partitions"))
+    queues = cluster.queues.present().values_list("path", "pk", "partitions")
+    ids_by_path = {path: queue_id for path, queue_id, _ in queues}
+    shares_by_path = {path: shares for path, _, shares in queues}
     rule = StatusRule(cluster)
 
     def current_use(change: Change) -> Resources:
@@ -60,7 +68,22 @@ def build_effects_table(
         is_preemption_on = cluster.scheduler.is_preemption_enabled(config, cluster.site, overused[0].partition)
     page = Paginator(changes, page_size).get_page(page_number)
     rows = [_build_row(cluster, change, current_use(change), exceeded_limit(change)) for change in page]
+    _add_last_week(cluster, rows, ids_by_path)
     return EffectsTable(page, rows, len(overused), is_preemption_on)
+
+
+def _add_last_week(cluster: Cluster, rows: list[EffectRow], ids_by_path: dict[str, int]) -> None:
+    """Gives each row of a queue that loses the hours of the last week in which it wanted more than it is left."""
+    losers: dict[tuple[str, str], dict[int, int]] = defaultdict(dict)  # The index of each queue's row, by its id.
+    for index, row in enumerate(rows):
+        if row.gain < 0 and row.change.path in ids_by_path:
+            losers[row.change.partition, row.usage.resource][ids_by_path[row.change.path]] = index
+    now = timezone.now()
+    for (partition, resource), indexes in losers.items():
+        guarantees = {queue_id: rows[index].usage.guaranteed for queue_id, index in indexes.items()}
+        counts = count_hours_above(cluster, partition, resource, guarantees, now - LAST_WEEK, now)
+        for queue_id, count in counts.items():
+            rows[indexes[queue_id]] = rows[indexes[queue_id]]._replace(last_week=count)
 
 
 def _build_row(cluster: Cluster, change: Change, used: Resources, exceeded_limit: str) -> EffectRow:

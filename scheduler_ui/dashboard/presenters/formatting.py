@@ -1,6 +1,7 @@
 """Turns waiting reasons, times and changes of size into the text that pages show."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
+from zoneinfo import ZoneInfo
 
 from django.utils import timezone
 from django.utils.dateformat import format as format_date
@@ -27,6 +28,14 @@ REASON_LABELS = {
 RESOURCE_LABELS = {"memory-mb": "memory", "vcores": "cores", "vcore": "cores"}
 SIGNIFICANT_DIGITS = 3
 MAX_DECIMALS = 11
+
+
+def find_time_zone(name: str) -> tzinfo:
+    """Returns the time zone with this name, or UTC if there is none."""
+    try:
+        return ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        return UTC
 
 
 def format_duration(span: timedelta) -> str:
@@ -135,3 +144,14 @@ def format_mean(value: float | None, resource: str) -> str:
         cores = format_figure(value / UNITS_PER_CORE[resource])
         return "1 core" if cores == "1" else f"{cores} cores"
     return f"{format_figure(value)} {resource}"
+
+
+def format_percent(share: float | None) -> str:
+    """Returns a share of 1 as a percentage, with a decimal near 0 and 100. Unknown is a dash."""
+    if share is None:
+        return "–"
+    if 0 < share < 0.001:
+        return "< 0.1%"
+    if 0 < share < 0.1 or 0.995 <= share < 0.9995:
+        return f"{share:.1%}"
+    return f"{share:,.0%}"

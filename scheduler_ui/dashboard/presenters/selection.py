@@ -3,6 +3,7 @@
 from django.http import QueryDict
 
 from scheduler_ui.clusters.models import Cluster
+from scheduler_ui.clusters.usage.demand import resources_of
 
 
 class Selection:
@@ -24,10 +25,7 @@ class Selection:
         else:
             self.partition = self.partitions[0]
 
-        self.resources = [scheduler.memory, scheduler.cores]
-        for name, amount in cluster.resources.get(self.partition, {}).items():
-            if amount and name not in self.resources:
-                self.resources.append(name)
+        self.resources = resources_of(cluster, self.partition)
         self.resource = resource if resource and resource in self.resources else scheduler.memory
 
     @classmethod

@@ -13,7 +13,7 @@ from scheduler_ui.clusters.models import Application, Cluster
 from scheduler_ui.clusters.models.application import UNFINISHED, VANISHED
 from scheduler_ui.clusters.models.queue import lineage
 from scheduler_ui.dashboard.presenters import formatting
-from scheduler_ui.dashboard.presenters.capacity_bar import Usage, draw_bar
+from scheduler_ui.dashboard.presenters.capacity_bar import Usage, draw_bar, draw_share_bar
 from scheduler_ui.dashboard.presenters.links import applications_url
 from scheduler_ui.schedulers.live import Limit
 from scheduler_ui.schedulers.resources import Resources, format_amount, format_resources
@@ -26,8 +26,11 @@ register.filter("age", formatting.format_age_in_data)
 register.filter("full_time", formatting.format_full_time)
 register.filter("last_sync", formatting.format_last_sync)
 register.filter("amount", formatting.format_amount_or_count)
+register.filter("mean", formatting.format_mean)
+register.filter("percent", formatting.format_percent)
 register.filter("resources", format_resources)
 register.simple_tag(draw_bar, name="capacity_bar")
+register.simple_tag(draw_share_bar, name="share_bar")
 register.simple_tag(applications_url)
 
 

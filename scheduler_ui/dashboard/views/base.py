@@ -4,11 +4,9 @@ import time
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from datetime import UTC, tzinfo
 from functools import wraps
 from typing import Any, NamedTuple
 from urllib.parse import unquote
-from zoneinfo import ZoneInfo
 
 from django.contrib import messages
 from django.core.exceptions import ValidationError
@@ -19,6 +17,7 @@ from django.views.decorators.cache import never_cache
 
 from scheduler_ui.clusters.models import Cluster
 from scheduler_ui.clusters.sync.schedule import describe_delay
+from scheduler_ui.dashboard.presenters.formatting import find_time_zone
 from scheduler_ui.schedulers.live import SchedulerError
 from scheduler_ui.schedulers.model import UnusableInput
 
@@ -40,6 +39,7 @@ SECTIONS = [
     Section("Overview", "overview", ("overview",)),
     Section("Queues", "queues", ("queues", "queue", "history")),
     Section("Applications", "applications", ("applications", "application")),
+    Section("Usage", "usage", ("usage", "waits", "guarantees")),
     Section("Nodes", "nodes", ("nodes",)),
     Section(
         "Versions",
@@ -58,14 +58,6 @@ SECTIONS = [
         ),
     ),
 ]
-
-
-def find_time_zone(name: str) -> tzinfo:
-    """Returns the time zone with this name, or UTC if there is none."""
-    try:
-        return ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
-        return UTC
 
 
 def site_view(view: View) -> View:

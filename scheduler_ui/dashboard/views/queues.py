@@ -1,6 +1,7 @@
 """The queue tree, and the page of one queue."""
 
 from typing import Any
+from urllib.parse import urlencode
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
@@ -21,6 +22,7 @@ from scheduler_ui.dashboard.presenters.history import DEFAULT_RANGE, RANGE_LABEL
 from scheduler_ui.dashboard.presenters.queue_summary import summarize_queue
 from scheduler_ui.dashboard.presenters.queue_tree import QueueTree
 from scheduler_ui.dashboard.presenters.selection import Selection
+from scheduler_ui.dashboard.presenters.week import build_weeks
 from scheduler_ui.dashboard.views.base import cluster_view, errors_as_messages, render_cluster_page
 from scheduler_ui.schedulers.live import NO_LIMIT, Limit
 from scheduler_ui.schedulers.model import Setting
@@ -65,9 +67,10 @@ def queue_detail(request: HttpRequest, cluster: Cluster, path: str) -> HttpRespo
         "now": timezone.now(),
     }
     context |= _limits_context(queue, selection.partition, user_search=request.GET.get("person", ""))
-    if "X-Seen" not in request.headers:  # A poll replaces no form, and two of them may run the engine.
+    if "X-Seen" not in request.headers:  # A poll replaces none of these, and two of them may run the engine.
         in_force = cluster.versions.filter(pk=cluster.version_id or 0)
         context["digest_in_force"] = in_force.values_list("digest", flat=True).first()
+        context |= _week_context(cluster, queue, selection)
         context |= _placement_context(request, cluster, queue)
         context |= _auto_creation_context(request, cluster, queue, selection)
     return render_cluster_page(request, cluster, "queues/detail.html", context)
@@ -109,6 +112,12 @@ def _holds_in(partition: str, limit: Limit) -> bool:
 
 def _fraction_used(limit: Limit) -> float:
     return limit.used / limit.allowed if limit.allowed else 1
+
+
+def _week_context(cluster: Cluster, queue: Queue, selection: Selection) -> dict[str, Any]:
+    week = build_weeks(cluster, selection, [queue.pk])[queue.pk]
+    query = {"partition": selection.partition, "resource": selection.resource, **week.period.query}
+    return {"week": week, "week_query": urlencode(query)}
 
 
 def _placement_context(request: HttpRequest, cluster: Cluster, queue: Queue) -> dict[str, Any]:

@@ -43,6 +43,20 @@ class YarnDefinitions(Definitions):
     partition_noun = "node label"
     rule_settings = tuple(definition.setting for definition in captions.RULE_SETTINGS)
     capacity_kinds = tuple(KINDS)
+    reason_settings = {
+        "too_large": "maximum-capacity",
+        "queue_app_limit": "max-parallel-apps",
+        "queue_am_limit": "maximum-am-resource-percent",
+        "user_am_limit": "user-limit-factor",
+        "user_limit": "user-limit-factor",
+        "queue_maximum": "maximum-capacity",
+        "cluster_full": "capacity",
+    }
+
+    def setting_behind(self, reason: str, queue: str) -> tuple[str, str] | None:
+        if reason == "user_app_limit":
+            return "", "user.max-parallel-apps"
+        return super().setting_behind(reason, queue)
 
     def find(self, queue: str, setting: str) -> Definition:
         if not queue:

@@ -85,6 +85,14 @@ OF_PARTITIONS = {each.setting: each for each in chain([RULES, LIMITS], *PARTITIO
 class YuniKornDefinitions(Definitions):
     partition_noun = "partition"
     rule_settings = (RULES.setting,)
+    reason_settings = {
+        "too_large": "resources.max",
+        "user_app_limit": "limits",
+        "queue_app_limit": "maxapplications",
+        "user_limit": "limits",
+        "queue_maximum": "resources.max",
+        "cluster_full": "resources.guaranteed",
+    }
 
     def find(self, queue: str, setting: str) -> Definition:
         if queue and setting.startswith(TEMPLATE):

@@ -1,0 +1,65 @@
+"""What the tabs about use and waits share: a period's report, that of the period before, and links to applications."""
+
+from functools import cached_property
+
+from django.http import QueryDict
+
+from scheduler_ui.clusters.models import Cluster
+from scheduler_ui.clusters.usage.figures import DIMENSIONS, OTHER_TAGS
+from scheduler_ui.clusters.usage.report import Report
+from scheduler_ui.dashboard.presenters.formatting import format_for_address
+from scheduler_ui.dashboard.presenters.links import applications_url
+from scheduler_ui.dashboard.presenters.period import Period
+
+MIN_SEEN_TO_COMPARE = 0.9  # With less, a change would mostly show how much of each period we saw.
+ROWS_PER_PAGE = 50
+
+
+class ReportTab:
+    """The base of the tabs that group a report by queue, user, type or tag."""
+
+    def __init__(self, cluster: Cluster, period: Period, query: QueryDict) -> None:
+        self.cluster = cluster
+        self.period = period
+        self.query = query
+        self.by = str(query["by"]) if query.get("by") in DIMENSIONS else "queue"
+        self.report = Report(cluster, period.start, period.end, self.by)
+
+    @property
+    def seen_share(self) -> float:
+        return self.report.seen_share
+
+    @property
+    def has_data(self) -> bool:
+        return bool(self.report.seen_seconds or self.report.rows)
+
+    @cached_property
+    def previous(self) -> Report | None:
+        """The report of the period before, if enough of both was seen to compare them."""
+        before = self.period.previous
+        report = Report(self.cluster, before.start, before.end, self.by)
+        return report if min(self.seen_share, report.seen_share) >= MIN_SEEN_TO_COMPARE else None
+
+    def label_of(self, key: str) -> str:
+        if self.by == "queue":
+            return key.removeprefix("root.") or "(no queue)"
+        return key or f"(no {self.by})"
+
+    def applications_url(self, key: str | None = None, **filters: str) -> str:
+        """Returns the address of the period's applications, or of one row's. It is "" if no filter finds those."""
+        if key in ("", OTHER_TAGS):
+            return ""
+        if key:
+            filters[self.by] = key
+        start_filter = "waited_after" if "waited_for" in filters else "alive_after"
+        filters[start_filter] = format_for_address(self.period.start)
+        filters["submitted_before"] = format_for_address(self.period.end)
+        return applications_url(self.cluster, **filters)
+
+
+def format_change(now: float, before: float) -> str:
+    """Returns how a figure changed from the period before, such as `+12%` or `new`. It is "" if both are zero."""
+    if not before:
+        return "new" if now else ""
+    percent = round(100 * (now / before - 1))
+    return f"{percent:+,}%" if percent else "0%"

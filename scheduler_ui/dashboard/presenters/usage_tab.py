@@ -1,0 +1,193 @@
+"""Builds the tab that says who used what: its finding, its stacked chart, its table and its largest jobs."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+from django.core.paginator import Page, Paginator
+
+from scheduler_ui.clusters.usage.figures import LargeJob, Usage
+from scheduler_ui.clusters.usage.prices import unit_hours, unit_of
+from scheduler_ui.dashboard.presenters.formatting import RESOURCE_LABELS, format_figure, format_percent
+from scheduler_ui.dashboard.presenters.report_tab import ROWS_PER_PAGE, ReportTab, format_change
+from scheduler_ui.dashboard.presenters.series_chart import OTHERS_COLOUR, SERIES_COLOURS, Series, SeriesChart
+from scheduler_ui.dashboard.presenters.usage_tree import TreeRow, UsageTree
+from scheduler_ui.schedulers.resources import Resources, total
+
+
+class Figures(NamedTuple):
+    """The cells that every row of the table has."""
+
+    hours: dict[str, str]  # By unit, such as GiB.
+    share: float | None  # Of the cluster's capacity of the chosen resource.
+    cost: float | None
+
+
+class Row(NamedTuple):
+    key: str
+    label: str
+    url: str
+    figures: Figures
+    applications: int
+    change: str = ""
+    colour: str = ""  # Its colour in the chart, if it has one of its own.
+    place: TreeRow | None = None  # In the tree.
+
+
+class UsageTab(ReportTab):
+    """Who used what in a period. Rows are ranked and charted by one resource."""
+
+    @cached_property
+    def resources(self) -> list[str]:
+        """Memory, cores, and any kind of GPU that the cluster has or had."""
+        scheduler = self.cluster.scheduler
+        amounts = total([*self.cluster.resources.values(), self.report.total.resource_seconds or {}])
+        others = [name for name, amount in amounts.items() if amount and unit_of(name)]
+        return list(dict.fromkeys([scheduler.memory, scheduler.cores, *others]))
+
+    @cached_property
+    def resource(self) -> str:
+        chosen = self.query.get("resource", "")
+        return chosen if chosen in self.resources else self.resources[0]
+
+    @cached_property
+    def units(self) -> list[str]:
+        return list(dict.fromkeys(map(_unit_name, self.resources)))
+
+    @property
+    def unit(self) -> str:
+        return _unit_name(self.resource)
+
+    @cached_property
+    def tree(self) -> UsageTree:
+        return UsageTree(self.report.tree, self._size_of, self.query)
+
+    @cached_property
+    def under(self) -> str:
+        """The parent queue whose children are listed and charted, or "" for the whole tree."""
+        path = self.query.get("under", "")
+        return path if self.by == "queue" and path in self.tree.children else ""
+
+    @cached_property
+    def ranked(self) -> list[Usage]:
+        """What the finding and the chart compare, the largest first. For queues, that is one level of the tree."""
+        if self.by == "queue":
+            return self.tree.first_fork(self.under)
+        return sorted(self.report.rows, key=self._size_of, reverse=True)
+
+    @cached_property
+    def colours(self) -> dict[str, str]:
+        keys = [usage.key for usage in self.ranked if self._size_of(usage)]
+        return dict(zip(keys, SERIES_COLOURS, strict=False))
+
+    @property
+    def headline(self) -> str:
+        resource = RESOURCE_LABELS.get(self.resource, self.resource)
+        used = [usage for usage in self.ranked if self._size_of(usage)]
+        if not used:
+            return f"The applications used no {resource}"
+        largest = next((usage for usage in used if usage.key), used[0])
+        label = self.label_of(largest.key)
+        share = self._figures_of(largest).share
+        if share is None:
+            hours = self._figures_of(largest).hours[self.unit]
+            return f"{label} used the most {resource}: {hours} {self.unit}-hours"
+        finding = f"{label} used the most, {format_percent(share)} of the cluster's {resource}"
+        if self.unused is None or self.unused.share is None:
+            return finding
+        finding += f", while {format_percent(self.unused.share)} went unused"
+        if self.unused.cost:
+            finding += f" and cost {self.unused.cost:,.0f} {self.cluster.currency}".rstrip()
+        return finding
+
+    @property
+    def comparison(self) -> str:
+        """How use changed from the period before, such as `+12%`."""
+        before = self._size_of(self.previous.total) if self.previous else 0
+        return format_change(self._size_of(self.report.total), before) if before else ""
+
+    @cached_property
+    def chart(self) -> SeriesChart:
+        over_time = self.report.series(self.resource, list(self.colours))
+        series = [Series(self.label_of(key), over_time.used[key], colour) for key, colour in self.colours.items()]
+        if any(over_time.other):
+            series.append(Series("All others", over_time.other, OTHERS_COLOUR))
+        caption = f"Mean use of {RESOURCE_LABELS.get(self.resource, self.resource)}, by {self.by}"
+        return SeriesChart(caption, over_time.times, series, self.resource, is_stacked=True)
+
+    @cached_property
+    def page(self) -> "Page[Usage] | None":
+        """The page of a flat table, or None if the table is the tree."""
+        if self.by == "queue" and not self.under:
+            return None
+        rows = self.tree.children[self.under] if self.under else self.ranked
+        return Paginator(rows, ROWS_PER_PAGE).get_page(self.query.get("page"))
+
+    @cached_property
+    def rows(self) -> list[Row]:
+        if self.page is not None:
+            return [self._build_row(usage, self.label_of(usage.key)) for usage in self.page]
+        return [self._build_tree_row(place) for place in self.tree.rows()]
+
+    @property
+    def total_row(self) -> Row:
+        """The sum of a flat table. That of the tree is its root."""
+        if self.under:
+            return self._build_row(self.tree.by_path[self.under], f"All of {self.label_of(self.under)}")
+        usage = self.report.total
+        return Row("", "All applications", "", self._figures_of(usage), usage.applications, self.comparison)
+
+    @cached_property
+    def unused(self) -> Figures | None:
+        """The capacity that nothing used, if we know the cluster's size."""
+        unused_seconds = self.report.unused_seconds
+        return None if unused_seconds is None else self._figures(unused_seconds, self.report.unused_cost)
+
+    @cached_property
+    def largest_jobs(self) -> list[tuple[LargeJob, Figures]]:
+        return [(job, self._figures(job.resource_seconds, job.cost)) for job in self.report.largest_jobs()]
+
+    @cached_property
+    def _sizes_before(self) -> dict[str, float]:
+        if self.previous is None:
+            return {}
+        rows = self.previous.tree if self.by == "queue" else self.previous.rows
+        return {usage.key: self._size_of(usage) for usage in rows}
+
+    @cached_property
+    def _available(self) -> float:
+        """All that was used or left unused of the chosen resource, or 0 if the cluster's size is unknown."""
+        unused = (self.report.unused_seconds or {}).get(self.resource)
+        return 0 if unused is None else unused + self._size_of(self.report.total)
+
+    def _size_of(self, usage: Usage) -> float:
+        return (usage.resource_seconds or {}).get(self.resource, 0)
+
+    def _figures_of(self, usage: Usage) -> Figures:
+        return self._figures(usage.resource_seconds, usage.cost)
+
+    def _figures(self, resource_seconds: Resources | None, cost: float | None) -> Figures:
+        if resource_seconds is None:
+            return Figures(dict.fromkeys(self.units, "–"), share=None, cost=None)
+        hours = unit_hours(resource_seconds)
+        share = resource_seconds.get(self.resource, 0) / self._available if self._available else None
+        return Figures({unit: format_figure(hours[unit]) for unit in self.units}, share, cost)
+
+    def _build_row(self, usage: Usage, label: str) -> Row:
+        change = format_change(self._size_of(usage), self._sizes_before.get(usage.key, 0)) if self.previous else ""
+        url = self.applications_url(usage.key)
+        colour = self.colours.get(usage.key, "")
+        return Row(usage.key, label, url, self._figures_of(usage), usage.applications, change, colour)
+
+    def _build_tree_row(self, place: TreeRow) -> Row:
+        if not place.hidden:
+            name = place.usage.key.rpartition(".")[2] if place.depth else self.label_of(place.usage.key)
+            return self._build_row(place.usage, name)._replace(place=place)
+        cost = sum(usage.cost or 0 for usage in place.hidden) if self.cluster.has_prices else None
+        figures = self._figures(total(usage.resource_seconds or {} for usage in place.hidden), cost)
+        applications = sum(usage.applications for usage in place.hidden)
+        return Row(place.usage.key, f"{len(place.hidden):,} more", "", figures, applications, place=place)
+
+
+def _unit_name(resource: str) -> str:
+    unit = unit_of(resource)
+    return unit.name if unit else resource
