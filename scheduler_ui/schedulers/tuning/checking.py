@@ -7,16 +7,14 @@ from scheduler_ui.schedulers.replay.delays import ALLOWED_RISE_SECONDS
 from scheduler_ui.schedulers.tuning.greedy import MIN_GAIN
 from scheduler_ui.schedulers.tuning.plans import Plan, without_step
 from scheduler_ui.schedulers.tuning.results import UnseenCheck
-from scheduler_ui.schedulers.tuning.trials import BASELINE_RUNS, Trials
-
-STEP_RUNS = 2  # For each beginning of a plan, which shows what the last step of that beginning brings.
-MAX_RUNS = 8  # For a plan that fails so narrowly that chance may be the cause.
+from scheduler_ui.schedulers.tuning.trials import Trials
 
 
 class Checker:
     """Finds the best part of a plan that passes. `passed` is the best so far, so it can be stopped at any time."""
 
-    def __init__(self, trials: Trials, unseen: frozenset[str]) -> None:
+    def __init__(self, trials: Trials, unseen: frozenset[str], runs: int) -> None:
+        self.runs = runs
         self.trials = trials
         self.planner = trials.planner
         self.unseen = unseen
@@ -27,7 +25,7 @@ class Checker:
             passes = self._passes(plan)
             if passes:
                 self.passed = plan
-            self.trials.run(self.list_beginnings(plan), STEP_RUNS)
+            self.trials.run(self.list_beginnings(plan), self.runs // 2)
             if passes:
                 return
             plan = self._take_back(plan)
@@ -42,9 +40,9 @@ class Checker:
 
     def _passes(self, plan: Plan) -> bool:
         """Checks that a plan cuts delay, leaves no queue worse off than allowed, and does the unseen part no harm."""
-        self.trials.run([(), plan], BASELINE_RUNS)
+        self.trials.run([(), plan], self.runs)
         if self.trials.score(plan, forgives_noise=False).penalties and not self.trials.score(plan).penalties:
-            self.trials.run([(), plan], MAX_RUNS)
+            self.trials.run([(), plan], 2 * self.runs)  # It fails so narrowly that chance may be the cause.
         score = self.trials.score(plan, forgives_noise=False)
         if score.penalties or score.delay >= self.trials.score(()).delay * (1 - MIN_GAIN):
             return False

@@ -9,28 +9,28 @@ from msgspec.structs import replace
 from scheduler_ui.schedulers.replay.comparison import History
 from scheduler_ui.schedulers.replay.workload import Application, Workload
 
-UNSEEN_FRACTION = 0.2
-MIN_APPLICATIONS_TO_SPLIT = 20
+SLICES = 15
+UNSEEN_SLICES = (4, 9, 14)
+MIN_APPLICATIONS_TO_SPLIT = 30
 
 
 class Periods(NamedTuple):
-    seen: Workload
-    checked: Workload  # The seen applications and the unseen ones.
-    unseen: frozenset[str]  # Their ids.
-    is_whole: bool  # Whether `checked` is the whole workload.
+    searched: Workload
+    checked: Workload
+    unseen: frozenset[str]  # The ids of the applications whose delays only the check looks at.
+    is_whole: bool  # Whether both are the whole workload.
 
 
 def split_workload(workload: Workload, max_tasks: int, history: History | None, memory: str) -> Periods:
-    """Hides the last fifth of the applications from the search.
+    """Hides three slices of the period, a fifth of it, from the search. Their applications still take up room.
 
-    If there are over `max_tasks` tasks, the search sees only the busiest stretch, and the next busiest is the unseen.
+    If there are over `max_tasks` tasks, the search gets only the busiest stretch, and the next busiest is the unseen.
     """
     applications = sorted(workload.applications, key=lambda application: application.at)
     if workload.tasks <= max_tasks:
-        hidden = int(len(applications) * UNSEEN_FRACTION) if len(applications) >= MIN_APPLICATIONS_TO_SPLIT else 0
-        seen = applications[: len(applications) - hidden]
-        unseen = applications[len(seen) :]
-        return Periods(replace(workload, applications=seen), workload, _ids(unseen), is_whole=True)
+        count = len(applications)
+        unseen = [each for index, each in enumerate(applications) if index * SLICES // count in UNSEEN_SLICES]
+        return Periods(workload, workload, _ids(unseen if count >= MIN_APPLICATIONS_TO_SPLIT else []), is_whole=True)
     delays = _find_real_delays(history)
     seen = _find_busiest(applications, max_tasks * 2 // 3, delays, memory)
     seen_ids = _ids(seen)

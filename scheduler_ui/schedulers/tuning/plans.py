@@ -55,10 +55,8 @@ class Planner:
         self._check_pins()
         self._pinned_before = self._describe_pinned(evaluation.queues)
         self.make_config = lru_cache(maxsize=200)(self._make_config)
+        self.list_changes = lru_cache(maxsize=200)(self._list_changes)
         self._edit = lru_cache(maxsize=200)(self._apply_steps)
-
-    def list_changes(self, before: Plan, after: Plan) -> list[SettingChange]:
-        return changed_settings(self.scheduler, self._edit(self._sort(before)), self._edit(self._sort(after)))
 
     def list_lower_plans(self, plan: Plan, step: Step) -> list[Plan]:
         """Returns the plans in which a step goes less far, the nearest first. Each gives another config."""
@@ -68,6 +66,9 @@ class Planner:
             by_config[self.make_config(lower)] = lower
         no_change = (None, self.make_config(plan), self.make_config(without_step(plan, step)))
         return [lower for config, lower in by_config.items() if config not in no_change]
+
+    def _list_changes(self, before: Plan, after: Plan) -> list[SettingChange]:
+        return changed_settings(self.scheduler, self._edit(self._sort(before)), self._edit(self._sort(after)))
 
     def _make_config(self, plan: Plan) -> str | None:
         """Returns a plan's config, or None if that is invalid, has too many edits, or changes what is pinned."""

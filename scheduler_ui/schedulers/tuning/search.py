@@ -28,12 +28,13 @@ from scheduler_ui.schedulers.tuning.greedy import Greedy
 from scheduler_ui.schedulers.tuning.periods import Periods, split_workload
 from scheduler_ui.schedulers.tuning.plans import Planner
 from scheduler_ui.schedulers.tuning.results import Options, Tuning
-from scheduler_ui.schedulers.tuning.trials import BASELINE_RUNS, Trial, Trials
+from scheduler_ui.schedulers.tuning.trials import MIN_RUNS, Trial, Trials
 from scheduler_ui.schedulers.tuning.tuner import Hold
 
 # How many tasks the workload may have for each second of each core, so that about 100 replays fit the budget.
 TASKS_PER_CORE_SECOND = 800
 MAX_USEFUL_CORES = 4  # Beyond these, more cores try more candidates at once, and take no fewer rounds.
+REPLAYS_FOR_EACH_RUN = 30  # About how many replays a search takes, for each one that confirms a gain.
 # When each phase must end, as a fraction of the budget. The rest is for writing the result.
 BASELINE_ENDS = 0.15
 GROWING_ENDS = 0.55
@@ -91,7 +92,11 @@ def tune(
         with suppress(OutOfTime):
             budget.phase_ends = TRIMMING_ENDS
             greedy.trim()
-        checker = Checker(Trials(planner, periods.checked, budget.run_jobs, keeps_outcomes=True), periods.unseen)
+        checker = Checker(
+            Trials(planner, periods.checked, budget.run_jobs, is_check=True),
+            periods.unseen,
+            greedy.runs,
+        )
         budget.phase_ends = CHECKING_ENDS
         try:
             checker.check(greedy.plan)
@@ -109,10 +114,15 @@ def _replay_baseline(
     max_tasks = int(budget.seconds * min(budget.workers.count, MAX_USEFUL_CORES) * TASKS_PER_CORE_SECOND)
     while budget.used < GROWING_ENDS:
         periods = split_workload(workload, max_tasks, history, planner.scheduler.memory)
-        trials = Trials(planner, periods.seen, budget.run_jobs)
+        trials = Trials(planner, periods.searched, budget.run_jobs, periods.unseen)
         budget.phase_ends = budget.used + BASELINE_ENDS
         with suppress(OutOfTime):
-            trials.run([()], BASELINE_RUNS)
+            trials.run([()], MIN_RUNS // 2)
+            used_before = budget.used  # The processes have started now, so the next replays show their speed.
+            trials.run([()], MIN_RUNS)
+            affordable = GROWING_ENDS / max(budget.used - used_before, 0.001) * (MIN_RUNS // 2)
+            budget.phase_ends = GROWING_ENDS
+            trials.run([()], min(trials.count_needed_runs(), max(int(affordable / REPLAYS_FOR_EACH_RUN), MIN_RUNS)))
             return periods, trials
         max_tasks = periods.checked.tasks // 3
     raise UnusableInput(f"{budget.seconds:g} seconds are too few to replay this workload. Allow the search more.")

@@ -72,7 +72,7 @@ def _explain_no_edits(is_complete: bool, has_found_edits: bool) -> str:
 
 
 def _describe_periods(periods: Periods) -> str:
-    seen = format_count(len(periods.seen.applications), "application")
+    seen = format_count(len(periods.checked.applications) - len(periods.unseen), "application")
     if not periods.is_whole:
         return (
             f"The period is too long for the time allowed. The search saw its busiest stretch, of {seen}, "
@@ -80,7 +80,7 @@ def _describe_periods(periods: Periods) -> str:
         )
     if not periods.unseen:
         return f"The search saw all {seen}, which are too few to keep some for a check."
-    return f"The search saw the first {seen}, and kept the last {len(periods.unseen):,} for a check."
+    return f"The search saw the delays of {seen}, and kept three slices of the period, with {len(periods.unseen):,}, for a check."
 
 
 def _suggest(trials: Trials, before: Plan, after: Plan) -> Suggestion:

@@ -1,9 +1,9 @@
 """Replays plans on one workload, and scores each against the config as it is."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from statistics import fmean, pstdev
+from statistics import fmean, pstdev, stdev
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -15,7 +15,10 @@ from scheduler_ui.schedulers.replay.workload import Workload
 from scheduler_ui.schedulers.tuning.plans import Plan, Planner
 from scheduler_ui.schedulers.tuning.tuner import Hold
 
-BASELINE_RUNS = 4
+FIRST_SEED_OF_CHECK = 1000
+MIN_RUNS = 4
+MAX_RUNS = 12
+WANTED_PRECISION = 0.01  # Of the mean of a plan's runs.
 MARGIN = 0.8  # The part of the allowed rise that a plan may use, as the real scheduler differs from a replay.
 PENALTY = 0.1  # What a queue costs, as a fraction of all delay, for each allowed rise by which it passes its limit.
 MAX_PENALTY = 0.4
@@ -52,27 +55,46 @@ class Score(NamedTuple):
 class Trials:
     """The replays of one workload. None is ever run twice."""
 
-    def __init__(self, planner: Planner, workload: Workload, run_jobs: RunJobs, keeps_outcomes: bool = False) -> None:
+    def __init__(
+        self,
+        planner: Planner,
+        workload: Workload,
+        run_jobs: RunJobs,
+        hidden: frozenset[str] = frozenset(),
+        is_check: bool = False,
+    ) -> None:
+        """The `hidden` applications run and are not scored. A check has seeds of its own, and keeps the outcomes."""
         self.planner = planner
         self.workload = workload
         self.run_jobs = run_jobs
-        self.keeps_outcomes = keeps_outcomes
+        self.hidden = hidden
+        self.is_check = is_check
         self._by_config: dict[str | None, list[Trial]] = {}
 
     def run(self, plans: Sequence[Plan], count: int) -> None:
         """Replays each plan, which must have a config, until it has `count` trials."""
+        self.run_each(dict.fromkeys(plans, count))
+
+    def run_each(self, counts: Mapping[Plan, int]) -> None:
+        first_seed = FIRST_SEED_OF_CHECK if self.is_check else 0
         configs = []
         jobs = []
-        for config in dict.fromkeys(map(self.planner.make_config, plans)):
+        for config, count in {self.planner.make_config(plan): count for plan, count in counts.items()}.items():
             setup = Setup(self.planner.scheduler.name, replace(self.planner.source, config=config), self.workload)
-            for seed in range(len(self._by_config.get(config, [])), count):
+            for run in range(len(self._by_config.get(config, [])), count):
                 configs.append(config)
-                jobs.append(partial(run_trial, setup, seed, self.keeps_outcomes))
+                jobs.append(partial(run_trial, setup, first_seed + run, self.hidden, self.is_check))
         for config, trial in zip(configs, self.run_jobs(jobs), strict=True):
             self._by_config.setdefault(config, []).append(trial)
 
     def list_trials(self, plan: Plan) -> list[Trial]:
         return self._by_config.get(self.planner.make_config(plan), [])
+
+    def count_needed_runs(self) -> int:
+        """Returns how many runs it takes to tell a small gain from chance, going by those of the config as it is."""
+        totals = [trial.delays.total() for trial in self.list_trials(())]
+        needed = (stdev(totals) / max(fmean(totals), 1) / WANTED_PRECISION) ** 2
+        return min(max(2 * round(needed / 2), MIN_RUNS), MAX_RUNS)
 
     def score(self, plan: Plan, forgives_noise: bool = True) -> Score:
         """Returns the score of a plan that has been run. A rise that chance could explain may be forgiven."""
@@ -87,7 +109,7 @@ class Trials:
             allowed = allowed_rise(fmean(before))
             excess = delays[leaf] / applications - fmean(before) - MARGIN * allowed
             if forgives_noise:
-                excess -= pstdev(before) / len(trials) ** 0.5
+                excess -= 2 * pstdev(before) / len(trials)  # Hardly anything, once a plan is confirmed.
             if _most_unfinished(trials, leaf) > _most_unfinished(baseline, leaf):
                 penalties[leaf] = all_delay
             elif excess > 0:
@@ -97,7 +119,7 @@ class Trials:
         return Score(delays, sum((trial.holds for trial in trials), Counter()), penalties)
 
 
-def run_trial(setup: Setup, seed: int, keeps_outcome: bool, on_progress: Progress) -> Trial:
+def run_trial(setup: Setup, seed: int, hidden: frozenset[str], keeps_outcome: bool, on_progress: Progress) -> Trial:
     outcome = setup.replay(seed, on_progress)
     trial = Trial(Counter(), Counter(), Counter(), Counter(), outcome if keeps_outcome else None)
     partitions = {}
@@ -105,7 +127,7 @@ def run_trial(setup: Setup, seed: int, keeps_outcome: bool, on_progress: Progres
         leaf = application.queue or ""
         if application.finished is None:
             trial.unfinished[leaf] += 1
-        if leaf:
+        if leaf and application.id not in hidden:
             trial.applications[leaf] += 1
             trial.delays[leaf] += application.delay(outcome.end)
         if application.waited:
