@@ -43,7 +43,7 @@ class UsageTable:
                 cells += [usage.key.rpartition(".")[0], usage.key.count(".")]
                 cells += self._own_cells(own_usage.get(usage.key))
             yield [*cells, *self._details(usage), seen_share]
-        if report.unused_cost is not None:
+        if self.has_parents and report.unused_cost is not None:
             yield self._unused_row(seen_share)
 
     def _own_cells(self, usage: Usage | None) -> list[Cell]:

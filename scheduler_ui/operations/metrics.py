@@ -111,7 +111,8 @@ class ClusterCollector(Collector):
         stored = UsageCounters.objects.filter(cluster__in=self.live_clusters)
         for cluster_name, amounts_by_queue in stored.values_list("cluster__name", "amounts"):
             for queue, amounts in amounts_by_queue.items():
-                for measure, amount in amounts.items():
+                for measure, count in amounts.items():
+                    amount = count.highest  # Prometheus would take a fall for a restart from 0.
                     if measure == SUBMITTED:
                         submitted.add_metric([cluster_name, queue], amount)
                     elif measure.startswith(USED):

@@ -1,5 +1,6 @@
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
 from io import StringIO
 from zipfile import ZipFile
 
@@ -16,6 +17,7 @@ from scheduler_ui.operations.backups import manifest, write
 from scheduler_ui.runtime.folders import PACKAGE
 from scheduler_ui.schedulers.model import Submission
 from tests.support.site import Site
+from tests.support.usage import MIDNIGHT, count_at, finished_record, store_record
 from tests.support.users import ANA
 from tests.support.witness import PLAN, Witness, add_plan
 
@@ -44,6 +46,9 @@ def file(tmp_path, planned, member, client_for):
     client_for(member(planned, "viewers"))
     applications.submit_application(planned, Submission(queue="root.ml", name="données 日本"), ANA)
     planned.snapshots.create(path="clusters", packed=bytes(range(256)))
+    planned.update(price_per_gib_hour=Decimal("0.00512345"))
+    store_record(planned, 1, finished_record(MIDNIGHT))
+    count_at(planned, MIDNIGHT + 86_400)
     return tmp_path / "backup.zip"
 
 

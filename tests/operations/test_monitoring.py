@@ -16,10 +16,12 @@ from prometheus_client.parser import text_string_to_metric_families
 from scheduler_ui.accounts.models import Token
 from scheduler_ui.clusters import applications
 from scheduler_ui.clusters.models.queue import Waits
+from scheduler_ui.clusters.sync import retention
 from scheduler_ui.operations.models import MAX_AGE, Heartbeat
 from scheduler_ui.runtime.outages import LogFormatter, is_outage
 from scheduler_ui.schedulers.model import Share, Submission
 from tests.support.real import require
+from tests.support.usage import MIDNIGHT, add_cluster, count_at, finished_record, store_record
 from tests.support.users import ANA
 
 pytestmark = pytest.mark.django_db
@@ -39,6 +41,19 @@ def figures(client, name, **labels):
     families = text_string_to_metric_families(client.get("/metrics", HTTP_ACCEPT="text/plain").text)
     samples = [sample for family in families for sample in family.samples if sample.name == f"scheduler_ui_{name}"]
     return [sample.value for sample in samples if labels.items() <= sample.labels.items()]
+
+
+def test_usage_counters_never_fall_and_count_nothing_twice(api):
+    cluster = add_cluster(keep_months=1)
+    for seconds, counted in [(100, 100), (90, 100), (200, 200)]:  # The second is a correction.
+        store_record(cluster, 1, finished_record(MIDNIGHT, wait=30, seconds=seconds))
+        count_at(cluster, MIDNIGHT + 1000)
+        assert figures(api, "queue_resource_seconds_total", queue="root.ml", resource="vcores") == [counted]
+    retention.delete_old_history(cluster, cluster.synced_at + timedelta(days=100))
+    assert not cluster.usage_hours.exists()
+    assert figures(api, "queue_resource_seconds_total", resource="memory-mb") == [204_800]
+    assert figures(api, "queue_waited_seconds_total", reason="queue_am_limit") == [30]
+    assert figures(api, "queue_applications_total") == [1]
 
 
 def test_ready_only_while_a_worker_has_lately_looked_for_work(client):

@@ -1,5 +1,7 @@
 """The totals of use and waiting, which outlive the applications. Times are whole Unix seconds."""
 
+from typing import NamedTuple
+
 from django.db import models
 
 from scheduler_ui.clusters.models.cluster import Cluster
@@ -36,14 +38,26 @@ class UsageDay(models.Model):
         return f"The day from {self.start} by {self.dimension}"
 
 
+class Count(NamedTuple):
+    """A sum, and the highest that it has been. A correction lowers only the first."""
+
+    total: float
+    highest: float
+
+
 class UsageCounters(models.Model):
-    """All that each queue has ever used and waited, by queue and then by measure. The figures only rise."""
+    """All that each queue has ever used and waited, by queue and then by measure."""
 
     cluster = models.OneToOneField(Cluster, models.CASCADE, related_name="+")
-    amounts: dict[str, dict[str, float]] = struct_field(dict[str, dict[str, float]], default=dict)
+    amounts: dict[str, dict[str, Count]] = struct_field(dict[str, dict[str, Count]], default=dict)
 
     def __str__(self) -> str:
         return f"The counters of {self.cluster}"
+
+    def add(self, queue: str, measure: str, amount: float) -> None:
+        counts = self.amounts.setdefault(queue, {})
+        total, highest = counts.get(measure, (0, 0))
+        counts[measure] = Count(total + amount, max(total + amount, highest))
 
 
 class SeenPeriod(models.Model):

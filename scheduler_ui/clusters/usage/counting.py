@@ -40,11 +40,24 @@ COLUMNS = ("cluster", "key", "application_id", "name", "user", "type", "tag_line
 
 @dataclass
 class Uncounted:
-    """The part of an application's record that is to be counted, which lasts from `start` to the record's end."""
+    """The part of an application's record that is to be counted. Its entries replace all from `start` to `end`."""
 
     application: Application
     record: Record
     start: int
+    end: int
+
+    @classmethod
+    def of(cls, application: Application, record: Record, earliest: int) -> "Uncounted":
+        """Returns the part of this record that the totals may lack, apart from any time before `earliest`."""
+        counted_until = application.counted_until
+        start = round_down(record.submitted, QUARTER_HOUR)
+        end = record.until
+        if counted_until is not None:
+            if counted_until <= record.until:  # Otherwise the clock was set back, and all of it is counted again.
+                start = counted_until
+            end = max(end, counted_until + QUARTER_HOUR)  # The last count may have reached this far.
+        return cls(application, record, max(start, earliest), end + RECOUNTED_SECONDS)
 
     def entries_between(self, start: int, end: int) -> Iterator[Entry]:
         """Yields the entries of one quarter of an hour."""
@@ -93,7 +106,7 @@ def count_all(cluster: Cluster) -> None:
     changed_days: set[int] = set()
     applications = list(uncounted[:APPLICATIONS_AT_ONCE])
     while applications:
-        parts = [_uncounted_part(each, each.record, earliest, now) for each in applications if each.record]
+        parts = [Uncounted.of(each, each.record.extended_to(now), earliest) for each in applications if each.record]
         changed_days |= store(cluster, parts)
         _mark_counted(cluster, parts, now)
         if len(applications) < APPLICATIONS_AT_ONCE:
@@ -108,7 +121,7 @@ def store(cluster: Cluster, parts: Sequence[Uncounted]) -> set[int]:
     """Writes these parts into their hours, with a transaction for each day. Returns the days."""
     by_day: dict[int, list[Uncounted]] = defaultdict(list)
     for part in parts:
-        for day in range(round_down(part.start, DAY), part.record.until + RECOUNTED_SECONDS, DAY):
+        for day in range(round_down(part.start, DAY), part.end, DAY):
             by_day[day].append(part)
     for day, of_day in by_day.items():
         _store_day(cluster, day, of_day)
@@ -134,17 +147,11 @@ def forget_counters(cluster: Cluster, paths: list[str]) -> None:
         counters.save()
 
 
-def _uncounted_part(application: Application, record: Record, earliest: int, now: int) -> Uncounted:
-    start = application.counted_until or round_down(record.submitted, QUARTER_HOUR)
-    return Uncounted(application, record.extended_to(now), max(start, earliest))
-
-
 def _store_day(cluster: Cluster, day: int, parts: list[Uncounted]) -> None:
     replaced_from = {part.application.key: part.start for part in parts}
     entries: dict[int, list[Entry]] = defaultdict(list)  # By hour. One with none may still have old ones to drop.
     for part in parts:
-        last = min(part.record.until + RECOUNTED_SECONDS, day + DAY)
-        for start, end in steps_between(max(part.start, day), last, QUARTER_HOUR):
+        for start, end in steps_between(max(part.start, day), min(part.end, day + DAY), QUARTER_HOUR):
             entries[round_down(start, HOUR)].extend(part.entries_between(start, end))
     with holding_lease(cluster):
         stored = {hour.start: hour for hour in days.read_hours(cluster.usage_hours.filter(start__in=entries))}
@@ -161,17 +168,16 @@ def _store_day(cluster: Cluster, day: int, parts: list[Uncounted]) -> None:
             rows, update_conflicts=True, unique_fields=["cluster", "start"], update_fields=["packed"]
         )
         cluster.usage_days.filter(start=day).delete()
-        _raise_counters(cluster, add_up(changes))
+        _change_counters(cluster, add_up(changes))
 
 
-def _raise_counters(cluster: Cluster, change: Totals) -> None:
-    """Adds a change to the counters. A fall is left out, since Prometheus would take it for a restart from 0."""
+def _change_counters(cluster: Cluster, change: Totals) -> None:
+    """Adds a change to the counters."""
     counters, _ = UsageCounters.objects.get_or_create(cluster=cluster)
     for queue, amounts in zip(change.keys, change.amounts.tolist(), strict=True):
         for measure, amount in zip(change.measures, amounts, strict=True):
-            if amount > 0:
-                of_queue = counters.amounts.setdefault(queue, {})
-                of_queue[measure] = of_queue.get(measure, 0) + amount
+            if amount:
+                counters.add(queue, measure, amount)
     counters.save()
 
 

@@ -42,8 +42,9 @@ def limit_tags(totals: Totals, memory: str) -> Totals:
     if len(totals.keys) <= MAX_TAGS:
         return totals
     order = np.lexsort((totals.column(USED + memory), totals.column(SUBMITTED)))
+    ranked = [row for row in order.tolist() if totals.keys[row] != OTHER_TAGS]
     keys = [OTHER_TAGS] * len(totals.keys)
-    for row in order[-MAX_TAGS:]:
+    for row in ranked[-MAX_TAGS:]:
         keys[row] = totals.keys[row]
     return add_up([replace(totals, keys=keys)])
 

@@ -1,0 +1,148 @@
+"""Times usage reports, through the API and the page, for a million applications over 90 days in 2,000 queues.
+
+Usage: python -m benchmarks.usage [--applications 1000000] [--backup FILE]
+
+For PostgreSQL, run it under `python -m tests.on_postgres`. The applications' records go through the real counting,
+but get no rows of their own, as if they had been pruned: no report reads those.
+"""
+
+import argparse
+import os
+import random
+import tempfile
+import time
+from datetime import datetime, timedelta
+from decimal import Decimal
+from itertools import accumulate
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode
+
+import django
+
+from benchmarks.pages import measure
+from scheduler_ui.runtime.folders import prepare_process
+from scheduler_ui.schedulers.record import Record, Stretch, Wait, to_seconds
+
+BUDGET_MS = 200
+DAYS = 90
+TEAMS = 40  # Each has 50 queues.
+USERS = 1000
+REASONS = ["queue_am_limit", "user_am_limit", "user_limit", "queue_maximum", "cluster_full", "in_line"]
+
+
+def random_record(rng: random.Random, submitted: int, queue: str, now: int) -> Record:
+    """Returns a finished run. Half are over in 5 minutes, the mean is 20, and one in a thousand takes over 13 hours."""
+    wait = int(rng.lognormvariate(2, 2))
+    started = min(submitted + wait, now - 1)
+    ended = min(started + 1 + int(rng.lognormvariate(5.7, 1.65)), now)
+    cores = rng.randint(1, 60) * (ended - started)
+    used = {"memory-mb": cores * rng.randint(1024, 6144), "vcores": cores}
+    if rng.random() < 0.05:
+        used["yarn.io/gpu"] = ended - started
+    waits = [Wait(submitted, started, queue, rng.choice(REASONS), started - submitted)] if started > submitted else []
+    return Record(submitted, ended, queue, started, ended, [Stretch(started, ended, queue, used)], waits)
+
+
+def build(count: int) -> None:
+    """Makes the cluster and its totals. Every queue is used alike, and a third of the jobs have a tag of their own."""
+    from scheduler_ui.clusters.models import Application
+    from scheduler_ui.clusters.usage import counting, coverage, days
+    from scheduler_ui.clusters.usage.hours import DAY
+    from tests.support.large_cluster import large_cluster
+
+    rng = random.Random(1)
+    cluster = large_cluster(TEAMS, 100)
+    cluster.update(price_per_gib_hour=Decimal("0.005"), price_per_core_hour=Decimal("0.03"), currency="USD")
+    queues = [path for path in cluster.queues.values_list("path", flat=True) if path.count(".") == 2]
+    user_weights = list(accumulate(1 / (rank + 20) for rank in range(USERS)))
+    now = to_seconds(cluster.synced_at)
+    parts = []
+    for number in range(count):
+        submitted = now - DAYS * DAY + number * DAYS * DAY // count
+        key = f"application_1767225600000_{number:06}"
+        tags = [f"team={rng.randrange(TEAMS)}"]
+        if number % 3 == 0:
+            tags.append(f"hive_{rng.getrandbits(128):032x}")
+        application = Application(
+            key=key,
+            application_id=key,
+            name=f"orders-daily-{number * 7919 % 100_003}",
+            user=f"user-{rng.choices(range(USERS), cum_weights=user_weights)[0]}",
+            type=rng.choice(["SPARK", "TEZ", "MAPREDUCE"]),
+            tag_lines="\n".join(["", *tags, ""]),
+        )
+        record = random_record(rng, submitted, rng.choice(queues), now)
+        parts.append(counting.Uncounted.of(application, record, earliest=0))
+        if len(parts) == counting.APPLICATIONS_AT_ONCE or number == count - 1:
+            counting.store(cluster, parts)
+            parts = []
+    days.sum_finished_days(cluster, now)
+    coverage.mark_seen(cluster, cluster.synced_at - timedelta(days=DAYS), cluster.synced_at)
+    cluster.update(counted_at=cluster.synced_at)
+
+
+def periods(now: datetime) -> list[dict[str, str]]:
+    """Returns periods whose edges are in the worst place, where nearly a whole day must be read hour by hour."""
+    midnight = now.replace(hour=0, minute=0, second=0, microsecond=0)
+    end = midnight - timedelta(seconds=77)
+    starts = [end - timedelta(minutes=5)]
+    starts += [midnight - timedelta(days=days, seconds=-77) for days in (3, 7, 30, DAYS // 2, DAYS)]
+    return [{"start": f"{start:%Y-%m-%dT%H:%M:%S}", "end": f"{end:%Y-%m-%dT%H:%M:%S}"} for start in starts]
+
+
+def print_sizes(cluster: Any, count: int) -> None:
+    from django.db.models import Sum
+    from django.db.models.functions import Length
+
+    for name, rows in (("hours", cluster.usage_hours), ("days", cluster.usage_days)):
+        size = rows.aggregate(size=Sum(Length("packed")))["size"]
+        print(f"The {name} take {size / 1e6:.0f} MB, or {size / count:.0f} bytes for each application.")
+
+
+def run(count: int, backup: Path | None) -> None:
+    """Builds or restores the cluster, and measures each report. Django must be set up before these imports."""
+    from django.contrib.auth.models import User
+    from django.core.management import call_command
+    from django.test import Client
+
+    from scheduler_ui.clusters.models import Cluster
+    from scheduler_ui.clusters.usage.figures import DIMENSIONS
+
+    call_command("migrate", verbosity=0)
+    if backup and backup.exists():
+        call_command("restore", backup)
+    else:
+        started = time.process_time()
+        build(count)
+        print(f"Building and counting took {time.process_time() - started:.0f} CPU seconds.")
+        if backup:
+            call_command("backup", backup)
+    cluster = Cluster.objects.get(name="large")
+    print_sizes(cluster, count)
+    client = Client(headers={"Host": "localhost"})
+    client.force_login(User.objects.get_or_create(username="benchmark", is_staff=True, is_superuser=True)[0])
+    for period in periods(cluster.counted_at):
+        for by in DIMENSIONS:
+            query = urlencode(period | {"by": by}, safe=":")
+            measure(client, f"/api/v1/clusters/large/usage/?{query}", BUDGET_MS)
+            measure(client, f"/clusters/large/usage/?{query}", BUDGET_MS)
+    longest = urlencode(periods(cluster.counted_at)[-1], safe=":")
+    for options in ("format=csv&parents=true", "parents=true&largest_jobs=true"):
+        measure(client, f"/api/v1/clusters/large/usage/?{longest}&{options}", BUDGET_MS)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--applications", type=int, default=1_000_000)
+    parser.add_argument("--backup", type=Path, help="a file that keeps the data for the next run, on either database")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["SCHEDULER_UI_DATA"] = scratch
+        prepare_process()
+        django.setup()
+        run(options.applications, options.backup)
+
+
+if __name__ == "__main__":
+    main()
