@@ -4,6 +4,7 @@ import csv
 import io
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
+from typing import get_args
 
 from django.db.models import QuerySet
 from django.http import HttpResponse
@@ -12,8 +13,11 @@ from django.utils.http import content_disposition_header
 from api.formats import JSONRenderer
 from scheduler_ui.clusters.models import Application, Cluster
 from scheduler_ui.clusters.paging import page_of
+from scheduler_ui.schedulers.live import Reason
 
 TEXTS = ["application_id", "name", "user", "queue", "type", "state", "phase", "reason"]
+REASONS = get_args(Reason)
+NOT_EXPORTED = [field for field in Application.NOT_IN_TABLES if field != "record"]
 FIRST_QUERY_ROWS = 150  # Few, because the middleware reads them to learn whether the reply is long.
 ROWS_PER_QUERY = 2000
 BYTE_ORDER_MARK = "\ufeff"  # Tells Excel that the file is UTF-8.
@@ -43,12 +47,14 @@ def csv_response(filename: str, headings: Sequence[str], rows: Iterable[Sequence
 def application_rows(cluster: Cluster, applications: QuerySet[Application]) -> Iterator[str]:
     """Yields the CSV file in pieces. Each is a query of its own, so that a long export holds no database snapshot."""
     resources = [cluster.scheduler.memory, cluster.scheduler.cores]
-    yield _heading_line(["id", *TEXTS[1:], "submitted_at", "finished_at", *resources])
+    used = list(dict.fromkeys([*resources, *(name for size in cluster.resources.values() for name in size)]))
+    recorded = ["started_at", *(f"resource_seconds.{name}" for name in used), *(f"waited.{each}" for each in REASONS)]
+    yield _heading_line(["id", *TEXTS[1:], "submitted_at", "finished_at", *resources, *recorded])
     cursor: str | None = ""
     while cursor is not None:
         size = ROWS_PER_QUERY if cursor else FIRST_QUERY_ROWS
-        page = page_of(applications, cursor, size, Application.NOT_IN_TABLES)
-        yield _lines(_cells(application, resources) for application in page.rows)
+        page = page_of(applications, cursor, size, NOT_EXPORTED)
+        yield _lines([*_cells(row, resources), *_recorded_cells(cluster, row, used)] for row in page.rows)
         cursor = page.next
 
 
@@ -56,6 +62,16 @@ def _cells(application: Application, resources: list[str]) -> list[Cell]:
     texts = [getattr(application, field) for field in TEXTS]
     amounts = [application.allocated.get(name, 0) for name in resources]
     return [*texts, application.known_submitted_at, application.finished_at, *amounts]
+
+
+def _recorded_cells(cluster: Cluster, application: Application, resources: list[str]) -> list[Cell]:
+    """Returns an application's start, its use of each resource and its wait for each reason. Unknown ones are None."""
+    application.cluster = cluster
+    used = application.resource_seconds
+    waited = application.waited
+    amounts = [None if used is None else used.get(name, 0) for name in resources]
+    seconds = [None if waited is None else waited.get(reason, 0) for reason in REASONS]
+    return [application.started_at, *amounts, *seconds]
 
 
 def _heading_line(headings: Sequence[str]) -> str:

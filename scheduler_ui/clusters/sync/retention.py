@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from scheduler_ui.clusters.batches import delete_in_batches
 from scheduler_ui.clusters.models import Cluster, UsageSample
 from scheduler_ui.clusters.usage import counting, days, samples
-from scheduler_ui.schedulers.record import to_seconds
+from scheduler_ui.schedulers.record import to_datetime, to_seconds
 
 INTERVAL = timedelta(hours=1)
 DELAY_AFTER_CLOCK_JUMP = timedelta(days=1)
@@ -41,3 +41,4 @@ def _delete_old_totals(cluster: Cluster, now: datetime) -> None:
     cluster.seen_periods.filter(start__lt=cutoff).update(start=cutoff)
     delete_in_batches(cluster.usage_days.filter(start__lt=cutoff))
     delete_in_batches(cluster.usage_hours.filter(start__lt=cutoff))
+    delete_in_batches(cluster.demand_days.filter(start__lt=to_datetime(cutoff)))
