@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from scheduler_ui.schedulers.recording import Observation
     from scheduler_ui.schedulers.replay.rules import Rules
     from scheduler_ui.schedulers.replay.simulation import Simulation
+    from scheduler_ui.schedulers.tuning.tuner import Tuner
 
 
 class Export(NamedTuple):
@@ -161,9 +162,13 @@ class Scheduler(ABC):
 
     # Replays
 
+    @abstractmethod
     def replay_rules(self, scenario: Scenario, simulation: "Simulation") -> "Rules":
         """Returns the rules that play this scheduler in a replay. Raises `UnusableInput` if it refuses the config."""
-        raise NotImplementedError
+
+    @abstractmethod
+    def tuner(self, scenario: Scenario, queues: Mapping[str, Queue]) -> "Tuner":
+        """Returns the object that knows which edits of the scenario's config, with these queues, might cut delay."""
 
     # Live clusters
 

@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from scheduler_ui.schedulers.limit_raiser import LimitRaiser
     from scheduler_ui.schedulers.replay.rules import Rules
     from scheduler_ui.schedulers.replay.simulation import Simulation
+    from scheduler_ui.schedulers.tuning.tuner import Tuner
 
 
 class Yarn(Scheduler):
@@ -162,6 +163,11 @@ class Yarn(Scheduler):
         from scheduler_ui.schedulers.yarn.replay.rules import YarnRules
 
         return YarnRules(scenario, simulation)
+
+    def tuner(self, scenario: Scenario, queues: Mapping[str, Queue]) -> "Tuner":
+        from scheduler_ui.schedulers.yarn.tuning import YarnTuner
+
+        return YarnTuner(scenario, queues)
 
     def connect(self, urls: Sequence[str], credentials: Credentials) -> Client:
         from scheduler_ui.schedulers.yarn.live.client import YarnClient
