@@ -170,14 +170,15 @@ def fill(applications, work, length):
         low, high = (scale, high) if total < work else (low, scale)
 
 
-def workload(rng, count):
+def workload(rng, count, span, work_factor):
     """A queue tree, a node's (GiB, cores), the number of nodes, and applications timed in steps."""
     leaves, nodes, node = rng.randint(4, 20), rng.randint(10, 40), rng.choice([(64, 24), (96, 32), (128, 40)])
     if count:  # A few applications cannot keep a large cluster busy.
         leaves, nodes = min(leaves, max(4, count // 10)), min(nodes, max(4, count // 5))
     tree = grow(rng, rng.sample(NAMES, len(NAMES)), leaves, rng.randint(1 if leaves <= 10 else 2, 3))
     count = count or rng.randint(200, 600)
-    length, load = count * rng.randint(6, 16), rng.uniform(0.5, 0.9)
+    length = span or count * rng.randint(6, 16)
+    load = work_factor * rng.uniform(0.5, 0.9)
     shares = {path: share for path, queue, share in walk(tree) if not queue["children"]}
     kinds = {
         path: KINDS[rng.choice(["pipeline", "pipeline", "interactive", "interactive", "training"])] for path in shares
@@ -305,8 +306,8 @@ def yunikorn_configs(rng, tree, nodes, node):
     return family, "edit", ({"config": before}, nodes), ({"config": after}, nodes)
 
 
-def pair(rng, name, scheduler, count, step):
-    tree, node, nodes, applications = workload(rng, count)
+def pair(rng, name, scheduler, count, step, span=None, work_factor=1):
+    tree, node, nodes, applications = workload(rng, count, span, work_factor)
     if scheduler == "yarn":
         amounts, (family, edit, *sides) = yarn_amounts, yarn_configs(rng, tree, nodes, applications, step)
     else:
@@ -326,7 +327,7 @@ def pair(rng, name, scheduler, count, step):
 def varied_pair(number, args):
     """A pair in the family that `args` names, if any. The plain pair that it starts from depends only on the seed."""
     rng = random.Random(f"{args.seed}/{number}")
-    cases = list(pair(rng, f"{args.seed}-{number}", args.scheduler, args.applications, args.step))
+    cases = list(pair(rng, f"{args.seed}-{number}", args.scheduler, args.applications, args.step, args.span, args.work))
     match args.family, args.scheduler:
         case "auto", "yarn":
             replay_families.auto_create_on_yarn(rng, cases)
@@ -335,7 +336,9 @@ def varied_pair(number, args):
         case "partitions", "yarn":
             replay_families.add_label(rng, cases)
         case "partitions", "yunikorn":
-            replay_families.add_partition(cases, list(pair(rng, "", args.scheduler, args.applications, args.step)))
+            replay_families.add_partition(
+                cases, list(pair(rng, "", args.scheduler, args.applications, args.step, args.span, args.work))
+            )
         case "gpu", _:
             replay_families.add_gpus(rng, cases)
     if args.uneven:
@@ -353,6 +356,8 @@ if __name__ == "__main__":
     parser.add_argument("--count", type=int, default=10, help="pairs")
     parser.add_argument("--applications", type=int, help="in each case; otherwise 200 to 600")
     parser.add_argument("--step", type=int, default=10, help="seconds; arrivals last 6 to 16 steps an application")
+    parser.add_argument("--span", type=int, help="how many steps the arrivals last, whatever their number")
+    parser.add_argument("--work", type=float, default=1, help="times the usual work, which fills 50 to 90%% of memory")
     parser.add_argument("--family", choices=["auto", "partitions", "gpu"], help="adds that feature to every pair")
     parser.add_argument("--uneven", action="store_true", help="gives each task of a stage its own length")
     args = parser.parse_args()

@@ -1,0 +1,250 @@
+"""Turns the record of an application into stages to replay. It keeps the work, and takes out the waiting.
+
+A record shows how many tasks an application held and wanted over time, and each rise in what it wants starts a phase.
+We lay out a phase's work as if the application had got all that it wanted at once. A real phase tapers off while its
+slowest tasks end, but the tasks of a stage are even, so each phase becomes one wide stage and a few narrower ones.
+"""
+
+import math
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from scheduler_ui.schedulers.base import Scheduler
+from scheduler_ui.schedulers.record import Demand, Record, Stretch
+from scheduler_ui.schedulers.replay.workload import Stage
+from scheduler_ui.schedulers.resources import BYTES_PER_UNIT, UNITS_PER_CORE, Resources, total
+
+NARROWING = 3  # Each stage of a taper is this many times narrower than the one before.
+PART_LEFT = 0.6  # The part of its length that a running task has left, on average.
+MIN_PAUSE_SECONDS = 3  # A shorter one may come from rounding times to whole seconds.
+
+
+class Span(NamedTuple):
+    """A stretch of the record, counted in tasks. The master is not a task."""
+
+    seconds: float
+    work: float  # Task-seconds.
+    held: int  # How many tasks ran at its start.
+    wanted: int  # How many ran or were asked for at its start.
+    size: Resources  # Of one task.
+    ended: int = 0  # How many tasks ended at its start, if the scheduler reports that.
+
+    @property
+    def mean(self) -> float:
+        """How many tasks ran, on average."""
+        return self.work / self.seconds
+
+    @property
+    def is_waiting(self) -> bool:
+        return self.wanted > self.held
+
+
+def find_master(scheduler: Scheduler, record: Record) -> Resources:
+    """Returns the size of an application's master, or a guess at it if we never saw it."""
+    if record.master:
+        return record.master
+    for stretch in record.stretches:
+        if stretch.demand and stretch.demand.requests and not stretch.demand.containers:
+            return _divide(stretch.demand.asked, stretch.demand.requests)
+    return _guess_container(scheduler, record)
+
+
+def rebuild_stages(scheduler: Scheduler, record: Record, master: Resources, start: int, end: int) -> list[Stage]:
+    """Returns the stages that an application ran between two times. `start` is no earlier than its own start."""
+    stages = []
+    for phase in _split_phases(_read_spans(scheduler, record, master, start, end)):
+        stages += _build_stages(phase)
+    return stages
+
+
+# From a record to spans
+
+
+def _read_spans(scheduler: Scheduler, record: Record, master: Resources, start: int, end: int) -> list[Span]:
+    stretches = [stretch for stretch in record.stretches if stretch.start < end and start < stretch.end]
+    sizes = [_task_size(stretch.demand, master) for stretch in stretches]
+    size = next(filter(None, sizes), None) or _guess_container(scheduler, record)
+    kept = 1 - _preempted_share(scheduler, record, master)
+
+    spans = []
+    for stretch, seen_size in zip(stretches, sizes, strict=True):
+        if stretch.start > start:  # It held nothing in between.
+            spans.append(Span(stretch.start - start, 0, 0, 0, size))
+        size = seen_size or size
+        seconds = min(stretch.end, end) - max(stretch.start, start)
+        mean = _mean_tasks(scheduler, stretch, master, size)
+        if stretch.demand and stretch.demand.containers:
+            held = max(stretch.demand.containers - 1, 0)
+            wanted = max(stretch.demand.containers + stretch.demand.requests - 1, 0)
+        else:
+            held = wanted = round(mean)
+        spans.append(Span(seconds, mean * seconds * kept, held, wanted, size, stretch.pods_ended))
+        start = stretch.end
+    return spans
+
+
+def _task_size(demand: Demand | None, master: Resources) -> Resources:
+    """Returns the mean size of the tasks that are asked for, or else of those that run. {} if there are none."""
+    if demand is None or not demand.containers:
+        return {}
+    if demand.requests:
+        return _divide(demand.asked, demand.requests)
+    if demand.containers == 1:
+        return {}
+    tasks = {name: amount - master.get(name, 0) for name, amount in demand.held.items()}
+    return _divide(tasks, demand.containers - 1)
+
+
+def _divide(amounts: Resources, count: int) -> Resources:
+    return {name: amount // count for name, amount in amounts.items() if amount >= count}
+
+
+def _mean_tasks(scheduler: Scheduler, stretch: Stretch, master: Resources, size: Resources) -> float:
+    """Returns how many tasks of this size would use as much memory as the stretch did."""
+    name = scheduler.memory if scheduler.memory in size else min(size)
+    in_use = stretch.used.get(name, 0) / (stretch.end - stretch.start)
+    return max(in_use - master.get(name, 0), 0) / size[name]
+
+
+def _preempted_share(scheduler: Scheduler, record: Record, master: Resources) -> float:
+    """Returns the part of the tasks' work that preemption threw away, and that was therefore done twice."""
+    lost = record.preempted.get(scheduler.memory, 0)
+    if not lost or record.started is None:
+        return 0
+    used = sum(stretch.used.get(scheduler.memory, 0) for stretch in record.stretches)
+    by_tasks = used - master.get(scheduler.memory, 0) * (record.until - record.started)
+    return lost / by_tasks if lost < by_tasks else 0
+
+
+def _guess_container(scheduler: Scheduler, record: Record) -> Resources:
+    """Returns one core, and the whole GiB of memory that the application used for each core."""
+    used = total(stretch.used for stretch in record.stretches)
+    core = UNITS_PER_CORE[scheduler.cores]
+    gibibyte = (1 << 30) // BYTES_PER_UNIT[scheduler.memory]
+    core_seconds = used.get(scheduler.cores, 0) / core
+    per_core = used.get(scheduler.memory, 0) / gibibyte / core_seconds if core_seconds else 1
+    return {scheduler.memory: max(round(per_core), 1) * gibibyte, scheduler.cores: core}
+
+
+# From spans to phases
+
+
+def _split_phases(spans: list[Span]) -> Iterator[list[Span]]:
+    phase = spans[:1]
+    for last, span in pairwise(spans):
+        if _starts_phase(phase[0], last, span):
+            ending, beginning = _split_span(phase.pop(), span)
+            if phase or ending:
+                yield phase + ending
+            phase = beginning
+        phase.append(span)
+    if phase:
+        yield phase
+
+
+def _starts_phase(first: Span, last: Span, span: Span) -> bool:
+    if span.wanted > last.wanted or (span.wanted == 0 and last.wanted > 0):
+        return True
+    # While it tapers off with nothing to wait for, a phase asks for no more.
+    return span.is_waiting and not last.is_waiting and span.wanted < first.wanted
+
+
+def _split_span(span: Span, following: Span) -> tuple[list[Span], list[Span]]:
+    """Divides the last span of a phase between that phase and the next, which began at some time between two polls."""
+    if not following.wanted or span.mean == span.held:
+        return [span], []
+    if not span.wanted:
+        return [], [following._replace(seconds=span.seconds, work=_in_size(span, following), ended=0)]
+    old = PART_LEFT * span.held
+    new = following.held
+    share = 0.5
+    if abs(new - old) >= 1:
+        share = min(max((new - span.mean) / (new - old), 0.1), 0.9)
+    old_share = share * old / (share * old + (1 - share) * new) if old or new else 0.5
+    ending = span._replace(seconds=span.seconds * share, work=span.work * old_share)
+    work = _in_size(span, following) * (1 - old_share)
+    return [ending], [following._replace(seconds=span.seconds * (1 - share), work=work, ended=0)]
+
+
+def _in_size(span: Span, other: Span) -> float:
+    """Returns a span's work, counted in tasks of the other span's size."""
+    if span.size == other.size:
+        return span.work
+    shared = span.size.keys() & other.size.keys()
+    name = max(shared, key=span.size.__getitem__, default=None)
+    return span.work * span.size[name] / other.size[name] if name else span.work
+
+
+# From a phase to stages
+
+
+def _build_stages(phase: list[Span]) -> list[Stage]:
+    widest = max(phase, key=lambda span: span.wanted)
+    phase = [span if span.size == widest.size else span._replace(work=_in_size(span, widest)) for span in phase]
+    work = sum(span.work for span in phase)
+    if work < 1:
+        seconds = round(sum(span.seconds for span in phase if not span.is_waiting))
+        return [Stage(1, {}, seconds)] if seconds >= MIN_PAUSE_SECONDS else []
+
+    width = max(widest.wanted, 1, *(round(span.mean) for span in phase))
+    seconds_by_width = _round_widths(_without_waiting(phase, width), width)
+    narrower = []
+    for count, exact_seconds in seconds_by_width.items():
+        seconds = round(exact_seconds)
+        if count < width and seconds and count * seconds < work:
+            narrower.append(Stage(count, widest.size, seconds))
+            work -= count * seconds
+    duration = max(sum(seconds_by_width.values()) - sum(stage.seconds for stage in narrower), 1)
+    waves = max(round(duration / max(_task_seconds(phase), 1)), 1)
+    seconds = round(duration / waves)
+    count = max(round(work / seconds), 1)
+    at_once = math.ceil(count / waves) if waves > 1 else None
+    return [Stage(count, widest.size, seconds, at_once), *narrower]
+
+
+def _without_waiting(phase: list[Span], width: int) -> list[tuple[float, float]]:
+    """Returns how a phase would have run with nothing to wait for, as pairs of seconds and a number of tasks."""
+    waiting = [index for index, span in enumerate(phase) if span.is_waiting]
+    if not waiting:
+        return [(span.seconds, span.mean) for span in phase]
+    work = sum(span.work for span in phase)
+    taper = phase[waiting[-1] + 1 :]
+    taper_work = sum(span.work for span in taper)
+    if not taper_work:
+        return [(work / width, width)]
+    top = max(max(span.held, span.mean) for span in taper)
+    scale = min(width / top, work / taper_work)
+    return [
+        ((work - taper_work * scale) / width, width),
+        *((span.seconds, span.mean * scale) for span in taper),
+    ]
+
+
+def _round_widths(profile: list[tuple[float, float]], width: int) -> dict[int, float]:
+    """Returns the seconds to spend at each of a few falling widths, which add up to the profile's time and work."""
+    widths = [width]
+    while widths[-1] > 1:
+        widths.append(max(int(widths[-1] / NARROWING), 1))
+    seconds_by_width = dict.fromkeys(widths, 0.0)
+    for seconds, tasks in profile:
+        for wide, narrow in pairwise(widths):
+            if tasks >= narrow:
+                share = min((tasks - narrow) / (wide - narrow), 1)
+                seconds_by_width[wide] += seconds * share
+                seconds_by_width[narrow] += seconds * (1 - share)
+                break
+        else:
+            seconds_by_width[1] += seconds
+    return seconds_by_width
+
+
+def _task_seconds(phase: list[Span]) -> float:
+    """Returns how long a task of the phase ran, on average."""
+    ended = sum(span.ended for span in phase[1:])
+    if ended:
+        return sum(span.work for span in phase) / (ended + phase[-1].wanted)
+    # Once it wants fewer, it wants all that it has left. Those that run then are partly done.
+    falling = next((index for index, span in enumerate(phase) if span.wanted < phase[0].wanted), len(phase) - 1)
+    left = phase[falling].wanted - (1 - PART_LEFT) * phase[falling].held
+    return sum(span.work for span in phase[falling:]) / max(left, PART_LEFT)
