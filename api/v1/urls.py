@@ -3,7 +3,7 @@
 from django.urls import include, path
 from drf_spectacular.views import SpectacularAPIView
 
-from api.v1 import applications, clusters, demand, evaluate, queues, replay, schema, usage, versions
+from api.v1 import applications, clusters, demand, evaluate, queues, replay, schema, usage, versions, workload
 
 app_name = "api"
 
@@ -22,6 +22,7 @@ CLUSTER = [
     path("applications/<path:id>/move/", applications.Move.as_view(), name="move"),
     path("applications/<path:id>/", applications.ApplicationDetail.as_view(), name="application"),
     path("usage/", usage.UsageReport.as_view(), name="usage"),
+    path("workload/", workload.ClusterWorkload.as_view(), name="workload"),
     path("versions/", versions.VersionList.as_view(), name="versions"),
     path("versions/<int:number>/", versions.VersionDetail.as_view(), name="version"),
     path("versions/<int:number>/rebase/", versions.Rebase.as_view(), name="rebase"),
