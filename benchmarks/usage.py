@@ -47,7 +47,7 @@ def random_record(rng: random.Random, submitted: int, queue: str, now: int) -> R
 def build(count: int) -> None:
     """Makes the cluster and its totals. Every queue is used alike, and a third of the jobs have a tag of their own."""
     from scheduler_ui.clusters.models import Application
-    from scheduler_ui.clusters.usage import counting, coverage, days
+    from scheduler_ui.clusters.usage import counting, coverage, sums
     from scheduler_ui.clusters.usage.hours import DAY
     from tests.support.large_cluster import large_cluster
 
@@ -77,7 +77,7 @@ def build(count: int) -> None:
         if len(parts) == counting.APPLICATIONS_AT_ONCE or number == count - 1:
             counting.store(cluster, parts)
             parts = []
-    days.sum_finished_days(cluster, now)
+    sums.add_missing(cluster, cluster.synced_at)
     coverage.mark_seen(cluster, cluster.synced_at - timedelta(days=DAYS), cluster.synced_at)
     cluster.update(counted_at=cluster.synced_at)
 
@@ -87,7 +87,7 @@ def periods(now: datetime) -> list[dict[str, str]]:
     midnight = now.replace(hour=0, minute=0, second=0, microsecond=0)
     end = midnight - timedelta(seconds=77)
     starts = [end - timedelta(minutes=5)]
-    starts += [midnight - timedelta(days=days, seconds=-77) for days in (3, 7, 30, DAYS // 2, DAYS)]
+    starts += [midnight - timedelta(days=days, seconds=-77) for days in (2, 7, 35, DAYS // 2, DAYS)]
     return [{"start": f"{start:%Y-%m-%dT%H:%M:%S}", "end": f"{end:%Y-%m-%dT%H:%M:%S}"} for start in starts]
 
 
@@ -95,7 +95,7 @@ def print_sizes(cluster: Any, count: int) -> None:
     from django.db.models import Sum
     from django.db.models.functions import Length
 
-    for name, rows in (("hours", cluster.usage_hours), ("days", cluster.usage_days)):
+    for name, rows in (("hours", cluster.usage_hours), ("sums", cluster.usage_sums)):
         size = rows.aggregate(size=Sum(Length("packed")))["size"]
         print(f"The {name} take {size / 1e6:.0f} MB, or {size / count:.0f} bytes for each application.")
 

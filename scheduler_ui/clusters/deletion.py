@@ -35,7 +35,7 @@ def purge(cluster: Cluster) -> None:
     delete_in_batches(UsageSample.objects.filter(queue__in=cluster.queues.all()))
     for rows in (cluster.applications, cluster.actions, cluster.queues, cluster.nodes, cluster.snapshots):
         delete_in_batches(rows.all())
-    for totals in (cluster.usage_days, cluster.usage_hours, cluster.seen_periods, cluster.demand_days):
+    for totals in (cluster.usage_sums, cluster.usage_hours, cluster.seen_periods, cluster.demand_days):
         delete_in_batches(totals.all())
     delete_in_batches(cluster.earlier_texts.all())
     delete_in_batches(cluster.versions.all())

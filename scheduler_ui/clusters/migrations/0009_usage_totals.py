@@ -6,86 +6,146 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('clusters', '0008_sample_means'),
+        ("clusters", "0008_sample_means"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='cluster',
-            name='counted_at',
+            model_name="cluster",
+            name="counted_at",
             field=models.DateTimeField(blank=True, null=True),
         ),
         migrations.AddField(
-            model_name='cluster',
-            name='currency',
-            field=models.CharField(blank=True, default='', help_text='Shown beside costs, such as USD.', max_length=10),
+            model_name="cluster",
+            name="currency",
+            field=models.CharField(blank=True, default="", help_text="Shown beside costs, such as USD.", max_length=10),
         ),
         migrations.AddField(
-            model_name='cluster',
-            name='keep_months',
-            field=models.PositiveIntegerField(default=13, help_text='Usage reports reach back this many whole months, however long applications are kept.', validators=[django.core.validators.MinValueValidator(1), django.core.validators.MaxValueValidator(120)], verbose_name='months of usage totals'),
+            model_name="cluster",
+            name="keep_months",
+            field=models.PositiveIntegerField(
+                default=13,
+                help_text="Usage reports reach back this many whole months, however long applications are kept.",
+                validators=[django.core.validators.MinValueValidator(1), django.core.validators.MaxValueValidator(120)],
+                verbose_name="months of usage totals",
+            ),
         ),
         migrations.AddField(
-            model_name='cluster',
-            name='price_per_core_hour',
-            field=models.DecimalField(blank=True, decimal_places=8, help_text='For holding one core for an hour.', max_digits=15, null=True, validators=[django.core.validators.MinValueValidator(0)], verbose_name='price per core-hour'),
+            model_name="cluster",
+            name="price_per_core_hour",
+            field=models.DecimalField(
+                blank=True,
+                decimal_places=8,
+                help_text="For holding one core for an hour.",
+                max_digits=15,
+                null=True,
+                validators=[django.core.validators.MinValueValidator(0)],
+                verbose_name="price per core-hour",
+            ),
         ),
         migrations.AddField(
-            model_name='cluster',
-            name='price_per_gib_hour',
-            field=models.DecimalField(blank=True, decimal_places=8, help_text='For holding 1 GiB of memory for an hour.', max_digits=15, null=True, validators=[django.core.validators.MinValueValidator(0)], verbose_name='price per GiB-hour'),
+            model_name="cluster",
+            name="price_per_gib_hour",
+            field=models.DecimalField(
+                blank=True,
+                decimal_places=8,
+                help_text="For holding 1 GiB of memory for an hour.",
+                max_digits=15,
+                null=True,
+                validators=[django.core.validators.MinValueValidator(0)],
+                verbose_name="price per GiB-hour",
+            ),
         ),
         migrations.AddField(
-            model_name='cluster',
-            name='price_per_gpu_hour',
-            field=models.DecimalField(blank=True, decimal_places=8, help_text='For holding one GPU for an hour.', max_digits=15, null=True, validators=[django.core.validators.MinValueValidator(0)], verbose_name='price per GPU-hour'),
+            model_name="cluster",
+            name="price_per_gpu_hour",
+            field=models.DecimalField(
+                blank=True,
+                decimal_places=8,
+                help_text="For holding one GPU for an hour.",
+                max_digits=15,
+                null=True,
+                validators=[django.core.validators.MinValueValidator(0)],
+                verbose_name="price per GPU-hour",
+            ),
         ),
         migrations.CreateModel(
-            name='UsageCounters',
+            name="UsageCounters",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('amounts', models.TextField()),
-                ('cluster', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='clusters.cluster')),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("amounts", models.TextField()),
+                (
+                    "cluster",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="clusters.cluster"
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
-            name='SeenPeriod',
+            name="SeenPeriod",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('start', models.BigIntegerField()),
-                ('end', models.BigIntegerField()),
-                ('capacity', models.TextField()),
-                ('cluster', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='seen_periods', to='clusters.cluster')),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("start", models.BigIntegerField()),
+                ("end", models.BigIntegerField()),
+                ("capacity", models.TextField()),
+                (
+                    "cluster",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="seen_periods",
+                        to="clusters.cluster",
+                    ),
+                ),
             ],
             options={
-                'indexes': [models.Index(fields=['cluster', 'end'], name='seen_period_by_end')],
+                "indexes": [models.Index(fields=["cluster", "end"], name="seen_period_by_end")],
             },
         ),
         migrations.CreateModel(
-            name='UsageDay',
+            name="UsageSum",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('dimension', models.TextField()),
-                ('start', models.BigIntegerField()),
-                ('packed', models.BinaryField()),
-                ('cluster', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='usage_days', to='clusters.cluster')),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("dimension", models.TextField()),
+                ("start", models.BigIntegerField()),
+                ("length", models.IntegerField()),
+                ("packed", models.BinaryField()),
+                (
+                    "cluster",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="usage_sums",
+                        to="clusters.cluster",
+                    ),
+                ),
             ],
             options={
-                'constraints': [models.UniqueConstraint(fields=('cluster', 'dimension', 'start'), name='one_usage_per_day')],
+                "constraints": [
+                    models.UniqueConstraint(fields=("cluster", "length", "start", "dimension"), name="one_usage_sum")
+                ],
             },
         ),
         migrations.CreateModel(
-            name='UsageHour',
+            name="UsageHour",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('start', models.BigIntegerField()),
-                ('packed', models.BinaryField()),
-                ('cluster', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='usage_hours', to='clusters.cluster')),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("start", models.BigIntegerField()),
+                ("packed", models.BinaryField()),
+                (
+                    "cluster",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="usage_hours",
+                        to="clusters.cluster",
+                    ),
+                ),
             ],
             options={
-                'constraints': [models.UniqueConstraint(fields=('cluster', 'start'), name='one_usage_per_hour')],
+                "constraints": [models.UniqueConstraint(fields=("cluster", "start"), name="one_usage_per_hour")],
             },
         ),
     ]

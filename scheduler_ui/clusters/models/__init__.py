@@ -5,7 +5,7 @@ from scheduler_ui.clusters.models.cluster import Cluster
 from scheduler_ui.clusters.models.node import Node
 from scheduler_ui.clusters.models.queue import DemandDay, Queue, QueueTemplate, UsageSample
 from scheduler_ui.clusters.models.snapshot import Snapshot
-from scheduler_ui.clusters.models.usage import SeenPeriod, UsageCounters, UsageDay, UsageHour
+from scheduler_ui.clusters.models.usage import SeenPeriod, UsageCounters, UsageHour, UsageSum
 from scheduler_ui.clusters.models.version import ConfigVersion, EarlierText, VersionEvent
 
 __all__ = [
@@ -21,8 +21,8 @@ __all__ = [
     "SeenPeriod",
     "Snapshot",
     "UsageCounters",
-    "UsageDay",
     "UsageHour",
     "UsageSample",
+    "UsageSum",
     "VersionEvent",
 ]

@@ -23,19 +23,22 @@ class UsageHour(models.Model):
         return f"The hour from {self.start}"
 
 
-class UsageDay(models.Model):
-    """The sum of one UTC day's hours by one dimension, for long reports. `usage/totals.py` has the format."""
+class UsageSum(models.Model):
+    """The sum of the hours of a UTC day, or of seven, by one dimension. `usage/totals.py` has the format."""
 
-    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="usage_days", db_index=False)
+    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="usage_sums", db_index=False)
     dimension = models.TextField()
     start = models.BigIntegerField()
+    length = models.IntegerField()
     packed = models.BinaryField()
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["cluster", "dimension", "start"], name="one_usage_per_day")]
+        constraints = [
+            models.UniqueConstraint(fields=["cluster", "length", "start", "dimension"], name="one_usage_sum")
+        ]
 
     def __str__(self) -> str:
-        return f"The day from {self.start} by {self.dimension}"
+        return f"The sum from {self.start} by {self.dimension}"
 
 
 class Count(NamedTuple):

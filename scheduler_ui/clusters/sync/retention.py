@@ -4,8 +4,8 @@ from datetime import datetime, timedelta
 
 from scheduler_ui.clusters.batches import delete_in_batches
 from scheduler_ui.clusters.models import Cluster, UsageSample
-from scheduler_ui.clusters.usage import counting, days, samples
-from scheduler_ui.schedulers.record import to_datetime, to_seconds
+from scheduler_ui.clusters.usage import counting, samples, sums
+from scheduler_ui.schedulers.record import to_datetime
 
 INTERVAL = timedelta(hours=1)
 DELAY_AFTER_CLOCK_JUMP = timedelta(days=1)
@@ -31,7 +31,7 @@ def delete_old_history(cluster: Cluster, now: datetime) -> None:
     counting.forget_counters(cluster, list(old_queues.values_list("path", flat=True)))
     delete_in_batches(old_queues)
     _delete_old_totals(cluster, now)
-    days.sum_finished_days(cluster, to_seconds(now))
+    sums.add_missing(cluster, now)
     cluster.record_change(retention_due_at=now + INTERVAL)
 
 
@@ -39,6 +39,6 @@ def _delete_old_totals(cluster: Cluster, now: datetime) -> None:
     cutoff = cluster.totals_kept_from(now)
     delete_in_batches(cluster.seen_periods.filter(end__lte=cutoff))
     cluster.seen_periods.filter(start__lt=cutoff).update(start=cutoff)
-    delete_in_batches(cluster.usage_days.filter(start__lt=cutoff))
+    delete_in_batches(cluster.usage_sums.filter(start__lt=cutoff))
     delete_in_batches(cluster.usage_hours.filter(start__lt=cutoff))
     delete_in_batches(cluster.demand_days.filter(start__lt=to_datetime(cutoff)))

@@ -14,7 +14,7 @@ from django.utils import timezone
 from scheduler_ui.clusters.batches import batches
 from scheduler_ui.clusters.leases import holding_lease
 from scheduler_ui.clusters.models import Application, Cluster, UsageCounters, UsageHour
-from scheduler_ui.clusters.usage import days
+from scheduler_ui.clusters.usage import sums
 from scheduler_ui.clusters.usage.hours import (
     DAY,
     HOUR,
@@ -26,6 +26,7 @@ from scheduler_ui.clusters.usage.hours import (
     round_down,
     steps_between,
 )
+from scheduler_ui.clusters.usage.reading import read_hours
 from scheduler_ui.clusters.usage.totals import PARTLY_SEEN, SUBMITTED, USED, WAITED, Totals, add_up
 from scheduler_ui.schedulers.record import Record, Stretch, Wait, to_seconds
 
@@ -114,7 +115,7 @@ def count_all(cluster: Cluster) -> None:
         applications = list(uncounted.filter(pk__gt=applications[-1].pk)[:APPLICATIONS_AT_ONCE])
     cluster.update(counted_at=synced_at)
     if any(day + DAY <= now for day in changed_days):
-        days.sum_finished_days(cluster, now)
+        sums.add_missing(cluster, synced_at)
 
 
 def store(cluster: Cluster, parts: Sequence[Uncounted]) -> set[int]:
@@ -130,7 +131,7 @@ def store(cluster: Cluster, parts: Sequence[Uncounted]) -> set[int]:
 
 def forget(cluster: Cluster) -> None:
     """Deletes all of a cluster's totals, so that they can be made anew."""
-    cluster.usage_days.all().delete()
+    cluster.usage_sums.all().delete()
     cluster.usage_hours.all().delete()
     cluster.seen_periods.all().delete()
     UsageCounters.objects.filter(cluster=cluster).delete()
@@ -154,7 +155,7 @@ def _store_day(cluster: Cluster, day: int, parts: list[Uncounted]) -> None:
         for start, end in steps_between(max(part.start, day), min(part.end, day + DAY), QUARTER_HOUR):
             entries[round_down(start, HOUR)].extend(part.entries_between(start, end))
     with holding_lease(cluster):
-        stored = {hour.start: hour for hour in days.read_hours(cluster.usage_hours.filter(start__in=entries))}
+        stored = {hour.start: hour for hour in read_hours(cluster.usage_hours.filter(start__in=entries))}
         rows = []
         changes = []
         for start, new_entries in entries.items():
@@ -167,7 +168,7 @@ def _store_day(cluster: Cluster, day: int, parts: list[Uncounted]) -> None:
         UsageHour.objects.bulk_create(
             rows, update_conflicts=True, unique_fields=["cluster", "start"], update_fields=["packed"]
         )
-        cluster.usage_days.filter(start=day).delete()
+        sums.discard(cluster, day)
         _change_counters(cluster, add_up(changes))
 
 

@@ -20,6 +20,7 @@ from scheduler_ui.clusters.usage.totals import Array, Totals
 QUARTER_HOUR = 900
 HOUR = 3600
 DAY = 86_400
+WEEK = 7 * DAY
 
 STARTED = "started"  # The measure of an entry that marks an application's start. Its amount is the wait before it.
 JOB = "job"  # The dimension whose keys are `Job.label`.

@@ -11,11 +11,11 @@ from django.utils import timezone
 
 from scheduler_ui.clusters.models import Cluster
 from scheduler_ui.clusters.usage import coverage
-from scheduler_ui.clusters.usage.days import limit_tags
 from scheduler_ui.clusters.usage.figures import LargeJob, Series, Usage, WaitSeconds
 from scheduler_ui.clusters.usage.hours import DAY, JOB, round_down
 from scheduler_ui.clusters.usage.prices import Prices
 from scheduler_ui.clusters.usage.reading import Period
+from scheduler_ui.clusters.usage.sums import limit_tags
 from scheduler_ui.clusters.usage.totals import (
     PARTLY_SEEN,
     SUBMITTED,
@@ -104,7 +104,8 @@ class Report:
         if not self.seen_seconds:
             return None
         _, capacity = self._seen
-        return {name: int(np.maximum(steps - self._used_in_steps(name), 0).sum()) for name, steps in capacity.items()}
+        unused = {name: np.maximum(steps - self._used.get(name, 0), 0) for name, steps in capacity.items()}
+        return {name: int(steps.sum()) for name, steps in unused.items()}
 
     @property
     def unused_cost(self) -> float | None:
@@ -114,7 +115,7 @@ class Report:
         """Returns the mean use of a resource over time, by these keys and by the rest. A queue sums its subtree."""
         edges = self._period.edges
         positions = {key: position for position, key in enumerate(keys)}
-        line_of_key: dict[str, int] = defaultdict(lambda: len(keys))
+        line_of_key: dict[str, int] = defaultdict(lambda: len(keys))  # The last line is for the rest.
         for key in self._totals.keys:
             candidates = _path_and_ancestors(key) if self.by == "queue" else [key]
             line_of_key[key] = next((positions[each] for each in candidates if each in positions), len(keys))
@@ -134,7 +135,7 @@ class Report:
 
     def largest_jobs(self, count: int = 10) -> list[LargeJob]:
         """Returns the jobs that used the most memory in the period. `count` is at most `MAX_LARGEST_JOBS`."""
-        totals = add_up([part for _, part in self._period.read(JOB)])
+        totals = self._period.total(JOB)
         memory = totals.column(USED + self._memory)
         columns = with_prefix(USED, totals.measures)
         jobs = []
@@ -170,22 +171,23 @@ class Report:
     def _available(self) -> dict[str, float]:
         """What shares are parts of: all that was used or left unused, for each resource that the cluster has."""
         unused = self.unused_seconds or {}
-        available = {name: amount + float(self._used_in_steps(name).sum()) for name, amount in unused.items()}
+        available = {name: amount + float(np.sum(self._used.get(name, 0))) for name, amount in unused.items()}
         return {name: amount for name, amount in available.items() if amount}
 
-    def _used_in_steps(self, resource: str) -> Array:
-        used = np.zeros(len(self._period.edges) - 1)
+    @cached_property
+    def _used(self) -> dict[str, Array]:
+        """The resource-seconds in each step, for each resource that was used in the period."""
+        used: dict[str, Array] = defaultdict(lambda: np.zeros(len(self._period.edges) - 1))
         for step, part in self._whole_parts:
-            used[step] += part.column(USED + resource).sum()
-        return used
+            for resource, column in with_prefix(USED, part.measures).items():
+                used[resource][step] += part.amounts[:, column].sum()
+        return {resource: steps for resource, steps in used.items() if steps.any()}
 
     def _describe(self, keys: list[str], measures: list[str], amounts: Array, waits: list[Array]) -> list[Usage]:
         """Turns rows of amounts, and their sorted waits, into the figures that a report gives."""
         if not keys:
             return []
-        resources = with_prefix(USED, measures)
-        # Which measures were read depends on the hours around the period, so only those with an amount are named.
-        resources = {name: column for name, column in resources.items() if self._used_in_steps(name).any()}
+        resources = {name: column for name, column in with_prefix(USED, measures).items() if name in self._used}
         reasons = with_prefix(WAITED, measures)
         nothing = {self._memory: 0, self.cluster.scheduler.cores: 0}
         table = Totals(keys, measures, amounts, NO_WAITS, NO_WAITS)

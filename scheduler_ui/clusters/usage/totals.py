@@ -4,9 +4,10 @@ A key is a queue, user, type, tag or job. Amounts are whole numbers, held as flo
 byte-seconds do not fit in 64 bits.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, count
 from typing import Any
 
 import numpy as np
@@ -79,7 +80,7 @@ class Totals:
 
 def add_up(parts: Sequence[Totals]) -> Totals:
     """Returns the sum of these tables, with one row for each key."""
-    keys, rows = number(list(chain.from_iterable(part.keys for part in parts)))
+    keys, rows = _number(list(chain.from_iterable(part.keys for part in parts)))
     measures = sorted({measure for part in parts for measure in part.measures})
     columns = np.zeros((len(measures), len(keys)))
     wait_rows = [np.zeros(0, int)]
@@ -95,11 +96,11 @@ def add_up(parts: Sequence[Totals]) -> Totals:
     return Totals(keys, measures, columns.T, np.concatenate(wait_rows), np.concatenate(waits))
 
 
-def number(keys: list[str]) -> tuple[list[str], Array]:
+def _number(keys: list[str]) -> tuple[list[str], Array]:
     """Returns the distinct keys, and for each of `keys` its position among those."""
-    positions: dict[str, int] = {}
-    numbers = [positions.setdefault(key, len(positions)) for key in keys]
-    return list(positions), np.array(numbers, int)
+    positions: dict[str, int] = defaultdict(count().__next__)  # A new key gets the next number.
+    numbers = np.fromiter(map(positions.__getitem__, keys), int, len(keys))
+    return list(positions), numbers
 
 
 def with_prefix(prefix: str, measures: list[str]) -> dict[str, int]:

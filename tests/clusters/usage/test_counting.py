@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from scheduler_ui.clusters import deletion
 from scheduler_ui.clusters.leases import LeaseLost
-from scheduler_ui.clusters.models import Cluster, UsageCounters, UsageDay, UsageHour
+from scheduler_ui.clusters.models import Cluster, UsageCounters, UsageHour, UsageSum
 from scheduler_ui.clusters.sync import retention
 from scheduler_ui.clusters.usage import counting, coverage
 from scheduler_ui.clusters.usage.hours import DAY, HOUR, Hour, Job
@@ -105,14 +105,14 @@ def test_totals_are_kept_for_whole_months_in_every_time_zone(cluster):
     assert report_of(cluster, 0, MIDNIGHT + DAY).seen_seconds == 2 * DAY
     retention.delete_old_history(cluster, datetime(2027, 8, 1, tzinfo=UTC))
     assert core_seconds(cluster) is None
-    assert not cluster.usage_days.exists()
+    assert not cluster.usage_sums.exists()
 
 
 def test_totals_go_with_their_cluster(cluster):
     store_record(cluster, 1, finished_record(MIDNIGHT))
     count_at(cluster, MIDNIGHT + DAY)
     deletion.purge(cluster)
-    assert [model.objects.count() for model in (UsageHour, UsageDay, UsageCounters)] == [0, 0, 0]
+    assert [model.objects.count() for model in (UsageHour, UsageSum, UsageCounters)] == [0, 0, 0]
 
 
 def test_an_outage_is_not_seen_and_no_time_is_seen_twice(cluster):

@@ -17,7 +17,8 @@ from scheduler_ui.clusters.usage.hours import DAY, HOUR, QUARTER_HOUR
 from scheduler_ui.schedulers.record import Demand, Record, to_datetime
 from tests.support.usage import MIDNIGHT, add_cluster, count_at, report_of, store_record
 
-END = MIDNIGHT + 5 * DAY
+END = MIDNIGHT + 5 * DAY  # A week ends on the way.
+LONG_AGO = MIDNIGHT - 40 * DAY  # A period from then on reads the sums of weeks.
 QUEUES = ["root.etl.daily", "root.etl.backfill", "root.ml"]
 
 
@@ -189,12 +190,12 @@ def test_reports_are_right_add_up_and_outlive_their_applications(seed):
     edges = [rng.randint(phase.start, phase.end) for phase in rng.sample(phases, 4)]
     edges += [MIDNIGHT - 7, END + 7, MIDNIGHT + DAY, rng.randrange(MIDNIGHT, END)]
 
-    check_against_the_runs(cluster, runs, MIDNIGHT, END)
+    check_against_the_runs(cluster, runs, rng.choice([MIDNIGHT, LONG_AGO]), END)
     check_against_the_runs(cluster, runs, *sorted(edge - edge % QUARTER_HOUR for edge in edges[:2]))
-    check_sums(cluster, MIDNIGHT - 7, edges[0], END)
+    check_sums(cluster, LONG_AGO, edges[0], END)
     check_sums(cluster, *sorted(rng.sample(edges, 3)))
 
-    periods = [(MIDNIGHT, END), sorted(edges[:2])]
+    periods = [(LONG_AGO, END), sorted(edges[:2])]
     before_pruning = everything_in(cluster, periods)
     cluster.applications.update(dropped_at=to_datetime(END))
     retention.delete_old_history(cluster, to_datetime(END) + timedelta(days=200))

@@ -6,7 +6,7 @@ import pytest
 from django.utils import timezone
 from msgspec.structs import replace
 
-from scheduler_ui.clusters.usage import coverage, days
+from scheduler_ui.clusters.usage import coverage, sums
 from scheduler_ui.clusters.usage.figures import OTHER_TAGS, WaitSeconds
 from scheduler_ui.clusters.usage.hours import DAY, HOUR
 from scheduler_ui.clusters.usage.report import usual_waits
@@ -80,7 +80,7 @@ def test_a_series_gives_mean_use_with_gaps_and_sums_subtrees(cluster):
 
 
 def test_a_job_that_is_small_on_each_day_can_be_the_largest(cluster, monkeypatch):
-    monkeypatch.setattr(days, "MAX_LARGEST_JOBS", 1)
+    monkeypatch.setattr(sums, "MAX_LARGEST_JOBS", 1)
     store_record(cluster, 9, finished_record(MIDNIGHT + 23 * HOUR, seconds=2 * DAY + 2 * HOUR))
     for day in range(4):
         store_record(cluster, day, finished_record(MIDNIGHT + day * DAY + HOUR, held={"memory-mb": 30 * 1024}))
@@ -90,7 +90,7 @@ def test_a_job_that_is_small_on_each_day_can_be_the_largest(cluster, monkeypatch
 
 
 def test_tags_of_single_jobs_are_merged_before_shared_ones(cluster, monkeypatch):
-    monkeypatch.setattr(days, "MAX_TAGS", 2)
+    monkeypatch.setattr(sums, "MAX_TAGS", 2)
     for number in range(4):
         store_record(cluster, number, finished_record(MIDNIGHT, seconds=100 + number), tags=[f"hive_{number}"])
     for number in (4, 5):
