@@ -26,7 +26,7 @@ function drawChart(figure) {
 
   // The legend shows values only under the pointer, and each series' own value and not its height in the stack.
   function legendTime(plot, time) {
-    return time == null ? "–" : formatTime(figure, "{WWW} {D} {MMM} {HH}:{mm}", time);
+    return time == null ? "" : formatTime(figure, "{WWW} {D} {MMM} {HH}:{mm}", time);
   }
   function legendValue(plot, height, seriesIndex, pointIndex) {
     return pointIndex == null ? "" : format(columns[seriesIndex - 1][pointIndex]);

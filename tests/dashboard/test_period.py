@@ -14,7 +14,7 @@ NOW = datetime(2026, 3, 31, 9, 30, tzinfo=BERLIN)  # Two days after the clocks w
 @pytest.mark.parametrize(
     ("preset", "label", "label_before"),
     [
-        ("today", "31 Mar 2026 to 31 Mar 2026, 09:30 (CEST)", "30 Mar 2026 to 30 Mar 2026, 09:30 (CEST)"),
+        ("today", "31 Mar 2026, 00:00 to 09:30 (CEST)", "30 Mar 2026, 00:00 to 09:30 (CEST)"),
         ("yesterday", "30 Mar 2026 (CEST)", "29 Mar 2026 (CET)"),
         ("7d", "25 Mar 2026 to 31 Mar 2026, 09:30 (CET)", "18 Mar 2026 to 24 Mar 2026, 09:30 (CET)"),
         ("month", "1 Mar 2026 to 31 Mar 2026, 09:30 (CET)", "1 Feb 2026 to 28 Feb 2026 (CET)"),

@@ -63,7 +63,7 @@ def busy(cluster):
 def test_the_first_line_gives_the_finding_and_the_table_compares_with_the_period_before(admin_client, busy):
     shown = text_of(admin_client.get(f"{USAGE}?period=yesterday"))
     assert "ml used the most, 20% of the cluster&#x27;s memory, while 75% went unused" in shown
-    assert "100% of it was seen. Use changed by +150%" in shown
+    assert "100% of it was seen. Use rose 150% against" in shown
     assert "root 600 12 25% +150% 2 ml 480 6 20% +100% 1 etl 120 6 5.0% new 1" in shown
     assert "set this cluster's prices" in shown
     assert "GPU" not in shown

@@ -24,6 +24,7 @@ HOURS_PER_DAY = 24
 DAY = HOURS_PER_DAY * HOUR
 RECORDING_INTERVAL = timedelta(minutes=5)
 AMOUNT = np.dtype("<f4")
+UNKNOWN_ROW = np.full(HOURS_PER_DAY, np.nan, AMOUNT).tobytes()
 
 Amounts = NDArray[np.float32]
 
@@ -31,7 +32,7 @@ Amounts = NDArray[np.float32]
 class PackedDay(Struct):
     """The content of a `DemandDay`. Its two tables have a row of 24 amounts for each queue, with NaN for unknown."""
 
-    queue_ids: list[int]
+    queue_ids: list[int]  # In rising order.
     seen_seconds: list[float]
     demand: bytes
     guaranteed: bytes
@@ -86,11 +87,18 @@ def read_hours(
     first_hour = _hour_of(start)
     first_day = to_datetime(max(first_hour - first_hour % DAY, 0))
     days = cluster.demand_days.filter(partition=partition, resource=resource, start__gte=first_day, start__lt=end)
+    wanted_ids = np.array(queue_ids, int)
     for day_start, packed in days.order_by("start").values_list("start", "packed"):
-        day = _unpack_day(packed, int(day_start.timestamp()), queue_ids)
+        day = _unpack_day(packed, int(day_start.timestamp()), wanted_ids)
         skipped = max(first_hour - day.start, 0) // HOUR
         kept = slice(skipped, int(np.ceil((end.timestamp() - day.start) / HOUR)))
         yield Hours(day.start + skipped * HOUR, day.seen_seconds[kept], day.demand[:, kept], day.guaranteed[:, kept])
+
+
+def pack_day(queue_ids: list[int], day: Hours) -> bytes:
+    demand = day.demand.astype(AMOUNT).tobytes()
+    guaranteed = day.guaranteed.astype(AMOUNT).tobytes()
+    return pack(PackedDay(queue_ids, day.seen_seconds.tolist(), demand, guaranteed))
 
 
 def _hour_of(time: datetime) -> int:
@@ -143,30 +151,22 @@ def _build_days(cluster: Cluster, partition: str, day: int, pieces: list[Piece],
 
     days = []
     for index, resource in enumerate(resources_of(cluster, partition)):
-        earlier = _unpack_day(stored.get(resource), day, queue_ids)
+        earlier = _unpack_day(stored.get(resource), day, np.array(queue_ids))
         demand = np.where(is_new, sum_by_cell(demands[:, index] * seconds) / divisors, earlier.demand)
         guaranteed = np.where(is_new, sum_by_cell(guarantees[:, index] * seconds) / divisors, earlier.guaranteed)
-        content = PackedDay(
-            queue_ids,
-            np.where(is_new, seen_seconds, earlier.seen_seconds).tolist(),
-            demand.astype(AMOUNT).tobytes(),
-            guaranteed.astype(AMOUNT).tobytes(),
-        )
+        seen = np.where(is_new, seen_seconds, earlier.seen_seconds)
         row = DemandDay(cluster=cluster, partition=partition, resource=resource, start=day_start, recorded_until=now)
-        row.packed = pack(content)
+        row.packed = pack_day(queue_ids, Hours(day, seen, demand, guaranteed))
         days.append(row)
     return days
 
 
-def _unpack_day(packed: bytes | memoryview | None, start: int, queue_ids: Sequence[int]) -> Hours:
+def _unpack_day(packed: bytes | memoryview | None, start: int, queue_ids: NDArray[np.int64]) -> Hours:
     """Returns a stored day, or one that is all unknown, with a row for each of these queues."""
     day = unpack(packed, PackedDay) if packed else PackedDay([], [0] * HOURS_PER_DAY, b"", b"")
-    demand = np.frombuffer(day.demand, AMOUNT).reshape(-1, HOURS_PER_DAY)
-    guaranteed = np.frombuffer(day.guaranteed, AMOUNT).reshape(-1, HOURS_PER_DAY)
-    if day.queue_ids != queue_ids:
-        row_of = {queue_id: row for row, queue_id in enumerate(day.queue_ids)}
-        unknown = np.full((1, HOURS_PER_DAY), np.nan, AMOUNT)  # It becomes the last row.
-        rows = np.array([row_of.get(queue_id, -1) for queue_id in queue_ids], int)
-        demand = np.concatenate([demand, unknown])[rows]
-        guaranteed = np.concatenate([guaranteed, unknown])[rows]
+    stored_ids = np.array(day.queue_ids, int)
+    rows = np.searchsorted(stored_ids, queue_ids)
+    rows[np.append(stored_ids, -1)[rows] != queue_ids] = -1  # The last row, which is added as unknown.
+    demand = np.frombuffer(day.demand + UNKNOWN_ROW, AMOUNT).reshape(-1, HOURS_PER_DAY)[rows]
+    guaranteed = np.frombuffer(day.guaranteed + UNKNOWN_ROW, AMOUNT).reshape(-1, HOURS_PER_DAY)[rows]
     return Hours(start, np.array(day.seen_seconds, AMOUNT), demand, guaranteed)

@@ -90,13 +90,18 @@ class Period:
 
     @property
     def label(self) -> str:
-        """The period in the visitor's time zone, such as `1 Dec 2026 to 31 Dec 2026 (CET)`."""
+        return f"{self.span} ({timezone.localtime(self.start):%Z})"
+
+    @property
+    def span(self) -> str:
+        """The period in the visitor's time zone, such as `1 Dec 2026 to 31 Dec 2026`."""
         start = timezone.localtime(self.start)
         end = timezone.localtime(self.end)
         first = format_date(start, "j M Y" if _is_midnight(start) else "j M Y, H:i")
         last = format_date(end - DAY, "j M Y") if _is_midnight(end) else format_date(end, "j M Y, H:i")
-        span = first if first == last else f"{first} to {last}"
-        return f"{span} ({start:%Z})"
+        if start.date() == end.date():
+            return f"{format_date(start, 'j M Y')}, {start:%H:%M} to {end:%H:%M}"
+        return first if first == last else f"{first} to {last}"
 
     @property
     def query(self) -> dict[str, str]:

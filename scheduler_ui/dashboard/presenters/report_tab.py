@@ -57,6 +57,16 @@ class ReportTab:
         return applications_url(self.cluster, **filters)
 
 
+def describe_change(now: float, before: float) -> str:
+    """Returns how a figure changed, such as `rose 12%`, or "" if it was zero before."""
+    if not before:
+        return ""
+    percent = round(100 * (now / before - 1))
+    if not percent:
+        return "held steady"
+    return f"rose {percent:,}%" if percent > 0 else f"fell {-percent}%"
+
+
 def format_change(now: float, before: float) -> str:
     """Returns how a figure changed from the period before, such as `+12%` or `new`. It is "" if both are zero."""
     if not before:

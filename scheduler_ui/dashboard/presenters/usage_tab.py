@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 from django.core.paginator import Page, Paginator
 
+from scheduler_ui.clusters.models.queue import lineage
 from scheduler_ui.clusters.usage.figures import LargeJob, Usage
 from scheduler_ui.clusters.usage.prices import unit_hours, unit_of
 from scheduler_ui.dashboard.presenters.formatting import RESOURCE_LABELS, format_figure, format_percent
-from scheduler_ui.dashboard.presenters.report_tab import ROWS_PER_PAGE, ReportTab, format_change
+from scheduler_ui.dashboard.presenters.report_tab import ROWS_PER_PAGE, ReportTab, describe_change, format_change
 from scheduler_ui.dashboard.presenters.series_chart import OTHERS_COLOUR, SERIES_COLOURS, Series, SeriesChart
 from scheduler_ui.dashboard.presenters.usage_tree import TreeRow, UsageTree
 from scheduler_ui.schedulers.resources import Resources, total
@@ -29,7 +30,7 @@ class Row(NamedTuple):
     figures: Figures
     applications: int
     change: str = ""
-    colour: str = ""  # Its colour in the chart, if it has one of its own.
+    colour: str = ""  # That of the series in the chart which it is part of.
     place: TreeRow | None = None  # In the tree.
 
 
@@ -101,9 +102,9 @@ class UsageTab(ReportTab):
 
     @property
     def comparison(self) -> str:
-        """How use changed from the period before, such as `+12%`."""
+        """How use changed from the period before, such as `rose 12%`."""
         before = self._size_of(self.previous.total) if self.previous else 0
-        return format_change(self._size_of(self.report.total), before) if before else ""
+        return describe_change(self._size_of(self.report.total), before)
 
     @cached_property
     def chart(self) -> SeriesChart:
@@ -134,7 +135,8 @@ class UsageTab(ReportTab):
         if self.under:
             return self._build_row(self.tree.by_path[self.under], f"All of {self.label_of(self.under)}")
         usage = self.report.total
-        return Row("", "All applications", "", self._figures_of(usage), usage.applications, self.comparison)
+        change = format_change(self._size_of(usage), self._size_of(self.previous.total)) if self.previous else ""
+        return Row("", "All applications", "", self._figures_of(usage), usage.applications, change)
 
     @cached_property
     def unused(self) -> Figures | None:
@@ -143,8 +145,12 @@ class UsageTab(ReportTab):
         return None if unused_seconds is None else self._figures(unused_seconds, self.report.unused_cost)
 
     @cached_property
-    def largest_jobs(self) -> list[tuple[LargeJob, Figures]]:
-        return [(job, self._figures(job.resource_seconds, job.cost)) for job in self.report.largest_jobs()]
+    def largest_jobs(self) -> list[tuple[LargeJob, Figures, bool]]:
+        """Each job with its figures, and whether its application is still stored."""
+        jobs = self.report.largest_jobs()
+        stored = self.cluster.applications.filter(application_id__in=[job.id for job in jobs])
+        stored_ids = set(stored.values_list("application_id", flat=True))
+        return [(job, self._figures(job.resource_seconds, job.cost), job.id in stored_ids) for job in jobs]
 
     @cached_property
     def _sizes_before(self) -> dict[str, float]:
@@ -175,7 +181,8 @@ class UsageTab(ReportTab):
     def _build_row(self, usage: Usage, label: str) -> Row:
         change = format_change(self._size_of(usage), self._sizes_before.get(usage.key, 0)) if self.previous else ""
         url = self.applications_url(usage.key)
-        colour = self.colours.get(usage.key, "")
+        keys = lineage(usage.key) if self.by == "queue" else [usage.key]
+        colour = next((self.colours[key] for key in keys if key in self.colours), "")
         return Row(usage.key, label, url, self._figures_of(usage), usage.applications, change, colour)
 
     def _build_tree_row(self, place: TreeRow) -> Row:

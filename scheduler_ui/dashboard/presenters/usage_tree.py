@@ -51,7 +51,7 @@ class UsageTree:
         rows_left = MAX_ROWS
         candidates = list(self.roots)
         for usage in candidates:  # It grows as we go.
-            shown = self.children.get(usage.key, [])[:MAX_SIBLINGS]
+            shown = _largest(self.children.get(usage.key, []))
             rows_left -= len(shown)
             if rows_left < 0:
                 break
@@ -65,6 +65,12 @@ class UsageTree:
             is_open = bool(children) and usage.key in self.open_paths
             yield TreeRow(usage, depth, bool(children), is_open)
             if is_open:
-                yield from self._rows_of(children[:MAX_SIBLINGS], depth + 1)
-                if len(children) > MAX_SIBLINGS:
-                    yield TreeRow(usage, depth + 1, hidden=children[MAX_SIBLINGS:])
+                shown = _largest(children)
+                yield from self._rows_of(shown, depth + 1)
+                if len(shown) < len(children):
+                    yield TreeRow(usage, depth + 1, hidden=children[len(shown) :])
+
+
+def _largest(siblings: list[Usage]) -> list[Usage]:
+    """Returns the siblings that get a row of their own. A single one is not worth folding away."""
+    return siblings if len(siblings) == MAX_SIBLINGS + 1 else siblings[:MAX_SIBLINGS]

@@ -14,7 +14,7 @@ from scheduler_ui.dashboard.presenters.formatting import (
     format_figure,
     format_percent,
 )
-from scheduler_ui.dashboard.presenters.report_tab import ROWS_PER_PAGE, ReportTab, format_change
+from scheduler_ui.dashboard.presenters.report_tab import ROWS_PER_PAGE, ReportTab, describe_change, format_change
 
 HOUR = 3600
 
@@ -60,9 +60,9 @@ class WaitsTab(ReportTab):
 
     @property
     def comparison(self) -> str:
-        """How the time spent waiting changed from the period before, such as `+12%`."""
+        """How the time spent waiting changed from the period before, such as `rose 12%`."""
         before = _waited(self.previous.total) if self.previous else 0
-        return format_change(_waited(self.report.total), before) if before else ""
+        return describe_change(_waited(self.report.total), before)
 
     @property
     def start_waits(self) -> list[tuple[str, str, str]]:
