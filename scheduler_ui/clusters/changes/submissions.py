@@ -15,6 +15,8 @@ from scheduler_ui.schedulers.model import Submission
 
 PERIOD = timedelta(days=7)
 
+Alike = tuple[str, ...]  # A user, a queue, a name and any tags.
+
 
 def recent_submissions(cluster: Cluster, *configs: str) -> list[PastSubmission]:
     """Returns last week's distinct submissions, most frequent first. On a planned cluster, it returns them all.
@@ -25,28 +27,33 @@ def recent_submissions(cluster: Cluster, *configs: str) -> list[PastSubmission]:
     if not cluster.is_live:
         known = Counter(json.encode(each.submission) for each in planned_applications(cluster))
         return [PastSubmission(json.decode(text, type=Submission), count) for text, count in known.most_common()]
-    rules = _global_values(cluster, configs)
+    counts, newest = _count_alike(cluster, _global_values(cluster, configs))
+    tried = [newest[alike] for alike, _ in counts.most_common(MAX_TRIED)]
+    records = dict(cluster.applications.filter(pk__in=tried).values_list("pk", "record"))
+    past = []
+    for alike, count in counts.most_common():
+        user, queue, name, *tags = alike
+        submission = Submission(user, name=name, tags=dict(tag.split("=", 1) for tag in tags))
+        if record := records.get(newest[alike]):
+            submission = replace(submission, groups=record.groups, queue=record.requested_queue)
+        past.append(PastSubmission(submission, count, ran_in=queue))
+    return past
+
+
+def _count_alike(cluster: Cluster, rules: str) -> tuple[Counter[Alike], dict[Alike, int]]:
+    """Returns how many of last week's applications were alike, and the primary key of the newest of each kind."""
     columns = ["user", "queue", "tag_lines"]
     if "application" in rules:  # As in %application and applicationName. Names are slow to read, and mostly unique.
         columns.append("name")
     recent = cluster.applications.filter(submitted_at__gte=timezone.now() - PERIOD).exclude(queue="")
-    counts: Counter[tuple[str, ...]] = Counter()
-    newest: dict[tuple[str, ...], int] = {}  # A primary key for each submission.
+    counts: Counter[Alike] = Counter()
+    newest: dict[Alike, int] = {}
     for row in recent.values(*columns).annotate(count=Count("pk"), newest=Max("pk")).iterator():
         tags = [tag for tag in row["tag_lines"].split("\n") if "=" in tag and tag.partition("=")[0].lower() in rules]
-        key = (row["user"], row["queue"], row.get("name", Submission().name), *tags)
-        counts[key] += row["count"]
-        newest[key] = max(row["newest"], newest.get(key, 0))
-    tried = [newest[key] for key, _ in counts.most_common(MAX_TRIED)]
-    records = dict(cluster.applications.filter(pk__in=tried).values_list("pk", "record"))
-    past = []
-    for key, count in counts.most_common():
-        user, queue, name, *tags = key
-        submission = Submission(user, name=name, tags=dict(tag.split("=", 1) for tag in tags))
-        if record := records.get(newest[key]):
-            submission = replace(submission, groups=record.groups, queue=record.requested_queue)
-        past.append(PastSubmission(submission, count, ran_in=queue))
-    return past
+        alike = (row["user"], row["queue"], row.get("name", Submission().name), *tags)
+        counts[alike] += row["count"]
+        newest[alike] = max(row["newest"], newest.get(alike, 0))
+    return counts, newest
 
 
 def _global_values(cluster: Cluster, configs: tuple[str, ...]) -> str:
