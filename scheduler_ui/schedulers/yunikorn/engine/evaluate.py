@@ -26,8 +26,8 @@ def evaluate(scenario: Scenario) -> Evaluation:
         return refused_evaluation(error)
 
 
-def load_trees(scenario: Scenario, running: dict[str, Tree] = {}) -> tuple[list[Tree], list[Finding]]:
-    """Returns the tree of each partition, and the findings with the errors first. `running` makes it a reload."""
+def load_trees(scenario: Scenario, running: dict[str, Tree]) -> tuple[list[Tree], list[Finding]]:
+    """Returns the tree of each partition, and the findings with the errors first. At a start, none is `running`."""
     config, problems = read_config(scenario.config)
     check_pattern_sizes(config)
     budget = Budget()

@@ -29,8 +29,19 @@ class Limit:
         self.room += maximum - self.maximum
         self.maximum = maximum
         self.max_applications = max_applications
+        self.wake_for_room()
+        self.wake_for_slot()
 
-    @property
-    def has_free_slot(self) -> bool:
-        """Whether one more application may start."""
-        return not self.max_applications or self.applications < self.max_applications
+    def wake_for_room(self) -> None:
+        _wake(self.waiting_for_room)
+
+    def wake_for_slot(self) -> None:
+        _wake(self.waiting_for_slot)
+
+
+def _wake(waiting: list["Pods"]) -> None:
+    """Lets the pods that a limit has held try again."""
+    for pods in waiting:
+        if pods.unreserved or pods.reservations:  # Their application may have finished.
+            pods.application.partition.ready[pods] = None
+    waiting.clear()

@@ -7,7 +7,7 @@ from heapq import nsmallest
 
 from scheduler_ui.schedulers.replay.packing import Packed, Packing
 from scheduler_ui.schedulers.replay.workload import MAX_NODES, NodeGroup
-from scheduler_ui.schedulers.resources import Resources
+from scheduler_ui.schedulers.resources import Resources, total
 from scheduler_ui.schedulers.yunikorn.config.configuration import NodeSortPolicy
 from scheduler_ui.schedulers.yunikorn.replay.pods import Pods, Reservation
 
@@ -45,7 +45,7 @@ class Node:
         self.free = kind.capacity
         self.rank = kind.rank(self.free) + index  # The lowest is tried first. Out of date while it is reserved.
         self.reservation: Reservation | None = None
-        self.running: list[Pods] = []  # An entry for each pod, in the order in which they started.
+        self.running: dict[Pods, int] = {}  # How many pods of each request it has.
 
 
 class Nodes:
@@ -62,6 +62,7 @@ class Nodes:
                 if capacity not in self.kinds:
                     self.kinds[capacity] = NodeKind(group.resources, policy, packing)
                 self.all.append(Node(len(self.all), self.kinds[capacity]))
+        self.size = total(node.kind.resources for node in self.all)
         self.open_ranks = sorted(node.rank for node in self.all)  # A rank holds its node's index.
         self.surplus = lru_cache(CACHE_SIZE)(self._surplus)
         self.could_ever_fit = lru_cache(CACHE_SIZE)(self._could_ever_fit)
@@ -85,7 +86,7 @@ class Nodes:
                 continue
             del ranks[position]
             node.free -= size
-            node.running.append(pods)
+            node.running[pods] = node.running.get(pods, 0) + 1
             node.rank = node.kind.rank(node.free) + node.index
             new_position = bisect_left(ranks, node.rank)
             ranks.insert(new_position, node.rank)
@@ -95,9 +96,22 @@ class Nodes:
             count -= 1
         return placed
 
-    def place_on_reserved(self, pods: Pods, node: Node) -> None:
+    def place_on_reserved(self, pods: Pods, node: Node) -> list[Node]:
         node.free -= pods.size
-        node.running.append(pods)
+        node.running[pods] = node.running.get(pods, 0) + 1
+        return [node]
+
+    def find_fitting(self, sizes: set[Packed]) -> set[Packed]:
+        """Returns the sizes that some open node has room for."""
+        guards = self.packing.guards
+        fitting = set()
+        for size in sizes:
+            margin = guards - size
+            for rank in reversed(self.open_ranks) if self.is_binpacking else self.open_ranks:  # The emptiest first.
+                if (self.all[rank % MAX_NODES].free + margin) & guards == guards:
+                    fitting.add(size)
+                    break
+        return fitting
 
     def release(self, pods: Pods, nodes: list[Node]) -> None:
         """Takes one of the pods off each of the nodes."""
@@ -105,7 +119,9 @@ class Nodes:
         size = pods.size
         for node in nodes:
             node.free += size
-            node.running.remove(pods)
+            node.running[pods] -= 1
+            if not node.running[pods]:
+                del node.running[pods]
             if node.reservation is None:
                 del ranks[bisect_left(ranks, node.rank)]
                 node.rank = node.kind.rank(node.free) + node.index

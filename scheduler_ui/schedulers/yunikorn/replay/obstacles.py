@@ -13,9 +13,8 @@ def find_obstacle(pods: Pods) -> Obstacle:
         return Obstacle("no_nodes")
     if not partition.nodes.could_ever_fit(pods.size):
         return Obstacle("too_large")
-    for limit in reversed(application.slots_needed):
-        if not limit.has_free_slot:
-            return Obstacle("user_app_limit" if limit.is_per_user else "queue_app_limit", limit.path)
+    if full := application.find_limit_without_slot():
+        return Obstacle("user_app_limit" if full.is_per_user else "queue_app_limit", full.path)
     for limit in application.limits:
         if fits(pods.size, limit.room):
             continue

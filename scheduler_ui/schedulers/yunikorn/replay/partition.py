@@ -4,88 +4,94 @@ YuniKorn first serves the pods that have reserved a node, and then the others. I
 order, and sorts them again after each pod. A pod that does not fit is skipped, and holds up nobody.
 """
 
-from bisect import bisect_right, insort
+from bisect import bisect_right
 from itertools import repeat
-from typing import TYPE_CHECKING
 
 from scheduler_ui.schedulers.replay.packing import Packed, Packing
+from scheduler_ui.schedulers.replay.simulation import Simulation
+from scheduler_ui.schedulers.yunikorn.replay.backlog import Backlogs
+from scheduler_ui.schedulers.yunikorn.replay.limits import Limit
 from scheduler_ui.schedulers.yunikorn.replay.nodes import Node, Nodes
 from scheduler_ui.schedulers.yunikorn.replay.order import Order
-from scheduler_ui.schedulers.yunikorn.replay.pods import Application, Pods, Reservation
+from scheduler_ui.schedulers.yunikorn.replay.pods import Application, Pods
 from scheduler_ui.schedulers.yunikorn.replay.queues import Queue
-
-if TYPE_CHECKING:
-    from scheduler_ui.schedulers.replay.simulation import Simulation
+from scheduler_ui.schedulers.yunikorn.replay.reservations import Reservations
 
 SECONDS_BEFORE_RESERVING = 2
-RESERVATION_TIMEOUT = 3600  # After this, a pod that a limit holds loses its reservation.
+TURNS_TO_RESERVE_ALL = 10
 
 
 class Partition:
-    def __init__(self, root: Queue, nodes: Nodes, packing: Packing, simulation: "Simulation") -> None:
+    def __init__(self, root: Queue, nodes: Nodes, packing: Packing, simulation: Simulation) -> None:
         self.root = root
         self.nodes = nodes
         self.packing = packing
         self.simulation = simulation
         self.order = Order(root, simulation.random)
-        self.reservations: dict[Node, Reservation] = {}  # The oldest first.
-        self.next_timeout = 0  # No reservation times out before this.
+        self.reservations = Reservations(nodes, packing)
+        self.backlogs = Backlogs()
+        self.ready: dict[Pods, None] = {}  # The pending pods that no limit holds, other than the partition's size.
+        self.full_parents: dict[Limit, None] = {}  # The maxima of parent queues that hold pods.
         self.next_timer: int | None = None
+        self.has_new_candidates = False
 
     # What changes between passes
 
     def ask(self, pods: Pods, count: int) -> None:
         was_pending = pods.unreserved or pods.reservations
         pods.unreserved.extend(repeat(self.simulation.now, count))
-        if not was_pending:
-            self.order.add(pods)
+        if not was_pending and (pods.application.has_started or self.backlogs.enter(pods)):
+            self._add(pods)
 
     def release(self, pods: Pods, nodes: list[Node]) -> None:
         self.nodes.release(pods, nodes)
         self._use(pods, -pods.size * len(nodes))
         for limit in pods.application.limits:
             if limit.waiting_for_room:
-                self.wake(limit.waiting_for_room)
+                limit.wake_for_room()
 
     def finish(self, application: Application) -> None:
-        for request in application.run.requests:
-            if request.pending:  # Its driver was preempted, and its tasks ended before the driver was back.
-                self._withdraw(request.state)
+        if not application.has_started:  # It never asked for a pod.
+            return
+        master = application.run.master
+        if master and master.pending:  # It was preempted, and the tasks ended before it was back.
+            self._withdraw(master.state)
         for queue in application.leaf.up_to_root:
-            queue.applications.pop(application, None)
+            del queue.applications[application]
         for limit in application.limits:
-            if limit not in application.slots_needed:
-                limit.applications -= 1
-                self.wake(limit.waiting_for_slot)
+            limit.applications -= 1
+            limit.wake_for_slot()
 
-    def wake(self, waiting: list[Pods]) -> None:
-        """Lets the pods that a limit has held try again."""
-        for pods in waiting:
-            if pods.unreserved or pods.reservations:
-                self.order.add(pods)
-        waiting.clear()
+    def _add(self, pods: Pods) -> None:
+        self.ready[pods] = None
+        self.order.add(pods)
 
     def _withdraw(self, pods: Pods) -> None:
         for node in list(pods.reservations):
-            self.unreserve(node)
+            self.reservations.remove(node)
         pods.unreserved.clear()
-        if pods in self.order.ready:
-            self.order.remove(pods)
+        self.ready.pop(pods, None)
+        self.order.remove(pods)
 
     # The passes
 
     def schedule(self) -> None:
+        """Starts and reserves until nothing more can, and sets `next_timer`."""
         self.next_timer = None
+        reservations = self.reservations
+        now = self.simulation.now
         while True:
-            if self.reservations:
-                self._drop_old_reservations()
+            self.has_new_candidates = False
+            if reservations.by_node:
+                reservations.drop_timed_out(now)
                 self._serve_reserved()
-            if self.order.ready:
+            if self.ready and self.nodes.open_ranks:
                 self._serve_unreserved()
-            if not self.reservations or not self._drop_old_reservations():
+            has_dropped = reservations.by_node and reservations.drop_timed_out(now)
+            if not has_dropped and not self.has_new_candidates:
                 break
-        if self.reservations:
-            self.set_timer(self.next_timeout)
+        if reservations.by_node:
+            self.set_timer(reservations.next_timeout)
 
     def set_timer(self, moment: int) -> None:
         if moment > self.simulation.now and (self.next_timer is None or moment < self.next_timer):
@@ -93,89 +99,110 @@ class Partition:
 
     def _serve_reserved(self) -> None:
         """Starts pods that have a reservation, on their own node or on any open one."""
-        holders = [pods for pods in self.order.ready if pods.reservations]
-        fits = self.packing.fits
-        while holders:
-            open_nodes = list(self.nodes.open_nodes())
-            sizes = {pods.size for pods in holders}
-            fitting = {size for size in sizes if any(fits(size, node.free) for node in open_nodes)}
-            candidates = [pods for pods in holders if pods.freed_nodes or pods.size in fitting]
-            if not candidates:
-                return
-            pods = candidates[0] if len(candidates) == 1 else self.order.first(candidates)
+        ready = self.ready
+        holders = [pods for pods in self.reservations.holders if pods in ready]
+        sizes = {pods.size for pods in holders}
+        fitting = self.nodes.find_fitting(sizes)
+        while candidates := {pods for pods in holders if pods.freed_nodes or pods.size in fitting}:
+            pods = self.order.first_with_reservation(candidates) if len(candidates) > 1 else candidates.pop()
             if self._count_allowed(pods, 1):
                 self._start_reserved(pods)
-            if not pods.reservations or pods not in self.order.ready:
+                fitting = self.nodes.find_fitting(sizes)
+            if not pods.reservations or pods not in ready:
                 holders.remove(pods)
 
     def _start_reserved(self, pods: Pods) -> None:
         random = self.simulation.random
         if pods.freed_nodes:
             reserved = random.choice(pods.freed_nodes)
-            self.nodes.place_on_reserved(pods, reserved)
-            placed = [reserved]
+            placed = self.nodes.place_on_reserved(pods, reserved)
         else:
             reserved = random.choice(list(pods.reservations))
             placed = self.nodes.place(pods, 1)
-        pods.newest_created = self.unreserve(reserved).pod_created
+        pods.newest_created = self.reservations.remove(reserved).pod_created
         self._start(pods, placed)
 
     def _serve_unreserved(self) -> None:
         """Starts pods on open nodes. Those that the cluster has room for, but no single node, reserve one."""
-        order = self.order
         fits = self.packing.fits
         cluster = self.root.limit
-        candidates = {pods: None for pods in order.ready if pods.unreserved and fits(pods.size, cluster.room)}
+        candidates = {pods for pods in self.ready if pods.unreserved and fits(pods.size, cluster.room)}
         while candidates and self.nodes.open_ranks:
             is_contested = len(candidates) > 1
-            pods = order.first(candidates) if is_contested else next(iter(candidates))
+            pods = self.order.first(candidates) if is_contested else next(iter(candidates))
             if not fits(pods.size, cluster.room):
-                candidates = {pods: None for pods in candidates if fits(pods.size, cluster.room)}
+                candidates = {pods for pods in candidates if fits(pods.size, cluster.room)}
                 continue
             count = self._count_allowed(pods, len(pods.unreserved))
             if count > 1 and is_contested:
-                count = order.count_turns(pods, count)
-            placed = self.nodes.place(pods, count) if count else None
-            if placed:
-                for _ in placed:
-                    pods.newest_created = pods.unreserved.popleft()
-                self._start(pods, placed)
-            elif count:
-                self._reserve_nodes(pods)
-            if not placed or not pods.unreserved:
-                del candidates[pods]
+                count = self.order.count_turns(pods, count)
+            has_moved_on = count and (self._start_unreserved(pods, count) or self._reserve(pods, is_contested))
+            if not has_moved_on or not pods.unreserved:
+                candidates.remove(pods)
+
+    def _start_unreserved(self, pods: Pods, count: int) -> bool:
+        """Starts up to `count` pods. Returns whether an open node had room for any."""
+        placed = self.nodes.place(pods, count)
+        if not placed:
+            return False
+        for _ in placed:
+            pods.newest_created = pods.unreserved.popleft()
+        self._start(pods, placed)
+        return True
+
+    def _reserve(self, pods: Pods, is_contested: bool) -> bool:
+        """Reserves open nodes for the pods that are old enough. Returns whether it did for any."""
+        now = self.simulation.now
+        count = bisect_right(pods.unreserved, now - SECONDS_BEFORE_RESERVING)
+        if not count:
+            self.set_timer(pods.unreserved[0] + SECONDS_BEFORE_RESERVING)
+            return False
+        if is_contested and any(queue.mixes_maxima for queue in pods.application.leaf.up_to_root):
+            # The order may be another at the next pass. Reserving one node at a time would take too long.
+            count = min(count, 1 + len(self.nodes.open_ranks) // TURNS_TO_RESERVE_ALL)
+        nodes = self.nodes.choose_to_reserve(pods.size, count)
+        for node in nodes:
+            self.reservations.add(pods, node, pods.unreserved.popleft(), now)
+        return bool(nodes)
 
     def _count_allowed(self, pods: Pods, count: int) -> int:
-        """Returns how many of `count` pods the limits allow. If none, leaves the pods with the limit that holds them."""
+        """Returns how many of `count` pods the limits allow. If none, leaves them with the limit that holds them."""
         application = pods.application
-        for limit in application.slots_needed:
-            if not limit.has_free_slot:
-                self.order.remove(pods)
-                limit.waiting_for_slot.append(pods)
-                return 0
+        if application.slots_needed and (full := application.find_limit_without_slot()):
+            del self.ready[pods]
+            full.waiting_for_slot.append(pods)
+            return 0
         packing = self.packing
         for limit in application.limits:
+            if packing.fits(pods.size * count, limit.room):
+                continue
             if not packing.fits(pods.size, limit.room):
-                self.order.remove(pods)
+                del self.ready[pods]
                 limit.waiting_for_room.append(pods)
+                if not limit.is_per_user and limit is not application.leaf.limit:
+                    self.full_parents[limit] = None
                 return 0
-            if count > 1:
-                count = packing.count_fitting(pods.size, limit.room, count)
+            count = packing.count_fitting(pods.size, limit.room, count)
         return count
 
     def _start(self, pods: Pods, nodes: list[Node]) -> None:
-        application = pods.application
-        if application.slots_needed:
-            for limit in application.slots_needed:
-                limit.applications += 1
-            application.slots_needed = ()
-        if not application.used:
-            for queue in application.leaf.up_to_root:
-                queue.applications[application] = None
+        if not pods.application.has_started:
+            self._start_application(pods)
         self._use(pods, pods.size * len(nodes))
         self.simulation.start(pods.request, nodes)
         if not pods.request.pending:
+            del self.ready[pods]
             self.order.remove(pods)
+
+    def _start_application(self, pods: Pods) -> None:
+        application = pods.application
+        application.has_started = True
+        application.take_slots(of_user_too=True)
+        for queue in application.leaf.up_to_root:
+            queue.applications[application] = None
+        if successor := self.backlogs.leave(pods):
+            self._add(successor)
+            self.has_new_candidates = True
 
     def _use(self, pods: Pods, amount: Packed) -> None:
         """Adds to what an application and its queues use. A negative amount gives some back."""
@@ -183,68 +210,10 @@ class Partition:
         application.used += amount
         for limit in application.limits:
             limit.room -= amount
-        member: Queue | Pods = pods
-        for queue in application.leaf.up_to_root:
+        leaf = application.leaf
+        if not leaf.is_fifo and pods in leaf.line:
+            leaf.moved[pods] = None
+        for queue in leaf.up_to_root:
             queue.used += amount
-            if queue.line:
-                queue.moved[member] = None
-            member = queue
-
-    # Reservations
-
-    def _reserve_nodes(self, pods: Pods) -> None:
-        """Reserves a node for each of the pods that is old enough, while there are open nodes."""
-        newest_allowed = self.simulation.now - SECONDS_BEFORE_RESERVING
-        if pods.unreserved[0] <= newest_allowed:
-            for node in self.nodes.choose_to_reserve(pods.size, bisect_right(pods.unreserved, newest_allowed)):
-                self.reserve(pods, node, pods.unreserved.popleft())
-        if pods.unreserved:
-            self.set_timer(pods.unreserved[0] + SECONDS_BEFORE_RESERVING)
-
-    def reserve(self, pods: Pods, node: Node, pod_created: int) -> Reservation:
-        reservation = Reservation(pods, node, self.simulation.now, pod_created)
-        if not self.reservations:
-            self.next_timeout = reservation.since + RESERVATION_TIMEOUT
-        self.reservations[node] = reservation
-        pods.reservations[node] = reservation
-        self.nodes.reserve(reservation)
-        if self.packing.fits(pods.size, node.free):
-            pods.freed_nodes.append(node)
-        application = pods.application
-        if application.slots_needed:  # Its queues count it from now on, but its user only once it has started.
-            for limit in application.slots_needed:
-                if not limit.is_per_user:
-                    limit.applications += 1
-            application.slots_needed = tuple(limit for limit in application.slots_needed if limit.is_per_user)
-        return reservation
-
-    def unreserve(self, node: Node) -> Reservation:
-        reservation = self.reservations.pop(node)
-        pods = reservation.pods
-        del pods.reservations[node]
-        if node in pods.freed_nodes:
-            pods.freed_nodes.remove(node)
-        self.nodes.reopen(node)
-        return reservation
-
-    def _drop_old_reservations(self) -> bool:
-        """Ends the reservations that have timed out, if a limit has no room for their pod. Returns whether any did."""
-        now = self.simulation.now
-        if now < self.next_timeout:
-            return False
-        dropped = []
-        for position, reservation in enumerate(self.reservations.values()):
-            if reservation.since + RESERVATION_TIMEOUT > now:
-                if position == 0:
-                    self.next_timeout = reservation.since + RESERVATION_TIMEOUT
-                self.set_timer(reservation.since + RESERVATION_TIMEOUT)
-                break
-            pods = reservation.pods
-            application = pods.application
-            if all(limit.has_free_slot for limit in application.slots_needed):
-                if not all(self.packing.fits(pods.size, limit.room) for limit in application.limits):
-                    dropped.append(reservation)
-        for reservation in dropped:
-            self.unreserve(reservation.node)
-            insort(reservation.pods.unreserved, reservation.pod_created)
-        return bool(dropped)
+            if queue.line and queue.parent:
+                queue.parent.moved[queue] = None

@@ -24,6 +24,24 @@ class Application:
     limits: tuple[Limit, ...]  # Those of its user and group, and then those of its queues from the leaf up.
     slots_needed: tuple[Limit, ...]  # The limits that do not yet count it as a running application.
     used: Packed = 0
+    has_started: bool = False
+
+    def find_limit_without_slot(self) -> Limit | None:
+        """Returns a limit on running applications that keeps this one from starting. A queue's comes first."""
+        for limit in reversed(self.slots_needed):
+            if 0 < limit.max_applications <= limit.applications:
+                return limit
+        return None
+
+    def take_slots(self, of_user_too: bool) -> None:
+        """Counts it as running. Its queues do so from its first reservation, and its user only from its start."""
+        still_needed = []
+        for limit in self.slots_needed:
+            if limit.is_per_user and not of_user_too:
+                still_needed.append(limit)
+            else:
+                limit.applications += 1
+        self.slots_needed = tuple(still_needed)
 
 
 @dataclass(slots=True, eq=False)

@@ -1,5 +1,7 @@
 """A queue in a replay: its settings, which come from the engine's tree, and what it uses."""
 
+from functools import lru_cache
+
 from scheduler_ui.schedulers.replay.packing import UNLIMITED, Packed, Packing
 from scheduler_ui.schedulers.resources import Resources
 from scheduler_ui.schedulers.yunikorn.config.settings import parse_seconds, read_property
@@ -15,8 +17,9 @@ class Scale:
 
     def __init__(self, bases: Resources, packing: Packing) -> None:
         self.bases = [(shift, bases[name]) for name, shift in packing.shifts.items() if bases.get(name)]
+        self.share = lru_cache(256)(self._share)
 
-    def share(self, used: Packed) -> float:
+    def _share(self, used: Packed) -> float:
         largest = 0.0
         for shift, base in self.bases:
             ratio = (used >> shift & UNLIMITED) / base
@@ -36,20 +39,20 @@ class Scale:
 
 
 class Queue:
-    """A leaf or a parent."""
+    """A leaf or a parent. `above` is its parent's `fair_maximum` or, for root, the size of the partition."""
 
-    def __init__(
-        self, settings: TreeQueue, parent: "Queue | None", partition_size: Resources, packing: Packing
-    ) -> None:
+    def __init__(self, settings: TreeQueue, parent: "Queue | None", above: Resources, packing: Packing) -> None:
         self.settings = settings
         self.parent = parent
-        self.partition_size = partition_size
+        self.above = above
         self.packing = packing
         self.is_leaf = settings.is_leaf
         self.up_to_root: tuple[Queue, ...] = (self, *parent.up_to_root) if parent else (self,)
+        self.position = settings.parent.children.index(settings) if settings.parent else 0
         self.used: Packed = 0
-        self.limit = Limit(settings.path, is_per_user=False)
         self.applications: dict[Application, None] = {}  # Those that have started, in it or below it.
+        self.limit = Limit(settings.path, is_per_user=False)
+        self.is_limited = bool(not parent or settings.is_dynamic or settings.maximum or settings.max_applications)
 
         properties = settings.properties
         self.is_fifo = self.is_leaf and read_property(properties, "application.sort.policy") != "fair"
@@ -63,26 +66,49 @@ class Queue:
         self.line: list[Queue | Pods] = []
         self.moved: dict[Queue | Pods, None] = {}
         self.rank: Rank = ()
-        self.has_priorities = False
-        self.read_amounts()
+        self.has_priorities = False  # Whether those in its line can differ in priority.
+        self.mixes_maxima = False  # Whether children without a guarantee differ in their maxima.
+        self.maximum_of_a_child: Resources | None = None
+        if parent and self.priority_offset:
+            parent.note_priorities()
+        self._read_amounts()
 
-    def read_amounts(self) -> None:
-        """Takes over the guarantee and the limits. An application's tags can change those of a dynamic leaf."""
+    def follow_tags(self) -> None:
+        """Takes over the guarantee and the limits of a dynamic leaf, if an application's tags have changed them."""
+        settings = self.settings
+        if self.amounts != (settings.guaranteed, settings.maximum, settings.max_applications):
+            self._read_amounts()
+            if self.parent and self.line:
+                self.parent.moved[self] = None
+
+    def _read_amounts(self) -> None:
         settings = self.settings
         packing = self.packing
-        if self.parent:
-            self.fair_maximum: Resources = self.parent.fair_maximum | settings.maximum
-            maximum = packing.pack(settings.maximum, missing=UNLIMITED)
-        else:
-            self.fair_maximum = self.partition_size
-            maximum = packing.pack(self.partition_size)
+        self.amounts = settings.guaranteed, settings.maximum, settings.max_applications
+        maximum = packing.pack(settings.maximum, missing=UNLIMITED) if self.parent else packing.pack(self.above)
         self.limit.resize(maximum, settings.max_applications)
-        self.guarantee = packing.pack(settings.guaranteed, missing=UNLIMITED) if settings.guaranteed else None
+
+        self.guarantee = packing.pack(settings.guaranteed, missing=UNLIMITED)
+        self.has_guarantee = bool(settings.guaranteed)
+        # The queues whose guarantees give it the right to preempt: itself or, if it has none, its ancestors.
+        guaranteed = [queue for queue in self.up_to_root if queue.has_guarantee]
+        self.guarantors = [self] if self.has_guarantee else guaranteed
+
+        self.fair_maximum: Resources = self.above | settings.maximum  # Stands in for a guarantee that it lacks.
+        self.maximum_scale = Scale(self.fair_maximum, packing)
         self.scale = Scale(self.fair_maximum | settings.guaranteed, packing)
         self.application_scale = Scale({name: settings.guaranteed.get(name) or 1 for name in packing.shifts}, packing)
-        # The queues whose guarantees give it the right to preempt: itself or, if it has none, its ancestors.
-        guaranteed = [queue for queue in self.up_to_root if queue.guarantee is not None]
-        self.guarantors = [self] if settings.guaranteed else guaranteed
+        if self.parent and not self.has_guarantee:
+            self.parent.note_child_without_guarantee(self.fair_maximum)
+
+    def note_child_without_guarantee(self, fair_maximum: Resources) -> None:
+        if self.maximum_of_a_child not in (None, fair_maximum):
+            self.mixes_maxima = True
+        self.maximum_of_a_child = fair_maximum
+
+    def note_priorities(self) -> None:
+        for queue in self.up_to_root:
+            queue.has_priorities = True
 
     def find_priority(self) -> int:
         """Returns the highest priority that waits in it, as its parent sees that."""
