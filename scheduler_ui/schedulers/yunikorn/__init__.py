@@ -28,6 +28,7 @@ from scheduler_ui.schedulers.model import (
     Settings,
     TextOrProperties,
 )
+from scheduler_ui.schedulers.recording import Observation
 from scheduler_ui.schedulers.yunikorn.config.recognition import is_own_file
 
 if TYPE_CHECKING:
@@ -153,6 +154,11 @@ class YuniKorn(Scheduler):
         from scheduler_ui.schedulers.yunikorn.live.applications import application_details
 
         return application_details(document)
+
+    def observe_application(self, document: bytes) -> Observation | None:
+        from scheduler_ui.schedulers.yunikorn.live.applications import observe_document
+
+        return observe_document(document)
 
     def predict_limits(
         self, config: str, queues: Mapping[str, Queue], limits: Mapping[str, list[Limit]], release: str = ""
