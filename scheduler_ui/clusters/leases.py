@@ -1,46 +1,49 @@
-"""Gives each cluster to one worker at a time. A killed worker's lease runs out, and its work is due again."""
+"""Gives each cluster, and each replay, to one worker at a time. A killed worker's lease runs out."""
 
 import threading
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
+from typing import TypeVar
 
 from django.db import DatabaseError, connection, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from scheduler_ui.clusters.models import Cluster
+from scheduler_ui.clusters.models import Cluster, Replay
 
 LEASE = timedelta(seconds=12)
 CLOCK_SKEW = timedelta(seconds=10)  # How far the clocks of two machines may differ.
 
+Row = TypeVar("Row", Cluster, Replay)
+
 
 class LeaseLost(Exception):
-    """Another worker has taken over the cluster, or the cluster is gone."""
+    """Another worker has taken over the work, or the work is no longer wanted."""
 
 
-def unleased(clusters: QuerySet[Cluster]) -> QuerySet[Cluster]:
-    """Returns those of the clusters that no worker holds. A lease from before the clock was set back is void."""
+def unleased(rows: QuerySet[Row]) -> QuerySet[Row]:
+    """Returns those of the rows that no worker holds. A lease from before the clock was set back is void."""
     now = timezone.now()
-    return clusters.exclude(leased_until__gt=now, leased_until__lte=now + LEASE + CLOCK_SKEW)
+    return rows.exclude(leased_until__gt=now, leased_until__lte=now + LEASE + CLOCK_SKEW)
 
 
 @contextmanager
-def leased(candidate: QuerySet[Cluster]) -> Iterator[Cluster | None]:
-    """Leases the one cluster that `candidate` matches, for the block. Yields None if there is none or it is taken."""
+def leased(candidate: QuerySet[Row]) -> Iterator[Row | None]:
+    """Leases the one row that `candidate` matches, for the block. Yields None if there is none or it is taken."""
     lease = uuid.uuid4()
-    cluster = _claim(unleased(candidate), lease)
-    if cluster is None:
+    row = _claim(unleased(candidate), lease)
+    if row is None:
         yield None
         return
-    ours = Cluster.including_deleted.filter(pk=cluster.pk, lease=lease)
+    ours = QuerySet(candidate.model).filter(pk=row.pk, lease=lease)  # The default manager hides deleted clusters.
     done = threading.Event()
     if not connection.in_atomic_block:  # Otherwise the row stays locked, and no other connection can take or renew it.
         threading.Thread(target=_keep_renewing, args=(ours, lease, done), daemon=True).start()
     try:
         with suppress(LeaseLost, Cluster.DoesNotExist):
-            yield cluster
+            yield row
     finally:
         done.set()
     # Not reached after an error, so that work which keeps failing is retried only once for each lease.
@@ -59,19 +62,19 @@ def holding_lease(cluster: Cluster) -> Iterator[None]:
         cluster.update(leased_until=timezone.now() + LEASE)  # It could not be renewed while the row was locked.
 
 
-def _claim(candidate: QuerySet[Cluster], lease: uuid.UUID) -> Cluster | None:
-    """Puts our lease on the cluster that `candidate` matches, and returns it."""
+def _claim(candidate: QuerySet[Row], lease: uuid.UUID) -> Row | None:
+    """Puts our lease on the row that `candidate` matches, and returns it."""
     with transaction.atomic():
         # A locked row is skipped, so that one cluster's long transaction does not hold up every thread sent to it.
-        cluster = candidate.select_for_update(no_key=True, skip_locked=True).first()
-        if cluster:
-            cluster.lease = lease
-            cluster.leased_until = timezone.now() + LEASE
-            cluster.save(update_fields=["lease", "leased_until"])
-        return cluster
+        row = candidate.select_for_update(no_key=True, skip_locked=True).first()
+        if row:
+            row.lease = lease
+            row.leased_until = timezone.now() + LEASE
+            row.save(update_fields=["lease", "leased_until"])
+        return row
 
 
-def _keep_renewing(ours: QuerySet[Cluster], lease: uuid.UUID, done: threading.Event) -> None:
+def _keep_renewing(ours: QuerySet[Row], lease: uuid.UUID, done: threading.Event) -> None:
     while not done.wait(LEASE.total_seconds() / 4):
         with suppress(DatabaseError):
             _claim(ours, lease)

@@ -2,20 +2,23 @@
 
 import logging
 import threading
+from datetime import timedelta
 from typing import Any
 
 from celery import Task
 from django.conf import settings
 from django.db import transaction
 from django.db.models import F, QuerySet
-from django.dispatch import receiver
+from django.dispatch import Signal, receiver
+from django.utils import timezone
 from kombu.exceptions import OperationalError
 
 from scheduler_ui.celery import app
 from scheduler_ui.clusters.deletion import purge
 from scheduler_ui.clusters.leases import leased, unleased
-from scheduler_ui.clusters.models import Cluster, EarlierText
+from scheduler_ui.clusters.models import Cluster, EarlierText, Replay
 from scheduler_ui.clusters.models.cluster import inputs_changed
+from scheduler_ui.clusters.replays import running
 from scheduler_ui.clusters.sync.poll import sync
 from scheduler_ui.clusters.sync.recompute import recompute
 from scheduler_ui.clusters.sync.schedule import due_for_sync
@@ -23,6 +26,9 @@ from scheduler_ui.clusters.sync.schedule import due_for_sync
 logger = logging.getLogger(__name__)
 
 MESSAGE_LIFE_SECONDS = 10  # Work that is still due after that has been sent again.
+EXAMPLE_REFRESH_INTERVAL = timedelta(hours=1)
+
+example_outdated = Signal()  # Sent when an example cluster needs its activity brought up to the present.
 
 
 def _to_recompute() -> QuerySet[Cluster]:
@@ -31,6 +37,10 @@ def _to_recompute() -> QuerySet[Cluster]:
 
 def _to_purge() -> QuerySet[Cluster]:
     return Cluster.including_deleted.filter(is_deleted=True)
+
+
+def _examples_to_refresh() -> QuerySet[Cluster]:
+    return Cluster.objects.filter(is_example=True, urls=[], sync_due_at__lte=timezone.now())
 
 
 @app.task
@@ -63,22 +73,46 @@ def forget_earlier_texts(cluster_id: int) -> None:
     EarlierText.objects.expired().filter(cluster=cluster_id).delete()
 
 
+@app.task
+def refresh_example(cluster_id: int) -> None:
+    with leased(_examples_to_refresh().filter(pk=cluster_id)) as cluster:
+        if cluster:
+            cluster.update(sync_due_at=timezone.now() + EXAMPLE_REFRESH_INTERVAL)
+            example_outdated.send(Cluster, cluster=cluster)
+
+
+@app.task
+def run_replay(replay_id: int) -> None:
+    """Runs a replay under a lease of its own, so that its cluster goes on syncing."""
+    with leased(running.due_replays().filter(pk=replay_id)) as replay:
+        if replay:
+            running.run(replay)
+
+
+@app.task
+def forget_old_replays(cluster_id: int) -> None:
+    Replay.objects.expired().filter(cluster=cluster_id).delete()
+
+
 def due_work() -> "list[tuple[Task[[int], None], int]]":
-    """Returns each task that should run now, with its cluster's id. The sync that is longest overdue comes first."""
-    due = [
+    """Returns each task that should run now, with the id of its cluster or replay. The most overdue sync is first."""
+    due: list[tuple[Task[[int], None], QuerySet[Any]]] = [
         (sync_cluster, due_for_sync().order_by("sync_due_at")),
         (recompute_cluster, _to_recompute()),
         (purge_cluster, _to_purge()),
         (forget_earlier_texts, Cluster.objects.filter(pk__in=EarlierText.objects.expired().values("cluster"))),
+        (refresh_example, _examples_to_refresh()),
+        (run_replay, running.due_replays()),
+        (forget_old_replays, Cluster.objects.filter(pk__in=Replay.objects.expired().values("cluster"))),
     ]
-    return [(task, pk) for task, clusters in due for pk in unleased(clusters).values_list("pk", flat=True)]
+    return [(task, pk) for task, rows in due for pk in unleased(rows).values_list("pk", flat=True)]
 
 
 @app.task
 def dispatch() -> None:
     """Sends the work that is due to the Celery workers. Beat runs it every second."""
-    for task, cluster_id in due_work():
-        task.apply_async((cluster_id,), expires=MESSAGE_LIFE_SECONDS)
+    for task, row_id in due_work():
+        task.apply_async((row_id,), expires=MESSAGE_LIFE_SECONDS)
 
 
 @receiver(inputs_changed)

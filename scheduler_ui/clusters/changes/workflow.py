@@ -18,7 +18,7 @@ from django.utils import timezone
 from scheduler_ui.clusters.advice.stored import forget_fixes
 from scheduler_ui.clusters.changes import drafts
 from scheduler_ui.clusters.changes.errors import Conflict, InvalidConfig, Overtaken
-from scheduler_ui.clusters.models import Cluster, ConfigVersion, VersionEvent
+from scheduler_ui.clusters.models import Cluster, ConfigVersion, Replay, VersionEvent
 from scheduler_ui.clusters.models.cluster import Visitor
 from scheduler_ui.clusters.permissions import BACKGROUND, require_admin, require_operator, require_scheduler_access
 from scheduler_ui.runtime.database import empty_wal
@@ -202,6 +202,7 @@ def erase(version: ConfigVersion, user: Visitor) -> None:
         # A removed queue keeps its last settings, and we do not know which version they came from.
         version.cluster.queues.exclude(removed_at=None).update(explanation=None, properties={}, templates={})
         version.cluster.earlier_texts.all().delete()
+        Replay.objects.of_version(version).delete()
     transaction.on_commit(empty_wal)
 
 

@@ -11,8 +11,9 @@ from scheduler_ui.clusters.changes import editing
 from scheduler_ui.clusters.changes.preview import preview
 from scheduler_ui.clusters.changes.scenarios import placement_of
 from scheduler_ui.clusters.forms.submission import SubmissionForm
-from scheduler_ui.clusters.models import Cluster, ConfigVersion
+from scheduler_ui.clusters.models import Cluster, ConfigVersion, Replay
 from scheduler_ui.clusters.permissions import require_operator
+from scheduler_ui.clusters.replays import requests
 from scheduler_ui.dashboard.forms.drafts import WhatIfForm
 from scheduler_ui.dashboard.forms.editor import Editor
 from scheduler_ui.dashboard.presenters.version import version_context
@@ -59,7 +60,7 @@ def edit_draft(request: HttpRequest, draft: ConfigVersion) -> HttpResponse:
 
 
 def _save(request: HttpRequest, editor: Editor, edited: str) -> HttpResponse:
-    """Saves the user's changes, and leads on to the draft or its review. A conflict leads to the page that asks."""
+    """Saves the user's changes, and leads on to the draft, its replay or its review. A conflict asks first."""
     cluster = editor.cluster
     draft = editor.draft if editor.draft.pk else None
     query = QueryDict(request.POST["next"]) if request.POST.get("next") else request.GET
@@ -76,10 +77,24 @@ def _save(request: HttpRequest, editor: Editor, edited: str) -> HttpResponse:
             return redirect(editing.conflict_url(cluster, editor.shown, edited, draft))
     if draft and saved.number != draft.number:
         messages.warning(request, f"Version {draft.number} is no longer a draft, so your changes are in {saved}.")
+    if "replay" in request.POST:
+        return _start_replay(request, saved)
     if "review" in request.POST:
         return redirect("review", cluster, saved.number)
     resized = [] if saved.valid else editor.just_resized()  # "Fix it" keeps these.
     return redirect(reverse("version", args=[cluster, saved.number], query=dict(query.lists()) | {"resized": resized}))
+
+
+def _start_replay(request: HttpRequest, draft: ConfigVersion) -> HttpResponse:
+    """Replays last week under a draft. If that needs other choices, leads to the form that asks for them."""
+    cluster = draft.cluster
+    if cluster.runs_applications:
+        with errors_as_messages(request):
+            replay = requests.submit(requests.propose(draft, Replay.Kind.COMPARE), request.user)
+            return redirect("replay", cluster, replay.pk)
+    if not draft.valid or draft.base_has_moved:
+        return redirect("version", cluster, draft.number)
+    return redirect(reverse("replays", args=[cluster], query={"version": draft.number}))
 
 
 def _what_if_context(request: HttpRequest, draft: ConfigVersion) -> dict[str, Any]:

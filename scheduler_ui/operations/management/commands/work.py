@@ -13,7 +13,7 @@ from django.conf import settings
 from django.core.management import BaseCommand, CommandParser
 from django.db import connection
 
-from scheduler_ui.clusters.tasks import due_work
+from scheduler_ui.clusters.tasks import due_work, run_replay
 from scheduler_ui.operations.models import Heartbeat
 
 logger = logging.getLogger(__name__)
@@ -39,14 +39,16 @@ class Command(BaseCommand):
 
 
 def keep_dispatching() -> None:
-    """Runs the tasks that are due in a thread pool, for ever. Each cluster has one task at a time."""
+    """Runs the tasks that are due in a thread pool, for ever. Each cluster and each replay has one at a time."""
     pool = ThreadPoolExecutor(settings.CELERY_WORKER_CONCURRENCY)
-    running: dict[int, Future[None]] = {}
+    running: dict[tuple[str, int], Future[None]] = {}
     while True:
         try:
-            for task, cluster_id in due_work():
-                if cluster_id not in running or running[cluster_id].done():
-                    running[cluster_id] = pool.submit(run_task, task, cluster_id)
+            running = {subject: future for subject, future in running.items() if not future.done()}
+            for task, row_id in due_work():
+                subject = ("replay" if task is run_replay else "cluster", row_id)
+                if subject not in running:
+                    running[subject] = pool.submit(run_task, task, row_id)
             Heartbeat.record()
         except Exception:
             logger.exception("Cannot look for work")
@@ -55,12 +57,12 @@ def keep_dispatching() -> None:
         time.sleep(CHECK_INTERVAL_SECONDS)
 
 
-def run_task(task: Callable[[int], None], cluster_id: int) -> None:
+def run_task(task: Callable[[int], None], row_id: int) -> None:
     """Runs one task. After a failure, logs it and pauses, so that it is not retried at once."""
     try:
-        task(cluster_id)
+        task(row_id)
     except Exception:
-        logger.exception("%s failed for cluster %s", task.__name__, cluster_id)
+        logger.exception("%s(%s) failed", task.__name__, row_id)
         time.sleep(PAUSE_AFTER_FAILURE_SECONDS)
     finally:
         connection.close()

@@ -1,0 +1,99 @@
+"""A replay of a cluster's period that an operator has asked for, and its result."""
+
+from datetime import timedelta
+
+from django.db import models
+from django.utils import timezone
+from msgspec import Struct
+
+from scheduler_ui.clusters.models.cluster import Cluster, Visitor
+from scheduler_ui.clusters.models.fields import struct_field
+from scheduler_ui.clusters.models.version import ConfigVersion
+from scheduler_ui.schedulers.replay.results import Comparison, WhatIf
+from scheduler_ui.schedulers.tuning.results import Options, Tuning
+
+
+class StoredRun(Struct):
+    """What finds the page of an application that a result names."""
+
+    application_id: str
+    run: int | None  # As in `Application.run`.
+
+
+class ReplayQuerySet(models.QuerySet["Replay"]):
+    def visible_to(self, user: Visitor) -> "ReplayQuerySet":
+        """Leaves out the replays of records that the user may not see, since a result names their jobs and queues."""
+        return self.filter(source__in=Cluster.objects.visible_to(user))
+
+    def unfinished(self) -> "ReplayQuerySet":
+        return self.filter(status__in=Replay.UNFINISHED)
+
+    def expired(self) -> "ReplayQuerySet":
+        return self.filter(created_at__lt=timezone.now() - Replay.KEPT_FOR)
+
+    def of_version(self, version: ConfigVersion) -> "ReplayQuerySet":
+        return self.filter(models.Q(version=version) | models.Q(base=version))
+
+
+class Replay(models.Model):
+    """Compares how a period's applications fare under `base`, which was in force, and under another config."""
+
+    class Kind(models.TextChoices):
+        COMPARE = "compare", "Replay"
+        SPARE_NODES = "spare_nodes", "Spare nodes"
+        SUGGEST = "suggest", "Suggested changes"
+
+    class Status(models.TextChoices):
+        WAITING = "waiting"
+        RUNNING = "running"
+        DONE = "done"
+        FAILED = "failed"
+        CANCELLED = "cancelled"
+
+    UNFINISHED = (Status.WAITING, Status.RUNNING)
+    KEPT_FOR = timedelta(days=30)
+
+    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="replays")
+    kind = models.TextField(choices=Kind)
+    author = models.TextField()  # A name, which outlasts its user.
+    created_at = models.DateTimeField(default=timezone.now)
+    source = models.ForeignKey(Cluster, models.CASCADE, related_name="+")  # Whose applications it plays.
+    start = models.DateTimeField()
+    end = models.DateTimeField()
+    base = models.ForeignKey(ConfigVersion, models.CASCADE, related_name="+")  # A version of `source`.
+    version = models.ForeignKey(ConfigVersion, models.CASCADE, related_name="replays")  # A draft, or the one in force.
+    digest = models.TextField()  # Of the text that `version` had when the replay was asked for.
+    what_if: WhatIf = struct_field(WhatIf, default=WhatIf)
+    options: Options | None = struct_field(Options, null=True)  # Of a search for changes.
+
+    status = models.TextField(choices=Status, default=Status.WAITING)
+    percent_done = models.IntegerField(default=0)
+    attempts = models.IntegerField(default=0)
+    lease = models.UUIDField(null=True, blank=True)
+    leased_until = models.DateTimeField(default=timezone.now)
+
+    headline = models.TextField(blank=True)  # The result's first line, or why there is no result.
+    notes: list[str] = struct_field(list[str], default=list)  # On the record that it played.
+    runs: dict[str, StoredRun] = struct_field(dict[str, StoredRun], default=dict)  # By the ids in `comparison`.
+    comparison: Comparison | None = struct_field(Comparison, null=True)
+    tuning: Tuning | None = struct_field(Tuning, null=True)
+
+    objects = ReplayQuerySet.as_manager()
+
+    LARGE_FIELDS = ("notes", "runs", "comparison", "tuning")
+
+    def __str__(self) -> str:
+        return f"replay {self.pk}"
+
+    @property
+    def is_unfinished(self) -> bool:
+        return self.status in self.UNFINISHED
+
+    @property
+    def has_draft_changed(self) -> bool:
+        return self.digest != self.version.digest
+
+    @property
+    def has_base_moved(self) -> bool:
+        """Whether another version has come into force since, and it is not the one that was replayed."""
+        return self.source.version_id not in (self.base_id, self.version_id)

@@ -1,0 +1,1 @@
+"""Replays what a cluster ran, under another config, in the background."""

@@ -1,0 +1,37 @@
+"""The filters that templates get with `{% load replays %}`."""
+
+from datetime import timedelta
+
+from django import template
+
+from scheduler_ui.dashboard.presenters.formatting import format_duration
+from scheduler_ui.dashboard.presenters.replay import latest_replay
+from scheduler_ui.schedulers.tuning.results import Payer
+
+SECONDS_PER_HOUR = 3600
+ROUND_FROM_HOURS = 10
+
+register = template.Library()
+register.filter("latest_replay", latest_replay)
+
+
+@register.filter
+def delay(seconds: float) -> str:
+    """Returns a delay for a table, such as `45 s`, `2 h 5 min` or `310 h`. Delays add up, so it counts no days."""
+    if seconds >= ROUND_FROM_HOURS * SECONDS_PER_HOUR:
+        return f"{seconds / SECONDS_PER_HOUR:,.0f} h"
+    if seconds < 1:
+        return "0"
+    return format_duration(timedelta(seconds=seconds))
+
+
+@register.filter
+def change_of_delay(gain: int) -> str:
+    """Returns how a delay changes if it falls by this many seconds, with a sign."""
+    sign = "−" if gain > 0 else "+"
+    return f"{sign}{delay(abs(gain))}" if gain else "0"
+
+
+@register.filter
+def rise_of_delay(payer: Payer) -> str:
+    return change_of_delay(payer.before - payer.after)

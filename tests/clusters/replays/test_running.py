@@ -1,0 +1,138 @@
+"""The life of a replay: asking for it, its turn, its lease, its end and its removal."""
+
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from scheduler_ui.clusters import deletion, tasks
+from scheduler_ui.clusters.changes import workflow
+from scheduler_ui.clusters.leases import leased
+from scheduler_ui.clusters.models import Cluster, Replay
+from scheduler_ui.clusters.replays import requests, running
+from scheduler_ui.clusters.replays.history import find_history
+from scheduler_ui.clusters.replays.workload import rebuild_period
+from scheduler_ui.schedulers.model import UnusableInput
+from tests.support.factories import work
+from tests.support.recorded_cluster import ONE_AT_A_TIME, add_record, ask_for_replay, draft_with_limit
+from tests.support.users import ANA, BO
+
+
+@pytest.fixture
+def cluster(plan):
+    return add_record(plan(ONE_AT_A_TIME))
+
+
+@pytest.fixture
+def draft(cluster):
+    return draft_with_limit(cluster)
+
+
+def due_replays():
+    return [row_id for task, row_id in tasks.due_work() if task is tasks.run_replay]
+
+
+def run_with(monkeypatch, replay, compare):
+    """Runs a replay with a stand-in for the comparison, and returns its row as it is afterwards."""
+    monkeypatch.setattr(running, "compare", lambda *sides, on_progress, **options: compare(on_progress))
+    tasks.run_replay(replay.pk)
+    return Replay.objects.get(pk=replay.pk)
+
+
+def test_a_second_click_starts_no_second_replay(draft):
+    assert ask_for_replay(draft) == ask_for_replay(draft, user=BO) != ask_for_replay(draft, days=8)
+
+
+def test_only_so_many_wait_and_the_oldest_run_first(draft):
+    replays = [ask_for_replay(draft, days) for days in range(7, 7 + requests.MAX_UNFINISHED)]
+    with pytest.raises(UnusableInput, match="5 unfinished replays"):
+        ask_for_replay(draft, days=20)
+    assert due_replays() == [replays[0].pk, replays[1].pk]
+    requests.cancel(replays[0], ANA)
+    assert due_replays() == [replays[1].pk, replays[2].pk]
+
+
+def test_a_period_beyond_the_limits_is_refused_at_once(cluster, draft, monkeypatch):
+    with pytest.raises(UnusableInput, match="at most 31 days"):
+        ask_for_replay(draft, days=32)
+    monkeypatch.setattr(requests, "MAX_APPLICATIONS", 17)
+    with pytest.raises(UnusableInput, match="has 18 applications, and a replay takes 17"):
+        ask_for_replay(draft)
+    cluster.applications.all().delete()
+    with pytest.raises(UnusableInput, match="No application of plan is recorded"):
+        ask_for_replay(draft)
+    assert not Replay.objects.exists()
+
+
+def test_a_running_replay_reports_progress_leaves_its_cluster_free_and_stops_when_cancelled(draft, monkeypatch):
+    replay = ask_for_replay(draft)
+
+    def compare(on_progress):
+        on_progress(0.4)
+        assert Replay.objects.values_list("status", "percent_done").get() == ("running", 40)
+        with leased(Cluster.objects.all()) as cluster:
+            assert cluster
+        requests.cancel(replay, BO)
+        on_progress(0.4)
+        pytest.fail("It went on.")
+
+    ended = run_with(monkeypatch, replay, compare)
+    assert (ended.status, ended.headline, due_replays()) == ("cancelled", "Cancelled by bo.", [])
+
+
+def test_a_killed_workers_replay_is_due_again_but_not_for_ever(draft, monkeypatch):
+    def be_killed(on_progress):
+        raise SystemExit
+
+    replay = ask_for_replay(draft)
+    for _ in range(running.MAX_ATTEMPTS):
+        with pytest.raises(SystemExit):
+            run_with(monkeypatch, replay, be_killed)
+        assert due_replays() == []
+        Replay.objects.update(leased_until=timezone.now())
+        assert due_replays() == [replay.pk]
+    ended = run_with(monkeypatch, replay, be_killed)
+    assert ended.status == "failed" and "stopped 3 times" in ended.headline
+
+
+def test_a_fault_or_too_long_a_run_ends_a_replay_with_its_cause(draft, monkeypatch):
+    assert "unexpected error" in run_with(monkeypatch, ask_for_replay(draft), lambda on_progress: 1 / 0).headline
+    monkeypatch.setattr(running, "MAX_MINUTES", 0)
+    ended = run_with(monkeypatch, ask_for_replay(draft), lambda on_progress: on_progress(0))
+    assert (ended.status, ended.headline) == ("failed", "It was stopped after 0 minutes. Choose a shorter period.")
+
+
+def test_old_and_surplus_results_are_deleted(draft, monkeypatch):
+    monkeypatch.setattr(requests, "MAX_KEPT", 2)
+    for days in (7, 8, 9):
+        requests.cancel(ask_for_replay(draft, days), ANA)
+    older, newer = Replay.objects.order_by("pk")
+    Replay.objects.filter(pk=older.pk).update(created_at=timezone.now() - timedelta(days=31))
+    work()
+    assert Replay.objects.get() == newer
+
+
+def test_erasing_a_version_or_deleting_the_source_removes_its_replays(plan, cluster, draft):
+    ask_for_replay(draft)
+    workflow.erase(draft, ANA)
+    assert not Replay.objects.exists()
+    ask_for_replay(plan(name="next-year").version, source=cluster)
+    deletion.delete(cluster, ANA)
+    assert due_replays() == []
+    work()
+    assert not Replay.objects.exists()
+
+
+def test_each_application_is_checked_against_the_version_of_its_time(cluster, draft):
+    workflow.record_running(draft, ANA, "")
+    cluster.refresh_from_db()
+    cluster.versions.filter(pk=draft.pk).update(applied_at=cluster.synced_at - timedelta(days=2.5))
+    period = rebuild_period(cluster, cluster.synced_at - timedelta(days=7), cluster.synced_at)
+    history, notes = find_history(cluster, period)
+    assert [(start, ran.config) for start, ran in history.configs] == [(0, ONE_AT_A_TIME), (4.5 * 86_400, draft.config)]
+    assert "ran under version 1 and version 2" in notes[0]
+
+    workflow.erase(cluster.versions.get(number=1), ANA)
+    history, notes = find_history(cluster, period)
+    assert len(history.applications) == 6
+    assert "12 applications came under other versions" in notes[1]

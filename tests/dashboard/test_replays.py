@@ -1,0 +1,110 @@
+"""The pages of replays and suggested changes, with the real simulator behind them."""
+
+import pytest
+
+from scheduler_ui.clusters.changes import workflow
+from scheduler_ui.clusters.models import Replay
+from scheduler_ui.clusters.permissions import COMMAND_LINE
+from tests.support.factories import work
+from tests.support.page_checks import text_of
+from tests.support.recorded_cluster import ONE_AT_A_TIME, add_record, ask_for_replay, draft_with_limit
+
+REPLAYS = "/clusters/plan/replays/"
+REVIEW = "/clusters/plan/versions/2/review/"
+GAIN = "aiting falls from 3 hours to 0 seconds"
+
+
+@pytest.fixture
+def cluster(plan):
+    return add_record(plan(ONE_AT_A_TIME))
+
+
+def result_of(client, address, form):
+    """Posts a form that starts a replay, runs that, and returns its page."""
+    page = client.post(address, form).url
+    assert "Waiting for a background worker" in text_of(client.get(page))
+    work()
+    assert client.get(page, HTTP_X_PART="progress")["HX-Refresh"]
+    return client.get(page)
+
+
+def test_a_drafts_replay_shows_on_its_review_until_something_changes(admin_client, cluster):
+    draft = draft_with_limit(cluster)
+    assert "has not been replayed" in text_of(admin_client.get(REVIEW))
+    ask_for_replay(draft)
+    work()
+    result = admin_client.get(f"{REPLAYS}{Replay.objects.get().pk}/")
+    assert GAIN in text_of(result) and "off by 0%" in text_of(result)
+    assert '<a href="/clusters/plan/applications/app-2/">&lt;b&gt;job 2</a>' in result.text
+    review = text_of(admin_client.get(REVIEW))
+    assert GAIN in review and "since this replay" not in review
+
+    workflow.edit(draft, draft.config + "\n", COMMAND_LINE)
+    assert "The draft has been edited since this replay." in text_of(admin_client.get(REVIEW))
+    workflow.record_running(draft_with_limit(cluster, "2"), COMMAND_LINE, "")
+    assert "The config in force has changed since this replay." in text_of(admin_client.get(REVIEW))
+
+
+@pytest.mark.slow
+def test_a_suggestion_opens_as_one_draft_that_has_its_replay(admin_client, cluster):
+    result = result_of(admin_client, REPLAYS, {"suggest": ""})
+    assert "ml : Running applications max-parallel-apps 1 →" in text_of(result)
+    for _ in range(2):
+        draft = admin_client.post(f"{result.request['PATH_INFO']}act/", {"action": "draft"}, follow=True)
+    assert GAIN in text_of(draft)
+    assert (cluster.versions.open().count(), Replay.objects.count()) == (1, 2)
+
+    pinned = result_of(admin_client, REPLAYS, {"suggest": "", "pinned_queues": "ml"})
+    assert "Nothing worth changing" in text_of(pinned) and "Open as a draft" not in text_of(pinned)
+
+
+@pytest.mark.slow
+def test_what_ifs_need_no_draft(admin_client, cluster):
+    fewer = result_of(admin_client, REPLAYS, {"version": 1, "nodes": -50, "load": 20})
+    assert "With 2 nodes in place of 4 and 20% more load" in text_of(fewer)
+    spare = result_of(admin_client, REPLAYS, {"version": 1, "spare_nodes": ""})
+    assert "give back 3 of 4 nodes" in text_of(spare)
+
+
+@pytest.mark.slow
+def test_a_planned_cluster_replays_a_live_ones_record_on_its_own_size(admin_client, plan, cluster):
+    plan(ONE_AT_A_TIME.replace(">1<", ">3<"), "memory-mb=204800,vcores=200", "next-year")
+    result = text_of(result_of(admin_client, "/clusters/next-year/replays/", {"version": 1, "source": "plan"}))
+    assert "With 8 nodes in place of 4" in result and GAIN in result
+
+
+def test_a_replay_of_another_cluster_is_hidden_from_those_who_cannot_see_that(client, member, plan, cluster):
+    planned = plan(ONE_AT_A_TIME, name="next-year")
+    replay = ask_for_replay(draft_with_limit(planned), source=cluster)
+    Replay.objects.update(status="failed", headline="secret-queue")
+    client.force_login(member(planned, "operators"))
+    for page in ("replays/", "versions/2/", "versions/2/review/"):
+        assert "secret-queue" not in client.get(f"/clusters/next-year/{page}").text
+    assert client.get(f"/clusters/next-year/replays/{replay.pk}/").status_code == 404
+    assert client.post(f"/clusters/next-year/replays/{replay.pk}/act/", {"action": "cancel"}).status_code == 404
+    client.post("/clusters/next-year/replays/", {"version": 2, "source": "plan"})
+    assert Replay.objects.count() == 1
+
+
+def test_a_viewer_reads_replays_and_starts_or_cancels_none(client, member, cluster):
+    page = f"{REPLAYS}{ask_for_replay(draft_with_limit(cluster)).pk}/"
+    client.force_login(member(cluster, "viewers"))
+    assert "Replay of draft 2" in text_of(client.get(REPLAYS))
+    assert "Cancel" not in text_of(client.get(page))
+    assert client.post(REPLAYS, {"suggest": ""}).status_code == 403
+    assert client.post(f"{page}act/", {"action": "cancel"}).status_code == 403
+
+
+def test_a_bad_request_names_its_fault_and_keeps_what_was_typed(admin_client, cluster):
+    faults = {
+        "There is no queue root.nowhere.": {"suggest": "", "pinned_queues": "ml, nowhere"},
+        "Nothing would differ.": {"version": "1"},
+        "That is no longer a draft": {"version": "9"},
+        "must end after it starts": {"suggest": "", "start": "2026-01-02T00:00", "end": "2026-01-01T00:00"},
+        "Enter a time after 2000.": {"version": "1", "nodes": "-10", "end": "0001-01-02T00:00"},
+    }
+    for message, form in faults.items():
+        page = admin_client.post(REPLAYS, form)
+        assert message in text_of(page)
+        assert all(f'value="{form[name]}"' in page.text for name in form.keys() - {"suggest", "version"})
+    assert not Replay.objects.exists()
