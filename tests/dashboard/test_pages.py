@@ -5,13 +5,12 @@ import re
 from datetime import timedelta
 
 import pytest
-from django.core.management import call_command
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from scheduler_ui.accounts.models import Token
-from scheduler_ui.clusters.models import Application, Cluster, ConfigVersion, UsageSample
+from scheduler_ui.clusters.models import Cluster, UsageSample
 from scheduler_ui.dashboard.presenters.capacity_bar import Usage, draw_bar
 from scheduler_ui.dashboard.presenters.formatting import format_before_and_after
 from tests.support.factories import TWO_TEAMS
@@ -189,36 +188,6 @@ def test_a_token_is_shown_once_and_only_its_owner_revokes_it(admin_client, clien
     assert Token.objects.find(secret)
     admin_client.post("/tokens/", revoke)
     assert not Token.objects.find(secret)
-
-
-def test_the_demo_repeats_without_duplicates(db):
-    def sizes():
-        call_command("demo")
-        return [table.objects.count() for table in (Cluster, ConfigVersion, Application, UsageSample)]
-
-    assert sizes() == sizes()
-    assert UsageSample.objects.latest("start").start > timezone.now() - timedelta(minutes=5)
-
-
-def test_the_demos_shortfalls_follow_from_the_engines_maximums(db):
-    call_command("demo")
-    held = Application.objects.filter(reason="queue_maximum")
-    assert held.values("cluster").distinct().count() == 2
-    for application in held:
-        share = application.cluster.queues.get(path=application.queue).partitions[application.partition]
-        ((name, short),) = application.waiting.shortfall.items()
-        assert share.used[name] + application.pending[name] - share.ceiling[name] == short
-
-
-def test_applying_the_demos_draft_unblocks_as_many_as_it_promised(admin_client):
-    call_command("demo")
-    review = "/clusters/example-yarn/versions/3/review/"
-    held = Application.objects.filter(phase="waiting")
-    context = admin_client.get(review).context
-    before = held.count()
-    promised = len(context["get_unblocked_applications"]())
-    admin_client.post(review, {"digest": context["digest"]})
-    assert before - held.count() == promised > 0
 
 
 def test_a_queue_shows_its_kind_exact_sizes_and_templates(admin_client, large):

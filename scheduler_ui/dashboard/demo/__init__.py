@@ -1,1 +1,1 @@
-"""The example clusters, with made-up applications and history."""
+"""The example clusters. Their jobs are made up, and the simulator works out all that became of them."""

@@ -7,20 +7,22 @@ from django.db import transaction
 from django.dispatch import receiver
 from django.utils import timezone
 
-from scheduler_ui.clusters import setup
+from scheduler_ui.clusters import setup, tasks
 from scheduler_ui.clusters.changes import drafts, workflow
-from scheduler_ui.clusters.models import Cluster, Node
+from scheduler_ui.clusters.models import Cluster
 from scheduler_ui.clusters.permissions import trusted_user
-from scheduler_ui.clusters.sync.recompute import recompute
-from scheduler_ui.dashboard.demo.applications import replace_applications
-from scheduler_ui.dashboard.demo.descriptions import EXAMPLES_FOLDER, Example, ExampleChange, read_examples, size_text
-from scheduler_ui.dashboard.demo.history import replace_history
+from scheduler_ui.dashboard.demo.activity import replace_activity
+from scheduler_ui.dashboard.demo.descriptions import (
+    EXAMPLES_FOLDER,
+    GIB_PER_NODE,
+    Example,
+    ExampleChange,
+    read_examples,
+    size_text,
+)
 from scheduler_ui.schedulers.model import Edit
-from scheduler_ui.schedulers.resources import total
 
-GIB_PER_NODE = 256
-NODES_PER_RACK = 5
-AGE_IN_DAYS = {1: 30, 2: 3, 3: 1}  # By version number.
+AGE_IN_DAYS = {1: 90, 2: 12}  # By version number.
 
 
 @transaction.atomic
@@ -31,18 +33,17 @@ def add_examples() -> None:
         refresh_activity(cluster)
 
 
-@receiver(workflow.planned_config_changed)
-@transaction.atomic
+@receiver([workflow.planned_config_changed, tasks.example_outdated])
 def refresh_activity(cluster: Cluster, **signal_arguments: Any) -> None:
-    """Makes up new applications, history and nodes that fit an example's config. Does nothing to other clusters."""
+    """Brings an example's activity up to the present, and in line with its config. Does nothing to other clusters."""
     if cluster.is_live or not cluster.is_example:
         return
     for example in read_examples():
         if example.name == cluster.name:
-            recompute(cluster)
-            replace_applications(cluster, example)
-            replace_history(cluster, example.workloads)
-            _replace_nodes(cluster, example.nodes)
+            replace_activity(cluster, example)
+            cluster.update(sync_due_at=timezone.now() + tasks.EXAMPLE_REFRESH_INTERVAL)
+            if cluster.lease is None:  # Counting the totals renews a lease, which nobody would then give back.
+                cluster.update(leased_until=timezone.now())
 
 
 def _create_cluster(example: Example) -> Cluster:
@@ -57,7 +58,7 @@ def _create_cluster(example: Example) -> Cluster:
         if change is not example.changes[-1]:
             workflow.apply(draft, author)
     _backdate_versions(cluster)
-    cluster.update(is_example=True)
+    cluster.update(is_example=True, **example.prices)
     return cluster
 
 
@@ -76,28 +77,3 @@ def _backdate_versions(cluster: Cluster) -> None:
         version.applied_at = time
         version.save()
         version.events.update(at=time)
-
-
-def _replace_nodes(cluster: Cluster, count: int) -> None:
-    """Splits the cluster into equal nodes, and puts each running application on the emptiest of them."""
-    scheduler = cluster.scheduler
-    partition = scheduler.default_partition
-    capacity = {name: amount // count for name, amount in cluster.resources.get(partition, {}).items()}
-    nodes = [
-        Node(
-            cluster=cluster,
-            name=f"worker-{index + 1:02}.example.com",
-            rack=f"/rack-{index // NODES_PER_RACK + 1}",
-            partition=partition,
-            state="running",
-            capacity=capacity,
-        )
-        for index in range(count)
-    ]
-    largest_first = cluster.applications.filter(phase="running").order_by("-memory")
-    for allocated in largest_first.values_list("allocated", flat=True):
-        emptiest = min(nodes, key=lambda node: node.used.get(scheduler.memory, 0))
-        emptiest.used = total([emptiest.used, allocated])
-        emptiest.containers += 1
-    cluster.nodes.all().delete()
-    Node.objects.bulk_create(nodes)

@@ -1,71 +1,120 @@
-"""Makes up the usage history of an example cluster."""
+"""Samples the queues of an example cluster from the records of its applications."""
 
-import math
-import random
+from collections import defaultdict
 from collections.abc import Iterator
-from datetime import datetime, timedelta
-from itertools import repeat
+from itertools import groupby, pairwise
+from typing import NamedTuple
 
-from django.utils import timezone
-
+from scheduler_ui.clusters.batches import BATCH_SIZE
+from scheduler_ui.clusters.changes.scenarios import scenario_for
 from scheduler_ui.clusters.models import Cluster, UsageSample
-from scheduler_ui.clusters.models.queue import lineage
-from scheduler_ui.dashboard.demo.descriptions import Workload, resources_for
-from scheduler_ui.schedulers.resources import Resources, total
+from scheduler_ui.clusters.models.queue import Load, lineage
+from scheduler_ui.clusters.usage import samples
+from scheduler_ui.dashboard.demo.descriptions import GIB_PER_CORE, resources_for
+from scheduler_ui.dashboard.demo.jobs import DAY, HOUR, MINUTE, Span
+from scheduler_ui.schedulers.record import Record, to_datetime
+from scheduler_ui.schedulers.resources import Resources
 
-STEP = timedelta(minutes=15)
-STEP_COUNT = 4 * 36  # Far enough back to hold all of last night, at any time of day.
-RAMP_STEPS = 10  # Over the last steps, the demand rises to what the cluster has now.
+RECENT_SECONDS = 2 * DAY
+RECENT_STEP = 10 * MINUTE  # Older samples cover an hour.
+USED, PENDING, WAITING = range(3)
+
+Changes = dict[int, list[int]]  # By time, how much each of those three figures rises. Amounts are in cores.
 
 
-def replace_history(cluster: Cluster, workloads: list[Workload]) -> None:
-    """Replaces the samples of every queue with a day and a half of history that ends at the present figures."""
+class Level(NamedTuple):
+    """A length of time in which a queue's figures are steady. Amounts are in cores, each with its share of memory."""
+
+    start: int
+    end: int
+    used: int
+    pending: int
+    waiting: int
+
+
+def replace_history(cluster: Cluster, records: list[Record], spans: list[Span]) -> None:
+    """Replaces the samples of every queue."""
     partition = cluster.scheduler.default_partition
-    queues = {queue.path: queue for queue in cluster.queues.present() if partition in queue.partitions}
-    now = timezone.now()
-    times = [now - STEP * steps_ago for steps_ago in range(STEP_COUNT, -1, -1)]
-
-    samples: dict[tuple[str, datetime], UsageSample] = {}
-    for path, queue in queues.items():
-        share = queue.partitions[partition]
-        for time in times:
-            samples[path, time] = UsageSample(
-                queue=queue,
-                partition=partition,
-                start=time,
-                end=time + STEP if time < now else None,
-                guaranteed=share.guaranteed,
-                maximum=share.ceiling,
-            )
-
-    for workload in workloads:
-        if workload.queue not in queues:
-            continue
-        job_size = resources_for(cluster, workload.size)
-        max_running = workload.jobs - queues[workload.queue].waiting_count
-        for time, job_count in zip(times, _job_counts(workload, times), strict=True):
-            running_count = min(job_count, max_running) if workload.blocked else job_count
-            for path in lineage(workload.queue):
-                _add_jobs(samples[path, time], job_size, running_count, waiting_count=job_count - running_count)
-
+    now = spans[-1].end
+    core = resources_for(cluster, GIB_PER_CORE)
+    changes = _collect_changes(records, core, cluster.scheduler.memory)
+    queue_ids = dict(cluster.queues.present().values_list("path", "pk"))
+    rows = []
+    for span in spans:
+        for queue in cluster.scheduler.evaluate(scenario_for(cluster, span.config)).queues:
+            if queue.path not in queue_ids or partition not in queue.partitions:
+                continue
+            share = queue.partitions[partition]
+            for _, group in groupby(
+                _find_levels(changes[queue.path], span, now), key=lambda level: _step_of(level, now)
+            ):
+                sample = _merge_levels(list(group), core)
+                sample.queue_id = queue_ids[queue.path]
+                sample.partition = partition
+                sample.guaranteed = share.guaranteed
+                sample.maximum = share.ceiling
+                rows.append(sample)
     UsageSample.objects.filter(queue__in=cluster.queues.all()).delete()
-    UsageSample.objects.bulk_create(samples.values())
+    UsageSample.objects.bulk_create(rows, BATCH_SIZE)
+    samples.record(cluster, to_datetime(now))
 
 
-def _add_jobs(sample: UsageSample, job_size: Resources, running_count: int, waiting_count: int) -> None:
-    sample.used = total([sample.used, *repeat(job_size, running_count)])
-    sample.pending = total([sample.pending, *repeat(job_size, waiting_count)])
-    sample.waiting += waiting_count
+def _collect_changes(records: list[Record], core: Resources, memory: str) -> dict[str, Changes]:
+    """Returns the changes of each queue's figures, by path. They include those of the queues below it."""
+    by_path: dict[str, Changes] = defaultdict(lambda: defaultdict(lambda: [0, 0, 0]))
+    for record in records:
+        parts = [(wait.start, wait.end, WAITING, 1) for wait in record.waits]
+        for stretch in record.stretches:
+            if demand := stretch.demand:
+                parts.append((stretch.start, stretch.end, USED, demand.held.get(memory, 0) // core[memory]))
+                parts.append((stretch.start, stretch.end, PENDING, demand.asked.get(memory, 0) // core[memory]))
+        for path in lineage(record.queue):
+            changes = by_path[path]
+            for start, end, figure, amount in parts:
+                changes[start][figure] += amount
+                changes[end][figure] -= amount
+    return by_path
 
 
-def _job_counts(workload: Workload, times: list[datetime]) -> Iterator[int]:
-    """Yields how many jobs a workload has at each time. A nightly one peaks at 02:00, and the others at 14:00."""
-    rng = random.Random(workload.queue)
-    peak_hour = 2 if workload.nightly else 14
-    for index, time in enumerate(times):
-        hours_from_peak = time.hour + time.minute / 60 - peak_hour
-        daily_wave = (1 + math.cos(hours_from_peak * math.pi / 12)) / 2
-        usual_load = 0.2 + 0.7 * daily_wave**2 + rng.uniform(-0.06, 0.06)
-        ramp = max(1 - (STEP_COUNT - index) / RAMP_STEPS, 0)
-        load = usual_load + (1 - usual_load) * ramp
-        yield round(workload.jobs * load)
+def _find_levels(changes: Changes, span: Span, now: int) -> Iterator[Level]:
+    """Yields a queue's levels within a span. One either lies within a step of the samples, or covers whole steps."""
+    figures = [0, 0, 0]
+    for time, next_time in pairwise(sorted({span.start, span.end, *changes})):
+        if time in changes:
+            figures = [figure + change for figure, change in zip(figures, changes[time], strict=True)]
+        if span.start <= time < span.end:
+            first_edge = time + -time % _step_length(time, now)
+            last_edge = next_time - next_time % _step_length(next_time, now)
+            edges = {edge for edge in (first_edge, last_edge) if time < edge < next_time}
+            for start, end in pairwise([time, *sorted(edges), next_time]):
+                yield Level(start, end, *figures)
+
+
+def _step_length(time: int, now: int) -> int:
+    return RECENT_STEP if time // HOUR >= (now - RECENT_SECONDS) // HOUR else HOUR
+
+
+def _step_of(level: Level, now: int) -> int:
+    """Returns the start of the step in which a level begins."""
+    return level.start - level.start % _step_length(level.start, now)
+
+
+def _merge_levels(levels: list[Level], core: Resources) -> UsageSample:
+    """Returns a sample with the peaks and the means of levels that follow one another."""
+    start = levels[0].start
+    end = levels[-1].end
+
+    def to_resources(cores: float) -> Resources:
+        return {name: round(amount * cores) for name, amount in core.items() if cores}
+
+    mean_used = sum(level.used * (level.end - level.start) for level in levels) / (end - start)
+    mean_pending = sum(level.pending * (level.end - level.start) for level in levels) / (end - start)
+    mean_waiting = sum(level.waiting * (level.end - level.start) for level in levels) / (end - start)
+    return UsageSample(
+        start=to_datetime(start),
+        end=to_datetime(end),
+        used=to_resources(max(level.used for level in levels)),
+        pending=to_resources(max(level.pending for level in levels)),
+        waiting=max(level.waiting for level in levels),
+        mean=Load(dict(to_resources(mean_used)), dict(to_resources(mean_pending)), mean_waiting),
+    )
