@@ -5,7 +5,7 @@ from statistics import fmean
 
 from scheduler_ui.schedulers.replay.delays import ALLOWED_RISE_SECONDS
 from scheduler_ui.schedulers.tuning.greedy import MIN_GAIN
-from scheduler_ui.schedulers.tuning.plans import Plan, without_step
+from scheduler_ui.schedulers.tuning.plans import Plan, Step, without_step
 from scheduler_ui.schedulers.tuning.results import UnseenCheck
 from scheduler_ui.schedulers.tuning.trials import Trials
 
@@ -21,14 +21,15 @@ class Checker:
         self.passed: Plan = ()
 
     def check(self, plan: Plan) -> None:
-        while plan:
-            passes = self._passes(plan)
-            if passes:
-                self.passed = plan
-            self.trials.run(self.list_beginnings(plan), self.runs // 2)
-            if passes:
-                return
+        while plan and not self._passes(plan):
             plan = self._take_back(plan)
+        self.passed = plan
+        self.trials.run(self.list_beginnings(plan), self.runs)
+        for step in reversed(plan):
+            shorter = without_step(self.passed, step)
+            if self._brings_nothing(step) and self._does_as_well(shorter):
+                self.passed = shorter
+                self.trials.run(self.list_beginnings(shorter), self.runs)
 
     def list_beginnings(self, plan: Plan) -> list[Plan]:
         """Returns the plan's first step, its first two and so on, where those are valid on their own."""
@@ -44,10 +45,25 @@ class Checker:
         if self.trials.score(plan, forgives_noise=False).penalties and not self.trials.score(plan).penalties:
             self.trials.run([(), plan], 2 * self.runs)  # It fails so narrowly that chance may be the cause.
         score = self.trials.score(plan, forgives_noise=False)
-        if score.penalties or score.delay >= self.trials.score(()).delay * (1 - MIN_GAIN):
+        if score.penalties or score.delay >= self.trials.score(()).delay - self._min_gain():
             return False
         unseen = self.measure_unseen(plan)
         return unseen.after - unseen.before <= max(0.05 * unseen.before, 0.1 * ALLOWED_RISE_SECONDS * len(self.unseen))
+
+    def _does_as_well(self, plan: Plan) -> bool:
+        if not (self.planner.make_config(plan) and self._passes(plan)):
+            return False
+        return self.trials.score(plan).delay <= self.trials.score(self.passed).delay + self._min_gain()
+
+    def _brings_nothing(self, step: Step) -> bool:
+        """Checks whether a step of the passed plan cuts no delay to speak of, on top of the steps before it."""
+        for before, after in pairwise([(), *self.list_beginnings(self.passed)]):
+            if after[-1] == step:
+                return self.trials.score(before).delay - self.trials.score(after).delay < self._min_gain()
+        return False
+
+    def _min_gain(self) -> float:
+        return MIN_GAIN * self.trials.score(()).delay
 
     def _take_back(self, plan: Plan) -> Plan:
         """Returns the plan with the step that does most harm going less far, or without that step."""
@@ -59,6 +75,7 @@ class Checker:
             return self._delay_of_unseen(beginning)
 
         beginnings = [(), *self.list_beginnings(plan)]
+        self.trials.run(beginnings, self.runs // 2)
         harms = {after[-1]: measure_harm(after) - measure_harm(before) for before, after in pairwise(beginnings)}
         step = max(harms, key=harms.__getitem__)
         lower_plans = self.planner.list_lower_plans(plan, step)
