@@ -46,9 +46,8 @@ def random_record(rng: random.Random, submitted: int, queue: str, now: int) -> R
 
 def build(count: int) -> None:
     """Makes the cluster and its totals. Every queue is used alike, and a third of the jobs have a tag of their own."""
-    from scheduler_ui.clusters.models import Application
     from scheduler_ui.clusters.usage import counting, coverage, sums
-    from scheduler_ui.clusters.usage.hours import DAY
+    from scheduler_ui.clusters.usage.hours import DAY, Job
     from tests.support.large_cluster import large_cluster
 
     rng = random.Random(1)
@@ -64,16 +63,11 @@ def build(count: int) -> None:
         tags = [f"team={rng.randrange(TEAMS)}"]
         if number % 3 == 0:
             tags.append(f"hive_{rng.getrandbits(128):032x}")
-        application = Application(
-            key=key,
-            application_id=key,
-            name=f"orders-daily-{number * 7919 % 100_003}",
-            user=f"user-{rng.choices(range(USERS), cum_weights=user_weights)[0]}",
-            type=rng.choice(["SPARK", "TEZ", "MAPREDUCE"]),
-            tag_lines="\n".join(["", *tags, ""]),
-        )
+        user = f"user-{rng.choices(range(USERS), cum_weights=user_weights)[0]}"
         record = random_record(rng, submitted, rng.choice(queues), now)
-        parts.append(counting.Uncounted.of(application, record, earliest=0))
+        name = f"orders-daily-{number * 7919 % 100_003}"
+        job = Job(key, key, name, user, record.queue, rng.choice(["SPARK", "TEZ", "MAPREDUCE"]), tuple(tags))
+        parts.append(counting.Uncounted(number, job, record, submitted, record.until))
         if len(parts) == counting.APPLICATIONS_AT_ONCE or number == count - 1:
             counting.store(cluster, parts)
             parts = []

@@ -9,7 +9,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from operator import attrgetter
-from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
@@ -57,7 +56,7 @@ class Job(Struct, array_like=True, frozen=True, gc=False):
         return f"{self.key}\0{self.id}\0{self.name}\0{self.user}\0{self.queue}"
 
 
-class Entry(NamedTuple):
+class Entry(Struct, gc=False):
     job: Job
     measure: str
     start: int
@@ -93,10 +92,10 @@ class Hour:
         jobs = {job: position for position, job in enumerate(self.jobs)}
         measures = {measure: position for position, measure in enumerate(self.measures)}
         added = []
-        for job, measure, start, end, amount in entries:
-            job_position = jobs.setdefault(job, len(jobs))
-            measure_position = measures.setdefault(measure, len(measures))
-            added.append((job_position, measure_position, start - self.start, end - self.start, amount))
+        for entry in entries:
+            job = jobs.setdefault(entry.job, len(jobs))
+            measure = measures.setdefault(entry.measure, len(measures))
+            added.append((job, measure, entry.start - self.start, entry.end - self.start, entry.amount))
         return Hour(self.start, list(jobs), list(measures), np.concatenate([kept, np.array(added, ENTRY)]))
 
     def totals(self, dimension: str, start: int, end: int) -> Totals:

@@ -70,7 +70,7 @@ def test_applications_are_counted_in_batches(cluster, monkeypatch):
 
 
 def test_a_busy_cluster_is_counted_once_a_minute_or_on_request(cluster, monkeypatch):
-    monkeypatch.setattr(counting, "FEW_APPLICATIONS", 1)
+    monkeypatch.setattr(counting, "PAUSE_PER_APPLICATION", 100)
     now = timezone.now()
 
     def count_two_more(first_number, seconds_since_count, is_requested):
