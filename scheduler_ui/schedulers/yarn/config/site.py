@@ -8,6 +8,9 @@ from scheduler_ui.schedulers.yarn.config.configuration import VARIABLE
 from scheduler_ui.schedulers.yarn.config.keys import PREFIX, split_key, split_template
 from scheduler_ui.schedulers.yarn.config.settings import find_spec
 
+MONITOR = "yarn.resourcemanager.scheduler.monitor.enable"
+POLICIES = "yarn.resourcemanager.scheduler.monitor.policies"
+POLICY = "ProportionalCapacityPreemptionPolicy"
 PREEMPTION = "yarn.resourcemanager.monitor.capacity.preemption."
 SITE_KEYS = {
     "yarn.acl.enable",
@@ -23,8 +26,8 @@ SITE_KEYS = {
     PREEMPTION + "observe_only",
     PREEMPTION + "total_preemption_per_round",
     "yarn.resourcemanager.scheduler.class",
-    "yarn.resourcemanager.scheduler.monitor.enable",
-    "yarn.resourcemanager.scheduler.monitor.policies",
+    MONITOR,
+    POLICIES,
     "yarn.scheduler.configuration.store.class",
     "yarn.scheduler.maximum-allocation-mb",
     "yarn.scheduler.maximum-allocation-vcores",

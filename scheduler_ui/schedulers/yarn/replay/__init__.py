@@ -5,5 +5,6 @@ Admit     `parallel_limits` and then `am_limits` may hold it back.
 Allocate  The `queues` choose a `leaf`, which chooses one of its `applications` within the limits of its `users`.
 Preempt   `ideal_shares` says what each queue should have, and `preemption` takes back the rest.
 
-`calculator` compares amounts as the config's resource calculator does, and `left_out` names what is not modelled.
+`container_sizes` rounds requests, `calculator` compares amounts as the config's resource calculator does, and
+`left_out` names what is not modelled.
 """

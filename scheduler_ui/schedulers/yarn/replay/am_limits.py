@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from scheduler_ui.schedulers.live import Reason
 from scheduler_ui.schedulers.replay.packing import Packed
+from scheduler_ui.schedulers.replay.rules import Obstacle
 from scheduler_ui.schedulers.yarn.engine.application_limits import am_limit, user_am_limit
 from scheduler_ui.schedulers.yarn.replay.applications import Application
 from scheduler_ui.schedulers.yarn.replay.users import User
@@ -24,7 +25,7 @@ class AmLimits:
         self.leaf = leaf
         self.used: Packed = 0
         self.used_by: dict[User, Packed] = defaultdict(int)
-        self.user_count = 0
+        self.user_count = 0  # Those who shared the leaf before the last check.
         self.limit: Packed = 0  # As it was at the last check.
         # The applications in order, in groups that pass or fail together: by user and by the size of the master.
         self.held: dict[tuple[User, Packed], list[Application]] = {}
@@ -53,7 +54,11 @@ class AmLimits:
         if self.held:
             self._activate_all_that_fit()
 
-    def find_reason(self, user: User, size: Packed) -> Reason | None:
+    def find_obstacle(self, application: Application) -> Obstacle:
+        reason = self._find_reason(application.user, application.master_size)
+        return Obstacle(reason or "queue_am_limit", self.leaf.source.path)
+
+    def _find_reason(self, user: User, size: Packed) -> Reason | None:
         """Returns the limit that a master would pass, if any. A leaf's only master is always let in."""
         fits = self.leaf.calculator.fits
         if not (size and self.used):
@@ -67,7 +72,7 @@ class AmLimits:
     def _activate_all_that_fit(self) -> None:
         self.limit = self._leaf_limit()
         groups = list(self.held)
-        while groups := [group for group in groups if group in self.held and not self.find_reason(*group)]:
+        while groups := [group for group in groups if group in self.held and not self._find_reason(*group)]:
             group = min(groups, key=lambda group: self.held[group][0].rank)
             application = self.held[group].pop(0)
             if not self.held[group]:
@@ -80,18 +85,17 @@ class AmLimits:
         """Returns the leaf's AM limit, which rests on what it could reach when it was last offered a node."""
         leaf = self.leaf
         partition = leaf.partition
-        reach = leaf.reach() if leaf.asking_count else leaf.last_reach
+        leaf.update_reach()
+        reach = leaf.last_reach
         if reach not in self._limits_by_reach:
-            quota = partition.tree.quota(leaf.source, partition.label)
             headroom = None if partition.label else partition.tree.cluster.round_down(leaf.calculator.unpack(reach))
-            self._limits_by_reach[reach] = leaf.calculator.pack(am_limit(partition.tree, quota, headroom))
+            self._limits_by_reach[reach] = leaf.calculator.pack(am_limit(partition.tree, leaf.quota, headroom))
         return self._limits_by_reach[reach]
 
     def _user_limit(self, user: User) -> Packed:
         key = (self.user_count, user.weight)
         if key not in self._user_limits:
             leaf = self.leaf
-            tree = leaf.partition.tree
-            quota = tree.quota(leaf.source, leaf.partition.label)
-            self._user_limits[key] = leaf.calculator.pack(user_am_limit(tree, leaf.source, quota, *key))
+            limit = user_am_limit(leaf.partition.tree, leaf.source, leaf.quota, self.user_count, user.weight)
+            self._user_limits[key] = leaf.calculator.pack(limit)
         return self._user_limits[key]

@@ -48,7 +48,7 @@ class IdealShares:
         total_excess = sum(max(child.used - child.ideal, 0) for child in parent.children)
         scale = self.allowed / total_excess if total_excess > self.allowed else 1
         for child in parent.children:
-            excess = child.used - max(child.ideal, child.guarantee)
+            excess = child.used - max(round(child.ideal), child.guarantee)
             if child.children:
                 yield from self.find_excesses(child)
             elif excess > 0 and child.preemptable:

@@ -23,13 +23,14 @@ FAIR_ORDER = attrgetter("memory", "run.serial")
 class Leaf(Queue):
     """A leaf in one partition. It serves its applications in order, and passes over those at their user's limit."""
 
-    def __init__(self, source: CSQueue, parent: Parent, partition: "Partition", siblings: list["Leaf"]) -> None:
+    def __init__(self, source: CSQueue, parent: Parent, partition: "Partition", elsewhere: list["Leaf"]) -> None:
         super().__init__(source, parent, partition)
         policy = source.values.get("ordering-policy") or ""
         self.is_fair = policy == "fair" or policy.endswith("FairOrderingPolicy")
-        self.in_all_partitions = siblings
-        self.users: Users = siblings[0].users if siblings else Users(source)
-        siblings.append(self)
+        self.users: Users = elsewhere[0].users if elsewhere else Users(source)
+        self.in_all_partitions = [self, *elsewhere]
+        for other in elsewhere:
+            other.in_all_partitions.append(self)
         self.user_limits = UserLimits(self.users, self.calculator)
         self.am_limits = AmLimits(self)
         self.active: dict[Application, None] = {}
@@ -43,12 +44,16 @@ class Leaf(Queue):
         self.last_reach = self.maximum
         self.am_limits.forget_limits()
 
-    def reach(self) -> Packed:
-        """Returns what it could grow to now, given its ancestors' maximums and what other queues use of them."""
-        room = self.maximum - self.used
-        for queue in self.path_to_root:
-            room = self.calculator.smallest(room, queue.maximum - queue.used)
-        return self.used + room
+    def update_reach(self) -> None:
+        """Brings `last_reach` up to date if the leaf sleeps with pending containers.
+
+        The scheduler offers such a leaf every node, though we spare ourselves that.
+        """
+        if self.asking_count and not self.is_awake:
+            room = self.maximum - self.used
+            for queue in self.path_to_root:
+                room = self.calculator.smallest(room, queue.maximum - queue.used)
+            self.last_reach = self.used + room
 
     # Requests
 
@@ -97,34 +102,37 @@ class Leaf(Queue):
     # Containers
 
     def allocate(self, room: Packed, allowance: float) -> bool:
-        calculator = self.calculator
-        own_room = self.maximum - self.used
-        room = calculator.smallest(room, own_room)
-        self.last_reach = self.used + room
+        room = self.calculator.smallest(room, self.maximum - self.used)
+        if room:
+            self.last_reach = self.used + room
         self.blocked_room = 0
-        if self.is_fair and len(self.line) > 1:
+        if self.is_fair:
             self.line.sort(key=FAIR_ORDER)
-        waits_for_others = False
+        stays_awake = False
         limit = self.user_limits.reachable_limit(self.used, self.line[0].user)
         for application in self.line:
             headroom = self.user_limits.headroom(application.user, limit)
             if headroom >= 0 and self._grow(application, room, min(headroom, allowance)):
                 return self.is_awake
-            if application.reserved:
-                if self._move_reservations(application, headroom):
-                    return self.is_awake
-                waits_for_others = True
-            elif headroom < 0:
-                continue
-            elif calculator.fits(application.size, room):  # No node would do.
-                waits_for_others = True
-            else:  # It keeps its place, and the room that there is.
-                self.blocked_room = room
-                waits_for_others = waits_for_others or calculator.fits(application.size, own_room)
-                break
-        if not waits_for_others:
+            if application.reserved and self._move_reservations(application, headroom):
+                return self.is_awake
+            if application.reserved or headroom >= 0:
+                if not application.reserved and not self.calculator.fits(application.size, room):
+                    self.blocked_room = room  # It keeps its place in line, and the room that there is.
+                    stays_awake = stays_awake or not self._is_at_maximum(application.size)
+                    break
+                stays_awake = True  # It waits for a node.
+        if not stays_awake:
             self.sleep()
         return False
+
+    def _is_at_maximum(self, size: Packed) -> bool:
+        """Checks whether the leaf's own maximum leaves too little for a container, of every resource."""
+        measure = self.calculator.measure
+        if measure(self.maximum - self.used) >= measure(size):
+            return False
+        self.partition.at_maximum[self] = None
+        return True
 
     def _grow(self, application: Application, room: Packed, allowance: float) -> bool:
         """Starts or reserves more containers for an application. Returns whether there was one."""
@@ -140,7 +148,7 @@ class Leaf(Queue):
         reserved = len(application.reserved) - reserved_before
         if not (started or reserved):
             return False
-        self.count_use(application, size * (len(started) + reserved))
+        self._count_use(application, size * (len(started) + reserved))
         if reserved:
             self._count_reservations(reserved)
         if started:
@@ -174,15 +182,22 @@ class Leaf(Queue):
     def cancel_reservation(self, application: Application) -> None:
         self.nodes.unreserve(application.reserved[-1], application)
         self._count_reservations(-1)
-        self.count_use(application, -application.size)
+        self._count_use(application, -application.size)
         self.wake()
+
+    def release(self, application: Application, size: Packed, nodes: list[Node]) -> None:
+        self.update_reach()
+        self.nodes.release(size, nodes)
+        self._count_use(application, -size * len(nodes))
+        if self.line:
+            self.wake()
 
     def _start(self, application: Application, nodes: list[Node]) -> None:
         self.partition.simulation.start(application.request, nodes)
         if not application.request.pending:
             self.end_asking(application)
 
-    def count_use(self, application: Application, change: Packed) -> None:
+    def _count_use(self, application: Application, change: Packed) -> None:
         """Adds to what an application, its user and its queues use. A negative change takes away."""
         measure = self.calculator.measure
         for queue in self.path_to_root:
@@ -198,12 +213,13 @@ class Leaf(Queue):
 
     def find_obstacle(self, application: Application) -> Obstacle:
         """Returns why an active application's pending containers cannot start."""
-        size = application.size
-        if not self.nodes.could_ever_hold(size):
+        if not self.nodes.could_ever_hold(application.size):
             return Obstacle("too_large" if self.nodes.count else "no_nodes")
         limit = self.user_limits.reachable_limit(self.used, application.user)
         if self.user_limits.headroom(application.user, limit) < 0:
             return Obstacle("user_limit", self.source.path)
+        first = next(each for each in self.line if self.user_limits.headroom(each.user, limit) >= 0)
+        size = max(application.size, first.size, key=self.calculator.measure)  # The first in line holds up the others.
         for queue in self.path_to_root:
             is_below_cluster = queue.maximum != self.calculator.total
             if is_below_cluster and not self.calculator.fits(size, queue.maximum - queue.used):

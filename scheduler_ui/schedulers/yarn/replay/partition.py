@@ -1,5 +1,7 @@
 """One partition of the cluster: the nodes with one label, and the queues' shares of them."""
 
+from collections.abc import Iterable
+
 from scheduler_ui.schedulers.replay.simulation import Simulation
 from scheduler_ui.schedulers.yarn.engine.tree import CSQueue, Tree
 from scheduler_ui.schedulers.yarn.replay.calculator import Calculator
@@ -11,8 +13,7 @@ from scheduler_ui.schedulers.yarn.replay.queues import Parent
 class Partition:
     """Schedules the nodes that have one label. It holds only the queues that have had an application there."""
 
-    def __init__(self, tree: Tree, label: str, simulation: Simulation, all_leaves: dict[str, list[Leaf]]) -> None:
-        self.all_leaves = all_leaves
+    def __init__(self, tree: Tree, label: str, simulation: Simulation) -> None:
         self.tree = tree
         self.label = label
         self.simulation = simulation
@@ -25,20 +26,24 @@ class Partition:
         self.nodes = Nodes(capacities, self.calculator)
         self.parents: dict[str, Parent] = {}
         self.leaves: dict[str, Leaf] = {}
+        self.at_maximum: dict[Leaf, None] = {}  # The leaves that have gone to sleep at their maximum.
         self.root = self._get_parent(tree.root)
 
-    def get_leaf(self, source: CSQueue) -> Leaf:
-        if source.path not in self.leaves:
-            parent = self._get_parent(source.parent or source)
-            self.leaves[source.path] = leaf = Leaf(source, parent, self, self.all_leaves.setdefault(source.path, []))
-            parent.children.append(leaf)
-            leaf.read_size()
-        return self.leaves[source.path]
+    def add_leaf(self, source: CSQueue, partitions: Iterable["Partition"]) -> Leaf:
+        """Adds a leaf, which shares its users with the same leaf in the other partitions."""
+        elsewhere = [each.leaves[source.path] for each in partitions if source.path in each.leaves]
+        parent = self._get_parent(source.parent or source)
+        leaf = Leaf(source, parent, self, elsewhere)
+        parent.children.append(leaf)
+        self.leaves[source.path] = leaf
+        leaf.read_size()
+        return leaf
 
     def _get_parent(self, source: CSQueue) -> Parent:
         if source.path not in self.parents:
             parent = self._get_parent(source.parent) if source.parent else None
-            self.parents[source.path] = queue = Parent(source, parent, self)
+            queue = Parent(source, parent, self)
+            self.parents[source.path] = queue
             if parent:
                 parent.children.append(queue)
             queue.read_size()

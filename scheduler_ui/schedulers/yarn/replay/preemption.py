@@ -1,13 +1,13 @@
 """Takes containers from the leaves that have more than they should, a little in each round."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from math import ceil, isfinite
 from typing import NamedTuple
 
 from scheduler_ui.schedulers.replay.simulation import Simulation
 from scheduler_ui.schedulers.replay.state import Batch
-from scheduler_ui.schedulers.yarn.config.site import PREEMPTION
+from scheduler_ui.schedulers.yarn.config.site import MONITOR, POLICIES, POLICY, PREEMPTION
 from scheduler_ui.schedulers.yarn.replay.applications import Application
 from scheduler_ui.schedulers.yarn.replay.ideal_shares import IdealShares
 from scheduler_ui.schedulers.yarn.replay.leaf import FAIR_ORDER, Leaf
@@ -36,29 +36,31 @@ class Preemption:
         self.marked: dict[Container, int] = {}  # With the time of the mark.
         self.next_round = 0
 
-    def run(self, partitions: list[Partition]) -> int | None:
-        """Makes a round if one is due. Returns when the next must be, even if nothing else happens by then."""
+    def run(self, partitions: Iterable[Partition]) -> int | None:
+        """Makes a round if one is due. Returns when the next must be, even if nothing else happens by then.
+
+        A round is costly, so after one that chooses nothing we leave a longer gap than the scheduler does.
+        """
         now = self.simulation.now
-        contended = [partition for partition in partitions if partition.root.is_awake]
-        if not contended:
-            return None
         if now < self.next_round:
             return self.next_round
-        self.next_round = now + ceil(self.interval)
-        # A mark lapses in the first round after twice the wait.
+        contended = list(filter(_is_contended, partitions))
+        if not contended:
+            return None
         oldest = now - 2 * self.wait_before_kill - max(self.interval, self.simulation.workload.step)
         self.marked = {container: since for container, since in self.marked.items() if since >= oldest}
-        has_chosen = False
+        chosen = [container for partition in contended for container in self._choose(partition)]
+        for container in chosen:
+            self._mark_or_kill(container)
         for partition in contended:
-            for container in list(self._choose(partition)):
-                self._mark_or_kill(container)
-                has_chosen = True
-        return self.next_round if has_chosen else None
+            partition.schedule()
+        self.next_round = now + ceil(self.interval if chosen else self.wait_before_kill)
+        return self.next_round if chosen else None
 
     def _choose(self, partition: Partition) -> Iterator[Container]:
         shares = IdealShares(partition, self.share_per_round)
         for claim, excess in list(shares.find_excesses(shares.root)):
-            if claim.used > claim.guarantee * (1 + self.ignored_excess):
+            if isinstance(claim.queue, Leaf) and claim.used > claim.guarantee * (1 + self.ignored_excess):
                 yield from self._choose_in_leaf(claim.queue, excess * self.termination_factor, shares)
 
     def _choose_in_leaf(self, leaf: Leaf, wanted: float, shares: IdealShares) -> Iterator[Container]:
@@ -81,28 +83,35 @@ class Preemption:
                 wanted -= size
                 shares.allowed -= size
                 yield container
-        masters = [application for application in applications if _has_working_master(application)]
-        beyond_am_share = sum(shares.amount(each.master_size) for each in masters)
-        beyond_am_share -= shares.amount(leaf.minimum) * leaf.quota.am_share
-        for application in masters:
-            size = shares.amount(application.master_size)
-            if wanted <= 0 or beyond_am_share <= 0 or size > shares.allowed:
+        yield from self._choose_masters(leaf, applications, wanted, shares)
+
+    def _choose_masters(
+        self, leaf: Leaf, applications: list[Application], wanted: float, shares: IdealShares
+    ) -> Iterator[Container]:
+        """Yields masters for as long as they use more than the AM share of the leaf's guarantee."""
+        masters = list(filter(None, map(_working_master, applications)))
+        used = sum(shares.amount(master.request.state) for master in masters)
+        am_share = shares.amount(leaf.minimum) * leaf.quota.am_share
+        for master in masters:
+            size = shares.amount(master.request.state)
+            if wanted <= 0 or used <= am_share or not 0 < size <= shares.allowed:
                 return
             wanted -= size
-            beyond_am_share -= size
+            used -= size
             shares.allowed -= size
-            yield Container(application.run.master.batches[0], 0)
+            yield Container(master, 0)
 
     def _mark_or_kill(self, container: Container) -> None:
+        """Marks a container, or kills it if its wait is over."""
         now = self.simulation.now
-        if container not in self.marked:
-            self.marked[container] = now
-        elif self.marked[container] + self.wait_before_kill <= now:
-            del self.marked[container]
-            batch = container.batch
-            self.simulation.preempt(batch, batch.nodes[-1])
-            if batch.request.is_master:
-                self._restart(batch.request.run.state)
+        marked_at = self.marked.setdefault(container, now)
+        if marked_at == now or now < marked_at + self.wait_before_kill:
+            return
+        del self.marked[container]
+        batch = container.batch
+        self.simulation.preempt(batch, batch.nodes[-1])
+        if batch.request.is_master:
+            self._restart(batch.request.run.state)
 
     def _restart(self, application: Application) -> None:
         """Ends the attempt of an application that has lost its master, and submits a new one."""
@@ -117,6 +126,24 @@ class Preemption:
         self.parallel_limits.add(application)
 
 
+def is_preemption_on(properties: dict[str, str]) -> bool:
+    """Checks whether a monitor runs the preemption policy, and lets it kill."""
+    is_monitored = properties.get(MONITOR, "").strip().lower() == "true" and POLICY in properties.get(POLICIES, POLICY)
+    return is_monitored and properties.get(PREEMPTION + "observe_only", "").strip().lower() != "true"
+
+
+def _is_contended(partition: Partition) -> bool:
+    """Checks whether the queues may want more than there is. The policy counts even what a leaf's maximum forbids."""
+    root = partition.root
+    if root.is_awake:
+        return True
+    partition.at_maximum = {leaf: None for leaf in partition.at_maximum if leaf.line}
+    pending = 0
+    for leaf in partition.at_maximum:
+        pending += sum(application.size * application.request.pending for application in leaf.line)
+    return not partition.calculator.fits(pending, root.maximum - root.used)
+
+
 def _newest_tasks(application: Application) -> Iterator[Container]:
     tasks = application.run.tasks
     for batch in reversed(tasks.batches if tasks else []):
@@ -124,10 +151,12 @@ def _newest_tasks(application: Application) -> Iterator[Container]:
             yield Container(batch, place)
 
 
-def _has_working_master(application: Application) -> bool:
-    """Checks whether an application's master runs, and is not in a pause."""
+def _working_master(application: Application) -> Batch | None:
+    """Returns an application's master, if that runs and the application is not in a pause."""
     run = application.run
-    return bool(run.master and run.master.running and run.tasks and run.tasks.resources)
+    if run.master and run.master.batches and run.tasks and run.tasks.resources:
+        return run.master.batches[0]
+    return None
 
 
 def _read_number(properties: dict[str, str], name: str, default: float) -> float:

@@ -7,81 +7,89 @@ from scheduler_ui.schedulers.replay.packing import Packed
 from scheduler_ui.schedulers.replay.rules import Obstacle, Rules
 from scheduler_ui.schedulers.replay.simulation import Simulation
 from scheduler_ui.schedulers.replay.state import Request, Run
-from scheduler_ui.schedulers.resources import Resources
-from scheduler_ui.schedulers.yarn.config.java import round_up
 from scheduler_ui.schedulers.yarn.engine.evaluate import load_scenario, make_placement_manager
-from scheduler_ui.schedulers.yarn.engine.sizing import size_tree
+from scheduler_ui.schedulers.yarn.engine.sizing import size_descendants, size_queue, size_tree
 from scheduler_ui.schedulers.yarn.engine.tree import CSQueue
 from scheduler_ui.schedulers.yarn.replay.applications import Application
+from scheduler_ui.schedulers.yarn.replay.container_sizes import ContainerSizes
 from scheduler_ui.schedulers.yarn.replay.leaf import Leaf
+from scheduler_ui.schedulers.yarn.replay.left_out import describe_left_out
 from scheduler_ui.schedulers.yarn.replay.parallel_limits import ParallelLimits
 from scheduler_ui.schedulers.yarn.replay.partition import Partition
-from scheduler_ui.schedulers.yarn.replay.preemption import Preemption
+from scheduler_ui.schedulers.yarn.replay.preemption import Preemption, is_preemption_on
 
 
 class YarnRules(Rules):
+    """The Capacity Scheduler. A run's `state` is its `Application`, and a request's is the size of its containers."""
+
     def __init__(self, scenario: Scenario, simulation: Simulation) -> None:
-        self.tree, mapping_rules = load_scenario(scenario)
-        if errors := self.tree.config.errors:
+        tree, mapping_rules = load_scenario(scenario)
+        if errors := tree.config.errors:
             raise UnusableInput(f"YARN would refuse the config. {errors[0].message}")
-        size_tree(self.tree)
-        self.placement = make_placement_manager(self.tree, mapping_rules, counts_submissions=False)
+        size_tree(tree)
+        self.tree = tree
+        self.left_out = describe_left_out(tree)
+        self.placement = make_placement_manager(tree, mapping_rules, counts_submissions=False)
         self.parallel_limits = ParallelLimits(self.placement.counts)
-        self.preemption = None
-        if self.tree.config.properties.get("yarn.resourcemanager.scheduler.monitor.enable") == "true":
-            self.preemption = Preemption(self.tree.config.properties, simulation, self.parallel_limits)
-        leaves = {}
-        self.partitions = {
-            label: Partition(self.tree, label, simulation, leaves) for label in self.tree.cluster.partitions
-        }
-        self.left_out = []
-        self._sizes = {}
+        self.partitions = {label: Partition(tree, label, simulation) for label in tree.cluster.partitions}
+        self.sizes = ContainerSizes(tree.cluster, self.partitions[""].calculator, simulation.workload, self.left_out)
+        self.preemption: Preemption | None = None
+        if is_preemption_on(tree.config.properties):
+            self.preemption = Preemption(tree.config.properties, simulation, self.parallel_limits)
 
     def submit(self, run: Run) -> bool:
+        leaf = self._place(run)
+        if not leaf:
+            return False
+        source = leaf.source
         submitted = run.application
-        source = self._place(run)
-        if not source:
-            return False
-        label = submitted.partition or source.default_label or ""
-        is_accessible = not label or not source.accessible_labels.isdisjoint(["*", label])
-        if label not in self.partitions or not is_accessible:
-            return False
-        leaf = self.partitions[label].get_leaf(source)
-        master_size = self._size(leaf, submitted.master) if submitted.master else 0
+        master_size: Packed = 0
+        if submitted.master:
+            if self.sizes.is_too_large(source, submitted.master):
+                return False
+            master_size = self.sizes.normalize(source, submitted.master)
         priority = submitted.priority or source.values.get("default-application-priority") or 0
         rank = (-min(priority, self.tree.cluster.max_priority), run.serial)
         run.state = Application(run, leaf, leaf.users.get(submitted.user), rank, master_size)
         run.outcome.queue = source.path
-        run.outcome.partition = label
+        run.outcome.partition = leaf.partition.label
         self.placement.counts.count_accepted(source, 1)
         self.parallel_limits.add(run.state)
         return True
 
-    def _place(self, run: Run) -> CSQueue | None:
+    def _place(self, run: Run) -> Leaf | None:
+        """Returns the leaf that takes an application, in the application's partition. None means a rejection."""
         tree = self.tree
-        tree.budget.steps.spent = 0
+        tree.budget.steps.spent = 0  # The limit on work is meant for a few submissions, and not for a week of them.
         queue_count = tree.queue_count
         path, _ = self.placement.submit(run.application.submission)
-        if path and tree.queue_count > queue_count:
-            size_tree(tree)
-            for partition in self.partitions.values():
-                partition.read_sizes_below(tree.root)
-        return tree.queues[path] if path else None
+        if tree.queue_count > queue_count:
+            self._resize_around(next(reversed(tree.queues.values())), tree.queue_count - queue_count)
+        if not path:
+            return None
+        source = tree.queues[path]
+        label = run.application.partition or source.default_label or ""
+        is_accessible = not label or not source.accessible_labels.isdisjoint(["*", label])
+        if label not in self.partitions or not is_accessible:
+            return None
+        partition = self.partitions[label]
+        return partition.leaves.get(path) or partition.add_leaf(source, self.partitions.values())
 
-    def _size(self, leaf: Leaf, resources: Resources) -> Packed:
-        key = (leaf.source.max_allocation, *resources.items())
-        if key not in self._sizes:
-            cluster = self.tree.cluster
-            amounts = []
-            for name, step, most in zip(cluster.resource_types, cluster.min_allocation, leaf.source.max_allocation):
-                amounts.append(min(round_up(max(resources.get(name, 0), step), step), most))
-            self._sizes[key] = leaf.calculator.pack(amounts)
-        return self._sizes[key]
+    def _resize_around(self, newest: CSQueue, created_count: int) -> None:
+        """Brings sizes up to date after queues were created, which may have taken from their siblings."""
+        size_queue(self.tree, newest)
+        *_, parent = list(newest.self_and_ancestors())[: created_count + 1]
+        if parent.sized_child_count == len(
+            parent.children
+        ):  # The engine resizes a very large family only now and then.
+            size_descendants(self.tree, parent)
+            for partition in self.partitions.values():
+                partition.read_sizes_below(parent)
 
     def ask(self, request: Request, count: int) -> None:
         application: Application = request.run.state
         if request.state is None:
-            request.state = self._size(application.leaf, request.resources)
+            request.state = self.sizes.normalize(application.leaf.source, request.resources)
         if not application.is_asking:
             application.request = request
             application.size = request.state
@@ -95,16 +103,11 @@ class YarnRules(Rules):
 
     def run_timers(self) -> None:
         if self.preemption:
-            self.next_timer = self.preemption.run(list(self.partitions.values()))
-            self.schedule()
+            self.next_timer = self.preemption.run(self.partitions.values())
 
     def release(self, request: Request, nodes: list[Any]) -> None:
         application: Application = request.run.state
-        leaf = application.leaf
-        leaf.nodes.release(request.state, nodes)
-        leaf.count_use(application, -request.state * len(nodes))
-        if leaf.line:
-            leaf.wake()
+        application.leaf.release(application, request.state, nodes)
 
     def finish(self, run: Run) -> None:
         application: Application = run.state
@@ -113,10 +116,8 @@ class YarnRules(Rules):
 
     def find_obstacle(self, run: Run) -> Obstacle:
         application: Application = run.state
-        leaf = application.leaf
-        if application.is_active:
-            return leaf.find_obstacle(application)
-        if application.is_runnable:
-            reason = leaf.am_limits.find_reason(application.user, application.master_size)
-            return Obstacle(reason or "queue_am_limit", leaf.source.path)
-        return self.parallel_limits.find_obstacle(application)
+        if not application.is_runnable:
+            return self.parallel_limits.find_obstacle(application)
+        if not application.is_active:
+            return application.leaf.am_limits.find_obstacle(application)
+        return application.leaf.find_obstacle(application)
