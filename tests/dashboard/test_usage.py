@@ -11,10 +11,12 @@ from playwright.sync_api import expect
 from scheduler_ui.clusters.changes import drafts, workflow
 from scheduler_ui.clusters.usage.coverage import mark_seen
 from scheduler_ui.clusters.usage.demand import record_hours
+from scheduler_ui.dashboard.presenters.formatting import REASON_LABELS
 from scheduler_ui.dashboard.presenters.period import Period
 from scheduler_ui.schedulers.model import Edit
 from scheduler_ui.schedulers.record import to_seconds
 from tests.support.demand import HOUR, add_demand
+from tests.support.factories import TWO_TEAMS
 from tests.support.page_checks import find_page_problems, text_of
 from tests.support.spreadsheet import read_csv
 from tests.support.usage import count_at, finished_record, store_record
@@ -103,6 +105,22 @@ def test_a_reason_leads_to_its_applications_and_its_setting(admin_client, busy):
     assert "/draft/?queue=root.ml&amp;setting=maximum-am-resource-percent" in response.text
     link = html.unescape(re.findall(r'href="([^"]*waited_for=[^"]*)"', response.text)[0])
     assert set(re.findall(r"app-\d", admin_client.get(link).text)) == {"app-1"}
+
+
+@pytest.mark.parametrize(
+    "config", [TWO_TEAMS, "partitions: [{name: default, queues: [{name: root, queues: [{name: ml}]}]}]"], ids=["yarn", "yk"]
+)
+def test_a_draft_opens_at_the_setting_behind_each_reason(admin_client, plan, config):
+    definitions = plan(config, "memory=8Gi,cores=8").scheduler.definitions
+    for queue, setting in {definitions.setting_behind(reason, "root.ml") for reason in REASON_LABELS} - {None}:
+        assert "autofocus" in admin_client.get("/clusters/plan/draft/", {"queue": queue, "setting": setting}).text
+
+
+def test_a_period_that_has_only_just_begun_has_no_figures(admin_client, busy, monkeypatch):
+    midnight = days_ago(0)
+    monkeypatch.setattr(timezone, "now", lambda: midnight)
+    for tab in TABS:
+        assert "Nothing was recorded" in admin_client.get(f"{USAGE}{tab}?period=today").text
 
 
 def test_idle_and_short_queues_lead_an_operator_to_a_draft(admin_client, client, member, busy):

@@ -15,8 +15,8 @@ from scheduler_ui.dashboard.presenters.links import period_query
 PRESETS = {
     "today": "Today",
     "yesterday": "Yesterday",
-    "7d": "Last 7 days",
-    "30d": "Last 30 days",
+    "7d": "7 days",
+    "30d": "30 days",
     "month": "This month",
     "last-month": "Last month",
 }
