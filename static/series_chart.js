@@ -32,7 +32,7 @@ function drawChart(figure) {
     return pointIndex == null ? "" : format(columns[seriesIndex - 1][pointIndex]);
   }
   function toPlotSeries({ label, colour }) {
-    const area = isStacked ? { fill: themeColour(colour, "d9"), width: 0 } : {};
+    const area = isStacked ? { fill: themeColour(colour, "d9"), width: 0 } : { fill: themeColour(colour, "33") };
     return steppedSeries(label, colour, format, { value: legendValue, ...area });
   }
   function amountRange(plot, lowest, highest) {

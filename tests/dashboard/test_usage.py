@@ -108,12 +108,15 @@ def test_a_reason_leads_to_its_applications_and_its_setting(admin_client, busy):
 
 
 @pytest.mark.parametrize(
-    "config", [TWO_TEAMS, "partitions: [{name: default, queues: [{name: root, queues: [{name: ml}]}]}]"], ids=["yarn", "yk"]
+    "config",
+    [TWO_TEAMS, "partitions: [{name: default, queues: [{name: root, queues: [{name: ml}]}]}]"],
+    ids=["yarn", "yk"],
 )
 def test_a_draft_opens_at_the_setting_behind_each_reason(admin_client, plan, config):
     definitions = plan(config, "memory=8Gi,cores=8").scheduler.definitions
     for queue, setting in {definitions.setting_behind(reason, "root.ml") for reason in REASON_LABELS} - {None}:
-        assert "autofocus" in admin_client.get("/clusters/plan/draft/", {"queue": queue, "setting": setting}).text
+        response = admin_client.get("/clusters/plan/draft/", {"queue": queue, "setting": setting})
+        assert response.context["editor"].form.focused_name
 
 
 def test_a_period_that_has_only_just_begun_has_no_figures(admin_client, busy, monkeypatch):
@@ -143,7 +146,7 @@ def test_a_draft_says_how_often_a_losing_queue_wanted_more(admin_client, cluster
     edits = [Edit("set", "root.etl", "capacity", "95"), Edit("set", "root.ml", "capacity", "5")]
     draft = workflow.create(drafts.propose(cluster, cluster.scheduler.edit(cluster.version.config, edits)), ANA)
     address = f"/clusters/plan/versions/{draft.number}/"
-    assert "last week" not in text_of(admin_client.get(address))
+    assert "It wanted more" not in text_of(admin_client.get(address))
     for path in ("root.ml", "root.etl"):
         add_demand(cluster, path, days_ago(9), [99 * GIB], guaranteed=25 * GIB)
         add_demand(cluster, path, days_ago(2), [4 * GIB, 5 * GIB, 6 * GIB], guaranteed=25 * GIB)
@@ -209,6 +212,11 @@ def test_the_pages_are_accessible_and_a_range_can_be_typed(go, page, busy):
         problems += find_page_problems(page)
     assert problems == []
     expect(page.locator(".u-legend")).to_contain_text("etl")
+
+    page.locator(".switcher span").evaluate("name => name.textContent = 'w'.repeat(63)")
+    page.locator("#draft").evaluate("tag => tag.textContent = 'Applying 1234'")
+    page.locator("#reload").evaluate("link => link.textContent = 'Reload for newer data'")
+    assert page.evaluate("document.documentElement.scrollWidth") == 1280  # The top bar fits at its fullest.
 
     page.get_by_text("Range").click()
     page.get_by_label("From").fill(f"{days_ago(3):%Y-%m-%dT12:00}")

@@ -46,6 +46,11 @@ class HourOfDemand(Struct, gc=False):
     demand: float
     guaranteed: float
 
+    @property
+    def is_above(self) -> bool:
+        """Whether it had a guarantee, and wanted more."""
+        return 0 < self.guaranteed * TOLERANCE < self.demand
+
 
 class DemandReport(NamedTuple):
     queues: list[QueueDemand]  # The short and idle ones first, by their misfit, and then the others by their demand.

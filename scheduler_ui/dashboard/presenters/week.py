@@ -45,7 +45,7 @@ class Week(NamedTuple):
         busiest = f"its busiest hour began {timezone.localtime(peak.start):%a %H:%M} and averaged {amount}."
         if not self.has_guarantee:
             return f"Of {seen}, {busiest}"
-        above_count = sum(hour.demand > hour.guaranteed * TOLERANCE for hour in self.hours)
+        above_count = sum(hour.is_above for hour in self.hours)
         return f"It wanted more than its guarantee in {above_count or 'none'} of {seen}; {busiest}"
 
     def heat_map(self) -> SafeString:
@@ -54,7 +54,7 @@ class Week(NamedTuple):
         lines: dict[str, str] = defaultdict(str)
         for row, hours in enumerate(self.grid):
             column = 0
-            for shade, run in groupby(hour and _shade(hour.demand, hour.guaranteed or peak) for hour in hours):
+            for shade, run in groupby(_shade(hour, peak) for hour in hours):
                 length = len(list(run))
                 if shade:
                     lines[shade] += f"M{column} {row}h{length}"
@@ -76,7 +76,7 @@ class Week(NamedTuple):
     def _cell(self, hour: HourOfDemand | None) -> tuple[str, bool]:
         if hour is None:
             return "–", False
-        return format_mean(hour.demand, self.resource), 0 < hour.guaranteed * TOLERANCE < hour.demand
+        return format_mean(hour.demand, self.resource), hour.is_above
 
 
 def build_weeks(cluster: Cluster, selection: Selection, queue_ids: Sequence[int]) -> dict[int, Week]:
@@ -103,8 +103,11 @@ def _cell_of(time: datetime, first_day: date) -> tuple[int, int]:
     return (local.date() - first_day).days, local.hour
 
 
-def _shade(demand: float, full: float) -> str:
+def _shade(hour: HourOfDemand | None, peak: float) -> str:
+    """Returns the CSS class of an hour's cell, or "" if it is unknown."""
+    if hour is None:
+        return ""
     for shade, share in SHADES.items():
-        if demand <= share * full:
+        if hour.demand <= share * (hour.guaranteed or peak):
             return shade
     return DARKEST_SHADE

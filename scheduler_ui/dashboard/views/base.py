@@ -40,6 +40,7 @@ SECTIONS = [
     Section("Queues", "queues", ("queues", "queue", "history")),
     Section("Applications", "applications", ("applications", "application")),
     Section("Usage", "usage", ("usage", "waits", "guarantees")),
+    Section("Replay", "replays", ("replays", "replay")),
     Section("Nodes", "nodes", ("nodes",)),
     Section(
         "Versions",
