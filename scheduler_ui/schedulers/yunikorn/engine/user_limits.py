@@ -16,11 +16,16 @@ class Charge(NamedTuple):
     limit: Limit
 
 
-def find_charges(tree: Tree, leaf: TreeQueue, user: str, groups: Sequence[str]) -> list[Charge]:
-    """Returns the limits on an application's user, and on the one group that it is charged to, from the leaf up."""
+def find_charges(trees: Sequence[Tree], path: str, user: str, groups: Sequence[str]) -> list[Charge]:
+    """Returns the limits on an application's user, and on the one group that it is charged to, from its leaf up.
+
+    The scheduler keeps one set of limits by path, which each partition replaces as it loads. So those of the file's
+    last partition hold in every partition, and the others' hold nowhere.
+    """
+    tree = trees[-1]
     charges = []
     group = None
-    for queue in leaf.up_to_root():
+    for queue in (tree.find_nearest(path) or tree.root).up_to_root():
         limits = tree.limits_of(queue)
         if not limits or queue.find_name_with_capitals():
             continue

@@ -96,10 +96,10 @@ class Nodes:
             count -= 1
         return placed
 
-    def place_on_reserved(self, pods: Pods, node: Node) -> list[Node]:
-        node.free -= pods.size
-        node.running[pods] = node.running.get(pods, 0) + 1
-        return [node]
+    def place_on_reserved(self, pods: Pods, nodes: list[Node]) -> None:
+        for node in nodes:
+            node.free -= pods.size
+            node.running[pods] = node.running.get(pods, 0) + 1
 
     def find_fitting(self, sizes: set[Packed]) -> set[Packed]:
         """Returns the sizes that some open node has room for."""

@@ -53,7 +53,10 @@ class Order:
 
     def first_with_reservation(self, candidates: Collection[Pods]) -> Pods:
         """Returns the candidate whose reservation is served first. Here a leaf does not sort its applications."""
-        leaf = self.first(candidates).application.leaf
+        first = self.first(candidates)
+        leaf = first.application.leaf
+        if len(leaf.line) == 1:
+            return first
         in_leaf = [member for member in leaf.line if isinstance(member, Pods) and member in candidates]
         in_leaf.sort(key=lambda pods: pods.application.run.serial)
         return self._in_map_order(in_leaf)[0]

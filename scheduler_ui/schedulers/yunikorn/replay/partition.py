@@ -5,6 +5,7 @@ order, and sorts them again after each pod. A pod that does not fit is skipped, 
 """
 
 from bisect import bisect_right
+from collections.abc import Iterable
 from itertools import repeat
 
 from scheduler_ui.schedulers.replay.packing import Packed, Packing
@@ -19,6 +20,9 @@ from scheduler_ui.schedulers.yunikorn.replay.reservations import Reservations
 
 SECONDS_BEFORE_RESERVING = 2
 TURNS_TO_RESERVE_ALL = 10
+AMPLE = (
+    4  # Where there is room for so many times what pods take, their order makes no difference that is worth the time.
+)
 
 
 class Partition:
@@ -101,26 +105,54 @@ class Partition:
         """Starts pods that have a reservation, on their own node or on any open one."""
         ready = self.ready
         holders = [pods for pods in self.reservations.holders if pods in ready]
+        for pods in holders:
+            if pods.freed_nodes and self._is_far_from_limits(pods, len(pods.freed_nodes)):
+                self._start_reserved(pods, len(pods.freed_nodes))  # They take nothing that others could have.
+        holders = [pods for pods in holders if pods.reservations]
         sizes = {pods.size for pods in holders}
         fitting = self.nodes.find_fitting(sizes)
         while candidates := {pods for pods in holders if pods.freed_nodes or pods.size in fitting}:
-            pods = self.order.first_with_reservation(candidates) if len(candidates) > 1 else candidates.pop()
-            if self._count_allowed(pods, 1):
-                self._start_reserved(pods)
+            if len(candidates) > 1:
+                pods = self.order.first_with_reservation(candidates)
+                count = self._count_allowed(pods, 1)
+            else:
+                pods = candidates.pop()
+                count = self._count_allowed(pods, len(pods.freed_nodes or pods.reservations))
+            if count:
+                self._start_reserved(pods, count)
                 fitting = self.nodes.find_fitting(sizes)
-            if not pods.reservations or pods not in ready:
+            if not count or not pods.reservations:
                 holders.remove(pods)
 
-    def _start_reserved(self, pods: Pods) -> None:
-        random = self.simulation.random
+    def _start_reserved(self, pods: Pods, count: int) -> None:
+        """Starts up to `count` pods, on their own nodes if any have room, and ends as many reservations."""
         if pods.freed_nodes:
-            reserved = random.choice(pods.freed_nodes)
-            placed = self.nodes.place_on_reserved(pods, reserved)
+            placed = self._draw(pods.freed_nodes, count)
+            self.nodes.place_on_reserved(pods, placed)
+            given_up = placed
         else:
-            reserved = random.choice(list(pods.reservations))
-            placed = self.nodes.place(pods, 1)
-        pods.newest_created = self.reservations.remove(reserved).pod_created
+            placed = self.nodes.place(pods, count)
+            given_up = self._draw(pods.reservations, len(placed))
+        for node in given_up:
+            pods.newest_created = self.reservations.remove(node).pod_created
         self._start(pods, placed)
+
+    def _draw(self, nodes: Iterable[Node], count: int) -> list[Node]:
+        """Returns some of the nodes by chance, as the scheduler takes reservations in no particular order."""
+        drawn = list(nodes)
+        if count == len(drawn):
+            return drawn
+        random = self.simulation.random
+        return [drawn.pop(int(random.random() * len(drawn))) for _ in range(count)]
+
+    def _is_far_from_limits(self, pods: Pods, count: int) -> bool:
+        """Checks that the limits, other than the partition's size, leave room for others once the pods have started."""
+        application = pods.application
+        ample = pods.size * count * AMPLE
+        for limit in application.limits:
+            if limit is not self.root.limit and not self.packing.fits(ample, limit.room):
+                return False
+        return not application.slots_needed
 
     def _serve_unreserved(self) -> None:
         """Starts pods on open nodes. Those that the cluster has room for, but no single node, reserve one."""
@@ -135,10 +167,21 @@ class Partition:
                 continue
             count = self._count_allowed(pods, len(pods.unreserved))
             if count > 1 and is_contested:
-                count = self.order.count_turns(pods, count)
+                count = self._count_turns(pods, count, len(candidates))
             has_moved_on = count and (self._start_unreserved(pods, count) or self._reserve(pods, is_contested))
             if not has_moved_on or not pods.unreserved:
                 candidates.remove(pods)
+
+    def _count_turns(self, pods: Pods, at_most: int, contenders: int) -> int:
+        """Returns how many pods start before the order is worked out again. That is more while there is much room."""
+        count = 0
+        if not self.reservations.by_node:
+            count = at_most
+            portion = pods.size * contenders * 2
+            for limit in pods.application.limits:
+                if limit is not pods.application.leaf.limit or len(pods.application.leaf.line) > 1:
+                    count = self.packing.count_fitting(portion, limit.room, count)
+        return count if count == at_most else max(count, self.order.count_turns(pods, at_most))
 
     def _start_unreserved(self, pods: Pods, count: int) -> bool:
         """Starts up to `count` pods. Returns whether an open node had room for any."""

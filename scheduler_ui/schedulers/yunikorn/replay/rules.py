@@ -31,6 +31,7 @@ class YuniKornRules(Rules):
         trees, findings = load_trees(scenario, running={})
         if findings and findings[0].level == "error":
             raise UnusableInput(f"YuniKorn would refuse the config. {findings[0].message}")
+        self.trees = trees
         self.simulation = simulation
         self.packing = Packing(resource_names(simulation.workload))
         self.left_out = find_left_out(trees)
@@ -96,7 +97,7 @@ class YuniKornRules(Rules):
         groups = placer.groups_by_user[user]
         submitter = leaf, user, *groups
         if submitter not in self.limits_by_submitter:
-            charges = find_charges(placer.tree, leaf.settings, user, groups)
+            charges = find_charges(self.trees, leaf.settings.path, user, groups)
             of_queues = [queue.limit for queue in leaf.up_to_root if queue.is_limited]
             self.limits_by_submitter[submitter] = (*map(self._find_user_limit, charges), *of_queues)
         return self.limits_by_submitter[submitter]
