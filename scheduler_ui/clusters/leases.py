@@ -37,7 +37,8 @@ def leased(candidate: QuerySet[Row]) -> Iterator[Row | None]:
     if row is None:
         yield None
         return
-    ours = QuerySet(candidate.model).filter(pk=row.pk, lease=lease)  # The default manager hides deleted clusters.
+    # Not through the default manager, which hides deleted clusters.
+    ours = QuerySet[Row](candidate.model).filter(pk=row.pk, lease=lease)
     done = threading.Event()
     if not connection.in_atomic_block:  # Otherwise the row stays locked, and no other connection can take or renew it.
         threading.Thread(target=_keep_renewing, args=(ours, lease, done), daemon=True).start()

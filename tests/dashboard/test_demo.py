@@ -9,12 +9,13 @@ from django.utils import timezone
 
 from scheduler_ui.clusters.models import Application, Cluster, ConfigVersion
 from scheduler_ui.dashboard.demo import jobs
-from tests.support.factories import work
+from tests.support.factories import NOON, work
 
 
 @pytest.fixture
 def examples(db, monkeypatch):
     monkeypatch.setattr(jobs, "HISTORY_DAYS", 1)
+    monkeypatch.setattr(timezone, "now", lambda: NOON)
     call_command("demo")
     return list(Cluster.objects.order_by("name"))
 
@@ -54,11 +55,11 @@ def test_applying_the_examples_draft_frees_the_applications_that_it_promised(adm
 
 
 def test_an_example_that_is_days_old_catches_up_by_itself(examples, monkeypatch):
-    later = timezone.now() + timedelta(days=3)
+    later = NOON + timedelta(days=3)
     monkeypatch.setattr(timezone, "now", lambda: later)
     work()
     assert ConfigVersion.objects.count() == 6
     for cluster in Cluster.objects.all():
-        assert later - cluster.synced_at < timedelta(seconds=1)
+        assert cluster.synced_at == later
         assert cluster.applications.filter(phase="waiting", submitted_at__gt=later - timedelta(hours=1)).exists()
         assert not cluster.applications.filter(submitted_at__lt=later - timedelta(days=2)).exists()

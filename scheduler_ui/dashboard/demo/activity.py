@@ -10,7 +10,7 @@ from scheduler_ui.clusters.models import Application, Cluster, Node
 from scheduler_ui.clusters.sync.recompute import recompute
 from scheduler_ui.clusters.usage import counting, coverage, demand
 from scheduler_ui.dashboard.demo.applications import Run, describe_run
-from scheduler_ui.dashboard.demo.descriptions import GIB_PER_NODE, Example, resources_for
+from scheduler_ui.dashboard.demo.descriptions import GIB_PER_NODE, Example, count_nodes, resources_for
 from scheduler_ui.dashboard.demo.history import replace_history
 from scheduler_ui.dashboard.demo.jobs import find_spans, play_jobs
 from scheduler_ui.dashboard.demo.waiting import explain_wait, find_limits
@@ -96,7 +96,7 @@ def _replace_nodes(cluster: Cluster, example: Example, unfinished: list[Run]) ->
             state=example.node_state,
             capacity=resources_for(cluster, GIB_PER_NODE),
         )
-        for index in range(example.nodes)
+        for index in range(count_nodes(cluster))
     ]
     containers = []
     for run in unfinished:

@@ -15,6 +15,7 @@ from scheduler_ui.schedulers.resources import Resources
 EXAMPLES_FOLDER = ASSETS / "examples"
 GIB_PER_CORE = 4
 GIB_PER_NODE = 256
+MAX_NODES = 1000
 
 
 class Jobs(Struct, kw_only=True):
@@ -79,6 +80,14 @@ def size_text(gib: int) -> str:
 def resources_for(cluster: Cluster, gib: int) -> Resources:
     """Returns this much memory and the cores that go with it, in the units of the cluster's scheduler."""
     return dict(_parse_size(cluster.scheduler, gib))
+
+
+def count_nodes(cluster: Cluster) -> int:
+    """Returns how many nodes make up an example's size, which an admin may have changed."""
+    scheduler = cluster.scheduler
+    memory = cluster.resources.get(scheduler.default_partition, {}).get(scheduler.memory, 0)
+    count = memory // resources_for(cluster, GIB_PER_NODE)[scheduler.memory]
+    return min(max(count, 1), MAX_NODES)
 
 
 @cache

@@ -40,6 +40,8 @@ def refresh_activity(cluster: Cluster, **signal_arguments: Any) -> None:
         return
     for example in read_examples():
         if example.name == cluster.name:
+            if cluster.synced_at is None:  # It is new, or an earlier release made it.
+                cluster.update(site=example.site | cluster.site, **example.prices)
             replace_activity(cluster, example)
             cluster.update(sync_due_at=timezone.now() + tasks.EXAMPLE_REFRESH_INTERVAL)
             if cluster.lease is None:  # Counting the totals renews a lease, which nobody would then give back.
@@ -58,7 +60,7 @@ def _create_cluster(example: Example) -> Cluster:
         if change is not example.changes[-1]:
             workflow.apply(draft, author)
     _backdate_versions(cluster)
-    cluster.update(is_example=True, **example.prices)
+    cluster.update(is_example=True)
     return cluster
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from scheduler_ui.clusters.models import Cluster, ConfigVersion
-from scheduler_ui.dashboard.demo.descriptions import GIB_PER_NODE, Example, Jobs, resources_for
+from scheduler_ui.dashboard.demo.descriptions import GIB_PER_NODE, Example, Jobs, count_nodes, resources_for
 from scheduler_ui.schedulers.model import Scenario
 from scheduler_ui.schedulers.record import to_datetime, to_seconds
 from scheduler_ui.schedulers.replay.outcome import ApplicationOutcome
@@ -57,7 +57,7 @@ def find_spans(cluster: Cluster, now: datetime) -> list[Span]:
     beginning = end - end % DAY - HISTORY_DAYS * DAY
     versions = cluster.versions.filter(status=ConfigVersion.Status.APPLIED, is_erased=False)
     spans = []
-    for applied_at, config in versions.order_by("-applied_at").values_list("applied_at", "config"):
+    for applied_at, config in versions.order_by("-applied_at", "-number").values_list("applied_at", "config"):
         start = min(to_seconds(applied_at or now), to_seconds(now) - SHORTEST_LAST_SPAN)
         start = max(start, beginning)
         if start < end:
@@ -70,7 +70,7 @@ def find_spans(cluster: Cluster, now: datetime) -> list[Span]:
 def play_jobs(cluster: Cluster, example: Example, spans: list[Span]) -> list[PlayedJob]:
     """Returns the example's jobs in order, each played under the config of its time. Rejected ones are left out."""
     jobs = _make_jobs(cluster, example, spans[0].start, spans[-1].end)
-    nodes = [NodeGroup(example.nodes, resources_for(cluster, GIB_PER_NODE))]
+    nodes = [NodeGroup(count_nodes(cluster), resources_for(cluster, GIB_PER_NODE))]
     played = []
     for span in spans:
         of_span = [job for job in jobs if span.start <= job.application.at < span.end]

@@ -60,7 +60,9 @@ class ReplayForm(PeriodForm):
     version = forms.TypedChoiceField(
         label="Config", coerce=int, error_messages={"invalid_choice": "That is no longer a draft, or in force."}
     )
-    source = forms.ModelChoiceField(None, label="The applications of", to_field_name="name", empty_label=None)
+    source = forms.ModelChoiceField(
+        Cluster.objects.none(), label="The applications of", to_field_name="name", empty_label=None
+    )
     nodes = forms.FloatField(
         label="Change in nodes, %",
         required=False,
