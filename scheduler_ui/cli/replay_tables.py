@@ -78,7 +78,7 @@ def _tabulate_jobs(title: str, jobs: list[JobChange]) -> Table:
 
 
 def _format_suggestion(suggestion: Suggestion) -> str:
-    effect = "Saves" if suggestion.gain >= 0 else "Makes room for the later edits, and costs"
+    effect = "Saves" if suggestion.gain >= 0 else "Spares a queue that the other edits hurt, and costs"
     gain = f"{format_delay(abs(suggestion.gain))} ({abs(suggestion.gain_fraction):.0%})"
     return f"{suggestion.description}. {effect} {gain}. Who pays: {describe_payers(suggestion)}."
 

@@ -1,90 +1,72 @@
-"""Checks a plan on more applications than the search saw, and takes back the steps that do harm there."""
+"""Checks a plan on the applications that the search did not see, and repairs it if it does harm there."""
 
 from itertools import pairwise
 from statistics import fmean
 
-from scheduler_ui.schedulers.replay.delays import ALLOWED_RISE_SECONDS
-from scheduler_ui.schedulers.tuning.greedy import MIN_GAIN
-from scheduler_ui.schedulers.tuning.plans import Plan, Step, without_step
+from scheduler_ui.schedulers.replay.outcome import Outcome
+from scheduler_ui.schedulers.tuning.greedy import Greedy
+from scheduler_ui.schedulers.tuning.plans import Plan, without_step
 from scheduler_ui.schedulers.tuning.results import UnseenCheck
 from scheduler_ui.schedulers.tuning.trials import Trials
 
+# The unseen applications' delay may rise by the larger of these, which is within what chance does.
+MAX_UNSEEN_RISE = 0.05
+MAX_UNSEEN_RISE_SECONDS = 3  # For each application.
+
 
 class Checker:
-    """Finds the best part of a plan that passes. `passed` is the best so far, so it can be stopped at any time."""
+    """Replays a plan and its near relatives with every application scored. It can be stopped at any time."""
 
     def __init__(self, trials: Trials, unseen: frozenset[str], runs: int) -> None:
-        self.runs = runs
         self.trials = trials
         self.planner = trials.planner
         self.unseen = unseen
-        self.passed: Plan = ()
+        self.runs = runs
+        self.has_repaired = False
 
-    def check(self, plan: Plan) -> None:
-        while plan and not self._passes(plan):
-            plan = self._take_back(plan)
-        self.passed = plan
+    def check(self, plan: Plan, batch_size: int) -> None:
+        self.trials.run([(), plan], self.runs)
+        if self.trials.score(plan).penalties:
+            self.has_repaired = True
+            self.trials.run(self.list_beginnings(plan)[:1], self.runs)  # Something to offer if time runs out.
+            greedy = Greedy(self.trials, batch_size, plan)
+            greedy.repair()
+            plan = greedy.plan
         self.trials.run(self.list_beginnings(plan), self.runs)
-        for step in reversed(plan):
-            shorter = without_step(self.passed, step)
-            if self._brings_nothing(step) and self._does_as_well(shorter):
-                self.passed = shorter
-                self.trials.run(self.list_beginnings(shorter), self.runs)
+        for before, after in pairwise([(), *self.list_beginnings(plan)]):
+            shorter = without_step(plan, after[-1])
+            gain = self.trials.score(before).delay - self.trials.score(after).delay
+            if gain < self.trials.find_min_gain() and self.planner.make_config(shorter):
+                self.trials.run([shorter], self.runs)
+        self.trials.run(self.list_beginnings(self.find_best_plan()), self.runs)
+
+    def find_best_plan(self) -> Plan:
+        """Returns the best of the plans that have passed. Each step has to earn its place."""
+        passed = [plan for plan in self.trials.list_confirmed_plans() if self._passes(plan)]
+        if not passed:
+            return ()
+        min_gain = self.trials.find_min_gain()
+        return min(passed, key=lambda plan: self.trials.score(plan).delay + min_gain * len(plan))
 
     def list_beginnings(self, plan: Plan) -> list[Plan]:
         """Returns the plan's first step, its first two and so on, where those are valid on their own."""
         beginnings = [plan[:length] for length in range(1, len(plan) + 1)]
         return [each for each in beginnings if self.planner.make_config(each)]
 
+    def list_outcomes(self, plan: Plan) -> list[Outcome]:
+        return [trial.outcome for trial in self.trials.list_trials(plan) if trial.outcome]
+
     def measure_unseen(self, plan: Plan) -> UnseenCheck:
-        return UnseenCheck(len(self.unseen), self._delay_of_unseen(()), self._delay_of_unseen(plan))
+        return UnseenCheck(len(self.unseen), self._measure_unseen_delay(()), self._measure_unseen_delay(plan))
 
     def _passes(self, plan: Plan) -> bool:
-        """Checks that a plan cuts delay, leaves no queue worse off than allowed, and does the unseen part no harm."""
-        self.trials.run([(), plan], self.runs)
-        if self.trials.score(plan, forgives_noise=False).penalties and not self.trials.score(plan).penalties:
-            self.trials.run([(), plan], 2 * self.runs)  # It fails so narrowly that chance may be the cause.
-        score = self.trials.score(plan, forgives_noise=False)
-        if score.penalties or score.delay >= self.trials.score(()).delay - self._min_gain():
-            return False
+        """Checks that a plan leaves no queue worse off than allowed, and does the unseen part no harm."""
         unseen = self.measure_unseen(plan)
-        return unseen.after - unseen.before <= max(0.05 * unseen.before, 0.1 * ALLOWED_RISE_SECONDS * len(self.unseen))
+        allowed = max(MAX_UNSEEN_RISE * unseen.before, MAX_UNSEEN_RISE_SECONDS * unseen.applications)
+        return not self.trials.score(plan).penalties and unseen.after - unseen.before <= allowed
 
-    def _does_as_well(self, plan: Plan) -> bool:
-        if not (self.planner.make_config(plan) and self._passes(plan)):
-            return False
-        return self.trials.score(plan).delay <= self.trials.score(self.passed).delay + self._min_gain()
-
-    def _brings_nothing(self, step: Step) -> bool:
-        """Checks whether a step of the passed plan cuts no delay to speak of, on top of the steps before it."""
-        for before, after in pairwise([(), *self.list_beginnings(self.passed)]):
-            if after[-1] == step:
-                return self.trials.score(before).delay - self.trials.score(after).delay < self._min_gain()
-        return False
-
-    def _min_gain(self) -> float:
-        return MIN_GAIN * self.trials.score(()).delay
-
-    def _take_back(self, plan: Plan) -> Plan:
-        """Returns the plan with the step that does most harm going less far, or without that step."""
-        penalties = self.trials.score(plan, forgives_noise=False).penalties
-
-        def measure_harm(beginning: Plan) -> float:
-            if penalties:
-                return self.trials.score(beginning).delays.get(max(penalties, key=penalties.__getitem__), 0)
-            return self._delay_of_unseen(beginning)
-
-        beginnings = [(), *self.list_beginnings(plan)]
-        self.trials.run(beginnings, self.runs // 2)
-        harms = {after[-1]: measure_harm(after) - measure_harm(before) for before, after in pairwise(beginnings)}
-        step = max(harms, key=harms.__getitem__)
-        lower_plans = self.planner.list_lower_plans(plan, step)
-        smaller = lower_plans[len(lower_plans) // 2] if lower_plans else without_step(plan, step)
-        return smaller if self.planner.make_config(smaller) else beginnings[-2]
-
-    def _delay_of_unseen(self, plan: Plan) -> int:
-        outcomes = [trial.outcome for trial in self.trials.list_trials(plan) if trial.outcome]
+    def _measure_unseen_delay(self, plan: Plan) -> int:
         totals = []
-        for outcome in outcomes:
+        for outcome in self.list_outcomes(plan):
             totals.append(sum(each.delay(outcome.end) for each in outcome.applications if each.id in self.unseen))
         return round(fmean(totals))

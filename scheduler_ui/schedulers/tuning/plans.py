@@ -14,7 +14,8 @@ from scheduler_ui.schedulers.tuning.results import Options
 from scheduler_ui.schedulers.tuning.tuner import Candidate
 
 MAX_SUBMISSIONS = 5000
-FACTORS = (1.25, 1.5, 2, 3, 5, 10)
+FACTORS = (1.1, 1.25, 1.5, 2, 3, 5, 10)
+UNDO = 1  # The factor of a step that takes its setting out of a plan.
 
 
 class Step(NamedTuple):
@@ -27,6 +28,8 @@ Plan = tuple[Step, ...]  # In the order in which the search chose them.
 
 def with_step(plan: Plan, step: Step) -> Plan:
     """Returns the plan with one more step or, if it changes that setting already, with the step's factor."""
+    if step.factor == UNDO:
+        return tuple(each for each in plan if each.candidate != step.candidate)
     if any(each.candidate == step.candidate for each in plan):
         return tuple(step if each.candidate == step.candidate else each for each in plan)
     return (*plan, step)

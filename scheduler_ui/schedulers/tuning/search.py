@@ -1,13 +1,15 @@
 """Searches for the few edits that cut a workload's delay most, within a time budget.
 
-`periods` hides a part of the workload. On the rest, `greedy` builds a plan from the candidates of the scheduler's
-`tuner`. `checking` tries that plan with the hidden part too, and `suggestions` puts what passes into words.
+`periods` hides a part of the workload. On the rest, `greedy` builds one of the `plans` in `rounds`, from the
+candidates of the scheduler's `tuner` and the replays in `trials`. `checking` tries that plan on the hidden part too,
+and `suggestions` puts what passes into words.
 """
 
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 
 from scheduler_ui.schedulers.base import Scheduler
 from scheduler_ui.schedulers.model import Scenario, UnusableInput
@@ -37,7 +39,8 @@ MAX_USEFUL_CORES = 4  # Beyond these, more cores try more candidates at once, an
 REPLAYS_FOR_EACH_RUN = 30  # About how many replays a search takes, for each one that confirms a gain.
 # When each phase must end, as a fraction of the budget. The rest is for writing the result.
 BASELINE_ENDS = 0.15
-GROWING_ENDS = 0.55
+GROWING_ENDS = 0.45
+REPAIRING_ENDS = 0.6
 TRIMMING_ENDS = 0.68
 CHECKING_ENDS = 0.95
 
@@ -56,6 +59,15 @@ class Budget:
     @property
     def used(self) -> float:
         return (time.monotonic() - self.started) / self.seconds
+
+    def run_phase(self, ends: float, phase: Callable[[], None]) -> bool:
+        """Runs a phase until this fraction of the budget is used. Returns whether it came to its own end."""
+        self.phase_ends = ends
+        try:
+            phase()
+        except OutOfTime:
+            return False
+        return True
 
     def run_jobs(self, jobs: Sequence[Job[Trial]]) -> list[Trial]:
         """Returns the jobs' results. Raises `OutOfTime`."""
@@ -83,24 +95,12 @@ def tune(
         budget = Budget(options.seconds, workers, on_progress)
         planner = Planner(scheduler, scenario, workload, options)
         periods, trials = _replay_baseline(planner, workload, history, budget)
-        greedy = Greedy(trials, _list_recorded_holds(history), batch_size=cores.count)
-        is_complete = False
-        with suppress(OutOfTime):
-            budget.phase_ends = GROWING_ENDS
-            greedy.grow()
-            is_complete = True
-        with suppress(OutOfTime):
-            budget.phase_ends = TRIMMING_ENDS
-            greedy.trim()
-        checker = Checker(
-            Trials(planner, periods.checked, budget.run_jobs, is_check=True),
-            periods.unseen,
-            greedy.runs,
-        )
-        budget.phase_ends = CHECKING_ENDS
-        try:
-            checker.check(greedy.plan)
-        except OutOfTime:
+        greedy = Greedy(trials, batch_size=cores.count)
+        is_complete = budget.run_phase(GROWING_ENDS, partial(greedy.grow, _list_recorded_holds(history)))
+        budget.run_phase(REPAIRING_ENDS, greedy.repair)
+        budget.run_phase(TRIMMING_ENDS, greedy.trim)
+        checker = Checker(Trials(planner, periods.checked, budget.run_jobs, is_check=True), periods.unseen, greedy.runs)
+        if greedy.plan and not budget.run_phase(CHECKING_ENDS, partial(checker.check, greedy.plan, cores.count)):
             is_complete = False
     tuning = suggestions.write_result(checker, periods, history, is_complete, has_found_edits=bool(greedy.plan))
     tuning.replays = budget.replays
@@ -125,7 +125,9 @@ def _replay_baseline(
             trials.run([()], min(trials.count_needed_runs(), max(int(affordable / REPLAYS_FOR_EACH_RUN), MIN_RUNS)))
             return periods, trials
         max_tasks = periods.checked.tasks // 3
-    raise UnusableInput(f"{budget.seconds:g} seconds are too few to replay this workload. Allow the search more.")
+    raise UnusableInput(
+        f"{budget.seconds:g} seconds are too few to replay this workload. Allow more, or take a shorter period."
+    )
 
 
 def _list_recorded_holds(history: History | None) -> Counter[Hold]:

@@ -7,7 +7,6 @@ from scheduler_ui.schedulers.findings import format_count
 from scheduler_ui.schedulers.model import Edit
 from scheduler_ui.schedulers.replay.comparison import History, Runs, compare_runs
 from scheduler_ui.schedulers.replay.delays import allowed_rise
-from scheduler_ui.schedulers.replay.outcome import Outcome
 from scheduler_ui.schedulers.replay.wording import format_delay, format_from_to, name_queue
 from scheduler_ui.schedulers.tuning.checking import Checker
 from scheduler_ui.schedulers.tuning.periods import Periods
@@ -24,25 +23,28 @@ def write_result(
     checker: Checker, periods: Periods, history: History | None, is_complete: bool, has_found_edits: bool
 ) -> Tuning:
     trials = checker.trials
-    plan = checker.passed
+    plan = checker.find_best_plan()
     notes = [_describe_periods(periods)]
     if not plan:
         headline = _explain_no_edits(is_complete, has_found_edits)
         return Tuning(headline=headline, suggestions=[], config=checker.planner.original, notes=notes)
 
-    measured = [each for each in checker.list_beginnings(plan) if trials.list_trials(each)]
-    suggestions = [_suggest(trials, before, after) for before, after in pairwise([(), *measured])]
+    suggestions = [_suggest(trials, before, after) for before, after in pairwise(_list_stages(checker, plan))]
     unseen = checker.measure_unseen(plan) if periods.unseen else None
     if unseen:
         notes.append(f"There, the edits take waiting {format_from_to(unseen.before, unseen.after)}.")
+    if checker.has_repaired:
+        notes.append(
+            "The check showed a queue paying too much, so the edits were then adjusted with that part in view."
+        )
     notes.append("In these replays, no queue's mean delay rises by over 10% and 30 seconds.")
     if not periods.is_whole:
         notes.append("The figures are for those two stretches. Replay the whole period to see its own.")
     if not is_complete:
         notes.append(OUT_OF_TIME)
-    before = _list_outcomes(trials, ())
+    before = checker.list_outcomes(())
     is_anchored = periods.is_whole and _ran_unchanged(checker, history)
-    runs = Runs(before, _list_outcomes(trials, plan), before)
+    runs = Runs(before, checker.list_outcomes(plan), before)
     comparison = compare_runs(periods.checked, runs, history if is_anchored else None)
     edits = format_count(len(checker.planner.list_changes((), plan)), "edit")
     scope = "" if periods.is_whole else ", in the busiest stretches"
@@ -56,6 +58,18 @@ def write_result(
     )
 
 
+def _list_stages(checker: Checker, plan: Plan) -> list[Plan]:
+    """Returns the beginnings of a plan at which a suggestion ends. A step that gains nothing joins the next one."""
+    trials = checker.trials
+    stages: list[Plan] = [()]
+    for beginning in checker.list_beginnings(plan)[:-1]:
+        if trials.list_trials(beginning):
+            gain = trials.score(stages[-1]).delay - trials.score(beginning).delay
+            if gain >= trials.find_min_gain():
+                stages.append(beginning)
+    return [*stages, plan]
+
+
 def _ran_unchanged(checker: Checker, history: History | None) -> bool:
     """Checks whether what really ran is what the search started from, so that no further replay is needed to anchor."""
     if not history or history.nodes not in (None, checker.trials.workload.nodes):
@@ -65,7 +79,7 @@ def _ran_unchanged(checker: Checker, history: History | None) -> bool:
 
 def _explain_no_edits(is_complete: bool, has_found_edits: bool) -> str:
     if not is_complete:
-        return "No edit could be confirmed in the time allowed. Allow the search more."
+        return "No edit could be confirmed in the time allowed. A shorter period, or more time, may find one."
     if has_found_edits:
         return "Nothing worth changing: the edits that helped in one part of the period did not hold up in the whole."
     return "Nothing worth changing: no edit clearly cuts waiting without making some queue wait much longer."
@@ -80,7 +94,8 @@ def _describe_periods(periods: Periods) -> str:
         )
     if not periods.unseen:
         return f"The search saw all {seen}, which are too few to keep some for a check."
-    return f"The search saw the delays of {seen}, and kept three slices of the period, with {len(periods.unseen):,}, for a check."
+    kept = f"three slices of the period, with {len(periods.unseen):,}"
+    return f"The search saw the delays of {seen}, and kept {kept}, for a check."
 
 
 def _suggest(trials: Trials, before: Plan, after: Plan) -> Suggestion:
@@ -112,7 +127,3 @@ def describe_payers(suggestion: Suggestion) -> str:
 def _describe_setting(change: SettingInWords) -> str:
     subject = name_queue(change.queue) if change.queue not in ("", "root") else "All queues"
     return f"{subject}: {change.label} {change.only_before} → {change.only_after}"
-
-
-def _list_outcomes(trials: Trials, plan: Plan) -> list[Outcome]:
-    return [trial.outcome for trial in trials.list_trials(plan) if trial.outcome]

@@ -19,9 +19,12 @@ FIRST_SEED_OF_CHECK = 1000
 MIN_RUNS = 4
 MAX_RUNS = 12
 WANTED_PRECISION = 0.01  # Of the mean of a plan's runs.
+MIN_GAIN = 0.01  # As a fraction of the delay under the config as it is.
+MIN_GAIN_SECONDS = 1  # For each application.
 MARGIN = 0.8  # The part of the allowed rise that a plan may use, as the real scheduler differs from a replay.
 PENALTY = 0.1  # What a queue costs, as a fraction of all delay, for each allowed rise by which it passes its limit.
 MAX_PENALTY = 0.4
+LEAST_PENALTY = 0.02
 
 RunJobs = Callable[[Sequence[Job["Trial"]]], list["Trial"]]
 
@@ -69,6 +72,8 @@ class Trials:
         self.run_jobs = run_jobs
         self.hidden = hidden
         self.is_check = is_check
+        self.severity = 0  # The search raises it, to make harm to a queue outweigh any gain.
+        self._plans: dict[Plan, None] = {}
         self._by_config: dict[str | None, list[Trial]] = {}
 
     def run(self, plans: Sequence[Plan], count: int) -> None:
@@ -86,6 +91,12 @@ class Trials:
                 jobs.append(partial(run_trial, setup, first_seed + run, self.hidden, self.is_check))
         for config, trial in zip(configs, self.run_jobs(jobs), strict=True):
             self._by_config.setdefault(config, []).append(trial)
+        self._plans |= dict.fromkeys(counts)
+
+    def list_confirmed_plans(self) -> list[Plan]:
+        """Returns the plans that have been replayed as often as the config as it is."""
+        runs = len(self.list_trials(()))
+        return [plan for plan in self._plans if len(self.list_trials(plan)) >= runs]
 
     def list_trials(self, plan: Plan) -> list[Trial]:
         return self._by_config.get(self.planner.make_config(plan), [])
@@ -96,11 +107,15 @@ class Trials:
         needed = (stdev(totals) / max(fmean(totals), 1) / WANTED_PRECISION) ** 2
         return min(max(2 * round(needed / 2), MIN_RUNS), MAX_RUNS)
 
-    def score(self, plan: Plan, forgives_noise: bool = True) -> Score:
-        """Returns the score of a plan that has been run. A rise that chance could explain may be forgiven."""
+    def find_min_gain(self) -> float:
+        """Returns the seconds that an edit must save. Where hardly anything waits, none is worth making."""
+        return max(MIN_GAIN * self.score(()).delay, MIN_GAIN_SECONDS * len(self.workload.applications), 1)
+
+    def score(self, plan: Plan) -> Score:
+        """Returns the score of a plan that has been run."""
         trials = self.list_trials(plan)
         baseline = self.list_trials(())
-        all_delay = fmean(trial.delays.total() for trial in baseline)
+        all_delay = max(fmean(trial.delays.total() for trial in baseline), 1)
         delays = {}
         penalties = {}
         for leaf, applications in baseline[0].applications.items():
@@ -108,14 +123,15 @@ class Trials:
             delays[leaf] = fmean(trial.delays[leaf] for trial in trials)
             allowed = allowed_rise(fmean(before))
             excess = delays[leaf] / applications - fmean(before) - MARGIN * allowed
-            if forgives_noise:
-                excess -= 2 * pstdev(before) / len(trials)  # Hardly anything, once a plan is confirmed.
+            if len(trials) < len(baseline):  # Until a plan is confirmed, forgive what chance could explain.
+                excess -= 2 * pstdev(before) / len(trials)
             if _most_unfinished(trials, leaf) > _most_unfinished(baseline, leaf):
-                penalties[leaf] = all_delay
+                penalties[leaf] = all_delay * (1 + self.severity)
             elif excess > 0:
-                penalties[leaf] = all_delay * min(PENALTY * excess / allowed, MAX_PENALTY)
+                penalty = min(PENALTY * excess / allowed, MAX_PENALTY)
+                penalties[leaf] = all_delay * (penalty + self.severity * (penalty + LEAST_PENALTY))
         if _most_unfinished(trials, "") > _most_unfinished(baseline, ""):
-            penalties[""] = all_delay
+            penalties[""] = all_delay * (1 + self.severity)
         return Score(delays, sum((trial.holds for trial in trials), Counter()), penalties)
 
 

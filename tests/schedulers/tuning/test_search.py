@@ -101,6 +101,16 @@ def test_no_queue_is_made_to_wait_for_the_gain_of_another(search):
     assert ml.after.mean - ml.before.mean <= 30
 
 
+def test_two_limits_that_bind_at_once_are_raised_together(search):
+    config = yarn.edit(YARN, [Edit("set", "root.etl", "maximum-capacity", "20")])
+    tuning = search("yarn", config, small_workload("yarn", count=6), max_edits=2)
+    assert sorted(list_edits(tuning)) == [
+        ("root.etl", "maximum-capacity", "40"),
+        ("root.etl", "user-limit-factor", "2"),
+    ]
+    assert tuning.comparison.total.after.total == 0
+
+
 def test_moving_capacity_counts_as_two_edits():
     plan = (Step(Candidate("root.etl", "capacity", "", "root.ml"), 2),)
     planners = [Planner(yarn, Scenario(YARN), small_workload("yarn"), Options(max_edits=count)) for count in (1, 2)]
