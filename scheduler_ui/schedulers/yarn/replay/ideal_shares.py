@@ -1,113 +1,113 @@
 """Works out how much each leaf should give back, as Hadoop's ProportionalCapacityPreemptionPolicy does.
 
-Hadoop shares out every resource. We share out one: that of which the partition has least left.
+Hadoop shares out each resource. We share out one number, the calculator's measure.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-from scheduler_ui.schedulers.replay.packing import UNLIMITED, Packed
+from scheduler_ui.schedulers.replay.packing import Packed
 from scheduler_ui.schedulers.yarn.replay.leaf import Leaf
-from scheduler_ui.schedulers.yarn.replay.partition import Partition
 from scheduler_ui.schedulers.yarn.replay.queues import Parent, Queue
+from scheduler_ui.schedulers.yarn.replay.users import User
 
 
 @dataclass(slots=True)
 class Claim:
-    """What a queue has and wants of the scarce resource."""
+    """What a queue has and wants at one moment."""
 
     queue: Queue
-    used: int
-    guarantee: int
-    pending: float = 0  # As far as the user limits allow, and without what is reserved.
-    preemptable: float = 0  # The part of its use above its guarantee that may be taken.
-    children: list["Claim"] = field(default_factory=list)
-    ideal: float = 0
+    children: list["Claim"]
+    used: float
+    guarantee: float
+    pending: float  # As far as the user limits allow, and without what is reserved.
+    preemptable: float  # The part of its use above its guarantee that may be taken.
+    ideal: float = 0  # What it should have.
 
 
-class IdealShares:
-    """The shares that the queues of one partition should have at one moment."""
-
-    def __init__(self, partition: Partition, share_per_round: float) -> None:
-        calculator = partition.calculator
-        total = calculator.packing.unpack(calculator.total)
-        used = calculator.packing.unpack(partition.root.used)
-        scarce = max(total, key=lambda name: used[name] / max(total[name], 1))
-        self.shift = calculator.packing.shifts[scarce]
-        self.allowed = total[scarce] * share_per_round  # The most that one round may preempt.
-        self.root = self._claim(partition.root)
-        self.root.ideal = total[scarce]
-
-    def amount(self, packed: Packed) -> int:
-        """Returns the amount of the scarce resource."""
-        return packed >> self.shift & UNLIMITED
-
-    def find_excesses(self, parent: Claim) -> Iterator[tuple[Claim, float]]:
-        """Yields each leaf below a parent that has more than it should, and what one round may take from it."""
-        self._share_out(parent)
-        total_excess = sum(max(child.used - child.ideal, 0) for child in parent.children)
-        scale = self.allowed / total_excess if total_excess > self.allowed else 1
-        for child in parent.children:
-            excess = child.used - max(round(child.ideal), child.guarantee)
-            if child.children:
-                yield from self.find_excesses(child)
-            elif excess > 0 and child.preemptable:
-                yield child, excess * scale
-
-    def _claim(self, queue: Queue) -> Claim:
-        claim = Claim(queue, self.amount(queue.used), self.amount(queue.minimum))
-        borrowed = max(claim.used - claim.guarantee, 0)
-        if isinstance(queue, Parent):
-            claim.children = [self._claim(child) for child in queue.children if child.used or child.is_awake]
-            claim.pending = sum(child.pending for child in claim.children)
-            claim.preemptable = min(borrowed, sum(child.preemptable for child in claim.children))
-        elif isinstance(queue, Leaf):
-            claim.pending = self._pending(queue) if queue.line else 0
-            claim.preemptable = borrowed if queue.is_preemptable else 0
-        return claim
-
-    def _pending(self, leaf: Leaf) -> float:
-        """Returns what a leaf's applications ask for, as far as their users' limits allow."""
-        limit = leaf.user_limits.current_limit(leaf.used)
-        headrooms = {}
-        pending = 0.0
-        for application in leaf.line:
-            user = application.user
-            if user not in headrooms:
-                headrooms[user] = max(leaf.user_limits.headroom(user, limit), 0)
-            size = leaf.calculator.measure(application.size)
-            count = min(application.request.pending - len(application.reserved), headrooms[user] / size)
-            headrooms[user] -= count * size
-            pending += count * self.amount(application.size)
-        return pending
-
-    def _share_out(self, parent: Claim) -> None:
-        """Lets each child keep what may not be taken, and shares out the rest of the parent's ideal."""
-        ceilings = []
-        for child in parent.children:
-            child.ideal = child.used - child.preemptable
-            ceiling = min(child.used + child.pending, self.amount(child.queue.maximum))
-            if not child.children:  # Nothing is preempted to take a leaf above its guarantee.
-                ceiling = min(ceiling, max(child.guarantee, child.used))
-            if ceiling > child.ideal:
-                ceilings.append((child, ceiling))
-        for has_guarantee in (True, False):
-            left = parent.ideal - sum(child.ideal for child in parent.children)
-            raise_evenly([pair for pair in ceilings if bool(pair[0].guarantee) == has_guarantee], left)
+def find_excesses(root: Parent, most_per_round: float) -> list[tuple[Leaf, float]]:
+    """Returns each leaf that has more than it should, and how much of that one round may take."""
+    claim = _claim(root)
+    claim.ideal = root.calculator.measure(root.maximum)
+    return list(_excesses_below(claim, most_per_round))
 
 
-def raise_evenly(ceilings: list[tuple[Claim, float]], amount: float) -> None:
+def _claim(queue: Queue) -> Claim:
+    measure = queue.calculator.measure
+    guarantee = measure(queue.minimum)
+    if isinstance(queue, Leaf):
+        used = measure(queue.used)
+        preemptable = max(used - guarantee, 0) if queue.is_preemptable else 0
+        return Claim(queue, [], used, guarantee, _pending(queue) if queue.line else 0, preemptable)
+    assert isinstance(queue, Parent)
+    claim = Claim(
+        queue, [_claim(child) for child in queue.children if child.used or child.is_awake], 0, guarantee, 0, 0
+    )
+    for child in claim.children:
+        claim.used += child.used
+        claim.pending += child.pending
+        claim.preemptable += child.preemptable
+    claim.preemptable = min(claim.preemptable, max(claim.used - guarantee, 0))
+    return claim
+
+
+def _pending(leaf: Leaf) -> float:
+    """Returns what a leaf's applications ask for, as far as their users' limits allow."""
+    limit = leaf.user_limits.current_limit(leaf.used)
+    wanted_by: dict[User, Packed] = defaultdict(int)
+    for application in leaf.line:
+        wanted_by[application.user] += application.size * (application.request.pending - len(application.reserved))
+    pending = 0.0
+    for user, wanted in wanted_by.items():
+        pending += min(leaf.calculator.measure(wanted), max(leaf.user_limits.headroom(user, limit), 0))
+    return pending
+
+
+def _excesses_below(parent: Claim, most_per_round: float) -> Iterator[tuple[Leaf, float]]:
+    if parent.used + parent.pending <= parent.ideal + 1:  # There is enough for all. The 1 is for errors in rounding.
+        return
+    _share_out(parent)
+    total_excess = sum(max(child.used - child.ideal, 0) for child in parent.children)
+    scale = most_per_round / total_excess if total_excess > most_per_round else 1
+    for child in parent.children:
+        excess = child.used - max(child.ideal, child.guarantee)
+        if not isinstance(child.queue, Leaf):
+            yield from _excesses_below(child, most_per_round)
+        elif excess >= 1:
+            yield child.queue, excess * scale
+
+
+def _share_out(parent: Claim) -> None:
+    """Lets each child keep what may not be taken, and shares out the rest of the parent's ideal."""
+    ceilings = []
+    for child in parent.children:
+        child.ideal = child.used - child.preemptable
+        ceiling = min(child.used + child.pending, child.queue.calculator.measure(child.queue.maximum))
+        if not child.children:  # Nothing is preempted to take a leaf above its guarantee.
+            ceiling = min(ceiling, max(child.guarantee, child.used))
+        if ceiling > child.ideal:
+            ceilings.append((child, ceiling))
+    for has_guarantee in (True, False):
+        left = parent.ideal - sum(child.ideal for child in parent.children)
+        if left > 0:
+            _raise_evenly(
+                [(child, ceiling) for child, ceiling in ceilings if bool(child.guarantee) == has_guarantee], left
+            )
+
+
+def _raise_evenly(ceilings: list[tuple[Claim, float]], amount: float) -> None:
     """Adds an amount to the claims' ideals, always to those that have least for their guarantee, up to a ceiling."""
     changes = []  # The levels at which a claim begins and ends taking part, and how that changes the total weight.
     for claim, ceiling in ceilings:
         weight = claim.guarantee or 1
         changes += [(claim.ideal / weight, weight), (ceiling / weight, -weight)]
     level = 0.0
-    total_weight = 0
+    total_weight = 0.0
     for next_level, change in sorted(changes):
         needed = (next_level - level) * total_weight
         if needed > amount:
-            level += amount / total_weight if total_weight else 0
+            level += amount / total_weight
             break
         amount -= needed
         level = next_level

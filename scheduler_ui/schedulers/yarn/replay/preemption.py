@@ -9,7 +9,7 @@ from scheduler_ui.schedulers.replay.simulation import Simulation
 from scheduler_ui.schedulers.replay.state import Batch
 from scheduler_ui.schedulers.yarn.config.site import MONITOR, POLICIES, POLICY, PREEMPTION
 from scheduler_ui.schedulers.yarn.replay.applications import Application
-from scheduler_ui.schedulers.yarn.replay.ideal_shares import IdealShares
+from scheduler_ui.schedulers.yarn.replay.ideal_shares import find_excesses
 from scheduler_ui.schedulers.yarn.replay.leaf import FAIR_ORDER, Leaf
 from scheduler_ui.schedulers.yarn.replay.parallel_limits import ParallelLimits
 from scheduler_ui.schedulers.yarn.replay.partition import Partition
@@ -58,48 +58,25 @@ class Preemption:
         return self.next_round if chosen else None
 
     def _choose(self, partition: Partition) -> Iterator[Container]:
-        shares = IdealShares(partition, self.share_per_round)
-        for claim, excess in list(shares.find_excesses(shares.root)):
-            if isinstance(claim.queue, Leaf) and claim.used > claim.guarantee * (1 + self.ignored_excess):
-                yield from self._choose_in_leaf(claim.queue, excess * self.termination_factor, shares)
-
-    def _choose_in_leaf(self, leaf: Leaf, wanted: float, shares: IdealShares) -> Iterator[Container]:
-        """Yields a leaf's newest containers, from the applications that it serves last. Masters come after all tasks.
-
-        A reservation is cancelled at once.
-        """
-        applications = sorted(leaf.active, key=FAIR_ORDER if leaf.is_fair else None, reverse=True)
-        applications = [application for application in applications if application.run.may_be_preempted]
-        for application in applications:
-            while application.reserved and wanted > 0:
-                wanted -= shares.amount(application.size)
-                leaf.cancel_reservation(application)
-            for container in _newest_tasks(application):
-                size = shares.amount(container.batch.request.state)
+        """Yields the containers to preempt in this round. It cancels the reservations that it chooses at once."""
+        measure = partition.calculator.measure
+        allowed = measure(partition.root.maximum) * self.share_per_round
+        for leaf, excess in find_excesses(partition.root, allowed):
+            if measure(leaf.used) <= measure(leaf.minimum) * (1 + self.ignored_excess):
+                continue
+            wanted = excess * self.termination_factor
+            for application, container in _candidates(leaf):
+                size = measure(container.batch.request.state if container else application.size)
                 if wanted <= 0:
-                    return
-                if not 0 < size <= shares.allowed:
                     break
+                if not container:
+                    leaf.cancel_reservation(application)
+                elif size <= allowed:
+                    yield container
+                else:
+                    continue
                 wanted -= size
-                shares.allowed -= size
-                yield container
-        yield from self._choose_masters(leaf, applications, wanted, shares)
-
-    def _choose_masters(
-        self, leaf: Leaf, applications: list[Application], wanted: float, shares: IdealShares
-    ) -> Iterator[Container]:
-        """Yields masters for as long as they use more than the AM share of the leaf's guarantee."""
-        masters = list(filter(None, map(_working_master, applications)))
-        used = sum(shares.amount(master.request.state) for master in masters)
-        am_share = shares.amount(leaf.minimum) * leaf.quota.am_share
-        for master in masters:
-            size = shares.amount(master.request.state)
-            if wanted <= 0 or used <= am_share or not 0 < size <= shares.allowed:
-                return
-            wanted -= size
-            used -= size
-            shares.allowed -= size
-            yield Container(master, 0)
+                allowed -= size
 
     def _mark_or_kill(self, container: Container) -> None:
         """Marks a container, or kills it if its wait is over."""
@@ -142,6 +119,27 @@ def _is_contended(partition: Partition) -> bool:
     for leaf in partition.at_maximum:
         pending += sum(application.size * application.request.pending for application in leaf.line)
     return not partition.calculator.fits(pending, root.maximum - root.used)
+
+
+def _candidates(leaf: Leaf) -> Iterator[tuple[Application, Container | None]]:
+    """Yields what a leaf loses first, with None for a reservation. The applications that it serves last come first.
+
+    Masters come after all tasks, and only for as long as they use more than the AM share of the leaf's guarantee.
+    """
+    applications = sorted(leaf.active, key=FAIR_ORDER if leaf.is_fair else None, reverse=True)
+    applications = [application for application in applications if application.run.may_be_preempted]
+    for application in applications:
+        for _ in range(len(application.reserved)):
+            yield application, None
+        for container in _newest_tasks(application):
+            yield application, container
+    measure = leaf.calculator.measure
+    used = sum(application.master_size for application in applications if _working_master(application))
+    for application in applications:
+        master = _working_master(application)
+        if master and measure(used) > measure(leaf.minimum) * leaf.quota.am_share:
+            used -= application.master_size
+            yield application, Container(master, 0)
 
 
 def _newest_tasks(application: Application) -> Iterator[Container]:
