@@ -21,12 +21,12 @@ function buildSeries(figure, formatAmount) {
     steppedSeries("Pending", "warn", formatAmount),
     steppedSeries("Guaranteed", "text", formatAmount, { width: 1, dash: [6, 4] }),
     steppedSeries("Maximum", "muted", formatAmount, { width: 1, dash: [2, 3], auto: false }),
-    steppedSeries("Waiting applications", "bad", formatCount, {
+    steppedSeries("Waiting", "bad", formatCount, {
       scale: "waiting",
       width: 0,
       fill: themeColour("bad", "80"),
     }),
-    steppedSeries("Mean use", "good", formatAmount),
+    steppedSeries("Mean", "accent", formatAmount, { width: 0, fill: themeColour("accent", "33"), fillTo: 0 }),
   ];
 }
 

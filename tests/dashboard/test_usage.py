@@ -211,7 +211,8 @@ def test_the_pages_are_accessible_and_a_range_can_be_typed(go, page, busy):
         go(f"{USAGE}{tab}?period=yesterday")
         problems += find_page_problems(page)
     assert problems == []
-    expect(page.locator(".u-legend")).to_contain_text("etl")
+    page.locator(".u-over").hover(position={"x": 100, "y": 50})
+    expect(page.locator(".u-series", has_text="etl")).to_contain_text("20 GiB")
 
     page.locator(".switcher span").evaluate("name => name.textContent = 'w'.repeat(63)")
     page.locator("#draft").evaluate("tag => tag.textContent = 'Applying 1234'")

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 from msgspec import Struct
@@ -13,6 +13,7 @@ from scheduler_ui.clusters.usage.demand import AMOUNT, HOUR, Amounts, read_hours
 from scheduler_ui.schedulers.record import to_datetime
 
 Verdict = Literal["short", "idle", "fits", "no_guarantee"]
+VERDICTS = get_args(Verdict)
 
 PERCENTILE = 0.95
 SHORT_SHARE = 0.5  # A queue is short if it wanted more than its guarantee in more than this share of its hours.
@@ -53,7 +54,7 @@ class HourOfDemand(Struct, gc=False):
 
 
 class DemandReport(NamedTuple):
-    queues: list[QueueDemand]  # The short and idle ones first, by their misfit, and then the others by their demand.
+    queues: list[QueueDemand]  # In the order of `VERDICTS`, and then by their misfit and their demand.
     seen_seconds: float
 
 
@@ -94,7 +95,7 @@ def report_demand(cluster: Cluster, partition: str, resource: str, start: dateti
     for path, guaranteed, mean, p95, seen, above in zip(paths.values(), *columns, strict=True):
         if seen and path != "root":
             queues.append(QueueDemand(path, _judge(guaranteed, p95, above / seen), guaranteed, mean, p95, seen, above))
-    queues.sort(key=lambda queue: (queue.verdict not in ("short", "idle"), -queue.misfit, -queue.mean, queue.queue))
+    queues.sort(key=lambda queue: (VERDICTS.index(queue.verdict), -queue.misfit, -queue.mean, queue.queue))
     return DemandReport(queues, seen_seconds)
 
 

@@ -28,8 +28,8 @@ def test_short_and_idle_queues_come_first_with_their_mean_and_percentile(planned
     record_hours(planned, NOON + 100 * HOUR)
     found = [(row.queue, row.verdict, row.mean, row.p95, row.hours_above) for row in report(planned).values()]
     assert found == [
-        ("root.etl.daily", "idle", 27, 0, 3),
         ("root.ml", "short", 22, 30, 60),
+        ("root.etl.daily", "idle", 27, 0, 3),
         ("root.etl", "fits", 50.5, 95, 20),
         ("root.etl.backfill", "no_guarantee", 5, 5, 100),
     ]
