@@ -77,11 +77,11 @@ def build(count: int) -> None:
 
 
 def periods(now: datetime) -> list[dict[str, str]]:
-    """Returns periods whose edges are in the worst place, where nearly a whole day must be read hour by hour."""
+    """Returns periods whose edges are in the worst place, and that are as long as each step of the chart allows."""
     midnight = now.replace(hour=0, minute=0, second=0, microsecond=0)
     end = midnight - timedelta(seconds=77)
     starts = [end - timedelta(minutes=5)]
-    starts += [midnight - timedelta(days=days, seconds=-77) for days in (2, 7, 35, DAYS // 2, DAYS)]
+    starts += [midnight - timedelta(days=days, seconds=-77) for days in (1, 8, 32, DAYS // 2, DAYS)]
     return [{"start": f"{start:%Y-%m-%dT%H:%M:%S}", "end": f"{end:%Y-%m-%dT%H:%M:%S}"} for start in starts]
 
 

@@ -24,7 +24,7 @@ class UsageHour(models.Model):
 
 
 class UsageSum(models.Model):
-    """The sum of the hours of a UTC day, or of seven, by one dimension. `usage/totals.py` has the format."""
+    """The sum of a week, a day or a quarter of a day, by one dimension. `usage/totals.py` has the format."""
 
     cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="usage_sums", db_index=False)
     dimension = models.TextField()

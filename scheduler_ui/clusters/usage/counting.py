@@ -15,7 +15,7 @@ from scheduler_ui.clusters.leases import holding_lease
 from scheduler_ui.clusters.models import Application, Cluster, UsageCounters, UsageHour
 from scheduler_ui.clusters.usage import sums
 from scheduler_ui.clusters.usage.entries import entries_between
-from scheduler_ui.clusters.usage.hours import DAY, HOUR, QUARTER_HOUR, Entry, Hour, Job, round_down
+from scheduler_ui.clusters.usage.hours import DAY, HOUR, QUARTER_DAY, QUARTER_HOUR, Entry, Hour, Job, round_down
 from scheduler_ui.clusters.usage.reading import read_hours
 from scheduler_ui.clusters.usage.totals import Totals, add_up
 from scheduler_ui.schedulers.record import Record, to_seconds
@@ -54,29 +54,29 @@ def count_all(cluster: Cluster) -> None:
     now = to_seconds(synced_at)
     earliest = cluster.totals_kept_from(synced_at)
     uncounted = cluster.applications.uncounted().order_by("pk").values_list(*COLUMNS, named=True)
-    changed_days: set[int] = set()
+    changed_from = now
     rows = list(uncounted[:APPLICATIONS_AT_ONCE])
     while rows:
         parts = [_uncounted_part(row, earliest, now) for row in rows]
-        changed_days |= store(cluster, parts)
+        store(cluster, parts)
+        changed_from = min(changed_from, *(part.start for part in parts))
         _mark_counted(cluster, parts, now)
         if len(rows) < APPLICATIONS_AT_ONCE:
             break
         rows = list(uncounted.filter(pk__gt=parts[-1].pk)[:APPLICATIONS_AT_ONCE])
     cluster.update(counted_at=synced_at)
-    if any(day + DAY <= now for day in changed_days):
+    if changed_from < round_down(now, QUARTER_DAY):
         sums.add_missing(cluster, synced_at)
 
 
-def store(cluster: Cluster, parts: Sequence[Uncounted]) -> set[int]:
-    """Writes these parts into their hours, with a transaction for each day. Returns the days."""
+def store(cluster: Cluster, parts: Sequence[Uncounted]) -> None:
+    """Writes these parts into their hours, with a transaction for each day."""
     by_day: dict[int, list[Uncounted]] = defaultdict(list)
     for part in parts:
         for day in range(round_down(part.start, DAY), part.end, DAY):
             by_day[day].append(part)
     for day, of_day in by_day.items():
         _store_day(cluster, day, of_day)
-    return set(by_day)
 
 
 def forget(cluster: Cluster) -> None:
@@ -135,7 +135,7 @@ def _store_day(cluster: Cluster, day: int, parts: list[Uncounted]) -> None:
         UsageHour.objects.bulk_create(
             rows, update_conflicts=True, unique_fields=["cluster", "start"], update_fields=["packed"]
         )
-        sums.discard(cluster, day)
+        sums.discard(cluster, first, last)
         _change_counters(cluster, add_up(changes))
 
 

@@ -18,6 +18,7 @@ from scheduler_ui.clusters.usage.totals import Array, Totals
 
 QUARTER_HOUR = 900
 HOUR = 3600
+QUARTER_DAY = 6 * HOUR
 DAY = 86_400
 WEEK = 7 * DAY
 

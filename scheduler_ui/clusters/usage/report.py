@@ -10,9 +10,10 @@ import numpy as np
 from django.utils import timezone
 
 from scheduler_ui.clusters.models import Cluster
+from scheduler_ui.clusters.models.queue import lineage
 from scheduler_ui.clusters.usage import coverage
 from scheduler_ui.clusters.usage.figures import LargeJob, Series, Usage, WaitSeconds
-from scheduler_ui.clusters.usage.hours import DAY, JOB, round_down
+from scheduler_ui.clusters.usage.hours import DAY, JOB, WEEK, round_down
 from scheduler_ui.clusters.usage.prices import Prices
 from scheduler_ui.clusters.usage.reading import Period
 from scheduler_ui.clusters.usage.sums import limit_tags
@@ -33,14 +34,17 @@ NO_WAITS = np.zeros(0, np.uint32)
 
 
 class Report:
-    """The usage of a cluster from `start` up to `end`, by one of `DIMENSIONS`. Each part is worked out on first use."""
+    """The usage of a cluster from `start` up to `end`, by one of `DIMENSIONS`. Each part is worked out on first use.
 
-    def __init__(self, cluster: Cluster, start: datetime, end: datetime, by: str) -> None:
+    Without `for_chart` it is faster, but its series and its unused capacity are taken in steps of a week.
+    """
+
+    def __init__(self, cluster: Cluster, start: datetime, end: datetime, by: str, *, for_chart: bool = True) -> None:
         self.cluster = cluster
         self.start = start
         self.end = end
         self.by = by
-        self._period = Period(cluster, to_seconds(start), to_seconds(end))
+        self._period = Period(cluster, to_seconds(start), to_seconds(end), step=None if for_chart else WEEK)
         self._prices = Prices(cluster)
         self._memory = cluster.scheduler.memory
 
@@ -72,7 +76,7 @@ class Report:
         subtrees: dict[str, list[int]] = defaultdict(list)
         for row, path in enumerate(totals.keys):
             if path in usage_by_path:
-                for ancestor in _path_and_ancestors(path):
+                for ancestor in lineage(path):
                     subtrees[ancestor].append(row)
         parents = [path for path, rows in subtrees.items() if len(rows) > 1 or path not in usage_by_path]
         amounts = np.array([totals.amounts[subtrees[path]].sum(axis=0) for path in parents])
@@ -117,7 +121,7 @@ class Report:
         positions = {key: position for position, key in enumerate(keys)}
         line_of_key: dict[str, int] = defaultdict(lambda: len(keys))  # The last line is for the rest.
         for key in self._totals.keys:
-            candidates = _path_and_ancestors(key) if self.by == "queue" else [key]
+            candidates = reversed(lineage(key)) if self.by == "queue" else [key]
             line_of_key[key] = next((positions[each] for each in candidates if each in positions), len(keys))
         used = np.zeros((len(edges) - 1, len(keys) + 1))
         for step, part in self._parts:
@@ -210,7 +214,7 @@ def usual_waits(cluster: Cluster, queue: str) -> WaitSeconds | None:
     now = timezone.now()
     start = round_down(to_seconds(now - timedelta(days=7)), DAY)
     waits = [NO_WAITS]
-    for _, part in Period(cluster, start, to_seconds(now) + 1).read("queue"):
+    for _, part in Period(cluster, start, to_seconds(now) + 1, step=WEEK).read("queue"):
         is_queue = np.array([key == queue for key in part.keys], bool)
         waits.append(part.waits[is_queue[part.wait_rows]])
     figures = _percentiles(np.sort(np.concatenate(waits)))
@@ -230,11 +234,3 @@ def _percentiles(sorted_waits: Array) -> WaitSeconds:
 def _means(amounts: Array, seconds: Array) -> list[float | None]:
     pairs = zip(amounts.tolist(), seconds.tolist(), strict=True)
     return [amount / length if length else None for amount, length in pairs]
-
-
-def _path_and_ancestors(path: str) -> list[str]:
-    """Returns `root.a.b`, `root.a` and `root` for `root.a.b`."""
-    paths = [path]
-    while "." in paths[-1]:
-        paths.append(paths[-1].rpartition(".")[0])
-    return paths

@@ -1,36 +1,44 @@
-"""Sums each finished day and week by every dimension. The sums only save time: without them, reports read the hours."""
+"""Sums each finished week, day and quarter of a day by every dimension.
+
+The sums only save time. Where one is missing, a report reads the hours.
+"""
 
 from dataclasses import replace
 from datetime import datetime
 
 import numpy as np
-from django.db.models import Q
+from django.db.models import Q, Sum
+from django.db.models.functions import Length
 
 from scheduler_ui.clusters.leases import holding_lease
 from scheduler_ui.clusters.models import Cluster, UsageSum
 from scheduler_ui.clusters.usage.figures import DIMENSIONS, OTHER_TAGS
-from scheduler_ui.clusters.usage.hours import DAY, JOB, QUARTER_HOUR, WEEK, round_down
-from scheduler_ui.clusters.usage.reading import Period, hours_outside
+from scheduler_ui.clusters.usage.hours import DAY, JOB, QUARTER_HOUR, round_down
+from scheduler_ui.clusters.usage.reading import SUM_LENGTHS, Period, hours_outside
 from scheduler_ui.clusters.usage.totals import SUBMITTED, USED, Totals, add_up, with_prefix
 from scheduler_ui.schedulers.record import to_seconds
 
 MAX_TAGS = 1000  # In a sum and in a report. Many jobs have a tag of their own.
 MAX_LARGEST_JOBS = 50
+MIN_BYTES_TO_SUM = 50_000  # Less than a day of hours is read fast enough if they are smaller than this.
 
 
 def add_missing(cluster: Cluster, now: datetime) -> None:
-    """Stores the sums of each finished day and week that lacks them. The caller holds the cluster's lease."""
-    for length in (DAY, WEEK):
+    """Stores the sums that are due, the shortest first. The caller holds the cluster's lease."""
+    for length in SUM_LENGTHS:
         summed = cluster.usage_sums.filter(dimension=JOB, length=length).values_list("start", flat=True)
-        hours = hours_outside(cluster, length, list(summed)).filter(start__lt=round_down(to_seconds(now), length))
-        for start in {round_down(hour, length) for hour in hours.values_list("start", flat=True)}:
-            if start >= cluster.totals_kept_from(now):
+        finished = hours_outside(cluster, length, list(summed)).filter(start__lt=round_down(to_seconds(now), length))
+        for start, size in list(finished.values_list("rounded").annotate(size=Sum(Length("packed")))):
+            if start >= cluster.totals_kept_from(now) and (length >= DAY or size >= MIN_BYTES_TO_SUM):
                 _store_sums(cluster, start, length)
 
 
-def discard(cluster: Cluster, day: int) -> None:
-    """Deletes the sums that hold this day, because its hours have changed."""
-    cluster.usage_sums.filter(Q(length=DAY, start=day) | Q(length=WEEK, start=round_down(day, WEEK))).delete()
+def discard(cluster: Cluster, start: int, end: int) -> None:
+    """Deletes the sums that hold any of an interval, because its hours have changed."""
+    overlaps = Q()
+    for length in SUM_LENGTHS:
+        overlaps |= Q(length=length, start__gt=start - length, start__lt=end)
+    cluster.usage_sums.filter(overlaps).delete()
 
 
 def limit_tags(totals: Totals, memory: str) -> Totals:
@@ -46,7 +54,7 @@ def limit_tags(totals: Totals, memory: str) -> Totals:
 
 
 def _store_sums(cluster: Cluster, start: int, length: int) -> None:
-    period = Period(cluster, start, start + length, step=DAY)
+    period = Period(cluster, start, start + length, step=length)
     sums = {dimension: period.total(dimension) for dimension in DIMENSIONS}
     sums["tag"] = limit_tags(sums["tag"], cluster.scheduler.memory)
     sums[JOB] = _sum_large_jobs(period)

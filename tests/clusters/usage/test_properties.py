@@ -12,6 +12,7 @@ import pytest
 from django.db import connection, transaction
 
 from scheduler_ui.clusters.sync import retention
+from scheduler_ui.clusters.usage import sums
 from scheduler_ui.clusters.usage.figures import DIMENSIONS
 from scheduler_ui.clusters.usage.hours import DAY, HOUR, QUARTER_HOUR
 from scheduler_ui.schedulers.record import Demand, Record, to_datetime
@@ -176,7 +177,8 @@ def everything_in(cluster, periods):
 
 @pytest.mark.django_db
 @pytest.mark.parametrize("seed", range(3))
-def test_reports_are_right_add_up_and_outlive_their_applications(seed):
+def test_reports_are_right_add_up_and_outlive_their_applications(seed, monkeypatch):
+    monkeypatch.setattr(sums, "MIN_BYTES_TO_SUM", 0 if seed else sums.MIN_BYTES_TO_SUM)
     rng = random.Random(seed)
     cluster = add_cluster(keep_days=1)
     runs = [random_run(rng) for _ in range(12)]
