@@ -154,7 +154,7 @@ def _find_config(path: Path, running: FoundConfig | None) -> tuple[ConfigFile, F
 def _read_workload_file(path: Path) -> tuple[Workload, dict[str, str]]:
     """Returns the workload in a file and, if the file is a whole case, its site settings."""
     try:
-        data: Any = json.loads(path.read_bytes())
+        data: Any = json.loads(path.read_bytes(), parse_float=_parse_number)
     except OSError as error:
         raise UnusableInput(f"Cannot read {path}: {error.strerror}.") from None
     except (ValueError, RecursionError) as error:
@@ -166,6 +166,12 @@ def _read_workload_file(path: Path) -> tuple[Workload, dict[str, str]]:
         raise UnusableInput(f"The site in {path} must be an object.")
     as_text = {key: value if isinstance(value, str) else json.dumps(value) for key, value in site.items()}
     return read_workload(data), as_text
+
+
+def _parse_number(text: str) -> float:
+    """Reads `120.0`, as pandas writes whole numbers, as an integer."""
+    number = float(text)
+    return int(number) if number.is_integer() else number
 
 
 def _print_failure(findings: list[LocatedFinding], output_format: str) -> None:

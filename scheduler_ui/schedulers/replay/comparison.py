@@ -34,9 +34,7 @@ MAX_LISTED_JOBS = 10
 MAX_POINTS = 100
 SLICES = (60, 300, 900, 1800, 3600, 2 * 3600, 6 * 3600, 24 * 3600)
 POOR_FIT = 0.3
-# A smaller change of a mean delay is no clear one, even if all runs agree on it.
-MIN_CLEAR_FRACTION = 0.03
-MIN_CLEAR_SECONDS = 1
+MIN_CLEAR_FRACTION = 0.04  # A smaller change of a mean delay is no clear one, even if all runs agree on it.
 
 
 class History(NamedTuple):
@@ -192,6 +190,7 @@ class _Comparer:
 
     def __init__(self, workload: Workload, runs: Runs, history: History | None) -> None:
         self.applications = workload.applications
+        self.step = workload.step
         count = len(self.applications)
         self.before = _Side(runs.before, count)
         self.after = _Side(runs.after, count)
@@ -227,10 +226,7 @@ class _Comparer:
         old_totals = self.before.measure(sum, old_group)
         new_totals = self.after.measure(sum, new_group)
         noise = (max(old_totals) - min(old_totals) + max(new_totals) - min(new_totals)) / 2
-        if old_totals == new_totals:
-            direction: Direction = "unclear"
-        else:
-            direction = _find_direction(before, after, noise)
+        direction = _find_direction(before, after, noise, self.step)
         low = max(round(after.total - noise), 0)
         return Change(queue, before, after, low, round(after.total + noise), "worse" if lost else direction, lost)
 
@@ -286,11 +282,11 @@ class _Comparer:
         return Delays(len(group), self.predict(side, sum, group), self.predict(side, percentile_95, group))
 
 
-def _find_direction(before: Delays, after: Delays, noise: float) -> Direction:
+def _find_direction(before: Delays, after: Delays, noise: float, step: int) -> Direction:
     """Returns which way the mean delay moves. `noise` is how far chance moves the total."""
     if not (before.applications and after.applications):
         return "unclear"
-    least = max(noise / after.applications, before.mean * MIN_CLEAR_FRACTION, MIN_CLEAR_SECONDS)
+    least = max(noise / after.applications, before.mean * MIN_CLEAR_FRACTION, step / 2)
     if abs(after.mean - before.mean) <= least:
         return "unclear"
     return "better" if after.mean < before.mean else "worse"

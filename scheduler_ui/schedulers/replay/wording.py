@@ -85,7 +85,7 @@ def _describe_total(comparison: Comparison) -> str:
         subject = "the others' waiting"
     if total.before.total == total.after.total == 0:
         sentence = f"{subject} stays at zero"
-    elif total.low < total.before.total < total.high or _is_level(total):
+    elif _is_level(total):
         sentence = f"no clear change: {subject} stays at about {format_delay(total.before.total)}"
     else:
         verb = "falls" if total.gain > 0 else "rises"
@@ -96,7 +96,9 @@ def _describe_total(comparison: Comparison) -> str:
 
 
 def _is_level(total: Change) -> bool:
-    return total.direction == "unclear" or (total.lost > 0 and total.gain == 0)
+    """Checks for no clear change. With lost applications the direction is always worse, so it also reads the range."""
+    looks_equal = format_delay(total.before.total) == format_delay(total.after.total)
+    return total.direction == "unclear" or total.low <= total.before.total <= total.high or looks_equal
 
 
 def _describe_queues(queues: list[Change]) -> str:

@@ -95,8 +95,9 @@ def tune(
         budget = Budget(options.seconds, workers, on_progress)
         planner = Planner(scheduler, scenario, workload, options)
         periods, trials = _replay_baseline(planner, workload, history, budget)
+        recorded_holds = _list_recorded_holds(history, scheduler.default_partition)
         greedy = Greedy(trials, batch_size=cores.count)
-        is_complete = budget.run_phase(GROWING_ENDS, partial(greedy.grow, _list_recorded_holds(history)))
+        is_complete = budget.run_phase(GROWING_ENDS, partial(greedy.grow, recorded_holds))
         budget.run_phase(REPAIRING_ENDS, greedy.repair)
         budget.run_phase(TRIMMING_ENDS, greedy.trim)
         checker = Checker(Trials(planner, periods.checked, budget.run_jobs, is_check=True), periods.unseen, greedy.runs)
@@ -130,11 +131,11 @@ def _replay_baseline(
     )
 
 
-def _list_recorded_holds(history: History | None) -> Counter[Hold]:
+def _list_recorded_holds(history: History | None, default_partition: str) -> Counter[Hold]:
     """Returns the seconds for which applications really waited, by what held them up."""
     holds: Counter[Hold] = Counter()
     for application in history.applications if history else []:
         leaf = application.queue or ""
         for reason, seconds in application.waited.items():
-            holds[Hold(leaf, application.partition, reason, leaf)] += seconds
+            holds[Hold(leaf, application.partition or default_partition, reason, leaf)] += seconds
     return holds

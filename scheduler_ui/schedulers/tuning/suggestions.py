@@ -7,6 +7,7 @@ from scheduler_ui.schedulers.findings import format_count
 from scheduler_ui.schedulers.model import Edit
 from scheduler_ui.schedulers.replay.comparison import History, Runs, compare_runs
 from scheduler_ui.schedulers.replay.delays import allowed_rise
+from scheduler_ui.schedulers.replay.results import Comparison
 from scheduler_ui.schedulers.replay.wording import format_delay, format_from_to, name_queue
 from scheduler_ui.schedulers.tuning.checking import Checker
 from scheduler_ui.schedulers.tuning.periods import Periods
@@ -22,30 +23,26 @@ OUT_OF_TIME = "The search ran out of time. With more, it may find more."
 def write_result(
     checker: Checker, periods: Periods, history: History | None, is_complete: bool, has_found_edits: bool
 ) -> Tuning:
-    trials = checker.trials
     plan = checker.find_best_plan()
     notes = [_describe_periods(periods)]
-    if not plan:
+    is_anchored = periods.is_whole and _ran_unchanged(checker, history)
+    comparison = _compare(checker, plan, history if is_anchored else None) if plan else None
+    if not comparison or not (comparison.total.direction == "better" or comparison.rescued):
         headline = _explain_no_edits(is_complete, has_found_edits)
         return Tuning(headline=headline, suggestions=[], config=checker.planner.original, notes=notes)
 
-    suggestions = [_suggest(trials, before, after) for before, after in pairwise(_list_stages(checker, plan))]
+    stages = _list_stages(checker, plan)
+    suggestions = [_suggest(checker.trials, before, after) for before, after in pairwise(stages)]
     unseen = checker.measure_unseen(plan) if periods.unseen else None
     if unseen:
         notes.append(f"There, the edits take waiting {format_from_to(unseen.before, unseen.after)}.")
     if checker.has_repaired:
-        notes.append(
-            "The check showed a queue paying too much, so the edits were then adjusted with that part in view."
-        )
+        notes.append("The check showed a queue paying too much, so the edits were adjusted with that part in view.")
     notes.append("In these replays, no queue's mean delay rises by over 10% and 30 seconds.")
     if not periods.is_whole:
         notes.append("The figures are for those two stretches. Replay the whole period to see its own.")
     if not is_complete:
         notes.append(OUT_OF_TIME)
-    before = checker.list_outcomes(())
-    is_anchored = periods.is_whole and _ran_unchanged(checker, history)
-    runs = Runs(before, checker.list_outcomes(plan), before)
-    comparison = compare_runs(periods.checked, runs, history if is_anchored else None)
     edits = format_count(len(checker.planner.list_changes((), plan)), "edit")
     scope = "" if periods.is_whole else ", in the busiest stretches"
     return Tuning(
@@ -56,6 +53,11 @@ def write_result(
         unseen=unseen,
         comparison=comparison if periods.is_whole and (is_anchored or not history) else None,
     )
+
+
+def _compare(checker: Checker, plan: Plan, history: History | None) -> Comparison:
+    before = checker.list_outcomes(())
+    return compare_runs(checker.trials.workload, Runs(before, checker.list_outcomes(plan), before), history)
 
 
 def _list_stages(checker: Checker, plan: Plan) -> list[Plan]:
@@ -81,7 +83,7 @@ def _explain_no_edits(is_complete: bool, has_found_edits: bool) -> str:
     if not is_complete:
         return "No edit could be confirmed in the time allowed. A shorter period, or more time, may find one."
     if has_found_edits:
-        return "Nothing worth changing: the edits that helped in one part of the period did not hold up in the whole."
+        return "Nothing worth changing: the best edits that were found bring no clear gain over the whole period."
     return "Nothing worth changing: no edit clearly cuts waiting without making some queue wait much longer."
 
 
@@ -126,4 +128,5 @@ def describe_payers(suggestion: Suggestion) -> str:
 
 def _describe_setting(change: SettingInWords) -> str:
     subject = name_queue(change.queue) if change.queue not in ("", "root") else "All queues"
-    return f"{subject}: {change.label} {change.only_before} → {change.only_after}"
+    before = "default" if change.only_before == "not set" else change.only_before
+    return f"{subject}: {change.label} {before} → {change.only_after}"

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from scheduler_ui.schedulers import get_scheduler
 from scheduler_ui.schedulers.replay.delays import Setup, allowed_rise
 from scheduler_ui.schedulers.replay.outcome import Outcome
 from scheduler_ui.schedulers.replay.processes import Job, Progress
@@ -138,6 +139,7 @@ class Trials:
 def run_trial(setup: Setup, seed: int, hidden: frozenset[str], keeps_outcome: bool, on_progress: Progress) -> Trial:
     outcome = setup.replay(seed, on_progress)
     trial = Trial(Counter(), Counter(), Counter(), Counter(), outcome if keeps_outcome else None)
+    default_partition = get_scheduler(setup.scheduler).default_partition
     partitions = {}
     for application in outcome.applications:
         leaf = application.queue or ""
@@ -149,7 +151,7 @@ def run_trial(setup: Setup, seed: int, hidden: frozenset[str], keeps_outcome: bo
         if application.waited:
             partitions[leaf] = application.partition
     for (leaf, reason, queue), seconds in outcome.held.items():
-        trial.holds[Hold(leaf, partitions.get(leaf, ""), reason, queue or leaf)] += seconds
+        trial.holds[Hold(leaf, partitions.get(leaf) or default_partition, reason, queue or leaf)] += seconds
     return trial
 
 

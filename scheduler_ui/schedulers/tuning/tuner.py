@@ -67,15 +67,19 @@ class Tuner(ABC):
         own_delay = self.delays[path] or 1
 
         def rate(queue: Queue) -> float:
-            share = queue.partitions.get(partition)
-            return share.absolute_capacity / (0.2 + self.delays[queue.path] / own_delay) if share else 0
+            return _find_guarantee(queue, partition) / (0.2 + self.delays[queue.path] / own_delay)
 
         donors = [each for each in self.list_siblings(path) if each.creation_method == "static" and rate(each)]
         return max(donors, key=rate, default=None)
 
     def count_points(self, path: str, donor: str, partition: str, factor: float) -> int:
         """Returns the percentage of their parent that a queue takes from a donor, which keeps at least half its own."""
-        own = self.queues[path].partitions[partition].absolute_capacity
-        of_siblings = {each.path: each.partitions[partition].absolute_capacity for each in self.list_siblings(path)}
+        own = _find_guarantee(self.queues[path], partition)
+        of_siblings = {each.path: _find_guarantee(each, partition) for each in self.list_siblings(path)}
         wanted = max(own, 0.01) * (factor - 1) / 2
         return int(100 * min(wanted, of_siblings[donor] / 2) / (own + sum(of_siblings.values())))
+
+
+def _find_guarantee(queue: Queue, partition: str) -> float:
+    """Returns the fraction of a partition that a queue is guaranteed."""
+    return queue.partitions[partition].absolute_capacity if partition in queue.partitions else 0
