@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Callable
 from functools import lru_cache
+from math import ceil
 
 from scheduler_ui.schedulers.replay.packing import UNLIMITED, Packed, Packing
 from scheduler_ui.schedulers.yarn.config.syntax import Amounts
@@ -10,34 +11,24 @@ from scheduler_ui.schedulers.yarn.engine.cluster_resources import Cluster
 
 
 class Calculator:
-    """The arithmetic of one partition.
+    """The arithmetic of one partition under the default calculator, which counts only memory.
 
-    `measure` turns amounts into the one number by which queues and users are compared. That is their memory, or with
-    the dominant calculator, the memory that is as large a share of the partition as their dominant resource.
+    Memory alone packs into a plain number, for which Python's own operations are several times as fast.
     """
 
     fits: Callable[[Packed, Packed], bool]
     smallest: Callable[[Packed, Packed], Packed]
-    count_fitting: Callable[[Packed, Packed, int], int]
-    measure: Callable[[Packed], float]
+    measure: Callable[[Packed], float]  # The one number by which queues and users are compared.
 
-    def __init__(self, cluster: Cluster, label: str) -> None:
-        self.names = cluster.resource_types if cluster.uses_dominant_calculator else cluster.resource_types[:1]
-        self.packing = Packing(self.names)
+    def __init__(self, cluster: Cluster, label: str, names: tuple[str, ...] = ("memory-mb",)) -> None:
+        self.names = names
+        self.packing = Packing(names)
         self.minimum = self.pack(cluster.min_allocation)
         self.minimum_memory = cluster.min_allocation[0]
         self.total = self.pack(cluster.partition_size(label))
-        self._totals = self.unpack(self.total)
-        if cluster.uses_dominant_calculator:
-            self.fits = self.packing.fits
-            self.smallest = self.packing.smallest
-            self.count_fitting = self.packing.count_fitting
-            self.measure = lru_cache(maxsize=100_000)(self._measure_dominant)
-        else:  # Memory alone is a plain number, for which Python's own operations are several times as fast.
-            self.fits = operator.le
-            self.smallest = min
-            self.count_fitting = _count_fitting_memory
-            self.measure = float
+        self.fits = operator.le
+        self.smallest = min
+        self.measure = float
 
     def pack(self, amounts: Amounts) -> Packed:
         return self.packing.pack({name: max(amount, 0) for name, amount in zip(self.names, amounts, strict=False)})
@@ -45,15 +36,48 @@ class Calculator:
     def unpack(self, packed: Packed) -> Amounts:
         return tuple(self.packing.unpack(packed).values())
 
-    def _measure_dominant(self, packed: Packed) -> float:
-        memory = self._totals[0]
-        pairs = zip(self.unpack(packed), self._totals, strict=True)
-        return max((amount * memory / total for amount, total in pairs if total), default=0)
+    def count_fitting(self, size: Packed, room: Packed, at_most: int) -> int:
+        return at_most if size * at_most <= room else room // size
+
+    def measure_part(self, packed: Packed, divisor: float) -> float:
+        """Divides amounts, rounds them up to a multiple of the minimum allocation, and measures the result."""
+        return ceil(packed / divisor / self.minimum) * self.minimum
+
+
+class DominantCalculator(Calculator):
+    """Counts every resource. It measures amounts as the memory that has the same share as their dominant resource."""
+
+    def __init__(self, cluster: Cluster, label: str) -> None:
+        super().__init__(cluster, label, cluster.resource_types)
+        self.fits = self.packing.fits
+        self.smallest = self.packing.smallest
+        self.measure = lru_cache(maxsize=50_000)(self._measure)
+        self._memory = cluster.partition_size(label)[0]
+        resources = zip(
+            self.packing.shifts.values(), cluster.partition_size(label), cluster.min_allocation, strict=True
+        )
+        self._resources = [(shift, total, max(step, 1)) for shift, total, step in resources if total]
+
+    def count_fitting(self, size: Packed, room: Packed, at_most: int) -> int:
+        return self.packing.count_fitting(size, room, at_most)
+
+    def measure_part(self, packed: Packed, divisor: float) -> float:
+        largest = 0.0
+        for shift, total, step in self._resources:
+            amount = ceil((packed >> shift & UNLIMITED) / divisor / step) * step
+            largest = max(largest, amount * self._memory / total)
+        return largest
+
+    def _measure(self, packed: Packed) -> float:
+        largest = 0.0
+        for shift, total, _ in self._resources:
+            largest = max(largest, (packed >> shift & UNLIMITED) * self._memory / total)
+        return largest
+
+
+def make_calculator(cluster: Cluster, label: str) -> Calculator:
+    return DominantCalculator(cluster, label) if cluster.uses_dominant_calculator else Calculator(cluster, label)
 
 
 def memory_of(packed: Packed) -> int:
     return packed & UNLIMITED
-
-
-def _count_fitting_memory(size: int, room: int, at_most: int) -> int:
-    return at_most if size * at_most <= room else room // size

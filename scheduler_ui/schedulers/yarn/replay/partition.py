@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from scheduler_ui.schedulers.replay.simulation import Simulation
 from scheduler_ui.schedulers.yarn.engine.tree import CSQueue, Tree
-from scheduler_ui.schedulers.yarn.replay.calculator import Calculator
+from scheduler_ui.schedulers.yarn.replay.calculator import make_calculator
 from scheduler_ui.schedulers.yarn.replay.leaf import Leaf
 from scheduler_ui.schedulers.yarn.replay.nodes import Nodes
 from scheduler_ui.schedulers.yarn.replay.queues import Parent
@@ -17,7 +17,7 @@ class Partition:
         self.tree = tree
         self.label = label
         self.simulation = simulation
-        self.calculator = Calculator(tree.cluster, label)
+        self.calculator = make_calculator(tree.cluster, label)
         capacities = []
         for group in simulation.workload.nodes:
             if group.partition == label:

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from math import ceil
 
 from scheduler_ui.schedulers.replay.packing import Packed
 from scheduler_ui.schedulers.yarn.engine.application_limits import user_cap
@@ -67,16 +66,15 @@ class UserLimits:
     def __init__(self, users: Users, calculator: Calculator) -> None:
         self.users = users
         self.calculator = calculator
-        self.step = calculator.minimum_memory
         self.used: dict[User, Packed] = defaultdict(int)  # With reservations.
-        self.minimum_share = 1.0
-        self.guarantee = 0.0
+        self.minimum_percent = 100.0
+        self.guarantee: Packed = 0
         self.cap = 0.0
 
     def read_size(self, tree: Tree, source: CSQueue, quota: Quota) -> None:
         calculator = self.calculator
-        self.minimum_share = tree.own_or_global(source, "minimum-user-limit-percent") / 100
-        self.guarantee = max(calculator.measure(calculator.pack(quota.effective_min)), self.step)
+        self.minimum_percent = tree.own_or_global(source, "minimum-user-limit-percent")
+        self.guarantee = max(calculator.pack(quota.effective_min), calculator.minimum, key=calculator.measure)
         self.cap = calculator.measure(calculator.pack(user_cap(tree, source, quota)))
 
     def current_limit(self, leaf_used: Packed) -> float:
@@ -84,29 +82,31 @@ class UserLimits:
 
         That is an equal part of what the active users have, or `minimum-user-limit-percent` if that is more.
         """
-        measure = self.calculator.measure
-        step = self.step
-        used = measure(leaf_used)
-        capacity = self.guarantee if used < self.guarantee else used + step
-        share = capacity * self.minimum_share
-        active_used = 0
+        calculator = self.calculator
+        limit = 0.0
+        if self.minimum_percent > 0:
+            is_below_guarantee = calculator.measure(leaf_used) < calculator.measure(self.guarantee)
+            capacity = self.guarantee if is_below_guarantee else leaf_used + calculator.minimum
+            limit = calculator.measure_part(capacity, 100 / self.minimum_percent)
+        active_used = calculator.minimum
         active_weight = 0.0
         for user in self.users.active:
             active_used += self.used[user]
             active_weight += user.weight
         if active_weight:
-            share = max(share, (measure(active_used) + step) / active_weight)
-        return min(ceil(share / step) * step, self.cap)
+            limit = max(limit, calculator.measure_part(active_used, active_weight))
+        return min(limit, self.cap)
 
     def reachable_limit(self, leaf_used: Packed, user: User) -> float:
         """Returns how far `current_limit` is sure to rise as a user grows. One who need not share reaches the cap."""
         active = self.users.active
-        if self.minimum_share >= 1 or (len(active) == 1 and user in active):
+        if self.minimum_percent >= 100 or (len(active) == 1 and user in active):
             return self.cap
         return self.current_limit(leaf_used)
 
     def headroom(self, user: User, limit: float) -> float:
         """Returns how far a user is below a limit. It gets another container of any size unless that is negative."""
         if user.weight != 1:
-            limit = limit * user.weight // self.step * self.step
+            step = self.calculator.minimum_memory
+            limit = limit * user.weight // step * step
         return limit - self.calculator.measure(self.used[user])
