@@ -1,8 +1,7 @@
 """The totals of use and waiting, which outlive the applications. Times are whole Unix seconds."""
 
-from typing import NamedTuple
-
 from django.db import models
+from msgspec import Struct
 
 from scheduler_ui.clusters.models.cluster import Cluster
 from scheduler_ui.clusters.models.fields import struct_field
@@ -41,11 +40,11 @@ class UsageSum(models.Model):
         return f"The sum from {self.start} by {self.dimension}"
 
 
-class Count(NamedTuple):
+class Count(Struct, array_like=True, gc=False):
     """A sum, and the highest that it has been. A correction lowers only the first."""
 
-    total: float
-    highest: float
+    total: float = 0
+    highest: float = 0
 
 
 class UsageCounters(models.Model):
@@ -58,9 +57,9 @@ class UsageCounters(models.Model):
         return f"The counters of {self.cluster}"
 
     def add(self, queue: str, measure: str, amount: float) -> None:
-        counts = self.amounts.setdefault(queue, {})
-        total, highest = counts.get(measure, (0, 0))
-        counts[measure] = Count(total + amount, max(total + amount, highest))
+        count = self.amounts.setdefault(queue, {}).setdefault(measure, Count())
+        count.total += amount
+        count.highest = max(count.highest, count.total)
 
 
 class SeenPeriod(models.Model):

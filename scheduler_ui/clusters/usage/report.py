@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime, timedelta
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 from django.utils import timezone
@@ -12,7 +12,7 @@ from django.utils import timezone
 from scheduler_ui.clusters.models import Cluster
 from scheduler_ui.clusters.models.queue import lineage
 from scheduler_ui.clusters.usage import coverage
-from scheduler_ui.clusters.usage.figures import LargeJob, Series, Usage, WaitSeconds
+from scheduler_ui.clusters.usage.figures import OTHER_TAGS, LargeJob, Series, Usage, WaitSeconds
 from scheduler_ui.clusters.usage.hours import DAY, JOB, WEEK, round_down
 from scheduler_ui.clusters.usage.prices import Prices
 from scheduler_ui.clusters.usage.reading import Period
@@ -73,12 +73,17 @@ class Report:
         """In a report by queue, the active queues and all above them, parents first. Each sums its subtree."""
         totals = self._totals
         usage_by_path = {row.key: row for row in self.rows}
-        subtrees: dict[str, list[int]] = defaultdict(list)
+        children: dict[str, list[int]] = defaultdict(list)  # Rows, by their parent's path.
         for row, path in enumerate(totals.keys):
-            if path in usage_by_path:
-                for ancestor in lineage(path):
-                    subtrees[ancestor].append(row)
-        parents = [path for path, rows in subtrees.items() if len(rows) > 1 or path not in usage_by_path]
+            if path in usage_by_path and "." in path:
+                children[path.rpartition(".")[0]].append(row)
+        subtrees: dict[str, list[int]] = defaultdict(list)
+        for parent, rows in children.items():
+            for ancestor in lineage(parent):
+                subtrees[ancestor] += rows
+        for path in subtrees.keys() & usage_by_path.keys():  # These were leaves for a part of the period.
+            subtrees[path].append(totals.keys.index(path))
+        parents = list(subtrees)
         amounts = np.array([totals.amounts[subtrees[path]].sum(axis=0) for path in parents])
         waits = [np.sort(np.concatenate([self._waits[row] for row in subtrees[path]])) for path in parents]
         usage_by_path |= {parent.key: parent for parent in self._describe(parents, totals.measures, amounts, waits)}
@@ -118,14 +123,21 @@ class Report:
     def series(self, resource: str, keys: Sequence[str]) -> Series:
         """Returns the mean use of a resource over time, by these keys and by the rest. A queue sums its subtree."""
         edges = self._period.edges
-        positions = {key: position for position, key in enumerate(keys)}
-        line_of_key: dict[str, int] = defaultdict(lambda: len(keys))  # The last line is for the rest.
-        for key in self._totals.keys:
-            candidates = reversed(lineage(key)) if self.by == "queue" else [key]
-            line_of_key[key] = next((positions[each] for each in candidates if each in positions), len(keys))
+        listed = {*self._totals.keys, OTHER_TAGS}
+
+        @cache
+        def line_of(key: str) -> int:
+            if key in keys:
+                return keys.index(key)
+            if self.by == "queue" and "." in key:
+                return line_of(key.rpartition(".")[0])
+            if self.by == "tag" and key not in listed:
+                return line_of(OTHER_TAGS)
+            return len(keys)  # The last line is for the rest.
+
         used = np.zeros((len(edges) - 1, len(keys) + 1))
         for step, part in self._parts:
-            lines = np.fromiter(map(line_of_key.__getitem__, part.keys), int, len(part.keys))
+            lines = np.fromiter(map(line_of, part.keys), int, len(part.keys))
             used[step] += np.bincount(lines, part.column(USED + resource), minlength=len(keys) + 1)
         seen, capacity = self._seen
         # The step in which the totals end is only as long as they reach.

@@ -79,6 +79,19 @@ def test_a_series_gives_mean_use_with_gaps_and_sums_subtrees(cluster):
     assert series.capacity == [10, 10, 10, None]
 
 
+def test_a_queue_that_became_a_parent_sums_its_own_use_too(cluster):
+    for number, queue in enumerate(["root.etl", "root.etl.daily", ""]):
+        store_record(cluster, number, finished_record(MIDNIGHT, queue=queue))
+    count_at(cluster, MIDNIGHT + HOUR)
+    tree = report_of(cluster, MIDNIGHT, MIDNIGHT + HOUR).tree
+    assert [(row.key, row.applications) for row in tree] == [
+        ("", 1),
+        ("root", 2),
+        ("root.etl", 2),
+        ("root.etl.daily", 1),
+    ]
+
+
 def test_a_job_that_is_small_on_each_day_can_be_the_largest(cluster, monkeypatch):
     monkeypatch.setattr(sums, "MAX_LARGEST_JOBS", 1)
     store_record(cluster, 9, finished_record(MIDNIGHT + 23 * HOUR, seconds=2 * DAY + 2 * HOUR))
