@@ -37,7 +37,7 @@ class ReportTab:
     def previous(self) -> Report | None:
         """The report of the period before, if enough of both was seen to compare them."""
         before = self.period.previous
-        report = Report(self.cluster, before.start, before.end, self.by)
+        report = Report(self.cluster, before.start, before.end, self.by, for_chart=False)
         return report if min(self.seen_share, report.seen_share) >= MIN_SEEN_TO_COMPARE else None
 
     def label_of(self, key: str) -> str:
