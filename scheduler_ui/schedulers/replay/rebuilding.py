@@ -17,6 +17,10 @@ from scheduler_ui.schedulers.resources import BYTES_PER_UNIT, UNITS_PER_CORE, Re
 
 NARROWING = 3  # Each stage of a taper is this many times narrower than the one before.
 PART_LEFT = 0.6  # The part of its length that a running task has left, on average.
+# Uneven tasks that take turns free their containers a few at a time. Even tasks come close to that only if shorter.
+MIN_WAVES_IF_UNEVEN = 3
+MAX_GUESSED_WAVES = 10  # Past this, a sudden end more likely means long-lived containers, such as Spark's executors.
+USUAL_MASTER_GIB = 2
 MIN_PAUSE_SECONDS = 3  # A shorter one may come from rounding times to whole seconds.
 
 
@@ -47,7 +51,12 @@ def find_master(scheduler: Scheduler, record: Record) -> Resources:
     for stretch in record.stretches:
         if stretch.demand and stretch.demand.requests and not stretch.demand.containers:
             return _divide(stretch.demand.asked, stretch.demand.requests)
-    return _guess_container(scheduler, record)
+    usual = {
+        scheduler.memory: USUAL_MASTER_GIB * _unit_of(scheduler.memory),
+        scheduler.cores: _unit_of(scheduler.cores),
+    }
+    in_use = _mean_use(record)
+    return {name: min(amount, math.ceil(in_use.get(name) or amount)) for name, amount in usual.items()}
 
 
 def rebuild_stages(scheduler: Scheduler, record: Record, master: Resources, start: int, end: int) -> list[Stage]:
@@ -64,7 +73,7 @@ def rebuild_stages(scheduler: Scheduler, record: Record, master: Resources, star
 def _read_spans(scheduler: Scheduler, record: Record, master: Resources, start: int, end: int) -> list[Span]:
     stretches = [stretch for stretch in record.stretches if stretch.start < end and start < stretch.end]
     sizes = [_task_size(stretch.demand, master) for stretch in stretches]
-    size = next(filter(None, sizes), None) or _guess_container(scheduler, record)
+    size = next(filter(None, sizes), None) or _guess_task(scheduler, record, master)
     kept = 1 - _preempted_share(scheduler, record, master)
 
     spans = []
@@ -72,14 +81,14 @@ def _read_spans(scheduler: Scheduler, record: Record, master: Resources, start: 
         if stretch.start > start:  # It held nothing in between.
             spans.append(Span(stretch.start - start, 0, 0, 0, size))
         size = seen_size or size
-        seconds = min(stretch.end, end) - max(stretch.start, start)
+        seconds = (min(stretch.end, end) - max(stretch.start, start)) * kept
         mean = _mean_tasks(scheduler, stretch, master, size)
         if stretch.demand and stretch.demand.containers:
             held = max(stretch.demand.containers - 1, 0)
             wanted = max(stretch.demand.containers + stretch.demand.requests - 1, 0)
         else:
             held = wanted = round(mean)
-        spans.append(Span(seconds, mean * seconds * kept, held, wanted, size, stretch.pods_ended))
+        spans.append(Span(seconds, mean * seconds, held, wanted, size, stretch.pods_ended))
         start = stretch.end
     return spans
 
@@ -117,14 +126,28 @@ def _preempted_share(scheduler: Scheduler, record: Record, master: Resources) ->
     return lost / by_tasks if lost < by_tasks else 0
 
 
-def _guess_container(scheduler: Scheduler, record: Record) -> Resources:
-    """Returns one core, and the whole GiB of memory that the application used for each core."""
+def _mean_use(record: Record) -> dict[str, float]:
+    """Returns how much of each resource the application held, on average, once it had started."""
+    seconds = max(record.until - (record.started or record.submitted), 1)
     used = total(stretch.used for stretch in record.stretches)
-    core = UNITS_PER_CORE[scheduler.cores]
-    gibibyte = (1 << 30) // BYTES_PER_UNIT[scheduler.memory]
-    core_seconds = used.get(scheduler.cores, 0) / core
-    per_core = used.get(scheduler.memory, 0) / gibibyte / core_seconds if core_seconds else 1
-    return {scheduler.memory: max(round(per_core), 1) * gibibyte, scheduler.cores: core}
+    return {name: amount / seconds for name, amount in used.items()}
+
+
+def _guess_task(scheduler: Scheduler, record: Record, master: Resources) -> Resources:
+    """Returns a likely size for tasks that we never saw: the application's use for each GPU, or else for each core."""
+    beside_master = {name: amount - master.get(name, 0) for name, amount in _mean_use(record).items()}
+    in_use = {name: amount for name, amount in beside_master.items() if amount > 0}
+    counts = [amount / _unit_of(name) for name, amount in in_use.items() if name not in BYTES_PER_UNIT]
+    tasks = min(counts, default=1)
+    size = {name: max(round(amount / tasks / _unit_of(name)), 1) * _unit_of(name) for name, amount in in_use.items()}
+    return size or {scheduler.memory: _unit_of(scheduler.memory)}
+
+
+def _unit_of(name: str) -> int:
+    """Returns one GiB, one core or one device, in the scheduler's own units."""
+    if name in BYTES_PER_UNIT:
+        return (1 << 30) // BYTES_PER_UNIT[name]
+    return UNITS_PER_CORE.get(name, 1)
 
 
 # From spans to phases
@@ -152,7 +175,7 @@ def _starts_phase(first: Span, last: Span, span: Span) -> bool:
 
 def _split_span(span: Span, following: Span) -> tuple[list[Span], list[Span]]:
     """Divides the last span of a phase between that phase and the next, which began at some time between two polls."""
-    if not following.wanted or span.mean == span.held:
+    if not following.wanted or math.isclose(span.mean, span.held):
         return [span], []
     if not span.wanted:
         return [], [following._replace(seconds=span.seconds, work=_in_size(span, following), ended=0)]
@@ -195,12 +218,23 @@ def _build_stages(phase: list[Span]) -> list[Stage]:
         if count < width and seconds and count * seconds < work:
             narrower.append(Stage(count, widest.size, seconds))
             work -= count * seconds
-    duration = max(sum(seconds_by_width.values()) - sum(stage.seconds for stage in narrower), 1)
-    waves = max(round(duration / max(_task_seconds(phase), 1)), 1)
-    seconds = round(duration / waves)
+
+    duration = sum(seconds_by_width.values()) - sum(stage.seconds for stage in narrower)
+    waves = _count_waves(phase, duration)
+    if narrower and any(span.is_waiting for span in phase):
+        waves = max(waves, MIN_WAVES_IF_UNEVEN)
+    return [_build_wide_stage(widest.size, work, max(round(duration), 1), waves), *narrower]
+
+
+def _build_wide_stage(size: Resources, work: float, duration: int, waves: int) -> Stage:
+    """Returns a stage that does the work in `duration` seconds, and in about this many waves of tasks."""
+    if waves <= 1:
+        return Stage(max(round(work / duration), 1), size, duration)
+    nearest = max(round(duration / waves), 1)
+    lengths = [nearest, nearest - 1] if nearest > 3 else [nearest]  # The one that divides the duration best wins.
+    seconds = min(lengths, key=lambda length: abs(math.remainder(duration, length)))
     count = max(round(work / seconds), 1)
-    at_once = math.ceil(count / waves) if waves > 1 else None
-    return [Stage(count, widest.size, seconds, at_once), *narrower]
+    return Stage(count, size, seconds, at_once=math.ceil(count / round(duration / seconds)))
 
 
 def _without_waiting(phase: list[Span], width: int) -> list[tuple[float, float]]:
@@ -239,12 +273,15 @@ def _round_widths(profile: list[tuple[float, float]], width: int) -> dict[int, f
     return seconds_by_width
 
 
-def _task_seconds(phase: list[Span]) -> float:
-    """Returns how long a task of the phase ran, on average."""
+def _count_waves(phase: list[Span], duration: float) -> int:
+    """Returns how many tasks of a phase's mean length fit in `duration`, one after another."""
     ended = sum(span.ended for span in phase[1:])
     if ended:
-        return sum(span.work for span in phase) / (ended + phase[-1].wanted)
-    # Once it wants fewer, it wants all that it has left. Those that run then are partly done.
+        task_seconds = sum(span.work for span in phase) / (ended + max(phase[-1].wanted, 1))
+        return round(duration / max(task_seconds, 1))
+    # Once it wants fewer, it wants all the tasks that it has left. Those that run then are partly done.
     falling = next((index for index, span in enumerate(phase) if span.wanted < phase[0].wanted), len(phase) - 1)
-    left = phase[falling].wanted - (1 - PART_LEFT) * phase[falling].held
-    return sum(span.work for span in phase[falling:]) / max(left, PART_LEFT)
+    tasks_left = phase[falling].wanted - (1 - PART_LEFT) * phase[falling].held
+    task_seconds = sum(span.work for span in phase[falling:]) / max(tasks_left, PART_LEFT)
+    waves = round(duration / max(task_seconds, 1))
+    return waves if waves <= MAX_GUESSED_WAVES else 1
