@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from heapq import nlargest
 from statistics import fmean
 from typing import NamedTuple
 
@@ -243,16 +244,22 @@ class _Comparer:
         return points
 
     def list_clear_job_changes(self) -> list[JobChange]:
-        """Returns the applications whose delay is shorter in every run after the change, or longer in every one."""
-        changes = []
+        """Returns the applications that change most, of those that gain in every run or lose in every run."""
         old_runs = list(zip(*self.before.delays, strict=True))
         new_runs = list(zip(*self.after.delays, strict=True))
-        for index in self.finishing:
-            if max(new_runs[index]) < min(old_runs[index]) or min(new_runs[index]) > max(old_runs[index]):
-                job = self.applications[index]
-                before = self.predict(self.before, sum, [index])
-                after = self.predict(self.after, sum, [index])
-                changes.append(JobChange(job.id, job.name, job.user, self.after.queues[index], job.at, before, after))
+        winners = [index for index in self.finishing if max(new_runs[index]) < min(old_runs[index])]
+        losers = [index for index in self.finishing if min(new_runs[index]) > max(old_runs[index])]
+
+        def measure_change(index: int) -> float:
+            return abs(self.after.mean_delays[index] - self.before.mean_delays[index])
+
+        count = 10 * MAX_LISTED_JOBS  # Anchoring may change their order.
+        changes = []
+        for index in nlargest(count, winners, key=measure_change) + nlargest(count, losers, key=measure_change):
+            job = self.applications[index]
+            before = self.predict(self.before, sum, [index])
+            after = self.predict(self.after, sum, [index])
+            changes.append(JobChange(job.id, job.name, job.user, self.after.queues[index], job.at, before, after))
         return changes
 
     def list_lost(self) -> list[LostJob]:

@@ -1,5 +1,6 @@
 """Checks a plan on the applications that the search did not see, and repairs it if it does harm there."""
 
+import pickle
 from itertools import pairwise
 from statistics import fmean
 
@@ -17,10 +18,9 @@ MAX_UNSEEN_RISE_SECONDS = 3  # For each application.
 class Checker:
     """Replays a plan and its near relatives with every application scored. It can be stopped at any time."""
 
-    def __init__(self, trials: Trials, unseen: frozenset[str], runs: int) -> None:
+    def __init__(self, trials: Trials, runs: int) -> None:
         self.trials = trials
         self.planner = trials.planner
-        self.unseen = unseen
         self.runs = runs
         self.has_repaired = False
 
@@ -28,7 +28,8 @@ class Checker:
         self.trials.run([(), plan], self.runs)
         if self.trials.score(plan).penalties:
             self.has_repaired = True
-            self.trials.run(self.list_beginnings(plan)[:1], self.runs)  # Something to offer if time runs out.
+            for beginning in self.list_beginnings(plan):  # One of these may have to do, if time runs out.
+                self.trials.run([beginning], self.runs)
             greedy = Greedy(self.trials, batch_size, plan)
             greedy.repair()
             plan = greedy.plan
@@ -54,10 +55,10 @@ class Checker:
         return [each for each in beginnings if self.planner.make_config(each)]
 
     def list_outcomes(self, plan: Plan) -> list[Outcome]:
-        return [trial.outcome for trial in self.trials.list_trials(plan) if trial.outcome]
+        return [pickle.loads(trial.outcome) for trial in self.trials.list_trials(plan)]
 
     def measure_unseen(self, plan: Plan) -> UnseenCheck:
-        return UnseenCheck(len(self.unseen), self._measure_unseen_delay(()), self._measure_unseen_delay(plan))
+        return UnseenCheck(len(self.trials.unseen), self._measure_unseen_delay(()), self._measure_unseen_delay(plan))
 
     def _passes(self, plan: Plan) -> bool:
         """Checks that a plan leaves no queue worse off than allowed, and does the unseen part no harm."""
@@ -66,7 +67,4 @@ class Checker:
         return not self.trials.score(plan).penalties and unseen.after - unseen.before <= allowed
 
     def _measure_unseen_delay(self, plan: Plan) -> int:
-        totals = []
-        for outcome in self.list_outcomes(plan):
-            totals.append(sum(each.delay(outcome.end) for each in outcome.applications if each.id in self.unseen))
-        return round(fmean(totals))
+        return round(fmean(trial.unseen_delay for trial in self.trials.list_trials(plan)))

@@ -11,6 +11,8 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 
+from msgspec.structs import replace
+
 from scheduler_ui.schedulers.base import Scheduler
 from scheduler_ui.schedulers.model import Scenario, UnusableInput
 from scheduler_ui.schedulers.replay.comparison import History
@@ -37,8 +39,8 @@ from scheduler_ui.schedulers.tuning.tuner import Hold
 TASKS_PER_CORE_SECOND = 800
 MAX_USEFUL_CORES = 4  # Beyond these, more cores try more candidates at once, and take no fewer rounds.
 REPLAYS_FOR_EACH_RUN = 30  # About how many replays a search takes, for each one that confirms a gain.
+BASELINE_TAKES = 0.15  # At most, as a fraction of the budget.
 # When each phase must end, as a fraction of the budget. The rest is for writing the result.
-BASELINE_ENDS = 0.15
 GROWING_ENDS = 0.45
 REPAIRING_ENDS = 0.6
 TRIMMING_ENDS = 0.68
@@ -100,7 +102,7 @@ def tune(
         is_complete = budget.run_phase(GROWING_ENDS, partial(greedy.grow, recorded_holds))
         budget.run_phase(REPAIRING_ENDS, greedy.repair)
         budget.run_phase(TRIMMING_ENDS, greedy.trim)
-        checker = Checker(Trials(planner, periods.checked, budget.run_jobs, is_check=True), periods.unseen, greedy.runs)
+        checker = Checker(Trials(planner, periods.checked, budget.run_jobs, periods.unseen, is_check=True), greedy.runs)
         if greedy.plan and not budget.run_phase(CHECKING_ENDS, partial(checker.check, greedy.plan, cores.count)):
             is_complete = False
     tuning = suggestions.write_result(checker, periods, history, is_complete, has_found_edits=bool(greedy.plan))
@@ -116,19 +118,28 @@ def _replay_baseline(
     while budget.used < GROWING_ENDS:
         periods = split_workload(workload, max_tasks, history, planner.scheduler.memory)
         trials = Trials(planner, periods.searched, budget.run_jobs, periods.unseen)
-        budget.phase_ends = budget.used + BASELINE_ENDS
         with suppress(OutOfTime):
-            trials.run([()], MIN_RUNS // 2)
-            used_before = budget.used  # The processes have started now, so the next replays show their speed.
-            trials.run([()], MIN_RUNS)
-            affordable = GROWING_ENDS / max(budget.used - used_before, 0.001) * (MIN_RUNS // 2)
-            budget.phase_ends = GROWING_ENDS
-            trials.run([()], min(trials.count_needed_runs(), max(int(affordable / REPLAYS_FOR_EACH_RUN), MIN_RUNS)))
+            _replay_until_precise(trials, budget)
             return periods, trials
         max_tasks = periods.checked.tasks // 3
     raise UnusableInput(
         f"{budget.seconds:g} seconds are too few to replay this workload. Allow more, or take a shorter period."
     )
+
+
+def _replay_until_precise(trials: Trials, budget: Budget) -> None:
+    """Replays the config as it is as often as its noise calls for, and as the budget allows for every plan."""
+    budget.phase_ends = GROWING_ENDS
+    no_work = Trials(trials.planner, replace(trials.workload, applications=[]), budget.run_jobs, trials.unseen)
+    no_work.run([()], budget.workers.count)  # This starts the processes, so that what follows shows their speed.
+    used_before = budget.used
+    budget.phase_ends = used_before + BASELINE_TAKES
+    trials.run([()], MIN_RUNS)
+    affordable_replays = GROWING_ENDS / max(budget.used - used_before, 0.001) * MIN_RUNS
+    affordable_runs = int(affordable_replays / REPLAYS_FOR_EACH_RUN)
+    budget.phase_ends = GROWING_ENDS
+    if affordable_runs > MIN_RUNS:
+        trials.run([()], min(trials.count_needed_runs(), affordable_runs))
 
 
 def _list_recorded_holds(history: History | None, default_partition: str) -> Counter[Hold]:

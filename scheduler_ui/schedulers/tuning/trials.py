@@ -1,5 +1,6 @@
 """Replays plans on one workload, and scores each against the config as it is."""
 
+import pickle
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -10,7 +11,6 @@ from msgspec.structs import replace
 
 from scheduler_ui.schedulers import get_scheduler
 from scheduler_ui.schedulers.replay.delays import Setup, allowed_rise
-from scheduler_ui.schedulers.replay.outcome import Outcome
 from scheduler_ui.schedulers.replay.processes import Job, Progress
 from scheduler_ui.schedulers.replay.workload import Workload
 from scheduler_ui.schedulers.tuning.plans import Plan, Planner
@@ -25,7 +25,7 @@ MIN_GAIN_SECONDS = 1  # For each application.
 MARGIN = 0.8  # The part of the allowed rise that a plan may use, as the real scheduler differs from a replay.
 PENALTY = 0.1  # What a queue costs, as a fraction of all delay, for each allowed rise by which it passes its limit.
 MAX_PENALTY = 0.4
-LEAST_PENALTY = 0.02
+LEAST_PENALTY = 0.02  # What even the smallest excess costs, once the severity is raised.
 
 RunJobs = Callable[[Sequence[Job["Trial"]]], list["Trial"]]
 
@@ -37,7 +37,8 @@ class Trial(NamedTuple):
     applications: Counter[str]
     unfinished: Counter[str]  # By leaf, with the rejected ones under "".
     holds: Counter[Hold]  # In seconds.
-    outcome: Outcome | None
+    unseen_delay: int
+    outcome: bytes  # Only in a check. It is pickled, which takes a fifth of the memory.
 
 
 class Score(NamedTuple):
@@ -60,18 +61,13 @@ class Trials:
     """The replays of one workload. None is ever run twice."""
 
     def __init__(
-        self,
-        planner: Planner,
-        workload: Workload,
-        run_jobs: RunJobs,
-        hidden: frozenset[str] = frozenset(),
-        is_check: bool = False,
+        self, planner: Planner, workload: Workload, run_jobs: RunJobs, unseen: frozenset[str], is_check: bool = False
     ) -> None:
-        """The `hidden` applications run and are not scored. A check has seeds of its own, and keeps the outcomes."""
+        """Only a check scores the `unseen` applications. It has seeds of its own, and keeps the outcomes."""
         self.planner = planner
         self.workload = workload
         self.run_jobs = run_jobs
-        self.hidden = hidden
+        self.unseen = unseen
         self.is_check = is_check
         self.severity = 0  # The search raises it, to make harm to a queue outweigh any gain.
         self._plans: dict[Plan, None] = {}
@@ -89,7 +85,7 @@ class Trials:
             setup = Setup(self.planner.scheduler.name, replace(self.planner.source, config=config), self.workload)
             for run in range(len(self._by_config.get(config, [])), count):
                 configs.append(config)
-                jobs.append(partial(run_trial, setup, first_seed + run, self.hidden, self.is_check))
+                jobs.append(partial(run_trial, setup, first_seed + run, self.unseen, self.is_check))
         for config, trial in zip(configs, self.run_jobs(jobs), strict=True):
             self._by_config.setdefault(config, []).append(trial)
         self._plans |= dict.fromkeys(counts)
@@ -136,20 +132,22 @@ class Trials:
         return Score(delays, sum((trial.holds for trial in trials), Counter()), penalties)
 
 
-def run_trial(setup: Setup, seed: int, hidden: frozenset[str], keeps_outcome: bool, on_progress: Progress) -> Trial:
+def run_trial(setup: Setup, seed: int, unseen: frozenset[str], is_check: bool, on_progress: Progress) -> Trial:
     outcome = setup.replay(seed, on_progress)
-    trial = Trial(Counter(), Counter(), Counter(), Counter(), outcome if keeps_outcome else None)
-    default_partition = get_scheduler(setup.scheduler).default_partition
+    unseen_delay = sum(each.delay(outcome.end) for each in outcome.applications if each.id in unseen)
+    kept_outcome = pickle.dumps(outcome) if is_check else b""
+    trial = Trial(Counter(), Counter(), Counter(), Counter(), unseen_delay, kept_outcome)
     partitions = {}
     for application in outcome.applications:
         leaf = application.queue or ""
         if application.finished is None:
             trial.unfinished[leaf] += 1
-        if leaf and application.id not in hidden:
+        if leaf and (is_check or application.id not in unseen):
             trial.applications[leaf] += 1
             trial.delays[leaf] += application.delay(outcome.end)
         if application.waited:
             partitions[leaf] = application.partition
+    default_partition = get_scheduler(setup.scheduler).default_partition
     for (leaf, reason, queue), seconds in outcome.held.items():
         trial.holds[Hold(leaf, partitions.get(leaf) or default_partition, reason, queue or leaf)] += seconds
     return trial
