@@ -10,9 +10,9 @@ from scheduler_ui.schedulers.tuning.plans import Plan, without_step
 from scheduler_ui.schedulers.tuning.results import UnseenCheck
 from scheduler_ui.schedulers.tuning.trials import Trials
 
-# The unseen applications' delay may rise by the larger of these, which is within what chance does.
-MAX_UNSEEN_RISE = 0.05
-MAX_UNSEEN_RISE_SECONDS = 3  # For each application.
+# An edit that reorders a queue moves some delay from one part of the period to another. So the unseen part may lose a
+# little, as a fraction of what the whole gains. If it loses more, the search has only moved delay out of its sight.
+MAX_UNSEEN_LOSS = 0.2
 
 
 class Checker:
@@ -61,10 +61,11 @@ class Checker:
         return UnseenCheck(len(self.trials.unseen), self._measure_unseen_delay(()), self._measure_unseen_delay(plan))
 
     def _passes(self, plan: Plan) -> bool:
-        """Checks that a plan leaves no queue worse off than allowed, and does the unseen part no harm."""
+        """Checks that a plan leaves no queue worse off than allowed, and does not gain at the unseen part's cost."""
+        score = self.trials.score(plan)
+        gain = self.trials.score(()).delay - score.delay
         unseen = self.measure_unseen(plan)
-        allowed = max(MAX_UNSEEN_RISE * unseen.before, MAX_UNSEEN_RISE_SECONDS * unseen.applications)
-        return not self.trials.score(plan).penalties and unseen.after - unseen.before <= allowed
+        return not score.penalties and unseen.after - unseen.before <= MAX_UNSEEN_LOSS * gain
 
     def _measure_unseen_delay(self, plan: Plan) -> int:
         return round(fmean(trial.unseen_delay for trial in self.trials.list_trials(plan)))

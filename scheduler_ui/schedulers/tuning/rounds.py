@@ -14,7 +14,9 @@ from scheduler_ui.schedulers.tuning.trials import Score, Trials
 from scheduler_ui.schedulers.tuning.tuner import Candidate
 
 FIRST_FACTOR = 3
-MAX_MOVES_IN_ROUND = 6  # A round may take as many replays as would confirm this many moves.
+# A round may take as many replays as would confirm this many moves, if one stands out and if none does.
+MOVES_WITH_LEADER = 6
+MOVES_WITHOUT_LEADER = 12
 MIN_NOISE = 0.005  # As a fraction of the delay under the config as it is.
 
 Move = tuple[Step, ...]  # One step, two that pay only together, or one in place of another.
@@ -89,7 +91,9 @@ class Round:
         confirmed = self._list_confirmed()
         to_beat = max([self.min_gain, *(self.estimates[move].gain for move in confirmed)])
         prospects = {move: each.hope for move, each in self.estimates.items() if move not in confirmed}
-        is_late = self.runs.total() >= MAX_MOVES_IN_ROUND * self.confirming_runs
+        has_leader = any(self.estimates[move].gain > 2 * self.min_gain for move in self.runs)
+        allowed_moves = MOVES_WITH_LEADER if has_leader else MOVES_WITHOUT_LEADER
+        is_late = self.runs.total() >= allowed_moves * self.confirming_runs
         if is_late:  # Then only confirm the leader.
             prospects = {move: self.estimates[move].gain for move in prospects if self.runs[move]}
             to_beat += self.min_gain if confirmed else 0

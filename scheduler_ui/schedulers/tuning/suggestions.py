@@ -35,7 +35,8 @@ def write_result(
     suggestions = [_suggest(checker.trials, before, after) for before, after in pairwise(stages)]
     unseen = checker.measure_unseen(plan) if periods.unseen else None
     if unseen:
-        notes.append(f"There, the edits take waiting {format_from_to(unseen.before, unseen.after)}.")
+        verb = "cut" if unseen.after < unseen.before else "do not help: they take"
+        notes.append(f"There, the edits {verb} waiting {format_from_to(unseen.before, unseen.after)}.")
     if checker.has_repaired:
         notes.append("The check showed a queue paying too much, so the edits were adjusted with that part in view.")
     notes.append("In these replays, no queue's mean delay rises by over 10% and 30 seconds.")
