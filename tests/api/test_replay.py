@@ -1,4 +1,3 @@
-
 from api.v1 import replay
 from scheduler_ui.runtime import bulkhead
 from tests.support.small_workloads import YARN, small_case

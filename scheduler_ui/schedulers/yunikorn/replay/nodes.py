@@ -64,6 +64,7 @@ class Nodes:
                 self.all.append(Node(len(self.all), self.kinds[capacity]))
         self.size = total(node.kind.resources for node in self.all)
         self.open_ranks = sorted(node.rank for node in self.all)  # A rank holds its node's index.
+        self.unfitting: set[Packed] = set()  # Sizes that fit no open node, as found since one last gained room.
         self.surplus = lru_cache(CACHE_SIZE)(self._surplus)
         self.could_ever_fit = lru_cache(CACHE_SIZE)(self._could_ever_fit)
 
@@ -75,6 +76,8 @@ class Nodes:
         ranks = self.open_ranks
         nodes = self.all
         size = pods.size
+        if size in self.unfitting:
+            return []
         guards = self.packing.guards
         margin = guards - size  # `Packing.fits` is written out here, as a replay spends much of its time in this loop.
         placed = []
@@ -94,6 +97,8 @@ class Nodes:
                 position = new_position if (node.free + margin) & guards == guards else position + 1
             placed.append(node)
             count -= 1
+        if count:
+            self.unfitting.add(size)
         return placed
 
     def place_on_reserved(self, pods: Pods, nodes: list[Node]) -> None:
@@ -105,12 +110,14 @@ class Nodes:
         """Returns the sizes that some open node has room for."""
         guards = self.packing.guards
         fitting = set()
-        for size in sizes:
+        for size in sizes - self.unfitting:
             margin = guards - size
             for rank in reversed(self.open_ranks) if self.is_binpacking else self.open_ranks:  # The emptiest first.
                 if (self.all[rank % MAX_NODES].free + margin) & guards == guards:
                     fitting.add(size)
                     break
+            else:
+                self.unfitting.add(size)
         return fitting
 
     def release(self, pods: Pods, nodes: list[Node]) -> None:
@@ -123,6 +130,7 @@ class Nodes:
             if not node.running[pods]:
                 del node.running[pods]
             if node.reservation is None:
+                self.unfitting.clear()
                 del ranks[bisect_left(ranks, node.rank)]
                 node.rank = node.kind.rank(node.free) + node.index
                 insort(ranks, node.rank)
@@ -147,6 +155,8 @@ class Nodes:
 
     def reopen(self, node: Node) -> None:
         node.reservation = None
+        if self.unfitting:
+            self.unfitting = {size for size in self.unfitting if not self.packing.fits(size, node.free)}
         node.rank = node.kind.rank(node.free) + node.index
         insort(self.open_ranks, node.rank)
 

@@ -4,7 +4,6 @@ Each queue has a line of the children, or in a leaf the pods, that wait in it. A
 and only the members that have moved get a new rank.
 """
 
-from collections.abc import Collection
 from operator import attrgetter
 from random import Random
 from typing import Any, TypeVar
@@ -42,7 +41,7 @@ class Order:
                 queue.moved.pop(member, None)
             member = queue
 
-    def first(self, candidates: Collection[Pods]) -> Pods:
+    def first(self, candidates: set[Pods]) -> Pods:
         """Returns the candidate that the scheduler reaches first."""
         for pods in self.newcomers:
             self._join(pods)
@@ -51,7 +50,7 @@ class Order:
         assert found
         return found
 
-    def first_with_reservation(self, candidates: Collection[Pods]) -> Pods:
+    def first_with_reservation(self, candidates: set[Pods]) -> Pods:
         """Returns the candidate whose reservation is served first. Here a leaf does not sort its applications."""
         first = self.first(candidates)
         leaf = first.application.leaf
@@ -61,12 +60,16 @@ class Order:
         in_leaf.sort(key=lambda pods: pods.application.run.serial)
         return self._in_map_order(in_leaf)[0]
 
+    def is_steady(self, pods: Pods) -> bool:
+        """Checks whether the `first` pods stay first for as long as nothing starts."""
+        return not any(map(_mixes_maxima, pods.application.leaf.up_to_root))
+
     def count_turns(self, pods: Pods, at_most: int) -> int:
         """Returns how many of the `first` pods start before they, or one of their queues, drop back in a line."""
         member: Any = pods
         for queue in pods.application.leaf.up_to_root:
             line = queue.line
-            if len(line) > 1 and queue.mixes_maxima:
+            if _mixes_maxima(queue):
                 return 1
             if line[-1] is not member and not queue.is_fifo:
                 rival = line[line.index(member) + 1]
@@ -89,25 +92,31 @@ class Order:
                 is_new = len(queue.line) == 1
             member = queue
 
-    def _search(self, queue: Queue, candidates: Collection[Pods]) -> Pods | None:
-        line: list[Any] = queue.line
-        if len(line) > 1:
-            if queue.mixes_maxima and len(line) <= MAX_MIXED_LINE and not queue.has_priorities:
-                line = self._sort_with_mixed_maxima(line)
-            elif queue.moved:
-                for member in queue.moved:
-                    member.rank = self._rank(queue, member)
-                queue.moved.clear()
-                line.sort(key=BY_RANK)
+    def _search(self, queue: Queue, candidates: set[Pods]) -> Pods | None:
+        line: list[Any] = self._sort(queue) if len(queue.line) > 1 else queue.line
         if queue.is_leaf:
             for pods in line:
                 if pods in candidates:
                     return pods
             return None
         for child in line:
+            if child.is_leaf and candidates.isdisjoint(child.line):
+                continue
             if found := self._search(child, candidates):
                 return found
         return None
+
+    def _sort(self, queue: Queue) -> list[Any]:
+        """Returns a queue's line in order."""
+        line: list[Any] = queue.line
+        if _mixes_maxima(queue):
+            return self._sort_with_mixed_maxima(line)
+        if queue.moved:
+            for member in queue.moved:
+                member.rank = self._rank(queue, member)
+            queue.moved.clear()
+            line.sort(key=BY_RANK)
+        return line
 
     def _rank(self, queue: Queue, member: Any) -> Rank:
         """Returns the place of a child, or of an application's pods, in a queue's line. Chance breaks ties."""
@@ -157,3 +166,8 @@ class Order:
                 start += slot
         start %= count
         return items[start:] + items[:start]
+
+
+def _mixes_maxima(queue: Queue) -> bool:
+    """Checks whether a queue's line is sorted with `_sort_with_mixed_maxima` now."""
+    return queue.has_unequal_maxima and 1 < len(queue.line) <= MAX_MIXED_LINE and not queue.has_priorities

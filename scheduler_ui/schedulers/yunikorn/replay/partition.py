@@ -35,6 +35,7 @@ class Partition:
         self.reservations = Reservations(nodes, packing)
         self.backlogs = Backlogs()
         self.ready: dict[Pods, None] = {}  # The pending pods that no limit holds, other than the partition's size.
+        self.running: dict[Pods, None] = {}  # In the order in which they last started one.
         self.full_parents: dict[Limit, None] = {}  # The maxima of parent queues that hold pods.
         self.next_timer: int | None = None
         self.has_new_candidates = False
@@ -49,6 +50,8 @@ class Partition:
 
     def release(self, pods: Pods, nodes: list[Node]) -> None:
         self.nodes.release(pods, nodes)
+        if not pods.request.running:
+            del self.running[pods]
         self._use(pods, -pods.size * len(nodes))
         for limit in pods.application.limits:
             if limit.waiting_for_room:
@@ -60,8 +63,6 @@ class Partition:
         master = application.run.master
         if master and master.pending:  # It was preempted, and the tasks ended before it was back.
             self._withdraw(master.state)
-        for queue in application.leaf.up_to_root:
-            del queue.applications[application]
         for limit in application.limits:
             limit.applications -= 1
             limit.wake_for_slot()
@@ -200,7 +201,7 @@ class Partition:
         if not count:
             self.set_timer(pods.unreserved[0] + SECONDS_BEFORE_RESERVING)
             return False
-        if is_contested and any(queue.mixes_maxima for queue in pods.application.leaf.up_to_root):
+        if is_contested and not self.order.is_steady(pods):
             # The order may be another at the next pass. Reserving one node at a time would take too long.
             count = min(count, 1 + len(self.nodes.open_ranks) // TURNS_TO_RESERVE_ALL)
         nodes = self.nodes.choose_to_reserve(pods.size, count)
@@ -232,6 +233,8 @@ class Partition:
         if not pods.application.has_started:
             self._start_application(pods)
         self._use(pods, pods.size * len(nodes))
+        self.running.pop(pods, None)
+        self.running[pods] = None
         self.simulation.start(pods.request, nodes)
         if not pods.request.pending:
             del self.ready[pods]
@@ -241,8 +244,6 @@ class Partition:
         application = pods.application
         application.has_started = True
         application.take_slots(of_user_too=True)
-        for queue in application.leaf.up_to_root:
-            queue.applications[application] = None
         if successor := self.backlogs.leave(pods):
             self._add(successor)
             self.has_new_candidates = True

@@ -20,15 +20,23 @@ class Preemption:
         self.partition = partition
 
     def run(self) -> None:
-        """Preempts for at most one pod. The loop then has the victims ask again, and starts another pass."""
+        """Preempts for at most one pod of each request. The loop then has the victims ask again, and calls anew."""
         attempts: Counter[Queue] = Counter()
+        searches: dict[tuple[Queue, int, int], Search] = {}  # Pods that are alike find the same victims.
         for pods in sorted(self._find_due(), key=_place_in_order):
             leaf = pods.application.leaf
             askers = self._find_askers(pods)[: MAX_ATTEMPTS - attempts[leaf]]
-            attempts[leaf] += len(askers)
-            if askers and self._preempt_for(pods, askers):
-                return
-            pods.next_preemption = self.partition.simulation.now + SECONDS_BETWEEN_ATTEMPTS
+            if not pods.request.pending or not self._may_preempt(pods):  # An earlier preemption has changed that.
+                continue
+            likeness = leaf, pods.size, pods.find_priority()
+            if likeness not in searches:
+                searches[likeness] = Search(pods, self.partition)
+            if self._preempt_for(pods, askers, searches[likeness]):
+                searches.clear()
+                self.partition.schedule()
+            else:
+                attempts[leaf] += len(askers)
+                pods.next_preemption = self.partition.simulation.now + SECONDS_BETWEEN_ATTEMPTS
 
     def _find_due(self) -> list[Pods]:
         """Returns the pods that may try to preempt now, and sets the timer for those that may later."""
@@ -74,8 +82,7 @@ class Preemption:
             askers.append(None)
         return askers
 
-    def _preempt_for(self, pods: Pods, askers: list[Reservation | None]) -> bool:
-        search = Search(pods, self.partition.nodes)
+    def _preempt_for(self, pods: Pods, askers: list[Reservation | None], search: Search) -> bool:
         for reservation in askers:
             if plan := search.find_plan(reservation.node if reservation else None):
                 self._carry_out(pods, reservation, plan.node, plan.victims)

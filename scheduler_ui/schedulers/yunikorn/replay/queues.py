@@ -7,7 +7,7 @@ from scheduler_ui.schedulers.resources import Resources
 from scheduler_ui.schedulers.yunikorn.config.settings import parse_seconds, read_property
 from scheduler_ui.schedulers.yunikorn.engine.tree import TreeQueue
 from scheduler_ui.schedulers.yunikorn.replay.limits import Limit
-from scheduler_ui.schedulers.yunikorn.replay.pods import Application, Pods
+from scheduler_ui.schedulers.yunikorn.replay.pods import Pods
 
 Rank = tuple[float, ...]  # Among those in one line, the lowest goes first.
 
@@ -50,7 +50,6 @@ class Queue:
         self.up_to_root: tuple[Queue, ...] = (self, *parent.up_to_root) if parent else (self,)
         self.position = settings.parent.children.index(settings) if settings.parent else 0
         self.used: Packed = 0
-        self.applications: dict[Application, None] = {}  # Those that have started, in it or below it.
         self.limit = Limit(settings.path, is_per_user=False)
         self.is_limited = bool(not parent or settings.is_dynamic or settings.maximum or settings.max_applications)
 
@@ -67,7 +66,7 @@ class Queue:
         self.moved: dict[Queue | Pods, None] = {}
         self.rank: Rank = ()
         self.has_priorities = False  # Whether those in its line can differ in priority.
-        self.mixes_maxima = False  # Whether children without a guarantee differ in their maxima.
+        self.has_unequal_maxima = False  # Whether children without a guarantee differ in their maxima.
         self.maximum_of_a_child: Resources | None = None
         if parent and self.priority_offset:
             parent.note_priorities()
@@ -103,7 +102,7 @@ class Queue:
 
     def note_child_without_guarantee(self, fair_maximum: Resources) -> None:
         if self.maximum_of_a_child not in (None, fair_maximum):
-            self.mixes_maxima = True
+            self.has_unequal_maxima = True
         self.maximum_of_a_child = fair_maximum
 
     def note_priorities(self) -> None:

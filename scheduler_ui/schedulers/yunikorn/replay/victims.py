@@ -3,14 +3,19 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import chain, repeat
+from itertools import chain, islice, repeat
 from operator import attrgetter
 from typing import NamedTuple
 
 from scheduler_ui.schedulers.replay.packing import Packed
-from scheduler_ui.schedulers.yunikorn.replay.nodes import Node, Nodes
+from scheduler_ui.schedulers.yunikorn.replay.nodes import Node
+from scheduler_ui.schedulers.yunikorn.replay.partition import Partition
 from scheduler_ui.schedulers.yunikorn.replay.pods import Pods
 from scheduler_ui.schedulers.yunikorn.replay.queues import Queue
+
+# The scheduler compares a plan for every node, which on a large cluster would take most of a replay's time.
+MAX_NODES_TRIED = 40
+MAX_PLANS_COMPARED = 10
 
 Losses = dict[Queue, Packed]  # What each queue would give up to the victims that are chosen so far.
 
@@ -34,13 +39,14 @@ class Plan(NamedTuple):
 class Search:
     """A search for victims on behalf of some pending pods. It holds only while nothing starts or ends."""
 
-    def __init__(self, pods: Pods, nodes: Nodes) -> None:
+    def __init__(self, pods: Pods, partition: Partition) -> None:
         self.pods = pods
         self.leaf = pods.application.leaf
-        self.nodes = nodes
-        self.fits = nodes.packing.fits
+        self.partition = partition
+        self.nodes = partition.nodes
+        self.fits = partition.packing.fits
         self.fence = next(queue for queue in self.leaf.up_to_root if self._is_fence(queue))
-        self.verdicts: dict[Pods, bool] = {}
+        self.verdicts: dict[Queue, bool] = {}
         self.final_plans: dict[Node, Plan | None] = {}
 
     def find_plan(self, own_node: Node | None) -> Plan | None:
@@ -59,12 +65,15 @@ class Search:
 
     @cached_property
     def _plan_on_open_nodes(self) -> Plan | None:
-        nodes = sorted(self.nodes.open_nodes(), key=attrgetter("index"))
-        for node in nodes:
-            if self.fits(self.pods.size, node.free):  # It is a parent's maximum that holds the pod.
-                return Plan(node, [])
+        if self.nodes.find_fitting({self.pods.size}):  # It is a parent's maximum that holds the pod.
+            roomy = (node for node in self.nodes.open_nodes() if self.fits(self.pods.size, node.free))
+            return Plan(min(roomy, key=attrgetter("index")), [])
+        nodes = list(self.nodes.open_nodes())
+        if len(nodes) > MAX_NODES_TRIED:
+            nodes = self.partition.simulation.random.sample(nodes, MAX_NODES_TRIED)
+        nodes.sort(key=attrgetter("index"))
         plans = []
-        for plan in filter(None, map(self._plan_on, nodes)):
+        for plan in islice(filter(None, map(self._plan_on, nodes)), MAX_PLANS_COMPARED):
             if len(plan.victims) == 1 and not plan.victims[0].pods.request.is_master:
                 return plan
             plans.append(plan)
@@ -75,6 +84,8 @@ class Search:
         free = node.free
         if self.fits(self.pods.size, free):
             return plan
+        if not self.fits(self.pods.size, node.kind.capacity):
+            return None
         candidates = sorted(filter(self._is_candidate, node.running), key=_newest_first)
         victims = chain.from_iterable(repeat(Victim(pods, node), node.running[pods]) for pods in candidates)
         for victim in self._take(victims, {}):
@@ -106,7 +117,7 @@ class Search:
         return None
 
     def _newest_pods(self, but: Counter[Victim]) -> Iterator[Victim]:
-        for pods in sorted(self._find_candidates(), key=_newest_first):
+        for pods in self._find_candidates():
             for batch in reversed(pods.request.batches):
                 for node in reversed(batch.nodes):
                     victim = Victim(pods, node)
@@ -140,23 +151,27 @@ class Search:
         return any(self._find_candidates())
 
     def _find_candidates(self) -> Iterator[Pods]:
-        for application in self.fence.applications:
-            for request in application.run.requests:
-                if request.running and request.state and self._is_candidate(request.state):
-                    yield request.state
+        """Yields the running pods that may be preempted: tasks before drivers, and the last to start first."""
+        for wants_drivers in (False, True):
+            for pods in reversed(self.partition.running):
+                if pods.request.is_master == wants_drivers and self._is_candidate(pods):
+                    yield pods
 
     def _is_candidate(self, pods: Pods) -> bool:
-        if pods not in self.verdicts:
-            leaf = pods.application.leaf
-            self.verdicts[pods] = (
+        application = pods.application
+        if not self._may_lose_pods(application.leaf) or not application.run.may_be_preempted:
+            return False
+        return not self.fence.has_priorities or self._outranks(pods)
+
+    def _may_lose_pods(self, leaf: Queue) -> bool:
+        if leaf not in self.verdicts:
+            self.verdicts[leaf] = (
                 leaf is not self.leaf
                 and leaf.preemption_policy != "disabled"
                 and self.fence in leaf.up_to_root
                 and self._is_above_guarantee(leaf, {})
-                and pods.application.run.may_be_preempted
-                and (not self.fence.has_priorities or self._outranks(pods))
             )
-        return self.verdicts[pods]
+        return self.verdicts[leaf]
 
     def _is_above_guarantee(self, leaf: Queue, losses: Losses) -> bool:
         """Checks whether a leaf or one of its ancestors is above its guarantee, or none of them has one."""
