@@ -41,3 +41,9 @@ def test_a_replay_that_gets_no_turn_is_told_to_try_again(api, monkeypatch):
     with replay.replays.turn(), replay.replays.turn():
         reply = api.post(REPLAY, CASE)
     assert (reply.status_code, reply["Retry-After"]) == (503, "10")
+
+
+def test_the_schema_tells_a_workloads_application_from_a_clusters(api):
+    schemas = api.get("/api/v1/schema/?format=json").json()["components"]["schemas"]
+    assert "state" in schemas["Application"]["properties"]
+    assert schemas["Case"]["properties"]["applications"]["items"]["$ref"].endswith("/WorkloadApplication")
