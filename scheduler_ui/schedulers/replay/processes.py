@@ -14,7 +14,9 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import suppress
 from queue import SimpleQueue
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, Self, TypeVar
+
+from msgspec import Struct
 
 from scheduler_ui.schedulers.model import UnusableInput
 
@@ -35,7 +37,7 @@ class OutOfTime(Exception):
     """The deadline passed before the jobs were done."""
 
 
-class Cores(NamedTuple):
+class Cores(Struct, frozen=True):
     """How much of the machine replays may take. By default that is every core, after all other work."""
 
     count: int = min(os.cpu_count() or 1, MAX_PROCESSES)

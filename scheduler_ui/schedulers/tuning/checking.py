@@ -6,7 +6,7 @@ from statistics import fmean
 
 from scheduler_ui.schedulers.replay.outcome import Outcome
 from scheduler_ui.schedulers.tuning.greedy import Greedy
-from scheduler_ui.schedulers.tuning.plans import Plan, without_step
+from scheduler_ui.schedulers.tuning.plans import Plan, with_step
 from scheduler_ui.schedulers.tuning.results import UnseenCheck
 from scheduler_ui.schedulers.tuning.trials import Trials
 
@@ -35,7 +35,7 @@ class Checker:
             plan = greedy.plan
         self.trials.run(self.list_beginnings(plan), self.runs)
         for before, after in pairwise([(), *self.list_beginnings(plan)]):
-            shorter = without_step(plan, after[-1])
+            shorter = with_step(plan, after[-1].undone)
             gain = self.trials.score(before).delay - self.trials.score(after).delay
             if gain < self.trials.find_min_gain() and self.planner.make_config(shorter):
                 self.trials.run([shorter], self.runs)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from scheduler_ui.schedulers.tuning.plans import FACTORS, UNDO, Plan, Step, without_step
+from scheduler_ui.schedulers.tuning.plans import FACTORS, Plan, Step, with_step
 from scheduler_ui.schedulers.tuning.rounds import FIRST_FACTOR, Estimate, Move, Round, guess_gains
 from scheduler_ui.schedulers.tuning.trials import Trials
 from scheduler_ui.schedulers.tuning.tuner import Candidate, Hold
@@ -38,38 +38,50 @@ class Greedy:
 
     def repair(self) -> None:
         """Changes the plan until no queue is worse off than allowed, at as small a loss as it can find."""
-        has_harmed = bool(self.trials.score(self.plan).penalties)
+        does_harm = bool(self.trials.score(self.plan).penalties)
         for severity in SEVERITIES:
             self.trials.severity = severity
-            while self.trials.score(self.plan).penalties and (plan := self._find_better_plan()) is not None:
-                self.plan = plan
-        while has_harmed and (plan := self._find_better_plan()) is not None:  # The repair may have freed an edit.
-            self.plan = plan
+            while self.trials.score(self.plan).penalties:
+                if not self._improve():
+                    break
+        may_have_free_edit = does_harm
+        while may_have_free_edit:
+            may_have_free_edit = self._improve()
 
     def trim(self) -> None:
         """Takes each step back as far as costs next to nothing, since a limit may be there to stop a runaway job."""
         for step in self.plan:
             limit = self.trials.score(self.plan).cost + MAX_TRIMMING_LOSS * self.baseline.delay
-            for lower in [*self.planner.list_lower_plans(self.plan, step), without_step(self.plan, step)]:
-                if not (self.planner.make_config(lower) and self._costs_at_most(lower, limit)):
+            for gentler in [*self.planner.list_gentler_steps(self.plan, step), step.undone]:
+                plan = with_step(self.plan, gentler)
+                if not (self.planner.make_config(plan) and self._costs_at_most(plan, limit)):
                     break
-                self.plan = lower
+                self.plan = plan
 
-    def _find_better_plan(self) -> Plan | None:
-        """Runs a round. If the plan does harm, its steps may also be taken back, or the last one be replaced."""
+    def _improve(self) -> bool:
+        """Runs one round, and returns whether it has changed the plan."""
         score = self.trials.score(self.plan)
         guesses = guess_gains(self.trials, score)
         expected = self._estimate_from_guesses(guesses)
-        penalty = score.cost - score.delay
-        if penalty and len(self.planner.list_changes((), self.plan)) >= self.planner.options.max_edits:
-            undo_last = Step(self.plan[-1].candidate, UNDO)
-            others = {move: each for move, each in expected.items() if move[0].candidate != undo_last.candidate}
-            expected |= {(*move, undo_last): each for move, each in others.items()}
-        for step in self.plan if penalty else ():
-            lower_plans = self.planner.list_lower_plans(self.plan, step)
-            for factor in [*(dict(lower)[step.candidate] for lower in lower_plans[:2]), UNDO]:
-                expected[(Step(step.candidate, factor),)] = Estimate(penalty / 2, penalty / 2)
-        return Round(self.trials, self.plan, guesses, expected, self.batch_size).find_better_plan()
+        if score.penalties:
+            expected |= self._estimate_repairs(expected, sum(score.penalties.values()))
+        plan = Round(self.trials, self.plan, guesses, expected, self.batch_size).find_better_plan()
+        if plan is not None:
+            self.plan = plan
+        return plan is not None
+
+    def _estimate_repairs(self, additions: dict[Move, Estimate], penalty: float) -> dict[Move, Estimate]:
+        """Returns the moves that take a step back and, if no edit is left, those that replace the last step."""
+        estimates: dict[Move, Estimate] = {}
+        if len(self.planner.list_changes((), self.plan)) >= self.planner.options.max_edits:
+            last = self.plan[-1]
+            for move, estimate in additions.items():
+                if move[0].candidate != last.candidate:
+                    estimates[(*move, last.undone)] = estimate
+        for step in self.plan:
+            for gentler in [*self.planner.list_gentler_steps(self.plan, step)[:2], step.undone]:
+                estimates[(gentler,)] = Estimate(penalty / 2, penalty / 2)
+        return estimates
 
     def _costs_at_most(self, plan: Plan, limit: float) -> bool:
         self.trials.run([plan], self.runs // 2)

@@ -19,8 +19,14 @@ UNDO = 1  # The factor of a step that takes its setting out of a plan.
 
 
 class Step(NamedTuple):
+    """A setting, and how many times as generous to make it."""
+
     candidate: Candidate
     factor: float
+
+    @property
+    def undone(self) -> "Step":
+        return Step(self.candidate, UNDO)
 
 
 Plan = tuple[Step, ...]  # In the order in which the search chose them.
@@ -33,10 +39,6 @@ def with_step(plan: Plan, step: Step) -> Plan:
     if any(each.candidate == step.candidate for each in plan):
         return tuple(step if each.candidate == step.candidate else each for each in plan)
     return (*plan, step)
-
-
-def without_step(plan: Plan, step: Step) -> Plan:
-    return tuple(each for each in plan if each != step)
 
 
 class Planner:
@@ -61,14 +63,14 @@ class Planner:
         self.list_changes = lru_cache(maxsize=200)(self._list_changes)
         self._edit = lru_cache(maxsize=200)(self._apply_steps)
 
-    def list_lower_plans(self, plan: Plan, step: Step) -> list[Plan]:
-        """Returns the plans in which a step goes less far, the nearest first. Each gives another config."""
+    def list_gentler_steps(self, plan: Plan, step: Step) -> list[Step]:
+        """Returns the steps that go less far than one of a plan's, the nearest first. Each gives another config."""
         by_config = {}
         for factor in reversed(FACTORS[: FACTORS.index(step.factor)]):
-            lower = with_step(plan, Step(step.candidate, factor))
-            by_config[self.make_config(lower)] = lower
-        no_change = (None, self.make_config(plan), self.make_config(without_step(plan, step)))
-        return [lower for config, lower in by_config.items() if config not in no_change]
+            gentler = Step(step.candidate, factor)
+            by_config[self.make_config(with_step(plan, gentler))] = gentler
+        no_change = (None, self.make_config(plan), self.make_config(with_step(plan, step.undone)))
+        return [gentler for config, gentler in by_config.items() if config not in no_change]
 
     def _list_changes(self, before: Plan, after: Plan) -> list[SettingChange]:
         return changed_settings(self.scheduler, self._edit(self._sort(before)), self._edit(self._sort(after)))

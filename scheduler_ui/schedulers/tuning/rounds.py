@@ -134,9 +134,8 @@ class Round:
     def _add_gentler_moves(self, move: Move, saved: float) -> None:
         """Adds moves that go less far than one which cuts delay at too high a price to other queues."""
         step, *others = move
-        for lower_plan in self.planner.list_lower_plans(self._plan_with(move), step)[:2]:
-            lower = Step(step.candidate, dict(lower_plan)[step.candidate])
-            self._add((lower, *others), Estimate(saved / 2, saved / 3))
+        for gentler in self.planner.list_gentler_steps(self._plan_with(move), step)[:2]:
+            self._add((gentler, *others), Estimate(saved / 2, saved / 3))
 
     def _add_pair(self, move: Move, score: Score, gain: float) -> None:
         """Adds the move together with what then comes into play: the next limit, or help for a queue that pays."""
