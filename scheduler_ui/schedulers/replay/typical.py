@@ -6,6 +6,7 @@ YuniKorn agree, and the middle one of several replays is nearer to the next real
 
 from collections import Counter
 from collections.abc import Callable
+from statistics import median_low
 
 from scheduler_ui.schedulers.base import Scheduler
 from scheduler_ui.schedulers.model import Scenario
@@ -13,8 +14,8 @@ from scheduler_ui.schedulers.replay.outcome import Outcome
 from scheduler_ui.schedulers.replay.simulation import simulate
 from scheduler_ui.schedulers.replay.workload import Workload
 
-MAX_RUNS = 9
-MAX_TASKS_IN_ALL = 200_000  # Over all runs. A large workload is run once, and its chances even out more anyway.
+MAX_RUNS = 8
+MAX_TASKS_IN_ALL = 300_000  # Over all runs. A large workload is run once, and its chances even out more anyway.
 AGREEMENT = 0.02  # If the queues' delays in the first two runs differ by less than this fraction, the first will do.
 
 
@@ -23,8 +24,8 @@ def simulate_typical(
 ) -> Outcome:
     """Returns an outcome that takes each queue's applications from the run in which its delay was the median."""
     count = min(MAX_RUNS, MAX_TASKS_IN_ALL // max(workload.tasks + len(workload.applications), 1))
-    if count % 2 == 0:  # Only an odd number has a middle one.
-        count = max(count - 1, 1)
+    if count < 3:  # Too few to have a middle one.
+        return simulate(scheduler, scenario, workload, on_progress=on_progress)
     runs: list[Outcome] = []
 
     def report(fraction: float) -> None:
@@ -33,18 +34,18 @@ def simulate_typical(
 
     for seed in range(count):
         runs.append(simulate(scheduler, scenario, workload, seed, report))
-        if count == 1 or (len(runs) == 2 and _agree(*runs)):
+        if len(runs) == 2 and _agree(*runs):
             return runs[0]
-    return combine(runs)
+    return _combine(runs)
 
 
-def combine(runs: list[Outcome]) -> Outcome:
+def _combine(runs: list[Outcome]) -> Outcome:
     """Returns the outcome that takes each queue from the run in which its total delay was the median."""
     delays = [_total_delays(run) for run in runs]
     chosen = {}
     for queue in delays[0]:
-        ranked = sorted((of_run[queue], index) for index, of_run in enumerate(delays))
-        _, middle = ranked[len(runs) // 2]
+        numbered = [(of_run[queue], index) for index, of_run in enumerate(delays)]
+        _, middle = median_low(numbered)
         chosen[queue] = runs[middle]
     applications = [chosen[each.queue].applications[index] for index, each in enumerate(runs[0].applications)]
     held = {key: seconds for run in runs for key, seconds in run.held.items() if chosen.get(key[0]) is run}

@@ -1,5 +1,7 @@
 """The typical outcome of several replays."""
 
+from statistics import median_low
+
 from scheduler_ui.schedulers.model import Scenario
 from scheduler_ui.schedulers.replay import typical
 from scheduler_ui.schedulers.replay.workload import read_workload
@@ -25,7 +27,7 @@ def test_each_queue_has_its_median_delay_and_the_waits_of_that_run():
     outcome = play_typical(CHANCY)
     for path in ("root.a", "root.b"):
         delays = sorted(delay_in(run, path) for run in runs)
-        assert delays[0] < delay_in(outcome, path) == delays[len(runs) // 2]
+        assert delays[0] < delay_in(outcome, path) == median_low(delays)
         assert outcome.held[path, "queue_app_limit", path] == delay_in(outcome, path)
 
 
