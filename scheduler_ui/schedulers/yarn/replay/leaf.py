@@ -1,6 +1,7 @@
 """A leaf queue, which chooses the application that gets its next containers."""
 
 from bisect import insort
+from math import ceil
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
@@ -112,7 +113,7 @@ class Leaf(Queue):
         limit = self.user_limits.reachable_limit(self.used, self.line[0].user)
         for application in self.line:
             headroom = self.user_limits.headroom(application.user, limit)
-            if headroom >= 0 and self._grow(application, room, min(headroom, allowance)):
+            if headroom >= 0 and self._grow(application, room, headroom, allowance):
                 return self.is_awake
             if application.reserved and self._move_reservations(application, headroom):
                 return self.is_awake
@@ -134,13 +135,15 @@ class Leaf(Queue):
         self.partition.at_maximum[self] = None
         return True
 
-    def _grow(self, application: Application, room: Packed, allowance: float) -> bool:
+    def _grow(self, application: Application, room: Packed, headroom: float, allowance: float) -> bool:
         """Starts or reserves more containers for an application. Returns whether there was one."""
         if self.is_fair and len(self.line) > 1:
             allowance = self._fair_allowance(application, allowance)
         size = application.size
         reserved_before = len(application.reserved)
-        wanted = min(application.request.pending - reserved_before, int(allowance / self.calculator.measure(size)) + 1)
+        measured = self.calculator.measure(size)
+        allowed = ceil(allowance / measured) if allowance > measured else 1
+        wanted = min(application.request.pending - reserved_before, int(headroom / measured) + 1, allowed)
         count = self.calculator.count_fitting(size, room, wanted)
         if count <= 0:
             return False
@@ -220,7 +223,7 @@ class Leaf(Queue):
             return Obstacle("user_limit", self.source.path)
         first = next(each for each in self.line if self.user_limits.headroom(each.user, limit) >= 0)
         size = max(application.size, first.size, key=self.calculator.measure)  # The first in line holds up the others.
-        for queue in self.path_to_root:
+        for queue in reversed(self.path_to_root):  # A maximum that a queue only inherits is its ancestor's.
             is_below_cluster = queue.maximum != self.calculator.total
             if is_below_cluster and not self.calculator.fits(size, queue.maximum - queue.used):
                 return Obstacle("queue_maximum", queue.source.path)

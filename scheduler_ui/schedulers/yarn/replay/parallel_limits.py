@@ -26,7 +26,9 @@ class ParallelLimits:
             application.leaf.am_limits.add(application)
 
     def remove(self, application: Application) -> None:
-        """Lets go of an active application, and lets those run that its place is enough for."""
+        """Lets go of an application, and lets those run that its place is enough for."""
+        if not application.is_runnable:  # It has ended without a container, as one with only a pause does.
+            return
         leaf = application.leaf.source
         application.is_runnable = False
         application.leaf.am_limits.remove(application)
@@ -34,7 +36,8 @@ class ParallelLimits:
         limits = self.counts.parallel_limits(leaf, application.user.name)
         while freed := [scope for scope in limits if self.held[scope] and self.counts.runnable[scope] < limits[scope]]:
             _, oldest = heappop(min((self.held[scope] for scope in freed), key=lambda heap: heap[0]))
-            self.add(oldest)
+            if oldest.run.outcome.finished is None:
+                self.add(oldest)
 
     def find_obstacle(self, application: Application) -> Obstacle:
         queue, user = self.counts.find_reached_limit(application.leaf.source, application.user.name) or ("", "")

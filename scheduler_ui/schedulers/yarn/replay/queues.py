@@ -128,7 +128,7 @@ class Parent(Queue):
                 room -= child.blocked_room
                 self.blocked_room += child.blocked_room
             allowance -= calculator.measure(taken)
-            if taken and allowance < 0:
+            if taken and allowance <= 0:
                 return self.is_awake
         return False
 
