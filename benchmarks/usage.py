@@ -113,6 +113,7 @@ def run(count: int, backup: Path | None) -> None:
         if backup:
             call_command("backup", backup)
     cluster = Cluster.objects.get(name="large")
+    assert cluster.counted_at
     print_sizes(cluster, count)
     client = Client(headers={"Host": "localhost"})
     client.force_login(User.objects.get_or_create(username="benchmark", is_staff=True, is_superuser=True)[0])

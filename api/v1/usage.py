@@ -91,7 +91,7 @@ class UsageReport(ClusterView):
     def get(self, request: Request, cluster: str) -> Any:
         form = UsageForm(request.query_params)
         if not form.is_valid():
-            raise ValidationError({name: list(errors) for name, errors in form.errors.items()})
+            raise ValidationError({name: list(map(str, errors)) for name, errors in form.errors.items()})
         asked = form.cleaned_data
         report = Report(self.cluster, asked["start"], asked["end"], asked["by"])
         if request.accepted_renderer.format == "csv":

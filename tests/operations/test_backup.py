@@ -46,7 +46,7 @@ def file(tmp_path, planned, member, client_for):
     client_for(member(planned, "viewers"))
     applications.submit_application(planned, Submission(queue="root.ml", name="données 日本"), ANA)
     planned.snapshots.create(path="clusters", packed=bytes(range(256)))
-    planned.update(price_per_gib_hour=Decimal("0.00512345"))
+    planned.update(price_per_gib_hour=Decimal("0.005123"))
     store_record(planned, 1, finished_record(MIDNIGHT))
     count_at(planned, MIDNIGHT + 86_400)
     return tmp_path / "backup.zip"

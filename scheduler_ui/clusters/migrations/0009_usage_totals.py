@@ -36,7 +36,7 @@ class Migration(migrations.Migration):
             name="price_per_core_hour",
             field=models.DecimalField(
                 blank=True,
-                decimal_places=8,
+                decimal_places=6,
                 help_text="For holding one core for an hour.",
                 max_digits=15,
                 null=True,
@@ -49,7 +49,7 @@ class Migration(migrations.Migration):
             name="price_per_gib_hour",
             field=models.DecimalField(
                 blank=True,
-                decimal_places=8,
+                decimal_places=6,
                 help_text="For holding 1 GiB of memory for an hour.",
                 max_digits=15,
                 null=True,
@@ -62,7 +62,7 @@ class Migration(migrations.Migration):
             name="price_per_gpu_hour",
             field=models.DecimalField(
                 blank=True,
-                decimal_places=8,
+                decimal_places=6,
                 help_text="For holding one GPU for an hour.",
                 max_digits=15,
                 null=True,

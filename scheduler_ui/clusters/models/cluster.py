@@ -32,7 +32,7 @@ def _price_field(label: str, help_text: str) -> Any:
     return models.DecimalField(
         label,
         max_digits=15,
-        decimal_places=8,
+        decimal_places=6,
         null=True,
         blank=True,
         validators=[MinValueValidator(0)],

@@ -79,7 +79,7 @@ class Hour:
     entries: Array = field(default_factory=lambda: np.zeros(0, ENTRY))
 
     @classmethod
-    def unpack(cls, start: int, packed: bytes) -> "Hour":
+    def unpack(cls, start: int, packed: bytes | memoryview) -> "Hour":
         stored = unpack(packed, StoredHour)
         return cls(start, stored.jobs, stored.measures, np.frombuffer(stored.entries, ENTRY))
 

@@ -3,6 +3,7 @@
 import math
 from bisect import bisect_right
 from collections.abc import Collection
+from typing import Any
 
 from django.db.models import F, QuerySet
 
@@ -61,7 +62,7 @@ class Period:
         return self._hours[summed]
 
 
-def hours_outside(cluster: Cluster, length: int, starts: Collection[int]) -> QuerySet[UsageHour]:
+def hours_outside(cluster: Cluster, length: int, starts: Collection[int]) -> QuerySet[Any]:
     """Returns the cluster's hours, each with its start `rounded` down to a length, unless that is in `starts`."""
     return cluster.usage_hours.annotate(rounded=F("start") - F("start") % length).exclude(rounded__in=starts)
 

@@ -53,7 +53,7 @@ class Report:
         """One row for each key that was active, with the most memory first."""
         totals = self._totals
         rows = self._describe(totals.keys, totals.measures, totals.amounts, self._waits)
-        has_amounts = totals.amounts.any(axis=1)
+        has_amounts = np.count_nonzero(totals.amounts, axis=1)
         active = [row for row, has_any in zip(rows, has_amounts, strict=True) if has_any or row.wait_seconds.count]
         return sorted(active, key=lambda row: (-(row.resource_seconds or {}).get(self._memory, 0), row.key))
 
@@ -123,17 +123,15 @@ class Report:
     def series(self, resource: str, keys: Sequence[str]) -> Series:
         """Returns the mean use of a resource over time, by these keys and by the rest. A queue sums its subtree."""
         edges = self._period.edges
-        listed = {*self._totals.keys, OTHER_TAGS}
+        listed = set(self._totals.keys)
 
         @cache
         def line_of(key: str) -> int:
-            if key in keys:
-                return keys.index(key)
-            if self.by == "queue" and "." in key:
-                return line_of(key.rpartition(".")[0])
             if self.by == "tag" and key not in listed:
-                return line_of(OTHER_TAGS)
-            return len(keys)  # The last line is for the rest.
+                key = OTHER_TAGS
+            while self.by == "queue" and key not in keys and "." in key:
+                key = key.rpartition(".")[0]
+            return keys.index(key) if key in keys else len(keys)  # The last line is for the rest.
 
         used = np.zeros((len(edges) - 1, len(keys) + 1))
         for step, part in self._parts:

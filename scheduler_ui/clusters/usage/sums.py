@@ -45,7 +45,7 @@ def limit_tags(totals: Totals, memory: str) -> Totals:
     """Merges all but `MAX_TAGS` tags into one row. Those with the most applications stay, then those that used most."""
     if len(totals.keys) <= MAX_TAGS:
         return totals
-    is_tag = [key != OTHER_TAGS for key in totals.keys]
+    is_tag = np.array([key != OTHER_TAGS for key in totals.keys])
     order = np.lexsort((totals.column(USED + memory), totals.column(SUBMITTED), is_tag))
     keys = [OTHER_TAGS] * len(totals.keys)
     for row in order[-MAX_TAGS:].tolist():

@@ -46,7 +46,7 @@ class Totals:
     waits: Array  # The seconds from submission to start of each application that started.
 
     @classmethod
-    def unpack(cls, packed: bytes) -> "Totals":
+    def unpack(cls, packed: bytes | memoryview) -> "Totals":
         stored = unpack(packed, StoredTotals)
         amounts = np.frombuffer(stored.amounts, "<f8").reshape(len(stored.measures), len(stored.keys)).T
         wait_rows = np.frombuffer(stored.wait_rows, "<u4")
