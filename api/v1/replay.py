@@ -1,7 +1,6 @@
 """`POST /api/v1/replay/`, which plays a workload under a config and stores nothing."""
 
 import time
-from functools import partial
 
 from drf_spectacular.utils import extend_schema
 from rest_framework.exceptions import APIException
@@ -30,13 +29,12 @@ replays = Bulkhead(max_running=2)
 
 
 class Case(Workload, kw_only=True):
-    """A workload and the config to replay it under. `config` is as in `evaluate`. Another `seed` breaks ties anew."""
+    """A workload and the config to replay it under. `config` is as in `evaluate`."""
 
     config: str | Properties
     scheduler: str | None = None
     site: Properties = {}
     release: str = ""
-    seed: int = 0
 
 
 class TooSlow(APIException):
@@ -79,4 +77,4 @@ def _read_job(request: Request) -> Job[ReplayReport]:
     evaluation = evaluate_found(scheduler, scenario, found)
     if not evaluation.valid:
         raise InvalidConfig(evaluation.findings)
-    return partial(Setup(scheduler.name, scenario, workload).report, case.seed)
+    return Setup(scheduler.name, scenario, workload).report

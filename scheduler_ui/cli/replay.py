@@ -67,5 +67,5 @@ def _run(inputs: Inputs, what_if: WhatIf, finds_spare_nodes: bool) -> tuple[obje
         if current or what_if != WhatIf():
             comparison = compare(*sides, what_if=what_if, on_progress=on_progress, cores=FOREGROUND_CORES)
             return comparison, describe_comparison(comparison)
-        replay = Setup(scheduler.name, after, workload).report(0, on_progress)
+        replay = Setup(scheduler.name, after, workload).report(on_progress)
         return replay, describe_replay(replay)

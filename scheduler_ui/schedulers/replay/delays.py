@@ -13,6 +13,7 @@ from scheduler_ui.schedulers.model import Scenario, UnusableInput
 from scheduler_ui.schedulers.replay.outcome import ApplicationOutcome, Outcome
 from scheduler_ui.schedulers.replay.processes import Progress
 from scheduler_ui.schedulers.replay.simulation import simulate
+from scheduler_ui.schedulers.replay.typical import simulate_typical
 from scheduler_ui.schedulers.replay.workload import Workload
 
 # A queue counts as worse off if its mean delay rises by more than both of these.
@@ -30,8 +31,9 @@ class Setup(NamedTuple):
     def replay(self, seed: int, on_progress: Progress) -> Outcome:
         return simulate(get_scheduler(self.scheduler), self.scenario, self.workload, seed, on_progress)
 
-    def report(self, seed: int, on_progress: Progress) -> "ReplayReport":
-        outcome = self.replay(seed, on_progress)
+    def report(self, on_progress: Progress) -> "ReplayReport":
+        """Returns what typically becomes of each application, going by several replays where they differ."""
+        outcome = simulate_typical(get_scheduler(self.scheduler), self.scenario, self.workload, on_progress)
         rows = [_describe(application, outcome.end) for application in outcome.applications]
         return ReplayReport(rows, total_by_queue(outcome), outcome.total_delay, outcome.preempted, outcome.left_out)
 
