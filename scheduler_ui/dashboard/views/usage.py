@@ -60,4 +60,7 @@ def _render_tab(
         "api_url": reverse(api_name, args=[cluster]),
         "api_query": urlencode(period.query | api_query, safe=":"),
     }
-    return render_cluster_page(request, cluster, template, context, status=400 if period.error else 200)
+    response = render_cluster_page(request, cluster, template, context, status=400 if period.error else 200)
+    # A template's context is only freed by the garbage collector, and a tab can hold tens of megabytes.
+    vars(tab).clear()
+    return response
