@@ -27,6 +27,7 @@ PAGES = [
     f"{YARN}nodes/",
     f"{YARN}applications/?waiting=true&user=lena",
     f"{YARN}draft/?file",
+    f"{YARN}replays/",
     f"{YARN}versions/",
     f"{YARN}versions/2/?tab=diff",
     f"{YARN}versions/3/review/",
@@ -111,9 +112,10 @@ def test_a_copied_address_restores_a_filtered_list(site, browser, page, go):
     page.get_by_role("link", name="Running").click()
     page.get_by_role("link", name="Memory").click()
     page.wait_for_url("**ordering=-memory")
-    page.get_by_label("Find an application").press_sequentially("queue:product")
-    page.wait_for_url("**product")
-    expect(page.locator("tbody tr")).to_have_count(21)
+    page.get_by_label("Find an application").press_sequentially("queue:users")
+    page.wait_for_url("**users")
+    expect(page.locator("tbody tr", has_not_text="users.")).to_have_count(0)
+    expect(page.locator("tbody tr", has_text="users.chen").first).to_be_visible()
     assert texts_in_new_session(site, browser, page.url, "tbody code") == page.locator("tbody code").all_inner_texts()
 
 
@@ -132,7 +134,8 @@ def test_a_copied_address_restores_a_zoomed_chart(site, browser, page, go):
     plot = page.locator(".u-over")
     plot.drag_to(plot, source_position={"x": 100, "y": 50}, target_position={"x": 400, "y": 50}, steps=5)
     page.wait_for_url(re.compile(r"range=\d+-\d+"), wait_until="networkidle")
-    assert texts_in_new_session(site, browser, page.url, "figcaption") == [page.locator("figcaption").inner_text()]
+    caption = "#history figcaption"
+    assert texts_in_new_session(site, browser, page.url, caption) == [page.locator(caption).inner_text()]
 
 
 def test_a_click_on_the_chart_lists_the_applications_alive_then(page, go):
@@ -205,7 +208,7 @@ def test_a_first_run_under_a_path_prefix_stays_under_it(tmp_path, page):
         page.get_by_role("button", name="Open the example").click()
         for link in ["example-yarn", "data.ml", "Last night"]:
             page.get_by_role("link", name=link).click()
-        expect(page.locator("figcaption")).to_contain_text("18:00 to")
+        expect(page.locator("#history figcaption")).to_contain_text("18:00 to")
         page.get_by_role("button", name="Preview").click()
         expect(page.locator(".effects")).to_contain_text("data.etl")
         page.close()  # Before the site ends, or a poll would fail.

@@ -7,7 +7,7 @@ from scheduler_ui.clusters.models import Replay
 from scheduler_ui.clusters.permissions import COMMAND_LINE
 from tests.support.factories import work
 from tests.support.page_checks import text_of
-from tests.support.recorded_cluster import ONE_AT_A_TIME, add_record, ask_for_replay, draft_with_limit
+from tests.support.recorded_cluster import ONE_AT_A_TIME, ask_for_replay, draft_with_limit, make_recorded_cluster
 
 REPLAYS = "/clusters/plan/replays/"
 REVIEW = "/clusters/plan/versions/2/review/"
@@ -15,8 +15,8 @@ GAIN = "aiting falls from 3 hours to 0 seconds"
 
 
 @pytest.fixture
-def cluster(plan):
-    return add_record(plan(ONE_AT_A_TIME))
+def cluster(plan, monkeypatch):
+    return make_recorded_cluster(plan, monkeypatch)
 
 
 def result_of(client, address, form):

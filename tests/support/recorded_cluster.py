@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from scheduler_ui.clusters.changes import drafts, workflow
 from scheduler_ui.clusters.models import Application, Replay
-from scheduler_ui.clusters.replays import requests
+from scheduler_ui.clusters.replays import computing, requests, running
 from scheduler_ui.schedulers.model import Edit
 from scheduler_ui.schedulers.record import Demand, Record, Stretch, Wait, to_datetime, to_seconds
 from tests.support.factories import report, yarn_config
@@ -29,8 +29,10 @@ DAYS = 6
 JOBS_A_DAY = 3
 
 
-def add_record(cluster):
-    """Makes a planned cluster on `ONE_AT_A_TIME` live. Each day, three jobs came at once and ran one after another."""
+def make_recorded_cluster(plan, monkeypatch):
+    """Returns a live cluster named `plan`. Each day, three jobs came at once and ran one after another."""
+    monkeypatch.setattr(running, "compute_in_child", computing.compute)  # A child would not see the test's database.
+    cluster = plan(ONE_AT_A_TIME)
     now = timezone.now().replace(microsecond=0)
     cluster.update(urls=["http://127.0.0.1:1"], sync_due_at=NEVER, synced_at=now, sync_seconds=86_400)
     cluster.versions.update(applied_at=now - timedelta(days=30))

@@ -28,6 +28,10 @@ class ReplayQuerySet(models.QuerySet["Replay"]):
     def unfinished(self) -> "ReplayQuerySet":
         return self.filter(status__in=Replay.UNFINISHED)
 
+    def held_as(self, replay: "Replay") -> "ReplayQuerySet":
+        """Matches a replay's row for as long as it is unfinished, and has the lease with which it was loaded."""
+        return self.unfinished().filter(pk=replay.pk, lease=replay.lease)
+
     def expired(self) -> "ReplayQuerySet":
         return self.filter(created_at__lt=timezone.now() - Replay.KEPT_FOR)
 

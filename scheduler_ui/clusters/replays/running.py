@@ -1,35 +1,15 @@
-"""Runs the replays that are due. The simulating itself happens in child processes."""
+"""Decides which replays run now, and runs each in a process of its own."""
 
-import logging
-import time
+import subprocess
 
-from django.db import DatabaseError
-from django.db.models import F, QuerySet
-from msgspec.structs import replace
+from django.db.models import QuerySet
 
-from scheduler_ui.clusters.changes import editing
-from scheduler_ui.clusters.leases import LeaseLost
-from scheduler_ui.clusters.models import Cluster, Replay
-from scheduler_ui.clusters.models.replay import StoredRun
-from scheduler_ui.clusters.replays.history import find_history, scenario_of
-from scheduler_ui.clusters.replays.workload import RecordedPeriod, rebuild_period
-from scheduler_ui.schedulers.model import UnusableInput
-from scheduler_ui.schedulers.replay.comparison import History, compare
-from scheduler_ui.schedulers.replay.results import Comparison, WhatIf
-from scheduler_ui.schedulers.replay.spare_nodes import find_spare_nodes
-from scheduler_ui.schedulers.replay.workload import Workload, check_workload
-from scheduler_ui.schedulers.tuning.results import Options
-from scheduler_ui.schedulers.tuning.search import tune
-
-logger = logging.getLogger(__name__)
-
-Status = Replay.Status
+from scheduler_ui.clusters.models import Replay
+from scheduler_ui.runtime.server import PROGRAM
 
 MAX_RUNNING = 2  # On the whole site. Each uses every core of its machine.
 MAX_ATTEMPTS = 3
-MAX_TASKS = 5_000_000
-MAX_MINUTES = 30
-RESULT_FIELDS = ("status", "headline", *Replay.LARGE_FIELDS)
+GAVE_UP = f"It was interrupted {MAX_ATTEMPTS} times. Its process may have run out of memory."
 
 
 def due_replays() -> QuerySet[Replay]:
@@ -40,119 +20,14 @@ def due_replays() -> QuerySet[Replay]:
 
 
 def run(replay: Replay) -> None:
-    """Works out a leased replay and stores its result, or why it has none. Raises `LeaseLost` if it is cancelled."""
-    progress = _Progress(replay)
-    progress.write(status=Status.RUNNING, attempts=F("attempts") + 1, percent_done=0)
-    try:
-        if replay.attempts >= MAX_ATTEMPTS:
-            raise UnusableInput(f"Its worker stopped {MAX_ATTEMPTS} times. It may have run out of memory.")
-        _work_out(replay, progress)
-    except UnusableInput as error:
-        progress.write(status=Status.FAILED, headline=str(error).replace("\0", ""))
-    except (LeaseLost, DatabaseError):
-        raise
-    except Exception:
-        logger.exception("Cannot work out %s", replay)
-        progress.write(status=Status.FAILED, headline="Scheduler UI met an unexpected error. See its log.")
-    else:
-        replay.status = Status.DONE
-        replay.headline = replay.headline.replace("\0", "")
-        progress.write(**{field: getattr(replay, field) for field in RESULT_FIELDS})
+    """Makes one attempt at a leased replay. If that is killed, the replay stays unfinished, and so is due again."""
+    row = Replay.objects.held_as(replay)
+    if replay.attempts >= MAX_ATTEMPTS:
+        row.update(status=Replay.Status.FAILED, headline=GAVE_UP)
+    elif row.update(status=Replay.Status.RUNNING, attempts=replay.attempts + 1, percent_done=0):
+        compute_in_child(replay)
 
 
-class _Progress:
-    """Writes to a replay's row for as long as it is unfinished and ours."""
-
-    def __init__(self, replay: Replay) -> None:
-        self._row = Replay.objects.unfinished().filter(pk=replay.pk, lease=replay.lease)
-        self._deadline = time.monotonic() + MAX_MINUTES * 60
-        self._percent_done = 0
-
-    def write(self, **fields: object) -> None:
-        if not self._row.update(**fields):
-            raise LeaseLost
-
-    def report(self, fraction: float) -> None:
-        """Stores how far the work has come. Raises to end it, if it was cancelled or has taken too long."""
-        if time.monotonic() > self._deadline:
-            raise UnusableInput(f"It was stopped after {MAX_MINUTES} minutes. Choose a shorter period.")
-        percent_done = int(fraction * 100)
-        if percent_done > self._percent_done:
-            self._percent_done = percent_done
-            self.write(percent_done=percent_done)
-        elif not self._row.exists():
-            raise LeaseLost
-
-
-def _work_out(replay: Replay, progress: _Progress) -> None:
-    """Sets the fields of a replay's result, without saving them."""
-    config = editing.text_with_digest(replay.cluster, replay.digest)
-    period = rebuild_period(replay.source, replay.start, replay.end)
-    if not period.workload.applications:
-        raise UnusableInput(" ".join(["No application of this period can be replayed.", *period.notes]))
-    check_workload(period.workload, max_tasks=MAX_TASKS)
-    history, notes = find_history(replay.source, period)
-    replay.notes = [*notes, *period.notes]
-    if replay.kind == Replay.Kind.SUGGEST:
-        _suggest_changes(replay, period.workload, history, progress)
-    else:
-        _compare(replay, config, period.workload, history, progress)
-    if replay.comparison:
-        replay.runs = _find_runs(replay.source, period, replay.comparison)
-
-
-def _compare(replay: Replay, config: str, workload: Workload, history: History | None, progress: _Progress) -> None:
-    scheduler = replay.cluster.scheduler
-    before = scenario_of(replay.source, replay.base.config)
-    after = scenario_of(replay.cluster, config)
-    if replay.kind == Replay.Kind.SPARE_NODES:
-        load_percent = replay.what_if.load_percent
-        spare = find_spare_nodes(
-            scheduler, before, after, workload, history=history, load_percent=load_percent, on_progress=progress.report
-        )
-        replay.comparison = spare.comparison
-        replay.headline = spare.headline
-    else:
-        what_if = _on_own_size(replay)
-        replay.comparison = compare(
-            scheduler, before, after, workload, history=history, what_if=what_if, on_progress=progress.report
-        )
-        replay.headline = replay.comparison.headline
-
-
-def _suggest_changes(replay: Replay, workload: Workload, history: History | None, progress: _Progress) -> None:
-    scheduler = replay.cluster.scheduler
-    before = scenario_of(replay.source, replay.base.config)
-    options = replay.options or Options()
-    tuning = tune(scheduler, before, workload, options, history=history, on_progress=progress.report)
-    replay.comparison = tuning.comparison
-    replay.headline = tuning.headline
-    replay.tuning = replace(tuning, comparison=None)
-    if tuning.suggestions and not tuning.comparison:
-        after = replace(before, config=tuning.config)
-        replay.comparison = compare(scheduler, before, after, workload, history=history, on_progress=progress.report)
-        replay.headline = replay.comparison.headline  # The search's own covers only what it replayed.
-
-
-def _on_own_size(replay: Replay) -> WhatIf:
-    """Returns the replay's what-if. A planned cluster gets as many of the source's nodes as make up its own memory."""
-    own_memory = _total_memory(replay.cluster)
-    source_memory = _total_memory(replay.source)
-    if replay.cluster == replay.source or not (own_memory and source_memory):
-        return replay.what_if
-    return replace(replay.what_if, nodes_percent=replay.what_if.nodes_percent * own_memory / source_memory)
-
-
-def _total_memory(cluster: Cluster) -> int:
-    return sum(size.get(cluster.scheduler.memory, 0) for size in cluster.resources.values())
-
-
-def _find_runs(source: Cluster, period: RecordedPeriod, comparison: Comparison) -> dict[str, StoredRun]:
-    """Returns the stored run of each application that the comparison names."""
-    named = {job.id for job in comparison.winners + comparison.losers} | {job.id for job in comparison.lost}
-    ids_by_row = {}
-    for application, row_id in zip(period.workload.applications, period.row_ids, strict=True):
-        if application.id in named:
-            ids_by_row[row_id] = application.id
-    rows = source.applications.filter(pk__in=ids_by_row).only("cluster", "key", "application_id")
-    return {ids_by_row[row.pk]: StoredRun(row.application_id, row.run) for row in rows}
+def compute_in_child(replay: Replay) -> None:
+    """Waits for a process that computes the replay. In this one, a large replay would slow the syncs' threads."""
+    subprocess.run([*PROGRAM, "compute_replay", str(replay.pk), str(replay.lease)], check=False)

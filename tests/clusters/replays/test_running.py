@@ -9,18 +9,18 @@ from scheduler_ui.clusters import deletion, tasks
 from scheduler_ui.clusters.changes import workflow
 from scheduler_ui.clusters.leases import leased
 from scheduler_ui.clusters.models import Cluster, Replay
-from scheduler_ui.clusters.replays import requests, running
+from scheduler_ui.clusters.replays import computing, requests, running
 from scheduler_ui.clusters.replays.history import find_history
 from scheduler_ui.clusters.replays.workload import rebuild_period
 from scheduler_ui.schedulers.model import UnusableInput
 from tests.support.factories import work
-from tests.support.recorded_cluster import ONE_AT_A_TIME, add_record, ask_for_replay, draft_with_limit
+from tests.support.recorded_cluster import ONE_AT_A_TIME, ask_for_replay, draft_with_limit, make_recorded_cluster
 from tests.support.users import ANA, BO
 
 
 @pytest.fixture
-def cluster(plan):
-    return add_record(plan(ONE_AT_A_TIME))
+def cluster(plan, monkeypatch):
+    return make_recorded_cluster(plan, monkeypatch)
 
 
 @pytest.fixture
@@ -34,7 +34,7 @@ def due_replays():
 
 def run_with(monkeypatch, replay, compare):
     """Runs a replay with a stand-in for the comparison, and returns its row as it is afterwards."""
-    monkeypatch.setattr(running, "compare", lambda *sides, on_progress, **options: compare(on_progress))
+    monkeypatch.setattr(computing, "compare", lambda *sides, on_progress, **options: compare(on_progress))
     tasks.run_replay(replay.pk)
     return Replay.objects.get(pk=replay.pk)
 
@@ -64,7 +64,7 @@ def test_a_period_beyond_the_limits_is_refused_at_once(cluster, draft, monkeypat
     assert not Replay.objects.exists()
 
 
-def test_a_running_replay_reports_progress_leaves_its_cluster_free_and_stops_when_cancelled(draft, monkeypatch):
+def test_a_running_replay_reports_progress_leaves_its_cluster_free_and_stays_cancelled(draft, monkeypatch):
     replay = ask_for_replay(draft)
 
     def compare(on_progress):
@@ -73,8 +73,7 @@ def test_a_running_replay_reports_progress_leaves_its_cluster_free_and_stops_whe
         with leased(Cluster.objects.all()) as cluster:
             assert cluster
         requests.cancel(replay, BO)
-        on_progress(0.4)
-        pytest.fail("It went on.")
+        raise UnusableInput("Too late.")
 
     ended = run_with(monkeypatch, replay, compare)
     assert (ended.status, ended.headline, due_replays()) == ("cancelled", "Cancelled by bo.", [])
@@ -92,12 +91,12 @@ def test_a_killed_workers_replay_is_due_again_but_not_for_ever(draft, monkeypatc
         Replay.objects.update(leased_until=timezone.now())
         assert due_replays() == [replay.pk]
     ended = run_with(monkeypatch, replay, be_killed)
-    assert ended.status == "failed" and "stopped 3 times" in ended.headline
+    assert ended.status == "failed" and "interrupted 3 times" in ended.headline
 
 
 def test_a_fault_or_too_long_a_run_ends_a_replay_with_its_cause(draft, monkeypatch):
     assert "unexpected error" in run_with(monkeypatch, ask_for_replay(draft), lambda on_progress: 1 / 0).headline
-    monkeypatch.setattr(running, "MAX_MINUTES", 0)
+    monkeypatch.setattr(computing, "MAX_MINUTES", 0)
     ended = run_with(monkeypatch, ask_for_replay(draft), lambda on_progress: on_progress(0))
     assert (ended.status, ended.headline) == ("failed", "It was stopped after 0 minutes. Choose a shorter period.")
 
