@@ -120,16 +120,20 @@ class Order:
 
     def _rank(self, queue: Queue, member: Any) -> Rank:
         """Returns the place of a child, or of an application's pods, in a queue's line. Chance breaks ties."""
+        tie_break = 0
         if not queue.is_leaf:
             standing = member.scale.share(member.used)
+            if not standing:  # Queues seldom tie unless they are empty.
+                tie_break = -member.find_pending()
         elif queue.is_fifo:
             standing = member.application.run.serial
         else:
             standing = queue.application_scale.share(member.application.used)
+            tie_break = member.application.used
         priority = -member.find_priority() if queue.has_priorities else 0
         if queue.sorts_by_priority:
-            return priority, standing, self.random.random()
-        return 0, standing, priority, self.random.random()
+            return priority, standing, tie_break, self.random.random()
+        return 0, standing, priority, tie_break, self.random.random()
 
     def _sort_with_mixed_maxima(self, children: list[Queue]) -> list[Queue]:
         """Sorts queues that have no guarantee as YuniKorn does, which is only roughly by their share.

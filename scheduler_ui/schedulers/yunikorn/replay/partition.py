@@ -20,12 +20,15 @@ from scheduler_ui.schedulers.yunikorn.replay.reservations import Reservations
 
 SECONDS_BEFORE_RESERVING = 2
 TURNS_TO_RESERVE_ALL = 10
-AMPLE = (
-    4  # Where there is room for so many times what pods take, their order makes no difference that is worth the time.
+AMPLE = 4  # Under a limit with room for so many times what pods take, it hardly matters who goes first.
+MANY_NODES = (
+    64  # With fewer, the node that one pod lands on can change much, so pods always start in their exact order.
 )
 
 
 class Partition:
+    """A partition's queues, nodes and pending pods."""
+
     def __init__(self, root: Queue, nodes: Nodes, packing: Packing, simulation: Simulation) -> None:
         self.root = root
         self.nodes = nodes
@@ -38,7 +41,7 @@ class Partition:
         self.running: dict[Pods, None] = {}  # In the order in which they last started one.
         self.full_parents: dict[Limit, None] = {}  # The maxima of parent queues that hold pods.
         self.next_timer: int | None = None
-        self.has_new_candidates = False
+        self.has_new_candidates = False  # Whether pods have come out of a backlog during a pass.
 
     # What changes between passes
 
@@ -175,14 +178,17 @@ class Partition:
 
     def _count_turns(self, pods: Pods, at_most: int, contenders: int) -> int:
         """Returns how many pods start before the order is worked out again. That is more while there is much room."""
-        count = 0
-        if not self.reservations.by_node:
-            count = at_most
-            portion = pods.size * contenders * 2
-            for limit in pods.application.limits:
-                if limit is not pods.application.leaf.limit or len(pods.application.leaf.line) > 1:
-                    count = self.packing.count_fitting(portion, limit.room, count)
-        return count if count == at_most else max(count, self.order.count_turns(pods, at_most))
+        in_turn = self.order.count_turns(pods, at_most)
+        if in_turn == at_most or len(self.nodes.all) < MANY_NODES or self.reservations.by_node:
+            return in_turn
+        leaf = pods.application.leaf
+        for_everyone = pods.size * contenders * 2  # All together then take at most half of the room.
+        count = at_most
+        for limit in pods.application.limits:
+            is_shared = limit is not leaf.limit or len(leaf.line) > 1
+            if is_shared:
+                count = self.packing.count_fitting(for_everyone, limit.room, count)
+        return max(count, in_turn)
 
     def _start_unreserved(self, pods: Pods, count: int) -> bool:
         """Starts up to `count` pods. Returns whether an open node had room for any."""

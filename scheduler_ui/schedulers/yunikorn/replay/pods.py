@@ -58,6 +58,9 @@ class Pods:
     next_preemption: int = 0  # When they may next try to preempt.
     rank: "Rank" = ()
 
+    def find_pending(self) -> Packed:
+        return self.size * self.request.pending
+
     def find_priority(self) -> int:
         return self.application.run.application.priority
 

@@ -9,7 +9,6 @@ from scheduler_ui.schedulers.yunikorn.replay.queues import Queue
 from scheduler_ui.schedulers.yunikorn.replay.victims import Search, Victim
 
 SECONDS_BETWEEN_ATTEMPTS = 15
-
 MAX_ATTEMPTS = 20  # How many of a leaf's pods try and fail before the first ones have their turn again.
 
 
@@ -24,10 +23,10 @@ class Preemption:
         attempts: Counter[Queue] = Counter()
         searches: dict[tuple[Queue, int, int], Search] = {}  # Pods that are alike find the same victims.
         for pods in sorted(self._find_due(), key=_place_in_order):
-            leaf = pods.application.leaf
-            askers = self._find_askers(pods)[: MAX_ATTEMPTS - attempts[leaf]]
             if not pods.request.pending or not self._may_preempt(pods):  # An earlier preemption has changed that.
                 continue
+            leaf = pods.application.leaf
+            askers = self._find_askers(pods)[: MAX_ATTEMPTS - attempts[leaf]]
             likeness = leaf, pods.size, pods.find_priority()
             if likeness not in searches:
                 searches[likeness] = Search(pods, self.partition)

@@ -1,5 +1,6 @@
 """A queue in a replay: its settings, which come from the engine's tree, and what it uses."""
 
+import math
 from functools import lru_cache
 
 from scheduler_ui.schedulers.replay.packing import UNLIMITED, Packed, Packing
@@ -8,6 +9,8 @@ from scheduler_ui.schedulers.yunikorn.config.settings import parse_seconds, read
 from scheduler_ui.schedulers.yunikorn.engine.tree import TreeQueue
 from scheduler_ui.schedulers.yunikorn.replay.limits import Limit
 from scheduler_ui.schedulers.yunikorn.replay.pods import Pods
+
+ROUNDING = 1e-9
 
 Rank = tuple[float, ...]  # Among those in one line, the lowest goes first.
 
@@ -28,11 +31,11 @@ class Scale:
         return largest
 
     def count_until(self, share: float, used: Packed, size: Packed, at_most: int) -> int:
-        """Returns how many more pods take the use past a share. That is at least one."""
+        """Returns how many more pods take the use up to a share. That is at least one."""
         for shift, base in self.bases:
             amount = size >> shift & UNLIMITED
             if amount:
-                count = int((share * base - (used >> shift & UNLIMITED)) / amount) + 1
+                count = math.ceil((share * base - (used >> shift & UNLIMITED)) / amount - ROUNDING)
                 if count < at_most:
                     at_most = count
         return at_most if at_most > 1 else 1
@@ -108,6 +111,9 @@ class Queue:
     def note_priorities(self) -> None:
         for queue in self.up_to_root:
             queue.has_priorities = True
+
+    def find_pending(self) -> Packed:
+        return sum(member.find_pending() for member in self.line)
 
     def find_priority(self) -> int:
         """Returns the highest priority that waits in it, as its parent sees that."""
