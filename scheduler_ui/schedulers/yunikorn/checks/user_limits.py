@@ -30,7 +30,7 @@ def check_user_limits(report: Report) -> None:
     if of_partition and of_root and list(map(_values_of, of_partition)) != list(map(_values_of, of_root)):
         message = "The partition and its root queue both have limits, and they differ. Keep one of the two lists."
         report.error("invalid-limit", None, "limits", message, report.make_fix(None, "limits", ""))
-    _check_queue(report, root, of_root or of_partition, ChainMap())
+    _check_queue(report, root, report.tree.limits_of(root), ChainMap())
 
 
 def _values_of(limit: Limit) -> tuple[object, ...]:
@@ -76,14 +76,12 @@ def _check_limits(
 
 def _warn_about_capitals(report: Report, queue: TreeQueue) -> None:
     """Warns if a name in the queue's path has capitals, because the scheduler then does not enforce its limits."""
-    for each in queue.up_to_root():
-        if each.parent and each.config.name != each.name:
-            message = (
-                f"The limits of {queue.path} are not enforced, because the name {each.config.name} has capitals. "
-                f"Write {each.name}."
-            )
-            report.warn("ineffective-setting", queue, "limits", message)
-            return
+    if named := queue.find_name_with_capitals():
+        message = (
+            f"The limits of {queue.path} are not enforced, because the name {named.config.name} has capitals. "
+            f"Write {named.name}."
+        )
+        report.warn("ineffective-setting", queue, "limits", message)
 
 
 def _find_limit_error(queue: TreeQueue, limit: Limit, resources: Resources) -> str:

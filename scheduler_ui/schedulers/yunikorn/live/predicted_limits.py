@@ -30,11 +30,8 @@ def _predict(tree: Tree | None, path: str, limit: Limit) -> int:
         return limit.allowed
     if not limit.user:
         return _allowed_by(queue.maximum, queue.max_applications, limit)
-    entries = queue.config.limits
-    if not entries and not queue.parent:
-        entries = tree.config.limits  # The partition's limits count as root's.
     by_name = {}
-    for entry in entries:
+    for entry in tree.limits_of(queue):
         names = entry.groups if limit.group else entry.users
         for name in names or ():
             by_name[name] = entry
