@@ -171,21 +171,29 @@ def test_a_mirrored_run_is_rebuilt_without_its_waiting(kind, config, gibibyte, m
     task = {memory: 2 * gibibyte, cores: core}
     nodes = [{"count": 1, "resources": {memory: 7 * gibibyte, cores: 8 * core}}]  # Room for half of the tasks.
     master = {memory: gibibyte, cores: core}
-    stages = [{"count": 6, "resources": task, "seconds": 5}]
-    at = 8 if kind == "yarn" else 1  # The ResourceManager is slow to answer its first requests.
-    application = {"id": "a1", "at": at, "user": "ana", "queue": "root.ml", "master": master, "stages": stages}
+    stages = [{"count": 6, "resources": task, "seconds": 3600}]
+    application = {"id": "a1", "at": 0, "user": "ana", "queue": "root.ml", "master": master, "stages": stages}
     case = {"config": config, "nodes": nodes, "step": 1, "applications": [application]}
     (tmp_path / "case.json").write_text(json.dumps(case))
     with real.scheduler(kind, "--workload", tmp_path / "case.json") as url:
         cluster = mirror(url)
-        real.eventually(lambda: next_sync(cluster) and cluster.applications.filter(finished_at__isnull=False).exists())
+        real.eventually(lambda: next_sync(cluster) and seconds_watched_waiting(cluster) >= 6)
 
     reply = json.loads(body_of(api.get("/api/v1/clusters/live/workload/")))
     assert reply["nodes"] == nodes
     (rebuilt,) = read_workload(reply).applications
     assert (rebuilt.user, rebuilt.queue, rebuilt.master) == ("ana", "root.ml", master)
-    widest = max(rebuilt.stages, key=lambda stage: stage.at_once or stage.count)
-    assert widest.resources == task
-    assert (widest.at_once or widest.count) > 3
-    assert sum(stage.count * stage.seconds for stage in rebuilt.stages) == pytest.approx(30, rel=0.3)
-    assert rebuilt.ideal_duration < 9  # It really took 10 s.
+    assert rebuilt.stages[-1].resources == task
+    assert rebuilt.stages[-1].count >= 5
+    record = cluster.applications.get().current_record
+    by_master = gibibyte * (record.until - record.started)
+    by_tasks = task[memory] * sum(stage.count * stage.seconds for stage in rebuilt.stages if stage.resources)
+    assert by_master + by_tasks == pytest.approx(record.resource_seconds[memory], rel=0.15)
+    assert rebuilt.ideal_duration <= record.until - record.started - 2
+
+
+def seconds_watched_waiting(cluster):
+    """Returns for how long the cluster's application has been seen to run some tasks and ask for more."""
+    records = [application.current_record for application in cluster.applications.all()]
+    seen = [stretch for record in records for stretch in record.stretches if stretch.demand]
+    return sum(each.end - each.start for each in seen if each.demand.containers > 1 and each.demand.requests)
