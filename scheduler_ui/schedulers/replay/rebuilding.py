@@ -1,8 +1,8 @@
 """Turns the record of an application into stages to replay. It keeps the work, and takes out the waiting.
 
-A record shows how many tasks an application held and wanted over time, and each rise in what it wants starts a phase.
-We lay out a phase's work as if the application had got all that it wanted at once. A real phase tapers off while its
-slowest tasks end, but the tasks of a stage are even, so each phase becomes one wide stage and a few narrower ones.
+A record shows how many tasks an application held and wanted over time, and each rise in what it wants starts a burst.
+We lay out a burst's work as if the application had got all that it wanted at once. A real burst tapers off while its
+slowest tasks end, but the tasks of a stage are even, so each burst becomes one wide stage and a few narrower ones.
 """
 
 import math
@@ -21,6 +21,7 @@ PART_LEFT = 0.6  # The part of its length that a running task has left, on avera
 MIN_WAVES_IF_UNEVEN = 3
 MAX_GUESSED_WAVES = 10  # Past this, a sudden end more likely means long-lived containers, such as Spark's executors.
 USUAL_MASTER_GIB = 2
+NOISE_TASKS = 0.05  # Rounding times to whole seconds can add this much to a mean number of tasks.
 MIN_PAUSE_SECONDS = 3  # A shorter one may come from rounding times to whole seconds.
 
 
@@ -62,8 +63,8 @@ def find_master(scheduler: Scheduler, record: Record) -> Resources:
 def rebuild_stages(scheduler: Scheduler, record: Record, master: Resources, start: int, end: int) -> list[Stage]:
     """Returns the stages that an application ran between two times. `start` is no earlier than its own start."""
     stages = []
-    for phase in _split_phases(_read_spans(scheduler, record, master, start, end)):
-        stages += _build_stages(phase)
+    for burst in _split_bursts(_read_spans(scheduler, record, master, start, end)):
+        stages += _build_stages(burst)
     return stages
 
 
@@ -81,13 +82,15 @@ def _read_spans(scheduler: Scheduler, record: Record, master: Resources, start: 
         if stretch.start > start:  # It held nothing in between.
             spans.append(Span(stretch.start - start, 0, 0, 0, size))
         size = seen_size or size
-        seconds = (min(stretch.end, end) - max(stretch.start, start)) * kept
         mean = _mean_tasks(scheduler, stretch, master, size)
         if stretch.demand and stretch.demand.containers:
-            held = max(stretch.demand.containers - 1, 0)
-            wanted = max(stretch.demand.containers + stretch.demand.requests - 1, 0)
+            held = stretch.demand.containers - 1
+            wanted = held + stretch.demand.requests
         else:
-            held = wanted = round(mean)
+            held = wanted = math.ceil(mean - NOISE_TASKS)
+        seconds: float = min(stretch.end, end) - max(stretch.start, start)
+        if wanted:
+            seconds *= kept
         spans.append(Span(seconds, mean * seconds, held, wanted, size, stretch.pods_ended))
         start = stretch.end
     return spans
@@ -136,11 +139,12 @@ def _mean_use(record: Record) -> dict[str, float]:
 def _guess_task(scheduler: Scheduler, record: Record, master: Resources) -> Resources:
     """Returns a likely size for tasks that we never saw: the application's use for each GPU, or else for each core."""
     beside_master = {name: amount - master.get(name, 0) for name, amount in _mean_use(record).items()}
-    in_use = {name: amount for name, amount in beside_master.items() if amount > 0}
-    counts = [amount / _unit_of(name) for name, amount in in_use.items() if name not in BYTES_PER_UNIT]
-    tasks = min(counts, default=1)
-    size = {name: max(round(amount / tasks / _unit_of(name)), 1) * _unit_of(name) for name, amount in in_use.items()}
-    return size or {scheduler.memory: _unit_of(scheduler.memory)}
+    units = {name: amount / _unit_of(name) for name, amount in beside_master.items()}
+    counts = [amount for name, amount in units.items() if name not in BYTES_PER_UNIT and amount > 0]
+    tasks = max(min(counts, default=1), 1)
+    size = {name: round(amount / tasks) * _unit_of(name) for name, amount in units.items()}
+    smallest = {name: _unit_of(name) for name in (scheduler.memory, scheduler.cores)}
+    return smallest | {name: amount for name, amount in size.items() if amount > 0}
 
 
 def _unit_of(name: str) -> int:
@@ -150,44 +154,48 @@ def _unit_of(name: str) -> int:
     return UNITS_PER_CORE.get(name, 1)
 
 
-# From spans to phases
+# From spans to bursts
 
 
-def _split_phases(spans: list[Span]) -> Iterator[list[Span]]:
-    phase = spans[:1]
+def _split_bursts(spans: list[Span]) -> Iterator[list[Span]]:
+    burst = spans[:1]
     for last, span in pairwise(spans):
-        if _starts_phase(phase[0], last, span):
-            ending, beginning = _split_span(phase.pop(), span)
-            if phase or ending:
-                yield phase + ending
-            phase = beginning
-        phase.append(span)
-    if phase:
-        yield phase
+        if _starts_burst(burst[0], last, span):
+            ending, beginning = _split_span(burst.pop(), span)
+            if burst or ending:
+                yield burst + ending
+            burst = beginning
+        burst.append(span)
+    if burst:
+        yield burst
 
 
-def _starts_phase(first: Span, last: Span, span: Span) -> bool:
+def _starts_burst(first: Span, last: Span, span: Span) -> bool:
     if span.wanted > last.wanted or (span.wanted == 0 and last.wanted > 0):
         return True
-    # While it tapers off with nothing to wait for, a phase asks for no more.
+    # While it tapers off with nothing to wait for, a burst asks for no more.
     return span.is_waiting and not last.is_waiting and span.wanted < first.wanted
 
 
 def _split_span(span: Span, following: Span) -> tuple[list[Span], list[Span]]:
-    """Divides the last span of a phase between that phase and the next, which began at some time between two polls."""
+    """Divides the last span of a burst between that burst and the next, which began at some time between two polls."""
     if not following.wanted or math.isclose(span.mean, span.held):
         return [span], []
     if not span.wanted:
         return [], [following._replace(seconds=span.seconds, work=_in_size(span, following), ended=0)]
-    old = PART_LEFT * span.held
-    new = following.held
-    share = 0.5
-    if abs(new - old) >= 1:
-        share = min(max((new - span.mean) / (new - old), 0.1), 0.9)
-    old_share = share * old / (share * old + (1 - share) * new) if old or new else 0.5
-    ending = span._replace(seconds=span.seconds * share, work=span.work * old_share)
-    work = _in_size(span, following) * (1 - old_share)
-    return [ending], [following._replace(seconds=span.seconds * (1 - share), work=work, ended=0)]
+    # The span's mean is a mix of the old burst's tasks, which were ending, and the new one's. That tells the time.
+    old_tasks = PART_LEFT * span.held
+    new_tasks = following.held
+    old_time = 0.5
+    if abs(new_tasks - old_tasks) >= 1:
+        old_time = (new_tasks - span.mean) / (new_tasks - old_tasks)
+        old_time = min(max(old_time, 0.1), 0.9)
+    mix = old_time * old_tasks + (1 - old_time) * new_tasks
+    old_work = old_time * old_tasks / mix if mix else 0.5
+
+    ending = span._replace(seconds=span.seconds * old_time, work=span.work * old_work)
+    new_work = _in_size(span, following) * (1 - old_work)
+    return [ending], [following._replace(seconds=span.seconds - ending.seconds, work=new_work, ended=0)]
 
 
 def _in_size(span: Span, other: Span) -> float:
@@ -195,35 +203,42 @@ def _in_size(span: Span, other: Span) -> float:
     if span.size == other.size:
         return span.work
     shared = span.size.keys() & other.size.keys()
-    name = max(shared, key=span.size.__getitem__, default=None)
+    name = max(shared, key=span.size.__getitem__, default=None)  # Memory has the largest numbers.
     return span.work * span.size[name] / other.size[name] if name else span.work
 
 
-# From a phase to stages
+# From a burst to stages
 
 
-def _build_stages(phase: list[Span]) -> list[Stage]:
-    widest = max(phase, key=lambda span: span.wanted)
-    phase = [span if span.size == widest.size else span._replace(work=_in_size(span, widest)) for span in phase]
-    work = sum(span.work for span in phase)
+def _build_stages(burst: list[Span]) -> list[Stage]:
+    """Returns a wide stage and then narrower ones. The wide one makes up for rounding the others to whole seconds."""
+    widest = max(burst, key=lambda span: span.wanted)
+    burst = [span if span.size == widest.size else span._replace(work=_in_size(span, widest)) for span in burst]
+    work = sum(span.work for span in burst)
     if work < 1:
-        seconds = round(sum(span.seconds for span in phase if not span.is_waiting))
-        return [Stage(1, {}, seconds)] if seconds >= MIN_PAUSE_SECONDS else []
+        return _build_pause(round(sum(span.seconds for span in burst if not span.is_waiting)))
 
-    width = max(widest.wanted, 1, *(round(span.mean) for span in phase))
-    seconds_by_width = _round_widths(_without_waiting(phase, width), width)
+    width = max(widest.wanted, 1, *(round(span.mean) for span in burst))
+    seconds_by_width = _round_widths(_without_waiting(burst, width), width)
     narrower = []
     for count, exact_seconds in seconds_by_width.items():
         seconds = round(exact_seconds)
-        if count < width and seconds and count * seconds < work:
+        if count == 0:
+            narrower += _build_pause(seconds)
+        elif count < width and 0 < count * seconds < work:
             narrower.append(Stage(count, widest.size, seconds))
             work -= count * seconds
 
     duration = sum(seconds_by_width.values()) - sum(stage.seconds for stage in narrower)
-    waves = _count_waves(phase, duration)
-    if narrower and any(span.is_waiting for span in phase):
+    waves = _count_waves(burst, duration)
+    if narrower and any(span.is_waiting for span in burst):
         waves = max(waves, MIN_WAVES_IF_UNEVEN)
     return [_build_wide_stage(widest.size, work, max(round(duration), 1), waves), *narrower]
+
+
+def _build_pause(seconds: int) -> list[Stage]:
+    """Returns a stage in which the master runs alone, or none if that would be too short to matter."""
+    return [Stage(1, {}, seconds)] if seconds >= MIN_PAUSE_SECONDS else []
 
 
 def _build_wide_stage(size: Resources, work: float, duration: int, waves: int) -> Stage:
@@ -237,16 +252,17 @@ def _build_wide_stage(size: Resources, work: float, duration: int, waves: int) -
     return Stage(count, size, seconds, at_once=math.ceil(count / round(duration / seconds)))
 
 
-def _without_waiting(phase: list[Span], width: int) -> list[tuple[float, float]]:
-    """Returns how a phase would have run with nothing to wait for, as pairs of seconds and a number of tasks."""
-    waiting = [index for index, span in enumerate(phase) if span.is_waiting]
+def _without_waiting(burst: list[Span], width: int) -> list[tuple[float, float]]:
+    """Returns how a burst would have run with nothing to wait for, as pairs of seconds and a number of tasks."""
+    waiting = [index for index, span in enumerate(burst) if span.is_waiting]
     if not waiting:
-        return [(span.seconds, span.mean) for span in phase]
-    work = sum(span.work for span in phase)
-    taper = phase[waiting[-1] + 1 :]
+        return [(span.seconds, span.mean) for span in burst]
+    work = sum(span.work for span in burst)
+    taper = burst[waiting[-1] + 1 :]
     taper_work = sum(span.work for span in taper)
     if not taper_work:
         return [(work / width, width)]
+    # The taper begins once the last request is met. With all its tasks at once, it would have been wider.
     top = max(max(span.held, span.mean) for span in taper)
     scale = min(width / top, work / taper_work)
     return [
@@ -259,29 +275,26 @@ def _round_widths(profile: list[tuple[float, float]], width: int) -> dict[int, f
     """Returns the seconds to spend at each of a few falling widths, which add up to the profile's time and work."""
     widths = [width]
     while widths[-1] > 1:
-        widths.append(max(int(widths[-1] / NARROWING), 1))
+        widths.append(max(widths[-1] // NARROWING, 1))
+    widths.append(0)
     seconds_by_width = dict.fromkeys(widths, 0.0)
     for seconds, tasks in profile:
-        for wide, narrow in pairwise(widths):
-            if tasks >= narrow:
-                share = min((tasks - narrow) / (wide - narrow), 1)
-                seconds_by_width[wide] += seconds * share
-                seconds_by_width[narrow] += seconds * (1 - share)
-                break
-        else:
-            seconds_by_width[1] += seconds
+        wide, narrow = next(pair for pair in pairwise(widths) if tasks >= pair[1])
+        share = min((tasks - narrow) / (wide - narrow), 1)
+        seconds_by_width[wide] += seconds * share
+        seconds_by_width[narrow] += seconds * (1 - share)
     return seconds_by_width
 
 
-def _count_waves(phase: list[Span], duration: float) -> int:
-    """Returns how many tasks of a phase's mean length fit in `duration`, one after another."""
-    ended = sum(span.ended for span in phase[1:])
+def _count_waves(burst: list[Span], duration: float) -> int:
+    """Returns how many tasks of a burst's mean length fit in `duration`, one after another."""
+    ended = sum(span.ended for span in burst[1:])
     if ended:
-        task_seconds = sum(span.work for span in phase) / (ended + max(phase[-1].wanted, 1))
+        task_seconds = sum(span.work for span in burst) / (ended + max(burst[-1].wanted, 1))
         return round(duration / max(task_seconds, 1))
     # Once it wants fewer, it wants all the tasks that it has left. Those that run then are partly done.
-    falling = next((index for index, span in enumerate(phase) if span.wanted < phase[0].wanted), len(phase) - 1)
-    tasks_left = phase[falling].wanted - (1 - PART_LEFT) * phase[falling].held
-    task_seconds = sum(span.work for span in phase[falling:]) / max(tasks_left, PART_LEFT)
+    falling = next((index for index, span in enumerate(burst) if span.wanted < burst[0].wanted), len(burst) - 1)
+    tasks_left = burst[falling].wanted - (1 - PART_LEFT) * burst[falling].held
+    task_seconds = sum(span.work for span in burst[falling:]) / max(tasks_left, PART_LEFT)
     waves = round(duration / max(task_seconds, 1))
     return waves if waves <= MAX_GUESSED_WAVES else 1

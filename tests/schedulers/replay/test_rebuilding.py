@@ -87,6 +87,24 @@ def test_totals_of_one_small_container_give_a_master_alone():
     assert stages_of(record) == [Stage(1, {}, 600)]
 
 
+@pytest.mark.parametrize(
+    ("memory", "cores"), [(2049, 1.001), (10_240, 1.001), (4500, 1.3), (7800, 2.4), (500_000, 61.7)]
+)
+def test_totals_alone_keep_the_work_in_containers_of_a_likely_size(memory, cores):
+    record = finished_record(0, seconds=3600)
+    record.stretches[0].used = {"memory-mb": memory * 3600, "vcores": round(cores * 3600)}
+    stages = stages_of(record)
+    assert work_of(stages) + 2048 * 3600 == pytest.approx(memory * 3600, rel=0.01)
+    assert duration_of(stages) == pytest.approx(3600, abs=2)
+    assert all(stage.resources.get("memory-mb", 0) <= 8192 for stage in stages)
+
+
+def test_a_short_query_between_two_polls_leaves_a_session_idle():
+    record = record_of((3600, 0, 0))
+    record.stretches[0].used["memory-mb"] += 20 * 1024
+    assert stages_of(record) == [Stage(1, {"memory-mb": 1024, "vcores": 1}, 20), Stage(1, {}, 3580)]
+
+
 def test_totals_alone_keep_the_gpus():
     record = finished_record(0, seconds=600, held={"memory-mb": 2048 + 4 * 8192, "vcores": 17, "yarn.io/gpu": 4})
     assert stages_of(record) == [Stage(4, {"memory-mb": 8192, "vcores": 4, "yarn.io/gpu": 1}, 600)]
