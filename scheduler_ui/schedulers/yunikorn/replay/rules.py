@@ -27,6 +27,8 @@ PLACEMENT_STEPS = 2000  # What each application adds to the engine's budget, whi
 
 
 class YuniKornRules(Rules):
+    """A YuniKorn that has just started with the scenario's config."""
+
     def __init__(self, scenario: Scenario, simulation: Simulation) -> None:
         trees, findings = load_trees(scenario, running={})
         if findings and findings[0].level == "error":
@@ -37,7 +39,7 @@ class YuniKornRules(Rules):
         self.left_out = find_left_out(trees)
         self.queues: dict[TreeQueue, Queue] = {}
         self.user_limits: dict[tuple[str, str, str], Limit] = {}  # The scheduler counts these across partitions.
-        self.limits_by_submitter: dict[tuple[Queue | str, ...], tuple[Limit, ...]] = {}
+        self.limits_by_submitter: dict[tuple[Queue, str, tuple[str, ...]], tuple[Limit, ...]] = {}
         self.placers: dict[str, Placer] = {}
         self.partitions: dict[str, Partition] = {}
         self.preemptions: dict[Partition, Preemption] = {}
@@ -95,7 +97,7 @@ class YuniKornRules(Rules):
     def _find_limits(self, placer: Placer, leaf: Queue, user: str) -> tuple[Limit, ...]:
         """Returns the limits that a user's application counts against in a leaf."""
         groups = placer.groups_by_user[user]
-        submitter = leaf, user, *groups
+        submitter = leaf, user, tuple(groups)
         if submitter not in self.limits_by_submitter:
             charges = find_charges(self.trees, leaf.settings.path, user, groups)
             of_queues = [queue.limit for queue in leaf.up_to_root if queue.is_limited]
