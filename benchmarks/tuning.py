@@ -23,12 +23,14 @@ MAX_WORSE_SHARE = 0.03
 OTHER_TIES = {"yarn": ["--shuffle", "1"], "yunikorn": []}  # YuniKorn breaks ties at random anyway.
 
 Case = dict[str, Any]
+Delays = dict[str, list[int]]  # By queue.
 
 
 class Result(NamedTuple):
     gain: float
     queues: int
-    worse: list[str]
+    suspects: list[str]  # The queues that are worse off than allowed in the first runs.
+    worse: list[str]  # Those that still are, once each side has had a second run.
 
 
 def main() -> int:
@@ -56,7 +58,9 @@ def main() -> int:
     gain = median(result.gain for result in results)
     queues = sum(result.queues for result in results)
     worse = sum(len(result.worse) for result in results)
-    print(f"{len(results)} workloads: the median cut is {gain:.0%}, and {worse} of {queues} queues are worse off.")
+    suspects = sum(len(result.suspects) for result in results)
+    print(f"{len(results)} workloads: the median cut is {gain:.0%}.")
+    print(f"Of {queues} queues, {worse} are worse off than allowed beyond the noise, and {suspects} in single runs.")
     return int(gain < REQUIRED_GAINS[options.scheduler] or worse > MAX_WORSE_SHARE * queues)
 
 
@@ -64,18 +68,26 @@ def measure(case: Case, folder: Path, seconds: float) -> Result:
     config = tune(case, folder, seconds)
     before = find_delays(case if "answer" in case else play(case, folder / "before.json"))
     if config is None:
-        return Result(0, len(before), [])
-    after = find_delays(play(case | {"config": config}, folder / "after.json"))
+        return Result(0, len(before), [], [])
+    tuned = case | {"config": config}
+    after = find_delays(play(tuned, folder / "after.json"))
     gain = 1 - sum(map(sum, after.values())) / max(sum(map(sum, before.values())), 1)
-    excesses = {}
-    for queue, delays in before.items():
-        mean_after = fmean(after[queue]) if len(after[queue]) == len(delays) else float("inf")
-        excesses[queue] = mean_after - fmean(delays) - allowed_rise(fmean(delays))
-    worse = [queue for queue, excess in excesses.items() if excess > 0]
-    if worse:  # Only then is the real scheduler's noise worth another run.
-        again = find_delays(play(case, folder / "again.json", *OTHER_TIES[case["scheduler"]]))
-        worse = [queue for queue in worse if excesses[queue] > abs(fmean(again[queue]) - fmean(before[queue]))]
-    return Result(gain, len(before), worse)
+    lost = [queue for queue in before if len(after[queue]) != len(before[queue])]
+    suspects = [queue for queue in before if queue not in lost and is_worse_off(queue, [before], [after])]
+    worse = []
+    if suspects:  # Only then is the real scheduler's noise worth two more runs.
+        other_ties = OTHER_TIES[case["scheduler"]]
+        before_again = find_delays(play(case, folder / "before-again.json", *other_ties))
+        after_again = find_delays(play(tuned, folder / "after-again.json", *other_ties))
+        worse = [queue for queue in suspects if is_worse_off(queue, [before, before_again], [after, after_again])]
+    return Result(gain, len(before), lost + suspects, lost + worse)
+
+
+def is_worse_off(queue: str, runs_before: list[Delays], runs_after: list[Delays]) -> bool:
+    """Checks whether a queue's mean delay rises by more than allowed, from its worst run before to its best after."""
+    before = max(fmean(run[queue]) for run in runs_before)
+    after = min(fmean(run[queue]) for run in runs_after)
+    return after - before > allowed_rise(before)
 
 
 def tune(case: Case, folder: Path, seconds: float) -> str | None:
@@ -101,8 +113,8 @@ def play(case: Case, file: Path, *judge_options: str) -> Case:
     return kept
 
 
-def find_delays(case: Case) -> dict[str, list[int]]:
-    delays: dict[str, list[int]] = compare_replay.delays(case, case["answer"]["applications"])
+def find_delays(case: Case) -> Delays:
+    delays: Delays = compare_replay.delays(case, case["answer"]["applications"])
     return delays
 
 
