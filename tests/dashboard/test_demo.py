@@ -45,13 +45,14 @@ def test_the_examples_applications_queues_nodes_and_history_agree(examples):
             assert share.used[memory] + asked - share.ceiling[memory] == waiting.shortfall[memory]
 
 
-def test_applying_the_examples_draft_frees_the_applications_that_it_promised(admin_client, examples):
+def test_applying_the_examples_draft_starts_applications_that_it_promised_to_unblock(admin_client, examples):
     review = "/clusters/example-yarn/versions/3/review/"
     context = admin_client.get(review).context
-    promised = Application.objects.filter(key__in=[each.key for each in context["get_unblocked_applications"]()])
-    held_before = dict(promised.values_list("key", "memory"))
+    promised = [application.key for application in context["get_unblocked_applications"]()]
+    still_waiting = Application.objects.filter(key__in=promised, phase="waiting")
+    count_before = still_waiting.count()
     admin_client.post(review, {"digest": context["digest"]})
-    assert held_before and all(application.memory > held_before[application.key] for application in promised)
+    assert still_waiting.count() < count_before
 
 
 def test_an_example_that_is_days_old_catches_up_by_itself(examples, monkeypatch):

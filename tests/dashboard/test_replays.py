@@ -56,6 +56,7 @@ def test_a_suggestion_opens_as_one_draft_that_has_its_replay(admin_client, clust
 
     pinned = result_of(admin_client, REPLAYS, {"suggest": "", "pinned_queues": "ml"})
     assert "Nothing worth changing" in text_of(pinned) and "Open as a draft" not in text_of(pinned)
+    assert "It leaves alone: root.ml" in text_of(pinned)
 
 
 @pytest.mark.slow

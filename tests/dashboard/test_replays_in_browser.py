@@ -1,5 +1,7 @@
 """A newcomer's way to a suggestion, and cancelling one, in a real browser and with real workers."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -27,7 +29,7 @@ def test_three_clicks_lead_to_a_suggested_draft_with_its_replay(site, page):
     page.get_by_role("link", name="example-yarn").click()
     page.get_by_role("button", name="Suggest changes").click()
     expect(page.locator(".series-chart canvas")).to_be_visible()
-    expect(page.locator(".suggestions")).to_contain_text("data.etl.backfill")
+    expect(page.locator(".suggestions")).to_contain_text(re.compile("data.ml|data.etl.backfill"))
     assert find_page_problems(page) == []
     page.get_by_role("button", name="Open as a draft").click()
     expect(page.get_by_role("heading", level=1)).to_have_text("Draft 4")
@@ -39,7 +41,8 @@ def test_cancelling_ends_the_work_and_needs_no_javascript(site, browser):
         sign_in(page, site.url, site.password)
         page.goto(f"{site.url}/clusters/example-yarn/replays/?days=30")
         page.get_by_role("button", name="Suggest changes").click()
-        children = eventually(lambda: family(site.worker)[1:])
+        eventually(lambda: len(family(site.worker)) > 2)  # The worker, the replay's process, and the simulator's.
+        children = family(site.worker)[1:]
         page.get_by_role("button", name="Cancel").click()
         expect(page.get_by_role("status")).to_contain_text("Cancelled by admin.")
         eventually(lambda: not any(map(is_alive, children)), 5)

@@ -86,6 +86,12 @@ class ReplayPage:
         return not (is_same_config and is_same_size and self.comparison.what_if.load_percent == 100)
 
     @property
+    def pins(self) -> list[str]:
+        """The queues and settings that a search had to leave alone."""
+        options = self.replay.options
+        return [*options.pinned_queues, *options.pinned_settings] if options else []
+
+    @property
     def replays_ahead(self) -> int:
         return Replay.objects.unfinished().filter(pk__lt=self.replay.pk).count()
 
