@@ -193,7 +193,10 @@ class Simulation:
             for run in runs:
                 if run.master and not run.master.running:
                     self._ask(run.master)
-                elif run.tasks or self._begin_stage(run):
+                    continue
+                if not run.tasks:
+                    self._begin_stage(run)
+                if run.tasks:
                     self._ask(run.tasks)
             self._rules.schedule()
             if not self._may_ask:

@@ -115,7 +115,7 @@ class Leaf(Queue):
             headroom = self.user_limits.headroom(application.user, limit)
             if headroom >= 0 and self._grow(application, room, headroom, allowance):
                 return self.is_awake
-            if application.reserved and self._move_reservations(application, headroom):
+            if application.reserved and self.move_reservations(application):
                 return self.is_awake
             if application.reserved or headroom >= 0:
                 if not application.reserved and not self.calculator.fits(application.size, room):
@@ -137,6 +137,8 @@ class Leaf(Queue):
 
     def _grow(self, application: Application, room: Packed, headroom: float, allowance: float) -> bool:
         """Starts or reserves more containers for an application. Returns whether there was one."""
+        if not self.calculator.fits(application.size, room):
+            return False
         if self.is_fair and len(self.line) > 1:
             allowance = self._fair_allowance(application, allowance)
         size = application.size
@@ -152,8 +154,6 @@ class Leaf(Queue):
         if not (started or reserved):
             return False
         self._count_use(application, size * (len(started) + reserved))
-        if reserved:
-            self._count_reservations(reserved)
         if started:
             self._start(application, started)
         return True
@@ -165,26 +165,29 @@ class Leaf(Queue):
             return allowance
         return min(allowance, max(later[0].memory - application.memory, allowance / (len(later) + 1)))
 
-    def _move_reservations(self, application: Application, headroom: float) -> bool:
-        """Starts reserved containers on other nodes that have room. Returns whether there was one."""
-        if -headroom > self.calculator.measure(application.size) or not self.nodes.has_room_for(application.size):
+    def move_reservations(self, application: Application) -> bool:
+        """Starts reserved containers on other nodes that have room. Returns whether there was one.
+
+        That takes no more from the queues, so only a user who is far above its limit is refused.
+        """
+        if not self.nodes.find_room(application.size):
             return False
-        started = self.nodes.take(application, len(application.reserved), may_reserve=False)
+        limit = self.user_limits.reachable_limit(self.used, application.user)
+        if -self.user_limits.headroom(application.user, limit) > self.calculator.measure(application.size):
+            return False
+        started = self.nodes.take_with_room(application.size, len(application.reserved))
         for node in application.reserved[: len(started)]:
             self.nodes.unreserve(node, application)
-        self._count_reservations(-len(started))
         self._start(application, started)
         return True
 
     def fulfil_reservation(self, application: Application, node: Node) -> None:
         node.free -= application.size
         self.nodes.unreserve(node, application)
-        self._count_reservations(-1)
         self._start(application, [node])
 
     def cancel_reservation(self, application: Application) -> None:
         self.nodes.unreserve(application.reserved[-1], application)
-        self._count_reservations(-1)
         self._count_use(application, -application.size)
         self.wake()
 
@@ -209,10 +212,6 @@ class Leaf(Queue):
         application.used += change
         application.memory = memory_of(application.used)
         self.user_limits.used[application.user] += change
-
-    def _count_reservations(self, change: int) -> None:
-        for queue in self.path_to_root:
-            queue.reservations += change
 
     def find_obstacle(self, application: Application) -> Obstacle:
         """Returns why an active application's pending containers cannot start."""

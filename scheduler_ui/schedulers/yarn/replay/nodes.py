@@ -1,6 +1,6 @@
 """The nodes of one partition, which take turns to send a heartbeat and so to take a container."""
 
-from collections import Counter, deque
+from collections import deque
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -31,14 +31,14 @@ class Nodes:
         self.kinds = set(capacities)
         self.open: deque[Node] = deque()  # In the order of their next heartbeats.
         self.reserved_and_freed: list[Node] = []  # Reserved nodes on which a container has ended.
-        self.reserved_sizes: Counter[Packed] = Counter()
+        self.reserving: dict[Packed, dict[Application, None]] = {}  # Those that have reservations, by their size.
         # A search that has failed need only look at the nodes that have gained room since.
         self.gained_room: list[Node] = []
         self.failed_searches: dict[Packed, int] = {}  # For each size, how long that list was at the time.
         for capacity in capacities:
             self.reopen(Node(capacity, capacity))
 
-    def take(self, application: "Application", count: int, may_reserve: bool = True) -> list[Node]:
+    def take(self, application: "Application", count: int) -> list[Node]:
         """Gives an application the next `count` nodes that can serve it, one container or one reservation each.
 
         Returns the nodes on which a container starts. Those that are reserved join `application.reserved`.
@@ -57,7 +57,7 @@ class Nodes:
                     open_nodes.append(node)
                 else:
                     node.is_open = False
-            elif may_reserve and fits(size, node.capacity):
+            elif fits(size, node.capacity):
                 self._reserve(node, application)
             else:
                 open_nodes.append(node)
@@ -65,6 +65,21 @@ class Nodes:
                 continue
             count -= 1
             passed_over = 0
+        return started
+
+    def take_with_room(self, size: Packed, count: int) -> list[Node]:
+        """Starts up to `count` containers on the open nodes that have room, and reserves none."""
+        started: list[Node] = []
+        while len(started) < count:
+            node = self.find_room(size)
+            if not node:
+                break
+            node.free -= size
+            started.append(node)
+            self.open.remove(node)
+            node.is_open = self.fits(self.minimum, node.free)
+            if node.is_open:
+                self.open.append(node)
         return started
 
     def release(self, size: Packed, nodes: list[Node]) -> None:
@@ -80,9 +95,10 @@ class Nodes:
     def unreserve(self, node: Node, application: "Application") -> None:
         node.reserved_by = None
         application.reserved.remove(node)
-        self.reserved_sizes[application.size] -= 1
-        if not self.reserved_sizes[application.size]:
-            del self.reserved_sizes[application.size]
+        if not application.reserved:
+            del self.reserving[application.size][application]
+            if not self.reserving[application.size]:
+                del self.reserving[application.size]
         self.reopen(node)
 
     def reopen(self, node: Node) -> None:
@@ -91,18 +107,22 @@ class Nodes:
             self.open.append(node)
             self._note_gains([node])
 
-    def has_room_for(self, size: Packed) -> bool:
-        """Checks whether a container of this size fits an open node."""
+    def find_room(self, size: Packed) -> Node | None:
+        """Returns an open node that has room for a container of this size, if there is one."""
         searched = self.failed_searches.get(size)
         for node in self.open if searched is None else self.gained_room[searched:]:
             if node.is_open and self.fits(size, node.free):
-                return True
+                return node
         self.failed_searches[size] = len(self.gained_room)
-        return False
+        return None
 
-    def can_move_a_reservation(self) -> bool:
-        """Checks whether a container for which one node is reserved fits another."""
-        return any(map(self.has_room_for, self.reserved_sizes))
+    def find_movable(self) -> list["Application"]:
+        """Returns the applications that have reserved one node, and would fit another."""
+        movable: list[Application] = []
+        for size, applications in self.reserving.items():
+            if self.find_room(size):
+                movable += applications
+        return movable
 
     def could_ever_hold(self, size: Packed) -> bool:
         return any(self.fits(size, capacity) for capacity in self.kinds)
@@ -111,7 +131,7 @@ class Nodes:
         node.is_open = False
         node.reserved_by = application
         application.reserved.append(node)
-        self.reserved_sizes[application.size] += 1
+        self.reserving.setdefault(application.size, {})[application] = None
 
     def _note_gains(self, nodes: list[Node]) -> None:
         if self.failed_searches:

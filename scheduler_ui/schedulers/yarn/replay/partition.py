@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from scheduler_ui.schedulers.replay.simulation import Simulation
 from scheduler_ui.schedulers.yarn.engine.tree import CSQueue, Tree
+from scheduler_ui.schedulers.yarn.replay.applications import Application
 from scheduler_ui.schedulers.yarn.replay.calculator import make_calculator
 from scheduler_ui.schedulers.yarn.replay.leaf import Leaf
 from scheduler_ui.schedulers.yarn.replay.nodes import Nodes
@@ -75,3 +76,14 @@ class Partition:
             whole = calculator.measure(root.maximum)
             while root.allocate(root.maximum, whole - calculator.measure(root.used)) and nodes.open:
                 pass
+            if nodes.reserving:
+                self._move_reservations()
+
+    def _move_reservations(self) -> None:
+        """Lets applications trade reservations for containers, even in queues that have no room left."""
+        for application in sorted(self.nodes.find_movable(), key=_loads_from_root):
+            application.leaf.move_reservations(application)
+
+
+def _loads_from_root(application: Application) -> list[float]:
+    return [queue.load for queue in reversed(application.leaf.path_to_root)]

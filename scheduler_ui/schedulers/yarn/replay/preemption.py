@@ -39,7 +39,7 @@ class Preemption:
     def run(self, partitions: Iterable[Partition]) -> int | None:
         """Makes a round if one is due. Returns when the next must be, even if nothing else happens by then.
 
-        A round is costly, so after one that chooses nothing we leave a longer gap than the scheduler does.
+        A round is costly, so after one that kills nothing we skip those before its marks are due.
         """
         now = self.simulation.now
         if now < self.next_round:
@@ -50,11 +50,10 @@ class Preemption:
         oldest = now - 2 * self.wait_before_kill - max(self.interval, self.simulation.workload.step)
         self.marked = {container: since for container, since in self.marked.items() if since >= oldest}
         chosen = [container for partition in contended for container in self._choose(partition)]
-        for container in chosen:
-            self._mark_or_kill(container)
+        kills = [self._mark_or_kill(container) for container in chosen]
         for partition in contended:
             partition.schedule()
-        self.next_round = now + ceil(self.interval if chosen else self.wait_before_kill)
+        self.next_round = now + ceil(self.interval if any(kills) else max(self.interval, self.wait_before_kill))
         return self.next_round if chosen else None
 
     def _choose(self, partition: Partition) -> Iterator[Container]:
@@ -78,17 +77,18 @@ class Preemption:
                 wanted -= size
                 allowed -= size
 
-    def _mark_or_kill(self, container: Container) -> None:
-        """Marks a container, or kills it if its wait is over."""
+    def _mark_or_kill(self, container: Container) -> bool:
+        """Marks a container, or kills it if its wait is over. Returns whether it was killed."""
         now = self.simulation.now
         marked_at = self.marked.setdefault(container, now)
         if marked_at == now or now < marked_at + self.wait_before_kill:
-            return
+            return False
         del self.marked[container]
         batch = container.batch
         self.simulation.preempt(batch, batch.nodes[-1])
         if batch.request.is_master:
             self._restart(batch.request.run.state)
+        return True
 
     def _restart(self, application: Application) -> None:
         """Ends the attempt of an application that has lost its master, and submits a new one."""

@@ -43,7 +43,6 @@ class Queue(ABC):
         self.empty_load = 0.0
         self.load = 0.0  # What it uses, as a fraction of its guarantee.
         self.used: Packed = 0  # With reservations.
-        self.reservations = 0
         self.is_awake = False
         self.blocked_room: Packed = 0  # The room that it keeps from later queues, for a container that needs more.
 
@@ -113,9 +112,7 @@ class Parent(Queue):
         line = self.awake_children.copy()
         guarantees = sum(map(attrgetter("guarantee"), line))
         allowance = min(allowance, calculator.measure(self.maximum) - calculator.measure(self.used))
-        while line and self.nodes.open:
-            if not calculator.fits(calculator.minimum, room):
-                return self._move_reservations(line)
+        while line and self.nodes.open and calculator.fits(calculator.minimum, room):
             child = line.pop(0)
             used_before = self.used
             wants_more = child.allocate(room, self._allowance_of(child, line, allowance, guarantees))
@@ -143,14 +140,6 @@ class Parent(Queue):
             return 0
         until_second = (others[0].load - child.load) * child.guarantee
         return min(allowance, max(until_second, allowance * child.guarantee / guarantees))
-
-    def _move_reservations(self, line: list[Queue]) -> bool:
-        """Lets a child trade a reservation for a container on another node, which takes no more of the room."""
-        if self.reservations and self.nodes.can_move_a_reservation():
-            for child in line:
-                if child.reservations and child.allocate(0, 0):
-                    return True
-        return False
 
 
 def _order_by_priority(queue: Queue) -> tuple[bool, bool, int, float]:
