@@ -64,6 +64,7 @@ class Scheduler(ABC):
     states: tuple[str, ...]  # The states of an application.
     waiting_state: str  # The state of an application that was accepted and has not started.
     rejected_state: str
+    schedulable_state: str  # The state of a node that takes new containers or pods.
     template_prefixes: dict[TemplateKind, str]  # A template's property `p` is the setting `prefix + p`.
     export_formats: tuple[str, ...]  # The default comes first.
     latest_release: str  # The newest release whose behaviour we know.

@@ -52,6 +52,7 @@ class Yarn(Scheduler):
     states = ("NEW", "NEW_SAVING", "SUBMITTED", "ACCEPTED", "RUNNING", "FINISHED", "FAILED", "KILLED")
     waiting_state = "ACCEPTED"
     rejected_state = "FAILED"
+    schedulable_state = "RUNNING"
     controls_applications = True
     takes_properties = True
     template_prefixes = TEMPLATE_PREFIXES
