@@ -55,6 +55,7 @@ class YuniKorn(Scheduler):
     )  # fmt: skip
     waiting_state = "Accepted"
     rejected_state = "Rejected"
+    schedulable_state = "schedulable"
     template_prefixes = {"leaf": "childtemplate."}
     export_formats = ("yaml", "configmap")
 
