@@ -31,7 +31,7 @@ if __name__ == "__main__":
         for name, (path, theme) in SHOTS.items():
             with screenshot(browser, site, name, path, theme):
                 pass
-        with screenshot(browser, site, "replay", "", "light", height=1000) as page:
+        with screenshot(browser, site, "replay", "", "light", height=1010) as page:
             page.get_by_role("button", name="Suggest changes").click()
             page.locator(".series-chart canvas").wait_for()
             page.mouse.move(0, 0)
