@@ -4,7 +4,6 @@ Times are whole Unix seconds, and an interval holds its start but not its end. A
 adjacent intervals add up exactly. `recording.py` appends to a record.
 """
 
-from collections import Counter, defaultdict
 from datetime import UTC, datetime
 
 from msgspec import Struct, field
@@ -123,23 +122,6 @@ class Record(Stored):
         parts: list[Stretch | Wait] = [*self.stretches, *self.waits]
         later = [part for part in parts if part.end > time]
         return min(later, key=lambda part: part.start).queue if later else self.queue
-
-    def used_between(self, start: int, end: int) -> dict[str, Counter[str]]:
-        """Returns the resource-seconds inside an interval, by queue and then by resource."""
-        used: dict[str, Counter[str]] = defaultdict(Counter)
-        for stretch in self.stretches:
-            if stretch.start < end and start < stretch.end:
-                for name, amount in stretch.used.items():
-                    used[stretch.queue][name] += part_between(amount, stretch, start, end)
-        return dict(used)
-
-    def waited_between(self, start: int, end: int) -> dict[str, Counter[str]]:
-        """Returns the seconds of waiting inside an interval, by queue and then by reason."""
-        waited: dict[str, Counter[str]] = defaultdict(Counter)
-        for wait in self.waits:
-            if wait.start < end and start < wait.end:
-                waited[wait.queue][wait.reason] += part_between(wait.seconds, wait, start, end)
-        return dict(waited)
 
     def extended_to(self, time: int) -> "Record":
         """Returns the record as it is if nothing changed until `time`. It leaves this one as it is.

@@ -6,8 +6,9 @@ from collections import Counter
 import msgspec
 import pytest
 
-from scheduler_ui.schedulers.record import Demand, OpenPod, Pods, Record, Wait
-from scheduler_ui.schedulers.recording import Observation, PodEvent, SyncTimes, close_record, update_record
+from scheduler_ui.schedulers.pod_events import PodEvent
+from scheduler_ui.schedulers.record import Demand, OpenPod, Pods, Record, Wait, part_between
+from scheduler_ui.schedulers.recording import Observation, SyncTimes, close_record, update_record
 from scheduler_ui.schedulers.thinning import MAX_PODS, MAX_STRETCHES, MAX_WAITS
 
 T = 1_800_000_000
@@ -49,7 +50,7 @@ def waits(record):
 
 
 def used(record, start, end):
-    return {queue: sum(amounts.values()) for queue, amounts in record.used_between(T + start, T + end).items()}
+    return {queue: amount for (queue, name), amount in sums(record, T + start, T + end).items() if name == "mb"}
 
 
 def gib_seconds(record):
@@ -80,7 +81,7 @@ def test_a_reason_spans_an_outage_only_if_it_held_on_both_sides(reason_after, me
     job = Watcher()
     job.see_totals(10, 0, asked=1, reason="user_limit")
     record = job.see_totals(1000, 0, asked=1, reason=reason_after)
-    assert record.waited_between(T + 10, T + 1000) == {"root.a": {meanwhile: 990}}
+    assert sums(record, T + 10, T + 1000) == {("root.a", meanwhile): 990}
 
 
 def test_a_move_splits_its_use():
@@ -154,8 +155,14 @@ def test_an_unchanged_record_extends_without_being_changed():
 
 
 def sums(record, start, end):
-    parts = [record.used_between(start, end), record.waited_between(start, end)]
-    return +Counter({(queue, name): n for part in parts for queue in part for name, n in part[queue].items()})
+    """Returns the use and the waiting inside an interval, by queue and by resource or reason."""
+    amounts = [(stretch, *used) for stretch in record.stretches for used in stretch.used.items()]
+    amounts += [(wait, wait.reason, wait.seconds) for wait in record.waits]
+    found = Counter()
+    for span, name, amount in amounts:
+        if span.start < end and start < span.end:
+            found[span.queue, name] += part_between(amount, span, start, end)
+    return +found
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -246,17 +246,25 @@ class Application(models.Model):
 
     @property
     def tags(self) -> list[str]:
-        return self.tag_lines.split("\n")[1:-1]
+        return tags_in(self.tag_lines)
 
     @property
     def pod_names(self) -> list[str]:
-        return self.search_text.split("\n")[1:]
+        return pod_names_in(self.search_text)
 
     @property
     def details(self) -> live.ApplicationDetails:
         if not self.document:
             return live.ApplicationDetails()
         return self.cluster.scheduler.application_details(bytes(self.document))
+
+
+def tags_in(tag_lines: str) -> list[str]:
+    return tag_lines.split("\n")[1:-1]
+
+
+def pod_names_in(search_text: str) -> list[str]:
+    return search_text.split("\n")[1:]
 
 
 def pod_pattern(pod_name: str) -> str:

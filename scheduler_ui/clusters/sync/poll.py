@@ -13,10 +13,10 @@ from scheduler_ui.clusters.advice.fixes import Fixer
 from scheduler_ui.clusters.changes import applying, running_config, stopped_queues
 from scheduler_ui.clusters.leases import LeaseLost, holding_lease, leased
 from scheduler_ui.clusters.models import Cluster
-from scheduler_ui.clusters.sync import retention, schedule
+from scheduler_ui.clusters.sync import records, retention, schedule
 from scheduler_ui.clusters.sync.recompute import recompute
 from scheduler_ui.clusters.sync.store import known_applications, store_poll
-from scheduler_ui.clusters.usage import counting, coverage
+from scheduler_ui.clusters.usage import counting, coverage, demand
 from scheduler_ui.schedulers.live import LOG_CURSOR, SchedulerError, SchedulerUnreachable
 from scheduler_ui.schedulers.model import Finding
 
@@ -59,6 +59,8 @@ def sync(cluster: Cluster, is_requested: bool = False) -> None:
             logger.warning("Cannot sync %s: %s", cluster, error)
         with holding_lease(cluster):
             schedule.record_failure(cluster, time.monotonic() - started, str(error))
+        if records.awaiting_backfill(cluster).exists():  # That needs no scheduler.
+            _count_usage(cluster, is_requested)
     except Exception as error:
         logger.exception("Cannot sync %s", cluster)
         # The error's own text could quote a credential.
@@ -109,7 +111,9 @@ def _poll_and_store(cluster: Cluster, is_requested: bool) -> None:
 
 def _count_usage(cluster: Cluster, is_requested: bool) -> None:
     try:
+        records.backfill(cluster)
         counting.count_in_sync(cluster, is_requested)
+        demand.record_hours(cluster, cluster.synced_at or timezone.now())
     except (OperationalError, LeaseLost, Cluster.DoesNotExist):
         raise
     except Exception:  # The mirror works without totals, and the records wait until they can be counted.

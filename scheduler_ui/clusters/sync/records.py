@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping, Sequence
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from scheduler_ui.clusters.batches import BATCH_SIZE
@@ -10,9 +11,11 @@ from scheduler_ui.clusters.leases import holding_lease
 from scheduler_ui.clusters.models import Application, Cluster
 from scheduler_ui.clusters.models.application import MAX_QUEUE_BYTES, RECORD_FIELDS, UNFINISHED, VANISHED
 from scheduler_ui.clusters.models.fields import indexable
+from scheduler_ui.clusters.sync.rows import insert_or_update
 from scheduler_ui.schedulers import live
+from scheduler_ui.schedulers.pod_events import PodEvent
 from scheduler_ui.schedulers.record import Record, to_seconds
-from scheduler_ui.schedulers.recording import PodEvent, SyncTimes, close_record, update_record
+from scheduler_ui.schedulers.recording import SyncTimes, close_record, update_record
 
 BACKFILL_SECONDS = 1  # How long one sync may spend on old applications. The next one goes on with the rest.
 
@@ -24,24 +27,18 @@ def sync_times(cluster: Cluster) -> SyncTimes:
     return SyncTimes(now, min(last_sync, now), cluster.is_stale)
 
 
-def updated_records(
-    cluster: Cluster, reports: Sequence[live.Application], times: SyncTimes
-) -> dict[str, Record | None]:
-    """Returns the record of each of these applications by key, with what its report adds."""
-    rows = cluster.applications.filter(key__in=[report.key for report in reports])
-    stored = {key: (record, mark) for key, record, mark in rows.values_list("key", "record", "counted_until")}
-    records = {}
-    for report in reports:
-        record, counted_until = stored.get(report.key, (None, None))
-        if report.observation:
-            reason = report.waiting.reason if report.waiting else ""
-            queue = indexable(report.queue, MAX_QUEUE_BYTES)
-            record = update_record(record, report.observation, queue, reason, times, counted_until)
-        elif record:  # The scheduler has begun to hide it from us.
-            record = close_record(record, [], times, counted_until)
-            record.is_partial = True
-        records[report.key] = record
-    return records
+def add_report(
+    record: Record | None, counted_until: int | None, report: live.Application, times: SyncTimes
+) -> Record | None:
+    """Returns an application's record, with what its report adds."""
+    if report.observation:
+        reason = report.waiting.reason if report.waiting else ""
+        queue = indexable(report.queue, MAX_QUEUE_BYTES)
+        return update_record(record, report.observation, queue, reason, times, counted_until)
+    if record and record.ended is None:  # The scheduler has begun to hide it from us.
+        record = close_record(record, [], times, counted_until)
+        record.is_partial = True
+    return record
 
 
 def close_records(
@@ -55,17 +52,20 @@ def close_records(
         row.save(update_fields=RECORD_FIELDS)
 
 
+def awaiting_backfill(cluster: Cluster) -> QuerySet[Application]:
+    return cluster.applications.filter(needs_counting__isnull=True)
+
+
 def backfill(cluster: Cluster) -> None:
     """Makes records from the documents of some applications that were stored without one, the newest first."""
     deadline = time.monotonic() + BACKFILL_SECONDS
-    old = cluster.applications.filter(needs_counting__isnull=True).order_by("-pk")
-    while time.monotonic() < deadline and (rows := list(old[:BATCH_SIZE])):
+    old = awaiting_backfill(cluster).order_by("-pk")
+    while time.monotonic() < deadline and old.exists():
+        rows = list(old[:BATCH_SIZE])
         for row in rows:
             row.set_record(_record_from_document(cluster, row))
         with holding_lease(cluster):
-            Application.objects.bulk_create(
-                rows, update_conflicts=True, unique_fields=["id"], update_fields=RECORD_FIELDS
-            )
+            insert_or_update(rows, ["cluster", "key"], RECORD_FIELDS)
             cluster.record_change()
 
 

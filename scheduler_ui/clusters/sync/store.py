@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
+from typing import NamedTuple
 
 import xxhash
 from django.utils import timezone
@@ -10,16 +11,35 @@ from msgspec.structs import asdict, replace
 
 from scheduler_ui.clusters.batches import batches
 from scheduler_ui.clusters.models import Application, Cluster, Snapshot
-from scheduler_ui.clusters.models.application import UNFINISHED, VANISHED
+from scheduler_ui.clusters.models.application import UNFINISHED, VANISHED, pod_names_in, tags_in
 from scheduler_ui.clusters.models.fields import is_storable
 from scheduler_ui.clusters.sync import records, rows
 from scheduler_ui.clusters.usage import samples
 from scheduler_ui.schedulers import live
 from scheduler_ui.schedulers.changes.effects import COMPARED_FIELDS
-from scheduler_ui.schedulers.recording import PodEvent
+from scheduler_ui.schedulers.pod_events import PodEvent
+from scheduler_ui.schedulers.record import Record
+from scheduler_ui.schedulers.recording import SyncTimes
 
 NOT_FROM_REPORTS = ("id", "cluster", "key", "counted_until")
 APPLICATION_FIELDS = [field.name for field in Application._meta.fields if field.name not in NOT_FROM_REPORTS]
+
+
+class Stored(NamedTuple):
+    """The columns of an application's row that its next report builds on."""
+
+    key: str
+    name: str
+    queue: str
+    type: str
+    phase: str
+    priority: int | None
+    tag_lines: str
+    search_text: str
+    waiting_since: datetime | None
+    waiting: live.Waiting | None
+    record: Record | None
+    counted_until: int | None
 
 
 def known_applications(cluster: Cluster) -> dict[str, live.KnownApplication]:
@@ -57,19 +77,24 @@ def store_applications(cluster: Cluster, reports: Sequence[live.Application]) ->
         return False
     times = records.sync_times(cluster)
     for batch in batches(list(by_key.values())):
-        _restore_names(cluster, {report.key: report for report in batch if report.pod_names or not report.name})
-        waiting_since = _continue_waits(cluster, {report.key: report for report in batch if report.waiting})
-        applications = [Application.from_report(cluster, report, waiting_since.get(report.key)) for report in batch]
-        updated = records.updated_records(cluster, batch, times)
-        for application in applications:
-            application.set_record(updated[application.key])
-        Application.objects.bulk_create(
-            applications,
-            update_conflicts=True,
-            unique_fields=["cluster", "key"],
-            update_fields=APPLICATION_FIELDS,
-        )
+        found = cluster.applications.filter(key__in=[report.key for report in batch]).values_list(*Stored._fields)
+        stored = {row.key: row for row in map(Stored._make, found)}
+        applications = [_build_row(cluster, report, stored.get(report.key), times) for report in batch]
+        rows.insert_or_update(applications, ["cluster", "key"], APPLICATION_FIELDS)
     return True
+
+
+def _build_row(cluster: Cluster, report: live.Application, stored: Stored | None, times: SyncTimes) -> Application:
+    """Returns an unsaved row for a report, with what it takes over from the stored row."""
+    if stored is None:
+        application = Application.from_report(cluster, report, None)
+        application.set_record(records.add_report(None, None, report, times))
+        return application
+    if report.pod_names or not report.name:
+        _restore_names(report, stored)
+    application = Application.from_report(cluster, report, _continue_wait(report, stored))
+    application.set_record(records.add_report(stored.record, stored.counted_until, report, times))
+    return application
 
 
 def _identity_fields(cluster: Cluster, identity: live.Identity) -> dict[str, object]:
@@ -93,34 +118,28 @@ def _engine_inputs(cluster: Cluster) -> object:
     return cluster.resources, cluster.site, cluster.release, queues
 
 
-def _restore_names(cluster: Cluster, reports: Mapping[str, live.Application]) -> None:
-    """Gives these reports what only the pods that have since ended told of them: names, type, tags and priority."""
-    columns = ("cluster", "key", "name", "type", "priority", "tag_lines", "search_text")
-    for stored in cluster.applications.filter(key__in=reports).only(*columns):
-        report = reports[stored.key]
-        if not report.pod_names:
-            report.priority = report.priority or stored.priority or 0
-        if not report.name:
-            report.name = stored.name
-            report.tags = stored.tags or report.tags
-        report.type = report.type or stored.type
-        report.pod_names = [*stored.pod_names, *(name.lower() for name in report.pod_names)]
+def _restore_names(report: live.Application, stored: Stored) -> None:
+    """Gives a report what only the pods that have since ended told of it: names, type, tags and priority."""
+    if not report.pod_names:
+        report.priority = report.priority or stored.priority or 0
+    if not report.name:
+        report.name = stored.name
+        report.tags = tags_in(stored.tag_lines) or report.tags
+    report.type = report.type or stored.type
+    report.pod_names = [*pod_names_in(stored.search_text), *(name.lower() for name in report.pod_names)]
 
 
-def _continue_waits(cluster: Cluster, reports: Mapping[str, live.Application]) -> dict[str, datetime | None]:
-    """Gives these waiting applications their stored fixes, until the next search. Returns since when they have waited.
+def _continue_wait(report: live.Application, stored: Stored) -> datetime | None:
+    """Gives a waiting application its stored fix, until the next search. Returns since when it has waited.
 
     The wait of one that has started since then is over, so that a wait for further containers begins anew.
     """
-    waiting_since = {}
-    stored = cluster.applications.filter(key__in=reports, waiting_since__isnull=False)
-    for key, queue, phase, since, waiting in stored.values_list("key", "queue", "phase", "waiting_since", "waiting"):
-        report = reports[key]
-        if phase == "running" or report.submitted_at == live.UNKNOWN_TIME:
-            waiting_since[key] = since
-        if report.waiting and waiting and report.queue == queue and _is_same_wait(report.waiting, waiting):
-            report.waiting = replace(report.waiting, fix=waiting.fix, no_fix=waiting.no_fix)
-    return waiting_since
+    if not (report.waiting and stored.waiting):
+        return None
+    if report.queue == stored.queue and _is_same_wait(report.waiting, stored.waiting):
+        report.waiting = replace(report.waiting, fix=stored.waiting.fix, no_fix=stored.waiting.no_fix)
+    goes_on = stored.phase == "running" or report.submitted_at == live.UNKNOWN_TIME
+    return stored.waiting_since if goes_on else None
 
 
 def _is_same_wait(new: live.Waiting, old: live.Waiting) -> bool:

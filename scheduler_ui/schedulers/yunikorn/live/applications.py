@@ -157,7 +157,9 @@ def _find_rejection(record: replies.Application) -> Rejection | None:
 
 def _priority_of(pods: Iterable[replies.Pod]) -> int:
     """Returns the highest priority of these pods, within the 32 bits that Kubernetes gives one."""
-    return min(max(max((pod.priority_number for pod in pods), default=0), -(2**31)), 2**31 - 1)
+    one_of_each = {pod.priority: pod for pod in pods}.values()
+    highest = max((pod.priority_number for pod in one_of_each), default=0)
+    return min(max(highest, -(2**31)), 2**31 - 1)
 
 
 def _phase_of(record: replies.Application) -> Phase:
