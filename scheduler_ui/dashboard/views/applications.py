@@ -16,6 +16,12 @@ from scheduler_ui.dashboard.presenters.application_list import (
     filters_without_chips,
     oldest_submission_time,
 )
+from scheduler_ui.dashboard.presenters.application_record import (
+    build_outlook,
+    describe_use,
+    describe_waiting,
+    wait_events,
+)
 from scheduler_ui.dashboard.presenters.filter_bar import build_filter_bar
 from scheduler_ui.dashboard.presenters.links import query_without
 from scheduler_ui.dashboard.presenters.selection import Selection
@@ -101,6 +107,7 @@ def application_detail(request: HttpRequest, cluster: Cluster, application_id: s
         return render_cluster_page(request, cluster, "applications/not_found.html", context, status=404)
 
     details = application.details
+    record = application.current_record
     accepts_actions = cluster.is_live and cluster.allow_apply and cluster.scheduler.controls_applications
     return render_cluster_page(
         request,
@@ -113,6 +120,9 @@ def application_detail(request: HttpRequest, cluster: Cluster, application_id: s
             "has_vanished": application.phase == VANISHED,
             "has_queue_page": cluster.queues.filter(path=application.queue).exists(),
             "timeline": _build_timeline(application, details),
+            "used": describe_use(record),
+            "waited": describe_waiting(record),
+            "outlook": build_outlook(cluster, application),
             "allocations": Paginator(details.allocations, ALLOCATIONS_PER_PAGE).get_page(request.GET.get("page")),
             "log_url": details.log_url if details.log_url.startswith(("http://", "https://")) else "",
             "can_kill_or_move": accepts_actions and application.phase in UNFINISHED,
@@ -122,10 +132,12 @@ def application_detail(request: HttpRequest, cluster: Cluster, application_id: s
 
 
 def _build_timeline(application: Application, details: ApplicationDetails) -> list[tuple[datetime, str]]:
-    """Returns the events of an application's life, without those whose time the scheduler hides."""
+    """Returns the events of an application's life and its waits, without those whose time the scheduler hides."""
     start_and_end = [(application.submitted_at, "Submitted"), (application.finished_at, "Ended")]
     events = details.timeline or start_and_end
-    return [(time, event) for time, event in events if time and time != UNKNOWN_TIME]
+    known = [(time, event) for time, event in events if time and time != UNKNOWN_TIME]
+    waits = wait_events(application.current_record, application.submitted_at)
+    return sorted([*known, *waits], key=lambda event: event[0].replace(microsecond=0))
 
 
 def _kill_or_move(request: HttpRequest, cluster: Cluster, application: Application | None) -> None:
