@@ -77,7 +77,9 @@ def series(queue: Queue, partition: str, start: datetime, end: datetime) -> list
 
 def recorded(queue: Queue, partition: str, start: datetime, end: datetime) -> list[UsageSample]:
     """Returns all samples between two times, oldest first and cut to that range. Each has an end."""
-    known_until = queue.cluster.synced_at or timezone.now()
+    cluster = queue.cluster
+    # An example's figures hold until it is next simulated.
+    known_until = timezone.now() if cluster.is_example or not cluster.synced_at else cluster.synced_at
     stored = queue.samples.filter(Q(end=None) | Q(end__gte=start), partition=partition, start__lte=end)
     samples = []
     earliest_start = start
