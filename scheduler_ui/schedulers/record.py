@@ -4,6 +4,7 @@ Times are whole Unix seconds, and an interval holds its start but not its end. A
 adjacent intervals add up exactly. `recording.py` appends to a record.
 """
 
+from collections import Counter, defaultdict
 from datetime import UTC, datetime
 
 from msgspec import Struct, field
@@ -122,6 +123,14 @@ class Record(Stored):
         parts: list[Stretch | Wait] = [*self.stretches, *self.waits]
         later = [part for part in parts if part.end > time]
         return min(later, key=lambda part: part.start).queue if later else self.queue
+
+    def waited_between(self, start: int, end: int) -> dict[str, Counter[str]]:
+        """Returns the seconds of waiting inside an interval, by queue and then by reason."""
+        waited: dict[str, Counter[str]] = defaultdict(Counter)
+        for wait in self.waits:
+            if wait.start < end and start < wait.end:
+                waited[wait.queue][wait.reason] += part_between(wait.seconds, wait, start, end)
+        return dict(waited)
 
     def extended_to(self, time: int) -> "Record":
         """Returns the record as it is if nothing changed until `time`. It leaves this one as it is.
