@@ -1,10 +1,11 @@
 """Measures how well a replay of a mirrored cluster predicts an edit, against the real scheduler under that edit.
 
 Run it as `python -m benchmarks.replay_end_to_end yarn` or `yunikorn`. It plays workloads with uneven tasks in real
-time, mirrors each at the default pace, and takes about ten minutes. It exits with 1 if the median error is over 10%.
+time, mirrors each at the default pace, and takes about 15 minutes. It exits with 1 if the median error is over 10%.
 """
 
 import argparse
+import copy
 import json
 import os
 import statistics
@@ -12,6 +13,7 @@ import sys
 import tempfile
 import threading
 import time
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
@@ -143,8 +145,8 @@ def measure(number: int, before: Case, after: Case) -> Errors:
     # The measure takes a delay to be the time beyond the case's own ideal duration, and not beyond the rebuilt one.
     ideal = {each["id"]: compare_replay.earliest_finish(each) - each["at"] for each in before["applications"]}
     shown: QueueDelays = {change.queue: [change.after.total] for change in comparison.queues}
-    predicted: QueueDelays = {queue: list(delays) for queue, delays in shown.items()}
-    mirrored: QueueDelays = {queue: [] for queue in shown}
+    predicted: QueueDelays = defaultdict(list, copy.deepcopy(shown))
+    mirrored: QueueDelays = defaultdict(list)
     for application, outcome in zip(period.workload.applications, period.actual.applications, strict=True):
         true_ideal = ideal[application.id if application.id in ideal else application.name]
         predicted[outcome.queue].append(outcome.ideal_duration - true_ideal)

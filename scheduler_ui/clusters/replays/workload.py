@@ -4,13 +4,13 @@ from collections import Counter, defaultdict
 from datetime import datetime
 from typing import Any, cast
 
-from django.db.models import QuerySet
 from msgspec import Struct
 from msgspec.structs import replace
 
 from scheduler_ui.clusters.changes.scenarios import scenario_for
-from scheduler_ui.clusters.models import Application, Cluster
+from scheduler_ui.clusters.models import Cluster
 from scheduler_ui.schedulers.changes.placements import PastSubmission, guess_submissions
+from scheduler_ui.schedulers.findings import format_count
 from scheduler_ui.schedulers.live import UNKNOWN_TIME, Reason
 from scheduler_ui.schedulers.record import Record, to_datetime, to_seconds
 from scheduler_ui.schedulers.replay import workload as replay
@@ -21,7 +21,6 @@ from scheduler_ui.schedulers.size_limits import MAX_GROUPS, MAX_LENGTH
 # The states in which a node takes new work, in each scheduler's own word.
 SCHEDULABLE_STATES = ("RUNNING", "schedulable")
 COLUMNS = ("pk", "application_id", "name", "user", "partition", "tag_lines", "priority", "record")
-# Each note is a subject and then the rest for one application and for several.
 NOTES = {
     "unrecorded": "Left out, because their use was hidden from us or never recorded: {}.",
     "never_started": "Left out, because they were rejected or killed before they started: {}.",
@@ -33,6 +32,7 @@ NOTES = {
     "moved": "Moved between queues, and replayed in their last one: {}.",
 }
 TODAYS_NODES = "The replay runs on the nodes that the cluster has now."
+NO_NODES = "The cluster has no node that takes work now, so nothing can run in the replay."
 
 
 class RecordedPeriod(Struct):
@@ -48,7 +48,7 @@ class RecordedPeriod(Struct):
 
 def count_applications(cluster: Cluster, start: datetime, end: datetime) -> int:
     """Returns about how many applications the cluster had in the period. A rebuilt workload has no more."""
-    return _applications_in(cluster, start, end).count()
+    return cluster.applications.active_between(start, end).count()
 
 
 def first_submission(cluster: Cluster) -> datetime | None:
@@ -60,25 +60,23 @@ def first_submission(cluster: Cluster) -> datetime | None:
 def rebuild_period(cluster: Cluster, start: datetime, end: datetime) -> RecordedPeriod:
     """Rebuilds the workload of a period from the records of its applications."""
     builder = _PeriodBuilder(cluster, to_seconds(start), to_seconds(end))
-    rows = _applications_in(cluster, start, end).order_by("submitted_at", "pk")
+    rows = cluster.applications.active_between(start, end).order_by("submitted_at", "pk")
     for row in rows.values_list(*COLUMNS, named=True).iterator():
         builder.add(row)
     _guess_requested_queues(cluster, builder.placed)
     workload = replay.Workload(nodes=_group_nodes(cluster), applications=builder.applications)
     last_finish = max((each.finished or 0 for each in builder.outcomes), default=0)
-    notes = [text.format(_count(builder.noted[key])) for key, text in NOTES.items() if builder.noted[key]]
+    noted = builder.noted
+    notes = [text.format(format_count(noted[key], "application")) for key, text in NOTES.items() if noted[key]]
+    notes.append(TODAYS_NODES if workload.nodes else NO_NODES)
     return RecordedPeriod(
         start=to_datetime(builder.start),
         end=end,
         workload=workload,
         actual=Outcome(builder.outcomes, last_finish),
         row_ids=builder.row_ids,
-        notes=[*notes, TODAYS_NODES],
+        notes=notes,
     )
-
-
-def _applications_in(cluster: Cluster, start: datetime, end: datetime) -> QuerySet[Application]:
-    return cluster.applications.active_between(start, end)
 
 
 def _guess_requested_queues(cluster: Cluster, applications: list[replay.Application]) -> None:
@@ -98,10 +96,6 @@ def _guess_requested_queues(cluster: Cluster, applications: list[replay.Applicat
         for application in commonest[index]:
             application.queue = submission.queue
             application.groups = application.groups or submission.groups
-
-
-def _count(applications: int) -> str:
-    return "1 application" if applications == 1 else f"{applications:,} applications"
 
 
 def _group_nodes(cluster: Cluster) -> list[replay.NodeGroup]:

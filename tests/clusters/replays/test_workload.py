@@ -103,6 +103,10 @@ def test_nodes_that_take_work_are_grouped(cluster):
     assert first_hour(cluster).workload.nodes == [NodeGroup(2, NODE), NodeGroup(1, NODE, "gpu")]
 
 
+def test_a_cluster_with_no_nodes_says_so(planned):
+    assert "no node" in first_hour(planned).notes[-1]
+
+
 def test_a_draft_with_another_mapping_places_a_mapped_application_anew(plan):
     queues = {"root.queues": "etl,ml", "root.etl.capacity": "50", "root.ml.capacity": "50"}
     cluster = plan(yarn_config(queues | {"queue-mappings": "u:ana:root.ml"}))
