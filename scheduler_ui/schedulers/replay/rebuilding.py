@@ -264,6 +264,9 @@ def _without_waiting(burst: list[Span], width: int) -> list[tuple[float, float]]
         return [(work / width, width)]
     # The taper begins once the last request is met. With all its tasks at once, it would have been wider.
     top = max(max(span.held, span.mean) for span in taper)
+    last_wait = burst[waiting[-1]]
+    if not math.isclose(last_wait.mean, last_wait.held):  # It changed between two polls, so the taper began unseen.
+        top = max(top, last_wait.mean)
     scale = min(width / top, work / taper_work)
     return [
         ((work - taper_work * scale) / width, width),
