@@ -18,8 +18,6 @@ from scheduler_ui.schedulers.replay.outcome import ApplicationOutcome, Outcome
 from scheduler_ui.schedulers.replay.rebuilding import find_master, rebuild_stages
 from scheduler_ui.schedulers.size_limits import MAX_GROUPS, MAX_LENGTH
 
-# The states in which a node takes new work, in each scheduler's own word.
-SCHEDULABLE_STATES = ("RUNNING", "schedulable")
 COLUMNS = ("pk", "application_id", "name", "user", "partition", "tag_lines", "priority", "record")
 NOTES = {
     "unrecorded": "Left out, because their use was hidden from us or never recorded: {}.",
@@ -100,7 +98,7 @@ def _guess_requested_queues(cluster: Cluster, applications: list[replay.Applicat
 
 def _group_nodes(cluster: Cluster) -> list[replay.NodeGroup]:
     """Returns the nodes that take work, grouped by partition and size."""
-    nodes = cluster.nodes.filter(state__in=SCHEDULABLE_STATES).values_list("partition", "capacity")
+    nodes = cluster.nodes.filter(state=cluster.scheduler.schedulable_state).values_list("partition", "capacity")
     counts = Counter((partition, tuple(sorted(capacity.items()))) for partition, capacity in nodes)
     return [
         replay.NodeGroup(count, dict(size), _partition_name(cluster, partition))
