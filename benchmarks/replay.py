@@ -22,7 +22,7 @@ from scheduler_ui.schedulers.model import Scenario
 from scheduler_ui.schedulers.replay.simulation import simulate
 from scheduler_ui.schedulers.replay.workload import Application, NodeGroup, Stage, Workload
 from tests.judges import compare_replay
-from tests.support.simulator import TARGETS, in_units_of, replay_case
+from tests.support.simulator import TARGETS, in_units_of, read_case, replay_case
 
 TASKS_A_SECOND = 100_000
 WEEK_SECONDS = 30
@@ -40,15 +40,17 @@ LEAVES = 14  # Of each parent, which makes 300 queues below root.
 def measure_answers(path: str) -> bool:
     """Prints the errors and the speed on a file of answered cases. Returns whether they meet the targets."""
     cases = compare_replay.read_cases(path)
-    tasks = sum(stage["count"] for case in cases for each in case["applications"] for stage in each["stages"])
-    started = time.process_time()
     figures = compare_replay.score(cases, replay_case)
-    speed = tasks / (time.process_time() - started)
+    inputs = list(map(read_case, cases))
+    started = time.process_time()
+    for scheduler, scenario, workload in inputs:
+        simulate(scheduler, scenario, workload)
+    speed = sum(workload.tasks for _, _, workload in inputs) / (time.process_time() - started)
     print(path)
     for family, each in figures.items():
         errors = f"error median {each['median']:.1%}, 90th percentile {each['p90']:.1%}"
         print(f"  {family}: {each['cases']} cases, {errors}, direction right in {each['right']} of {each['moved']}")
-    print(f"  {speed:,.0f} tasks a second")
+    print(f"  {speed:,.0f} tasks a second, in one run of each")
     return TARGETS[cases[0]["scheduler"]].are_met_by(figures["all"]) and speed >= TASKS_A_SECOND
 
 

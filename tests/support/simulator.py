@@ -6,7 +6,7 @@ from msgspec.structs import asdict
 
 from scheduler_ui.schedulers import get_scheduler
 from scheduler_ui.schedulers.model import Scenario
-from scheduler_ui.schedulers.replay.simulation import simulate
+from scheduler_ui.schedulers.replay.typical import simulate_typical
 from scheduler_ui.schedulers.replay.workload import read_workload
 
 
@@ -31,11 +31,11 @@ def in_units_of(kind, gibibytes, cores=1):
     return {"memory": gibibytes << 30, "vcore": cores * 1000}
 
 
-def simulate_case(case, **options):
-    scenario = Scenario(case["config"], site=case.get("site", {}))
-    return simulate(get_scheduler(case["scheduler"]), scenario, read_workload(case), **options)
+def read_case(case):
+    """Returns the scheduler, the scenario and the workload of a case."""
+    return get_scheduler(case["scheduler"]), Scenario(case["config"], site=case.get("site", {})), read_workload(case)
 
 
 def replay_case(case):
-    """Returns our answer to a case, in the form of a judge's."""
-    return {"applications": list(map(asdict, simulate_case(case).applications))}
+    """Returns the answer that the API gives to a case, in the form of a judge's."""
+    return {"applications": list(map(asdict, simulate_typical(*read_case(case)).applications))}

@@ -8,13 +8,11 @@ from pathlib import Path
 import pytest
 
 from tests.judges import compare_replay
-from tests.support.simulator import TARGETS, Targets, replay_case
-
-# Cases this small are noisier. A second run of the real YuniKorn on them is off by 4%, and 24% at the 90th percentile.
-BOUNDS = TARGETS | {"yunikorn": Targets(0.15, 0.3, 0.8)}
+from tests.support.simulator import TARGETS, replay_case
 
 
-@pytest.mark.parametrize("kind", BOUNDS)
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", TARGETS)
 def test_places_and_delays_applications_as_the_real_scheduler_did(kind):
     cases = compare_replay.read_cases(Path(__file__).parent / "recorded" / f"{kind}.jsonl.gz")
     replies = list(map(replay_case, cases))
@@ -24,4 +22,4 @@ def test_places_and_delays_applications_as_the_real_scheduler_did(kind):
         assert [each["queue"] for each in reply["applications"]] == [each["queue"] for each in real], case["id"]
     in_order = iter(replies)
     figures = compare_replay.score(cases, lambda case: next(in_order))["all"]
-    assert BOUNDS[kind].are_met_by(figures), figures
+    assert TARGETS[kind].are_met_by(figures), figures

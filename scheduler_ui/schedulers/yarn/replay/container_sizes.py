@@ -34,8 +34,7 @@ class ContainerSizes:
         """Rounds a request up to a multiple of the minimum allocation, and cuts it down to the maximum."""
         key = (leaf.max_allocation, *resources.items())
         if key not in self._known:
-            if self.is_too_large(leaf, resources) and CUT_DOWN not in self.left_out:
-                self.left_out.append(CUT_DOWN)
+            self._note_changes(leaf, resources)
             amounts = []
             for name, step, most in zip(
                 self.calculator.names, self.cluster.min_allocation, self._maximum(leaf), strict=False
@@ -44,6 +43,14 @@ class ContainerSizes:
                 amounts.append(max(min(amount, most), step))
             self._known[key] = self.calculator.pack(tuple(amounts))
         return self._known[key]
+
+    def _note_changes(self, leaf: CSQueue, resources: Resources) -> None:
+        """Says in `left_out` where the replay runs a request that YARN would refuse."""
+        sentences = [CUT_DOWN] if self.is_too_large(leaf, resources) else []
+        for name, amount in resources.items():
+            if amount and name not in self.cluster.resource_types:
+                sentences.append(f"No node has {name}, so the replay ignored the requests for it.")
+        self.left_out += [sentence for sentence in sentences if sentence not in self.left_out]
 
     def _maximum(self, leaf: CSQueue) -> Amounts:
         pairs = zip(self.cluster.resource_types, leaf.max_allocation, strict=False)

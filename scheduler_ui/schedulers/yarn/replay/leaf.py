@@ -117,12 +117,13 @@ class Leaf(Queue):
                 return self.is_awake
             if application.reserved and self.move_reservations(application):
                 return self.is_awake
-            if application.reserved or headroom >= 0:
-                if not application.reserved and not self.calculator.fits(application.size, room):
-                    self.blocked_room = room  # It keeps its place in line, and the room that there is.
-                    stays_awake = stays_awake or not self._is_at_maximum(application.size)
-                    break
+            if application.reserved or (headroom >= 0 and self.calculator.fits(application.size, room)):
                 stays_awake = True  # It waits for a node.
+            elif headroom >= 0:  # It keeps its place in line, and the room that there is.
+                self.blocked_room = room
+                self.partition.short_of_room[self] = None
+                stays_awake = stays_awake or not self._is_at_maximum(application.size)
+                break
         if not stays_awake:
             self.sleep()
         return False
@@ -130,10 +131,7 @@ class Leaf(Queue):
     def _is_at_maximum(self, size: Packed) -> bool:
         """Checks whether the leaf's own maximum leaves too little for a container, of every resource."""
         measure = self.calculator.measure
-        if measure(self.maximum - self.used) >= measure(size):
-            return False
-        self.partition.at_maximum[self] = None
-        return True
+        return measure(self.maximum - self.used) < measure(size)
 
     def _grow(self, application: Application, room: Packed, headroom: float, allowance: float) -> bool:
         """Starts or reserves more containers for an application. Returns whether there was one."""
@@ -147,7 +145,7 @@ class Leaf(Queue):
         allowed = ceil(allowance / measured) if allowance > measured else 1
         wanted = min(application.request.pending - reserved_before, int(headroom / measured) + 1, allowed)
         count = self.calculator.count_fitting(size, room, wanted)
-        if count <= 0:
+        if not count:
             return False
         started = self.nodes.take(application, count)
         reserved = len(application.reserved) - reserved_before

@@ -27,7 +27,7 @@ class Partition:
         self.nodes = Nodes(capacities, self.calculator)
         self.parents: dict[str, Parent] = {}
         self.leaves: dict[str, Leaf] = {}
-        self.at_maximum: dict[Leaf, None] = {}  # The leaves that have gone to sleep at their maximum.
+        self.short_of_room: dict[Leaf, None] = {}  # The leaves that a maximum has held, and may still hold.
         self.root = self._get_parent(tree.root)
 
     def add_leaf(self, source: CSQueue, partitions: Iterable["Partition"]) -> Leaf:

@@ -114,9 +114,9 @@ def _is_contended(partition: Partition) -> bool:
     root = partition.root
     if root.is_awake:
         return True
-    partition.at_maximum = {leaf: None for leaf in partition.at_maximum if leaf.line}
+    partition.short_of_room = {leaf: None for leaf in partition.short_of_room if leaf.line}
     pending = 0
-    for leaf in partition.at_maximum:
+    for leaf in partition.short_of_room:
         pending += sum(application.size * application.request.pending for application in leaf.line)
     return not partition.calculator.fits(pending, root.maximum - root.used)
 

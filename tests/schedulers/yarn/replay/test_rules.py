@@ -188,6 +188,12 @@ def test_an_oversized_master_is_rejected_and_an_oversized_task_is_cut_down():
     assert outcome.left_out == [CUT_DOWN]
 
 
+def test_says_that_it_ignores_a_resource_that_no_node_has():
+    outcome = play({}, job(1, size={"memory-mb": 1024, "yarn.io/gpu": 1}))
+
+    assert outcome.left_out == ["No node has yarn.io/gpu, so the replay ignored the requests for it."]
+
+
 def test_says_what_it_leaves_out():
     settings = {"root.b.maximum-application-lifetime": 60, "lazy-preemption-enabled": "true"}
 
