@@ -49,7 +49,7 @@ def yarn_truths(url: str, case: Case) -> dict[str, Truth]:
 
 def yunikorn_truths(url: str, case: Case) -> dict[str, Truth]:
     """Returns the workload's tasks plus each driver for as long as YuniKorn ran it, by id."""
-    listed = {}
+    listed: dict[str, Any] = {}
     for name in ("active", "completed", "rejected"):
         reply = httpx.get(f"{url}/ws/v1/partition/default/applications/{name}", timeout=60).json()
         listed |= {app["applicationID"]: app for app in reply or []}

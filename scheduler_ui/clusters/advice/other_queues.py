@@ -32,11 +32,11 @@ def queues_with_room(cluster: Cluster, application: Application) -> list[str]:
     roomy.sort(key=lambda path: rooms[path].get(cluster.scheduler.memory, 0), reverse=True)
 
     # An auto-created queue is often one user's own, even where its ACL lets others in.
-    checked = queues.filter(path__in=roomy[:MAX_CHECKED], creation_method="static", explanation__isnull=False)
+    checked = queues.filter(path__in=roomy[:MAX_CHECKED], creation_method="static")
     groups = application.record.groups if application.record else []
     admitting = set()
     for path, explanation in checked.values_list("path", "explanation"):
-        if any(_admits(grant, application.user, groups) for grant in explanation.access):
+        if explanation and any(_admits(grant, application.user, groups) for grant in explanation.access):
             admitting.add(path)
     return [path for path in roomy if path in admitting][:MAX_QUEUES]
 

@@ -44,7 +44,7 @@ class RecordField(StructField):
     def from_db_value(self, value: Any, *context: Any) -> Record | None:
         return None if value is None else self.decoder.decode(isal_zlib.decompress(value, -isal_zlib.MAX_WBITS))
 
-    def get_prep_value(self, value: Record | None) -> Any:
+    def get_prep_value(self, value: Any) -> Any:
         return None if value is None else isal_zlib.compress(msgspec.json.encode(value), 1, -isal_zlib.MAX_WBITS)
 
 

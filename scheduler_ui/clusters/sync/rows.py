@@ -61,7 +61,7 @@ def insert_or_update(objects: Sequence[Model], unique_fields: Sequence[str], upd
     database = connections[DEFAULT_DB_ALIAS]
     meta = objects[0]._meta
     fields = [field for field in meta.concrete_fields if not field.primary_key]
-    columns = {field.name: database.ops.quote_name(field.column) for field in fields}
+    columns = {field.name: database.ops.quote_name(str(field.column)) for field in fields}
     updates = ", ".join(f"{columns[name]} = excluded.{columns[name]}" for name in update_fields)
     statement = (
         f"INSERT INTO {meta.db_table} ({', '.join(columns.values())}) VALUES ({', '.join(['%s'] * len(fields))}) "

@@ -6,12 +6,10 @@ from scheduler_ui.schedulers.live import Waiting
 from scheduler_ui.schedulers.model import Edit
 from scheduler_ui.schedulers.resources import excess
 from scheduler_ui.schedulers.waiting import name_borrowers
+from scheduler_ui.schedulers.yarn.config.site import MONITOR, POLICIES, POLICY
 from scheduler_ui.schedulers.yarn.live.state import ClusterState, LiveQueue
 from scheduler_ui.schedulers.yarn.live.waiting.request import PendingRequest
 
-MONITOR = "yarn.resourcemanager.scheduler.monitor.enable"
-POLICIES = "yarn.resourcemanager.scheduler.monitor.policies"
-POLICY = "ProportionalCapacityPreemptionPolicy"
 RESTART = "in yarn-site.xml, and restart the ResourceManager."
 
 
