@@ -55,7 +55,7 @@ class YarnTuner(Tuner):
         elif name == USER_PERCENT:
             value = _scale(written, factor, 5, 100)
         else:
-            value = _scale(written, factor, 0.5 if name == FACTOR else 1)
+            value = _scale(written, factor, 0.1 if name == FACTOR else 1)
         return [] if value == written else [self._set(candidate, value)]
 
     def _list_limits(self, leaf: Queue, hold: Hold) -> Iterator[tuple[Candidate, float]]:
