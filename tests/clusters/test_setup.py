@@ -79,6 +79,14 @@ def test_a_config_that_is_not_the_running_one_is_pointed_out(db, tmp_path, capsy
     assert note in capsys.readouterr().err
 
 
+def test_the_pace_of_syncs_can_be_given_and_is_checked(db):
+    with replay(recording("3.5.0")) as server:
+        with pytest.raises(CommandError, match="greater than or equal to 1"):
+            call_command("cluster", "add", "live", "--url", server.url, "--sync-seconds", "0")
+        call_command("cluster", "add", "live", "--url", server.url, "--sync-seconds", "3")
+    assert Cluster.objects.get().sync_seconds == 3
+
+
 def test_a_dead_standby_is_pointed_out(db, capsys):
     standby = f"http://127.0.0.1:{free_port()}"
     with replay(recording("3.5.0")) as server:

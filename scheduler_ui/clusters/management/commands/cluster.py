@@ -52,6 +52,7 @@ class Command(ProductCommand):
         )
         live.add_argument("--url", action="append", default=[], help="repeat it for a standby")
         live.add_argument("--allow-apply", action="store_true", help="without it, we never change the cluster")
+        live.add_argument("--sync-seconds", type=int, default=Cluster().sync_seconds, help="the time between syncs")
         live.add_argument("--user", default="", help="for simple auth, or with a password for Basic auth")
         live.add_argument("--ca", metavar="FILE", help="a private CA's certificate")
         live.add_argument("--principal", default="", help="for Kerberos")
@@ -95,7 +96,9 @@ class Command(ProductCommand):
             ca_certificate=read_text(options["ca"]) if options["ca"] else "",
         )
         text = read_text(config) if config else None
-        cluster = setup.add_live(name, url, credentials, COMMAND_LINE, allow_apply=allow_apply)
+        cluster = setup.add_live(
+            name, url, credentials, COMMAND_LINE, allow_apply=allow_apply, sync_seconds=options["sync_seconds"]
+        )
         try:
             running = text and drafts.read_config(cluster, text, self.stderr.write)
             self.refresh(cluster)
