@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from scheduler_ui.schedulers.definitions import Definitions
     from scheduler_ui.schedulers.files.wrappers import WrappedConfig, Wrapper
     from scheduler_ui.schedulers.limit_raiser import LimitRaiser
-    from scheduler_ui.schedulers.recording import Observation
+    from scheduler_ui.schedulers.record.updating import Observation
     from scheduler_ui.schedulers.replay.rules import Rules
     from scheduler_ui.schedulers.replay.simulation import Simulation
     from scheduler_ui.schedulers.tuning.tuner import Tuner

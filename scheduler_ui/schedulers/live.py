@@ -9,8 +9,8 @@ from typing import Any, Literal, NamedTuple
 from msgspec import Struct
 
 from scheduler_ui.schedulers.model import Edit, Queue, Submission
-from scheduler_ui.schedulers.pod_events import PodEvent
-from scheduler_ui.schedulers.recording import Observation
+from scheduler_ui.schedulers.record.pod_events import PodEvent
+from scheduler_ui.schedulers.record.updating import Observation
 from scheduler_ui.schedulers.resources import Resources
 from scheduler_ui.schedulers.writer import ConfigWriter
 

@@ -13,9 +13,9 @@ from scheduler_ui.clusters.models.application import MAX_QUEUE_BYTES, RECORD_FIE
 from scheduler_ui.clusters.models.fields import indexable
 from scheduler_ui.clusters.sync.rows import insert_or_update
 from scheduler_ui.schedulers import live
-from scheduler_ui.schedulers.pod_events import PodEvent
 from scheduler_ui.schedulers.record import Record, to_seconds
-from scheduler_ui.schedulers.recording import SyncTimes, close_record, update_record
+from scheduler_ui.schedulers.record.pod_events import PodEvent
+from scheduler_ui.schedulers.record.updating import SyncTimes, close_record, update_record
 
 BACKFILL_SECONDS = 1  # How long one sync may spend on old applications. The next one goes on with the rest.
 

@@ -17,9 +17,9 @@ from scheduler_ui.clusters.sync import records, rows
 from scheduler_ui.clusters.usage import samples
 from scheduler_ui.schedulers import live
 from scheduler_ui.schedulers.changes.effects import COMPARED_FIELDS
-from scheduler_ui.schedulers.pod_events import PodEvent
 from scheduler_ui.schedulers.record import Record
-from scheduler_ui.schedulers.recording import SyncTimes
+from scheduler_ui.schedulers.record.pod_events import PodEvent
+from scheduler_ui.schedulers.record.updating import SyncTimes
 
 NOT_FROM_REPORTS = ("id", "cluster", "key", "counted_until")
 APPLICATION_FIELDS = [field.name for field in Application._meta.fields if field.name not in NOT_FROM_REPORTS]

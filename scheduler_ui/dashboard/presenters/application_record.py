@@ -9,7 +9,7 @@ from scheduler_ui.clusters.usage.prices import unit_hours
 from scheduler_ui.clusters.usage.report import usual_waits
 from scheduler_ui.dashboard.presenters.formatting import REASON_LABELS, format_duration, format_figure
 from scheduler_ui.schedulers.record import Record, Wait, to_datetime
-from scheduler_ui.schedulers.recording import UNKNOWN
+from scheduler_ui.schedulers.record.updating import UNKNOWN
 
 FEWEST_STARTS = 3  # Fewer say nothing about what is usual.
 

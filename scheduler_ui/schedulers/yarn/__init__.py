@@ -26,7 +26,7 @@ from msgspec.structs import replace
 from scheduler_ui.schedulers.base import Export, Scheduler, Step
 from scheduler_ui.schedulers.live import ApplicationDetails, Client, Credentials, Limit
 from scheduler_ui.schedulers.model import Edit, Evaluation, FoundConfig, Queue, Scenario, Settings, TextOrProperties
-from scheduler_ui.schedulers.recording import Observation
+from scheduler_ui.schedulers.record.updating import Observation
 from scheduler_ui.schedulers.yarn.config.keys import TEMPLATE_PREFIXES, queue_names
 from scheduler_ui.schedulers.yarn.config.recognition import is_own_file
 

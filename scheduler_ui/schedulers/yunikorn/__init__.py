@@ -28,7 +28,7 @@ from scheduler_ui.schedulers.model import (
     Settings,
     TextOrProperties,
 )
-from scheduler_ui.schedulers.recording import Observation
+from scheduler_ui.schedulers.record.updating import Observation
 from scheduler_ui.schedulers.yunikorn.config.recognition import is_own_file
 
 if TYPE_CHECKING:

@@ -14,7 +14,7 @@ from scheduler_ui.clusters.filters import ApplicationFilter
 from scheduler_ui.clusters.sync.store import store_applications
 from scheduler_ui.schedulers import live
 from scheduler_ui.schedulers.record import Demand, to_seconds
-from scheduler_ui.schedulers.recording import Observation
+from scheduler_ui.schedulers.record.updating import Observation
 from scheduler_ui.schedulers.yarn.live.observation import observe_document
 from tests.support.factories import report
 

@@ -1,7 +1,7 @@
 """Reads what an application's record needs from the ResourceManager's JSON of it."""
 
 from scheduler_ui.schedulers.record import Demand
-from scheduler_ui.schedulers.recording import Observation
+from scheduler_ui.schedulers.record.updating import Observation
 from scheduler_ui.schedulers.resources import Resources, total
 from scheduler_ui.schedulers.yarn.live.listing import FINISHED_STATES
 from scheduler_ui.schedulers.yarn.live.rejections import find_rejection

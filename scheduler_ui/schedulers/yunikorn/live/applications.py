@@ -18,7 +18,7 @@ from scheduler_ui.schedulers.live import (
 )
 from scheduler_ui.schedulers.model import Submission
 from scheduler_ui.schedulers.record import OpenPod
-from scheduler_ui.schedulers.recording import Observation
+from scheduler_ui.schedulers.record.updating import Observation
 from scheduler_ui.schedulers.resources import total
 from scheduler_ui.schedulers.yunikorn.live import replies
 from scheduler_ui.schedulers.yunikorn.live.event_log import NANOSECONDS, pod_hash

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from scheduler_ui.schedulers.http import Connection
 from scheduler_ui.schedulers.live import SchedulerRefused
-from scheduler_ui.schedulers.pod_events import PodChange, PodEvent
+from scheduler_ui.schedulers.record.pod_events import PodChange, PodEvent
 from scheduler_ui.schedulers.yunikorn.live import replies
 
 PAGE_SIZE = 10_000  # YuniKorn's default cap on one reply.

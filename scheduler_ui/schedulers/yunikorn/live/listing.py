@@ -10,7 +10,7 @@ from msgspec import Raw
 
 from scheduler_ui.schedulers.http import Connection
 from scheduler_ui.schedulers.live import Application, KnownApplication, SchedulerUnreachable
-from scheduler_ui.schedulers.pod_events import PodEvent
+from scheduler_ui.schedulers.record.pod_events import PodEvent
 from scheduler_ui.schedulers.yunikorn.live import replies
 from scheduler_ui.schedulers.yunikorn.live.applications import describe_application, fingerprint
 from scheduler_ui.schedulers.yunikorn.live.event_log import EventLog

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 from msgspec import Struct, field
 
-from scheduler_ui.schedulers.pod_events import PodEvent, PodTracker, missed_events, without_past_pods
 from scheduler_ui.schedulers.record import Demand, OpenPod, Record, Stretch
+from scheduler_ui.schedulers.record.pod_events import PodEvent, PodTracker, missed_events, without_past_pods
+from scheduler_ui.schedulers.record.thinning import thin
 from scheduler_ui.schedulers.resources import Resources, total
-from scheduler_ui.schedulers.thinning import thin
 
 UNKNOWN = "unknown"
 RECENT_SECONDS = 10  # What a sync sees of a new application is taken to have held for this long before we looked.

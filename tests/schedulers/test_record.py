@@ -6,10 +6,10 @@ from collections import Counter
 import msgspec
 import pytest
 
-from scheduler_ui.schedulers.pod_events import PodEvent
 from scheduler_ui.schedulers.record import Demand, OpenPod, Pods, Record, Wait, part_between
-from scheduler_ui.schedulers.recording import Observation, SyncTimes, close_record, update_record
-from scheduler_ui.schedulers.thinning import MAX_PODS, MAX_STRETCHES, MAX_WAITS
+from scheduler_ui.schedulers.record.pod_events import PodEvent
+from scheduler_ui.schedulers.record.thinning import MAX_PODS, MAX_STRETCHES, MAX_WAITS
+from scheduler_ui.schedulers.record.updating import Observation, SyncTimes, close_record, update_record
 
 T = 1_800_000_000
 GIB = {"memory": 1 << 30}

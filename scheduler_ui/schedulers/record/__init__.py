@@ -1,7 +1,8 @@
 """The record of one run of an application: what it used, what it asked for, and when and why it waited.
 
 Times are whole Unix seconds, and an interval holds its start but not its end. All figures are integers, so those of
-adjacent intervals add up exactly. `recording.py` appends to a record.
+adjacent intervals add up exactly. `updating.py` appends to a record, `pod_events.py` follows single pods for it, and
+`thinning.py` keeps it small.
 """
 
 from collections import Counter, defaultdict
@@ -21,11 +22,11 @@ def to_datetime(seconds: int) -> datetime:
     return datetime.fromtimestamp(seconds, UTC)
 
 
-class Stored(Struct, array_like=True, omit_defaults=True, gc=False):
+class Compact(Struct, array_like=True, omit_defaults=True, gc=False):
     """The base of the structs below. They are stored without field names, so a new field goes last, with a default."""
 
 
-class Demand(Stored):
+class Demand(Compact):
     """What an application holds and what it still asks for, its master included."""
 
     held: Resources = {}
@@ -35,7 +36,7 @@ class Demand(Stored):
     priority: int = 0  # Of the request that is served next. On YARN, a change often marks a new stage.
 
 
-class Stretch(Stored):
+class Stretch(Compact):
     """A length of time in one queue, over which an application's use counts as even."""
 
     start: int
@@ -46,7 +47,7 @@ class Stretch(Stored):
     pods_ended: int = 0  # How many pods ran to their end at its start, or within it if it was merged.
 
 
-class Wait(Stored):
+class Wait(Compact):
     """A length of time in which an application had unmet requests for one reason. None spans its start."""
 
     start: int
@@ -56,7 +57,7 @@ class Wait(Stored):
     seconds: int  # Less than its length if it was merged from several with pauses between them.
 
 
-class Pods(Stored):
+class Pods(Compact):
     """Pods of one size that have ended. The times are means where unlike ones were merged."""
 
     resources: Resources
@@ -67,7 +68,7 @@ class Pods(Stored):
     is_complete: bool = True  # False for placeholders, and for pods that were preempted or lost their node.
 
 
-class OpenPod(Stored):
+class OpenPod(Compact):
     """A pod that is asked for or running."""
 
     resources: Resources
@@ -75,7 +76,7 @@ class OpenPod(Stored):
     started: int | None = None
 
 
-class Record(Stored):
+class Record(Compact):
     """All that we know of one run, from `submitted` to `until`."""
 
     submitted: int
