@@ -74,7 +74,7 @@ def test_the_first_line_gives_the_finding_and_the_table_compares_with_the_period
 def test_a_period_that_was_partly_seen_says_so_and_is_not_compared(admin_client, busy):
     query = {"start": days_ago(4).isoformat(), "end": days_ago(0).isoformat(), "by": "user"}
     response = admin_client.get(USAGE, query)
-    assert "75% of it was seen. Too little was seen to compare" in text_of(response)
+    assert "75% of it was seen. Shares and unused capacity are of that time. Too little was seen" in text_of(response)
     assert "<b>bo</b>" not in response.text
 
 

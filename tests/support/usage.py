@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from scheduler_ui.clusters.models import Application, Cluster
 from scheduler_ui.clusters.models.application import RECORD_FIELDS
-from scheduler_ui.clusters.usage import counting
+from scheduler_ui.clusters.usage import counting, coverage
 from scheduler_ui.clusters.usage.report import Report
 from scheduler_ui.schedulers.record import Record, Stretch, Wait, to_datetime, to_seconds
 from tests.support.factories import NOON, report
@@ -42,5 +42,9 @@ def count_at(cluster, seconds):
     counting.count_all(cluster)
 
 
-def report_of(cluster, start, end, by="queue"):
-    return Report(cluster, to_datetime(start), to_datetime(end), by)
+def see(cluster, start, end):
+    coverage.mark_seen(cluster, to_datetime(start), to_datetime(end))
+
+
+def report_of(cluster, start, end, by="queue", for_chart=False):
+    return Report(cluster, to_datetime(start), to_datetime(end), by, for_chart=for_chart)

@@ -5,7 +5,6 @@ from msgspec import Struct
 
 from scheduler_ui.clusters.models.cluster import Cluster
 from scheduler_ui.clusters.models.fields import struct_field
-from scheduler_ui.schedulers.resources import Resources
 
 
 class UsageHour(models.Model):
@@ -68,7 +67,8 @@ class SeenPeriod(models.Model):
     cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="seen_periods", db_index=False)
     start = models.BigIntegerField()
     end = models.BigIntegerField()
-    capacity: Resources = struct_field(Resources, default=dict)  # The cluster's mean size, in all partitions.
+    # The cluster's mean size, in all partitions.
+    capacity: dict[str, float] = struct_field(dict[str, float], default=dict)
 
     class Meta:
         indexes = [models.Index(fields=["cluster", "end"], name="seen_period_by_end")]

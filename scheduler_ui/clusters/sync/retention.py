@@ -3,8 +3,9 @@
 from datetime import datetime, timedelta
 
 from scheduler_ui.clusters.batches import delete_in_batches
-from scheduler_ui.clusters.models import Cluster, UsageSample
-from scheduler_ui.clusters.usage import counting, samples, sums
+from scheduler_ui.clusters.leases import holding_lease
+from scheduler_ui.clusters.models import Cluster, UsageCounters, UsageSample
+from scheduler_ui.clusters.usage import samples, sums
 from scheduler_ui.schedulers.record import to_datetime
 
 INTERVAL = timedelta(hours=1)
@@ -27,12 +28,21 @@ def delete_old_history(cluster: Cluster, now: datetime) -> None:
     delete_in_batches(UsageSample.objects.filter(queue__in=cluster.queues.all(), end__lt=cutoff))
     old_applications = cluster.applications.filter(submitted_at__lt=cutoff, dropped_at__lt=cutoff)
     delete_in_batches(old_applications.filter(needs_counting=False))  # The totals lack the others.
-    old_queues = cluster.queues.filter(removed_at__lt=cutoff)
-    counting.forget_counters(cluster, list(old_queues.values_list("path", flat=True)))
-    delete_in_batches(old_queues)
+    delete_in_batches(cluster.queues.filter(removed_at__lt=cutoff))
+    _delete_counters_without_a_queue(cluster)
     _delete_old_totals(cluster, now)
     sums.add_missing(cluster, now)
     cluster.record_change(retention_due_at=now + INTERVAL)
+
+
+def _delete_counters_without_a_queue(cluster: Cluster) -> None:
+    """Keeps `/metrics` from growing with every queue that is long gone, and every name that a user mistyped."""
+    counters = UsageCounters.objects.filter(cluster=cluster).first()
+    paths = set(cluster.queues.values_list("path", flat=True))
+    if counters and not paths.issuperset(counters.amounts):
+        counters.amounts = {path: counts for path, counts in counters.amounts.items() if path in paths}
+        with holding_lease(cluster):
+            counters.save()
 
 
 def _delete_old_totals(cluster: Cluster, now: datetime) -> None:

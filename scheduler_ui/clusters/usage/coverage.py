@@ -1,14 +1,23 @@
 """Records when we saw a cluster and how large it was, so that a report can say how much of its period it knows."""
 
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterator
 from datetime import datetime
-
-import numpy as np
+from operator import itemgetter
+from typing import NamedTuple
 
 from scheduler_ui.clusters.models import Cluster
 from scheduler_ui.clusters.usage.hours import HOUR
-from scheduler_ui.clusters.usage.totals import Array
 from scheduler_ui.schedulers.record import to_seconds
 from scheduler_ui.schedulers.resources import total
+
+
+class Seen(NamedTuple):
+    """How much of an interval was seen, and what the cluster could have run in that time."""
+
+    seconds: int
+    capacity_seconds: dict[str, float]
 
 
 def record_sync(cluster: Cluster, now: datetime) -> None:
@@ -34,23 +43,45 @@ def mark_seen(cluster: Cluster, since: datetime, until: datetime) -> None:
     weight = (end - start) / (end - last.start)
     for resource in capacity.keys() | last.capacity.keys():
         mean = last.capacity.get(resource, 0)
-        last.capacity[resource] = mean + round((capacity.get(resource, 0) - mean) * weight)
+        last.capacity[resource] = mean + (capacity.get(resource, 0) - mean) * weight
     last.end = end
     last.save()
 
 
-def seen_in_steps(cluster: Cluster, edges: list[int]) -> tuple[Array, dict[str, Array]]:
-    """Returns the seconds that were seen between each two edges, and the capacity-seconds in them by resource."""
-    known_until = to_seconds(cluster.counted_at) if cluster.counted_at else 0
-    times = np.minimum(edges, known_until)
-    stored = cluster.seen_periods.filter(end__gt=edges[0], start__lt=edges[-1])
-    periods = list(stored.values_list("start", "end", "capacity"))
-    starts = np.array([start for start, _, _ in periods], float)
-    ends = np.array([end for _, end, _ in periods], float)
-    seconds = np.diff(np.clip(times[:, np.newaxis], starts, ends), axis=0)  # A row for each step.
-    capacities = [capacity for _, _, capacity in periods]
-    capacity_seconds = {}
-    for resource in set().union(*capacities):
-        sizes = np.array([capacity.get(resource, 0) for capacity in capacities], float)
-        capacity_seconds[resource] = (seconds * sizes).sum(axis=1)
-    return seconds.sum(axis=1), capacity_seconds
+class Coverage:
+    """The parts of a period that were seen. It answers for any interval within that period."""
+
+    def __init__(self, cluster: Cluster, start: int, end: int) -> None:
+        stored = cluster.seen_periods.filter(end__gt=start, start__lt=end).order_by("end")
+        self._periods = list(stored.values_list("start", "end", "capacity"))
+        self._counted_until = to_seconds(cluster.counted_at) if cluster.counted_at else 0
+
+    def seen(self, start: int, end: int) -> Seen:
+        """Returns what was seen of an interval. Time that the totals do not reach yet is left out."""
+        seconds = 0
+        capacity_seconds: dict[str, float] = defaultdict(float)
+        for first, last, capacity in self._periods_within(start, min(end, self._counted_until)):
+            seconds += last - first
+            for resource, amount in capacity.items():
+                capacity_seconds[resource] += amount * (last - first)
+        return Seen(seconds, dict(capacity_seconds))
+
+    def gaps(self, start: int, end: int) -> Iterator[tuple[int, int]]:
+        """Yields the start and end of each part of an interval that was not seen."""
+        time = start
+        for first, last, _ in self._periods_within(start, end):
+            if time < first:
+                yield time, first
+            time = last
+        if time < end:
+            yield time, end
+
+    def _periods_within(self, start: int, end: int) -> Iterator[tuple[int, int, dict[str, float]]]:
+        """Yields the seen periods in order, each cut to fit the interval."""
+        time = start
+        skipped = bisect_right(self._periods, start, key=itemgetter(1))
+        for first, last, capacity in self._periods[skipped:]:
+            if max(first, time) >= end:
+                return
+            yield max(first, time), min(last, end), capacity  # They can overlap if the clock was set back.
+            time = last

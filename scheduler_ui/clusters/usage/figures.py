@@ -27,18 +27,17 @@ class Usage(Struct, gc=False):
     resource_seconds: Resources | None
     wait_seconds: WaitSeconds  # Of the applications that started in the period.
     waited: dict[str, int]  # Seconds by reason, before and after the start.
-    share: dict[str, float] | None  # Its part of the cluster's capacity, from 0 to 1, by resource.
+    share: dict[str, float] | None  # What it held of the cluster in the time that was seen, from 0 to 1, by resource.
     cost: float | None
     partly_seen: int = 0  # How many of its applications may have used more than we know.
 
 
-class Series(Struct):
+class UseOverTime(Struct):
     """The mean use of one resource in each step of a period. Step N lasts from `times[N]` to `times[N + 1]`."""
 
     times: list[datetime]
     used: dict[str, list[float | None]]  # For each key that was asked for.
     other: list[float | None]  # Of all other keys together.
-    capacity: list[float | None]
 
 
 class LargeJob(Struct):
@@ -49,4 +48,5 @@ class LargeJob(Struct):
     user: str
     queue: str
     resource_seconds: Resources
+    share: dict[str, float] | None
     cost: float | None

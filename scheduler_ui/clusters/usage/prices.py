@@ -46,8 +46,5 @@ class Prices:
     def cost_of(self, resource_seconds: Mapping[str, float] | None) -> float | None:
         if resource_seconds is None or not self.per_hour:
             return None
-        cost = 0.0
-        for resource, amount in resource_seconds.items():
-            if unit := unit_of(resource):
-                cost += amount / unit.size / 3600 * self.per_hour.get(unit.name, 0)
-        return round(cost, 6)
+        hours = unit_hours(resource_seconds)
+        return round(sum(hours[unit] * price for unit, price in self.per_hour.items()), 6)

@@ -1,25 +1,29 @@
 """Says who used what and who waited in any period. It reads the stored totals, and never an application."""
 
 import math
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime, timedelta
-from functools import cache, cached_property
+from functools import cached_property
+from itertools import pairwise, repeat
 
 import numpy as np
 from django.utils import timezone
 
 from scheduler_ui.clusters.models import Cluster
 from scheduler_ui.clusters.models.queue import lineage
-from scheduler_ui.clusters.usage import coverage
-from scheduler_ui.clusters.usage.figures import OTHER_TAGS, LargeJob, Series, Usage, WaitSeconds
-from scheduler_ui.clusters.usage.hours import DAY, JOB, WEEK, round_down
+from scheduler_ui.clusters.usage import sums
+from scheduler_ui.clusters.usage.coverage import Seen
+from scheduler_ui.clusters.usage.figures import OTHER_TAGS, LargeJob, Usage, UseOverTime, WaitSeconds
+from scheduler_ui.clusters.usage.hours import DAY, HOUR, JOB, QUARTER_DAY, QUARTER_HOUR, WEEK, round_down, steps_between
 from scheduler_ui.clusters.usage.prices import Prices
-from scheduler_ui.clusters.usage.reading import Period
-from scheduler_ui.clusters.usage.sums import limit_tags
+from scheduler_ui.clusters.usage.reading import Part, TotalsReader
 from scheduler_ui.clusters.usage.totals import (
+    NO_WAITS,
     PARTLY_SEEN,
     SUBMITTED,
+    UNSEEN,
     USED,
     WAITED,
     Array,
@@ -30,21 +34,22 @@ from scheduler_ui.clusters.usage.totals import (
 from scheduler_ui.schedulers.record import to_datetime, to_seconds
 from scheduler_ui.schedulers.resources import Resources
 
-NO_WAITS = np.zeros(0, np.uint32)
+MAX_CHART_STEPS = 400
 
 
 class Report:
     """The usage of a cluster from `start` up to `end`, by one of `DIMENSIONS`. Each part is worked out on first use.
 
-    Without `for_chart` it is faster, but its series and its unused capacity are taken in steps of a week.
+    `for_chart` changes no figure. It reads the totals in the short steps that `use_over_time` needs, which is slower.
     """
 
-    def __init__(self, cluster: Cluster, start: datetime, end: datetime, by: str, *, for_chart: bool = True) -> None:
+    def __init__(self, cluster: Cluster, start: datetime, end: datetime, by: str, *, for_chart: bool = False) -> None:
         self.cluster = cluster
         self.start = start
         self.end = end
         self.by = by
-        self._period = Period(cluster, to_seconds(start), to_seconds(end), step=None if for_chart else WEEK)
+        self._reader = TotalsReader(cluster, to_seconds(start), to_seconds(end))
+        self._step = _chart_step(self._reader.end - self._reader.start) if for_chart else WEEK
         self._prices = Prices(cluster)
         self._memory = cluster.scheduler.memory
 
@@ -60,7 +65,7 @@ class Report:
     @cached_property
     def total(self) -> Usage:
         """The whole cluster, in which an application with several tags counts once."""
-        totals = add_up([part for _, part in self._whole_parts]) if self.by == "tag" else self._totals
+        totals = self._whole
         amounts = totals.amounts.sum(axis=0, keepdims=True)
         total = self._describe([""], totals.measures, amounts, [np.sort(totals.waits)])[0]
         if not (self.seen_seconds or amounts.any()):
@@ -92,8 +97,7 @@ class Report:
     @property
     def seen_seconds(self) -> int:
         """For how long in the period our syncs followed the cluster."""
-        seconds, _ = self._seen
-        return int(seconds.sum())
+        return self._seen.seconds
 
     @property
     def seen_share(self) -> float:
@@ -101,122 +105,152 @@ class Report:
         passed = (min(self.end, timezone.now()) - self.start).total_seconds()
         return min(self.seen_seconds / max(passed, 1), 1)
 
-    @property
+    @cached_property
     def capacity_seconds(self) -> Resources | None:
         """What the cluster could have run in the time that was seen."""
-        _, capacity = self._seen
-        return {resource: int(steps.sum()) for resource, steps in capacity.items()} if self.seen_seconds else None
+        if not self.seen_seconds:
+            return None
+        return {resource: round(amount) for resource, amount in self._seen.capacity_seconds.items()}
 
     @cached_property
     def unused_seconds(self) -> Resources | None:
-        """The capacity that nobody used. It is taken step by step, as use can be known for times that were not seen."""
-        if not self.seen_seconds:
+        """The capacity that nobody used in the time that was seen."""
+        if self.capacity_seconds is None:
             return None
-        _, capacity = self._seen
-        unused = {name: np.maximum(steps - self._used.get(name, 0), 0) for name, steps in capacity.items()}
-        return {name: int(steps.sum()) for name, steps in unused.items()}
+        unused = {}
+        for resource, capacity in self.capacity_seconds.items():
+            used = self._whole.column(USED + resource) - self._whole.column(UNSEEN + resource)
+            unused[resource] = max(capacity - int(used.sum()), 0)
+        return unused
+
+    @property
+    def unused_share(self) -> dict[str, float] | None:
+        unused = self.unused_seconds or {}
+        return {resource: unused[resource] / capacity for resource, capacity in self._capacity.items()} or None
 
     @property
     def unused_cost(self) -> float | None:
         return self._prices.cost_of(self.unused_seconds)
 
-    def series(self, resource: str, keys: Sequence[str]) -> Series:
-        """Returns the mean use of a resource over time, by these keys and by the rest. A queue sums its subtree."""
-        edges = self._period.edges
-        listed = set(self._totals.keys)
+    def used_by_key(self, resource: str) -> dict[str, float]:
+        """Returns each key's resource-seconds. It is much faster than `rows`."""
+        return dict(zip(self._totals.keys, self._totals.column(USED + resource).tolist(), strict=True))
 
-        @cache
-        def line_of(key: str) -> int:
-            if self.by == "tag" and key not in listed:
-                key = OTHER_TAGS
-            while self.by == "queue" and key not in keys and "." in key:
-                key = key.rpartition(".")[0]
-            return keys.index(key) if key in keys else len(keys)  # The last line is for the rest.
+    def waited_by_key(self, reason: str | None = None) -> dict[str, float]:
+        """Returns each key's seconds of waiting, for one reason or for all. It is much faster than `rows`."""
+        totals = self._totals
+        seconds = totals.only(WAITED).amounts.sum(axis=1) if reason is None else totals.column(WAITED + reason)
+        return dict(zip(totals.keys, seconds.tolist(), strict=True))
 
+    def use_over_time(self, resource: str, keys: Sequence[str]) -> UseOverTime:
+        """Returns the mean use of a resource in each step, by these keys and by the rest. A queue sums its subtree."""
+        reader = self._reader
+        edges = [reader.start, *(end for _, end in steps_between(reader.start, reader.end, self._step))]
+        line_by_key = {key: self._line_of(key, keys) for key in self._totals.keys}
+        line_of_merged = self._line_of(OTHER_TAGS, keys)  # For the tags that only the parts list.
         used = np.zeros((len(edges) - 1, len(keys) + 1))
-        for step, part in self._parts:
-            lines = np.fromiter(map(line_of, part.keys), int, len(part.keys))
-            used[step] += np.bincount(lines, part.column(USED + resource), minlength=len(keys) + 1)
-        seen, capacity = self._seen
+        for start, totals in self._parts:
+            lines = np.fromiter(map(line_by_key.get, totals.keys, repeat(line_of_merged)), int, len(totals.keys))
+            step = bisect_right(edges, start) - 1
+            used[step] += np.bincount(lines, totals.column(USED + resource), minlength=len(keys) + 1)
+        is_seen = np.array([reader.coverage.seen(*step).seconds > 0 for step in pairwise(edges)], bool)
         # The step in which the totals end is only as long as they reach.
-        counted_until = to_seconds(self.cluster.counted_at or timezone.now())
-        lengths = np.diff([min(edge, counted_until) for edge in edges])
-        known_lengths = np.where((seen > 0) | used.any(axis=1), lengths, 0)
+        counted_at = to_seconds(self.cluster.counted_at or timezone.now())
+        lengths = np.diff(np.minimum(edges, counted_at))
+        known_lengths = np.where(is_seen | used.any(axis=1), lengths, 0)
         *of_keys, other = (_means(line, known_lengths) for line in used.T)
-        times = [to_datetime(edge) for edge in edges]
-        capacities = _means(capacity.get(resource, np.zeros(len(seen))), seen)
-        return Series(times, dict(zip(keys, of_keys, strict=True)), other, capacities)
+        return UseOverTime([to_datetime(edge) for edge in edges], dict(zip(keys, of_keys, strict=True)), other)
 
-    def largest_jobs(self, count: int = 10) -> list[LargeJob]:
-        """Returns the jobs that used the most memory in the period. `count` is at most `MAX_LARGEST_JOBS`."""
-        totals = self._period.total(JOB)
+    def largest_jobs(self) -> list[LargeJob]:
+        """Returns the jobs that used the most memory in the period."""
+        totals = self._reader.total(JOB)
         memory = totals.column(USED + self._memory)
-        columns = with_prefix(USED, totals.measures)
+        rows = np.argsort(-memory, kind="stable")[: min(sums.LARGEST_JOBS, np.count_nonzero(memory))]
+        labels = [totals.keys[row] for row in rows]
         jobs = []
-        for row in np.argsort(-memory, kind="stable")[: min(count, np.count_nonzero(memory))]:
-            _, application_id, name, user, queue = totals.keys[row].split("\0")
-            used = {resource: int(totals.amounts[row, column]) for resource, column in columns.items()}
-            jobs.append(LargeJob(application_id, name, user, queue, used, self._prices.cost_of(used)))
+        for usage in self._describe(labels, totals.measures, totals.amounts[rows], [NO_WAITS] * len(rows)):
+            _, application_id, name, user, queue = usage.key.split("\0")
+            used = usage.resource_seconds or {}
+            jobs.append(LargeJob(application_id, name, user, queue, used, usage.share, usage.cost))
         return jobs
 
     @cached_property
-    def _parts(self) -> list[tuple[int, Totals]]:
-        return self._period.read(self.by)
-
-    @cached_property
-    def _whole_parts(self) -> list[tuple[int, Totals]]:
-        """Parts in which each application counts exactly once."""
-        return self._period.read("type") if self.by == "tag" else self._parts
+    def _parts(self) -> list[Part]:
+        return self._reader.read(self.by, self._step)
 
     @cached_property
     def _totals(self) -> Totals:
-        totals = add_up([part for _, part in self._parts])
-        return limit_tags(totals, self._memory) if self.by == "tag" else totals
+        totals = add_up([part.totals for part in self._parts])
+        return sums.limit_tags(totals, self._memory) if self.by == "tag" else totals
+
+    @cached_property
+    def _whole(self) -> Totals:
+        """Totals in which each application counts exactly once."""
+        return self._reader.total("type") if self.by == "tag" else self._totals
 
     @cached_property
     def _waits(self) -> list[Array]:
         return self._totals.waits_by_row()
 
     @cached_property
-    def _seen(self) -> tuple[Array, dict[str, Array]]:
-        return coverage.seen_in_steps(self.cluster, self._period.edges)
+    def _seen(self) -> Seen:
+        return self._reader.coverage.seen(self._reader.start, self._reader.end)
 
     @cached_property
-    def _available(self) -> dict[str, float]:
-        """What shares are parts of: all that was used or left unused, for each resource that the cluster has."""
-        unused = self.unused_seconds or {}
-        available = {name: amount + float(np.sum(self._used.get(name, 0))) for name, amount in unused.items()}
-        return {name: amount for name, amount in available.items() if amount}
+    def _capacity(self) -> Resources:
+        """What shares are parts of: the capacity-seconds of each resource that the cluster was seen to have."""
+        return {resource: amount for resource, amount in (self.capacity_seconds or {}).items() if amount}
 
     @cached_property
-    def _used(self) -> dict[str, Array]:
-        """The resource-seconds in each step, for each resource that was used in the period."""
-        used: dict[str, Array] = defaultdict(lambda: np.zeros(len(self._period.edges) - 1))
-        for step, part in self._whole_parts:
-            for resource, column in with_prefix(USED, part.measures).items():
-                used[resource][step] += part.amounts[:, column].sum()
-        return {resource: steps for resource, steps in used.items() if steps.any()}
+    def _resources(self) -> list[str]:
+        """Memory, cores, and every other resource that was used in the period."""
+        whole = self._whole
+        used = [name for name, column in with_prefix(USED, whole.measures).items() if whole.amounts[:, column].any()]
+        return list(dict.fromkeys([self._memory, self.cluster.scheduler.cores, *used]))
+
+    def _line_of(self, key: str, keys: Sequence[str]) -> int:
+        """Returns the position of the one of `keys` that a key counts under. The rest count after the last."""
+        while self.by == "queue" and key not in keys and "." in key:
+            key = key.rpartition(".")[0]
+        return keys.index(key) if key in keys else len(keys)
 
     def _describe(self, keys: list[str], measures: list[str], amounts: Array, waits: list[Array]) -> list[Usage]:
         """Turns rows of amounts, and their sorted waits, into the figures that a report gives."""
         if not keys:
             return []
-        resources = {name: column for name, column in with_prefix(USED, measures).items() if name in self._used}
-        reasons = with_prefix(WAITED, measures)
-        nothing = {self._memory: 0, self.cluster.scheduler.cores: 0}
         table = Totals(keys, measures, amounts, NO_WAITS, NO_WAITS)
-        columns = (keys, amounts.tolist(), table.column(SUBMITTED).tolist(), table.column(PARTLY_SEEN).tolist(), waits)
+        submitted = table.column(SUBMITTED).tolist()
+        partly_seen = table.column(PARTLY_SEEN).tolist()
+        used = {name: table.column(USED + name).tolist() for name in self._resources}
+        waited = {reason: table.column(WAITED + reason).tolist() for reason in with_prefix(WAITED, measures)}
+        shares = self._shares(table)
         rows = []
-        for key, row, submitted, partly_seen, own_waits in zip(*columns, strict=True):
-            used = nothing | {name: int(row[column]) for name, column in resources.items()}
-            waited = {reason: int(row[column]) for reason, column in reasons.items() if row[column]}
-            usage = Usage(key, int(submitted), None, _percentiles(own_waits), waited, None, None, int(partly_seen))
-            if any(used.values()) or not partly_seen:
-                usage.resource_seconds = used
-                usage.share = {name: used.get(name, 0) / whole for name, whole in self._available.items()} or None
-                usage.cost = self._prices.cost_of(used)
+        for row, key in enumerate(keys):
+            resource_seconds = {name: int(column[row]) for name, column in used.items()}
+            is_known = not partly_seen[row] or any(resource_seconds.values())
+            usage = Usage(
+                key=key,
+                applications=int(submitted[row]),
+                resource_seconds=resource_seconds if is_known else None,
+                wait_seconds=_percentiles(waits[row]),
+                waited={reason: int(column[row]) for reason, column in waited.items() if column[row]},
+                share=shares[row] if is_known else None,
+                cost=self._prices.cost_of(resource_seconds) if is_known else None,
+                partly_seen=int(partly_seen[row]),
+            )
             rows.append(usage)
         return rows
+
+    def _shares(self, table: Totals) -> list[dict[str, float] | None]:
+        """Returns each row's shares of the capacity. They are unknown if all of its use lies in time not seen."""
+        if not self._capacity:
+            return [None for _ in table.keys]
+        used = np.column_stack([table.column(USED + resource) for resource in self._capacity])
+        seen = used - np.column_stack([table.column(UNSEEN + resource) for resource in self._capacity])
+        shares = seen / np.array(list(self._capacity.values()), float)
+        is_known = seen.any(axis=1) | ~used.any(axis=1)
+        by_resource = [dict(zip(self._capacity, row, strict=True)) for row in shares.tolist()]
+        return [row if known else None for row, known in zip(by_resource, is_known, strict=True)]
 
 
 def usual_waits(cluster: Cluster, queue: str) -> WaitSeconds | None:
@@ -224,7 +258,7 @@ def usual_waits(cluster: Cluster, queue: str) -> WaitSeconds | None:
     now = timezone.now()
     start = round_down(to_seconds(now - timedelta(days=7)), DAY)
     waits = [NO_WAITS]
-    for _, part in Period(cluster, start, to_seconds(now) + 1, step=WEEK).read("queue"):
+    for _, part in TotalsReader(cluster, start, to_seconds(now) + 1).read("queue"):
         is_queue = np.array([key == queue for key in part.keys], bool)
         waits.append(part.waits[is_queue[part.wait_rows]])
     figures = _percentiles(np.sort(np.concatenate(waits)))
@@ -239,6 +273,19 @@ def _percentiles(sorted_waits: Array) -> WaitSeconds:
     median = sorted_waits.item(math.ceil(count / 2) - 1)
     p95 = sorted_waits.item(math.ceil(count * 95 / 100) - 1)
     return WaitSeconds(median, p95, sorted_waits.item(-1), count)
+
+
+def _chart_step(seconds: int) -> int:
+    """Returns how long each step is in the chart of a period of this length."""
+    if seconds <= 6 * HOUR:
+        return QUARTER_HOUR
+    if seconds <= DAY + QUARTER_DAY:
+        return HOUR
+    if seconds <= WEEK + DAY:
+        return QUARTER_DAY
+    if seconds <= 32 * DAY:
+        return DAY
+    return WEEK * math.ceil(seconds / WEEK / MAX_CHART_STEPS)
 
 
 def _means(amounts: Array, seconds: Array) -> list[float | None]:

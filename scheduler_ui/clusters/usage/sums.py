@@ -3,6 +3,8 @@
 The sums only save time. Where one is missing, a report reads the hours.
 """
 
+import math
+import time
 from dataclasses import replace
 from datetime import datetime
 
@@ -14,21 +16,23 @@ from scheduler_ui.clusters.leases import holding_lease
 from scheduler_ui.clusters.models import Cluster, UsageSum
 from scheduler_ui.clusters.usage.figures import DIMENSIONS, OTHER_TAGS
 from scheduler_ui.clusters.usage.hours import DAY, JOB, QUARTER_HOUR, round_down
-from scheduler_ui.clusters.usage.reading import SUM_LENGTHS, Period, hours_outside
-from scheduler_ui.clusters.usage.totals import SUBMITTED, USED, Totals, add_up, with_prefix
+from scheduler_ui.clusters.usage.reading import SUM_LENGTHS, TotalsReader, hours_outside
+from scheduler_ui.clusters.usage.totals import SUBMITTED, UNSEEN, USED, Totals
 from scheduler_ui.schedulers.record import to_seconds
 
 MAX_TAGS = 1000  # In a sum and in a report. Many jobs have a tag of their own.
-MAX_LARGEST_JOBS = 50
+LARGEST_JOBS = 10
 MIN_BYTES_TO_SUM = 50_000  # Less than a day of hours is read fast enough if they are smaller than this.
 
 
-def add_missing(cluster: Cluster, now: datetime) -> None:
-    """Stores the sums that are due, the shortest first. The caller holds the cluster's lease."""
+def add_missing(cluster: Cluster, now: datetime, deadline: float = math.inf) -> None:
+    """Stores the sums that are due, until a deadline by `time.monotonic`. The caller holds the cluster's lease."""
     for length in SUM_LENGTHS:
         summed = cluster.usage_sums.filter(dimension=JOB, length=length).values_list("start", flat=True)
         finished = hours_outside(cluster, length, list(summed)).filter(start__lt=round_down(to_seconds(now), length))
         for start, size in list(finished.values_list("rounded").annotate(size=Sum(Length("packed")))):
+            if time.monotonic() > deadline:
+                return
             if start >= cluster.totals_kept_from(now) and (length >= DAY or size >= MIN_BYTES_TO_SUM):
                 _store_sums(cluster, start, length)
 
@@ -42,22 +46,32 @@ def discard(cluster: Cluster, start: int, end: int) -> None:
 
 
 def limit_tags(totals: Totals, memory: str) -> Totals:
-    """Merges all but `MAX_TAGS` tags into one row. Those with the most applications stay, then those that used most."""
+    """Merges all but `MAX_TAGS` tags into one row.
+
+    Half of the places go to the tags that used the most memory, and the rest to those with the most applications.
+    """
     if len(totals.keys) <= MAX_TAGS:
         return totals
     is_tag = np.array([key != OTHER_TAGS for key in totals.keys])
-    order = np.lexsort((totals.column(USED + memory), totals.column(SUBMITTED), is_tag))
-    keys = [OTHER_TAGS] * len(totals.keys)
-    for row in order[-MAX_TAGS:].tolist():
-        keys[row] = totals.keys[row]
-    return add_up([replace(totals, keys=keys)])
+    used = totals.column(USED + memory)
+    by_memory = np.lexsort((used, is_tag))
+    rank = np.where(is_tag, totals.column(SUBMITTED), -1)
+    rank[by_memory[-(MAX_TAGS // 2) :]] = np.inf
+    order = by_memory[np.argsort(rank[by_memory], kind="stable")]
+    kept = order[-MAX_TAGS:]
+    merged = order[:-MAX_TAGS]
+    keys = [*(totals.keys[row] for row in kept), OTHER_TAGS]
+    amounts = np.vstack([totals.amounts[kept], totals.amounts[merged].sum(axis=0)])
+    new_rows = np.full(len(totals.keys), MAX_TAGS)
+    new_rows[kept] = np.arange(MAX_TAGS)
+    return Totals(keys, totals.measures, amounts, new_rows[totals.wait_rows], totals.waits)
 
 
 def _store_sums(cluster: Cluster, start: int, length: int) -> None:
-    period = Period(cluster, start, start + length, step=length)
-    sums = {dimension: period.total(dimension) for dimension in DIMENSIONS}
+    reader = TotalsReader(cluster, start, start + length)
+    sums = {dimension: reader.total(dimension) for dimension in DIMENSIONS}
     sums["tag"] = limit_tags(sums["tag"], cluster.scheduler.memory)
-    sums[JOB] = _sum_large_jobs(period)
+    sums[JOB] = _sum_large_jobs(reader)
     rows = [
         UsageSum(cluster=cluster, dimension=dimension, start=start, length=length, packed=totals.pack())
         for dimension, totals in sums.items()
@@ -66,16 +80,13 @@ def _store_sums(cluster: Cluster, start: int, length: int) -> None:
         UsageSum.objects.bulk_create(rows)
 
 
-def _sum_large_jobs(period: Period) -> Totals:
+def _sum_large_jobs(reader: TotalsReader) -> Totals:
     """Returns the use of a period's largest jobs, and of those at its edges, which may be large in a longer one."""
-    jobs = period.total(JOB)
-    by_memory = np.argsort(jobs.column(USED + period.cluster.scheduler.memory))
-    kept = {jobs.keys[row] for row in by_memory[-MAX_LARGEST_JOBS:]}
-    for start in (period.start, period.end - QUARTER_HOUR):
-        at_edge = Period(period.cluster, start, start + QUARTER_HOUR).total(JOB)
+    jobs = reader.total(JOB).only(USED, UNSEEN)
+    by_memory = np.argsort(jobs.column(USED + reader.cluster.scheduler.memory))
+    kept = {jobs.keys[row] for row in by_memory[-LARGEST_JOBS:]}
+    for start in (reader.start, reader.end - QUARTER_HOUR):
+        at_edge = TotalsReader(reader.cluster, start, start + QUARTER_HOUR).total(JOB)
         kept.update(at_edge.keys[row] for row in np.flatnonzero(at_edge.amounts.any(axis=1)))
     rows = [row for row, key in enumerate(jobs.keys) if key in kept]
-    columns = list(with_prefix(USED, jobs.measures).values())
-    measures = [jobs.measures[column] for column in columns]
-    keys = [jobs.keys[row] for row in rows]
-    return Totals(keys, measures, jobs.amounts[rows][:, columns], jobs.wait_rows[:0], jobs.waits[:0])
+    return replace(jobs, keys=[jobs.keys[row] for row in rows], amounts=jobs.amounts[rows])

@@ -20,9 +20,11 @@ from scheduler_ui.clusters.usage.packing import pack, unpack
 SUBMITTED = "submitted"  # The number of applications.
 PARTLY_SEEN = "partly seen"  # How many of those may have used more than we know.
 USED = "used:"  # Followed by a resource: its resource-seconds.
+UNSEEN = "unseen:"  # Followed by a resource: how much of its use lies in time that was not seen.
 WAITED = "waited:"  # Followed by a reason: the seconds of waiting.
 
 Array = NDArray[Any]
+NO_WAITS = np.zeros(0, np.uint32)
 
 
 class StoredTotals(Struct):
@@ -65,6 +67,12 @@ class Totals:
             return np.zeros(len(self.keys))
         return self.amounts[:, self.measures.index(measure)]
 
+    def only(self, *prefixes: str) -> "Totals":
+        """Returns the measures that have one of these prefixes, without the single waits."""
+        columns = [column for column, measure in enumerate(self.measures) if measure.startswith(prefixes)]
+        measures = [self.measures[column] for column in columns]
+        return Totals(self.keys, measures, self.amounts[:, columns], NO_WAITS, NO_WAITS)
+
     def negated(self) -> "Totals":
         return replace(self, amounts=-self.amounts)
 
@@ -84,7 +92,7 @@ def add_up(parts: Sequence[Totals]) -> Totals:
     measures = sorted({measure for part in parts for measure in part.measures})
     columns = np.zeros((len(measures), len(keys)))
     wait_rows = [np.zeros(0, int)]
-    waits = [np.zeros(0, np.uint32)]
+    waits = [NO_WAITS]
     first = 0
     for part in parts:
         own_rows = rows[first : first + len(part.keys)]

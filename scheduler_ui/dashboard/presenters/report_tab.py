@@ -11,19 +11,21 @@ from scheduler_ui.dashboard.presenters.formatting import format_for_address
 from scheduler_ui.dashboard.presenters.links import applications_url
 from scheduler_ui.dashboard.presenters.period import Period
 
-MIN_SEEN_TO_COMPARE = 0.9  # With less, a change would mostly show how much of each period we saw.
+WELL_SEEN = 0.9  # Below this share, a page warns, and a change would mostly show how much of each period we saw.
 ROWS_PER_PAGE = 50
 
 
 class ReportTab:
     """The base of the tabs that group a report by queue, user, type or tag."""
 
+    has_chart = False
+
     def __init__(self, cluster: Cluster, period: Period, query: QueryDict) -> None:
         self.cluster = cluster
         self.period = period
         self.query = query
         self.by = str(query["by"]) if query.get("by") in DIMENSIONS else "queue"
-        self.report = Report(cluster, period.start, period.end, self.by)
+        self.report = Report(cluster, period.start, period.end, self.by, for_chart=self.has_chart)
 
     @property
     def seen_share(self) -> float:
@@ -37,8 +39,8 @@ class ReportTab:
     def previous(self) -> Report | None:
         """The report of the period before, if enough of both was seen to compare them."""
         before = self.period.previous
-        report = Report(self.cluster, before.start, before.end, self.by, for_chart=False)
-        return report if min(self.seen_share, report.seen_share) >= MIN_SEEN_TO_COMPARE else None
+        report = Report(self.cluster, before.start, before.end, self.by)
+        return report if min(self.seen_share, report.seen_share) >= WELL_SEEN else None
 
     def label_of(self, key: str) -> str:
         if self.by == "queue":
@@ -61,7 +63,7 @@ def describe_change(now: float, before: float) -> str:
     """Returns how a figure changed, such as `rose 12%`, or "" if it was zero before."""
     if not before:
         return ""
-    percent = round(100 * (now / before - 1))
+    percent = _percent_change(now, before)
     if not percent:
         return "held steady"
     return f"rose {percent:,}%" if percent > 0 else f"fell {-percent}%"
@@ -71,5 +73,9 @@ def format_change(now: float, before: float) -> str:
     """Returns how a figure changed from the period before, such as `+12%` or `new`. It is "" if both are zero."""
     if not before:
         return "new" if now else ""
-    percent = round(100 * (now / before - 1))
+    percent = _percent_change(now, before)
     return f"{percent:+,}%" if percent else "0%"
+
+
+def _percent_change(now: float, before: float) -> int:
+    return round(100 * (now / before - 1))

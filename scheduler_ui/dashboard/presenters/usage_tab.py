@@ -1,12 +1,13 @@
 """Builds the tab that says who used what: its finding, its stacked chart, its table and its largest jobs."""
 
+from collections import defaultdict
 from functools import cached_property
 from typing import NamedTuple
 
 from django.core.paginator import Page, Paginator
 
 from scheduler_ui.clusters.models.queue import lineage
-from scheduler_ui.clusters.usage.figures import LargeJob, Usage
+from scheduler_ui.clusters.usage.figures import OTHER_TAGS, LargeJob, Usage
 from scheduler_ui.clusters.usage.prices import unit_hours, unit_of
 from scheduler_ui.dashboard.presenters.formatting import RESOURCE_LABELS, format_figure, format_percent
 from scheduler_ui.dashboard.presenters.report_tab import ROWS_PER_PAGE, ReportTab, describe_change, format_change
@@ -19,7 +20,7 @@ class Figures(NamedTuple):
     """The cells that every row of the table has."""
 
     hours: dict[str, str]  # By unit, such as GiB.
-    share: float | None  # Of the cluster's capacity of the chosen resource.
+    share: float | None  # Of the cluster's capacity of the chosen resource, in the time that was seen.
     cost: float | None
 
 
@@ -36,6 +37,8 @@ class Row(NamedTuple):
 
 class UsageTab(ReportTab):
     """Who used what in a period. Rows are ranked and charted by one resource."""
+
+    has_chart = True
 
     @cached_property
     def resources(self) -> list[str]:
@@ -108,7 +111,7 @@ class UsageTab(ReportTab):
 
     @cached_property
     def chart(self) -> SeriesChart:
-        over_time = self.report.series(self.resource, list(self.colours))
+        over_time = self.report.use_over_time(self.resource, list(self.colours))
         series = [Series(self.label_of(key), over_time.used[key], colour) for key, colour in self.colours.items()]
         if any(over_time.other):
             series.append(Series("All others", over_time.other, OTHERS_COLOUR))
@@ -141,8 +144,10 @@ class UsageTab(ReportTab):
     @cached_property
     def unused(self) -> Figures | None:
         """The capacity that nothing used, if we know the cluster's size."""
-        unused_seconds = self.report.unused_seconds
-        return None if unused_seconds is None else self._figures(unused_seconds, self.report.unused_cost)
+        report = self.report
+        if report.unused_seconds is None:
+            return None
+        return self._figures(report.unused_seconds, report.unused_share, report.unused_cost)
 
     @cached_property
     def largest_jobs(self) -> list[tuple[LargeJob, Figures, bool]]:
@@ -150,36 +155,37 @@ class UsageTab(ReportTab):
         jobs = self.report.largest_jobs()
         stored = self.cluster.applications.filter(application_id__in=[job.id for job in jobs])
         stored_ids = set(stored.values_list("application_id", flat=True))
-        return [(job, self._figures(job.resource_seconds, job.cost), job.id in stored_ids) for job in jobs]
+        return [(job, self._figures_of(job), job.id in stored_ids) for job in jobs]
 
     @cached_property
     def _sizes_before(self) -> dict[str, float]:
-        if self.previous is None:
-            return {}
-        rows = self.previous.tree if self.by == "queue" else self.previous.rows
-        return {usage.key: self._size_of(usage) for usage in rows}
-
-    @cached_property
-    def _available(self) -> float:
-        """All that was used or left unused of the chosen resource, or 0 if the cluster's size is unknown."""
-        unused = (self.report.unused_seconds or {}).get(self.resource)
-        return 0 if unused is None else unused + self._size_of(self.report.total)
+        """What each key used in the period before. A queue sums its subtree."""
+        own_sizes = self.previous.used_by_key(self.resource) if self.previous else {}
+        if self.by != "queue":
+            return own_sizes
+        sizes: dict[str, float] = defaultdict(float)
+        for path, size in own_sizes.items():
+            for ancestor in lineage(path):
+                sizes[ancestor] += size
+        return sizes
 
     def _size_of(self, usage: Usage) -> float:
         return (usage.resource_seconds or {}).get(self.resource, 0)
 
-    def _figures_of(self, usage: Usage) -> Figures:
-        return self._figures(usage.resource_seconds, usage.cost)
+    def _figures_of(self, usage: Usage | LargeJob) -> Figures:
+        return self._figures(usage.resource_seconds, usage.share, usage.cost)
 
-    def _figures(self, resource_seconds: Resources | None, cost: float | None) -> Figures:
-        if resource_seconds is None:
+    def _figures(self, used: Resources | None, shares: dict[str, float] | None, cost: float | None) -> Figures:
+        if used is None:
             return Figures(dict.fromkeys(self.units, "–"), share=None, cost=None)
-        hours = unit_hours(resource_seconds)
-        share = resource_seconds.get(self.resource, 0) / self._available if self._available else None
+        hours = unit_hours(used)
+        share = (shares or {}).get(self.resource)
         return Figures({unit: format_figure(hours[unit]) for unit in self.units}, share, cost)
 
     def _build_row(self, usage: Usage, label: str) -> Row:
-        change = format_change(self._size_of(usage), self._sizes_before.get(usage.key, 0)) if self.previous else ""
+        change = ""
+        if self.previous and usage.key != OTHER_TAGS:  # Each period merges different tags.
+            change = format_change(self._size_of(usage), self._sizes_before.get(usage.key, 0))
         url = self.applications_url(usage.key)
         keys = lineage(usage.key) if self.by == "queue" else [usage.key]
         colour = next((self.colours[key] for key in keys if key in self.colours), "")
@@ -190,7 +196,9 @@ class UsageTab(ReportTab):
             name = place.usage.key.rpartition(".")[2] if place.depth else self.label_of(place.usage.key)
             return self._build_row(place.usage, name)._replace(place=place)
         cost = sum(usage.cost or 0 for usage in place.hidden) if self.cluster.has_prices else None
-        figures = self._figures(total(usage.resource_seconds or {} for usage in place.hidden), cost)
+        resource_seconds = total(usage.resource_seconds or {} for usage in place.hidden)
+        shares = [usage.share.get(self.resource, 0) for usage in place.hidden if usage.share]
+        figures = self._figures(resource_seconds, {self.resource: sum(shares)} if shares else None, cost)
         applications = sum(usage.applications for usage in place.hidden)
         return Row(place.usage.key, f"{len(place.hidden):,} more", "", figures, applications, place=place)
 

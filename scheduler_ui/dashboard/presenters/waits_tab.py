@@ -7,6 +7,7 @@ from typing import NamedTuple
 from django.core.paginator import Page, Paginator
 
 from scheduler_ui.clusters.usage.figures import Usage, WaitSeconds
+from scheduler_ui.clusters.usage.hours import HOUR
 from scheduler_ui.clusters.usage.report import Report
 from scheduler_ui.dashboard.presenters.formatting import (
     REASON_LABELS,
@@ -15,8 +16,6 @@ from scheduler_ui.dashboard.presenters.formatting import (
     format_percent,
 )
 from scheduler_ui.dashboard.presenters.report_tab import ROWS_PER_PAGE, ReportTab, describe_change, format_change
-
-HOUR = 3600
 
 
 class ReasonRow(NamedTuple):
@@ -89,7 +88,7 @@ class WaitsTab(ReportTab):
 
     @property
     def rows(self) -> list[WaitRow]:
-        before = {usage.key: _waited(usage) for usage in self.previous.rows} if self.previous else {}
+        before = self.previous.waited_by_key() if self.previous else {}
         return [self._build_row(usage, before.get(usage.key, 0)) for usage in self.page]
 
     @cached_property
@@ -104,20 +103,21 @@ class WaitsTab(ReportTab):
 
     def _build_reason(self, reason: str, by_queue: Report) -> ReasonRow:
         seconds = self.report.total.waited[reason]
-        worst = max(by_queue.rows, key=lambda usage: usage.waited.get(reason, 0))
+        seconds_by_queue = by_queue.waited_by_key(reason)
+        worst = max(sorted(seconds_by_queue), key=seconds_by_queue.__getitem__)
         return ReasonRow(
             reason=reason,
             hours=format_figure(seconds / HOUR),
             share=seconds / _waited(self.report.total),
             change=format_change(seconds, self.previous.total.waited.get(reason, 0)) if self.previous else "",
             url=self.applications_url(waited_for=reason),
-            queue=worst.key,
-            queue_share=worst.waited.get(reason, 0) / seconds,
-            queue_url=self.applications_url(waited_for=reason, queue=worst.key),
-            setting=self._setting_behind(reason, worst.key),
+            queue=worst,
+            queue_share=seconds_by_queue[worst] / seconds,
+            queue_url=self.applications_url(waited_for=reason, queue=worst),
+            setting=self._setting_behind(reason, worst),
         )
 
-    def _build_row(self, usage: Usage, seconds_before: int) -> WaitRow:
+    def _build_row(self, usage: Usage, seconds_before: float) -> WaitRow:
         reason = max(usage.waited, key=usage.waited.__getitem__, default="")
         return WaitRow(
             label=self.label_of(usage.key),

@@ -10,6 +10,7 @@ from scheduler_ui.clusters.models import Cluster
 from scheduler_ui.clusters.usage.figures import DIMENSIONS
 from scheduler_ui.dashboard.presenters.guarantees_tab import GuaranteesTab
 from scheduler_ui.dashboard.presenters.period import Period
+from scheduler_ui.dashboard.presenters.report_tab import WELL_SEEN
 from scheduler_ui.dashboard.presenters.selection import Selection
 from scheduler_ui.dashboard.presenters.usage_tab import UsageTab
 from scheduler_ui.dashboard.presenters.waits_tab import WaitsTab
@@ -56,6 +57,7 @@ def _render_tab(
         "tabs": TABS,
         "tab": tab,
         "period": period,
+        "well_seen": WELL_SEEN,
         "dimensions": DIMENSIONS,
         "api_url": reverse(api_name, args=[cluster]),
         "api_query": urlencode(period.query | api_query, safe=":"),

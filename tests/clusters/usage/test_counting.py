@@ -115,21 +115,13 @@ def test_totals_go_with_their_cluster(cluster):
     assert [model.objects.count() for model in (UsageHour, UsageSum, UsageCounters)] == [0, 0, 0]
 
 
-def test_an_outage_is_not_seen_and_no_time_is_seen_twice(cluster):
-    for second in (0, 10, 20, 5, 15, 25, 1000, 1010):  # The clock is set back after 20.
-        now = to_datetime(MIDNIGHT + second)
-        coverage.record_sync(cluster, now)
-        cluster.update(synced_at=now)
-    periods = cluster.seen_periods.order_by("start")
-    assert [(each.start - MIDNIGHT, each.end - MIDNIGHT) for each in periods] == [(0, 25), (1000, 1010)]
-
-
-def test_a_cluster_that_scales_has_its_mean_size_and_few_rows(cluster):
-    for step in range(12):
-        cluster.resources = {"": {"vcores": 1000}, "spot": {"vcores": 2000 * (step % 2)}}
-        start = to_datetime(MIDNIGHT + step * 600)
-        coverage.mark_seen(cluster, start, start + timedelta(seconds=600))
-    assert [each.capacity for each in cluster.seen_periods.all()] == [{"vcores": pytest.approx(2000, abs=1)}] * 2
+def test_counters_are_kept_only_for_queues_that_the_cluster_has(cluster):
+    cluster.queues.create(path="root.ml")
+    for number, queue in enumerate(["root.ml", "typo"]):
+        store_record(cluster, number, finished_record(MIDNIGHT, queue=queue))
+    count_at(cluster, MIDNIGHT + DAY)
+    retention.delete_old_history(cluster, to_datetime(MIDNIGHT + DAY))
+    assert list(UsageCounters.objects.get().amounts) == ["root.ml"]
 
 
 def test_stored_bytes_stay_readable():

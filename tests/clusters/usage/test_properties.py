@@ -16,11 +16,12 @@ from scheduler_ui.clusters.usage import sums
 from scheduler_ui.clusters.usage.figures import DIMENSIONS
 from scheduler_ui.clusters.usage.hours import DAY, HOUR, QUARTER_HOUR
 from scheduler_ui.schedulers.record import Demand, Record, to_datetime
-from tests.support.usage import MIDNIGHT, add_cluster, count_at, report_of, store_record
+from tests.support.usage import MIDNIGHT, add_cluster, count_at, report_of, see, store_record
 
 END = MIDNIGHT + 5 * DAY  # A week ends on the way.
 LONG_AGO = MIDNIGHT - 40 * DAY  # A period from then on reads the sums of weeks.
 QUEUES = ["root.etl.daily", "root.etl.backfill", "root.ml"]
+CAPACITY = {"memory-mb": 200_000, "vcores": 100}  # All runs fit in it together.
 
 
 class Killed(Exception):
@@ -92,6 +93,13 @@ def random_run(rng):
     return Run(rng.choice(["ana", "bo", "cy"]), rng.choice(["SPARK", "TEZ"]), tags, phases, first_seen)
 
 
+def random_seen_periods(rng, runs):
+    """Returns the times between outages, which begin and end on quarters of an hour in which something ran."""
+    times = {run.submitted - run.submitted % QUARTER_HOUR + QUARTER_HOUR for run in runs}
+    edges = [*sorted(rng.sample(sorted(times), 5)), END]
+    return list(zip(edges[::2], edges[1::2], strict=True))
+
+
 def sync(cluster, runs, now, killed_at_statement):
     """Stores what has happened until now and counts it, in a process that dies before one of its statements."""
     for number, run in enumerate(runs):
@@ -157,7 +165,38 @@ def check_against_the_runs(cluster, runs, start, end):
             assert [row.wait_seconds.p50, row.wait_seconds.p95, row.wait_seconds.max] == percentiles(below)
 
 
+def cost_of(resource_seconds):
+    return pytest.approx((2 * resource_seconds["memory-mb"] / 1024 + 3 * resource_seconds["vcores"]) / HOUR, abs=1e-5)
+
+
+def check_shares_and_costs(cluster, runs, seen, start, end):
+    seen = [(max(first, start), min(last, end)) for first, last in seen if first < end and last > start]
+    seen_seconds = sum(last - first for first, last in seen)
+    for by in DIMENSIONS:
+        report = report_of(cluster, start, end, by, for_chart=by in ("queue", "tag"))
+        seen_use = sum((expected_figures(runs, by, *period)[0] for period in seen), Counter())
+        all_seen_use = without_keys(sum((expected_figures(runs, "user", *period)[0] for period in seen), Counter()))
+        assert report.seen_seconds == seen_seconds
+        for resource, size in CAPACITY.items():
+            capacity = size * seen_seconds
+            assert report.unused_seconds[resource] == capacity - all_seen_use[resource]
+            for row in report.rows:
+                share = row.share[resource] if row.share else 0
+                assert share == pytest.approx(seen_use[row.key, resource] / capacity)
+        assert report.unused_cost == cost_of(report.unused_seconds)
+        assert [row.cost for row in report.rows] == [cost_of(row.resource_seconds) for row in report.rows]
+
+
+def check_unused_capacity_adds_up(cluster, start, edge, end):
+    whole = report_of(cluster, start, end)
+    halves = [report_of(cluster, start, edge), report_of(cluster, edge, end)]
+    assert sum((Counter(half.unused_seconds) for half in halves), Counter()) == Counter(whole.unused_seconds)
+    assert sum(half.unused_cost or 0 for half in halves) == pytest.approx(whole.unused_cost or 0, abs=1e-5)
+    assert sum(half.total.cost or 0 for half in halves) == pytest.approx(whole.total.cost or 0, abs=1e-5)
+
+
 def check_sums(cluster, start, edge, end):
+    check_unused_capacity_adds_up(cluster, start, edge, end)
     totals = []
     for by in DIMENSIONS:
         whole = report_of(cluster, start, end, by)
@@ -172,7 +211,7 @@ def check_sums(cluster, start, edge, end):
 
 def everything_in(cluster, periods):
     reports = [report_of(cluster, start, end, by) for start, end in periods for by in ("queue", "tag")]
-    return [(report.rows, report.total, report.largest_jobs()) for report in reports]
+    return [(report.rows, report.total, report.unused_seconds, report.largest_jobs()) for report in reports]
 
 
 @pytest.mark.django_db
@@ -180,8 +219,11 @@ def everything_in(cluster, periods):
 def test_reports_are_right_add_up_and_outlive_their_applications(seed, monkeypatch):
     monkeypatch.setattr(sums, "MIN_BYTES_TO_SUM", 0 if seed else sums.MIN_BYTES_TO_SUM)
     rng = random.Random(seed)
-    cluster = add_cluster(keep_days=1)
+    cluster = add_cluster(keep_days=1, price_per_gib_hour=2, price_per_core_hour=3, resources={"": CAPACITY})
     runs = [random_run(rng) for _ in range(12)]
+    seen = random_seen_periods(rng, runs)
+    for start, end in seen:
+        see(cluster, start, end)
     for now in sorted(rng.randrange(MIDNIGHT, END - DAY) for _ in range(5)):
         sync(cluster, runs, now, killed_at_statement=rng.randrange(50))
         count_at(cluster, now - rng.randrange(DAY))  # The clock was set back.
@@ -194,6 +236,7 @@ def test_reports_are_right_add_up_and_outlive_their_applications(seed, monkeypat
 
     check_against_the_runs(cluster, runs, rng.choice([MIDNIGHT, LONG_AGO]), END)
     check_against_the_runs(cluster, runs, *sorted(edge - edge % QUARTER_HOUR for edge in edges[:2]))
+    check_shares_and_costs(cluster, runs, seen, rng.choice([LONG_AGO, seen[0][0] + QUARTER_HOUR]), END)
     check_sums(cluster, LONG_AGO, edges[0], END)
     check_sums(cluster, *sorted(rng.sample(edges, 3)))
 

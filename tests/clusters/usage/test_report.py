@@ -6,12 +6,12 @@ import pytest
 from django.utils import timezone
 from msgspec.structs import replace
 
-from scheduler_ui.clusters.usage import coverage, sums
+from scheduler_ui.clusters.usage import sums
 from scheduler_ui.clusters.usage.figures import OTHER_TAGS, WaitSeconds
 from scheduler_ui.clusters.usage.hours import DAY, HOUR
 from scheduler_ui.clusters.usage.report import usual_waits
-from scheduler_ui.schedulers.record import to_datetime, to_seconds
-from tests.support.usage import MIDNIGHT, add_cluster, count_at, finished_record, report_of, store_record
+from scheduler_ui.schedulers.record import to_seconds
+from tests.support.usage import MIDNIGHT, add_cluster, count_at, finished_record, report_of, see, store_record
 
 GIB = 1 << 30
 
@@ -21,15 +21,15 @@ def cluster(db):
     return add_cluster()
 
 
-def see(cluster, start, end):
-    coverage.mark_seen(cluster, to_datetime(start), to_datetime(end))
+def see_and_count(cluster, start, end):
+    see(cluster, start, end)
     count_at(cluster, end)
 
 
 def test_use_and_unused_capacity_add_up_to_the_cost_of_the_cluster(cluster):
     cluster.update(price_per_gib_hour=Decimal("0.5"), price_per_core_hour=2)
     store_record(cluster, 1, finished_record(MIDNIGHT, held={"memory-mb": 4096, "vcores": 1}))
-    see(cluster, MIDNIGHT, MIDNIGHT + HOUR)
+    see_and_count(cluster, MIDNIGHT, MIDNIGHT + HOUR)
     report = report_of(cluster, MIDNIGHT, MIDNIGHT + 2 * HOUR)
     assert report.rows[0].share == {"memory-mb": 0.4, "vcores": 0.1}
     assert (report.rows[0].cost, report.unused_cost) == (4, 21)
@@ -51,7 +51,7 @@ def test_what_is_unknown_is_none(cluster):
     report = report_of(cluster, MIDNIGHT, MIDNIGHT + DAY)
     assert report.rows == report.tree == report.largest_jobs() == []
     assert report.total.resource_seconds is report.capacity_seconds is report.unused_cost is None
-    assert set(report.series("vcores", []).other) == {None}
+    assert set(report.use_over_time("vcores", []).other) == {None}
 
     store_record(cluster, 1, finished_record(MIDNIGHT))
     store_record(cluster, 2, replace(finished_record(MIDNIGHT), stretches=[], started=None, is_partial=True), user="bo")
@@ -61,22 +61,28 @@ def test_what_is_unknown_is_none(cluster):
     assert (bo.resource_seconds, bo.wait_seconds.p50, bo.applications, bo.partly_seen) == (None, None, 1, 1)
 
 
-def test_use_from_before_we_saw_the_cluster_takes_nothing_from_its_unused_capacity(cluster):
-    store_record(cluster, 1, finished_record(MIDNIGHT, seconds=DAY, held={"vcores": 10}))
-    see(cluster, MIDNIGHT + 5 * DAY, MIDNIGHT + 6 * DAY)
-    report = report_of(cluster, MIDNIGHT, MIDNIGHT + 6 * DAY)
-    assert (report.unused_seconds["vcores"], report.total.share["vcores"]) == (10 * DAY, 0.5)
+@pytest.mark.parametrize("days", [1, 7, 30, 90])
+@pytest.mark.parametrize("for_chart", [False, True])
+def test_shares_and_unused_capacity_are_of_the_time_that_was_seen(cluster, days, for_chart):
+    store_record(cluster, 1, finished_record(MIDNIGHT, seconds=DAY, held={"memory-mb": 3072, "vcores": 3}))
+    store_record(cluster, 2, finished_record(MIDNIGHT), user="bo")
+    see_and_count(cluster, MIDNIGHT + 18 * HOUR + 100, MIDNIGHT + DAY)
+    report = report_of(cluster, MIDNIGHT + DAY - days * DAY, MIDNIGHT + DAY, "user", for_chart)
+    ana, bo = report.rows
+    assert (ana.resource_seconds["vcores"], ana.share["vcores"]) == (3 * DAY, 0.3)
+    assert (bo.resource_seconds["vcores"], bo.share) == (HOUR, None)
+    assert (report.unused_seconds["vcores"], report.unused_share["vcores"]) == (7 * (6 * HOUR - 100), 0.7)
+    assert [job.share for job in report.largest_jobs()] == [ana.share, None]
 
 
 def test_a_series_gives_mean_use_with_gaps_and_sums_subtrees(cluster):
     for number, queue in enumerate(["root.etl.daily", "root.etl.backfill", "root.etl2"]):
         store_record(cluster, number, finished_record(MIDNIGHT, seconds=1350, queue=queue))
-    see(cluster, MIDNIGHT, MIDNIGHT + 2000)
-    series = report_of(cluster, MIDNIGHT + 450, MIDNIGHT + HOUR).series("vcores", ["root.etl"])
+    see_and_count(cluster, MIDNIGHT, MIDNIGHT + 2000)
+    series = report_of(cluster, MIDNIGHT + 450, MIDNIGHT + HOUR, for_chart=True).use_over_time("vcores", ["root.etl"])
     assert [to_seconds(time) - MIDNIGHT for time in series.times] == [450, 900, 1800, 2700, 3600]
     assert series.used == {"root.etl": [2, 1, 0, None]}
     assert series.other == [1, 0.5, 0, None]
-    assert series.capacity == [10, 10, 10, None]
 
 
 def test_a_queue_that_became_a_parent_sums_its_own_use_too(cluster):
@@ -93,12 +99,12 @@ def test_a_queue_that_became_a_parent_sums_its_own_use_too(cluster):
 
 
 def test_a_job_that_is_small_on_each_day_can_be_the_largest(cluster, monkeypatch):
-    monkeypatch.setattr(sums, "MAX_LARGEST_JOBS", 1)
+    monkeypatch.setattr(sums, "LARGEST_JOBS", 1)
     store_record(cluster, 9, finished_record(MIDNIGHT + 23 * HOUR, seconds=2 * DAY + 2 * HOUR))
     for day in range(4):
         store_record(cluster, day, finished_record(MIDNIGHT + day * DAY + HOUR, held={"memory-mb": 30 * 1024}))
     count_at(cluster, MIDNIGHT + 5 * DAY)
-    (largest,) = report_of(cluster, MIDNIGHT, MIDNIGHT + 5 * DAY).largest_jobs(1)
+    (largest,) = report_of(cluster, MIDNIGHT, MIDNIGHT + 5 * DAY).largest_jobs()
     assert (largest.id, largest.name, largest.resource_seconds["vcores"]) == ("app-9", "job 9", 50 * HOUR)
 
 
@@ -112,6 +118,17 @@ def test_tags_of_single_jobs_are_merged_before_shared_ones(cluster, monkeypatch)
     for length in (HOUR, 9 * DAY):
         rows = report_of(cluster, MIDNIGHT, MIDNIGHT + length, "tag").rows
         assert [(row.key, row.applications) for row in rows] == [(OTHER_TAGS, 3), ("hive_3", 1), ("team=a", 2)]
+
+
+def test_a_large_tag_stays_although_nothing_was_submitted_with_it(cluster, monkeypatch):
+    monkeypatch.setattr(sums, "MAX_TAGS", 2)
+    store_record(cluster, 9, finished_record(MIDNIGHT - HOUR, seconds=DAY + HOUR), tags=["team=fraud"])
+    for number in range(4):
+        store_record(cluster, number, finished_record(MIDNIGHT, wait=number, seconds=5), tags=[f"hive_{number}"])
+    count_at(cluster, MIDNIGHT + DAY)
+    largest, others, _ = report_of(cluster, MIDNIGHT, MIDNIGHT + DAY, "tag").rows
+    assert (largest.key, largest.resource_seconds["vcores"]) == ("team=fraud", DAY)
+    assert (others.key, others.applications, others.wait_seconds.count) == (OTHER_TAGS, 3, 3)
 
 
 def test_usual_waits_are_those_of_one_queue_in_the_last_week(cluster):
