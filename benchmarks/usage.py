@@ -1,4 +1,4 @@
-"""Times usage reports, through the API and the page, for a million applications over 90 days in 2,000 queues.
+"""Times the reports on use, waits and demand, for a million applications over 90 days in 2,000 queues.
 
 Usage: python -m benchmarks.usage [--applications 1000000] [--backup FILE]
 
@@ -7,24 +7,28 @@ but get no rows of their own, as if they had been pruned: no report reads those.
 """
 
 import argparse
+import gc
 import os
 import random
 import tempfile
 import time
 from datetime import datetime, timedelta
 from decimal import Decimal
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
 import django
+import numpy as np
 
-from benchmarks.pages import measure
+from benchmarks.pages import PAGE_BUDGET_MS, measure
 from scheduler_ui.runtime.folders import prepare_process
 from scheduler_ui.schedulers.record import Record, Stretch, Wait, to_seconds
 
 BUDGET_MS = 200
+API = "/api/v1/clusters/large"
+PAGES = "/clusters/large"
 DAYS = 90
 TEAMS = 40  # Each has 50 queues.
 USERS = 1000
@@ -71,9 +75,47 @@ def build(count: int) -> None:
         if len(parts) == counting.APPLICATIONS_AT_ONCE or number == count - 1:
             counting.store(cluster, parts)
             parts = []
-    sums.add_missing(cluster, cluster.synced_at)
     coverage.mark_seen(cluster, cluster.synced_at - timedelta(days=DAYS), cluster.synced_at)
+    sums.add_missing(cluster, cluster.synced_at)
     cluster.update(counted_at=cluster.synced_at)
+
+
+def add_demand(cluster: Any) -> None:
+    """Stores random demand, which compresses worst. A queue joins every day, so no two days have the same ones."""
+    from scheduler_ui.clusters.usage.demand import HOURS_PER_DAY, DemandHours, pack_day
+    from scheduler_ui.clusters.usage.hours import HOUR
+
+    rng = np.random.default_rng(1)
+    all_ids = list(cluster.queues.order_by("pk").values_list("pk", flat=True))
+    today = cluster.synced_at.replace(hour=0, minute=0, second=0, microsecond=0)
+    for days_ago in range(DAYS + 1):
+        queue_ids = all_ids[: len(all_ids) - days_ago]
+        demand = rng.lognormal(11, 1, (len(queue_ids), HOURS_PER_DAY))
+        guaranteed = np.outer(queue_ids, np.full(HOURS_PER_DAY, 128))
+        cluster.demand_days.create(
+            resource="memory-mb",
+            start=today - timedelta(days=days_ago),
+            recorded_until=cluster.synced_at,
+            packed=pack_day(queue_ids, DemandHours(0, np.full(HOURS_PER_DAY, HOUR), demand, guaranteed)),
+        )
+
+
+def time_recording_demand(cluster: Any) -> None:
+    """Prints the CPU time that working out one hour takes, if every queue changed in each of its minutes."""
+    from scheduler_ui.clusters.models import UsageSample
+    from scheduler_ui.clusters.models.queue import Load
+    from scheduler_ui.clusters.usage.demand import record_hours
+
+    hour = cluster.synced_at.replace(minute=0, second=0, microsecond=0) + timedelta(hours=1)
+    minutes = [hour + timedelta(minutes=minute) for minute in range(61)]
+    for queue in cluster.queues.only("pk", "cluster"):
+        UsageSample.objects.bulk_create(
+            UsageSample(queue=queue, start=start, end=end, mean=Load({"memory-mb": start.minute}))
+            for start, end in pairwise(minutes)
+        )
+    started = time.process_time()
+    record_hours(cluster, minutes[-1])
+    print(f"Working out an hour of {60 * cluster.queues.count():,} samples took {time.process_time() - started:.1f} s.")
 
 
 def periods(now: datetime) -> list[dict[str, str]]:
@@ -94,14 +136,32 @@ def print_sizes(cluster: Any, count: int) -> None:
         print(f"The {name} take {size / 1e6:.0f} MB, or {size / count:.0f} bytes for each application.")
 
 
+def measure_reports(client: Any, now: datetime) -> None:
+    from scheduler_ui.clusters.usage.figures import DIMENSIONS
+    from tests.support.large_cluster import LEAF
+
+    queries = [urlencode(period, safe=":") for period in periods(now)]
+    for query in queries:
+        for by in DIMENSIONS:
+            for address in (f"{API}/usage/", f"{PAGES}/usage/", f"{PAGES}/usage/waits/"):
+                measure(client, f"{address}?{query}&by={by}", BUDGET_MS)
+        measure(client, f"{API}/demand/?{query}", BUDGET_MS)
+        measure(client, f"{PAGES}/usage/guarantees/?{query}", BUDGET_MS)
+    for address in ("usage/?parents=true&format=csv", "usage/?parents=true&largest_jobs=true", "demand/?format=csv"):
+        measure(client, f"{API}/{address}&{queries[-1]}", BUDGET_MS)
+    measure(client, f"{API}/queues/?format=csv", BUDGET_MS)
+    for page in (f"queues/{LEAF}/", f"versions/3/?queue={LEAF}"):
+        measure(client, f"{PAGES}/{page}", PAGE_BUDGET_MS)
+
+
 def run(count: int, backup: Path | None) -> None:
     """Builds or restores the cluster, and measures each report. Django must be set up before these imports."""
     from django.contrib.auth.models import User
     from django.core.management import call_command
+    from django.db import connection
     from django.test import Client
 
     from scheduler_ui.clusters.models import Cluster
-    from scheduler_ui.clusters.usage.figures import DIMENSIONS
 
     call_command("migrate", verbosity=0)
     if backup and backup.exists():
@@ -114,17 +174,15 @@ def run(count: int, backup: Path | None) -> None:
             call_command("backup", backup)
     cluster = Cluster.objects.get(name="large")
     assert cluster.counted_at
+    add_demand(cluster)
+    if connection.vendor == "postgresql":
+        connection.cursor().execute("VACUUM ANALYZE")  # As autovacuum would have, while the rows came in.
     print_sizes(cluster, count)
     client = Client(headers={"Host": "localhost"})
     client.force_login(User.objects.get_or_create(username="benchmark", is_staff=True, is_superuser=True)[0])
-    for period in periods(cluster.counted_at):
-        for by in DIMENSIONS:
-            query = urlencode(period | {"by": by}, safe=":")
-            measure(client, f"/api/v1/clusters/large/usage/?{query}", BUDGET_MS)
-            measure(client, f"/clusters/large/usage/?{query}", BUDGET_MS)
-    longest = urlencode(periods(cluster.counted_at)[-1], safe=":")
-    for options in ("format=csv&parents=true", "parents=true&largest_jobs=true"):
-        measure(client, f"/api/v1/clusters/large/usage/?{longest}&{options}", BUDGET_MS)
+    gc.freeze()  # As `serve` does.
+    measure_reports(client, cluster.counted_at)
+    time_recording_demand(cluster)
 
 
 def main() -> None:

@@ -3,7 +3,6 @@
 from datetime import timedelta
 from typing import Any
 
-from django.utils import timezone
 from drf_spectacular.utils import extend_schema
 from msgspec import Struct
 from msgspec.structs import astuple
@@ -12,26 +11,24 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from api.formats import JSONRenderer
-from api.v1.queues import PARTITION, Period, QueueView, find_queue
+from api.v1.period import PeriodQuery
+from api.v1.queues import PARTITION, QueueView, find_queue
 from api.v1.schema import schema_of
 from api.v1.spreadsheet import CSVRenderer, csv_response
 from scheduler_ui.clusters.usage.demand import resources_of
 from scheduler_ui.clusters.usage.guarantees import HourOfDemand, QueueDemand, list_hours, report_demand
 
 
-class DemandQuery(Period):
-    start = serializers.DateTimeField(
-        default=lambda: timezone.now() - timedelta(days=7), help_text="Default: a week ago."
-    )
+class DemandQuery(PeriodQuery):
+    default_length = timedelta(days=7)
+
     resource = serializers.CharField(required=False, help_text="In the scheduler's name and unit. Default: memory.")
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
-        if attrs["end"] <= attrs["start"]:
-            raise serializers.ValidationError({"end": "The end must be later than the start."})
         resources = self.context["resources"]
         if attrs.setdefault("resource", resources[0]) not in resources:
             raise serializers.ValidationError({"resource": f"Give one of {', '.join(resources)}."})
-        return attrs
+        return super().validate(attrs)
 
 
 class DemandView(QueueView):
@@ -58,7 +55,7 @@ class DemandView(QueueView):
 
 
 class DemandList(DemandView):
-    """Each queue's mean and 95th-percentile demand against its guarantee, with the short and idle ones first."""
+    """Each queue's mean and 95th-percentile demand against its guarantee, by default over the last 7 days."""
 
     @extend_schema(parameters=[DemandQuery, PARTITION], responses={200: schema_of(list[QueueDemand])})
     def get(self, request: Request, **address: str) -> Any:

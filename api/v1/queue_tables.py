@@ -36,7 +36,7 @@ def queues_as_csv(cluster: Cluster, queues: Iterable[Queue], only_partition: str
 def history_as_csv(cluster: Cluster, partition: str, samples: Iterable[UsageSample]) -> HttpResponse:
     """Returns a row for each sample, with its peaks and then its means, which are empty if they are unknown."""
     resources = resources_of(cluster, partition)
-    mean_headings = ["mean_waiting", *_headings(["mean_used", "mean_pending"], resources)]
+    mean_headings = ["mean.waiting", *_headings(["mean.used", "mean.pending"], resources)]
     rows = []
     for sample in samples:
         row: list[Cell] = [sample.start, sample.end, sample.waiting]
@@ -51,7 +51,7 @@ def history_as_csv(cluster: Cluster, partition: str, samples: Iterable[UsageSamp
 
 
 def _headings(figures: Sequence[str], resources: Sequence[str]) -> list[str]:
-    return [f"{figure}_{name}" for figure in figures for name in resources]
+    return [f"{figure}.{name}" for figure in figures for name in resources]
 
 
 def _amounts(figures: Sequence[Mapping[str, float]], resources: Sequence[str]) -> list[Cell]:

@@ -141,7 +141,7 @@ class QueueDetail(QueueView, generics.RetrieveAPIView[Queue]):
         return find_queue(self.cluster.queues.present(), self.kwargs["path"])
 
 
-class Period(serializers.Serializer[Any]):
+class HistoryQuery(serializers.Serializer[Any]):
     start = serializers.DateTimeField(
         default=lambda: timezone.now() - timedelta(days=1), help_text="Default: a day ago."
     )
@@ -168,13 +168,13 @@ class QueueHistory(QueueView):
     def is_from_store(self) -> bool:
         return False  # The last stretch grows with the clock.
 
-    @extend_schema(parameters=[Period, PARTITION], responses=SampleSerializer(many=True))
+    @extend_schema(parameters=[HistoryQuery, PARTITION], responses=SampleSerializer(many=True))
     def get(self, request: Request, **address: str) -> Any:
-        period = Period(data=request.query_params)
-        period.is_valid(raise_exception=True)
+        query = HistoryQuery(data=request.query_params)
+        query.is_valid(raise_exception=True)
         partition = self.partition or self.cluster.scheduler.default_partition
         queue = find_queue(self.cluster.queues.all(), self.kwargs["path"])
-        series = samples.series(queue, partition, **period.validated_data)
+        series = samples.series(queue, partition, **query.validated_data)
         if self.wants_csv:
             return history_as_csv(self.cluster, partition, series)
         return Response(SampleSerializer(series, many=True).data)

@@ -30,7 +30,7 @@ def test_a_queues_hours_leave_out_those_that_were_not_seen(api, cluster):
 
 
 @pytest.mark.parametrize(
-    ("query", "field"), [("resource=tea", "resource"), ("start=x", "start"), ("end=2001-01-01", "end")]
+    ("query", "field"), [("resource=tea", "resource"), ("start=x", "start"), ("start=2026-06-02&end=2026-06-01", "end")]
 )
 def test_bad_input_names_its_field(api, cluster, query, field):
     response = api.get(f"{C}/demand/?{query}")
@@ -38,13 +38,28 @@ def test_bad_input_names_its_field(api, cluster, query, field):
     assert field in response.text
 
 
+@pytest.mark.parametrize("report", ["usage", "demand", "queues/root.ml/demand"])
+@pytest.mark.parametrize(
+    ("query", "status"),
+    [
+        ("start=2026-06-01T12:30&end=2026-06-01T12:30", 200),
+        ("start=2026-06-01T02:30+0200&end=", 200),
+        ("start=0002-01-01&end=9998-01-01", 200),
+        ("end=0002-01-01", 200),
+        ("start=0001-01-01", 400),
+    ],
+)
+def test_all_reports_read_a_period_alike(api, cluster, report, query, status):
+    assert api.get(f"{C}/{report}/?{query}").status_code == status
+
+
 def test_queues_come_as_csv_under_the_same_filters(api, cluster):
     (line,) = read_csv(api.get(f"{C}/queues/?search=ml&format=csv").content)
-    assert (line["path"], line["guaranteed_memory-mb"], line["maximum_vcores"]) == ("root.ml", "25600", "100")
+    assert (line["path"], line["guaranteed.memory-mb"], line["maximum.vcores"]) == ("root.ml", "25600", "100")
 
 
 def test_history_comes_as_csv_in_which_an_unknown_mean_is_empty(api, cluster):
     cluster.queues.get(path="root.ml").samples.filter(start=NOON).update(mean=None)
     lines = read_csv(api.get(f"{C}/queues/root.ml/history/?{JUNE}&format=csv").content)
-    pending = [(line["pending_memory-mb"], line["mean_pending_memory-mb"]) for line in lines]
+    pending = [(line["pending.memory-mb"], line["mean.pending.memory-mb"]) for line in lines]
     assert pending == [("20", ""), ("10", "10.0")]

@@ -135,6 +135,14 @@ def test_idle_and_short_queues_lead_an_operator_to_a_draft(admin_client, client,
         assert "/draft/" not in client.get(USAGE + tab).text
 
 
+def test_the_heat_maps_show_the_seven_days_that_end_the_period(admin_client, cluster):
+    add_demand(cluster, "root.ml", days_ago(21), [30 * GIB] * 3, guaranteed=25 * GIB)
+    record_hours(cluster, timezone.now())
+    response = admin_client.get(f"{USAGE}guarantees/", {"start": days_ago(40).date(), "end": days_ago(20).date()})
+    assert f"7 days to {days_ago(21):%-d %b}, by hour" in response.text
+    assert '<path class="heat-above" d="M0 6h3"/>' in response.text
+
+
 def test_a_queues_week_is_in_the_visitors_zone_with_unknown_hours(admin_client, busy):
     admin_client.cookies["zone"] = "Asia%2FKolkata"
     shown = text_of(admin_client.get("/clusters/plan/queues/root.ml/"))

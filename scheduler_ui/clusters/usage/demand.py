@@ -15,16 +15,14 @@ from numpy.typing import NDArray
 
 from scheduler_ui.clusters.models import Cluster, UsageSample
 from scheduler_ui.clusters.models.queue import DemandDay
+from scheduler_ui.clusters.usage.hours import DAY, HOUR, round_down
 from scheduler_ui.clusters.usage.packing import pack, unpack
 from scheduler_ui.clusters.usage.samples import mean_until
 from scheduler_ui.schedulers.record import to_datetime
 
-HOUR = 3600
 HOURS_PER_DAY = 24
-DAY = HOURS_PER_DAY * HOUR
 RECORDING_INTERVAL = timedelta(minutes=5)
 AMOUNT = np.dtype("<f4")
-UNKNOWN_ROW = np.full(HOURS_PER_DAY, np.nan, AMOUNT).tobytes()
 
 Amounts = NDArray[np.float32]
 
@@ -38,7 +36,7 @@ class PackedDay(Struct):
     guaranteed: bytes
 
 
-class Hours(NamedTuple):
+class DemandHours(NamedTuple):
     """Consecutive hours of some queues. The two tables have a row for each queue, and NaN where it was not seen."""
 
     start: int  # Of the first hour, in Unix seconds.
@@ -80,29 +78,31 @@ def record_hours(cluster: Cluster, now: datetime) -> None:
     )
 
 
-def read_hours(
+def read_demand(
     cluster: Cluster, partition: str, resource: str, queue_ids: Sequence[int], start: datetime, end: datetime
-) -> Iterator[Hours]:
+) -> Iterator[DemandHours]:
     """Yields these queues' hours that overlap a period, a day at a time. Days that were not seen are left out."""
     first_hour = _hour_of(start)
-    first_day = to_datetime(max(first_hour - first_hour % DAY, 0))
+    first_day = to_datetime(max(round_down(first_hour, DAY), 0))
     days = cluster.demand_days.filter(partition=partition, resource=resource, start__gte=first_day, start__lt=end)
     wanted_ids = np.array(queue_ids, int)
     for day_start, packed in days.order_by("start").values_list("start", "packed"):
         day = _unpack_day(packed, int(day_start.timestamp()), wanted_ids)
         skipped = max(first_hour - day.start, 0) // HOUR
         kept = slice(skipped, int(np.ceil((end.timestamp() - day.start) / HOUR)))
-        yield Hours(day.start + skipped * HOUR, day.seen_seconds[kept], day.demand[:, kept], day.guaranteed[:, kept])
+        yield DemandHours(
+            day.start + skipped * HOUR, day.seen_seconds[kept], day.demand[:, kept], day.guaranteed[:, kept]
+        )
 
 
-def pack_day(queue_ids: list[int], day: Hours) -> bytes:
+def pack_day(queue_ids: list[int], day: DemandHours) -> bytes:
     demand = day.demand.astype(AMOUNT).tobytes()
     guaranteed = day.guaranteed.astype(AMOUNT).tobytes()
     return pack(PackedDay(queue_ids, day.seen_seconds.tolist(), demand, guaranteed))
 
 
 def _hour_of(time: datetime) -> int:
-    return int(time.timestamp() // HOUR * HOUR)
+    return round_down(int(time.timestamp()), HOUR)
 
 
 def _cut_into_hours(cluster: Cluster, since: int, now: datetime) -> dict[tuple[str, int], list[Piece]]:
@@ -136,8 +136,11 @@ def _build_days(cluster: Cluster, partition: str, day: int, pieces: list[Piece],
     earlier_ids = {queue_id for packed in stored.values() for queue_id in unpack(packed, PackedDay).queue_ids}
     queue_ids = sorted(earlier_ids | {piece.queue_id for piece in pieces})
 
-    piece_queue_ids, hours, seconds, demands, guarantees = map(np.array, zip(*pieces, strict=True))
-    cells = np.searchsorted(queue_ids, piece_queue_ids) * HOURS_PER_DAY + hours
+    rows = np.searchsorted(queue_ids, [piece.queue_id for piece in pieces])
+    cells = rows * HOURS_PER_DAY + np.array([piece.hour for piece in pieces])
+    seconds = np.array([piece.seconds for piece in pieces])
+    demands = np.array([piece.demand for piece in pieces])
+    guarantees = np.array([piece.guaranteed for piece in pieces])
 
     def sum_by_cell(values: NDArray[np.float64]) -> NDArray[np.float64]:
         sums = np.bincount(cells, values, len(queue_ids) * HOURS_PER_DAY)
@@ -156,17 +159,23 @@ def _build_days(cluster: Cluster, partition: str, day: int, pieces: list[Piece],
         guaranteed = np.where(is_new, sum_by_cell(guarantees[:, index] * seconds) / divisors, earlier.guaranteed)
         seen = np.where(is_new, seen_seconds, earlier.seen_seconds)
         row = DemandDay(cluster=cluster, partition=partition, resource=resource, start=day_start, recorded_until=now)
-        row.packed = pack_day(queue_ids, Hours(day, seen, demand, guaranteed))
+        row.packed = pack_day(queue_ids, DemandHours(day, seen, demand, guaranteed))
         days.append(row)
     return days
 
 
-def _unpack_day(packed: bytes | memoryview | None, start: int, queue_ids: NDArray[np.int64]) -> Hours:
+def _unpack_day(packed: bytes | memoryview | None, start: int, queue_ids: NDArray[np.int64]) -> DemandHours:
     """Returns a stored day, or one that is all unknown, with a row for each of these queues."""
     day = unpack(packed, PackedDay) if packed else PackedDay([], [0] * HOURS_PER_DAY, b"", b"")
     stored_ids = np.array(day.queue_ids, int)
-    rows = np.searchsorted(stored_ids, queue_ids)
-    rows[np.append(stored_ids, -1)[rows] != queue_ids] = -1  # The last row, which is added as unknown.
-    demand = np.frombuffer(day.demand + UNKNOWN_ROW, AMOUNT).reshape(-1, HOURS_PER_DAY)[rows]
-    guaranteed = np.frombuffer(day.guaranteed + UNKNOWN_ROW, AMOUNT).reshape(-1, HOURS_PER_DAY)[rows]
-    return Hours(start, np.array(day.seen_seconds, AMOUNT), demand, guaranteed)
+    is_stored = np.isin(queue_ids, stored_ids)
+    stored_rows = np.searchsorted(stored_ids, queue_ids[is_stored])
+
+    def unpack_table(stored: bytes) -> Amounts:
+        table = np.full((len(queue_ids), HOURS_PER_DAY), np.nan, AMOUNT)
+        table[is_stored] = np.frombuffer(stored, AMOUNT).reshape(-1, HOURS_PER_DAY)[stored_rows]
+        return table
+
+    return DemandHours(
+        start, np.array(day.seen_seconds, AMOUNT), unpack_table(day.demand), unpack_table(day.guaranteed)
+    )

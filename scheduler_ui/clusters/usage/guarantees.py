@@ -9,7 +9,8 @@ import numpy as np
 from msgspec import Struct
 
 from scheduler_ui.clusters.models import Cluster
-from scheduler_ui.clusters.usage.demand import AMOUNT, HOUR, Amounts, read_hours
+from scheduler_ui.clusters.usage.demand import AMOUNT, Amounts, read_demand
+from scheduler_ui.clusters.usage.hours import HOUR
 from scheduler_ui.schedulers.record import to_datetime
 
 Verdict = Literal["short", "idle", "fits", "no_guarantee"]
@@ -49,8 +50,7 @@ class HourOfDemand(Struct, gc=False):
 
     @property
     def is_above(self) -> bool:
-        """Whether it had a guarantee, and wanted more."""
-        return 0 < self.guaranteed * TOLERANCE < self.demand
+        return bool(_is_above(self.demand, self.guaranteed))
 
 
 class DemandReport(NamedTuple):
@@ -67,10 +67,13 @@ def report_demand(cluster: Cluster, partition: str, resource: str, start: dateti
     """Returns the demand of today's queues in a period. Root, and queues that were never seen in it, are left out."""
     paths = dict(cluster.queues.present().order_by("pk").values_list("pk", "path"))
     seen_seconds = 0.0
-    queue_seconds, demand_sums, guarantee_sums = np.zeros((3, len(paths)))
-    hours_seen, hours_above = np.zeros((2, len(paths)), int)
+    queue_seconds = np.zeros(len(paths))
+    demand_sums = np.zeros(len(paths))
+    guarantee_sums = np.zeros(len(paths))
+    hours_seen = np.zeros(len(paths), int)
+    hours_above = np.zeros(len(paths), int)
     demand_by_day = []
-    for day in read_hours(cluster, partition, resource, list(paths), start, end):
+    for day in read_demand(cluster, partition, resource, list(paths), start, end):
         is_seen = (day.demand >= 0).astype(AMOUNT)  # Every comparison with NaN is false.
         each_hour = np.ones_like(day.seen_seconds)  # Multiplying by it is the fastest way to sum rows.
         seen_seconds += float(day.seen_seconds.sum())
@@ -104,7 +107,7 @@ def list_hours(
 ) -> dict[int, list[HourOfDemand]]:
     """Returns the hours of a period in which each of these queues was seen, oldest first, by queue id."""
     hours: dict[int, list[HourOfDemand]] = {queue_id: [] for queue_id in queue_ids}
-    for day in read_hours(cluster, partition, resource, queue_ids, start, end):
+    for day in read_demand(cluster, partition, resource, queue_ids, start, end):
         starts = [to_datetime(day.start + number * HOUR) for number in range(len(day.seen_seconds))]
         for queue_id, *amounts in zip(queue_ids, _rounded(day.demand), _rounded(day.guaranteed), strict=True):
             hours[queue_id] += [hour for hour in map(HourOfDemand, starts, *amounts) if not math.isnan(hour.demand)]
@@ -116,15 +119,16 @@ def count_hours_above(
 ) -> dict[int, HoursAbove]:
     """Counts the hours in which queues wanted more than these guarantees, by queue id. Unseen queues are left out."""
     limits = np.array(list(guarantees.values()), AMOUNT).reshape(-1, 1)
-    above, seen = np.zeros((2, len(guarantees)), int)
-    for day in read_hours(cluster, partition, resource, list(guarantees), start, end):
+    above = np.zeros(len(guarantees), int)
+    seen = np.zeros(len(guarantees), int)
+    for day in read_demand(cluster, partition, resource, list(guarantees), start, end):
         above += _is_above(day.demand, limits).sum(axis=1)
         seen += (day.demand >= 0).sum(axis=1)
     counts = map(HoursAbove, above.tolist(), seen.tolist())
     return {queue_id: count for queue_id, count in zip(guarantees, counts, strict=True) if count.seen}
 
 
-def _is_above(demand: Amounts, guaranteed: Amounts) -> np.ndarray:
+def _is_above(demand: Amounts | float, guaranteed: Amounts | float) -> Any:
     return demand > guaranteed * TOLERANCE
 
 

@@ -1,8 +1,10 @@
 """Turns resource-seconds, which are in each scheduler's own units, into GiB-hours, core-hours, GPU-hours and cost."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
+
+import numpy as np
 
 from scheduler_ui.clusters.models import Cluster
 from scheduler_ui.schedulers.resources import BYTES_PER_UNIT, UNITS_PER_CORE
@@ -43,8 +45,17 @@ class Prices:
         prices = (cluster.price_per_gib_hour, cluster.price_per_core_hour, cluster.price_per_gpu_hour)
         self.per_hour = {unit: float(price) for unit, price in zip(UNITS, prices, strict=True) if price is not None}
 
-    def cost_of(self, resource_seconds: Mapping[str, float] | None) -> float | None:
-        if resource_seconds is None or not self.per_hour:
+    def cost_of(self, resource_seconds: Mapping[str, float]) -> float | None:
+        costs = self.costs_of({resource: [amount] for resource, amount in resource_seconds.items()})
+        return costs[0] if costs else None
+
+    def costs_of(self, columns: Mapping[str, Sequence[float]]) -> list[float] | None:
+        """Returns the cost of each row of a table, whose columns are the resource-seconds of each resource."""
+        if not self.per_hour:
             return None
-        hours = unit_hours(resource_seconds)
-        return round(sum(hours[unit] * price for unit, price in self.per_hour.items()), 6)
+        rates = [self._cost_of_a_second(resource) for resource in columns]
+        costs: list[float] = (np.array(rates) @ np.array(list(columns.values()), float)).round(6).tolist()
+        return costs
+
+    def _cost_of_a_second(self, resource: str) -> float:
+        return sum(hours * self.per_hour.get(unit, 0) for unit, hours in unit_hours({resource: 1}).items())

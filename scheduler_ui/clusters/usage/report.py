@@ -130,17 +130,21 @@ class Report:
 
     @property
     def unused_cost(self) -> float | None:
-        return self._prices.cost_of(self.unused_seconds)
+        return self._prices.cost_of(self.unused_seconds) if self.unused_seconds else None
 
     def used_by_key(self, resource: str) -> dict[str, float]:
         """Returns each key's resource-seconds. It is much faster than `rows`."""
-        return dict(zip(self._totals.keys, self._totals.column(USED + resource).tolist(), strict=True))
+        return self._all_keys.by_key([USED + resource])
 
-    def waited_by_key(self, reason: str | None = None) -> dict[str, float]:
-        """Returns each key's seconds of waiting, for one reason or for all. It is much faster than `rows`."""
-        totals = self._totals
-        seconds = totals.only(WAITED).amounts.sum(axis=1) if reason is None else totals.column(WAITED + reason)
-        return dict(zip(totals.keys, seconds.tolist(), strict=True))
+    def waited_by_key(self) -> dict[str, float]:
+        """Returns each key's seconds of waiting. It is much faster than `rows`."""
+        totals = self._all_keys
+        return totals.by_key([measure for measure in totals.measures if measure.startswith(WAITED)])
+
+    def waited_by_reason_and_queue(self) -> dict[str, dict[str, float]]:
+        """Returns the seconds of waiting in each queue for each reason, whatever the report is by."""
+        totals = self._all_keys if self.by == "queue" else self._reader.total("queue")
+        return {reason: totals.by_key([WAITED + reason]) for reason in with_prefix(WAITED, totals.measures)}
 
     def use_over_time(self, resource: str, keys: Sequence[str]) -> UseOverTime:
         """Returns the mean use of a resource in each step, by these keys and by the rest. A queue sums its subtree."""
@@ -179,9 +183,13 @@ class Report:
         return self._reader.read(self.by, self._step)
 
     @cached_property
+    def _all_keys(self) -> Totals:
+        return add_up([part.totals for part in self._parts])
+
+    @cached_property
     def _totals(self) -> Totals:
-        totals = add_up([part.totals for part in self._parts])
-        return sums.limit_tags(totals, self._memory) if self.by == "tag" else totals
+        """The totals of the keys that get a row."""
+        return sums.limit_tags(self._all_keys, self._memory) if self.by == "tag" else self._all_keys
 
     @cached_property
     def _whole(self) -> Totals:
@@ -224,6 +232,7 @@ class Report:
         used = {name: table.column(USED + name).tolist() for name in self._resources}
         waited = {reason: table.column(WAITED + reason).tolist() for reason in with_prefix(WAITED, measures)}
         shares = self._shares(table)
+        costs = self._prices.costs_of(used)
         rows = []
         for row, key in enumerate(keys):
             resource_seconds = {name: int(column[row]) for name, column in used.items()}
@@ -235,7 +244,7 @@ class Report:
                 wait_seconds=_percentiles(waits[row]),
                 waited={reason: int(column[row]) for reason, column in waited.items() if column[row]},
                 share=shares[row] if is_known else None,
-                cost=self._prices.cost_of(resource_seconds) if is_known else None,
+                cost=costs[row] if costs and is_known else None,
                 partly_seen=int(partly_seen[row]),
             )
             rows.append(usage)

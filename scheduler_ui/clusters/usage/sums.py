@@ -52,7 +52,7 @@ def limit_tags(totals: Totals, memory: str) -> Totals:
     """
     if len(totals.keys) <= MAX_TAGS:
         return totals
-    is_tag = np.array([key != OTHER_TAGS for key in totals.keys])
+    is_tag = np.array(totals.keys, object) != OTHER_TAGS
     used = totals.column(USED + memory)
     by_memory = np.lexsort((used, is_tag))
     rank = np.where(is_tag, totals.column(SUBMITTED), -1)

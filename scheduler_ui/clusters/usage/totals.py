@@ -67,6 +67,11 @@ class Totals:
             return np.zeros(len(self.keys))
         return self.amounts[:, self.measures.index(measure)]
 
+    def by_key(self, measures: list[str]) -> dict[str, float]:
+        """Returns each key's sum of these measures. Each key must have only one row."""
+        sums = sum(map(self.column, measures), np.zeros(len(self.keys)))
+        return dict(zip(self.keys, sums.tolist(), strict=True))
+
     def only(self, *prefixes: str) -> "Totals":
         """Returns the measures that have one of these prefixes, without the single waits."""
         columns = [column for column, measure in enumerate(self.measures) if measure.startswith(prefixes)]

@@ -66,11 +66,11 @@ class GuaranteesTab:
     def page(self) -> "Page[QueueDemand]":
         return Paginator(self.report.queues, ROWS_PER_PAGE).get_page(self.page_number)
 
-    @property
+    @cached_property
     def rows(self) -> list[GuaranteeRow]:
         shown = {demand.queue: demand for demand in self.page}
         queues = list(self.cluster.queues.filter(path__in=shown).only("cluster", "path", "type", "partitions"))
-        weeks = build_weeks(self.cluster, self.selection, [queue.pk for queue in queues])
+        weeks = build_weeks(self.cluster, self.selection, [queue.pk for queue in queues], self.period.end)
         resource = self.selection.resource
         rows = {}
         for queue in queues:

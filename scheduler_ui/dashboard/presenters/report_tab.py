@@ -42,6 +42,12 @@ class ReportTab:
         report = Report(self.cluster, before.start, before.end, self.by)
         return report if min(self.seen_share, report.seen_share) >= WELL_SEEN else None
 
+    def change_of(self, key: str, now: float, before: float) -> str:
+        """Returns how a row's figure changed, or "" if the periods cannot be compared."""
+        if self.previous is None or key == OTHER_TAGS:  # Each period merges different tags.
+            return ""
+        return format_change(now, before)
+
     def label_of(self, key: str) -> str:
         if self.by == "queue":
             return key.removeprefix("root.") or "(no queue)"

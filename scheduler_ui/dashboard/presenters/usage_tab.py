@@ -7,7 +7,7 @@ from typing import NamedTuple
 from django.core.paginator import Page, Paginator
 
 from scheduler_ui.clusters.models.queue import lineage
-from scheduler_ui.clusters.usage.figures import OTHER_TAGS, LargeJob, Usage
+from scheduler_ui.clusters.usage.figures import LargeJob, Usage
 from scheduler_ui.clusters.usage.prices import unit_hours, unit_of
 from scheduler_ui.dashboard.presenters.formatting import RESOURCE_LABELS, format_figure, format_percent
 from scheduler_ui.dashboard.presenters.report_tab import ROWS_PER_PAGE, ReportTab, describe_change, format_change
@@ -183,9 +183,7 @@ class UsageTab(ReportTab):
         return Figures({unit: format_figure(hours[unit]) for unit in self.units}, share, cost)
 
     def _build_row(self, usage: Usage, label: str) -> Row:
-        change = ""
-        if self.previous and usage.key != OTHER_TAGS:  # Each period merges different tags.
-            change = format_change(self._size_of(usage), self._sizes_before.get(usage.key, 0))
+        change = self.change_of(usage.key, self._size_of(usage), self._sizes_before.get(usage.key, 0))
         url = self.applications_url(usage.key)
         keys = lineage(usage.key) if self.by == "queue" else [usage.key]
         colour = next((self.colours[key] for key in keys if key in self.colours), "")

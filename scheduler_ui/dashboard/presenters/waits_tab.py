@@ -8,7 +8,6 @@ from django.core.paginator import Page, Paginator
 
 from scheduler_ui.clusters.usage.figures import Usage, WaitSeconds
 from scheduler_ui.clusters.usage.hours import HOUR
-from scheduler_ui.clusters.usage.report import Report
 from scheduler_ui.dashboard.presenters.formatting import (
     REASON_LABELS,
     format_duration,
@@ -75,10 +74,9 @@ class WaitsTab(ReportTab):
         waited = {reason: seconds for reason, seconds in self.report.total.waited.items() if seconds}
         if not waited:
             return []
-        by_queue = (
-            self.report if self.by == "queue" else Report(self.cluster, self.period.start, self.period.end, "queue")
-        )
-        return [self._build_reason(reason, by_queue) for reason in sorted(waited, key=waited.__getitem__, reverse=True)]
+        by_queue = self.report.waited_by_reason_and_queue()
+        reasons = sorted(waited, key=waited.__getitem__, reverse=True)
+        return [self._build_reason(reason, by_queue[reason]) for reason in reasons]
 
     @cached_property
     def page(self) -> "Page[Usage]":
@@ -101,10 +99,9 @@ class WaitsTab(ReportTab):
             self.cluster.scheduler.definitions.setting_behind(reason, queue) if queue in self._present_paths else None
         )
 
-    def _build_reason(self, reason: str, by_queue: Report) -> ReasonRow:
+    def _build_reason(self, reason: str, seconds_by_queue: dict[str, float]) -> ReasonRow:
         seconds = self.report.total.waited[reason]
-        seconds_by_queue = by_queue.waited_by_key(reason)
-        worst = max(sorted(seconds_by_queue), key=seconds_by_queue.__getitem__)
+        worst = max(seconds_by_queue, key=seconds_by_queue.__getitem__)
         return ReasonRow(
             reason=reason,
             hours=format_figure(seconds / HOUR),
@@ -123,7 +120,7 @@ class WaitsTab(ReportTab):
             label=self.label_of(usage.key),
             url=self.applications_url(usage.key),
             hours=format_figure(_waited(usage) / HOUR),
-            change=format_change(_waited(usage), seconds_before) if self.previous else "",
+            change=self.change_of(usage.key, _waited(usage), seconds_before),
             waits=_format_waits(usage.wait_seconds),
             reason=reason,
             reason_url=self.applications_url(usage.key, waited_for=reason),

@@ -1,8 +1,8 @@
-"""Lays out a queue's demand over the last seven days by day and hour, in the visitor's time zone, as a heat map."""
+"""Lays out a queue's demand over seven days by day and hour, in the visitor's time zone, as a heat map."""
 
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from itertools import groupby
 from typing import NamedTuple
 
@@ -36,7 +36,7 @@ class Week(NamedTuple):
     @property
     def summary(self) -> str:
         if not self.hours:
-            return "No demand was recorded in the last 7 days."
+            return "No demand was recorded in these 7 days."
         peak = max(self.hours, key=lambda hour: hour.demand)
         seen = "the 1 hour seen" if len(self.hours) == 1 else f"the {len(self.hours)} hours seen"
         if not peak.demand:
@@ -50,7 +50,7 @@ class Week(NamedTuple):
 
     def heat_map(self) -> SafeString:
         """Returns an SVG with a cell for each hour that was seen. With no guarantee, shades go by the busiest hour."""
-        peak = max((hour.demand for hour in self.hours), default=0)
+        peak = 0 if self.has_guarantee else max((hour.demand for hour in self.hours), default=0)
         lines: dict[str, str] = defaultdict(str)
         for row, hours in enumerate(self.grid):
             column = 0
@@ -68,22 +68,23 @@ class Week(NamedTuple):
     def table_rows(self) -> list[tuple[str, list[tuple[str, bool]]]]:
         """Returns each hour of the day, with each day's demand as text and whether that was above the guarantee."""
         minute = timezone.localtime(self.hours[0].start).minute  # Some zones are half an hour off UTC.
+        has_guarantee = self.has_guarantee
         rows = []
         for number, hours in enumerate(zip(*self.grid, strict=True)):
-            rows.append((f"{number:02}:{minute:02}", [self._cell(hour) for hour in hours]))
+            rows.append((f"{number:02}:{minute:02}", [self._cell(hour, has_guarantee) for hour in hours]))
         return rows
 
-    def _cell(self, hour: HourOfDemand | None) -> tuple[str, bool]:
+    def _cell(self, hour: HourOfDemand | None, has_guarantee: bool) -> tuple[str, bool]:
         if hour is None:
             return "–", False
-        return format_mean(hour.demand, self.resource), hour.is_above
+        return format_mean(hour.demand, self.resource), has_guarantee and hour.is_above
 
 
-def build_weeks(cluster: Cluster, selection: Selection, queue_ids: Sequence[int]) -> dict[int, Week]:
-    """Returns the week of each of these queues, by id."""
-    now = timezone.localtime()
-    period = Period.from_preset("7d", now)
-    days = [now.date() - days_ago * DAY for days_ago in reversed(range(PRESET_DAYS["7d"]))]
+def build_weeks(cluster: Cluster, selection: Selection, queue_ids: Sequence[int], end: datetime) -> dict[int, Week]:
+    """Returns each of these queues' seven days up to `end`, by id."""
+    last_moment = timezone.localtime(end - timedelta.resolution)  # Midnight ends the day before.
+    period = Period(Period.from_preset("7d", last_moment).start, end)
+    days = [last_moment.date() - days_ago * DAY for days_ago in reversed(range(PRESET_DAYS["7d"]))]
     hours_by_queue = list_hours(cluster, selection.partition, selection.resource, queue_ids, period.start, period.end)
     starts = {hour.start for hours in hours_by_queue.values() for hour in hours if hour.start >= period.start}
     cells = {start: _cell_of(start, days[0]) for start in starts}

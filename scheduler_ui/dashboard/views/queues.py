@@ -115,7 +115,7 @@ def _fraction_used(limit: Limit) -> float:
 
 
 def _week_context(cluster: Cluster, queue: Queue, selection: Selection) -> dict[str, Any]:
-    week = build_weeks(cluster, selection, [queue.pk])[queue.pk]
+    week = build_weeks(cluster, selection, [queue.pk], timezone.now())[queue.pk]
     query = {"partition": selection.partition, "resource": selection.resource, **week.period.query}
     return {"week": week, "week_query": urlencode(query)}
 
