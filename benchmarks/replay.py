@@ -20,7 +20,7 @@ from typing import Any
 from scheduler_ui.schedulers import get_scheduler
 from scheduler_ui.schedulers.model import Scenario
 from scheduler_ui.schedulers.replay.simulation import simulate
-from scheduler_ui.schedulers.replay.workload import Application, NodeGroup, Stage, Workload
+from scheduler_ui.schedulers.replay.workload import NodeGroup, Stage, Workload, WorkloadApplication
 from tests.judges import compare_replay
 from tests.support.simulator import TARGETS, in_units_of, read_case, replay_case
 
@@ -72,7 +72,7 @@ def make_week(scheduler: str, step: int, load: float) -> Workload:
             seconds = math.ceil(load * rng.lognormvariate(7.65, 0.7) / step) * step
             stages.append(Stage(count, task, seconds, at_once))
         user = f"user{rng.randrange(4)}"
-        applications.append(Application(f"a{number}", at, user, ["staff"], leaf, amounts(2, 1), stages))
+        applications.append(WorkloadApplication(f"a{number}", at, user, ["staff"], leaf, amounts(2, 1), stages))
     return Workload(nodes=[NodeGroup(NODES, amounts(*NODE))], step=step, applications=applications)
 
 

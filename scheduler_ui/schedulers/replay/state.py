@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from scheduler_ui.schedulers.replay.outcome import ApplicationOutcome
-from scheduler_ui.schedulers.replay.workload import Application
+from scheduler_ui.schedulers.replay.workload import WorkloadApplication
 from scheduler_ui.schedulers.resources import Resources
 
 
@@ -12,7 +12,7 @@ from scheduler_ui.schedulers.resources import Resources
 class Run:
     """An application from its submission to its end."""
 
-    application: Application
+    application: WorkloadApplication
     outcome: ApplicationOutcome
     serial: int  # Rises in the order of submission.
     master: "Request | None" = None

@@ -48,7 +48,7 @@ class Stage(Struct, omit_defaults=True, forbid_unknown_fields=True, gc=False):
         return waves * self.seconds
 
 
-class Application(Struct, omit_defaults=True, forbid_unknown_fields=True):
+class WorkloadApplication(Struct, omit_defaults=True, forbid_unknown_fields=True):
     """An application, which holds its master from start to end, and runs its stages one after another."""
 
     id: Name
@@ -78,12 +78,15 @@ class Application(Struct, omit_defaults=True, forbid_unknown_fields=True):
         return Submission(self.user, self.groups, self.queue, self.name or self.id, self.tags)
 
 
+Application = WorkloadApplication
+
+
 class Workload(Struct, kw_only=True):
     """What a cluster had and what it ran."""
 
     nodes: list[NodeGroup]
     step: Duration = 1  # The scheduler's timers, such as that of preemption, act at multiples of this.
-    applications: list[Application]
+    applications: list[WorkloadApplication]
 
     @property
     def tasks(self) -> int:

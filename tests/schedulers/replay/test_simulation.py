@@ -10,7 +10,7 @@ from scheduler_ui.schedulers import NAMES, get_scheduler
 from scheduler_ui.schedulers.model import Scenario, UnusableInput
 from scheduler_ui.schedulers.replay.outcome import Stretch, Usage
 from scheduler_ui.schedulers.replay.simulation import Simulation, simulate
-from scheduler_ui.schedulers.replay.workload import Application, NodeGroup, Stage, Workload
+from scheduler_ui.schedulers.replay.workload import NodeGroup, Stage, Workload, WorkloadApplication
 from tests.support.simulator import in_units_of
 
 NODE = 8  # GiB, and as many cores.
@@ -62,7 +62,7 @@ def make_workload(kind, nodes, *applications):
 def make_application(kind, name, at, *stages, queue="root.a", user="ana", master=1):
     """Returns an application whose stages are given as (count, GiB, seconds, at once). None for GiB is a pause."""
     made = [Stage(count, {} if size is None else in_units_of(kind, size), *rest) for count, size, *rest in stages]
-    return Application(name, at, user, ["staff"], queue, in_units_of(kind, master) if master else None, made)
+    return WorkloadApplication(name, at, user, ["staff"], queue, in_units_of(kind, master) if master else None, made)
 
 
 def make_random_workload(kind, nodes, rng):
@@ -169,7 +169,7 @@ def test_ends_with_a_task_that_is_larger_than_any_node(kind):
 
 
 def test_ends_with_tasks_of_no_size(kind):
-    application = Application("a", 0, queue="root.a", stages=[Stage(20, in_units_of(kind, 0, 0), 10)])
+    application = WorkloadApplication("a", 0, queue="root.a", stages=[Stage(20, in_units_of(kind, 0, 0), 10)])
 
     assert play(kind, 1, application).end <= 30
 

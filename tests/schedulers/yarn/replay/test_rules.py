@@ -4,7 +4,7 @@ import pytest
 
 from scheduler_ui.schedulers.model import Scenario
 from scheduler_ui.schedulers.replay.simulation import ENDLESS_PREEMPTION, simulate
-from scheduler_ui.schedulers.replay.workload import Application, NodeGroup, Stage, Workload
+from scheduler_ui.schedulers.replay.workload import NodeGroup, Stage, Workload, WorkloadApplication
 from scheduler_ui.schedulers.yarn import scheduler
 from scheduler_ui.schedulers.yarn.config.settings import DOMINANT_CALCULATOR
 from scheduler_ui.schedulers.yarn.config.site import MONITOR
@@ -30,7 +30,7 @@ def job(tasks, size=1, at=0, seconds=100, queue="root.a", master=0, **fields):
 
 def play(settings, *jobs, nodes=2, site=None, release=""):
     config = {f"yarn.scheduler.capacity.{key}": str(value) for key, value in (PLAIN | settings).items()}
-    applications = [Application(f"a{number}", **fields) for number, fields in enumerate(jobs)]
+    applications = [WorkloadApplication(f"a{number}", **fields) for number, fields in enumerate(jobs)]
     workload = Workload(nodes=[NodeGroup(nodes, NODE)] if isinstance(nodes, int) else nodes, applications=applications)
     return simulate(scheduler, Scenario(config, site=site or {}, release=release), workload, timelines=True)
 
