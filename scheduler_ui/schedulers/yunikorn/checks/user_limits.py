@@ -9,7 +9,7 @@ from scheduler_ui.schedulers.yunikorn.checks.quantities import check_quantities
 from scheduler_ui.schedulers.yunikorn.checks.report import Report, list_first
 from scheduler_ui.schedulers.yunikorn.config.configuration import Limit
 from scheduler_ui.schedulers.yunikorn.config.syntax import NAME_PATTERNS, format_quantity, parse_quantities
-from scheduler_ui.schedulers.yunikorn.engine.tree import TreeQueue
+from scheduler_ui.schedulers.yunikorn.engine.tree import Tree, TreeQueue
 
 Subject = tuple[str, str]  # Whom a limit applies to: "user" or "group", and a name or `*`.
 
@@ -27,10 +27,33 @@ def check_user_limits(report: Report) -> None:
     root = report.tree.root
     of_root = root.config.limits
     of_partition = report.tree.config.limits
-    if of_partition and of_root and list(map(_values_of, of_partition)) != list(map(_values_of, of_root)):
+    if of_partition and of_root and not _are_alike(of_partition, of_root):
         message = "The partition and its root queue both have limits, and they differ. Keep one of the two lists."
         report.error("invalid-limit", None, "limits", message, report.make_fix(None, "limits", ""))
     _check_queue(report, root, report.tree.limits_of(root), ChainMap())
+
+
+def check_limits_against_last_partition(report: Report, last: Tree) -> None:
+    """Warns where a partition's limits differ from those of the file's last, which hold in their place."""
+    tree = report.tree
+    if tree is last:
+        return
+    cause = f"the scheduler takes user and group limits only from the last partition, {last.name}"
+    for queue in tree.root.walk():
+        namesake = last.by_path.get(queue.path)
+        enforced = last.limits_of(namesake) if namesake else []
+        written = tree.limits_of(queue)
+        if _are_alike(written, enforced):
+            continue
+        if written:
+            message = f"The limits of {queue.path} are not enforced: {cause}. Set them there."
+        else:
+            message = f"{queue.path} has limits here too: {cause}. Repeat them here, or remove them there."
+        report.warn("ineffective-setting", queue, "limits", message)
+
+
+def _are_alike(limits: list[Limit], others: list[Limit]) -> bool:
+    return list(map(_values_of, limits)) == list(map(_values_of, others))
 
 
 def _values_of(limit: Limit) -> tuple[object, ...]:

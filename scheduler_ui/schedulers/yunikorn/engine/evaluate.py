@@ -8,6 +8,7 @@ from scheduler_ui.schedulers.size_limits import Budget
 from scheduler_ui.schedulers.yunikorn.checks.placement_rules import check_pattern_sizes
 from scheduler_ui.schedulers.yunikorn.checks.reload import apply_reload
 from scheduler_ui.schedulers.yunikorn.checks.report import Report, describe_problems, find_unreadable_settings
+from scheduler_ui.schedulers.yunikorn.checks.user_limits import check_limits_against_last_partition
 from scheduler_ui.schedulers.yunikorn.checks.validation import check_partition_names, validate
 from scheduler_ui.schedulers.yunikorn.checks.warnings import check_later_documents, check_warnings
 from scheduler_ui.schedulers.yunikorn.config.configuration import DEFAULT_PARTITION
@@ -85,6 +86,7 @@ def _check_trees(
         report = Report(tree, find_unreadable_settings(own_problems))
         validate(report, partition_size(scenario, tree.name), is_reload=tree.name in running)
         check_warnings(report, scenario.release)
+        check_limits_against_last_partition(report, trees[-1])
         if tree.name in running:
             apply_reload(report, running[tree.name])
         findings += report.finish()

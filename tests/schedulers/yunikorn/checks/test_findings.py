@@ -120,6 +120,20 @@ def test_a_config_that_loads_and_misleads_gets_one_warning(config, words):
 
 
 @pytest.mark.parametrize(
+    ("first", "last", "words"),
+    [(1, 0, "are not enforced"), (1, 2, "are not enforced"), (0, 2, "has limits here too"), (1, 1, ""), (0, 0, "")],
+)
+def test_limits_that_differ_from_the_last_partitions_get_a_warning(first, last, words):
+    def partition(name, applications):
+        limits = f"[{{users: [ana], maxapplications: {applications}}}]" if applications else "[]"
+        return f"{{name: {name}, queues: [{{name: root, submitacl: '*', queues: [{{name: a, limits: {limits}}}]}}]}}"
+
+    findings = evaluate(f"partitions: [{partition('default', first)}, {partition('gpu', last)}]").findings
+    assert [finding.code for finding in findings] == (["ineffective-setting"] if words else [])
+    assert all(words in finding.message for finding in findings)
+
+
+@pytest.mark.parametrize(
     ("config", "level", "words"),
     [
         (CONFIG.replace("name: default", "name: main"), "error", "hangs the scheduler"),
