@@ -18,7 +18,7 @@ from scheduler_ui.clusters.deletion import purge
 from scheduler_ui.clusters.leases import leased, unleased
 from scheduler_ui.clusters.models import Cluster, EarlierText, Replay
 from scheduler_ui.clusters.models.cluster import inputs_changed
-from scheduler_ui.clusters.replays import running
+from scheduler_ui.clusters.replays import launching
 from scheduler_ui.clusters.sync.poll import sync
 from scheduler_ui.clusters.sync.recompute import recompute
 from scheduler_ui.clusters.sync.schedule import due_for_sync
@@ -84,9 +84,9 @@ def refresh_example(cluster_id: int) -> None:
 @app.task
 def run_replay(replay_id: int) -> None:
     """Runs a replay under a lease of its own, so that its cluster goes on syncing."""
-    with leased(running.due_replays().filter(pk=replay_id)) as replay:
+    with leased(launching.due_replays().filter(pk=replay_id)) as replay:
         if replay:
-            running.run(replay)
+            launching.run(replay)
 
 
 @app.task
@@ -102,7 +102,7 @@ def due_work() -> "list[tuple[Task[[int], None], int]]":
         (purge_cluster, _to_purge()),
         (forget_earlier_texts, Cluster.objects.filter(pk__in=EarlierText.objects.expired().values("cluster"))),
         (refresh_example, _examples_to_refresh()),
-        (run_replay, running.due_replays()),
+        (run_replay, launching.due_replays()),
         (forget_old_replays, Cluster.objects.filter(pk__in=Replay.objects.expired().values("cluster"))),
     ]
     return [(task, pk) for task, rows in due for pk in unleased(rows).values_list("pk", flat=True)]

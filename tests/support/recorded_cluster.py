@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from scheduler_ui.clusters.changes import drafts, workflow
 from scheduler_ui.clusters.models import Application, Replay
-from scheduler_ui.clusters.replays import computing, requests, running
+from scheduler_ui.clusters.replays import actions, computing, launching
 from scheduler_ui.schedulers.model import Edit
 from scheduler_ui.schedulers.record import Demand, Record, Stretch, Wait, to_datetime, to_seconds
 from tests.support.factories import report, yarn_config
@@ -31,7 +31,7 @@ JOBS_A_DAY = 3
 
 def make_recorded_cluster(plan, monkeypatch):
     """Returns a live cluster named `plan`. Each day, three jobs came at once and ran one after another."""
-    monkeypatch.setattr(running, "compute_in_child", computing.compute)  # A child would not see the test's database.
+    monkeypatch.setattr(launching, "compute_in_child", computing.compute)  # A child would not see the test's database.
     cluster = plan(ONE_AT_A_TIME)
     now = timezone.now().replace(microsecond=0)
     cluster.update(urls=["http://127.0.0.1:1"], sync_due_at=NEVER, synced_at=now, sync_seconds=86_400)
@@ -63,4 +63,4 @@ def draft_with_limit(cluster, limit="3"):
 
 
 def ask_for_replay(version, days=7, source=None, user=ANA):
-    return requests.submit(requests.propose(version, Replay.Kind.COMPARE, source, days), user)
+    return actions.submit(actions.propose(version, Replay.Kind.COMPARE, source, days), user)

@@ -31,7 +31,7 @@ class Migration(migrations.Migration):
                 ('leased_until', models.DateTimeField(default=django.utils.timezone.now)),
                 ('headline', models.TextField(blank=True)),
                 ('notes', models.TextField()),
-                ('runs', models.TextField()),
+                ('application_links', models.TextField()),
                 ('comparison', models.TextField(null=True)),
                 ('tuning', models.TextField(null=True)),
                 ('base', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='clusters.configversion')),

@@ -13,7 +13,7 @@ from scheduler_ui.schedulers.replay.results import Comparison, WhatIf
 from scheduler_ui.schedulers.tuning.results import Options, Tuning
 
 
-class StoredRun(Struct):
+class ApplicationLink(Struct):
     """What finds the page of an application that a result names."""
 
     application_id: str
@@ -78,13 +78,14 @@ class Replay(models.Model):
 
     headline = models.TextField(blank=True)  # The result's first line, or why there is no result.
     notes: list[str] = struct_field(list[str], default=list)  # On the record that it played.
-    runs: dict[str, StoredRun] = struct_field(dict[str, StoredRun], default=dict)  # By the ids in `comparison`.
+    # By the ids in `comparison`.
+    application_links: dict[str, ApplicationLink] = struct_field(dict[str, ApplicationLink], default=dict)
     comparison: Comparison | None = struct_field(Comparison, null=True)
     tuning: Tuning | None = struct_field(Tuning, null=True)
 
     objects = ReplayQuerySet.as_manager()
 
-    LARGE_FIELDS = ("notes", "runs", "comparison", "tuning")
+    LARGE_FIELDS = ("notes", "application_links", "comparison", "tuning")
 
     def __str__(self) -> str:
         return f"replay {self.pk}"

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from scheduler_ui.clusters.changes import editing
 from scheduler_ui.clusters.models import Cluster, Replay
-from scheduler_ui.clusters.models.replay import StoredRun
+from scheduler_ui.clusters.models.replay import ApplicationLink
 from scheduler_ui.clusters.replays.history import find_history, scenario_of
 from scheduler_ui.clusters.replays.workload import RecordedPeriod, rebuild_period
 from scheduler_ui.schedulers.model import UnusableInput
@@ -76,7 +76,7 @@ def _work_out(replay: Replay, progress: _Progress) -> None:
     else:
         _compare(replay, config, period.workload, history, progress)
     if replay.comparison:
-        replay.runs = _find_runs(replay.source, period, replay.comparison)
+        replay.application_links = _link_applications(replay.source, period, replay.comparison)
 
 
 def _compare(replay: Replay, config: str, workload: Workload, history: History | None, progress: _Progress) -> None:
@@ -125,12 +125,12 @@ def _total_memory(cluster: Cluster) -> int:
     return sum(size.get(cluster.scheduler.memory, 0) for size in cluster.resources.values())
 
 
-def _find_runs(source: Cluster, period: RecordedPeriod, comparison: Comparison) -> dict[str, StoredRun]:
-    """Returns the stored run of each application that the comparison names."""
+def _link_applications(source: Cluster, period: RecordedPeriod, comparison: Comparison) -> dict[str, ApplicationLink]:
+    """Returns what finds the page of each application that the comparison names."""
     named = {job.id for job in comparison.winners + comparison.losers} | {job.id for job in comparison.lost}
     ids_by_row = {}
     for application, row_id in zip(period.workload.applications, period.row_ids, strict=True):
         if application.id in named:
             ids_by_row[row_id] = application.id
     rows = source.applications.filter(pk__in=ids_by_row).only("cluster", "key", "application_id")
-    return {ids_by_row[row.pk]: StoredRun(row.application_id, row.run) for row in rows}
+    return {ids_by_row[row.pk]: ApplicationLink(row.application_id, row.run) for row in rows}

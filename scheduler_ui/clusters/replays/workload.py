@@ -77,7 +77,7 @@ def rebuild_period(cluster: Cluster, start: datetime, end: datetime) -> Recorded
     )
 
 
-def _guess_requested_queues(cluster: Cluster, applications: list[replay.Application]) -> None:
+def _guess_requested_queues(cluster: Cluster, applications: list[replay.WorkloadApplication]) -> None:
     """Replaces the queue that each application ran in by the one that it probably asked for, and adds its groups.
 
     Schedulers report neither once they have placed it. Without them, a draft's placement rules would not apply.
@@ -124,8 +124,8 @@ class _PeriodBuilder:
         self.start = start
         self.end = end
         self.synced = to_seconds(cluster.synced_at) if cluster.synced_at else 0
-        self.applications: list[replay.Application] = []
-        self.placed: list[replay.Application] = []  # Those of which we know only the queue that they ran in.
+        self.applications: list[replay.WorkloadApplication] = []
+        self.placed: list[replay.WorkloadApplication] = []  # Those of which we know only the queue that they ran in.
         self.outcomes: list[ApplicationOutcome] = []
         self.row_ids: list[int] = []
         self.noted = Counter[str]()  # By the keys of `NOTES`.
@@ -153,7 +153,7 @@ class _PeriodBuilder:
         started = finished if record.started is None else min(max(record.started, submitted), finished)
         master = find_master(self.scheduler, record)
         queue = record.queue_at(finished - 1)
-        application = replay.Application(
+        application = replay.WorkloadApplication(
             id=self._unique_id(row),
             at=submitted - self.start,
             user=row.user,

@@ -9,7 +9,7 @@ from scheduler_ui.clusters.batches import BATCH_SIZE
 from scheduler_ui.clusters.models import Application, Cluster, Node
 from scheduler_ui.clusters.sync.recompute import recompute
 from scheduler_ui.clusters.usage import counting, coverage, demand
-from scheduler_ui.dashboard.demo.applications import Run, describe_run
+from scheduler_ui.dashboard.demo.applications import ExampleApplication, describe_run
 from scheduler_ui.dashboard.demo.descriptions import GIB_PER_NODE, Example, count_nodes, resources_for
 from scheduler_ui.dashboard.demo.history import replace_history
 from scheduler_ui.dashboard.demo.jobs import find_spans, play_jobs
@@ -45,7 +45,7 @@ def replace_activity(cluster: Cluster, example: Example) -> None:
         cluster.record_change()
 
 
-def _replace_applications(cluster: Cluster, runs: list[Run]) -> None:
+def _replace_applications(cluster: Cluster, runs: list[ExampleApplication]) -> None:
     """Stores the applications, and the queues with what those use."""
     cluster.applications.filter(Q(record__isnull=False) | Q(key__startswith=EARLIER_KEY_PREFIX)).delete()
     rows = []
@@ -62,7 +62,7 @@ def _replace_applications(cluster: Cluster, runs: list[Run]) -> None:
     _recompute(cluster)
 
 
-def _explain_waits(cluster: Cluster, example: Example, config: str, unfinished: list[Run]) -> None:
+def _explain_waits(cluster: Cluster, example: Example, config: str, unfinished: list[ExampleApplication]) -> None:
     """Stores the queues' limits, why each waiting application waits, and the edits that would free it."""
     limits = find_limits(cluster, example, config, unfinished)
     for run in unfinished:
@@ -84,7 +84,7 @@ def _recompute(cluster: Cluster) -> None:
     recompute(cluster)
 
 
-def _replace_nodes(cluster: Cluster, example: Example, unfinished: list[Run]) -> None:
+def _replace_nodes(cluster: Cluster, example: Example, unfinished: list[ExampleApplication]) -> None:
     """Stores equal nodes, and puts each container that runs now on the emptiest of them."""
     memory = cluster.scheduler.memory
     nodes = [

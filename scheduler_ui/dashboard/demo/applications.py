@@ -10,13 +10,13 @@ from scheduler_ui.schedulers import live
 from scheduler_ui.schedulers.model import Submission
 from scheduler_ui.schedulers.record import Demand, Record, Stretch, Wait, to_datetime
 from scheduler_ui.schedulers.replay.outcome import Usage
-from scheduler_ui.schedulers.replay.workload import Application
+from scheduler_ui.schedulers.replay.workload import WorkloadApplication
 from scheduler_ui.schedulers.resources import Resources
 
 FAILS_ONE_IN = 23  # The simulator knows no failures, so some jobs count as having failed at their end.
 
 
-class Run(NamedTuple):
+class ExampleApplication(NamedTuple):
     """One application of an example cluster, up to the present."""
 
     report: live.Application
@@ -29,7 +29,7 @@ class Run(NamedTuple):
         return self.record.master if self.record.started is None else self.task_size
 
 
-def describe_run(cluster: Cluster, example: Example, played: PlayedJob, now: int) -> Run:
+def describe_run(cluster: Cluster, example: Example, played: PlayedJob, now: int) -> ExampleApplication:
     application = played.job.application
     record = _build_record(played, now, cluster.scheduler.memory)
     phase = _find_phase(record, played.job.number)
@@ -52,7 +52,7 @@ def describe_run(cluster: Cluster, example: Example, played: PlayedJob, now: int
         allocated=record.demand.held,
         pending=record.demand.asked,
     )
-    return Run(report, record, application.stages[0].resources, application.submission)
+    return ExampleApplication(report, record, application.stages[0].resources, application.submission)
 
 
 def _find_phase(record: Record, number: int) -> live.Phase:
@@ -99,7 +99,7 @@ def _build_record(played: PlayedJob, now: int, memory: str) -> Record:
     return record
 
 
-def _count_containers(application: Application, usage: Usage, memory: str) -> Demand:
+def _count_containers(application: WorkloadApplication, usage: Usage, memory: str) -> Demand:
     master_size = (application.master or {})[memory]
     task_size = application.stages[0].resources[memory]
     if not usage.used:

@@ -11,7 +11,7 @@ from scheduler_ui.clusters.models import Cluster, UsageSample
 from scheduler_ui.clusters.models.queue import Load, lineage
 from scheduler_ui.clusters.usage import samples
 from scheduler_ui.dashboard.demo.descriptions import GIB_PER_CORE, resources_for
-from scheduler_ui.dashboard.demo.jobs import DAY, HOUR, MINUTE, Span
+from scheduler_ui.dashboard.demo.jobs import DAY, HOUR, MINUTE, ConfigPeriod
 from scheduler_ui.schedulers.record import Record, to_datetime
 from scheduler_ui.schedulers.resources import Resources
 
@@ -32,7 +32,7 @@ class Level(NamedTuple):
     waiting: int
 
 
-def replace_history(cluster: Cluster, records: list[Record], spans: list[Span]) -> None:
+def replace_history(cluster: Cluster, records: list[Record], spans: list[ConfigPeriod]) -> None:
     """Replaces the samples of every queue."""
     partition = cluster.scheduler.default_partition
     now = spans[-1].end
@@ -76,7 +76,7 @@ def _collect_changes(records: list[Record], core: Resources, memory: str) -> dic
     return by_path
 
 
-def _find_levels(changes: Changes, span: Span, now: int) -> Iterator[Level]:
+def _find_levels(changes: Changes, span: ConfigPeriod, now: int) -> Iterator[Level]:
     """Yields a queue's levels within a span. One either lies within a step of the samples, or covers whole steps."""
     figures = [0, 0, 0]
     for time, next_time in pairwise(sorted({span.start, span.end, *changes})):

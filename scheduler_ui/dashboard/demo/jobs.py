@@ -13,7 +13,7 @@ from scheduler_ui.schedulers.model import Scenario
 from scheduler_ui.schedulers.record import to_datetime, to_seconds
 from scheduler_ui.schedulers.replay.outcome import ApplicationOutcome
 from scheduler_ui.schedulers.replay.simulation import simulate
-from scheduler_ui.schedulers.replay.workload import Application, NodeGroup, Stage, Workload
+from scheduler_ui.schedulers.replay.workload import NodeGroup, Stage, Workload, WorkloadApplication
 
 MINUTE = 60
 HOUR = 60 * MINUTE
@@ -32,7 +32,7 @@ class Job(NamedTuple):
 
     number: int
     type: str
-    application: Application
+    application: WorkloadApplication
 
 
 class PlayedJob(NamedTuple):
@@ -43,7 +43,7 @@ class PlayedJob(NamedTuple):
     origin: int
 
 
-class Span(NamedTuple):
+class ConfigPeriod(NamedTuple):
     """A time in which one config was in force, in Unix seconds."""
 
     start: int
@@ -51,7 +51,7 @@ class Span(NamedTuple):
     config: str
 
 
-def find_spans(cluster: Cluster, now: datetime) -> list[Span]:
+def find_spans(cluster: Cluster, now: datetime) -> list[ConfigPeriod]:
     """Divides the example's history among its applied versions, oldest first."""
     end = to_seconds(now)
     beginning = end - end % DAY - HISTORY_DAYS * DAY
@@ -61,13 +61,13 @@ def find_spans(cluster: Cluster, now: datetime) -> list[Span]:
         start = min(to_seconds(applied_at or now), to_seconds(now) - SHORTEST_LAST_SPAN)
         start = max(start, beginning)
         if start < end:
-            spans.append(Span(start, end, config))
+            spans.append(ConfigPeriod(start, end, config))
             end = start
     spans[-1] = spans[-1]._replace(start=beginning)
     return spans[::-1]
 
 
-def play_jobs(cluster: Cluster, example: Example, spans: list[Span]) -> list[PlayedJob]:
+def play_jobs(cluster: Cluster, example: Example, spans: list[ConfigPeriod]) -> list[PlayedJob]:
     """Returns the example's jobs in order, each played under the config of its time. Rejected ones are left out."""
     jobs = _make_jobs(cluster, example, spans[0].start, spans[-1].end)
     nodes = [NodeGroup(count_nodes(cluster), resources_for(cluster, GIB_PER_NODE))]
@@ -117,7 +117,7 @@ def _number_jobs(cluster: Cluster, arrivals: list[tuple[int, Jobs]], first: int,
     for number, (at, kind) in enumerate(sorted(arrivals, key=lambda arrival: arrival[0]), first):
         tasks = max(round(kind.tasks * rng.uniform(0.7, 1.3)), 1)
         minutes = round(kind.minutes * rng.uniform(0.7, 1.3))
-        application = Application(
+        application = WorkloadApplication(
             id=str(number),
             at=at,
             user=rng.choice(kind.users),

@@ -9,7 +9,7 @@ from scheduler_ui.clusters.advice.backlog import with_use
 from scheduler_ui.clusters.changes.scenarios import scenario_for
 from scheduler_ui.clusters.models import Cluster, Queue
 from scheduler_ui.clusters.models.queue import lineage
-from scheduler_ui.dashboard.demo.applications import Run
+from scheduler_ui.dashboard.demo.applications import ExampleApplication
 from scheduler_ui.dashboard.demo.descriptions import Example, LimitKind, resources_for
 from scheduler_ui.dashboard.presenters.formatting import REASON_LABELS
 from scheduler_ui.schedulers.live import NO_LIMIT, Check, Limit, Request, Waiting
@@ -28,11 +28,11 @@ IN_LINE = Waiting("in_line", "Earlier applications of its queue are served first
 NO_ROOM = Waiting("cluster_full", "No node has room for what it needs next.")
 
 
-def find_limits(cluster: Cluster, example: Example, config: str, unfinished: list[Run]) -> Limits:
+def find_limits(cluster: Cluster, example: Example, config: str, unfinished: list[ExampleApplication]) -> Limits:
     """Returns the limits of each queue that has unfinished applications, with what those use of them."""
     rows = {row.path: row for row in cluster.queues.present()}
     queues = with_use(cluster.scheduler.evaluate(scenario_for(cluster, config)).queues, rows)
-    by_queue: dict[str, list[Run]] = defaultdict(list)
+    by_queue: dict[str, list[ExampleApplication]] = defaultdict(list)
     for run in unfinished:
         for path in lineage(run.report.queue)[1:]:
             by_queue[path].append(run)
@@ -50,7 +50,9 @@ def find_limits(cluster: Cluster, example: Example, config: str, unfinished: lis
     return limits
 
 
-def _measure_limits(cluster: Cluster, kinds: list[LimitKind], queue: Queue, runs: list[Run]) -> Iterator[Limit]:
+def _measure_limits(
+    cluster: Cluster, kinds: list[LimitKind], queue: Queue, runs: list[ExampleApplication]
+) -> Iterator[Limit]:
     """Yields a queue's limits with their use. What they allow is still to be worked out."""
     memory = cluster.scheduler.memory
     for kind in kinds:
@@ -71,7 +73,7 @@ def _measure_limits(cluster: Cluster, kinds: list[LimitKind], queue: Queue, runs
             )
 
 
-def _use_of(run: Run, kind: LimitKind, memory: str) -> int:
+def _use_of(run: ExampleApplication, kind: LimitKind, memory: str) -> int:
     """Returns how much an application counts against a limit of this kind."""
     if kind.reason == "queue_app_limit":
         return int(run.record.started is not None or run.record.reason != kind.reason)
@@ -81,7 +83,7 @@ def _use_of(run: Run, kind: LimitKind, memory: str) -> int:
     return run.report.allocated.get(memory, 0)
 
 
-def explain_wait(cluster: Cluster, example: Example, config: str, run: Run, limits: Limits) -> Waiting:
+def explain_wait(cluster: Cluster, example: Example, config: str, run: ExampleApplication, limits: Limits) -> Waiting:
     """Explains a wait by a limit that has the simulator's reason, and that the application's next request exceeds."""
     candidates = []
     for path in lineage(run.report.queue):
@@ -114,7 +116,7 @@ def explain_wait(cluster: Cluster, example: Example, config: str, run: Run, limi
     return Demand({name: run.next_request[name]}, {name: limit.used}, {name: limit.allowed}).add_shortfall_to(waiting)
 
 
-def _is_reached(limit: Limit, run: Run) -> bool:
+def _is_reached(limit: Limit, run: ExampleApplication) -> bool:
     asked = run.next_request[limit.resource] if limit.resource else 1
     return limit.used + asked > limit.allowed
 

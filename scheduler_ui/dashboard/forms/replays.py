@@ -9,7 +9,7 @@ from scheduler_ui.clusters.changes.editing import version_in_force
 from scheduler_ui.clusters.forms.helpers import input_with_example, split_list
 from scheduler_ui.clusters.models import Cluster, ConfigVersion, Replay
 from scheduler_ui.clusters.models.cluster import Visitor
-from scheduler_ui.clusters.replays import requests
+from scheduler_ui.clusters.replays import actions
 from scheduler_ui.schedulers.model import Scenario
 from scheduler_ui.schedulers.replay.results import WhatIf
 from scheduler_ui.schedulers.tuning.results import Options
@@ -29,7 +29,7 @@ class PeriodForm(forms.Form):
     """Asks for the period to replay. Every field may be left out, so that a lone button can stand for the form."""
 
     days = forms.TypedChoiceField(
-        label="Period", choices=PERIODS, coerce=int, empty_value=None, required=False, initial=requests.USUAL_DAYS
+        label="Period", choices=PERIODS, coerce=int, empty_value=None, required=False, initial=actions.USUAL_DAYS
     )
     start = _time_field("Or from")
     end = _time_field("Until")
@@ -47,7 +47,7 @@ class PeriodForm(forms.Form):
 
     def propose_for_period(self, version: ConfigVersion, kind: Replay.Kind, source: Cluster | None = None) -> Replay:
         """Returns an unsaved replay of the chosen period, which ends no later than the record does."""
-        replay = requests.propose(version, kind, source, self.cleaned_data["days"] or requests.USUAL_DAYS)
+        replay = actions.propose(version, kind, source, self.cleaned_data["days"] or actions.USUAL_DAYS)
         length = replay.end - replay.start
         replay.end = min(self.cleaned_data["end"] or replay.end, replay.end)
         replay.start = self.cleaned_data["start"] or replay.end - length
@@ -88,7 +88,7 @@ class ReplayForm(PeriodForm):
         if cluster.runs_applications:
             del self.fields["source"]
         else:
-            self.fields["source"].queryset = requests.sources_for(cluster, user)  # type: ignore[attr-defined]
+            self.fields["source"].queryset = actions.sources_for(cluster, user)  # type: ignore[attr-defined]
 
     def clean(self) -> dict[str, Any]:
         is_in_force = self.cleaned_data.get("version") == self.cluster.version_number

@@ -182,7 +182,7 @@ class ReplayPage:
         ]
 
     def _link(self, job: JobChange | LostJob) -> JobRow:
-        stored = self.replay.runs.get(job.id)
+        stored = self.replay.application_links.get(job.id)
         if stored is None:
             return JobRow(job, "")
         query = {"run": stored.run} if stored.run else None

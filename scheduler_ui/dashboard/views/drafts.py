@@ -13,7 +13,7 @@ from scheduler_ui.clusters.changes.scenarios import placement_of
 from scheduler_ui.clusters.forms.submission import SubmissionForm
 from scheduler_ui.clusters.models import Cluster, ConfigVersion, Replay
 from scheduler_ui.clusters.permissions import require_operator
-from scheduler_ui.clusters.replays import requests
+from scheduler_ui.clusters.replays import actions
 from scheduler_ui.dashboard.forms.drafts import WhatIfForm
 from scheduler_ui.dashboard.forms.editor import Editor
 from scheduler_ui.dashboard.presenters.version import version_context
@@ -90,7 +90,7 @@ def _start_replay(request: HttpRequest, draft: ConfigVersion) -> HttpResponse:
     cluster = draft.cluster
     if cluster.runs_applications:
         with errors_as_messages(request):
-            replay = requests.submit(requests.propose(draft, Replay.Kind.COMPARE), request.user)
+            replay = actions.submit(actions.propose(draft, Replay.Kind.COMPARE), request.user)
             return redirect("replay", cluster, replay.pk)
     if not draft.valid or draft.base_has_moved:
         return redirect("version", cluster, draft.number)

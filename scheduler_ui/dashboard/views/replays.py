@@ -7,7 +7,7 @@ from django.views.decorators.http import require_POST
 from scheduler_ui.clusters.forms.helpers import errors_on
 from scheduler_ui.clusters.models import Cluster, Replay
 from scheduler_ui.clusters.permissions import require_operator
-from scheduler_ui.clusters.replays import requests
+from scheduler_ui.clusters.replays import actions
 from scheduler_ui.dashboard.forms.replays import ReplayForm, SuggestForm
 from scheduler_ui.dashboard.presenters.replay import ReplayPage, list_replays
 from scheduler_ui.dashboard.views.base import cluster_view, errors_as_messages, render_cluster_page
@@ -26,14 +26,14 @@ def replay_list(request: HttpRequest, cluster: Cluster) -> HttpResponse:
         form = suggest_form if is_search else replay_form
         if form.is_valid():
             with errors_on(form, None):
-                return redirect("replay", cluster, requests.submit(form.propose(), request.user).pk)
+                return redirect("replay", cluster, actions.submit(form.propose(), request.user).pk)
     context = {
         "suggest_form": suggest_form,
         "replay_form": replay_form,
-        "has_source": requests.sources_for(cluster, request.user).exists(),
+        "has_source": actions.sources_for(cluster, request.user).exists(),
         "replays": list_replays(cluster.replays.all(), request.user),
-        "max_days": requests.MAX_DAYS,
-        "max_applications": requests.MAX_APPLICATIONS,
+        "max_days": actions.MAX_DAYS,
+        "max_applications": actions.MAX_APPLICATIONS,
     }
     return render_cluster_page(request, cluster, "replays/list.html", context)
 
@@ -57,9 +57,9 @@ def run_replay_action(request: HttpRequest, cluster: Cluster, replay_id: int) ->
     with errors_as_messages(request):
         match request.POST.get("action"):
             case "cancel":
-                requests.cancel(replay, request.user)
+                actions.cancel(replay, request.user)
             case "draft":
-                return redirect("version", cluster, requests.open_as_draft(replay, request.user).number)
+                return redirect("version", cluster, actions.open_as_draft(replay, request.user).number)
     return redirect("replay", cluster, replay_id)
 
 

@@ -9,7 +9,7 @@ from scheduler_ui.clusters import deletion, tasks
 from scheduler_ui.clusters.changes import workflow
 from scheduler_ui.clusters.leases import leased
 from scheduler_ui.clusters.models import Cluster, Replay
-from scheduler_ui.clusters.replays import computing, requests, running
+from scheduler_ui.clusters.replays import actions, computing, launching
 from scheduler_ui.clusters.replays.history import find_history
 from scheduler_ui.clusters.replays.workload import rebuild_period
 from scheduler_ui.schedulers.model import UnusableInput
@@ -44,18 +44,18 @@ def test_a_second_click_starts_no_second_replay(draft):
 
 
 def test_only_so_many_wait_and_the_oldest_run_first(draft):
-    replays = [ask_for_replay(draft, days) for days in range(7, 7 + requests.MAX_UNFINISHED)]
+    replays = [ask_for_replay(draft, days) for days in range(7, 7 + actions.MAX_UNFINISHED)]
     with pytest.raises(UnusableInput, match="5 unfinished replays"):
         ask_for_replay(draft, days=20)
     assert due_replays() == [replays[0].pk, replays[1].pk]
-    requests.cancel(replays[0], ANA)
+    actions.cancel(replays[0], ANA)
     assert due_replays() == [replays[1].pk, replays[2].pk]
 
 
 def test_a_period_beyond_the_limits_is_refused_at_once(cluster, draft, monkeypatch):
     with pytest.raises(UnusableInput, match="at most 31 days"):
         ask_for_replay(draft, days=32)
-    monkeypatch.setattr(requests, "MAX_APPLICATIONS", 17)
+    monkeypatch.setattr(actions, "MAX_APPLICATIONS", 17)
     with pytest.raises(UnusableInput, match="has 18 applications, and a replay takes 17"):
         ask_for_replay(draft)
     cluster.applications.all().delete()
@@ -72,7 +72,7 @@ def test_a_running_replay_reports_progress_leaves_its_cluster_free_and_stays_can
         assert Replay.objects.values_list("status", "percent_done").get() == ("running", 40)
         with leased(Cluster.objects.all()) as cluster:
             assert cluster
-        requests.cancel(replay, BO)
+        actions.cancel(replay, BO)
         raise UnusableInput("Too late.")
 
     ended = run_with(monkeypatch, replay, compare)
@@ -84,7 +84,7 @@ def test_a_killed_workers_replay_is_due_again_but_not_for_ever(draft, monkeypatc
         raise SystemExit
 
     replay = ask_for_replay(draft)
-    for _ in range(running.MAX_ATTEMPTS):
+    for _ in range(launching.MAX_ATTEMPTS):
         with pytest.raises(SystemExit):
             run_with(monkeypatch, replay, be_killed)
         assert due_replays() == []
@@ -102,9 +102,9 @@ def test_a_fault_or_too_long_a_run_ends_a_replay_with_its_cause(draft, monkeypat
 
 
 def test_old_and_surplus_results_are_deleted(draft, monkeypatch):
-    monkeypatch.setattr(requests, "MAX_KEPT", 2)
+    monkeypatch.setattr(actions, "MAX_KEPT", 2)
     for days in (7, 8, 9):
-        requests.cancel(ask_for_replay(draft, days), ANA)
+        actions.cancel(ask_for_replay(draft, days), ANA)
     older, newer = Replay.objects.order_by("pk")
     Replay.objects.filter(pk=older.pk).update(created_at=timezone.now() - timedelta(days=31))
     work()
