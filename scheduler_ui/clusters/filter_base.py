@@ -125,11 +125,14 @@ class SearchableFilter(filters.FilterSet):
         self.is_valid()
         return {name: value for name, value in self.form.cleaned_data.items() if value not in (None, "")}
 
-    def names_with_terms(self) -> set[str]:
-        """Returns the names of the filters in use, those in the search included."""
+    def values_with_terms(self) -> dict[str, Any]:
+        """Returns the value of each filter in use, those in the search included, by name."""
         in_use = self.values_in_use()
         _, terms = self.split_search(in_use.get("search", ""))
-        return {*in_use, *(name for name, _ in terms)}
+        return in_use | dict(terms)
+
+    def names_with_terms(self) -> set[str]:
+        return set(self.values_with_terms())
 
     def apply(self, rows: QuerySet[Any], names: Iterable[str]) -> QuerySet[Any]:
         """Returns the rows that pass only these of the filters in use."""

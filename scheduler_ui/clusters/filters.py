@@ -13,12 +13,13 @@ from django.db.models.functions import Cast
 from scheduler_ui.clusters.filter_base import SearchableFilter, TimeFilter, TrueOrFalseFilter
 from scheduler_ui.clusters.models import Application, Cluster, ConfigVersion, Node, Queue
 from scheduler_ui.clusters.models.application import UNFINISHED, VANISHED, at_or_below, pod_pattern
+from scheduler_ui.clusters.past_waits import those_that_waited
 from scheduler_ui.schedulers.live import UNKNOWN_TIME, Phase, Reason
-from scheduler_ui.schedulers.record import to_seconds
 
-PHASES = (*get_args(Phase), VANISHED)
+PHASES = get_args(Phase)
 ORDERINGS = ("-submitted_at", "submitted_at", "-memory", "memory")
 MAX_QUEUES_PER_NAME = 100
+PAST_WAIT_FILTERS = ("waited_for", "waited_after", "waited_before")
 
 Applications = QuerySet[Application]
 
@@ -48,9 +49,10 @@ class ApplicationFilter(SearchableFilter):
     alive_after = TimeFilter(method="by_alive_after", help_text="Had not ended before this time.")
     alive_at = TimeFilter(method="by_alive_at", help_text="Submitted and not yet ended at this time.")
     waited_for = filters.ChoiceFilter(
-        choices=choices(get_args(Reason)), method="by_waited_for", help_text="A reason for which it has ever waited."
+        choices=choices(get_args(Reason)), method="by_past_wait", help_text="It has waited for this reason."
     )
-    waited_after = TimeFilter(method="by_waited_after", help_text="Its last wait ended after this time, or goes on.")
+    waited_after = TimeFilter(method="by_past_wait", help_text="It waited after this time, for `waited_for` if given.")
+    waited_before = TimeFilter(method="by_past_wait", help_text="The same wait began before this time.")
     ordering = filters.ChoiceFilter(choices=choices(ORDERINGS), method="in_order")
 
     def __init__(self, data: Any = None, queryset: Any = None, *, cluster: Cluster, **options: Any) -> None:
@@ -119,12 +121,12 @@ class ApplicationFilter(SearchableFilter):
     def by_alive_at(self, applications: Applications, name: str, value: datetime) -> Applications:
         return self.by_alive_after(self.by_submitted_before(applications, name, value), name, value)
 
-    def by_waited_for(self, applications: Applications, name: str, value: str) -> Applications:
-        waited = self.cluster.applications.filter(waited_until__isnull=False, wait_reasons__contains=f" {value} ")
-        return applications.filter(pk__in=waited)
-
-    def by_waited_after(self, applications: Applications, name: str, value: datetime) -> Applications:
-        return applications.filter(pk__in=self.cluster.applications.filter(waited_until__gt=to_seconds(value)))
+    def by_past_wait(self, applications: Applications, name: str, value: object) -> Applications:
+        """Applies all of `PAST_WAIT_FILTERS` with the first that is given, since they describe the same wait."""
+        given = self.values_with_terms()
+        if name != next(filter(given.get, PAST_WAIT_FILTERS)):
+            return applications
+        return applications.filter(pk__in=those_that_waited(self.cluster, *map(given.get, PAST_WAIT_FILTERS)))
 
     def in_order(self, applications: Applications, name: str, value: str) -> Applications:
         return applications.order_by(value)

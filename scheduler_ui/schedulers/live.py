@@ -19,7 +19,8 @@ UNKNOWN_TIME = datetime.fromtimestamp(0, UTC)  # The submission time of an appli
 
 LOG_CURSOR = "cursor"  # The key in a poll's state that outlives a full read, so that no event is read twice.
 
-Phase = Literal["waiting", "running", "finished", "failed"]  # Failed goes by the final outcome, and includes killed.
+# Failed goes by the final outcome, and includes killed. A vanished one was dropped before we saw it end.
+Phase = Literal["waiting", "running", "finished", "failed", "vanished"]
 Evidence = Literal["reported", "inferred"]  # The scheduler names the reason itself, or it follows from the figures.
 Reason = Literal[
     "no_nodes",
@@ -165,6 +166,7 @@ class Application(Struct):
     pod_names: list[str] = []  # Those that it has or asks for now, the first pod first.
     waiting: Waiting | None = None  # Also for a running application with unmet requests.
     observation: Observation | None = None  # For its record. None if the scheduler hides its figures.
+    dropped_at: datetime | None = None  # For a vanished one, which came and went between two polls.
 
 
 class KnownApplication(NamedTuple):

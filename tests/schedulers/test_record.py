@@ -6,9 +6,9 @@ from collections import Counter
 import msgspec
 import pytest
 
-from scheduler_ui.schedulers.record import Demand, OpenPod, Pods, Record, Wait, part_between
+from scheduler_ui.schedulers.record import Demand, OpenPod, Record, Wait, part_between
 from scheduler_ui.schedulers.record.pod_events import PodEvent
-from scheduler_ui.schedulers.record.thinning import MAX_PODS, MAX_STRETCHES, MAX_WAITS
+from scheduler_ui.schedulers.record.thinning import MAX_STRETCHES, MAX_WAITS
 from scheduler_ui.schedulers.record.updating import Observation, SyncTimes, close_record, update_record
 
 T = 1_800_000_000
@@ -111,7 +111,7 @@ def test_a_pod_shorter_than_a_sync_counts_and_a_preempted_one_is_told_apart():
     events = [(1, "asked", 1), (1, "asked", 2), (3, "started", 1), (3, "started", 2), (5, "ended", 1)]
     events += [(5, "withdrawn", 1), (7, "withdrawn", 2), (8, "preempted", 2)]
     record = Watcher().see_pods(10, events, started=3, ended=8)
-    assert record.pods == [Pods(GIB, 1, T + 1, T + 3, 5, False), Pods(GIB, 1, T + 1, T + 3, 2)]
+    assert [stretch.pods_ended for stretch in record.stretches] == [0, 0, 1]
     assert (gib_seconds(record), record.preempted, record.is_partial) == (7, {"memory": 5 << 30}, False)
     assert waits(record) == [(0, 3, "unknown")]
 
@@ -121,7 +121,7 @@ def test_events_that_the_list_of_pods_was_ahead_of_do_not_count_again():
     job.see_pods(10, [(0, "started", 1), (0, "started", 2)], running=[1, 3], started=0)
     late = [(10, "ended", 2), (10, "asked", 3), (10, "started", 3), (15, "ended", 1), (15, "ended", 3)]
     record = job.see_pods(20, late, since=10, started=0, ended=15)
-    assert (gib_seconds(record), sum(group.count for group in record.pods)) == (30, 3)
+    assert gib_seconds(record) == 30
 
 
 def test_without_a_log_the_schedulers_history_fills_in_the_pods_that_we_never_saw():
@@ -144,6 +144,19 @@ def test_one_that_vanishes_ends_with_its_last_event_and_may_come_back():
     assert (job.record.ended, gib_seconds(job.record)) == (T + 104, 104)
     record = job.see_pods(120, [(115, "started", 2)], running=[2], since=104, started=115)
     assert (record.started, record.ended, gib_seconds(record)) == (T, None, 109)
+
+
+@pytest.mark.parametrize(("now", "is_partial"), [(20, False), (90_000, True)])
+def test_one_that_vanished_in_an_outage_may_have_used_more(now, is_partial):
+    job = Watcher()
+    job.see_totals(10, 10, held=1, started=0)
+    record = close_record(job.record, [], job.times(now), None)
+    assert (record.resource_seconds, record.ended, record.is_partial) == ({"mb": 10}, T + 10, is_partial)
+
+
+def test_an_end_far_ahead_of_our_clock_is_cut_and_its_use_kept():
+    record = Watcher().see_totals(10, 500, started=0, ended=10**11)
+    assert (record.ended, record.until, record.resource_seconds) == (T + 70, T + 70, {"mb": 500})
 
 
 def test_an_unchanged_record_extends_without_being_changed():
@@ -193,9 +206,8 @@ def test_thousands_of_pods_stay_small_and_exact():
     events = [(start, "started", key) for key, start in enumerate(starts)]
     events += [(start + lengths[key], "ended", key) for key, start in enumerate(starts)]
     record = Watcher().see_pods(6000, sorted(events), started=0, ended=5100)
-    assert (gib_seconds(record), sum(group.count for group in record.pods)) == (sum(lengths), 3000)
+    assert gib_seconds(record) == sum(lengths)
     assert sum(stretch.pods_ended for stretch in record.stretches) >= 2990
-    assert len(record.pods) <= MAX_PODS
     assert len(record.stretches) <= MAX_STRETCHES
 
 

@@ -41,6 +41,6 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name='application',
-            index=models.Index(condition=models.Q(('waited_until__isnull', False)), fields=['cluster', 'waited_until', 'wait_reasons'], name='application_waited'),
+            index=models.Index(condition=models.Q(('waited_until__isnull', False)), fields=['cluster', 'waited_until', 'wait_reasons', 'submitted_at'], name='application_waited'),
         ),
     ]

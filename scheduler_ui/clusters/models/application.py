@@ -1,8 +1,9 @@
 """Applications, and the record of those that users killed or moved."""
 
+import zlib
 from collections.abc import Sequence
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, Final
 
 import msgspec
 from django.db import connection, models
@@ -18,7 +19,7 @@ from scheduler_ui.schedulers.record import Record, to_datetime, to_seconds
 from scheduler_ui.schedulers.resources import Resources
 
 UNFINISHED = ("waiting", "running")
-VANISHED = "vanished"  # The phase of one that the scheduler dropped before we saw it end.
+VANISHED: Final = "vanished"  # The phase of one that the scheduler dropped before we saw it end.
 # Each ordering's index also holds these columns, so that a filter never has to read the large rows.
 FILTERED = ["phase", "state", "reason", "queue", "partition", "type", "finished_at", "tag_lines", "search_text"]
 # PostgreSQL limits the size of an index entry, so the partition and the search text share this much of it.
@@ -32,6 +33,13 @@ RECORD_OVERHANG = timedelta(minutes=1)  # How far a record may reach past the en
 class RecordField(StructField):
     """Holds a `Record` as compressed JSON. A binary format would not do, because byte-seconds outgrow 64 bits."""
 
+    # Text that most records hold, which the compressor may refer to. Stored records need it, so never change it.
+    COMMON_TEXT = (
+        b'"queue_am_limit","user_limit","cluster_full","unknown",{"memory-mb":2048,"vcores":1},null,0]],[],{},[],null,'
+        b'{},false,[{},0,{},0,0],"",{}]{"memory":1073741824,"vcore":1000}{"memory":2147483648,"vcore":2000}4294967296,'
+        b'8589934592,"root.default",{"memory":0,"vcore":3000},[{"memory":0,"vcore":4000},1,{},0,0],0],[1'
+    )
+
     def get_internal_type(self) -> str:
         return "BinaryField"
 
@@ -39,13 +47,21 @@ class RecordField(StructField):
         return self.name, "django.db.models.BinaryField", [], {"null": True}
 
     def clone(self) -> Any:
+        """Returns a plain BinaryField, so that migrations never depend on today's structs."""
         return models.BinaryField(null=True)
 
     def from_db_value(self, value: Any, *context: Any) -> Record | None:
-        return None if value is None else self.decoder.decode(isal_zlib.decompress(value, -isal_zlib.MAX_WBITS))
+        if value is None:
+            return None
+        text = zlib.decompressobj(-zlib.MAX_WBITS, self.COMMON_TEXT).decompress(value)
+        record: Record = self.decoder.decode(text)
+        return record
 
     def get_prep_value(self, value: Any) -> Any:
-        return None if value is None else isal_zlib.compress(msgspec.json.encode(value), 1, -isal_zlib.MAX_WBITS)
+        if value is None:
+            return None
+        compressor = isal_zlib.compressobj(1, wbits=-zlib.MAX_WBITS, zdict=self.COMMON_TEXT)
+        return compressor.compress(msgspec.json.encode(value)) + compressor.flush()
 
 
 def at_or_below(path: str) -> Q:
@@ -69,7 +85,7 @@ class ApplicationQuerySet(models.QuerySet["Application"]):
         return self.filter(phase=VANISHED, dropped_at__gte=time)
 
     def uncounted(self) -> "ApplicationQuerySet":
-        """Returns the applications whose records have time that the daily totals lack, or will have."""
+        """Returns the applications whose records have time that the usage totals lack, or will have."""
         return self.filter(needs_counting=True)
 
     def active_between(self, start: datetime, end: datetime) -> "ApplicationQuerySet":
@@ -117,9 +133,9 @@ class Application(models.Model):
     document = models.BinaryField(default=b"")  # Late, so that reading the columns above stops short of it.
     # None on a planned cluster, and if the scheduler hides the application's figures.
     record: Record | None = RecordField(Record, null=True, blank=True)  # type: ignore[assignment]
-    wait_reasons = models.TextField(null=True, blank=True)
+    wait_reasons = models.TextField(null=True, blank=True)  # Each reason of the record's waits between two spaces.
     waited_until = models.BigIntegerField(null=True, blank=True)  # The end of the record's last wait, in Unix seconds.
-    counted_until = models.BigIntegerField(null=True, blank=True)  # How far the daily totals hold the record.
+    counted_until = models.BigIntegerField(null=True, blank=True)  # Where the next count of its usage starts.
     needs_counting = models.BooleanField(null=True, blank=True)  # None if it was stored before there were records.
 
     objects = ApplicationQuerySet.as_manager()
@@ -154,7 +170,7 @@ class Application(models.Model):
                 name="application_uncounted",
             ),
             models.Index(
-                fields=["cluster", "waited_until", "wait_reasons"],
+                fields=["cluster", "waited_until", "wait_reasons", "submitted_at"],
                 condition=Q(waited_until__isnull=False),
                 name="application_waited",
             ),
@@ -166,50 +182,12 @@ class Application(models.Model):
     @classmethod
     def from_report(cls, cluster: Cluster, report: live.Application, waited_since: datetime | None) -> "Application":
         """Builds an unsaved row from a scheduler's report. `waited_since` is what the stored row says, if any."""
-        partition = indexable(report.partition, 255)
-        return cls(
-            cluster_id=cluster.pk,
-            key=report.key,
-            fingerprint=report.fingerprint,
-            application_id=indexable(report.id, 1000),
-            name=indexable(report.name, 10_000),
-            user=indexable(report.user, 250),
-            queue=indexable(report.queue, MAX_QUEUE_BYTES),
-            partition=partition,
-            type=indexable(report.type, 50),
-            state=report.state,
-            phase=report.phase,
-            reason=report.waiting.reason if report.waiting else "",
-            tag_lines=indexable("".join(f"\n{tag}" for tag in report.tags), 1010) + "\n",
-            search_text=_build_search_text(report, MAX_SEARCH_BYTES - len(partition.encode())),
-            submitted_at=report.submitted_at,
-            finished_at=report.finished_at,
-            waiting_since=_start_of_wait(report, waited_since),
-            priority=report.priority,
-            memory=report.allocated.get(cluster.scheduler.memory, 0),
-            allocated=report.allocated,
-            pending=report.pending,
-            waiting=report.waiting,
-            document=report.document,
-            needs_counting=False,
-        )
+        return cls(**report_columns(cluster, report, waited_since))
 
     def set_record(self, record: Record | None) -> None:
-        """Sets the record, and the columns that follow from it. They are listed in `RECORD_FIELDS`."""
-        self.record = record
-        self.needs_counting = record is not None
-        self.wait_reasons = None
-        self.waited_until = None
-        if record is None:
-            return
-        reasons = {wait.reason for wait in record.waits}
-        if record.reason:
-            reasons.add(record.reason)
-            self.waited_until = STILL_WAITS
-        elif reasons:
-            self.waited_until = max(wait.end for wait in record.waits)
-        if reasons:
-            self.wait_reasons = f" {' '.join(sorted(reasons))} "
+        """Sets the record, and the columns that follow from it."""
+        for name, value in record_columns(record).items():
+            setattr(self, name, value)
 
     @property
     def current_record(self) -> Record | None:
@@ -257,6 +235,58 @@ class Application(models.Model):
         if not self.document:
             return live.ApplicationDetails()
         return self.cluster.scheduler.application_details(bytes(self.document))
+
+
+def report_columns(cluster: Cluster, report: live.Application, waited_since: datetime | None) -> dict[str, Any]:
+    """Returns the columns of the row for a scheduler's report. `waited_since` is what the stored row says, if any."""
+    partition = indexable(report.partition, 255)
+    tag_lines = indexable("\n".join(["", *report.tags]), 1010) + "\n"
+    return {
+        "cluster_id": cluster.pk,
+        "key": report.key,
+        "fingerprint": report.fingerprint,
+        "listed": report.phase != VANISHED,
+        "application_id": indexable(report.id, 1000),
+        "name": indexable(report.name, 10_000),
+        "user": indexable(report.user, 250),
+        "queue": indexable(report.queue, MAX_QUEUE_BYTES),
+        "partition": partition,
+        "type": indexable(report.type, 50),
+        "state": report.state,
+        "phase": report.phase,
+        "reason": report.waiting.reason if report.waiting else "",
+        "tag_lines": tag_lines,
+        "search_text": _build_search_text(report, MAX_SEARCH_BYTES - len(partition.encode())),
+        "submitted_at": report.submitted_at,
+        "finished_at": report.finished_at,
+        "dropped_at": report.dropped_at,
+        "waiting_since": _start_of_wait(report, waited_since),
+        "priority": report.priority,
+        "memory": report.allocated.get(cluster.scheduler.memory, 0),
+        "allocated": report.allocated,
+        "pending": report.pending,
+        "waiting": report.waiting,
+        "document": report.document,
+        "needs_counting": False,
+    }
+
+
+def record_columns(record: Record | None) -> dict[str, Any]:
+    """Returns the `RECORD_FIELDS`: the record, and the columns that follow from it."""
+    wait_reasons = None
+    waited_until = None
+    if record and (record.waits or record.reason):
+        reasons = {wait.reason for wait in record.waits}
+        if record.reason:
+            reasons.add(record.reason)
+        wait_reasons = f" {' '.join(sorted(reasons))} "
+        waited_until = STILL_WAITS if record.reason else max(wait.end for wait in record.waits)
+    return {
+        "record": record,
+        "wait_reasons": wait_reasons,
+        "waited_until": waited_until,
+        "needs_counting": record is not None,
+    }
 
 
 def tags_in(tag_lines: str) -> list[str]:

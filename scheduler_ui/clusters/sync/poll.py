@@ -110,14 +110,12 @@ def _poll_and_store(cluster: Cluster, is_requested: bool) -> None:
 
 
 def _count_usage(cluster: Cluster, is_requested: bool) -> None:
-    try:
+    with _errors_logged(cluster, "fill in the old records"):
         records.backfill(cluster)
+    with _errors_logged(cluster, "count the usage"):
         counting.count_in_sync(cluster, is_requested)
+    with _errors_logged(cluster, "record the demand"):
         demand.record_hours(cluster, cluster.synced_at or timezone.now())
-    except (OperationalError, LeaseLost, Cluster.DoesNotExist):
-        raise
-    except Exception:  # The mirror works without totals, and the records wait until they can be counted.
-        logger.exception("Cannot count the usage of %s", cluster)
 
 
 def _update_fixes(cluster: Cluster, seconds: float) -> None:
@@ -125,7 +123,7 @@ def _update_fixes(cluster: Cluster, seconds: float) -> None:
     revision = cluster.revision
     if cluster.poll_state.get(schedule.FIXED_REVISION) == revision:
         return
-    try:
+    with _errors_logged(cluster, "work out the fixes"):
         fixer = Fixer(cluster)
         is_done = fixer.update(seconds)
         with holding_lease(cluster):
@@ -133,10 +131,17 @@ def _update_fixes(cluster: Cluster, seconds: float) -> None:
             fixer.save()
             if is_done and is_current:
                 cluster.update(poll_state=cluster.poll_state | {schedule.FIXED_REVISION: cluster.revision})
+
+
+@contextmanager
+def _errors_logged(cluster: Cluster, step: str) -> Iterator[None]:
+    """Logs a crash of a step that the mirror works without, and lets the sync go on. The next one tries it again."""
+    try:
+        yield
     except (OperationalError, LeaseLost, Cluster.DoesNotExist):
         raise
-    except Exception:  # The mirror works without fixes.
-        logger.exception("Cannot work out the fixes of %s", cluster)
+    except Exception:
+        logger.exception("Cannot %s of %s", step, cluster)
 
 
 @contextmanager

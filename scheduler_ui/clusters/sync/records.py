@@ -9,9 +9,9 @@ from django.utils import timezone
 from scheduler_ui.clusters.batches import BATCH_SIZE
 from scheduler_ui.clusters.leases import holding_lease
 from scheduler_ui.clusters.models import Application, Cluster
-from scheduler_ui.clusters.models.application import MAX_QUEUE_BYTES, RECORD_FIELDS, UNFINISHED, VANISHED
+from scheduler_ui.clusters.models.application import MAX_QUEUE_BYTES, UNFINISHED, VANISHED, record_columns
 from scheduler_ui.clusters.models.fields import indexable
-from scheduler_ui.clusters.sync.rows import insert_or_update
+from scheduler_ui.clusters.sync.rows import Row, update_rows
 from scheduler_ui.schedulers import live
 from scheduler_ui.schedulers.record import Record, to_seconds
 from scheduler_ui.schedulers.record.pod_events import PodEvent
@@ -27,18 +27,17 @@ def sync_times(cluster: Cluster) -> SyncTimes:
     return SyncTimes(now, min(last_sync, now), cluster.is_stale)
 
 
-def add_report(
-    record: Record | None, counted_until: int | None, report: live.Application, times: SyncTimes
-) -> Record | None:
-    """Returns an application's record, with what its report adds."""
+def add_report(record: Record | None, counted_until: int | None, report: live.Application, times: SyncTimes) -> Row:
+    """Returns the columns of an application's record, with what its report adds."""
+    was_partial = record is not None and record.is_partial
     if report.observation:
         reason = report.waiting.reason if report.waiting else ""
         queue = indexable(report.queue, MAX_QUEUE_BYTES)
-        return update_record(record, report.observation, queue, reason, times, counted_until)
-    if record and record.ended is None:  # The scheduler has begun to hide it from us.
+        record = update_record(record, report.observation, queue, reason, times, counted_until)
+    elif record and record.ended is None:  # The scheduler has begun to hide it from us.
         record = close_record(record, [], times, counted_until)
         record.is_partial = True
-    return record
+    return _columns_after_change(record, counted_until, was_partial)
 
 
 def close_records(
@@ -46,10 +45,20 @@ def close_records(
 ) -> None:
     """Ends the records of those of these applications that had not finished when the scheduler dropped them."""
     vanishing = cluster.applications.filter(key__in=keys, phase__in=UNFINISHED, record__isnull=False)
-    for row in vanishing.only("cluster", "key", "record", "counted_until"):
-        assert row.record
-        row.set_record(close_record(row.record, last_events.get(row.key, []), times, row.counted_until))
-        row.save(update_fields=RECORD_FIELDS)
+    closed = []
+    for pk, key, record, counted_until in vanishing.values_list("pk", "key", "record", "counted_until"):
+        was_partial = record.is_partial
+        record = close_record(record, last_events.get(key, []), times, counted_until)
+        closed.append(_columns_after_change(record, counted_until, was_partial) | {"id": pk})
+    update_rows(Application, closed)
+
+
+def _columns_after_change(record: Record | None, counted_until: int | None, was_partial: bool) -> Row:
+    """Returns the columns to write. The totals note a partial record at its submission, so that is counted again."""
+    columns = record_columns(record)
+    has_become_partial = record is not None and record.is_partial and not was_partial
+    columns["counted_until"] = None if has_become_partial else counted_until
+    return columns
 
 
 def awaiting_backfill(cluster: Cluster) -> QuerySet[Application]:
@@ -61,11 +70,11 @@ def backfill(cluster: Cluster) -> None:
     deadline = time.monotonic() + BACKFILL_SECONDS
     old = awaiting_backfill(cluster).order_by("-pk")
     while time.monotonic() < deadline and old.exists():
-        rows = list(old[:BATCH_SIZE])
-        for row in rows:
-            row.set_record(_record_from_document(cluster, row))
+        filled = []
+        for row in old.only("cluster", "document", "dropped_at", "queue", "reason", "phase")[:BATCH_SIZE]:
+            filled.append(record_columns(_record_from_document(cluster, row)) | {"id": row.pk})
         with holding_lease(cluster):
-            insert_or_update(rows, ["cluster", "key"], RECORD_FIELDS)
+            update_rows(Application, filled)
             cluster.record_change()
 
 

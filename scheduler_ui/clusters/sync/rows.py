@@ -3,16 +3,16 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from operator import attrgetter, itemgetter
+from operator import itemgetter
 from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models import BigIntegerField, BooleanField, Count, IntegerField, Min, Model, QuerySet, TextField
+from django.db.models import BigIntegerField, Count, DateTimeField, Min, Model, QuerySet
 from django.utils import timezone
 
 from scheduler_ui.clusters.batches import BATCH_SIZE, batches
 from scheduler_ui.clusters.models import Cluster, Queue
-from scheduler_ui.clusters.models.fields import is_storable
+from scheduler_ui.clusters.models.fields import StructField, is_storable
 from scheduler_ui.clusters.models.queue import Waits, lineage
 from scheduler_ui.schedulers import model
 from scheduler_ui.schedulers.live import Limit
@@ -21,7 +21,6 @@ QUEUE_FIELDS = [name for name in model.Queue.__struct_fields__ if name != "expla
 
 Row = dict[str, Any]
 NOTHING_WAITS: Row = {"waits": {}, "waiting_count": 0, "waiting_since": None, "waiting_reason": ""}
-PLAIN_FIELDS = (TextField, IntegerField, BooleanField)  # Both databases take their values as they are.
 NOT_ROOT_CAUSES = ("in_line", "unknown")
 
 
@@ -53,25 +52,36 @@ def upsert(
     return written, [row["pk"] for row in existing.values()]
 
 
-def insert_or_update(objects: Sequence[Model], unique_fields: Sequence[str], update_fields: Sequence[str]) -> None:
-    """Does what `bulk_create` does with `update_conflicts`, in a third of the time. It sets no primary keys.
+def insert_or_update(table: type[Model], rows: Sequence[Row], unique_columns: Sequence[str]) -> None:
+    """Does what `bulk_create` does with `update_conflicts`, several times faster. All rows have the same columns."""
+    columns = ", ".join(f'"{name}"' for name in rows[0])
+    values = ", ".join("%s" for _ in rows[0])
+    unique = ", ".join(f'"{name}"' for name in unique_columns)
+    updates = ", ".join(f'"{name}" = excluded."{name}"' for name in rows[0] if name not in unique_columns)
+    statement = f"INSERT INTO {table._meta.db_table} ({columns}) VALUES ({values})"
+    _execute_for_each(f"{statement} ON CONFLICT ({unique}) DO UPDATE SET {updates}", table, rows, list(rows[0]))
 
-    It sends one statement for all the objects, where Django builds its SQL value by value.
-    """
+
+def update_rows(table: type[Model], rows: Sequence[Row]) -> None:
+    """Does what `bulk_update` does, several times faster. All rows have the same columns, one of which is `id`."""
+    if not rows:
+        return
+    names = [name for name in rows[0] if name != "id"]
+    updates = ", ".join(f'"{name}" = %s' for name in names)
+    _execute_for_each(f"UPDATE {table._meta.db_table} SET {updates} WHERE id = %s", table, rows, [*names, "id"])
+
+
+def _execute_for_each(statement: str, table: type[Model], rows: Sequence[Row], names: list[str]) -> None:
+    """Runs one statement with the named values of each row. Django would make objects, and SQL for every value."""
     database = connections[DEFAULT_DB_ALIAS]
-    meta = objects[0]._meta
-    fields = [field for field in meta.concrete_fields if not field.primary_key]
-    columns = {field.name: database.ops.quote_name(str(field.column)) for field in fields}
-    updates = ", ".join(f"{columns[name]} = excluded.{columns[name]}" for name in update_fields)
-    statement = (
-        f"INSERT INTO {meta.db_table} ({', '.join(columns.values())}) VALUES ({', '.join(['%s'] * len(fields))}) "
-        f"ON CONFLICT ({', '.join(columns[name] for name in unique_fields)}) DO UPDATE SET {updates}"
-    )
     values_by_column = []
-    for field in fields:
-        values = list(map(attrgetter(field.attname), objects))
-        if not isinstance(field, PLAIN_FIELDS):
-            values = [None if value is None else field.get_db_prep_save(value, database) for value in values]
+    for name in names:
+        field = table._meta.get_field(name)
+        values = list(map(itemgetter(name), rows))
+        if isinstance(field, StructField):
+            values = list(map(field.get_prep_value, values))
+        elif isinstance(field, DateTimeField):
+            values = list(map(database.ops.adapt_datetimefield_value, values))
         values_by_column.append(values)
     with database.cursor() as cursor:
         cursor.executemany(statement, list(zip(*values_by_column, strict=True)))

@@ -11,7 +11,7 @@ from msgspec.structs import asdict, replace
 
 from scheduler_ui.clusters.batches import batches
 from scheduler_ui.clusters.models import Application, Cluster, Snapshot
-from scheduler_ui.clusters.models.application import UNFINISHED, VANISHED, pod_names_in, tags_in
+from scheduler_ui.clusters.models.application import UNFINISHED, VANISHED, pod_names_in, report_columns, tags_in
 from scheduler_ui.clusters.models.fields import is_storable
 from scheduler_ui.clusters.sync import records, rows
 from scheduler_ui.clusters.usage import samples
@@ -21,11 +21,8 @@ from scheduler_ui.schedulers.record import Record
 from scheduler_ui.schedulers.record.pod_events import PodEvent
 from scheduler_ui.schedulers.record.updating import SyncTimes
 
-NOT_FROM_REPORTS = ("id", "cluster", "key", "counted_until")
-APPLICATION_FIELDS = [field.name for field in Application._meta.fields if field.name not in NOT_FROM_REPORTS]
 
-
-class Stored(NamedTuple):
+class StoredColumns(NamedTuple):
     """The columns of an application's row that its next report builds on."""
 
     key: str
@@ -77,24 +74,23 @@ def store_applications(cluster: Cluster, reports: Sequence[live.Application]) ->
         return False
     times = records.sync_times(cluster)
     for batch in batches(list(by_key.values())):
-        found = cluster.applications.filter(key__in=[report.key for report in batch]).values_list(*Stored._fields)
-        stored = {row.key: row for row in map(Stored._make, found)}
+        found = cluster.applications.filter(key__in=[report.key for report in batch]).values_list(
+            *StoredColumns._fields
+        )
+        stored = {row.key: row for row in map(StoredColumns._make, found)}
         applications = [_build_row(cluster, report, stored.get(report.key), times) for report in batch]
-        rows.insert_or_update(applications, ["cluster", "key"], APPLICATION_FIELDS)
+        rows.insert_or_update(Application, applications, ["cluster_id", "key"])
     return True
 
 
-def _build_row(cluster: Cluster, report: live.Application, stored: Stored | None, times: SyncTimes) -> Application:
-    """Returns an unsaved row for a report, with what it takes over from the stored row."""
+def _build_row(cluster: Cluster, report: live.Application, stored: StoredColumns | None, times: SyncTimes) -> rows.Row:
+    """Returns the columns for a report, with what it takes over from the stored row."""
     if stored is None:
-        application = Application.from_report(cluster, report, None)
-        application.set_record(records.add_report(None, None, report, times))
-        return application
+        return report_columns(cluster, report, None) | records.add_report(None, None, report, times)
     if report.pod_names or not report.name:
         _restore_names(report, stored)
-    application = Application.from_report(cluster, report, _continue_wait(report, stored))
-    application.set_record(records.add_report(stored.record, stored.counted_until, report, times))
-    return application
+    columns = report_columns(cluster, report, _continue_wait(report, stored))
+    return columns | records.add_report(stored.record, stored.counted_until, report, times)
 
 
 def _identity_fields(cluster: Cluster, identity: live.Identity) -> dict[str, object]:
@@ -118,7 +114,7 @@ def _engine_inputs(cluster: Cluster) -> object:
     return cluster.resources, cluster.site, cluster.release, queues
 
 
-def _restore_names(report: live.Application, stored: Stored) -> None:
+def _restore_names(report: live.Application, stored: StoredColumns) -> None:
     """Gives a report what only the pods that have since ended told of it: names, type, tags and priority."""
     if not report.pod_names:
         report.priority = report.priority or stored.priority or 0
@@ -129,7 +125,7 @@ def _restore_names(report: live.Application, stored: Stored) -> None:
     report.pod_names = [*pod_names_in(stored.search_text), *(name.lower() for name in report.pod_names)]
 
 
-def _continue_wait(report: live.Application, stored: Stored) -> datetime | None:
+def _continue_wait(report: live.Application, stored: StoredColumns) -> datetime | None:
     """Gives a waiting application its stored fix, until the next search. Returns since when it has waited.
 
     The wait of one that has started since then is over, so that a wait for further containers begins anew.

@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
 
 from scheduler_ui.clusters.applications import find_application, kill_application, move_application, require_accepted
-from scheduler_ui.clusters.filters import ApplicationFilter
+from scheduler_ui.clusters.filters import PAST_WAIT_FILTERS, ApplicationFilter
 from scheduler_ui.clusters.models import Application, Cluster
 from scheduler_ui.clusters.models.application import UNFINISHED, VANISHED
 from scheduler_ui.dashboard.presenters.application_list import (
@@ -54,9 +54,7 @@ def application_list(request: HttpRequest, cluster: Cluster) -> HttpResponse:
         "time_menu": build_time_menu(in_use),
         "selection": Selection.from_query(cluster, request.GET),
         "states": [*cluster.scheduler.states, VANISHED],
-        "is_about_the_past": bool(
-            filters.names_with_terms() & {"alive_at", "alive_after", "waited_for", "waited_after"}
-        ),
+        "is_about_the_past": bool(filters.names_with_terms() & {"alive_at", "alive_after", *PAST_WAIT_FILTERS}),
         "user_link": _link_that_sets(request.GET, "user"),
         "queue_link": _link_that_sets(request.GET, "queue"),
         "matching_queues": _find_queues(cluster, search) if search else [],

@@ -22,7 +22,7 @@ def to_datetime(seconds: int) -> datetime:
     return datetime.fromtimestamp(seconds, UTC)
 
 
-class Compact(Struct, array_like=True, omit_defaults=True, gc=False):
+class Compact(Struct, array_like=True, gc=False):
     """The base of the structs below. They are stored without field names, so a new field goes last, with a default."""
 
 
@@ -57,17 +57,6 @@ class Wait(Compact):
     seconds: int  # Less than its length if it was merged from several with pauses between them.
 
 
-class Pods(Compact):
-    """Pods of one size that have ended. The times are means where unlike ones were merged."""
-
-    resources: Resources
-    count: int
-    asked: int
-    started: int
-    seconds: int  # How long each ran.
-    is_complete: bool = True  # False for placeholders, and for pods that were preempted or lost their node.
-
-
 class OpenPod(Compact):
     """A pod that is asked for or running."""
 
@@ -88,7 +77,6 @@ class Record(Compact):
     waits: list[Wait] = []  # In the order of their starts.
     master: Resources = {}  # The size of its AM or its first pod, if we saw that.
     groups: list[str] = []  # Empty if the scheduler does not report them.
-    pods: list[Pods] = []  # Only where the scheduler reports single pods. In the order of their requests.
     requested_queue: str | None = None  # The queue that it asked for, if the scheduler reports that.
     preempted: Resources = {}  # The part of its resource-seconds that was lost to preemption, where reported.
     is_partial: bool = False  # Whether it may have used more than `stretches` say, at a time that we did not see.
@@ -121,9 +109,11 @@ class Record(Compact):
 
     def queue_at(self, time: int) -> str:
         """Returns the queue that it was in at this time, or the nearest time of which we know."""
-        parts: list[Stretch | Wait] = [*self.stretches, *self.waits]
-        later = [part for part in parts if part.end > time]
-        return min(later, key=lambda part: part.start).queue if later else self.queue
+        nearest: Stretch | Wait | None = None
+        for part in (*self.stretches, *self.waits):
+            if part.end > time and (nearest is None or part.start < nearest.start):
+                nearest = part
+        return nearest.queue if nearest else self.queue
 
     def waited_between(self, start: int, end: int) -> dict[str, Counter[str]]:
         """Returns the seconds of waiting inside an interval, by queue and then by reason."""

@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from scheduler_ui.schedulers.record import Demand, OpenPod, Pods, Record
+from scheduler_ui.schedulers.record import Demand, OpenPod, Record
 from scheduler_ui.schedulers.resources import Resources
 
 PodChange = Literal["asked", "started", "withdrawn", "ended", "preempted", "cut short"]
@@ -23,8 +23,13 @@ class PodEvent(Struct, gc=False):
 
 def without_past_pods(record: Record, events: list[PodEvent]) -> list[PodEvent]:
     """Returns the events without those of pods that the record is done with, as when a log is read a second time."""
-    past = {event.pod for event in events if event.time < record.until and event.change not in ("asked", "started")}
-    past -= record.open_pods.keys()
+    if not events or events[0].time >= record.until:
+        return events
+    past = set()
+    for event in events:
+        is_last_of_pod = event.change not in ("asked", "started")
+        if is_last_of_pod and event.time < record.until and event.pod not in record.open_pods:
+            past.add(event.pod)
     return [event for event in events if event.pod not in past]
 
 
@@ -40,7 +45,7 @@ def missed_events(
             is_running.setdefault(event.pod, False)
         elif event.change == "started":
             is_running[event.pod] = True
-        elif event.change != "withdrawn" or not is_running.get(event.pod):
+        elif event.change in RELEASES or not is_running.get(event.pod):
             is_running.pop(event.pod, None)
     for key in is_running.keys() - present.keys():
         change: PodChange = "ended" if is_running[key] else "withdrawn"
@@ -92,7 +97,7 @@ class PodTracker:
                 self._start(event.pod, OpenPod(event.resources, self._record.until))
         elif pod.started is not None:
             if event.change in RELEASES:
-                self._release(event, pod, pod.started)
+                self._release(event, pod.resources, pod.started)
         elif event.change != "asked":
             del self._open[event.pod]
             _add(self._asked, pod.resources, -1)
@@ -104,18 +109,14 @@ class PodTracker:
         self._running += 1
         _add(self._held, pod.resources, 1)
 
-    def _release(self, event: PodEvent, pod: OpenPod, started: int) -> None:
-        record = self._record
+    def _release(self, event: PodEvent, resources: Resources, started: int) -> None:
         del self._open[event.pod]
         self._running -= 1
-        _add(self._held, pod.resources, -1)
-        seconds = record.until - started
-        is_complete = event.change == "ended"
-        record.pods.append(Pods(pod.resources, 1, pod.asked, started, seconds, is_complete))
-        if is_complete:
+        _add(self._held, resources, -1)
+        if event.change == "ended":
             self._ended += 1
-        if event.change == "preempted":
-            _add(record.preempted, pod.resources, seconds)
+        elif event.change == "preempted":
+            _add(self._record.preempted, resources, self._record.until - started)
 
 
 def _add(amounts: Resources, part: Resources, times: int) -> None:

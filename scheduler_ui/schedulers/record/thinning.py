@@ -1,19 +1,16 @@
 """Keeps a record small by merging its most alike parts. Its totals stay exact, and only their timing blurs."""
 
-from collections import defaultdict
 from collections.abc import Callable
 from itertools import pairwise
 from typing import TypeVar
 
 from msgspec.structs import replace
 
-from scheduler_ui.schedulers.record import Demand, Pods, Record, Stretch, Wait, part_between
+from scheduler_ui.schedulers.record import Demand, Record, Stretch, Wait, part_between
 from scheduler_ui.schedulers.resources import Resources, total
 
 MAX_STRETCHES = 64
 MAX_WAITS = 32
-MAX_PODS = 32  # Groups of pods.
-OTHER_SIZE_COST = 1e12  # Pods of different sizes are merged last.
 KEPT_SHARE = 0.75  # Thinning leaves room, so that it is not due again at the next sync.
 
 T = TypeVar("T")
@@ -22,13 +19,11 @@ Cost = Callable[[T, T], float | None]  # How much merging two neighbours would b
 
 def thin(record: Record, counted_until: int | None) -> None:
     """Merges parts of the record, but none across `counted_until`, so that the sums on either side of it stay."""
-    mark = counted_until or 0
+    boundary = counted_until or 0
     if len(record.stretches) > 1:
-        record.stretches = _thin_stretches(record.stretches, mark)
+        record.stretches = _thin_stretches(record.stretches, boundary)
     if len(record.waits) > MAX_WAITS:
-        record.waits = _thin_waits(record, mark)
-    if len(record.pods) > 1:
-        record.pods = _thin_pods(record.pods)
+        record.waits = _thin_waits(record, boundary)
 
 
 def _merge_cheapest(items: list[T], limit: int, cost: Cost[T], merge: Callable[[T, T], T]) -> list[T]:
@@ -51,16 +46,16 @@ def _merge_cheapest(items: list[T], limit: int, cost: Cost[T], merge: Callable[[
     return items
 
 
-def _thin_stretches(stretches: list[Stretch], mark: int) -> list[Stretch]:
+def _thin_stretches(stretches: list[Stretch], boundary: int) -> list[Stretch]:
     joined: list[Stretch] = []
     for whole in stretches:
-        for stretch in _split_stretch(whole, mark) if whole.start < mark < whole.end else (whole,):
-            if joined and stretch.start != mark and _is_continued(joined[-1], stretch):
+        for stretch in _split_stretch(whole, boundary) if whole.start < boundary < whole.end else (whole,):
+            if joined and stretch.start != boundary and _is_continued(joined[-1], stretch):
                 stretch = _merge_stretches(joined.pop(), stretch)
             joined.append(stretch)
 
     def cost(first: Stretch, second: Stretch) -> float | None:
-        if first.queue != second.queue or first.start < mark < second.end:
+        if first.queue != second.queue or first.start < boundary < second.end:
             return None
         return _misplaced_container_seconds(first, second)
 
@@ -114,9 +109,9 @@ def _mean(one: int, one_weight: int, other: int, other_weight: int) -> int:
     return round((one * one_weight + other * other_weight) / (one_weight + other_weight))
 
 
-def _thin_waits(record: Record, mark: int) -> list[Wait]:
+def _thin_waits(record: Record, boundary: int) -> list[Wait]:
     def kind(wait: Wait) -> tuple[str, str, bool, bool]:
-        return wait.queue, wait.reason, record.is_before_start(wait), wait.start < mark
+        return wait.queue, wait.reason, record.is_before_start(wait), wait.start < boundary
 
     def cost(first: Wait, second: Wait) -> float | None:
         return second.end - first.start - first.seconds - second.seconds if kind(first) == kind(second) else None
@@ -126,39 +121,11 @@ def _thin_waits(record: Record, mark: int) -> list[Wait]:
 
     waits = []
     for wait in record.waits:
-        if wait.start < mark < wait.end:
-            before = part_between(wait.seconds, wait, wait.start, mark)
-            waits.append(replace(wait, end=mark, seconds=before))
-            waits.append(replace(wait, start=mark, seconds=wait.seconds - before))
+        if wait.start < boundary < wait.end:
+            before = part_between(wait.seconds, wait, wait.start, boundary)
+            waits.append(replace(wait, end=boundary, seconds=before))
+            waits.append(replace(wait, start=boundary, seconds=wait.seconds - before))
         else:
             waits.append(wait)
     waits.sort(key=lambda wait: (kind(wait), wait.start))
     return sorted(_merge_cheapest(waits, MAX_WAITS, cost, merge), key=lambda wait: wait.start)
-
-
-def _thin_pods(groups: list[Pods]) -> list[Pods]:
-    alike: dict[tuple[object, ...], list[Pods]] = defaultdict(list)
-    for group in groups:
-        size = tuple(sorted(group.resources.items()))
-        alike[group.is_complete, size, group.asked, group.started, group.seconds].append(group)
-    merged = [replace(same[0], count=sum(group.count for group in same)) for _, same in sorted(alike.items())]
-    return sorted(_merge_cheapest(merged, MAX_PODS, _pod_cost, _merge_pods), key=lambda group: group.asked)
-
-
-def _pod_cost(first: Pods, second: Pods) -> float | None:
-    if first.is_complete != second.is_complete:
-        return None
-    shift = abs(first.asked - second.asked) + abs(first.seconds - second.seconds)
-    cost = shift * min(first.count, second.count)
-    return cost if first.resources == second.resources else cost + OTHER_SIZE_COST
-
-
-def _merge_pods(first: Pods, second: Pods) -> Pods:
-    return Pods(
-        resources=_mean_resources(first.resources, first.count, second.resources, second.count),
-        count=first.count + second.count,
-        asked=_mean(first.asked, first.count, second.asked, second.count),
-        started=_mean(first.started, first.count, second.started, second.count),
-        seconds=_mean(first.seconds, first.count, second.seconds, second.count),
-        is_complete=first.is_complete,
-    )

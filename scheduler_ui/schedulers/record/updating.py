@@ -1,5 +1,7 @@
 """Appends what a poll shows of an application to its record."""
 
+from abc import ABC, abstractmethod
+from operator import attrgetter
 from typing import NamedTuple
 
 from msgspec import Struct, field
@@ -11,6 +13,7 @@ from scheduler_ui.schedulers.resources import Resources, total
 
 UNKNOWN = "unknown"
 RECENT_SECONDS = 10  # What a sync sees of a new application is taken to have held for this long before we looked.
+MAX_CLOCK_LEAD = 60  # An end that lies more seconds ahead of our clock than this is taken to be wrong.
 
 
 class Observation(Struct, gc=False):
@@ -55,7 +58,8 @@ def update_record(
         record = record.extended_to(counted_until or 0)
     else:
         record = record.extended_to(times.last_sync)
-    _Update(record, seen, reason, times.now, is_watched).apply()
+    update = _UpdateFromTotals if seen.pods is None else _UpdateFromPods
+    update(record, seen, reason, times.now, is_watched).apply()
     record.queue = queue
     thin(record, counted_until)
     return record
@@ -66,36 +70,43 @@ def close_record(record: Record, events: list[PodEvent], times: SyncTimes, count
     if record.ended is not None and not events:
         return record
     record = record.extended_to(times.last_sync)
-    ended = events[-1].time if events else record.until
-    seen = Observation(record.submitted, ended=ended, pods={}, events=events, events_since=record.until)
+    if times.follows_outage and not events:  # It may have run on for any part of the outage.
+        record.is_partial = True
+    return update_record(
+        record, observe_end(record.submitted, events, record.until), record.queue, "", times, counted_until
+    )
+
+
+def observe_end(submitted: int, events: list[PodEvent], since: int) -> Observation:
+    """Returns what its last events, which are all since a time, show of an application that is gone."""
+    seen = Observation(submitted, pods={}, events=events, events_since=since)
     seen.started = next((event.time for event in events if event.change == "started"), None)
-    return update_record(record, seen, record.queue, "", times, counted_until)
+    seen.ended = events[-1].time if events else since
+    return seen
 
 
-class _Update:
+class _Update(ABC):
     """Moves one record on, from its `until` to the time of one observation."""
 
     def __init__(self, record: Record, seen: Observation, reason: str, now: int, is_watched: bool) -> None:
         self._record = record
         self._seen = seen
         self._reason = reason
-        self._start = record.until
-        self._end = max(now if seen.ended is None else seen.ended, record.until)
         self._is_watched = is_watched
+        self._ended = None if seen.ended is None else min(seen.ended, max(now + MAX_CLOCK_LEAD, record.until))
+        self._start = record.until
+        self._end = max(now if self._ended is None else self._ended, record.until)
 
     def apply(self) -> None:
         record = self._record
         seen = self._seen
         if record.started is None and seen.started is not None:
             record.started = min(max(seen.started, self._start), self._end)
-        if seen.pods is None:
-            self._follow_totals()
-        else:
-            self._follow_pods(seen.pods)
+        self._follow()
         record.groups = seen.groups or record.groups
         record.requested_queue = record.requested_queue or seen.requested_queue
-        record.ended = seen.ended
-        if seen.ended is not None:
+        record.ended = self._ended
+        if record.ended is not None:
             record.demand = Demand()
             record.reason = ""
             record.until = max(record.until, (record.started or record.submitted) + 1)
@@ -104,52 +115,9 @@ class _Update:
         else:
             record.reason = ""
 
-    def _follow_totals(self) -> None:
-        record = self._record
-        seen = self._seen
-        if record.started is not None and record.started >= self._start:
-            self._advance(record.started)
-            record.demand = seen.demand  # It is nearer to the time since the start than that of before the start.
-        if not self._is_watched and not self._has_same_reason():
-            record.demand = Demand(record.demand.held, record.demand.containers)  # Its requests may have been met.
-        start = record.until
-        self._advance(self._end)
-        self._correct_to(seen.used or {}, start)
-        record.demand = seen.demand
-        record.master = record.master or seen.master
-        record.preempted = seen.preempted or record.preempted
-
-    def _follow_pods(self, present: dict[int, OpenPod]) -> None:
-        record = self._record
-        seen = self._seen
-        has_all_events = seen.events_since is not None and seen.events_since <= self._start
-        pods = PodTracker(record)
-        # With a whole log, a pod that it does not account for has ended since we read it.
-        gone_at = self._end if has_all_events else self._start
-        events = without_past_pods(record, seen.events)
-        events = [*events, *missed_events(record, events, present, gone_at, self._end)]
-        if not has_all_events:
-            events.sort(key=lambda event: event.time)
-        for event in events:
-            time = min(event.time, self._end)
-            if time > record.until:
-                self._advance_pods(pods, time)
-            pods.apply(event)
-        self._advance_pods(pods, self._end)
-        if has_all_events:
-            return
-        if seen.used is not None:
-            self._correct_to(total([seen.used, pods.used_by_running()]), max(self._start, record.started or 0))
-        elif record.started is not None and self._end > self._start:
-            record.is_partial = True
-
-    def _advance_pods(self, pods: PodTracker, time: int) -> None:
-        record = self._record
-        record.demand = pods.demand()
-        count = len(record.stretches)
-        self._advance(time)
-        if len(record.stretches) > count:
-            record.stretches[count].pods_ended = pods.take_ended()
+    @abstractmethod
+    def _follow(self) -> None:
+        """Appends the stretches and waits up to the observation, and sets the demand at that time."""
 
     def _advance(self, time: int) -> None:
         """Moves the record on to `time`, with its demand as it is and the waits that this means."""
@@ -176,7 +144,7 @@ class _Update:
             return self._reason or UNKNOWN
         return last_reason
 
-    def _correct_to(self, used: Resources, start: int) -> None:
+    def _correct_to(self, used: Resources, start: int, can_lower: bool) -> None:
         """Replaces the stretches after `start` by one, so that the record adds up to the scheduler's own totals.
 
         A total below what we had already counted has been reset, as by a restart. Our own estimate then stays.
@@ -184,19 +152,74 @@ class _Update:
         record = self._record
         old = [stretch for stretch in record.stretches if stretch.end <= start]
         new = record.stretches[len(old) :]
-        counted = total(stretch.used for stretch in old)
-        estimate = total(stretch.used for stretch in new)
+        counted = total([stretch.used for stretch in old])
+        estimate = total([stretch.used for stretch in new])
         corrected = dict(estimate)
         for name, amount in used.items():
             missing = amount - counted.get(name, 0)
-            least = 0 if self._seen.pods is None else estimate.get(name, 0)  # A total of pods drops fractions.
-            if missing >= least and missing != estimate.get(name, 0):
+            estimated = estimate.get(name, 0)
+            if missing > estimated or (can_lower and 0 <= missing < estimated):
                 corrected[name] = missing
         if corrected == estimate and (self._is_watched or not new):
             return
         if record.until <= start:
-            if self._seen.ended is None:  # No second has passed, so the next poll makes the correction.
+            if self._ended is None:  # No second has passed, so the next poll makes the correction.
                 return
             record.until = start + 1
         demand = new[0].demand if new and self._is_watched else None
         record.stretches = [*old, Stretch(start, record.until, record.queue, corrected, demand)]
+
+
+class _UpdateFromTotals(_Update):
+    """Follows a scheduler that reports an application's resource-seconds so far, as YARN does."""
+
+    def _follow(self) -> None:
+        record = self._record
+        seen = self._seen
+        if record.started is not None and record.started >= self._start:
+            self._advance(record.started)
+            record.demand = seen.demand  # It is nearer to the time since the start than that of before the start.
+        if not self._is_watched and not self._has_same_reason():
+            record.demand = Demand(record.demand.held, record.demand.containers)  # Its requests may have been met.
+        start = record.until
+        self._advance(self._end)
+        self._correct_to(seen.used or {}, start, can_lower=True)
+        record.demand = seen.demand
+        record.master = record.master or seen.master
+        record.preempted = seen.preempted or record.preempted
+
+
+class _UpdateFromPods(_Update):
+    """Follows a scheduler that reports single pods and their events, as YuniKorn does."""
+
+    def _follow(self) -> None:
+        record = self._record
+        seen = self._seen
+        has_all_events = seen.events_since is not None and seen.events_since <= self._start
+        pods = PodTracker(record)
+        # With a whole log, a pod that it does not account for has ended since we read it.
+        gone_at = self._end if has_all_events else self._start
+        events = without_past_pods(record, seen.events)
+        events = [*events, *missed_events(record, events, seen.pods or {}, gone_at, self._end)]
+        if not has_all_events:
+            events.sort(key=attrgetter("time"))
+        for event in events:
+            if record.until < event.time and record.until < self._end:
+                self._advance_pods(pods, min(event.time, self._end))
+            pods.apply(event)
+        self._advance_pods(pods, self._end)
+        if has_all_events:
+            return
+        if seen.used is not None:  # The scheduler's total drops each pod's fractions of a second, so it can be low.
+            used = total([seen.used, pods.used_by_running()])
+            self._correct_to(used, max(self._start, record.started or 0), can_lower=False)
+        elif record.started is not None and self._end > self._start:
+            record.is_partial = True
+
+    def _advance_pods(self, pods: PodTracker, time: int) -> None:
+        record = self._record
+        record.demand = pods.demand()
+        count = len(record.stretches)
+        self._advance(time)
+        if len(record.stretches) > count:
+            record.stretches[count].pods_ended = pods.take_ended()

@@ -69,6 +69,19 @@ def test_applications_are_counted_in_batches(cluster, monkeypatch):
     assert core_seconds(cluster) == 50
 
 
+def test_long_lives_are_counted_over_several_syncs_when_time_runs_out(cluster):
+    store_record(cluster, 1, RUNNING)
+    store_record(cluster, 2, finished_record(MIDNIGHT + DAY - 100, seconds=DAY + 90))
+    cluster.update(synced_at=to_datetime(MIDNIGHT + 3 * DAY + 1000))
+    counts = 0
+    while cluster.counted_at is None and counts < 9:
+        counting.count_all(cluster, deadline=0)
+        counts += 1
+    assert counts == 4
+    assert core_seconds(cluster) == (3 * DAY + 999) + (DAY + 90)
+    assert cluster.applications.uncounted().count() == 1
+
+
 def test_a_busy_cluster_is_counted_once_a_minute_or_on_request(cluster, monkeypatch):
     monkeypatch.setattr(counting, "PAUSE_PER_APPLICATION", 100)
     now = timezone.now()

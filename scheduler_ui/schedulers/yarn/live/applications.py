@@ -29,12 +29,12 @@ def fingerprint(app: App, document: bytes, waiting: Waiting | None) -> int:
     return xxhash.xxh3_64_intdigest(document + rest) - 2**63
 
 
-def describe_application(app: App, document: bytes, queue: str, waiting: Waiting | None) -> Application:
+def describe_application(app: App, document: bytes, digest: int, queue: str, waiting: Waiting | None) -> Application:
     is_finished = app.state in FINISHED_STATES
     allocated, pending = allocated_and_pending(app)
     return Application(
         key=app.id,
-        fingerprint=fingerprint(app, document, waiting),
+        fingerprint=digest,
         id=app.id,
         name=app.name,
         user=app.user,

@@ -21,7 +21,7 @@ from scheduler_ui.schedulers.live import (
 )
 from scheduler_ui.schedulers.writer import ConfigWriter
 from scheduler_ui.schedulers.yarn.live import identity, replies
-from scheduler_ui.schedulers.yarn.live.applications import describe_application
+from scheduler_ui.schedulers.yarn.live.applications import describe_application, fingerprint
 from scheduler_ui.schedulers.yarn.live.listing import application_path, fetch_application
 from scheduler_ui.schedulers.yarn.live.poller import Poller, PollState
 from scheduler_ui.schedulers.yarn.live.replies import API
@@ -58,11 +58,12 @@ class YarnClient(Client):
         found = fetch_application(self._connection, application_id)
         if found is None:
             return None
-        app, document = found
+        app, raw = found
         queue = app.queue
         if not queue.startswith("root."):
             queue = ClusterState(self._read_root_queue(), [], {}, None).path_of(queue)
-        return describe_application(app, bytes(document), queue, None)
+        document = bytes(raw)
+        return describe_application(app, document, fingerprint(app, document, None), queue, None)
 
     def kill(self, application_id: str) -> Reply:
         return self._set_field(application_id, "state", "KILLED")

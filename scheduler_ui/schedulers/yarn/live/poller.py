@@ -160,8 +160,9 @@ class Poller:
             document = bytes(raw)
             waiting = waits.get(key)
             known = self._known.get(key)
-            if not known or known.fingerprint != fingerprint(app, document, waiting):
-                changed.append(describe_application(app, document, cluster.path_of(app.queue), waiting))
+            digest = fingerprint(app, document, waiting)
+            if not known or known.fingerprint != digest:
+                changed.append(describe_application(app, document, digest, cluster.path_of(app.queue), waiting))
         return sorted(changed, key=lambda application: (len(application.id), application.id))
 
     def _advance_cursor(self, listing: Listing, changed: list[Application]) -> None:

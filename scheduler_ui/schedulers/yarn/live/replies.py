@@ -14,7 +14,7 @@ APPLICATION_ID = re.compile(r"application_[0-9]+_[0-9]+")
 
 T = TypeVar("T")
 Millis = Annotated[int, Meta(ge=0, le=10**14)]  # Unix time that a datetime can hold.
-Count = Annotated[int, Meta(ge=0)]
+Count = Annotated[int, Meta(ge=0, le=(1 << 63) - 1)]  # A Java long.
 
 # Java's NaN and infinities. A quote after a letter can only close a key, so this never matches inside a string.
 BARE_NON_NUMBER = re.compile(rb'":(?<=\w":)-?(?:NaN|INF|Infinity)(?=[,}])')

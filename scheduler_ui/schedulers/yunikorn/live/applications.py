@@ -83,12 +83,12 @@ def describe_application(
         queue=record.queue_name,
         state=record.state,
         phase=_phase_of(record),
-        submitted_at=_to_datetime(record.submission_time),
+        submitted_at=nanoseconds_to_datetime(record.submission_time),
         document=bytes(document),
         partition=partition,
         type="spark" if LABEL + "spark-role" in tags else "",
         tags=_format_tags(tags),
-        finished_at=_to_datetime(_end_of(record)) if record.state in replies.ENDED_STATES else None,
+        finished_at=nanoseconds_to_datetime(_end_of(record)) if record.state in replies.ENDED_STATES else None,
         allocated=record.used_resource,
         pending=record.pending_resource,
         priority=_priority_of(record.requests or pods),
@@ -104,7 +104,7 @@ def application_details(document: bytes) -> ApplicationDetails:
     events += [(change.time, change.application_state) for change in record.state_log]
     messages = dict.fromkeys(entry.message for pod in record.requests for entry in pod.allocation_log)
     return ApplicationDetails(
-        timeline=[(_to_datetime(time), label) for time, label in events if time > 0],
+        timeline=[(nanoseconds_to_datetime(time), label) for time, label in events if time > 0],
         requests=_describe_pods(record.requests),
         allocations=_describe_pods(_allocations_of(record)),
         diagnostics=record.rejected_message or "\n".join(messages),
@@ -180,7 +180,7 @@ def _end_of(record: replies.Application) -> int:
     return record.finished_time or last_change
 
 
-def _to_datetime(nanoseconds: int) -> datetime:
+def nanoseconds_to_datetime(nanoseconds: int) -> datetime:
     return EPOCH + timedelta(microseconds=nanoseconds // 1000)
 
 

@@ -49,6 +49,7 @@ class EventLog:
         self.cursor = Cursor()
         self.touched_ids: set[str] | None = None  # The applications that events name. None if any can have changed.
         self.complete_since: int | None = None  # The Unix second from which we have every event.
+        self.events: list[replies.Event] = []
         self._pod_events: dict[str, list[replies.Event]] = defaultdict(list)  # By application id.
 
     def read(self, connection: Connection, cursor: Cursor) -> None:
@@ -63,7 +64,7 @@ class EventLog:
         next_id = cursor.highest + 1 if is_same_log else 0
         if bounds.records and next_id <= bounds.highest:  # A gateway dropped the query string, so we cannot choose.
             return
-        events = _fetch_range(connection, next_id, bounds)
+        events = self.events = _fetch_range(connection, next_id, bounds)
         ids = self._index(events)
         if is_same_log and len(events) == bounds.highest - cursor.highest:
             self.touched_ids = ids
@@ -73,12 +74,20 @@ class EventLog:
 
     def take_pod_events(self, application_id: str, start: int = 0, end: int = PAST_THE_END) -> list[PodEvent]:
         """Removes and returns the events of an application's pods between two times, which are in nanoseconds."""
-        events = self._pod_events.pop(application_id, None)
-        if not events:
-            return []
-        if others := [event for event in events if not start <= event.timestamp_nano <= end]:
-            self._pod_events[application_id] = others
-        return [_describe_event(event) for event in events if start <= event.timestamp_nano <= end]
+        events = self._pod_events.pop(application_id, [])
+        taken = []
+        for event in events:
+            if start <= event.timestamp_nano <= end:
+                change = POD_CHANGES[event.event_change_detail]
+                second = event.timestamp_nano // NANOSECONDS
+                taken.append(PodEvent(second, change, pod_hash(event.reference_id), event.amounts()))
+            else:
+                self._pod_events[application_id].append(event)
+        return taken
+
+    def untaken_ids(self) -> set[str]:
+        """Returns the ids of the applications that have pod events left."""
+        return set(self._pod_events)
 
     def _index(self, events: list[replies.Event]) -> set[str]:
         """Files the pods' events by application, and returns the ids of all applications that the events name."""
@@ -91,11 +100,6 @@ class EventLog:
             elif event.type == REQUEST_EVENT:
                 ids.add(event.reference_id)
         return ids
-
-
-def _describe_event(event: replies.Event) -> PodEvent:
-    change = POD_CHANGES[event.event_change_detail]
-    return PodEvent(event.timestamp_nano // NANOSECONDS, change, pod_hash(event.reference_id), event.amounts())
 
 
 def _fetch_range(connection: Connection, next_id: int, bounds: replies.Events) -> list[replies.Event]:

@@ -22,6 +22,7 @@ from scheduler_ui.schedulers.yunikorn.live.event_log import Cursor, EventLog
 from scheduler_ui.schedulers.yunikorn.live.listing import ADDRESSABLE_ID, Listing, partition_path
 from scheduler_ui.schedulers.yunikorn.live.queue_limits import queue_limits
 from scheduler_ui.schedulers.yunikorn.live.queues import auto_creating_parents, describe_queues
+from scheduler_ui.schedulers.yunikorn.live.removed import removed_applications
 from scheduler_ui.schedulers.yunikorn.live.runs import id_in, keys_awaiting_replay
 from scheduler_ui.schedulers.yunikorn.live.state import PartitionState, Quotas
 
@@ -75,6 +76,7 @@ class Poller:
         self._snapshots: dict[str, bytes] = {}
         self._partitions: list[PartitionState] = []
         self._log = EventLog()
+        self._is_listing_incomplete = False
 
     def poll(self) -> Poll:
         state = self._state
@@ -105,6 +107,9 @@ class Poller:
         self._keep_applications_until_replayed(poll, started_at)
         for key in self._known.keys() - poll.listed:
             poll.last_events[key] = self._log.take_pod_events(id_in(key))
+        # Without a cursor we may have stored them before, and a short list may lack one that is still there.
+        if state.cursor.instance and not self._is_listing_incomplete:
+            poll.applications += removed_applications(self._log, self._partitions)
         if touched_ids is None or state.rules_stale:
             self._fetch_placement_rules()
         for path, decode in OPTIONAL_SNAPSHOTS.items():
@@ -201,6 +206,7 @@ class Poller:
             else:
                 listing.read_all()
             if listing.is_incomplete:
+                self._is_listing_incomplete = True
                 state.full_read_at = 0
             poll.applications += listing.changed
             poll.listed |= listing.listed

@@ -201,6 +201,7 @@ class Event(CamelCase):
     object_id: str = field(name="objectID", default="")
     reference_id: str = field(name="referenceID", default="")
     timestamp_nano: Int64 = 0
+    event_change_type: int = 0
     event_change_detail: int = 0
     resource: Raw = Raw(b"{}")  # Most events are not about pods, so this is decoded only on demand.
 
