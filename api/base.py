@@ -35,6 +35,10 @@ class ClusterView(APIView):
         """Returns whether the reply depends only on its address and the cluster's revision, and so gets an ETag."""
         return self.request.method in ("GET", "HEAD")
 
+    def data_version(self) -> str:
+        """Returns a text that changes whenever the stored data that the reply rests on does."""
+        return str(self.cluster.revision)
+
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
         if "\0" in request.path:
@@ -43,7 +47,7 @@ class ClusterView(APIView):
         if request.method not in SAFE_METHODS:
             require_operator(self.cluster, request.user)
         if self.is_from_store():
-            identity = f"{settings.RELEASE} {self.cluster.pk} {self.cluster.revision} {request.build_absolute_uri()}"
+            identity = f"{settings.RELEASE} {self.cluster.pk} {self.data_version()} {request.build_absolute_uri()}"
             identity += request.headers.get("Accept", "")
             tag = f'"{xxhash.xxh3_128_hexdigest(identity.encode())}"'
             self.etag = f"W/{tag}"
