@@ -4,6 +4,7 @@ import csv
 import io
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
+from decimal import Decimal
 from typing import get_args
 
 from django.db.models import QuerySet
@@ -88,9 +89,11 @@ def _lines(rows: Iterable[Sequence[Cell]]) -> str:
     return lines.getvalue()
 
 
-def _format_cell(cell: Cell) -> str | float | None:
+def _format_cell(cell: Cell) -> str | float | Decimal | None:
     if isinstance(cell, str):
         return escape_formula(cell)
     if isinstance(cell, datetime):
         return cell.isoformat()
+    if isinstance(cell, float) and 0 < cell < 0.0001:
+        return Decimal(str(cell))  # A float would be written as 4.4e-05.
     return cell

@@ -1,6 +1,6 @@
 """Who used what and who waited in a period, as JSON or CSV."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 
 from drf_spectacular.utils import extend_schema
@@ -15,7 +15,7 @@ from api.v1.period import PeriodQuery
 from api.v1.schema import schema_of
 from api.v1.spreadsheet import CSVRenderer, csv_response
 from api.v1.usage_table import UsageTable
-from scheduler_ui.clusters.usage.figures import DIMENSIONS, LargeJob, Usage
+from scheduler_ui.clusters.usage.figures import DEFAULT_PERIOD, DIMENSIONS, LargeJob, Usage
 from scheduler_ui.clusters.usage.report import Report
 from scheduler_ui.schedulers.resources import Resources
 
@@ -40,7 +40,7 @@ class UsageReply(Struct):
 
 
 class UsageQuery(PeriodQuery):
-    default_length = timedelta(days=30)
+    default_length = DEFAULT_PERIOD
 
     by = serializers.ChoiceField(
         DIMENSIONS, default="queue", error_messages={"invalid_choice": "Give queue, user, type or tag."}

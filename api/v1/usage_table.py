@@ -21,6 +21,11 @@ class UsageTable:
         self.filename = f"{report.cluster}-usage-by-{report.by}-{report.start:%Y-%m-%d}.csv"
         self.resources = sorted(report.total.resource_seconds or {})
         self.reasons = sorted(report.total.waited)
+        self.period_cells: dict[str, Cell] = {
+            "seen_share": round(report.seen_share, 4),
+            "start": report.start.isoformat(),
+            "end": report.end.isoformat(),
+        }
 
     def headings(self) -> list[str]:
         headings = ["key", "applications", *HOUR_HEADINGS, "cost", "currency"]
@@ -30,21 +35,20 @@ class UsageTable:
         headings += [f"share.{resource}" for resource in self.resources]
         headings += ["wait_seconds.p50", "wait_seconds.p95", "wait_seconds.max"]
         headings += [f"waited.{reason}" for reason in self.reasons]
-        return [*headings, "partly_seen", "seen_share"]
+        return [*headings, "partly_seen", *self.period_cells]
 
     def rows(self) -> Iterator[list[Cell]]:
         report = self.report
         own_usage = {usage.key: usage for usage in report.rows}
-        seen_share = round(report.seen_share, 4)
         for usage in report.tree if self.has_parents else report.rows:
             hours_and_cost = _hours_and_cost(usage.resource_seconds, usage.cost)
             cells: list[Cell] = [usage.key, usage.applications, *hours_and_cost, report.cluster.currency]
             if self.has_parents:
                 cells += [usage.key.rpartition(".")[0], usage.key.count(".")]
                 cells += self._own_cells(own_usage.get(usage.key))
-            yield [*cells, *self._details(usage), seen_share]
+            yield [*cells, *self._details(usage), *self.period_cells.values()]
         if self.has_parents and report.unused_cost is not None:
-            yield self._unused_row(seen_share)
+            yield self._unused_row()
 
     def _own_cells(self, usage: Usage | None) -> list[Cell]:
         if usage:
@@ -60,9 +64,9 @@ class UsageTable:
         cells += [usage.waited.get(reason, 0) for reason in self.reasons]
         return [*cells, usage.partly_seen]
 
-    def _unused_row(self, seen_share: float) -> list[Cell]:
+    def _unused_row(self) -> list[Cell]:
         """Returns a row with which the costs add up to that of the whole cluster."""
-        cells: dict[str, Cell] = {"key": UNUSED_KEY, "currency": self.report.cluster.currency, "seen_share": seen_share}
+        cells: dict[str, Cell] = {"key": UNUSED_KEY, "currency": self.report.cluster.currency, **self.period_cells}
         hours_and_cost = _hours_and_cost(self.report.unused_seconds, self.report.unused_cost)
         for heading, cell in zip([*HOUR_HEADINGS, "cost"], hours_and_cost, strict=True):
             cells[heading] = cell

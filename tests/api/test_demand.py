@@ -19,7 +19,7 @@ def cluster(planned):
 def test_demand_is_the_same_in_json_and_csv(api, cluster):
     figures = {"guaranteed": 10, "mean": 25, "p95": 30, "hours_seen": 2, "hours_above": 2}
     (row,) = api.get(f"{C}/demand/?{JUNE}").json()
-    assert row == {"queue": "root.ml", "verdict": "short", **figures}
+    assert row == {"queue": "root.ml", "verdict": "unknown", **figures}
     (line,) = read_csv(api.get(f"{C}/demand/?{JUNE}&format=csv").content)
     assert {name: float(line[name]) for name in figures} == figures
 

@@ -92,6 +92,11 @@ def test_csv_has_the_same_figures_and_keeps_text_as_text(api):
     assert other["key"].startswith("'=")
 
 
+def test_a_small_cost_is_written_without_an_exponent(api, cluster):
+    cluster.update(price_per_core_hour="0.0001")
+    assert [row["cost"] for row in csv_rows(api, FIRST_HOUR)] == ["0.00005", "0.000025"]
+
+
 def test_own_costs_in_the_tree_add_up_to_the_cost_of_the_cluster(api):
     rows = csv_rows(api, f"{FIRST_HOUR}&parents=true")
     assert [(row["key"], row["parent"], row["cost"], float(row["own_cost"])) for row in rows] == [

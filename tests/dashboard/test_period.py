@@ -32,6 +32,7 @@ def test_a_preset_and_the_period_before_follow_the_visitors_calendar(preset, lab
     [
         ("start=2026-01-05&end=2026-01-06", "2026-01-05T00:00:00Z"),
         ("start=2026-01-05T00:00&end=2026-01-06T00:00&zone=Asia/Kolkata", "2026-01-04T18:30:00Z"),
+        ("end=2026-01-31", "2026-01-01T00:00:00Z"),
         ("start=2026-01-05T00:00+02:00", "2026-01-04T22:00:00Z"),
     ],
 )
@@ -44,7 +45,6 @@ def test_a_range_means_the_same_to_every_visitor(query, start):
     ("start", "end", "error"),
     [
         ("soon", "", "is not a time"),
-        ("", "2026-01-01", "Give the start"),
         ("2026-01-02", "2026-01-01", "later than the start"),
         ("9000-01-01", "", "not begun"),
         ("0002-01-01", "", "2000 or later"),

@@ -65,7 +65,7 @@ def busy(cluster):
 def test_the_first_line_gives_the_finding_and_the_table_compares_with_the_period_before(admin_client, busy):
     shown = text_of(admin_client.get(f"{USAGE}?period=yesterday"))
     assert "ml used the most, 20% of the cluster&#x27;s memory, while 75% went unused" in shown
-    assert "100% of it was seen. Use rose 150% against" in shown
+    assert "100% of the period was seen. Use rose 150% against" in shown
     assert "root 600 12 25% +150% 2 ml 480 6 20% +100% 1 etl 120 6 5.0% new 1" in shown
     assert "set this cluster's prices" in shown
     assert "GPU" not in shown
@@ -74,14 +74,40 @@ def test_the_first_line_gives_the_finding_and_the_table_compares_with_the_period
 def test_a_period_that_was_partly_seen_says_so_and_is_not_compared(admin_client, busy):
     query = {"start": days_ago(4).isoformat(), "end": days_ago(0).isoformat(), "by": "user"}
     response = admin_client.get(USAGE, query)
-    assert "75% of it was seen. Shares and unused capacity are of that time. Too little was seen" in text_of(response)
+    shown = text_of(response)
+    assert f"begins on {days_ago(3):%-d %b %Y}, 00:00. 75% of the period was seen. Shares and unused" in shown
+    assert "Change" not in shown.partition("Of cluster")[2]
     assert "<b>bo</b>" not in response.text
+
+
+def test_the_finding_says_when_most_use_has_no_tag(admin_client, busy):
+    add_job(busy, "root.ml", days_ago(1), 4, tags=["nightly"])
+    count(busy, seen_since=days_ago(3))
+    assert "Apart from (no tag), nightly used the most" in text_of(admin_client.get(f"{USAGE}?by=tag"))
+
+
+def test_an_export_has_the_visitors_own_dates(admin_client, busy):
+    admin_client.cookies["zone"] = "Asia%2FKolkata"
+    page = admin_client.get(f"{USAGE}?start=2026-06-01&zone=Asia/Kolkata")
+    response = admin_client.get(html.unescape(re.findall(r'href="([^"]*format=csv)"', page.text)[0]))
+    assert "plan-usage-by-queue-2026-06-01.csv" in response["Content-Disposition"]
+    assert read_csv(response.content)[0]["start"] == "2026-06-01T00:00:00+05:30"
+
+
+def test_waiting_for_no_known_reason_is_not_the_finding(admin_client, busy):
+    record = finished_record(to_seconds(days_ago(1)), wait=6 * 3600)
+    record.waits[0].reason = "unknown"
+    store_record(busy, 9, record)
+    count(busy, seen_since=days_ago(3))
+    shown = text_of(admin_client.get(f"{USAGE}waits/?period=yesterday"))
+    assert "waited 8 hours, 25% of it for “queue AM limit”" in shown
+    assert "Reason unknown 6 75%" in shown
 
 
 def test_prices_and_gpus_add_their_columns(admin_client, busy):
     busy.update(price_per_gib_hour=2, currency="EUR", resources={"": busy.resources[""], "gpu": {"yarn.io/gpu": 4}})
     shown = text_of(admin_client.get(f"{USAGE}?period=yesterday"))
-    assert "went unused and cost 3,600 EUR" in shown
+    assert "Unused capacity cost 3,600.00 of the cluster's 4,800.00 EUR" in shown
     assert "GPU-hours Cost, EUR" in shown
     assert "ml 480 6 0 960.00" in shown
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from scheduler_ui.clusters.models import Cluster
 from scheduler_ui.clusters.usage.hours import HOUR
-from scheduler_ui.schedulers.record import to_seconds
+from scheduler_ui.schedulers.record import to_datetime, to_seconds
 from scheduler_ui.schedulers.resources import total
 
 
@@ -46,6 +46,12 @@ def mark_seen(cluster: Cluster, since: datetime, until: datetime) -> None:
         last.capacity[resource] = mean + (capacity.get(resource, 0) - mean) * weight
     last.end = end
     last.save()
+
+
+def first_seen(cluster: Cluster) -> datetime | None:
+    """Returns when the earliest seen period that is still kept began."""
+    start = cluster.seen_periods.order_by("end").values_list("start", flat=True).first()
+    return None if start is None else to_datetime(start)
 
 
 class Coverage:

@@ -149,8 +149,7 @@ def _build_days(cluster: Cluster, partition: str, day: int, pieces: list[Piece],
     queue_seconds = sum_by_cell(seconds)
     seen_seconds = queue_seconds.max(axis=0).clip(max=HOUR)
     is_new = seen_seconds > 0
-    # A queue that existed for part of an hour wanted nothing in the rest. Samples overlap if the clock was set back.
-    divisors = np.where(queue_seconds > 0, np.maximum(queue_seconds, seen_seconds), np.nan)
+    divisors = np.where(queue_seconds > 0, queue_seconds, np.nan)
 
     days = []
     for index, resource in enumerate(resources_of(cluster, partition)):

@@ -1,12 +1,13 @@
 """The figures that a usage report gives. None always means unknown."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from msgspec import Struct
 
 from scheduler_ui.schedulers.resources import Resources
 
 DIMENSIONS = ("queue", "user", "type", "tag")  # What a report can be grouped by.
+DEFAULT_PERIOD = timedelta(days=30)  # Of a report that is given no start.
 OTHER_TAGS = "(other tags)"
 
 

@@ -13,12 +13,13 @@ from scheduler_ui.clusters.usage.demand import AMOUNT, Amounts, read_demand
 from scheduler_ui.clusters.usage.hours import HOUR
 from scheduler_ui.schedulers.record import to_datetime
 
-Verdict = Literal["short", "idle", "fits", "no_guarantee"]
+Verdict = Literal["short", "idle", "fits", "unknown", "no_guarantee"]
 VERDICTS = get_args(Verdict)
 
 PERCENTILE = 0.95
 SHORT_SHARE = 0.5  # A queue is short if it wanted more than its guarantee in more than this share of its hours.
 IDLE_SHARE = 0.25  # A queue is idle if the 95th percentile of its demand is below this share of its guarantee.
+MIN_HOURS_TO_JUDGE = 3  # The first and the last may have been seen for only a moment.
 TOLERANCE = 1.001  # Stored amounts are rounded, and a queue that wants just its guarantee must not count as above it.
 
 
@@ -97,7 +98,8 @@ def report_demand(cluster: Cluster, partition: str, resource: str, start: dateti
     queues = []
     for path, guaranteed, mean, p95, seen, above in zip(paths.values(), *columns, strict=True):
         if seen and path != "root":
-            queues.append(QueueDemand(path, _judge(guaranteed, p95, above / seen), guaranteed, mean, p95, seen, above))
+            verdict = _judge(guaranteed, p95, seen, above)
+            queues.append(QueueDemand(path, verdict, guaranteed, mean, p95, seen, above))
     queues.sort(key=lambda queue: (VERDICTS.index(queue.verdict), -queue.misfit, -queue.mean, queue.queue))
     return DemandReport(queues, seen_seconds)
 
@@ -143,9 +145,11 @@ def _percentiles(demand: Amounts, hours_seen: np.ndarray) -> Amounts:
     return demand[np.arange(len(demand)), ranks - 1]
 
 
-def _judge(guaranteed: float, p95: float, share_above: float) -> Verdict:
+def _judge(guaranteed: float, p95: float, hours_seen: int, hours_above: int) -> Verdict:
     if not guaranteed:
         return "no_guarantee"
-    if share_above > SHORT_SHARE:
+    if hours_seen < MIN_HOURS_TO_JUDGE:
+        return "unknown"
+    if hours_above / hours_seen > SHORT_SHARE:
         return "short"
     return "idle" if p95 < IDLE_SHARE * guaranteed else "fits"

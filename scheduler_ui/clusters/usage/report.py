@@ -147,22 +147,26 @@ class Report:
         return {reason: totals.by_key([WAITED + reason]) for reason in with_prefix(WAITED, totals.measures)}
 
     def use_over_time(self, resource: str, keys: Sequence[str]) -> UseOverTime:
-        """Returns the mean use of a resource in each step, by these keys and by the rest. A queue sums its subtree."""
+        """Returns the mean use of a resource in each step, by these keys and by the rest. A queue sums its subtree.
+
+        A step's mean is over its time that was seen. One that was not seen at all has a mean only if we know of use.
+        """
         reader = self._reader
         edges = [reader.start, *(end for _, end in steps_between(reader.start, reader.end, self._step))]
         line_by_key = {key: self._line_of(key, keys) for key in self._totals.keys}
         line_of_merged = self._line_of(OTHER_TAGS, keys)  # For the tags that only the parts list.
         used = np.zeros((len(edges) - 1, len(keys) + 1))
+        seen_seconds = np.array([reader.coverage.seen(*step).seconds for step in pairwise(edges)], int)
         for start, totals in self._parts:
-            lines = np.fromiter(map(line_by_key.get, totals.keys, repeat(line_of_merged)), int, len(totals.keys))
             step = bisect_right(edges, start) - 1
-            used[step] += np.bincount(lines, totals.column(USED + resource), minlength=len(keys) + 1)
-        is_seen = np.array([reader.coverage.seen(*step).seconds > 0 for step in pairwise(edges)], bool)
-        # The step in which the totals end is only as long as they reach.
-        counted_at = to_seconds(self.cluster.counted_at or timezone.now())
-        lengths = np.diff(np.minimum(edges, counted_at))
-        known_lengths = np.where(is_seen | used.any(axis=1), lengths, 0)
-        *of_keys, other = (_means(line, known_lengths) for line in used.T)
+            amounts = totals.column(USED + resource)
+            if seen_seconds[step]:
+                amounts = amounts - totals.column(UNSEEN + resource)
+            lines = np.fromiter(map(line_by_key.get, totals.keys, repeat(line_of_merged)), int, len(totals.keys))
+            used[step] += np.bincount(lines, amounts, minlength=len(keys) + 1)
+        has_only_unseen_use = (seen_seconds == 0) & used.any(axis=1)
+        known_seconds = np.where(has_only_unseen_use, np.diff(edges), seen_seconds)
+        *of_keys, other = (_means(line, known_seconds) for line in used.T)
         return UseOverTime([to_datetime(edge) for edge in edges], dict(zip(keys, of_keys, strict=True)), other)
 
     def largest_jobs(self) -> list[LargeJob]:

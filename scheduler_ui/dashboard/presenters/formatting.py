@@ -25,6 +25,7 @@ REASON_LABELS = {
     "in_line": "in line",
     "unknown": "no limit found",
 }
+PAST_REASON_LABELS = REASON_LABELS | {"unknown": "reason unknown"}  # A past wait may be one that no sync saw.
 RESOURCE_LABELS = {"memory-mb": "memory", "vcores": "cores", "vcore": "cores"}
 SIGNIFICANT_DIGITS = 3
 MAX_DECIMALS = 11

@@ -15,6 +15,7 @@ from scheduler_ui.dashboard.presenters.week import Week, build_weeks
 from scheduler_ui.schedulers.model import Share
 
 ROWS_PER_PAGE = 25
+MIN_SEEN_SECONDS = 60  # A cluster's first sync records a single moment, which says nothing about its demand.
 
 
 class GuaranteeRow(NamedTuple):
@@ -40,7 +41,7 @@ class GuaranteesTab:
 
     @property
     def has_data(self) -> bool:
-        return bool(self.report.queues)
+        return bool(self.report.queues) and self.report.seen_seconds >= MIN_SEEN_SECONDS
 
     @property
     def seen_share(self) -> float:
@@ -60,7 +61,11 @@ class GuaranteesTab:
         if idle := worst.get("idle"):
             amount = format_mean(idle.misfit, self.selection.resource)
             findings.append(f"{idle.queue.removeprefix('root.')} left {amount} idle")
-        return ", while ".join(findings) or "No queue was idle or short of its guarantee"
+        if findings:
+            return ", while ".join(findings)
+        if "unknown" in worst and "fits" not in worst:
+            return "Too little was seen to judge the guarantees"
+        return "No queue was idle or short of its guarantee"
 
     @cached_property
     def page(self) -> "Page[QueueDemand]":

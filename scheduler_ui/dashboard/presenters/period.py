@@ -9,6 +9,7 @@ from django.utils import timezone
 from django.utils.dateformat import format as format_date
 
 from scheduler_ui.clusters.filter_base import TimeField
+from scheduler_ui.clusters.usage.figures import DEFAULT_PERIOD
 from scheduler_ui.dashboard.presenters.formatting import find_time_zone
 from scheduler_ui.dashboard.presenters.links import period_query
 
@@ -108,6 +109,11 @@ class Period:
         return period_query(self.start, self.end)
 
     @property
+    def local_query(self) -> dict[str, str]:
+        """The same times with the visitor's offset, so that an export has the dates that they chose."""
+        return {"start": timezone.localtime(self.start).isoformat(), "end": timezone.localtime(self.end).isoformat()}
+
+    @property
     def inputs(self) -> list[tuple[str, str, str]]:
         """The name, label and value of each input of the range's form."""
         start, end = self.typed or (f"{timezone.localtime(time):%Y-%m-%dT%H:%M}" for time in (self.start, self.end))
@@ -116,10 +122,8 @@ class Period:
 
 def _parse_range(start_text: str, end_text: str, zone_name: str, now: datetime) -> tuple[datetime, datetime]:
     """Returns a range in UTC, cut off at `now`. Raises a ValueError that says what is wrong with it."""
-    if not start_text:
-        raise ValueError("Give the start of the period.")
-    start = _parse_time(start_text, zone_name)
     end = _parse_time(end_text, zone_name) if end_text else now
+    start = _parse_time(start_text, zone_name) if start_text else end - DEFAULT_PERIOD
     if start < EARLIEST:
         raise ValueError(f"The period must start in {EARLIEST.year} or later.")
     if start >= now:

@@ -59,9 +59,12 @@ class ReportTab:
             return ""
         if key:
             filters[self.by] = key
-        start_filter = "waited_after" if "waited_for" in filters else "alive_after"
-        filters[start_filter] = format_for_address(self.period.start)
-        filters["submitted_before"] = format_for_address(self.period.end)
+        if "waited_for" in filters:
+            filters["waited_after"] = format_for_address(self.period.start)
+            filters["waited_before"] = format_for_address(self.period.end)
+        else:
+            filters["alive_after"] = format_for_address(self.period.start)
+            filters["submitted_before"] = format_for_address(self.period.end)
         return applications_url(self.cluster, **filters)
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from django.core.paginator import Page, Paginator
 
 from scheduler_ui.clusters.models.queue import lineage
-from scheduler_ui.clusters.usage.figures import LargeJob, Usage
+from scheduler_ui.clusters.usage.figures import OTHER_TAGS, LargeJob, Usage
 from scheduler_ui.clusters.usage.prices import unit_hours, unit_of
 from scheduler_ui.dashboard.presenters.formatting import RESOURCE_LABELS, format_figure, format_percent
 from scheduler_ui.dashboard.presenters.report_tab import ROWS_PER_PAGE, ReportTab, describe_change, format_change
@@ -89,19 +89,22 @@ class UsageTab(ReportTab):
         used = [usage for usage in self.ranked if self._size_of(usage)]
         if not used:
             return f"The applications used no {resource}"
-        largest = next((usage for usage in used if usage.key), used[0])
+        largest = next((usage for usage in used if usage.key not in ("", OTHER_TAGS)), used[0])
         label = self.label_of(largest.key)
-        share = self._figures_of(largest).share
-        if share is None:
-            hours = self._figures_of(largest).hours[self.unit]
-            return f"{label} used the most {resource}: {hours} {self.unit}-hours"
-        finding = f"{label} used the most, {format_percent(share)} of the cluster's {resource}"
-        if self.unused is None or self.unused.share is None:
+        if largest is not used[0]:
+            label = f"Apart from {self.label_of(used[0].key)}, {label}"
+        figures = self._figures_of(largest)
+        if figures.share is None:
+            return f"{label} used the most {resource}: {figures.hours[self.unit]} {self.unit}-hours"
+        finding = f"{label} used the most, {format_percent(figures.share)} of the cluster's {resource}"
+        if self.under or self.unused is None or self.unused.share is None:
             return finding
-        finding += f", while {format_percent(self.unused.share)} went unused"
-        if self.unused.cost:
-            finding += f" and cost {self.unused.cost:,.0f} {self.cluster.currency}".rstrip()
-        return finding
+        return f"{finding}, while {format_percent(self.unused.share)} went unused"
+
+    @property
+    def whole_cost(self) -> float:
+        """What the use and the unused capacity cost together."""
+        return (self.report.total.cost or 0) + (self.report.unused_cost or 0)
 
     @property
     def comparison(self) -> str:

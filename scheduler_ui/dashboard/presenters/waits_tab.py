@@ -49,7 +49,9 @@ class WaitsTab(ReportTab):
         if not seconds:
             return "Nothing waited"
         length = f"{format_figure(seconds / HOUR)} hours" if seconds > HOUR else _format_wait(seconds)
-        main = self.reasons[0]
+        main = next((row for row in self.reasons if row.reason != "unknown"), None)
+        if main is None:
+            return f"Applications waited {length}, for no known reason"
         reason = REASON_LABELS.get(main.reason, main.reason)
         queue = main.queue.removeprefix("root.")
         return (

@@ -79,6 +79,11 @@ def reason_label(code: str) -> str:
 
 
 @register.filter
+def past_reason_label(code: str) -> str:
+    return formatting.PAST_REASON_LABELS.get(code, code)
+
+
+@register.filter
 def resource_label(name: str) -> str:
     return formatting.RESOURCE_LABELS.get(name, name)
 

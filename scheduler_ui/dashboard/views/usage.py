@@ -7,6 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 
 from scheduler_ui.clusters.models import Cluster
+from scheduler_ui.clusters.usage import coverage
 from scheduler_ui.clusters.usage.figures import DIMENSIONS
 from scheduler_ui.dashboard.presenters.guarantees_tab import GuaranteesTab
 from scheduler_ui.dashboard.presenters.period import Period
@@ -57,10 +58,11 @@ def _render_tab(
         "tabs": TABS,
         "tab": tab,
         "period": period,
+        "recorded_since": coverage.first_seen(cluster),
         "well_seen": WELL_SEEN,
         "dimensions": DIMENSIONS,
         "api_url": reverse(api_name, args=[cluster]),
-        "api_query": urlencode(period.query | api_query, safe=":"),
+        "api_query": urlencode(period.local_query | api_query, safe=":"),
     }
     response = render_cluster_page(request, cluster, template, context, status=400 if period.error else 200)
     # A template's context is only freed by the garbage collector, and a tab can hold tens of megabytes.

@@ -56,7 +56,15 @@ def test_the_hours_are_the_same_however_often_they_are_recorded(planned, minutes
     for minute in minutes:
         record_hours(planned, NOON + minute * MINUTE)
     assert hours_of(planned, queue) == [(hour, 3 * hour + 1, 9) for hour in range(15)]
-    assert hours_of(planned, late) == [(13, 3, 1), (14, 3, 1)]
+    assert hours_of(planned, late) == [(13, 6, 2), (14, 6, 2)]
+
+
+def test_a_queue_that_has_just_appeared_has_its_own_means_and_no_verdict(planned):
+    add_demand(planned, "root.etl", NOON, [0] * 3, guaranteed=10)
+    add_demand(planned, "root.ml", NOON + 179 * MINUTE, [25], guaranteed=512, step=MINUTE)
+    record_hours(planned, NOON + 3 * HOUR)
+    found = [(row.queue, row.verdict, row.mean, row.guaranteed) for row in report(planned).values()]
+    assert found == [("root.etl", "idle", 0, 10), ("root.ml", "unknown", 25, 512)]
 
 
 def test_each_hour_is_compared_with_the_guarantee_of_its_time(planned):

@@ -85,6 +85,13 @@ def test_a_series_gives_mean_use_with_gaps_and_sums_subtrees(cluster):
     assert series.other == [1, 0.5, 0, None]
 
 
+def test_a_step_that_was_partly_seen_has_the_mean_of_that_part(cluster):
+    store_record(cluster, 1, finished_record(MIDNIGHT + 3 * HOUR, seconds=3 * HOUR + 300, held={"vcores": 8}))
+    see_and_count(cluster, MIDNIGHT + 6 * HOUR + 100, MIDNIGHT + 6 * HOUR + 500)
+    report = report_of(cluster, MIDNIGHT - 6 * HOUR, MIDNIGHT + 2 * DAY, for_chart=True)
+    assert report.use_over_time("vcores", []).other[:4] == [None, 4, 4, None]
+
+
 def test_a_queue_that_became_a_parent_sums_its_own_use_too(cluster):
     for number, queue in enumerate(["root.etl", "root.etl.daily", ""]):
         store_record(cluster, number, finished_record(MIDNIGHT, queue=queue))
