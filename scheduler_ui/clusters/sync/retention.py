@@ -1,5 +1,6 @@
 """Deletes the history that a cluster no longer keeps."""
 
+import time
 from datetime import datetime, timedelta
 
 from scheduler_ui.clusters.batches import delete_in_batches
@@ -10,6 +11,7 @@ from scheduler_ui.schedulers.record import to_datetime
 
 INTERVAL = timedelta(hours=1)
 DELAY_AFTER_CLOCK_JUMP = timedelta(days=1)
+SUMMING_SECONDS = 2  # How long a sync may add up totals before it leaves the rest to the next one.
 
 
 def postpone_after_clock_jump(cluster: Cluster, now: datetime) -> None:
@@ -31,8 +33,8 @@ def delete_old_history(cluster: Cluster, now: datetime) -> None:
     delete_in_batches(cluster.queues.filter(removed_at__lt=cutoff))
     _delete_counters_without_a_queue(cluster)
     _delete_old_totals(cluster, now)
-    sums.add_missing(cluster, now)
-    cluster.record_change(retention_due_at=now + INTERVAL)
+    has_all_sums = sums.add_missing(cluster, now, time.monotonic() + SUMMING_SECONDS)
+    cluster.record_change(retention_due_at=now + INTERVAL if has_all_sums else now)
 
 
 def _delete_counters_without_a_queue(cluster: Cluster) -> None:

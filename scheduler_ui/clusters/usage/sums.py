@@ -25,16 +25,21 @@ LARGEST_JOBS = 10
 MIN_BYTES_TO_SUM = 50_000  # Less than a day of hours is read fast enough if they are smaller than this.
 
 
-def add_missing(cluster: Cluster, now: datetime, deadline: float = math.inf) -> None:
-    """Stores the sums that are due, until a deadline by `time.monotonic`. The caller holds the cluster's lease."""
+def add_missing(cluster: Cluster, now: datetime, deadline: float = math.inf) -> bool:
+    """Stores the sums that are due, and returns whether it was done before a deadline by `time.monotonic`.
+
+    The caller holds the cluster's lease.
+    """
     for length in SUM_LENGTHS:
         summed = cluster.usage_sums.filter(dimension=JOB, length=length).values_list("start", flat=True)
         finished = hours_outside(cluster, length, list(summed)).filter(start__lt=round_down(to_seconds(now), length))
         for start, size in list(finished.values_list("rounded").annotate(size=Sum(Length("packed")))):
+            if start < cluster.totals_kept_from(now) or (length < DAY and size < MIN_BYTES_TO_SUM):
+                continue
             if time.monotonic() > deadline:
-                return
-            if start >= cluster.totals_kept_from(now) and (length >= DAY or size >= MIN_BYTES_TO_SUM):
-                _store_sums(cluster, start, length)
+                return False
+            _store_sums(cluster, start, length)
+    return True
 
 
 def discard(cluster: Cluster, start: int, end: int) -> None:

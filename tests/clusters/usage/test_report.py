@@ -6,11 +6,12 @@ import pytest
 from django.utils import timezone
 from msgspec.structs import replace
 
+from scheduler_ui.clusters.sync import retention
 from scheduler_ui.clusters.usage import sums
 from scheduler_ui.clusters.usage.figures import OTHER_TAGS, WaitSeconds
 from scheduler_ui.clusters.usage.hours import DAY, HOUR
 from scheduler_ui.clusters.usage.report import usual_waits
-from scheduler_ui.schedulers.record import to_seconds
+from scheduler_ui.schedulers.record import to_datetime, to_seconds
 from tests.support.usage import MIDNIGHT, add_cluster, count_at, finished_record, report_of, see, store_record
 
 GIB = 1 << 30
@@ -136,6 +137,16 @@ def test_a_large_tag_stays_although_nothing_was_submitted_with_it(cluster, monke
     largest, others, _ = report_of(cluster, MIDNIGHT, MIDNIGHT + DAY, "tag").rows
     assert (largest.key, largest.resource_seconds["vcores"]) == ("team=fraud", DAY)
     assert (others.key, others.applications, others.wait_seconds.count) == (OTHER_TAGS, 3, 3)
+
+
+def test_sums_that_one_sync_has_no_time_for_are_left_to_the_next(cluster, monkeypatch):
+    store_record(cluster, 1, finished_record(MIDNIGHT))
+    count_at(cluster, MIDNIGHT + HOUR)
+    now = to_datetime(MIDNIGHT + DAY)
+    for seconds, is_done in [(-1, False), (60, True)]:
+        monkeypatch.setattr(retention, "SUMMING_SECONDS", seconds)
+        retention.delete_old_history(cluster, now)
+        assert (cluster.usage_sums.exists(), cluster.retention_due_at > now) == (is_done, is_done)
 
 
 def test_usual_waits_are_those_of_one_queue_in_the_last_week(cluster):
