@@ -81,7 +81,17 @@ class FullApplicationSerializer(ApplicationSerializer):
         return super().to_representation(instance)
 
 
-class ApplicationListBase(SearchableList[Application]):
+class ViewOfRecords(ClusterView):
+    """A view that shows `resource_seconds` and `waited`, which grow with every sync although no row changes."""
+
+    def data_version(self) -> str:
+        cluster = self.cluster
+        if cluster.synced_at and cluster.applications.uncounted().exists():
+            return f"{cluster.revision} {cluster.synced_at:%F %H:%M}"  # By the minute, so that polling stays cheap.
+        return super().data_version()
+
+
+class ApplicationListBase(ViewOfRecords, SearchableList[Application]):
     """The base of both lists of applications, which come as pages of JSON or as one CSV file."""
 
     queryset = Application.objects.none()
@@ -130,7 +140,7 @@ class QueueApplicationList(ApplicationListBase):
         return super().get_queryset().filter(at_or_below(queue.path))
 
 
-class ApplicationView(ClusterView):
+class ApplicationView(ViewOfRecords):
     def get_object(self) -> Application:
         application = find_application(self.cluster, self.kwargs["id"], ask_scheduler=True)
         if application is None:

@@ -13,12 +13,14 @@ from scheduler_ui.clusters.changes.submissions import recent_submissions
 from scheduler_ui.clusters.filters import ApplicationFilter
 from scheduler_ui.clusters.sync.store import store_applications
 from scheduler_ui.schedulers import live
-from scheduler_ui.schedulers.record import Demand, to_seconds
+from scheduler_ui.schedulers.record import Demand, Record, Wait, to_datetime, to_seconds
 from scheduler_ui.schedulers.record.updating import Observation
 from scheduler_ui.schedulers.yarn.live.observation import observe_document
 from tests.support.factories import report
+from tests.support.usage import MIDNIGHT, report_of, store_record
 
 HELD = live.Waiting("user_limit", "Over the limit.")
+PAST_WAITS = [(0, "user_limit"), (100, "cluster_full"), (200, "user_limit")]
 
 
 @pytest.fixture
@@ -46,6 +48,19 @@ def test_an_unchanged_application_goes_on_using_and_waiting_with_no_write(cluste
     application = cluster.applications.get()
     assert application.record == stored
     assert (application.resource_seconds, application.waited) == ({"vcores": 20}, {"user_limit": 10})
+
+
+@pytest.mark.parametrize("path", ["applications/", "applications/app-1/"])
+def test_the_etag_follows_figures_that_grow_with_no_write(cluster, sync, wait, admin_client, path):
+    sync(hungry(1))
+    for _ in range(3):
+        wait(20)
+        sync(listed={"app-1"})
+    address = f"/api/v1/clusters/{cluster}/{path}"
+    headers = {"If-None-Match": admin_client.get(address)["ETag"]}
+    assert admin_client.get(address, headers=headers).status_code == 304
+    cluster.update(synced_at=cluster.synced_at + timedelta(minutes=1))
+    assert '"vcores":240' in admin_client.get(address, headers=headers).text
 
 
 def test_a_vanished_application_stops_where_we_last_saw_it(cluster, sync, wait):
@@ -77,6 +92,34 @@ def test_the_list_finds_those_that_waited_for_a_reason_in_a_period(cluster, sync
     assert found(waited_for="user_limit") == ["app-1", "app-2"]
     assert found(waited_for="user_limit", waited_after=timezone.now().isoformat()) == ["app-2"]
     assert found(waited_for="cluster_full") == []
+
+
+def test_the_reason_and_the_period_describe_the_same_wait(cluster):
+    waits = [Wait(MIDNIGHT + start, MIDNIGHT + start + 10, "root.ml", reason, 10) for start, reason in PAST_WAITS]
+    store_record(cluster, 1, Record(MIDNIGHT, MIDNIGHT + 300, "root.ml", waits=waits, reason="gang"))
+
+    def is_found(reason, start, end):
+        times = {"waited_after": start, "waited_before": end}
+        query = {name: to_datetime(MIDNIGHT + time).isoformat() for name, time in times.items() if time is not None}
+        return ApplicationFilter(query | {"waited_for": reason}, cluster=cluster).qs.exists()
+
+    assert is_found("user_limit", 205, None)
+    assert is_found("user_limit", -5, 5)
+    assert is_found("", 50, 150)
+    assert is_found("gang", 400, 500)
+    assert not is_found("user_limit", 50, 150)
+    assert not is_found("cluster_full", 110, None)
+    assert not is_found("gang", None, 300)
+    assert not is_found("", 10, 100)
+
+
+def test_one_that_vanished_in_an_outage_is_reported_as_partly_seen(cluster, sync, wait):
+    sync(hungry(1))
+    wait(3000)
+    sync(listed={"app-1"})
+    wait(3000)
+    sync(listed=set())
+    assert report_of(cluster, 0, to_seconds(timezone.now())).total.partly_seen == 1
 
 
 def test_placement_checks_get_the_reported_groups_and_queue(cluster, sync):
