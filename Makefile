@@ -10,7 +10,7 @@ run: .venv/installed
 	$(BIN)/scheduler-ui serve --demo $(ARGS)
 
 test: .venv/dev-installed
-	$(BIN)/pytest -m "not slow" $(ARGS)
+	$(BIN)/pytest -m "not slow" --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check .
