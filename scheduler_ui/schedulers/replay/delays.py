@@ -19,6 +19,7 @@ from scheduler_ui.schedulers.replay.workload import Workload
 # A queue counts as worse off if its mean delay rises by more than both of these.
 ALLOWED_RISE = 0.1
 ALLOWED_RISE_SECONDS = 30
+ALLOWED_RISE_IN_WORDS = f"{ALLOWED_RISE:.0%} and {ALLOWED_RISE_SECONDS} seconds"
 
 
 class Setup(NamedTuple):

@@ -1,14 +1,13 @@
-"""Builds a plan by adding the best move for as long as one pays, and then takes each step back as far as it can."""
+"""Builds a plan by adding the best move for as long as one pays, and repairs the harm that it does."""
 
 from collections import Counter
 
-from scheduler_ui.schedulers.tuning.plans import FACTORS, Plan, Step, with_step
+from scheduler_ui.schedulers.tuning.plans import FACTORS, Plan, Step
 from scheduler_ui.schedulers.tuning.rounds import FIRST_FACTOR, Estimate, Move, Round, guess_gains
 from scheduler_ui.schedulers.tuning.trials import Trials
 from scheduler_ui.schedulers.tuning.tuner import Candidate, Hold
 
 SEVERITIES = (2, 10, 60)  # At the last, any harm to a queue outweighs all gains.
-MAX_TRIMMING_LOSS = 0.005  # For each step, as a fraction of the delay under the config as it is.
 
 
 class Greedy:
@@ -38,25 +37,13 @@ class Greedy:
 
     def repair(self) -> None:
         """Changes the plan until no queue is worse off than allowed, at as small a loss as it can find."""
-        does_harm = bool(self.trials.score(self.plan).penalties)
         for severity in SEVERITIES:
             self.trials.severity = severity
-            while self.trials.score(self.plan).penalties:
+            while self.trials.score(self.plan).is_harmful:
                 if not self._improve():
                     break
-        may_have_free_edit = does_harm
-        while may_have_free_edit:
-            may_have_free_edit = self._improve()
-
-    def trim(self) -> None:
-        """Takes each step back as far as costs next to nothing, since a limit may be there to stop a runaway job."""
-        for step in self.plan:
-            limit = self.trials.score(self.plan).cost + MAX_TRIMMING_LOSS * self.baseline.delay
-            for gentler in [*self.planner.list_gentler_steps(self.plan, step), step.undone]:
-                plan = with_step(self.plan, gentler)
-                if not (self.planner.make_config(plan) and self._costs_at_most(plan, limit)):
-                    break
-                self.plan = plan
+        while self._improve():  # The repair may have freed an edit.
+            pass
 
     def _improve(self) -> bool:
         """Runs one round, and returns whether it has changed the plan."""
@@ -82,13 +69,6 @@ class Greedy:
             for gentler in [*self.planner.list_gentler_steps(self.plan, step)[:2], step.undone]:
                 estimates[(gentler,)] = Estimate(penalty / 2, penalty / 2)
         return estimates
-
-    def _costs_at_most(self, plan: Plan, limit: float) -> bool:
-        self.trials.run([plan], self.runs // 2)
-        if self.trials.score(plan).cost > limit + self.trials.find_min_gain():
-            return False
-        self.trials.run([plan], self.runs)
-        return self.trials.score(plan).cost <= limit
 
     def _estimate_from_guesses(self, guesses: Counter[Candidate]) -> dict[Move, Estimate]:
         """Returns a move for each candidate. One that is in the plan already would go further."""

@@ -34,7 +34,7 @@ class Suggestion(Struct):
 
 
 class UnseenCheck(Struct):
-    """The total delay, in seconds, of the applications that the search did not see."""
+    """The total delay, in seconds, of the applications that the search did not see, before the edits were adjusted."""
 
     applications: int
     before: int

@@ -53,6 +53,11 @@ def guess_gains(trials: Trials, score: Score) -> Counter[Candidate]:
             cost = (score.delays[hold.leaf] + score.penalties.get(hold.leaf, 0)) * seconds / held[hold.leaf]
             for candidate, fraction in tuner.list_candidates(hold):
                 guesses[candidate] += round(cost * fraction)
+    penalty = sum(score.penalties.values())
+    if score.is_harmful:  # Then it may pay to hold back the leaf that gains most.
+        before = trials.score(()).delays
+        winner = max(before, key=lambda leaf: before[leaf] - score.delays[leaf])
+        guesses.update(dict.fromkeys(tuner.list_restraints(winner), round(penalty)))
     return +guesses
 
 
@@ -125,14 +130,15 @@ class Round:
         measured = Estimate((self.current.cost - score.cost) / edits, self.noise / edits / self.runs[move] ** 0.5)
         is_confirmed = self.runs[move] >= self.confirming_runs
         self.estimates[move] = measured if is_confirmed else measured.combine(self.expected[move])
-        saved = (self.current.delay - score.delay) / edits
+        relief = sum(max(cost - score.penalties.get(leaf, 0), 0) for leaf, cost in self.current.penalties.items())
+        saved = (self.current.delay - score.delay + relief) / edits
         if saved > max(measured.gain + 1, self.min_gain) and move[0].factor != UNDO:
             self._add_gentler_moves(move, saved)
         if len(move) == 1 and move[0].factor != UNDO:
             self._add_pair(move, score, measured.gain)
 
     def _add_gentler_moves(self, move: Move, saved: float) -> None:
-        """Adds moves that go less far than one which cuts delay at too high a price to other queues."""
+        """Adds moves that go less far than one which helps some queues at too high a price to others."""
         step, *others = move
         for gentler in self.planner.list_gentler_steps(self._plan_with(move), step)[:2]:
             self._add((gentler, *others), Estimate(saved / 2, saved / 3))

@@ -1,8 +1,8 @@
 """Searches for the few edits that cut a workload's delay most, within a time budget.
 
 `periods` hides a part of the workload. On the rest, `greedy` builds one of the `plans` in `rounds`, from the
-candidates of the scheduler's `tuner` and the replays in `trials`. `checking` tries that plan on the hidden part too,
-and `suggestions` puts what passes into words.
+candidates of the scheduler's `tuner` and the replays in `trials`. `checking` measures that plan on the hidden part,
+and then adjusts and trims it on the whole. `suggestions` puts the result into words.
 """
 
 import time
@@ -41,10 +41,13 @@ MAX_USEFUL_CORES = 4  # Beyond these, more cores try more candidates at once, an
 REPLAYS_FOR_EACH_RUN = 30  # About how many replays a search takes, for each one that confirms a gain.
 BASELINE_TAKES = 0.15  # At most, as a fraction of the budget.
 # When each phase must end, as a fraction of the budget. The rest is for writing the result.
-GROWING_ENDS = 0.45
-REPAIRING_ENDS = 0.6
-TRIMMING_ENDS = 0.68
-CHECKING_ENDS = 0.95
+GROWING_ENDS = 0.4
+REPAIRING_ENDS = 0.5
+ADJUSTING_ENDS = 0.75
+TRIMMING_ENDS = 0.88
+MEASURING_ENDS = 0.95
+PLANS_IN_CHECK = 36  # About how many it replays.
+WANTED_RUNS_IN_CHECK = 8  # Chance moves one queue's delay more than the total, so harm takes more runs to see.
 
 
 class Budget:
@@ -57,6 +60,7 @@ class Budget:
         self.started = time.monotonic()
         self.phase_ends = 1.0
         self.replays = 0
+        self.has_run_out = False  # In some phase.
 
     @property
     def used(self) -> float:
@@ -68,6 +72,7 @@ class Budget:
         try:
             phase()
         except OutOfTime:
+            self.has_run_out = True
             return False
         return True
 
@@ -97,15 +102,18 @@ def tune(
         budget = Budget(options.seconds, workers, on_progress)
         planner = Planner(scheduler, scenario, workload, options)
         periods, trials = _replay_baseline(planner, workload, history, budget)
-        recorded_holds = _list_recorded_holds(history, scheduler.default_partition)
+        _require_accepted(trials)
+        recorded_holds = _list_recorded_holds(history, periods.unseen, scheduler.default_partition)
         greedy = Greedy(trials, batch_size=cores.count)
-        is_complete = budget.run_phase(GROWING_ENDS, partial(greedy.grow, recorded_holds))
+        budget.run_phase(GROWING_ENDS, partial(greedy.grow, recorded_holds))
         budget.run_phase(REPAIRING_ENDS, greedy.repair)
-        budget.run_phase(TRIMMING_ENDS, greedy.trim)
-        checker = Checker(Trials(planner, periods.checked, budget.run_jobs, periods.unseen, is_check=True), greedy.runs)
-        if greedy.plan and not budget.run_phase(CHECKING_ENDS, partial(checker.check, greedy.plan, cores.count)):
-            is_complete = False
-    tuning = suggestions.write_result(checker, periods, history, is_complete, has_found_edits=bool(greedy.plan))
+        runs = max(greedy.runs, _count_affordable_runs(budget))
+        checker = Checker(Trials(planner, periods.checked, budget.run_jobs, periods.unseen, is_check=True), runs)
+        if budget.run_phase(MEASURING_ENDS, partial(checker.check, greedy.plan)):
+            budget.run_phase(ADJUSTING_ENDS, partial(checker.adjust, cores.count))
+            budget.run_phase(TRIMMING_ENDS, checker.trim)
+            budget.run_phase(MEASURING_ENDS, checker.replay_beginnings)
+    tuning = suggestions.write_result(checker, periods, history, is_complete=not budget.has_run_out)
     tuning.replays = budget.replays
     return tuning
 
@@ -123,7 +131,7 @@ def _replay_baseline(
             return periods, trials
         max_tasks = periods.checked.tasks // 3
     raise UnusableInput(
-        f"{budget.seconds:g} seconds are too few to replay this workload. Allow more, or take a shorter period."
+        "The seconds allowed are too few to replay this workload. Allow more, or take a shorter period."
     )
 
 
@@ -142,10 +150,27 @@ def _replay_until_precise(trials: Trials, budget: Budget) -> None:
         trials.run([()], min(trials.count_needed_runs(), affordable_runs))
 
 
-def _list_recorded_holds(history: History | None, default_partition: str) -> Counter[Hold]:
+def _require_accepted(trials: Trials) -> None:
+    """Raises `UnusableInput` if the config rejects most of the workload, as another cluster's config would."""
+    trial = trials.list_trials(())[0]
+    rejected = trial.unfinished[""]
+    if rejected > trial.applications.total():
+        share = rejected / (rejected + trial.applications.total())
+        raise UnusableInput(f"This config rejects {share:.0%} of the applications. Is it the one that they ran under?")
+
+
+def _count_affordable_runs(budget: Budget) -> int:
+    """Returns how often the check can replay each plan in the time left, at the pace so far."""
+    replays = budget.replays / budget.used * (TRIMMING_ENDS - budget.used)
+    return min(int(replays / PLANS_IN_CHECK), WANTED_RUNS_IN_CHECK)
+
+
+def _list_recorded_holds(history: History | None, unseen: frozenset[str], default_partition: str) -> Counter[Hold]:
     """Returns the seconds for which applications really waited, by what held them up."""
     holds: Counter[Hold] = Counter()
     for application in history.applications if history else []:
+        if application.id in unseen:
+            continue
         leaf = application.queue or ""
         for reason, seconds in application.waited.items():
             holds[Hold(leaf, application.partition or default_partition, reason, leaf)] += seconds

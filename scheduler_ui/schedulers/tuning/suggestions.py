@@ -6,7 +6,7 @@ from scheduler_ui.schedulers.changes.wording import SettingInWords, describe_set
 from scheduler_ui.schedulers.findings import format_count
 from scheduler_ui.schedulers.model import Edit
 from scheduler_ui.schedulers.replay.comparison import History, Runs, compare_runs
-from scheduler_ui.schedulers.replay.delays import allowed_rise
+from scheduler_ui.schedulers.replay.delays import ALLOWED_RISE_IN_WORDS, allowed_rise
 from scheduler_ui.schedulers.replay.results import Comparison
 from scheduler_ui.schedulers.replay.wording import format_delay, format_from_to, name_queue
 from scheduler_ui.schedulers.tuning.checking import Checker
@@ -20,28 +20,21 @@ MIN_PAYMENT = 0.3  # Of the allowed rise. Less is mostly chance.
 OUT_OF_TIME = "The search ran out of time. With more, it may find more."
 
 
-def write_result(
-    checker: Checker, periods: Periods, history: History | None, is_complete: bool, has_found_edits: bool
-) -> Tuning:
-    plan = checker.find_best_plan()
+def write_result(checker: Checker, periods: Periods, history: History | None, is_complete: bool) -> Tuning:
+    plan = checker.plan
     notes = [_describe_periods(periods)]
     is_anchored = periods.is_whole and _ran_unchanged(checker, history)
     comparison = _compare(checker, plan, history if is_anchored else None) if plan else None
     if not comparison or not (comparison.total.direction == "better" or comparison.rescued):
-        headline = _explain_no_edits(is_complete, has_found_edits)
+        headline = _explain_no_edits(checker, is_complete)
         return Tuning(headline=headline, suggestions=[], config=checker.planner.original, notes=notes)
 
     stages = _list_stages(checker, plan)
     suggestions = [_suggest(checker.trials, before, after) for before, after in pairwise(stages)]
-    unseen = checker.measure_unseen(plan) if periods.unseen else None
-    if unseen:
-        verb = "cut" if unseen.after < unseen.before else "do not help: they take"
-        notes.append(f"There, the edits {verb} waiting {format_from_to(unseen.before, unseen.after)}.")
-    if checker.has_repaired:
-        notes.append("The check showed a queue paying too much, so the edits were adjusted with that part in view.")
-    notes.append("In these replays, no queue's mean delay rises by over 10% and 30 seconds.")
+    notes += _describe_check(checker)
+    notes.append(f"In these replays, no queue's mean delay rises by over {ALLOWED_RISE_IN_WORDS}.")
     if not periods.is_whole:
-        notes.append("The figures are for those two stretches. Replay the whole period to see its own.")
+        notes.append("The figures are for those two stretches.")
     if not is_complete:
         notes.append(OUT_OF_TIME)
     edits = format_count(len(checker.planner.list_changes((), plan)), "edit")
@@ -51,7 +44,7 @@ def write_result(
         suggestions=[each for each in suggestions if each.edits],
         config=checker.planner.make_config(plan) or "",
         notes=notes,
-        unseen=unseen,
+        unseen=checker.unseen,
         comparison=comparison if periods.is_whole and (is_anchored or not history) else None,
     )
 
@@ -75,17 +68,38 @@ def _list_stages(checker: Checker, plan: Plan) -> list[Plan]:
 
 def _ran_unchanged(checker: Checker, history: History | None) -> bool:
     """Checks whether what really ran is what the search started from, so that no further replay is needed to anchor."""
-    if not history or history.nodes not in (None, checker.trials.workload.nodes):
+    if not history:
         return False
     return all(scenario == checker.planner.source for _, scenario in history.configs or [])
 
 
-def _explain_no_edits(is_complete: bool, has_found_edits: bool) -> str:
+def _explain_no_edits(checker: Checker, is_complete: bool) -> str:
     if not is_complete:
         return "No edit could be confirmed in the time allowed. A shorter period, or more time, may find one."
-    if has_found_edits:
-        return "Nothing worth changing: the best edits that were found bring no clear gain over the whole period."
-    return "Nothing worth changing: no edit clearly cuts waiting without making some queue wait much longer."
+    if checker.trials.score(()).delay < checker.trials.find_min_gain():
+        return "Nothing worth changing: hardly anything waits."
+    options = checker.planner.options
+    edit = "edit that the pins allow" if options.pinned_queues or options.pinned_settings else "edit"
+    return f"Nothing worth changing: no {edit} both cuts waiting clearly and spares every queue."
+
+
+def _describe_check(checker: Checker) -> list[str]:
+    """Says what the search's own edits do on the unseen part, and whether the final ones are others."""
+    unseen = checker.unseen
+    if not checker.trials.unseen:
+        return []
+    if not unseen:
+        return ["Only that part calls for these edits, so they were found with it in view, and are unchecked."]
+    if not (unseen.before or unseen.after):
+        sentences = ["Nothing waits there, with or without its edits, so the check shows only that they do no harm."]
+    else:
+        verb = "cut" if unseen.after < unseen.before else "do not help: they take"
+        sentences = [f"There, its edits {verb} waiting {format_from_to(unseen.before, unseen.after)}."]
+    if dict(checker.plan).keys() != dict(checker.found).keys():
+        sentences.append("Some edits were then added or dropped with that part in view, which no check has followed.")
+    elif checker.plan != checker.found:
+        sentences.append("Their values were then set with that part in view.")
+    return sentences
 
 
 def _describe_periods(periods: Periods) -> str:
@@ -96,7 +110,7 @@ def _describe_periods(periods: Periods) -> str:
             f"and kept the next busiest, of {len(periods.unseen):,}, for a check."
         )
     if not periods.unseen:
-        return f"The search saw all {seen}, which are too few to keep some for a check."
+        return f"With only {seen}, the search kept none aside for a check."
     kept = f"three slices of the period, with {len(periods.unseen):,}"
     return f"The search saw the delays of {seen}, and kept {kept}, for a check."
 

@@ -1,5 +1,6 @@
 """Replays plans on one workload, and scores each against the config as it is."""
 
+import math
 import pickle
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -10,7 +11,9 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from scheduler_ui.schedulers import get_scheduler
+from scheduler_ui.schedulers.live import Reason
 from scheduler_ui.schedulers.replay.delays import Setup, allowed_rise
+from scheduler_ui.schedulers.replay.outcome import ApplicationOutcome, Outcome
 from scheduler_ui.schedulers.replay.processes import Job, Progress
 from scheduler_ui.schedulers.replay.workload import Workload
 from scheduler_ui.schedulers.tuning.plans import Plan, Planner
@@ -22,10 +25,12 @@ MAX_RUNS = 12
 WANTED_PRECISION = 0.01  # Of the mean of a plan's runs.
 MIN_GAIN = 0.01  # As a fraction of the delay under the config as it is.
 MIN_GAIN_SECONDS = 1  # For each application.
-MARGIN = 0.8  # The part of the allowed rise that a plan may use, as the real scheduler differs from a replay.
-PENALTY = 0.1  # What a queue costs, as a fraction of all delay, for each allowed rise by which it passes its limit.
+# The real scheduler differs from a replay. So a queue may use this part of its allowed rise for free, and the rest
+# only where that buys much.
+FREE_RISE = 0.6
+PENALTY = 0.1  # What a queue costs beyond that, as a fraction of all delay, for each allowed rise.
 MAX_PENALTY = 0.4
-LEAST_PENALTY = 0.02  # What even the smallest excess costs, once the severity is raised.
+LEAST_DELAY_IF_STUCK = 24 * 3600  # For an application that never finishes, so that freeing it counts as a gain.
 
 RunJobs = Callable[[Sequence[Job["Trial"]]], list["Trial"]]
 
@@ -33,7 +38,7 @@ RunJobs = Callable[[Sequence[Job["Trial"]]], list["Trial"]]
 class Trial(NamedTuple):
     """The figures of one replay."""
 
-    delays: Counter[str]  # In seconds, by leaf. An application that never finishes waits to the end.
+    delays: Counter[str]  # In seconds, by leaf.
     applications: Counter[str]
     unfinished: Counter[str]  # By leaf, with the rejected ones under "".
     holds: Counter[Hold]  # In seconds.
@@ -46,7 +51,8 @@ class Score(NamedTuple):
 
     delays: dict[str, float]
     holds: Counter[Hold]
-    penalties: dict[str, float]  # For each leaf that is worse off than allowed, a cost in seconds of delay.
+    penalties: dict[str, float]  # For each leaf that pays noticeably, a cost in seconds of delay.
+    is_harmful: bool  # Whether some leaf is worse off than allowed.
 
     @property
     def delay(self) -> float:
@@ -70,7 +76,6 @@ class Trials:
         self.unseen = unseen
         self.is_check = is_check
         self.severity = 0  # The search raises it, to make harm to a queue outweigh any gain.
-        self._plans: dict[Plan, None] = {}
         self._by_config: dict[str | None, list[Trial]] = {}
 
     def run(self, plans: Sequence[Plan], count: int) -> None:
@@ -88,12 +93,6 @@ class Trials:
                 jobs.append(partial(run_trial, setup, first_seed + run, self.unseen, self.is_check))
         for config, trial in zip(configs, self.run_jobs(jobs), strict=True):
             self._by_config.setdefault(config, []).append(trial)
-        self._plans |= dict.fromkeys(counts)
-
-    def list_confirmed_plans(self) -> list[Plan]:
-        """Returns the plans that have been replayed as often as the config as it is."""
-        runs = len(self.list_trials(()))
-        return [plan for plan in self._plans if len(self.list_trials(plan)) >= runs]
 
     def list_trials(self, plan: Plan) -> list[Trial]:
         return self._by_config.get(self.planner.make_config(plan), [])
@@ -113,44 +112,69 @@ class Trials:
         trials = self.list_trials(plan)
         baseline = self.list_trials(())
         all_delay = max(fmean(trial.delays.total() for trial in baseline), 1)
-        delays = {}
-        penalties = {}
-        for leaf, applications in baseline[0].applications.items():
-            before = [trial.delays[leaf] / applications for trial in baseline]
-            delays[leaf] = fmean(trial.delays[leaf] for trial in trials)
-            allowed = allowed_rise(fmean(before))
-            excess = delays[leaf] / applications - fmean(before) - MARGIN * allowed
-            if len(trials) < len(baseline):  # Until a plan is confirmed, forgive what chance could explain.
-                excess -= 2 * pstdev(before) / len(trials)
-            if _most_unfinished(trials, leaf) > _most_unfinished(baseline, leaf):
-                penalties[leaf] = all_delay * (1 + self.severity)
-            elif excess > 0:
-                penalty = min(PENALTY * excess / allowed, MAX_PENALTY)
-                penalties[leaf] = all_delay * (penalty + self.severity * (penalty + LEAST_PENALTY))
-        if _most_unfinished(trials, "") > _most_unfinished(baseline, ""):
-            penalties[""] = all_delay * (1 + self.severity)
-        return Score(delays, sum((trial.holds for trial in trials), Counter()), penalties)
+        delays = {leaf: fmean(trial.delays[leaf] for trial in trials) for leaf in baseline[0].applications}
+        rises = {leaf: _measure_rise(leaf, baseline, trials) for leaf in [*delays, ""]}
+        penalties = {leaf: all_delay * self._penalize(rise) for leaf, rise in rises.items() if rise > FREE_RISE}
+        holds = sum((trial.holds for trial in trials), Counter[Hold]())
+        return Score(delays, holds, penalties, is_harmful=max(rises.values()) > 1)
+
+    def _penalize(self, rise: float) -> float:
+        """Returns what a queue's rise costs, as a fraction of all delay."""
+        penalty = min(PENALTY * (rise - FREE_RISE), MAX_PENALTY)
+        return penalty * (1 + self.severity) if rise > 1 else penalty
 
 
 def run_trial(setup: Setup, seed: int, unseen: frozenset[str], is_check: bool, on_progress: Progress) -> Trial:
     outcome = setup.replay(seed, on_progress)
-    unseen_delay = sum(each.delay(outcome.end) for each in outcome.applications if each.id in unseen)
-    kept_outcome = pickle.dumps(outcome) if is_check else b""
-    trial = Trial(Counter(), Counter(), Counter(), Counter(), unseen_delay, kept_outcome)
-    partitions = {}
-    for application in outcome.applications:
+    scored = [each for each in outcome.applications if is_check or each.id not in unseen]
+    unseen_delay = sum(_count_delay(each, outcome.end) for each in outcome.applications if each.id in unseen)
+    holds = _count_holds(outcome, scored, get_scheduler(setup.scheduler).default_partition)
+    trial = Trial(Counter(), Counter(), Counter(), holds, unseen_delay, pickle.dumps(outcome) if is_check else b"")
+    for application in scored:
         leaf = application.queue or ""
         if application.finished is None:
             trial.unfinished[leaf] += 1
-        if leaf and (is_check or application.id not in unseen):
+        if leaf:
             trial.applications[leaf] += 1
-            trial.delays[leaf] += application.delay(outcome.end)
-        if application.waited:
-            partitions[leaf] = application.partition
-    default_partition = get_scheduler(setup.scheduler).default_partition
-    for (leaf, reason, queue), seconds in outcome.held.items():
-        trial.holds[Hold(leaf, partitions.get(leaf) or default_partition, reason, queue or leaf)] += seconds
+            trial.delays[leaf] += _count_delay(application, outcome.end)
     return trial
+
+
+def _count_delay(application: ApplicationOutcome, end: int) -> int:
+    is_stuck = application.queue and application.finished is None
+    return max(application.delay(end), LEAST_DELAY_IF_STUCK if is_stuck else 0)
+
+
+def _count_holds(outcome: Outcome, scored: list[ApplicationOutcome], default_partition: str) -> Counter[Hold]:
+    """Returns the outcome's totals of what held up each leaf, less the share of the applications not scored."""
+    partitions = {each.queue: each.partition for each in scored if each.waited}
+    waited_by_all = _sum_waits(outcome.applications)
+    waited_by_scored = _sum_waits(scored)
+    holds: Counter[Hold] = Counter()
+    for (leaf, reason, queue), seconds in outcome.held.items():
+        hold = Hold(leaf, partitions.get(leaf) or default_partition, reason, queue or leaf)
+        holds[hold] += seconds * waited_by_scored[leaf, reason] // max(waited_by_all[leaf, reason], 1)
+    return holds
+
+
+def _sum_waits(applications: list[ApplicationOutcome]) -> Counter[tuple[str | None, Reason]]:
+    waits: Counter[tuple[str | None, Reason]] = Counter()
+    for application in applications:
+        for reason, seconds in application.waited.items():
+            waits[application.queue, reason] += seconds
+    return waits
+
+
+def _measure_rise(leaf: str, baseline: list[Trial], trials: list[Trial]) -> float:
+    """Returns how far a leaf's mean delay rises, as a multiple of what is allowed. A lost application is never."""
+    if _most_unfinished(trials, leaf) > _most_unfinished(baseline, leaf):
+        return math.inf
+    applications = baseline[0].applications[leaf] or 1
+    before = [trial.delays[leaf] / applications for trial in baseline]
+    rise = fmean(trial.delays[leaf] / applications for trial in trials) - fmean(before)
+    if len(trials) < len(baseline):  # Until a plan is confirmed, forgive what chance could explain.
+        rise -= 2 * pstdev(before) / len(trials)
+    return rise / allowed_rise(fmean(before))
 
 
 def _most_unfinished(trials: list[Trial], leaf: str) -> int:

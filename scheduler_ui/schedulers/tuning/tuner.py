@@ -44,6 +44,10 @@ class Tuner(ABC):
     def list_candidates(self, hold: Hold) -> Iterator[tuple[Candidate, float]]:
         """Yields the settings that might help, each with a hopeful guess at the fraction of the delay that it cuts."""
 
+    def list_restraints(self, leaf: str) -> list[Candidate]:
+        """Returns the settings that would make a leaf take less room at once, which spares the others."""
+        return []
+
     @abstractmethod
     def change(self, candidate: Candidate, factor: float, config: str) -> list[Edit]:
         """Returns the edits that make a setting about `factor` times as generous, in round numbers.

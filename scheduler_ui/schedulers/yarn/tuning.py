@@ -22,6 +22,7 @@ PARALLEL = "max-parallel-apps"
 PARALLEL_PER_USER = "user.max-parallel-apps"
 GLOBAL_DEFAULTS = {FACTOR: "1", AM_SHARE: "0.1"}  # The global settings that the search may raise.
 MAX_AM_SHARE = 0.5  # With more, AMs could leave their own tasks no room.
+MAX_RESTRAINED_FACTOR = 2  # A larger user limit factor seldom holds anyone back.
 MB_PER_GIB = 1024
 
 
@@ -39,6 +40,9 @@ class YarnTuner(Tuner):
             for queue in self.list_path(leaf.path):
                 yield from self._capacity(queue, hold.partition, 0.35)
 
+    def list_restraints(self, leaf: str) -> list[Candidate]:
+        return [Candidate(leaf, FACTOR, variant="lower")] if leaf in self.queues else []
+
     def change(self, candidate: Candidate, factor: float, config: str) -> list[Edit]:
         _, name = split_label(candidate.setting)
         written = self._read(candidate.queue, candidate.setting)
@@ -49,9 +53,14 @@ class YarnTuner(Tuner):
         elif name == ORDERING:
             value = {"fifo": "fair", "fair": "fifo"}.get(written, written)
         elif name == AM_SHARE:
-            value = _scale(written or self._read(candidate.queue, AM_SHARE), factor, 0.01, MAX_AM_SHARE)
+            share = written or self._read(candidate.queue, AM_SHARE)
+            step = 0.05 if float(share or 0) * factor > 0.1 else 0.01
+            value = _scale(share, factor, step, MAX_AM_SHARE)
         elif name == USER_PERCENT and candidate.variant == "lower":
             value = format_number(min(round_up(float(written) / factor, 5), float(written)))
+        elif name == FACTOR and candidate.variant == "lower":
+            in_effect = float(written) if 0 < float(written) < MAX_RESTRAINED_FACTOR else MAX_RESTRAINED_FACTOR
+            value = format_number(round_up(2 * in_effect / (1 + factor), 0.1))
         elif name == USER_PERCENT:
             value = _scale(written, factor, 5, 100)
         else:

@@ -136,3 +136,48 @@ def test_the_time_budget_holds_even_if_one_job_is_too_long_to_replay():
     with pytest.raises(UnusableInput, match="too few"):
         tune(yarn, Scenario(YARN), workload, Options(seconds=2))
     assert time.monotonic() - started < 3
+
+
+def test_trouble_in_the_hidden_part_alone_is_found_and_called_unchecked(search):
+    workload = small_workload("yarn", count=30, queues=["root.ml"])
+    for application in workload.applications[-2:]:
+        application.queue = "root.etl"
+    tuning = search("yarn", workload=workload)
+    assert list_edits(tuning) == [("root.etl", "user-limit-factor", "2")]
+    assert tuning.unseen is None
+    assert "unchecked" in tuning.notes[1]
+
+
+def test_an_edit_that_does_harm_only_in_the_hidden_part_is_turned_down(search):
+    workload = small_workload("yarn", count=30, queues=["root.etl"])
+    long_job, short_job = workload.applications[-2:]
+    long_job.stages = [Stage(20, amounts("yarn", 4), 1000)]
+    short_job.queue = "root.ml"
+    short_job.at = long_job.at + 10
+    short_job.stages = [Stage(15, amounts("yarn", 4), 10)]
+    workload.applications[0].stages = long_job.stages
+    tuning = search("yarn", workload=workload, max_edits=1)
+    ml = next(each for each in tuning.comparison.queues if each.queue == "root.ml")
+    assert ml.after.mean - ml.before.mean <= 30
+    assert "with that part in view" in tuning.notes[2]
+
+
+def test_freeing_an_application_that_never_finishes_is_a_gain(search):
+    workload = small_workload("yunikorn", count=1)
+    workload.applications[0].stages = [Stage(1, amounts("yunikorn", 4), 100)]
+    tuning = search("yunikorn", CONFIGS["yunikorn"].replace("20Gi", "4Gi"), workload)
+    assert tuning.comparison.rescued == 1
+
+
+def test_a_count_and_a_maximum_that_bind_in_turn_are_both_raised(search):
+    config = CONFIGS["yunikorn"].replace("20Gi, vcore: 20}", "7Gi, vcore: 7}\n            maxapplications: 2")
+    workload = small_workload("yunikorn", count=6, queues=["root.etl"])
+    for application in workload.applications:
+        application.at = 0
+        application.stages = [Stage(4, amounts("yunikorn", 1), 600)]
+    assert search("yunikorn", config, workload).comparison.total.after.total == 0
+
+
+def test_a_config_that_rejects_the_workload_gets_no_advice(search):
+    with pytest.raises(UnusableInput, match="rejects 100%"):
+        search("yarn", workload=small_workload("yarn", count=2, queues=["root.gone"]))
