@@ -26,11 +26,23 @@ Case = dict[str, Any]
 Delays = dict[str, list[int]]  # By queue.
 
 
-class Result(NamedTuple):
-    gain: float
-    queues: int
-    suspects: list[str]  # The queues that are worse off than allowed in the first runs.
-    worse: list[str]  # Those that still are, once each side has had a second run.
+class Pair(NamedTuple):
+    """A workload under its own config, and under the one that the search proposes."""
+
+    folder: Path
+    before: Case
+    after: Case
+
+
+class Run(NamedTuple):
+    """What the real scheduler made of a pair."""
+
+    before: Delays
+    after: Delays
+
+    @property
+    def gain(self) -> float:
+        return 1 - sum(map(sum, self.after.values())) / max(sum(map(sum, self.before.values())), 1)
 
 
 def main() -> int:
@@ -48,72 +60,77 @@ def main() -> int:
         cases = generated_pairs(options.scheduler, options.seed, options.count)
     cases = [case for case in cases if case["id"].endswith("/before") and case["scheduler"] == options.scheduler]
 
-    results = []
-    for case in cases[: options.count]:
-        folder = options.folder / options.scheduler / case["id"].removesuffix("/before").replace("/", "-")
-        folder.mkdir(parents=True, exist_ok=True)
-        result = measure(case, folder, options.seconds)
-        results.append(result)
-        print(f"{case['id']}: delay cut by {result.gain:.0%}; worse off: {result.worse or 'none'}", flush=True)
-    gain = median(result.gain for result in results)
-    queues = sum(result.queues for result in results)
-    worse = sum(len(result.worse) for result in results)
-    suspects = sum(len(result.suspects) for result in results)
-    print(f"{len(results)} workloads: the median cut is {gain:.0%}.")
-    print(f"Of {queues} queues, {worse} are worse off than allowed beyond the noise, and {suspects} in single runs.")
-    return int(gain < REQUIRED_GAINS[options.scheduler] or worse > MAX_WORSE_SHARE * queues)
+    pairs = [tune(case, options.folder, options.seconds) for case in cases[: options.count]]
+    first_runs = play(pairs, "first")
+    suspects = {folder: list_worse_off([run]) for folder, run in first_runs.items()}
+    flagged = [pair for pair in pairs if suspects[pair.folder]]  # Only for these is the judge's noise worth measuring.
+    second_runs = play(flagged, "second", *OTHER_TIES[options.scheduler])
+    worse = {folder: list_worse_off([first_runs[folder], run]) for folder, run in second_runs.items()}
+
+    for folder, run in first_runs.items():
+        print(f"{folder.name}: delay cut by {run.gain:.0%}; worse off: {', '.join(worse.get(folder, [])) or 'none'}")
+    gain = median(run.gain for run in first_runs.values())
+    queues = sum(len(run.before) for run in first_runs.values())
+    worse_count = sum(map(len, worse.values()))
+    suspect_count = sum(map(len, suspects.values()))
+    print(f"{len(pairs)} workloads: the median cut is {gain:.0%}.")
+    print(f"Of {queues} queues, {worse_count} are worse off beyond the noise, and {suspect_count} in single runs.")
+    return int(gain < REQUIRED_GAINS[options.scheduler] or worse_count > MAX_WORSE_SHARE * queues)
 
 
-def measure(case: Case, folder: Path, seconds: float) -> Result:
-    config = tune(case, folder, seconds)
-    before = find_delays(case if "answer" in case else play(case, folder / "before.json"))
-    if config is None:
-        return Result(0, len(before), [], [])
-    tuned = case | {"config": config}
-    after = find_delays(play(tuned, folder / "after.json"))
-    gain = 1 - sum(map(sum, after.values())) / max(sum(map(sum, before.values())), 1)
-    lost = [queue for queue in before if len(after[queue]) != len(before[queue])]
-    suspects = [queue for queue in before if queue not in lost and is_worse_off(queue, [before], [after])]
+def list_worse_off(runs: list[Run]) -> list[str]:
+    """Returns the queues that lose an application, or wait too much longer in every run after than in any before."""
     worse = []
-    if suspects:  # Only then is the real scheduler's noise worth two more runs.
-        other_ties = OTHER_TIES[case["scheduler"]]
-        before_again = find_delays(play(case, folder / "before-again.json", *other_ties))
-        after_again = find_delays(play(tuned, folder / "after-again.json", *other_ties))
-        worse = [queue for queue in suspects if is_worse_off(queue, [before, before_again], [after, after_again])]
-    return Result(gain, len(before), lost + suspects, lost + worse)
+    for queue, delays in runs[0].before.items():
+        if len(runs[0].after.get(queue, [])) < len(delays):
+            worse.append(queue)
+            continue
+        before = max(fmean(run.before[queue]) for run in runs)
+        after = min(fmean(run.after[queue]) for run in runs)
+        if after - before > allowed_rise(before):
+            worse.append(queue)
+    return worse
 
 
-def is_worse_off(queue: str, runs_before: list[Delays], runs_after: list[Delays]) -> bool:
-    """Checks whether a queue's mean delay rises by more than allowed, from its worst run before to its best after."""
-    before = max(fmean(run[queue]) for run in runs_before)
-    after = min(fmean(run[queue]) for run in runs_after)
-    return after - before > allowed_rise(before)
-
-
-def tune(case: Case, folder: Path, seconds: float) -> str | None:
-    """Returns the config that the command proposes, or None if it changes nothing."""
+def tune(case: Case, results_folder: Path, seconds: float) -> Pair:
+    """Runs the command on a case, unless its folder has the result."""
+    folder = results_folder / case["scheduler"] / case["id"].removesuffix("/before").replace("/", "-")
+    folder.mkdir(parents=True, exist_ok=True)
+    question = {key: value for key, value in case.items() if key != "answer"}
     config = case["config"] if isinstance(case["config"], str) else write_xml(case["config"])
     if not (folder / "tuned").exists():
         (folder / "config").write_text(config)
-        (folder / "case.json").write_text(json.dumps(case | {"answer": None}))
+        (folder / "case.json").write_text(json.dumps(question))
         files = [folder / "config", "--workload", folder / "case.json", "--output", folder / "tuned"]
         command = [sys.executable, "-m", "scheduler_ui", "tune", *map(str, files), "--seconds", str(seconds)]
         (folder / "report.txt").write_bytes(subprocess.check_output(command))
-    tuned = (folder / "tuned").read_text()
-    return None if tuned == config else tuned
+        print(f"Tuned {folder.name}.", flush=True)
+    if "answer" in case:
+        (folder / "first-before.json").write_text(json.dumps(case))
+    return Pair(folder, question, question | {"config": (folder / "tuned").read_text()})
 
 
-def play(case: Case, file: Path, *judge_options: str) -> Case:
-    """Returns a case with the real scheduler's answer, which is kept in the file."""
-    if not file.exists():
-        question = {key: value for key, value in case.items() if key != "answer"}
-        [played] = answered(case["scheduler"], [question], *judge_options)
-        file.write_text(json.dumps(played))
-    kept: Case = json.loads(file.read_text())
-    return kept
+def play(pairs: list[Pair], name: str, *judge_options: str) -> dict[Path, Run]:
+    """Has one real scheduler play both sides of every pair, apart from those whose answers are in their folders."""
+    cases = {}
+    for pair in pairs:
+        cases[pair.folder / f"{name}-before.json"] = pair.before
+        cases[pair.folder / f"{name}-after.json"] = pair.after
+    missing = {file: case for file, case in cases.items() if not file.exists()}
+    if missing:
+        played = answered(pairs[0].before["scheduler"], list(missing.values()), *judge_options)
+        for file, case in zip(missing, played, strict=True):
+            file.write_text(json.dumps(case))
+    runs = {}
+    for pair in pairs:
+        before = read_delays(pair.folder / f"{name}-before.json")
+        after = read_delays(pair.folder / f"{name}-after.json")
+        runs[pair.folder] = Run(before, after)
+    return runs
 
 
-def find_delays(case: Case) -> Delays:
+def read_delays(file: Path) -> Delays:
+    case = json.loads(file.read_text())
     delays: Delays = compare_replay.delays(case, case["answer"]["applications"])
     return delays
 
