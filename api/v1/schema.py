@@ -15,24 +15,14 @@ from scheduler_ui.runtime.middleware import CONTENT_SECURITY_POLICY
 
 Row = TypeVar("Row", bound=Model)
 
-RENAMED_STRUCTS = {"Application": "WorkloadApplication"}  # A serializer has that name.
-
 struct_components: dict[str, Any] = {}
 
 
 def schema_of(shape: Any) -> dict[str, Any]:
     """Returns the JSON schema of a type, and registers the structs that it refers to."""
     (schema,), components = msgspec.json.schema_components([shape], ref_template="#/components/schemas/{name}")
-    for name, component in components.items():
-        struct_components[RENAMED_STRUCTS.get(name, name)] = _rename_references(component)
-    return _rename_references(schema)
-
-
-def _rename_references(schema: dict[str, Any]) -> dict[str, Any]:
-    text = msgspec.json.encode(schema).decode()
-    for old, new in RENAMED_STRUCTS.items():
-        text = text.replace(f'/schemas/{old}"', f'/schemas/{new}"')
-    return msgspec.json.decode(text, type=dict)
+    struct_components.update(components)
+    return schema
 
 
 class StructField(serializers.Field[Any, Any, Any, Any]):
