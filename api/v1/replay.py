@@ -18,7 +18,7 @@ from scheduler_ui.runtime.threads import request_threads
 from scheduler_ui.schedulers.findings import refused_evaluation
 from scheduler_ui.schedulers.model import UnusableInput
 from scheduler_ui.schedulers.replay.delays import ReplayReport, Setup, require_memory
-from scheduler_ui.schedulers.replay.processes import Cores, Job, OutOfTime, Workers
+from scheduler_ui.schedulers.replay.processes import Cores, Job, OutOfTime, ProcessKilled, Workers
 from scheduler_ui.schedulers.replay.workload import Workload, check_workload
 
 MAX_APPLICATIONS = 20_000
@@ -56,6 +56,8 @@ class Replay(APIView):
                     [report] = workers.run([job], deadline=time.monotonic() + MAX_SECONDS)
         except BulkheadFull:
             raise TooBusy("Too many replays are under way. Try again shortly.") from None
+        except ProcessKilled as error:
+            raise TooBusy(str(error)) from None
         except OutOfTime:
             raise TooSlow from None
         return Response(report)

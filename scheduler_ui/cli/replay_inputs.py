@@ -20,7 +20,7 @@ from scheduler_ui.schedulers.files.includes import ConfigFile
 from scheduler_ui.schedulers.findings import RefusedConfig, refused_evaluation
 from scheduler_ui.schedulers.model import Evaluation, Finding, FoundConfig, Scenario, UnusableInput
 from scheduler_ui.schedulers.replay.delays import require_memory
-from scheduler_ui.schedulers.replay.processes import Cores, Progress, ignore_progress
+from scheduler_ui.schedulers.replay.processes import Cores, ProcessKilled, Progress, ignore_progress
 from scheduler_ui.schedulers.replay.workload import Workload, read_workload
 
 INTERRUPTED = 130
@@ -80,7 +80,7 @@ def run_command(command: Callable[[argparse.Namespace], None], options: argparse
     except Refused as error:
         _print_failure(error.findings, options.format)
         return REFUSED
-    except UnusableInput as error:
+    except (UnusableInput, ProcessKilled) as error:
         finding = Finding("error", str(error), code="unreadable")
         _print_failure([LocatedFinding("scheduler-ui", finding)], options.format)
         return UNREADABLE
@@ -92,7 +92,7 @@ def run_command(command: Callable[[argparse.Namespace], None], options: argparse
 def read_inputs(options: argparse.Namespace, current_path: Path | None = None) -> Inputs:
     """Reads the files that the options name. Raises `UnusableInput` or `Refused`."""
     with errors_naming("--workload"):
-        workload, case_site = _read_workload_file(options.workload)
+        workload, case_site, case_release = _read_workload_file(options.workload)
     given_site = {}
     if options.site:
         with errors_naming("--site"):
@@ -103,7 +103,7 @@ def read_inputs(options: argparse.Namespace, current_path: Path | None = None) -
         require_memory(scheduler, workload)
         site = scheduler.used_site_settings(case_site) | file_site | given_site
         resources = workload.resources(scheduler.default_partition)
-        scenario = Scenario(found.text, resources, site, release=options.release)
+        scenario = Scenario(found.text, resources, site, release=options.release or case_release)
         evaluation = scheduler.evaluate(scenario)
         if not evaluation.valid:
             tie_findings_to_file(evaluation, found, [])
@@ -151,8 +151,8 @@ def _find_config(path: Path, running: FoundConfig | None) -> tuple[ConfigFile, F
         raise Refused(file, refused_evaluation(error)) from None
 
 
-def _read_workload_file(path: Path) -> tuple[Workload, dict[str, str]]:
-    """Returns the workload in a file and, if the file is a whole case, its site settings."""
+def _read_workload_file(path: Path) -> tuple[Workload, dict[str, str], str]:
+    """Returns the workload in a file, with the site settings and the scheduler's release if the file has those."""
     try:
         data: Any = json.loads(path.read_bytes(), parse_float=_parse_number)
     except OSError as error:
@@ -165,7 +165,11 @@ def _read_workload_file(path: Path) -> tuple[Workload, dict[str, str]]:
     if not isinstance(site, dict):
         raise UnusableInput(f"The site in {path} must be an object.")
     as_text = {key: value if isinstance(value, str) else json.dumps(value) for key, value in site.items()}
-    return read_workload(data), as_text
+    try:
+        release = parse_release(str(data["release"])) if data.get("release") else ""
+    except argparse.ArgumentTypeError as error:
+        raise UnusableInput(f"The release in {path} cannot be used. {error}") from None
+    return read_workload(data), as_text, release
 
 
 def _parse_number(text: str) -> float:

@@ -8,8 +8,6 @@ from heapq import nlargest
 from statistics import fmean
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from scheduler_ui.schedulers.base import Scheduler
 from scheduler_ui.schedulers.model import Scenario
 from scheduler_ui.schedulers.replay.delays import ALLOWED_RISE_SECONDS, Setup, percentile_95
@@ -28,7 +26,7 @@ from scheduler_ui.schedulers.replay.results import (
 )
 from scheduler_ui.schedulers.replay.what_if import apply_what_if, count_nodes
 from scheduler_ui.schedulers.replay.wording import describe_trust, write_headline
-from scheduler_ui.schedulers.replay.workload import NodeGroup, Workload
+from scheduler_ui.schedulers.replay.workload import Workload
 
 NO_WHAT_IF = WhatIf()
 MAX_LISTED_JOBS = 10
@@ -44,7 +42,10 @@ class History(NamedTuple):
     applications: Sequence[ApplicationOutcome]  # Matched by id. One that is missing or unfinished is only simulated.
     # Each config that ran, with the second from which it did, in order. None means the one before the change.
     configs: Sequence[tuple[int, Scenario]] | None = None
-    nodes: list[NodeGroup] | None = None  # Those that it ran on, if they are not the workload's.
+
+    def find_delays(self) -> dict[str, int]:
+        """Returns the delay of each application that finished, by id."""
+        return {each.id: each.delay(each.finished) for each in self.applications if each.finished is not None}
 
 
 class Runs(NamedTuple):
@@ -85,12 +86,9 @@ def replay_sides(workers: Workers, before: Setup, after: Setup, history: History
 
 
 def list_setups_that_ran(before: Setup, history: History | None) -> dict[int, Setup]:
-    """Returns each config that really ran with the nodes that it ran on, by the second from which it did."""
-    workload = before.workload
-    if history and history.nodes:
-        workload = replace(workload, nodes=history.nodes)
+    """Returns each config that really ran, by the second from which it did."""
     configs = history.configs if history and history.configs else [(0, before.scenario)]
-    return {start: Setup(before.scheduler, scenario, workload) for start, scenario in configs}
+    return {start: before._replace(scenario=scenario) for start, scenario in configs}
 
 
 def join_runs(starts: list[int], runs_of_configs: list[list[Outcome]]) -> list[Outcome]:
@@ -113,7 +111,7 @@ def count_runs(workload: Workload) -> int:
 def replay_each(workers: Workers, setups: list[Setup], on_progress: Progress) -> list[list[Outcome]]:
     """Returns several outcomes for each setup. Setups that are equal share theirs."""
     distinct = [setup for index, setup in enumerate(setups) if setup not in setups[:index]]
-    count = count_runs(setups[0].workload)
+    count = min(count_runs(setup.workload) for setup in distinct)
     outcomes = workers.run([partial(setup.replay, seed) for setup in distinct for seed in range(count)], on_progress)
     starts = [distinct.index(setup) * count for setup in setups]
     return [outcomes[start : start + count] for start in starts]
@@ -140,14 +138,16 @@ def compare_runs(
         lost=lost[:MAX_LISTED_JOBS],
         rejected=rejected,
         unfinished=len(lost) - rejected,
-        rescued=comparer.count_rescued(),
+        rescued=len(comparer.before.failing - comparer.after.failing),
+        always_failing=len(comparer.before.failing & comparer.after.failing),
         runs=len(runs.after),
         nodes_before=count_nodes(workload),
         nodes_after=count_nodes(apply_what_if(workload, WhatIf(what_if.nodes_percent))),
         what_if=what_if,
-        fit=comparer.measure_fit(),
+        fit=comparer.fit,
     )
-    comparison.headline = write_headline(comparison)
+    newly_left_out = [each for each in runs.after[0].left_out if each not in runs.before[0].left_out]
+    comparison.headline = " ".join([*newly_left_out, write_headline(comparison)])
     left_out = dict.fromkeys(runs.before[0].left_out + runs.after[0].left_out)
     comparison.trust = [*describe_trust(comparison, len(workload.applications)), *left_out]
     return comparison
@@ -198,12 +198,11 @@ class _Comparer:
         self.ran = _Side(runs.ran, count)
         failing = self.before.failing | self.after.failing
         self.finishing = [index for index in range(count) if index not in failing]
-        self.real_delays: dict[int, int] = {}
-        recorded = {each.id: each for each in history.applications} if history else {}
-        for index in self.finishing:
-            real = recorded.get(self.applications[index].id)
-            if real and real.finished is not None and index not in self.ran.failing:
-                self.real_delays[index] = real.delay(real.finished)
+        real_delays = history.find_delays() if history else {}
+        recorded = {index: real_delays[job.id] for index, job in enumerate(self.applications) if job.id in real_delays}
+        self.real_delays = {index: delay for index, delay in recorded.items() if index not in self.ran.failing}
+        unexplained_delay = sum(recorded.values()) - sum(self.real_delays.values())
+        self.fit = self._measure_fit(unexplained_delay) if recorded else None
 
     def predict(self, side: _Side, figure: Callable[[list[float]], float], group: Sequence[int]) -> int:
         """Returns a figure of a group's delays on one side, anchored on what really happened if that is known."""
@@ -228,8 +227,10 @@ class _Comparer:
         new_totals = self.after.measure(sum, new_group)
         noise = (max(old_totals) - min(old_totals) + max(new_totals) - min(new_totals)) / 2
         direction = _find_direction(before, after, noise, self.step)
-        low = max(round(after.total - noise), 0)
-        return Change(queue, before, after, low, round(after.total + noise), "worse" if lost else direction, lost)
+        misfit = self.fit.error * abs(after.total - before.total) if self.fit else 0
+        low = max(round(after.total - noise - misfit), 0)
+        high = round(after.total + noise + misfit)
+        return Change(queue, before, after, low, high, "worse" if lost else direction, lost)
 
     def make_series(self, slice_seconds: int) -> list[Point]:
         slices = defaultdict(list)
@@ -270,23 +271,21 @@ class _Comparer:
             lost.append(LostJob(job.id, job.name, job.user, self.before.queues[index], is_rejected))
         return lost
 
-    def count_rescued(self) -> int:
-        return len(self.before.failing - self.after.failing)
-
-    def measure_fit(self) -> Fit | None:
-        if not self.real_delays:
-            return None
-        wrong = 0.0
+    def _measure_fit(self, unexplained_delay: int) -> Fit:
+        """Compares the record with its replay. `unexplained_delay` is that of jobs which finished only in reality."""
+        wrong = float(unexplained_delay)
         for group in self.ran.group_by_queue(self.real_delays).values():
             wrong += abs(sum(self.ran.mean_delays[index] - self.real_delays[index] for index in group))
-        real = sum(self.real_delays.values())
+        real = sum(self.real_delays.values()) + unexplained_delay
         replayed = round(sum(self.ran.mean_delays[index] for index in self.real_delays))
         # Where hardly anything waited, a few seconds for each application are no large error.
-        error = wrong / max(real, ALLOWED_RISE_SECONDS * len(self.real_delays))
+        error = wrong / max(real, ALLOWED_RISE_SECONDS * len(self.real_delays), 1)
         return Fit(real, replayed, round(error, 3), is_poor=error > POOR_FIT)
 
     def _summarize(self, side: _Side, group: list[int]) -> Delays:
-        return Delays(len(group), self.predict(side, sum, group), self.predict(side, percentile_95, group))
+        # Anchoring is not linear, so the queues add up to the total only if each is anchored on its own.
+        total = sum(self.predict(side, sum, members) for members in side.group_by_queue(group).values())
+        return Delays(len(group), total, self.predict(side, percentile_95, group))
 
 
 def _find_direction(before: Delays, after: Delays, noise: float, step: int) -> Direction:

@@ -18,8 +18,6 @@ from typing import Any, Self, TypeVar
 
 from msgspec import Struct
 
-from scheduler_ui.schedulers.model import UnusableInput
-
 PROGRAM = (sys.executable, "-P", "-m", "scheduler_ui.schedulers.replay.worker")
 MAX_PROCESSES = 16  # Each holds a copy of the workload.
 REPORT_SECONDS = 0.25
@@ -33,14 +31,23 @@ def ignore_progress(fraction: float) -> None:
     """Stands in for a caller that does not follow the progress."""
 
 
+def _count_cores() -> int:
+    """Returns how many cores this process may use. Only Linux can confine it to some."""
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
 class OutOfTime(Exception):
     """The deadline passed before the jobs were done."""
+
+
+class ProcessKilled(Exception):
+    """A child ended before its job did, which is no fault of the input."""
 
 
 class Cores(Struct, frozen=True):
     """How much of the machine replays may take. By default that is every core, after all other work."""
 
-    count: int = min(os.cpu_count() or 1, MAX_PROCESSES)
+    count: int = min(_count_cores(), MAX_PROCESSES)
     niceness: int = 10
 
 
@@ -133,7 +140,7 @@ class _Child:
                 on_progress(value)
                 kind, value = pickle.load(self._process.stdout)
         except (EOFError, OSError, pickle.UnpicklingError):
-            raise UnusableInput("The replay's process was killed. It may have run out of memory.") from None
+            raise ProcessKilled("The replay's process was killed. It may have run out of memory.") from None
         if kind == "error":
             raise value
         on_progress(1)

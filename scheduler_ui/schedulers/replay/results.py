@@ -35,7 +35,7 @@ class Change(Struct):
     queue: str  # "" for the whole cluster.
     before: Delays
     after: Delays
-    low: int  # The range of `after.total`, over replays that break ties differently.
+    low: int  # The range of `after.total`, allowing for chance and for the error of the fit.
     high: int
     direction: Direction
     lost: int = 0  # Its applications that would be rejected or never finish, and that finish before the change.
@@ -104,6 +104,7 @@ class Comparison(Struct, kw_only=True):
     nodes_before: int
     nodes_after: int
     what_if: WhatIf = WhatIf()
+    always_failing: int = 0  # Applications that finish on neither side.
     fit: Fit | None = None  # Only if what really happened is known. The figures are then anchored on that.
 
 
@@ -112,4 +113,4 @@ class SpareNodes(Struct):
 
     headline: str
     count: int
-    comparison: Comparison  # Without those nodes.
+    comparison: Comparison  # Without those nodes or, if none can go, with the most nodes that are too few.

@@ -4,10 +4,11 @@ from scheduler_ui.schedulers.base import Scheduler
 from scheduler_ui.schedulers.findings import format_count
 from scheduler_ui.schedulers.model import Scenario, UnusableInput
 from scheduler_ui.schedulers.replay.comparison import History, compare_runs, replay_each, replay_sides
-from scheduler_ui.schedulers.replay.delays import Setup, allowed_rise
+from scheduler_ui.schedulers.replay.delays import ALLOWED_RISE_IN_WORDS, Setup, allowed_rise
 from scheduler_ui.schedulers.replay.processes import ALL_CORES, Cores, Progress, Workers, ignore_progress
 from scheduler_ui.schedulers.replay.results import Comparison, SpareNodes, WhatIf
 from scheduler_ui.schedulers.replay.what_if import apply_what_if, count_nodes
+from scheduler_ui.schedulers.replay.wording import describe_doubts, format_from_to
 from scheduler_ui.schedulers.replay.workload import Workload
 
 MAX_HALVINGS = 6  # These find the number to within 2% of the cluster.
@@ -24,7 +25,7 @@ def find_spare_nodes(
     on_progress: Progress = ignore_progress,
     cores: Cores = ALL_CORES,
 ) -> SpareNodes:
-    """Returns how many nodes could go under `after`, with a mean delay within 10% or 30 s of that under `before`."""
+    """Returns how many nodes could go under `after`, with no loss and about the mean delay under `before`."""
     nodes = count_nodes(workload)
     if not nodes:
         raise UnusableInput("The workload has no nodes.")
@@ -42,6 +43,9 @@ def find_spare_nodes(
         old = Setup(scheduler.name, before, workload)
         runs = replay_sides(workers, old, make_setup(what_if), history, report_progress)
         best = compare_runs(workload, runs, history, what_if)
+        if not (best.total.before.applications or best.total.lost):
+            raise UnusableInput("No application finishes under this config, so the nodes that it needs are unknown.")
+        failed = best
         too_few = 0 if _is_tolerable(best) else nodes
         while best.nodes_after - too_few > 1 and rounds_done < halvings:
             rounds_done += 1
@@ -52,9 +56,11 @@ def find_spare_nodes(
             if _is_tolerable(comparison):
                 best = comparison
             else:
+                failed = comparison
                 too_few = count
     spare = nodes - best.nodes_after
-    return SpareNodes(_write_headline(spare, nodes), spare, best)
+    shown = best if spare else failed
+    return SpareNodes(" ".join([*describe_doubts(shown), _describe_spare(spare, shown)]), spare, shown)
 
 
 def _is_tolerable(comparison: Comparison) -> bool:
@@ -62,8 +68,16 @@ def _is_tolerable(comparison: Comparison) -> bool:
     return not total.lost and total.after.mean - total.before.mean <= allowed_rise(total.before.mean)
 
 
-def _write_headline(spare: int, nodes: int) -> str:
-    limit = "without losing an application, or raising the mean delay by over 10% and 30 seconds"
-    if not spare:
-        return f"You could give back no node {limit}."
-    return f"You could give back {spare:,} of {format_count(nodes, 'node')} {limit}."
+def _describe_spare(spare: int, comparison: Comparison) -> str:
+    total = comparison.total
+    nodes = format_count(comparison.nodes_before, "node")
+    if spare:
+        limit = f"without losing an application, or raising the mean delay by over {ALLOWED_RISE_IN_WORDS}"
+        return f"You could give back {spare:,} of {nodes} {limit}."
+    if _is_tolerable(comparison):
+        return "The only node must stay."
+    if total.lost:
+        price = f"{format_count(total.lost, 'application')} would be lost"
+    else:
+        price = f"the mean delay would rise {format_from_to(total.before.mean, total.after.mean)}"
+    return f"No node can go: with {comparison.nodes_after:,} of {nodes}, {price}."

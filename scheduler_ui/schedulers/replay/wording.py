@@ -4,6 +4,7 @@ from scheduler_ui.schedulers.findings import format_count
 from scheduler_ui.schedulers.replay.results import Change, Comparison, Fit
 
 UNITS = (("hour", 3600), ("minute", 60), ("second", 1))
+MIN_NOTABLE_FAILING = 0.03  # A smaller fraction of applications that finish on neither side is no first-line matter.
 
 
 def format_delay(seconds: float) -> str:
@@ -28,9 +29,7 @@ def name_queue(path: str) -> str:
 
 def write_headline(comparison: Comparison) -> str:
     """Returns the first line of a comparison. What casts doubt on a gain comes before the gain."""
-    sentences = []
-    if comparison.fit and comparison.fit.is_poor:
-        sentences.append(f"Take this as a rough guide: {_describe_fit(comparison.fit)}.")
+    sentences = describe_doubts(comparison)
     if comparison.rejected:
         sentences.append(f"{format_count(comparison.rejected, 'application')} would be rejected.")
     if comparison.unfinished:
@@ -44,6 +43,17 @@ def write_headline(comparison: Comparison) -> str:
     return " ".join(filter(None, sentences)) or "No application finishes, before or after."
 
 
+def describe_doubts(comparison: Comparison) -> list[str]:
+    """Returns sentences on what makes any advice from a comparison doubtful."""
+    sentences = []
+    failing = comparison.always_failing
+    if failing > MIN_NOTABLE_FAILING * comparison.total.before.applications:
+        sentences.append(f"{format_count(failing, 'application')} would not finish either way.")
+    if comparison.fit and comparison.fit.is_poor:
+        sentences.append(f"Take this as a rough guide: {_describe_fit(comparison.fit)}.")
+    return sentences
+
+
 def describe_trust(comparison: Comparison, applications: int) -> list[str]:
     """Returns sentences on how far to trust a comparison of a workload with this many applications."""
     total = comparison.total
@@ -54,22 +64,23 @@ def describe_trust(comparison: Comparison, applications: int) -> list[str]:
         sentences.append("The figures start from what really happened, and add the difference between the replays.")
     else:
         sentences.append("Both sides are simulated, with no record of what really happened to check them against.")
-    runs = f"{comparison.runs} replays that break ties differently"
     if format_delay(total.low) == format_delay(total.high):
-        sentences.append(f"{runs} agree on the waiting after the change.")
+        sentences.append(f"Chance hardly moves the result, going by {comparison.runs} replays of each side.")
     else:
-        sentences.append(f"Over {runs}, the waiting after the change ranges {format_from_to(total.low, total.high)}.")
+        causes = "Chance and that error" if comparison.fit else "Chance alone"
+        span = format_from_to(total.low, total.high)
+        sentences.append(f"{causes} could put the waiting after the change anywhere {span}.")
     if missing := applications - total.before.applications:
         sentences.append(
             f"The figures leave out {format_count(missing, 'application')} that some replay did not finish."
         )
     if comparison.what_if.load_percent != 100:
-        sentences.append("The added load is copies of the same applications. The figures count only the originals.")
+        sentences.append("The added load is copies of the same applications. The figures count one of each.")
     return sentences
 
 
 def _describe_fit(fit: Fit) -> str:
-    totals = f"{format_delay(fit.replayed)} of waiting against a real {format_delay(fit.real)}"
+    totals = f"{format_delay(fit.replayed)} of waiting against {format_delay(fit.real)} by the record"
     return f"replaying the config that ran gives {totals}, and is off by {fit.error:.0%} queue by queue"
 
 
@@ -98,7 +109,8 @@ def _describe_total(comparison: Comparison) -> str:
 def _is_level(total: Change) -> bool:
     """Checks for no clear change. With lost applications the direction is always worse, so it also reads the range."""
     looks_equal = format_delay(total.before.total) == format_delay(total.after.total)
-    return total.direction == "unclear" or total.low <= total.before.total <= total.high or looks_equal
+    is_in_range = total.low <= total.before.total <= total.high
+    return total.direction == "unclear" or (bool(total.lost) and is_in_range) or looks_equal
 
 
 def _describe_queues(queues: list[Change]) -> str:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from scheduler_ui.schedulers.replay.comparison import History
-from scheduler_ui.schedulers.replay.workload import Application, Workload
+from scheduler_ui.schedulers.replay.workload import Workload, WorkloadApplication
 
 SLICES = 15
 UNSEEN_SLICES = (4, 9, 14)
@@ -41,8 +41,8 @@ def split_workload(workload: Workload, max_tasks: int, history: History | None, 
 
 
 def _find_busiest(
-    applications: list[Application], max_tasks: int, delays: dict[str, int], memory: str
-) -> list[Application]:
+    applications: list[WorkloadApplication], max_tasks: int, delays: dict[str, int], memory: str
+) -> list[WorkloadApplication]:
     """Returns the run of arrivals with the most real delay or, if none is known, with the most work in its time."""
     weights = [delays.get(each.id, 0) if delays else _measure_work(each, memory) for each in applications]
     weight_before = [0, *accumulate(weights)]
@@ -62,14 +62,13 @@ def _find_busiest(
 
 def _find_real_delays(history: History | None) -> dict[str, int]:
     """Returns the delay of each application that really had one, by id."""
-    applications = history.applications if history else []
-    delays = {each.id: each.delay(each.finished) for each in applications if each.finished is not None}
+    delays = history.find_delays() if history else {}
     return {name: delay for name, delay in delays.items() if delay}
 
 
-def _measure_work(application: Application, memory: str) -> int:
+def _measure_work(application: WorkloadApplication, memory: str) -> int:
     return sum(stage.count * stage.seconds * stage.resources.get(memory, 0) for stage in application.stages)
 
 
-def _ids(applications: list[Application]) -> frozenset[str]:
+def _ids(applications: list[WorkloadApplication]) -> frozenset[str]:
     return frozenset(application.id for application in applications)

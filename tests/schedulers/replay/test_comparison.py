@@ -1,20 +1,20 @@
 import pytest
 
 from scheduler_ui.schedulers import get_scheduler
-from scheduler_ui.schedulers.model import Edit, Scenario
+from scheduler_ui.schedulers.model import Edit, Scenario, UnusableInput
 from scheduler_ui.schedulers.replay.comparison import History, Runs, anchor, compare, compare_runs
 from scheduler_ui.schedulers.replay.outcome import ApplicationOutcome, Outcome
 from scheduler_ui.schedulers.replay.results import WhatIf
 from scheduler_ui.schedulers.replay.spare_nodes import find_spare_nodes
 from scheduler_ui.schedulers.replay.what_if import apply_what_if, scale_nodes
 from scheduler_ui.schedulers.replay.wording import format_from_to
-from scheduler_ui.schedulers.replay.workload import Application, NodeGroup, Workload
+from scheduler_ui.schedulers.replay.workload import NodeGroup, Workload, WorkloadApplication
 from tests.support.small_workloads import YARN, as_stored, replay_in_process, small_workload
 
 yarn = get_scheduler("yarn")
 BEFORE = Scenario(YARN)
 RAISED = Scenario(yarn.edit(YARN, [Edit("set", "root.etl", "user-limit-factor", "2")]))
-TWO_JOBS = Workload(nodes=[], applications=[Application("etl", 0), Application("ml", 0)])
+TWO_JOBS = Workload(nodes=[], applications=[WorkloadApplication("etl", 0), WorkloadApplication("ml", 0)])
 HOUR = 3600
 
 
@@ -119,3 +119,45 @@ def test_the_spare_nodes_are_those_that_no_job_needs():
 
 def test_two_delays_keep_their_own_units():
     assert format_from_to(3 * HOUR, 20) == "from 3 hours to 20 seconds"
+
+
+def test_the_queues_add_up_to_the_total():
+    comparison = compare_two_jobs([run(10_000, 1000)], [run(2000, 7000)], real=run(7000, 1200))
+    assert comparison.total.after.total == sum(each.after.total for each in comparison.queues)
+
+
+def test_the_range_allows_for_the_error_of_the_fit():
+    total = compare_two_jobs([run(900, 0)], [run(400, 0)], real=run(1000, 0)).total
+    assert (total.low, total.after.total, total.high) == (450, 500, 550)
+
+
+def test_jobs_that_finished_only_in_reality_spoil_the_fit():
+    comparison = compare_two_jobs([run("rejected", 0)], [run("rejected", 0)], real=run(HOUR, 0))
+    assert comparison.headline.startswith("1 application would not finish either way. Take this as a rough guide")
+
+
+def test_a_new_setting_that_is_not_simulated_is_said_first():
+    after = run(0, 0)
+    after.left_out = ["Lifetimes are not simulated."]
+    assert compare_two_jobs([run(0, 0)], [after]).headline.startswith("Lifetimes are not simulated.")
+
+
+def test_more_load_delays_a_queue_that_runs_one_job_at_a_time():
+    serial = Scenario(yarn.edit(YARN, [Edit("set", "root.ml", "max-parallel-apps", "1")]))
+    workload = small_workload("yarn", count=3, queues=["root.ml"])
+    for application in workload.applications:
+        application.at = 0
+    comparison = compare(yarn, serial, serial, workload, what_if=WhatIf(load_percent=1000))
+    assert comparison.total.after.total > 3 * comparison.total.before.total
+
+
+def test_where_no_node_can_go_the_price_of_one_is_given():
+    workload = small_workload("yarn", count=1, queues=["root.ml"])
+    workload.nodes = [NodeGroup(5, workload.nodes[0].resources)]
+    spare = find_spare_nodes(yarn, BEFORE, BEFORE, workload)
+    assert spare.headline.startswith("No node can go: with 4 of 5 nodes, the mean delay would rise")
+
+
+def test_spare_nodes_are_not_counted_under_a_config_that_rejects_everything():
+    with pytest.raises(UnusableInput, match="No application finishes"):
+        find_spare_nodes(yarn, BEFORE, BEFORE, small_workload("yarn", count=2, queues=["root.gone"]))

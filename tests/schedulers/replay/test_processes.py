@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from scheduler_ui.schedulers.model import UnusableInput
-from scheduler_ui.schedulers.replay.processes import Cores, OutOfTime, Workers
+from scheduler_ui.schedulers.replay.processes import Cores, OutOfTime, ProcessKilled, Workers
 from scheduler_ui.schedulers.size_limits import LimitExceeded
 
 ONE = Cores(count=1, niceness=0)
@@ -47,7 +47,7 @@ def test_a_pool_outlives_errors_deadlines_and_killed_children():
     with Workers(ONE) as workers:
         with pytest.raises(UnusableInput, match="limit of 5 queues"):
             workers.run([partial(refuse, 5)])
-        with pytest.raises(UnusableInput, match="was killed"):
+        with pytest.raises(ProcessKilled):
             workers.run([die])
         with pytest.raises(OutOfTime):
             workers.run([sleep, sleep], deadline=time.monotonic() + 0.1)
