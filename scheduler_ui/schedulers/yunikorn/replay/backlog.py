@@ -15,22 +15,26 @@ MAX_SEEN = 16
 
 @dataclass(slots=True)
 class Backlog:
-    seen: int = 0
+    """The applications of one leaf that have not started, and that the same things hold."""
+
+    seen: int = 0  # How many of them the passes see.
     unseen: deque[Pods] = field(default_factory=deque)
 
 
 class Backlogs:
+    """The backlogs of one partition."""
+
     def __init__(self) -> None:
-        self.by_likeness: dict[Hashable, Backlog] = {}
+        self.by_key: dict[Hashable, Backlog] = {}
         self.of_seen: dict[Pods, Backlog] = {}
 
     def enter(self, pods: Pods) -> bool:
         """Adds an application's first pods. Returns whether the passes see them at once."""
         application = pods.application
-        likeness = application.leaf, application.limits, pods.size, pods.find_priority()
-        if likeness not in self.by_likeness:
-            self.by_likeness[likeness] = Backlog()
-        backlog = self.by_likeness[likeness]
+        key = application.leaf, application.limits, pods.size, pods.find_priority()
+        if key not in self.by_key:
+            self.by_key[key] = Backlog()
+        backlog = self.by_key[key]
         if backlog.seen == MAX_SEEN:
             backlog.unseen.append(pods)
             return False

@@ -4,18 +4,14 @@ from scheduler_ui.schedulers.findings import format_list
 from scheduler_ui.schedulers.yunikorn.config.settings import read_property
 from scheduler_ui.schedulers.yunikorn.engine.tree import Tree, TreeQueue
 
-MAX_NAMED = 3
-
 
 def find_left_out(trees: list[Tree]) -> list[str]:
     """Returns a sentence for each setting that would change what the real scheduler does, and not the replay."""
     sentences = []
     backing_off = sorted({queue.path for tree in trees for queue in tree.root.walk() if _backs_off(queue)})
     if backing_off:
-        named = [*backing_off[:MAX_NAMED], "others"] if len(backing_off) > MAX_NAMED else backing_off
-        sentences.append(
-            f"The replay never pauses an application, as application.unschedasks.backoff does in {format_list(named)}."
-        )
+        named = format_list(backing_off, most=3)
+        sentences.append(f"The replay never pauses an application, as application.unschedasks.backoff does in {named}.")
     partitions = [tree.config for tree in trees]
     if any(each.preemption and each.preemption.quotapreemptionenabled for each in partitions):
         sentences.append("The replay leaves out quota preemption, which acts when a maximum is lowered below the use.")

@@ -43,5 +43,5 @@ def _wake(waiting: list["Pods"]) -> None:
     """Lets the pods that a limit has held try again."""
     for pods in waiting:
         if pods.unreserved or pods.reservations:  # Their application may have finished.
-            pods.application.partition.ready[pods] = None
+            pods.application.partition.ready.add(pods)
     waiting.clear()

@@ -18,9 +18,10 @@ CACHE_SIZE = 20_000
 class NodeKind:
     """What nodes of one size have in common."""
 
-    def __init__(self, resources: Resources, policy: NodeSortPolicy, packing: Packing) -> None:
+    def __init__(self, resources: Resources, policy: NodeSortPolicy, packing: Packing, smallest: Packed) -> None:
         self.resources = resources
         self.capacity = packing.pack(resources)
+        self.smallest = smallest
         self.packing = packing
         self.is_binpacking = policy.type == "binpacking"
         weights = policy.resourceweights or DEFAULT_WEIGHTS
@@ -32,11 +33,15 @@ class NodeKind:
         amounts = self.packing.unpack(free)
         usage = sum((1 - amounts[name] / self.resources[name]) * weight for name, weight in self.weights.items())
         usage /= sum(self.weights.values()) or 1
-        score = 1 - usage if self.is_binpacking else usage
-        return int(score * 2**56) * MAX_NODES if score > 0 else 0
+        score = max(1 - usage if self.is_binpacking else usage, 0)
+        if self.is_binpacking and not self.packing.fits(self.smallest, free):
+            score -= 2  # Bin packing tries full nodes first. With ranks below zero, a search can skip them all.
+        return int(score * 2**56) * MAX_NODES
 
 
 class Node:
+    """A node, with its room and its pods."""
+
     __slots__ = ("free", "index", "kind", "rank", "reservation", "running")
 
     def __init__(self, index: int, kind: NodeKind) -> None:
@@ -49,9 +54,9 @@ class Node:
 
 
 class Nodes:
-    """The nodes of one partition. Those that are not reserved are called open."""
+    """The nodes of one partition. Those that are not reserved are called open. No pod is below `smallest`."""
 
-    def __init__(self, groups: list[NodeGroup], policy: NodeSortPolicy, packing: Packing) -> None:
+    def __init__(self, groups: list[NodeGroup], policy: NodeSortPolicy, packing: Packing, smallest: Packed) -> None:
         self.packing = packing
         self.is_binpacking = policy.type == "binpacking"
         self.all: list[Node] = []
@@ -60,11 +65,12 @@ class Nodes:
             for _ in range(group.count):
                 capacity = packing.pack(group.resources)
                 if capacity not in self.kinds:
-                    self.kinds[capacity] = NodeKind(group.resources, policy, packing)
+                    self.kinds[capacity] = NodeKind(group.resources, policy, packing, smallest)
                 self.all.append(Node(len(self.all), self.kinds[capacity]))
         self.size = total(node.kind.resources for node in self.all)
         self.open_ranks = sorted(node.rank for node in self.all)  # A rank holds its node's index.
         self.unfitting: set[Packed] = set()  # Sizes that fit no open node, as found since one last gained room.
+        self.freed_holders: dict[Pods, None] = {}  # The pods that have `freed_nodes`.
         self.surplus = lru_cache(CACHE_SIZE)(self._surplus)
         self.could_ever_fit = lru_cache(CACHE_SIZE)(self._could_ever_fit)
 
@@ -81,7 +87,7 @@ class Nodes:
         guards = self.packing.guards
         margin = guards - size  # `Packing.fits` is written out here, as a replay spends much of its time in this loop.
         placed = []
-        position = 0
+        position = bisect_left(ranks, 0)
         while count and position < len(ranks):
             node = nodes[ranks[position] % MAX_NODES]
             if (node.free + margin) & guards != guards:
@@ -106,19 +112,17 @@ class Nodes:
             node.free -= pods.size
             node.running[pods] = node.running.get(pods, 0) + 1
 
-    def find_fitting(self, sizes: set[Packed]) -> set[Packed]:
-        """Returns the sizes that some open node has room for."""
+    def has_room(self, size: Packed) -> bool:
+        """Checks whether some open node has room for a pod of this size."""
+        if size in self.unfitting:
+            return False
         guards = self.packing.guards
-        fitting = set()
-        for size in sizes - self.unfitting:
-            margin = guards - size
-            for rank in reversed(self.open_ranks) if self.is_binpacking else self.open_ranks:  # The emptiest first.
-                if (self.all[rank % MAX_NODES].free + margin) & guards == guards:
-                    fitting.add(size)
-                    break
-            else:
-                self.unfitting.add(size)
-        return fitting
+        margin = guards - size
+        for rank in reversed(self.open_ranks) if self.is_binpacking else self.open_ranks:  # The emptiest first.
+            if (self.all[rank % MAX_NODES].free + margin) & guards == guards:
+                return True
+        self.unfitting.add(size)
+        return False
 
     def release(self, pods: Pods, nodes: list[Node]) -> None:
         """Takes one of the pods off each of the nodes."""
@@ -137,7 +141,12 @@ class Nodes:
             else:
                 holder = node.reservation.pods
                 if self.packing.fits(holder.size, node.free) and not self.packing.fits(holder.size + size, node.free):
-                    holder.freed_nodes.append(node)
+                    self.note_freed(holder, node)
+
+    def note_freed(self, holder: Pods, node: Node) -> None:
+        """Notes that a reserved node has room for its pod."""
+        holder.freed_nodes.append(node)
+        self.freed_holders[holder] = None
 
     def choose_to_reserve(self, size: Packed, count: int) -> list[Node]:
         """Returns the open nodes that `count` pods would reserve, which are those with the least to spare."""

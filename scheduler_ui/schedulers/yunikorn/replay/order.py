@@ -1,9 +1,10 @@
 """Decides whose pod the scheduler tries next.
 
-Each queue has a line of the children, or in a leaf the pods, that wait in it. A line is sorted only when it is needed,
-and only the members that have moved get a new rank.
+Each queue has a line of the children, or in a leaf the pods, that wait in it. A line is sorted only when several of its
+members compete, and only those that have moved get a new rank.
 """
 
+from bisect import insort
 from operator import attrgetter
 from random import Random
 from typing import Any, TypeVar
@@ -14,16 +15,20 @@ from scheduler_ui.schedulers.yunikorn.replay.queues import Queue, Rank
 SMALL_MAP = 8  # Go walks a map of up to this many entries in their own order, from a random slot.
 MAX_MIXED_LINE = 12  # A longer line is sorted as if each queue kept its own maximum, as the true way would be slow.
 BY_RANK = attrgetter("rank")
+BY_AGE = attrgetter("application.run.serial", "request.is_master")
+BY_POSITION = attrgetter("position")
 Item = TypeVar("Item")
+
+Contest = tuple[Queue, Any, set[Pods]]  # A queue, the child or the pods that came first in it, and all who competed.
 
 
 class Order:
     """The order of the pending pods of one partition."""
 
-    def __init__(self, root: Queue, random: Random) -> None:
-        self.root = root
+    def __init__(self, random: Random) -> None:
         self.random = random
         self.newcomers: dict[Pods, None] = {}  # Most pods start at once, so they join a line only when others compete.
+        self.contests: list[Contest] = []  # Those that the last search decided, from root down.
 
     def add(self, pods: Pods) -> None:
         self.newcomers[pods] = None
@@ -34,6 +39,7 @@ class Order:
             return
         member: Queue | Pods = pods
         for queue in pods.application.leaf.up_to_root:
+            queue.waiting.remove(pods)
             if isinstance(member, Queue) and member.line:
                 queue.moved[member] = None
             else:
@@ -43,79 +49,82 @@ class Order:
 
     def first(self, candidates: set[Pods]) -> Pods:
         """Returns the candidate that the scheduler reaches first."""
-        for pods in self.newcomers:
-            self._join(pods)
-        self.newcomers.clear()
-        found = self._search(self.root, candidates)
-        assert found
-        return found
+        leaf, candidates = self._find_first_leaf(candidates)
+        if len(candidates) == 1:
+            return next(iter(candidates))
+        pods: Pods = next(filter(candidates.__contains__, self._sort(leaf)))
+        self.contests.append((leaf, pods, candidates))
+        return pods
 
     def first_with_reservation(self, candidates: set[Pods]) -> Pods:
         """Returns the candidate whose reservation is served first. Here a leaf does not sort its applications."""
-        first = self.first(candidates)
-        leaf = first.application.leaf
-        if len(leaf.line) == 1:
-            return first
-        in_leaf = [member for member in leaf.line if isinstance(member, Pods) and member in candidates]
-        in_leaf.sort(key=lambda pods: pods.application.run.serial)
-        return self._in_map_order(in_leaf)[0]
+        _, candidates = self._find_first_leaf(candidates)
+        return self._in_map_order(sorted(candidates, key=BY_AGE))[0]
 
-    def is_steady(self, pods: Pods) -> bool:
+    def is_steady(self) -> bool:
         """Checks whether the `first` pods stay first for as long as nothing starts."""
-        return not any(map(_mixes_maxima, pods.application.leaf.up_to_root))
+        return not any(_mixes_maxima(queue) for queue, _, _ in self.contests)
 
     def count_turns(self, pods: Pods, at_most: int) -> int:
-        """Returns how many of the `first` pods start before they, or one of their queues, drop back in a line."""
-        member: Any = pods
-        for queue in pods.application.leaf.up_to_root:
-            line = queue.line
+        """Returns how many of the `first` pods start before they, or one of their queues, drop behind a rival."""
+        for queue, winner, candidates in self.contests:
             if _mixes_maxima(queue):
                 return 1
-            if line[-1] is not member and not queue.is_fifo:
-                rival = line[line.index(member) + 1]
-                if rival.rank[0] == member.rank[0]:
-                    scale = queue.application_scale if queue.is_leaf else member.scale
-                    used = pods.application.used if queue.is_leaf else member.used
-                    at_most = scale.count_until(rival.rank[1], used, pods.size, at_most)
-                    if at_most == 1:
-                        break
-            member = queue
+            if queue.is_fifo:
+                continue
+            behind: list[Any] = queue.line[queue.line.index(winner) + 1 :]
+            if queue.is_leaf:
+                rival = next(filter(candidates.__contains__, behind))
+                scale = queue.application_scale
+                used = pods.application.used
+            else:
+                rival = _first_with_any(behind, candidates)
+                scale = winner.scale
+                used = winner.used
+            if rival.rank[0] == winner.rank[0]:
+                at_most = scale.count_until(rival.rank[1], used, pods.size, at_most)
+                if at_most == 1:
+                    break
         return at_most
+
+    def _find_first_leaf(self, candidates: set[Pods]) -> tuple[Queue, set[Pods]]:
+        """Returns the first leaf that has any of the candidates, and those that it has."""
+        self.contests.clear()
+        if self.newcomers and len(candidates) > 1:
+            for pods in self.newcomers:
+                self._join(pods)
+            self.newcomers.clear()
+        while len(candidates) > 1:
+            queue = _find_common_queue(candidates)
+            if queue.is_leaf:
+                return queue, candidates
+            child = _first_with_any(self._sort(queue), candidates)
+            self.contests.append((queue, child, candidates))
+            candidates = candidates & child.waiting
+        return next(iter(candidates)).application.leaf, candidates
 
     def _join(self, pods: Pods) -> None:
         member: Queue | Pods = pods
         is_new = True
         for queue in pods.application.leaf.up_to_root:
+            queue.waiting.add(pods)
             queue.moved[member] = None
             if is_new:
                 queue.line.append(member)
                 is_new = len(queue.line) == 1
             member = queue
 
-    def _search(self, queue: Queue, candidates: set[Pods]) -> Pods | None:
-        line: list[Any] = self._sort(queue) if len(queue.line) > 1 else queue.line
-        if queue.is_leaf:
-            for pods in line:
-                if pods in candidates:
-                    return pods
-            return None
-        for child in line:
-            if child.is_leaf and candidates.isdisjoint(child.line):
-                continue
-            if found := self._search(child, candidates):
-                return found
-        return None
-
     def _sort(self, queue: Queue) -> list[Any]:
         """Returns a queue's line in order."""
         line: list[Any] = queue.line
         if _mixes_maxima(queue):
             return self._sort_with_mixed_maxima(line)
-        if queue.moved:
-            for member in queue.moved:
-                member.rank = self._rank(queue, member)
-            queue.moved.clear()
-            line.sort(key=BY_RANK)
+        for member in queue.moved:
+            line.remove(member)
+        for member in queue.moved:
+            member.rank = self._rank(queue, member)
+            insort(line, member, key=BY_RANK)
+        queue.moved.clear()
         return line
 
     def _rank(self, queue: Queue, member: Any) -> Rank:
@@ -141,7 +150,7 @@ class Order:
         It keeps their maxima in a second list, which its insertion sort does not rearrange. So a queue that has moved
         is measured against the maximum of the one that had its place.
         """
-        line = self._in_map_order(sorted(children, key=attrgetter("position")))
+        line = self._in_map_order(sorted(children, key=BY_POSITION))
         shares = [child.maximum_scale.share for child in line]
         for end in range(1, len(line)):
             child = line[end]
@@ -170,6 +179,21 @@ class Order:
                 start += slot
         start %= count
         return items[start:] + items[:start]
+
+
+def _find_common_queue(candidates: set[Pods]) -> Queue:
+    """Returns the lowest queue that has all of the candidates."""
+    queue = next(iter(candidates)).application.leaf
+    while queue.parent and not candidates <= queue.waiting:
+        queue = queue.parent
+    return queue
+
+
+def _first_with_any(queues: list[Queue], candidates: set[Pods]) -> Queue:
+    for queue in queues:
+        if not candidates.isdisjoint(queue.waiting):
+            return queue
+    raise AssertionError("Every candidate waits in one of the queues.")
 
 
 def _mixes_maxima(queue: Queue) -> bool:

@@ -13,7 +13,7 @@ from scheduler_ui.schedulers.replay.simulation import Simulation
 from scheduler_ui.schedulers.yunikorn.replay.backlog import Backlogs
 from scheduler_ui.schedulers.yunikorn.replay.limits import Limit
 from scheduler_ui.schedulers.yunikorn.replay.nodes import Node, Nodes
-from scheduler_ui.schedulers.yunikorn.replay.order import Order
+from scheduler_ui.schedulers.yunikorn.replay.order import BY_AGE, Order
 from scheduler_ui.schedulers.yunikorn.replay.pods import Application, Pods
 from scheduler_ui.schedulers.yunikorn.replay.queues import Queue
 from scheduler_ui.schedulers.yunikorn.replay.reservations import Reservations
@@ -21,9 +21,8 @@ from scheduler_ui.schedulers.yunikorn.replay.reservations import Reservations
 SECONDS_BEFORE_RESERVING = 2
 TURNS_TO_RESERVE_ALL = 10
 AMPLE = 4  # Under a limit with room for so many times what pods take, it hardly matters who goes first.
-MANY_NODES = (
-    64  # With fewer, the node that one pod lands on can change much, so pods always start in their exact order.
-)
+# With fewer nodes, the one that a pod lands on can change much, so pods always start in their exact order.
+MANY_NODES = 64
 
 
 class Partition:
@@ -34,12 +33,14 @@ class Partition:
         self.nodes = nodes
         self.packing = packing
         self.simulation = simulation
-        self.order = Order(root, simulation.random)
+        self.order = Order(simulation.random)
         self.reservations = Reservations(nodes, packing)
         self.backlogs = Backlogs()
-        self.ready: dict[Pods, None] = {}  # The pending pods that no limit holds, other than the partition's size.
+        self.ready: set[Pods] = set()  # The pending pods that no limit holds, other than the partition's size.
         self.running: dict[Pods, None] = {}  # In the order in which they last started one.
         self.full_parents: dict[Limit, None] = {}  # The maxima of parent queues that hold pods.
+        # So many pods may start in a row, whatever the order. On a large cluster, that hardly moves a share.
+        self.shortest_run = 1 + len(nodes.all) // MANY_NODES
         self.next_timer: int | None = None
         self.has_new_candidates = False  # Whether pods have come out of a backlog during a pass.
 
@@ -47,6 +48,8 @@ class Partition:
 
     def ask(self, pods: Pods, count: int) -> None:
         was_pending = pods.unreserved or pods.reservations
+        if not pods.unreserved:
+            self.reservations.seekers.add(pods)
         pods.unreserved.extend(repeat(self.simulation.now, count))
         if not was_pending and (pods.application.has_started or self.backlogs.enter(pods)):
             self._add(pods)
@@ -71,14 +74,15 @@ class Partition:
             limit.wake_for_slot()
 
     def _add(self, pods: Pods) -> None:
-        self.ready[pods] = None
+        self.ready.add(pods)
         self.order.add(pods)
 
     def _withdraw(self, pods: Pods) -> None:
         for node in list(pods.reservations):
             self.reservations.remove(node)
         pods.unreserved.clear()
-        self.ready.pop(pods, None)
+        self.reservations.seekers.discard(pods)
+        self.ready.discard(pods)
         self.order.remove(pods)
 
     # The passes
@@ -107,35 +111,33 @@ class Partition:
 
     def _serve_reserved(self) -> None:
         """Starts pods that have a reservation, on their own node or on any open one."""
-        ready = self.ready
-        holders = [pods for pods in self.reservations.holders if pods in ready]
-        for pods in holders:
-            if pods.freed_nodes and self._is_far_from_limits(pods, len(pods.freed_nodes)):
+        nodes = self.nodes
+        for pods in list(nodes.freed_holders):
+            if pods in self.ready and self._is_far_from_limits(pods, len(pods.freed_nodes)):
                 self._start_reserved(pods, len(pods.freed_nodes))  # They take nothing that others could have.
-        holders = [pods for pods in holders if pods.reservations]
-        sizes = {pods.size for pods in holders}
-        fitting = self.nodes.find_fitting(sizes)
-        while candidates := {pods for pods in holders if pods.freed_nodes or pods.size in fitting}:
+        while candidates := self._find_holders_with_room():
             if len(candidates) > 1:
                 pods = self.order.first_with_reservation(candidates)
-                count = self._count_allowed(pods, 1)
+                count = self._count_allowed(pods, self.shortest_run)
             else:
                 pods = candidates.pop()
                 count = self._count_allowed(pods, len(pods.freed_nodes or pods.reservations))
             if count:
                 self._start_reserved(pods, count)
-                fitting = self.nodes.find_fitting(sizes)
-            if not count or not pods.reservations:
-                holders.remove(pods)
+
+    def _find_holders_with_room(self) -> set[Pods]:
+        holders = self.reservations.holders.select(self.nodes.has_room)
+        holders.update(self.nodes.freed_holders)
+        return holders & self.ready
 
     def _start_reserved(self, pods: Pods, count: int) -> None:
         """Starts up to `count` pods, on their own nodes if any have room, and ends as many reservations."""
         if pods.freed_nodes:
-            placed = self._draw(pods.freed_nodes, count)
+            placed = self._draw(pods.freed_nodes, min(count, len(pods.freed_nodes)))
             self.nodes.place_on_reserved(pods, placed)
             given_up = placed
         else:
-            placed = self.nodes.place(pods, count)
+            placed = self.nodes.place(pods, min(count, len(pods.reservations)))
             given_up = self._draw(pods.reservations, len(placed))
         for node in given_up:
             pods.newest_created = self.reservations.remove(node).pod_created
@@ -162,23 +164,37 @@ class Partition:
         """Starts pods on open nodes. Those that the cluster has room for, but no single node, reserve one."""
         fits = self.packing.fits
         cluster = self.root.limit
-        candidates = {pods for pods in self.ready if pods.unreserved and fits(pods.size, cluster.room)}
+        candidates = self._find_seekers_with_room() & self.ready
         while candidates and self.nodes.open_ranks:
-            is_contested = len(candidates) > 1
-            pods = self.order.first(candidates) if is_contested else next(iter(candidates))
+            pods = self.order.first(candidates)
             if not fits(pods.size, cluster.room):
-                candidates = {pods for pods in candidates if fits(pods.size, cluster.room)}
+                candidates &= self._find_seekers_with_room()
                 continue
             count = self._count_allowed(pods, len(pods.unreserved))
-            if count > 1 and is_contested:
+            if not count:
+                candidates -= self._hold_neighbours(pods, candidates)
+                continue
+            if count > 1 and len(candidates) > 1:
                 count = self._count_turns(pods, count, len(candidates))
-            has_moved_on = count and (self._start_unreserved(pods, count) or self._reserve(pods, is_contested))
+            has_moved_on = self._start_unreserved(pods, count) or self._reserve(pods)
             if not has_moved_on or not pods.unreserved:
                 candidates.remove(pods)
 
+    def _find_seekers_with_room(self) -> set[Pods]:
+        fits = self.packing.fits
+        room = self.root.limit.room
+        return self.reservations.seekers.select(lambda size: fits(size, room))
+
+    def _hold_neighbours(self, held: Pods, candidates: set[Pods]) -> set[Pods]:
+        """Returns the held pods, and the other candidates in their leaf that a limit holds, as most often it does."""
+        neighbours = sorted(candidates & held.application.leaf.waiting - {held}, key=BY_AGE)
+        return {held, *(pods for pods in neighbours if not self._count_allowed(pods, 1))}
+
     def _count_turns(self, pods: Pods, at_most: int, contenders: int) -> int:
         """Returns how many pods start before the order is worked out again. That is more while there is much room."""
-        in_turn = self.order.count_turns(pods, at_most)
+        if at_most <= self.shortest_run:
+            return at_most
+        in_turn = max(self.order.count_turns(pods, at_most), self.shortest_run)
         if in_turn == at_most or len(self.nodes.all) < MANY_NODES or self.reservations.by_node:
             return in_turn
         leaf = pods.application.leaf
@@ -197,17 +213,19 @@ class Partition:
             return False
         for _ in placed:
             pods.newest_created = pods.unreserved.popleft()
+        if not pods.unreserved:
+            self.reservations.seekers.discard(pods)
         self._start(pods, placed)
         return True
 
-    def _reserve(self, pods: Pods, is_contested: bool) -> bool:
+    def _reserve(self, pods: Pods) -> bool:
         """Reserves open nodes for the pods that are old enough. Returns whether it did for any."""
         now = self.simulation.now
         count = bisect_right(pods.unreserved, now - SECONDS_BEFORE_RESERVING)
         if not count:
             self.set_timer(pods.unreserved[0] + SECONDS_BEFORE_RESERVING)
             return False
-        if is_contested and not self.order.is_steady(pods):
+        if count > 1 and not self.order.is_steady():
             # The order may be another at the next pass. Reserving one node at a time would take too long.
             count = min(count, 1 + len(self.nodes.open_ranks) // TURNS_TO_RESERVE_ALL)
         nodes = self.nodes.choose_to_reserve(pods.size, count)
@@ -219,7 +237,7 @@ class Partition:
         """Returns how many of `count` pods the limits allow. If none, leaves them with the limit that holds them."""
         application = pods.application
         if application.slots_needed and (full := application.find_limit_without_slot()):
-            del self.ready[pods]
+            self.ready.remove(pods)
             full.waiting_for_slot.append(pods)
             return 0
         packing = self.packing
@@ -227,7 +245,7 @@ class Partition:
             if packing.fits(pods.size * count, limit.room):
                 continue
             if not packing.fits(pods.size, limit.room):
-                del self.ready[pods]
+                self.ready.remove(pods)
                 limit.waiting_for_room.append(pods)
                 if not limit.is_per_user and limit is not application.leaf.limit:
                     self.full_parents[limit] = None
@@ -243,7 +261,7 @@ class Partition:
         self.running[pods] = None
         self.simulation.start(pods.request, nodes)
         if not pods.request.pending:
-            del self.ready[pods]
+            self.ready.remove(pods)
             self.order.remove(pods)
 
     def _start_application(self, pods: Pods) -> None:

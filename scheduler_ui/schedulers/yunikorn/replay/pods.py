@@ -1,6 +1,7 @@
 """An application and its pods, as YuniKorn sees them in a replay."""
 
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -63,6 +64,30 @@ class Pods:
 
     def find_priority(self) -> int:
         return self.application.run.application.priority
+
+
+class PodsBySize:
+    """A set of pods, from which a pass takes those of the sizes that fit without looking at the others."""
+
+    def __init__(self) -> None:
+        self.of_size: dict[Packed, set[Pods]] = {}
+
+    def add(self, pods: Pods) -> None:
+        self.of_size.setdefault(pods.size, set()).add(pods)
+
+    def discard(self, pods: Pods) -> None:
+        if alike := self.of_size.get(pods.size):
+            alike.discard(pods)
+            if not alike:
+                del self.of_size[pods.size]
+
+    def select(self, has_room: Callable[[Packed], bool]) -> set[Pods]:
+        """Returns the pods of the sizes that there is room for."""
+        selected: set[Pods] = set()
+        for size, alike in self.of_size.items():
+            if has_room(size):
+                selected |= alike
+        return selected
 
 
 @dataclass(slots=True, eq=False)

@@ -6,7 +6,7 @@ from scheduler_ui.schedulers.yunikorn.replay.nodes import Node
 from scheduler_ui.schedulers.yunikorn.replay.partition import Partition
 from scheduler_ui.schedulers.yunikorn.replay.pods import Pods, Reservation
 from scheduler_ui.schedulers.yunikorn.replay.queues import Queue
-from scheduler_ui.schedulers.yunikorn.replay.victims import Search, Victim
+from scheduler_ui.schedulers.yunikorn.replay.victims import Victim, VictimSearch
 
 SECONDS_BETWEEN_ATTEMPTS = 15
 MAX_ATTEMPTS = 20  # How many of a leaf's pods try and fail before the first ones have their turn again.
@@ -21,16 +21,16 @@ class Preemption:
     def run(self) -> None:
         """Preempts for at most one pod of each request. The loop then has the victims ask again, and calls anew."""
         attempts: Counter[Queue] = Counter()
-        searches: dict[tuple[Queue, int, int], Search] = {}  # Pods that are alike find the same victims.
+        searches: dict[tuple[Queue, int, int], VictimSearch] = {}  # Pods that are alike find the same victims.
         for pods in sorted(self._find_due(), key=_place_in_order):
             if not pods.request.pending or not self._may_preempt(pods):  # An earlier preemption has changed that.
                 continue
             leaf = pods.application.leaf
             askers = self._find_askers(pods)[: MAX_ATTEMPTS - attempts[leaf]]
-            likeness = leaf, pods.size, pods.find_priority()
-            if likeness not in searches:
-                searches[likeness] = Search(pods, self.partition)
-            if self._preempt_for(pods, askers, searches[likeness]):
+            key = leaf, pods.size, pods.find_priority()
+            if key not in searches:
+                searches[key] = VictimSearch(pods, self.partition)
+            if self._preempt_for(pods, askers, searches[key]):
                 searches.clear()
                 self.partition.schedule()
             else:
@@ -47,7 +47,7 @@ class Preemption:
                 del partition.full_parents[limit]
         due = []
         for pods in pending:
-            if not pods.application.leaf.guarantors or not self._may_preempt(pods):
+            if not pods.application.leaf.guaranteed_queues or not self._may_preempt(pods):
                 continue
             created = [each.pod_created for each in pods.reservations.values() if not each.has_preempted]
             if pods.unreserved:
@@ -63,7 +63,7 @@ class Preemption:
         """Checks that a pod is within its queue's guarantee, and that preemption could lift what holds it."""
         fits = self.partition.packing.fits
         application = pods.application
-        for queue in application.leaf.guarantors:
+        for queue in application.leaf.guaranteed_queues:
             if not fits(queue.used + pods.size, queue.guarantee):
                 return False
         for limit in application.limits:
@@ -81,7 +81,7 @@ class Preemption:
             askers.append(None)
         return askers
 
-    def _preempt_for(self, pods: Pods, askers: list[Reservation | None], search: Search) -> bool:
+    def _preempt_for(self, pods: Pods, askers: list[Reservation | None], search: VictimSearch) -> bool:
         for reservation in askers:
             if plan := search.find_plan(reservation.node if reservation else None):
                 self._carry_out(pods, reservation, plan.node, plan.victims)
@@ -98,7 +98,7 @@ class Preemption:
             simulation.preempt(batch, victim.node)
 
 
-def _place_in_order(pods: Pods) -> tuple[list[float], int]:
+def _place_in_order(pods: Pods) -> tuple[list[float], int, bool]:
     """Sorts pods by their queues' shares from root down, and then by the age of their application."""
     shares = [queue.scale.share(queue.used) for queue in reversed(pods.application.leaf.up_to_root)]
-    return shares, pods.application.run.serial
+    return shares, pods.application.run.serial, not pods.request.is_master

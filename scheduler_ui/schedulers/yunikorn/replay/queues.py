@@ -42,7 +42,10 @@ class Scale:
 
 
 class Queue:
-    """A leaf or a parent. `above` is its parent's `fair_maximum` or, for root, the size of the partition."""
+    """A leaf or a parent, with its limit, its use and those who wait in it.
+
+    `above` is its parent's `fair_maximum` or, for root, the size of the partition.
+    """
 
     def __init__(self, settings: TreeQueue, parent: "Queue | None", above: Resources, packing: Packing) -> None:
         self.settings = settings
@@ -67,6 +70,7 @@ class Queue:
         # What `order` keeps: the children or pods that wait here, and those of them whose rank is out of date.
         self.line: list[Queue | Pods] = []
         self.moved: dict[Queue | Pods, None] = {}
+        self.waiting: set[Pods] = set()  # The pods in its line, or in any line below it.
         self.rank: Rank = ()
         self.has_priorities = False  # Whether those in its line can differ in priority.
         self.has_unequal_maxima = False  # Whether children without a guarantee differ in their maxima.
@@ -94,7 +98,7 @@ class Queue:
         self.has_guarantee = bool(settings.guaranteed)
         # The queues whose guarantees give it the right to preempt: itself or, if it has none, its ancestors.
         guaranteed = [queue for queue in self.up_to_root if queue.has_guarantee]
-        self.guarantors = [self] if self.has_guarantee else guaranteed
+        self.guaranteed_queues = [self] if self.has_guarantee else guaranteed
 
         self.fair_maximum: Resources = self.above | settings.maximum  # Stands in for a guarantee that it lacks.
         self.maximum_scale = Scale(self.fair_maximum, packing)

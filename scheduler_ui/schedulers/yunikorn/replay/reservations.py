@@ -4,17 +4,20 @@ from bisect import insort
 
 from scheduler_ui.schedulers.replay.packing import Packing
 from scheduler_ui.schedulers.yunikorn.replay.nodes import Node, Nodes
-from scheduler_ui.schedulers.yunikorn.replay.pods import Pods, Reservation
+from scheduler_ui.schedulers.yunikorn.replay.pods import Pods, PodsBySize, Reservation
 
 TIMEOUT = 3600  # After this many seconds, a pod loses its reservation as soon as a limit has no room for it.
 
 
 class Reservations:
+    """Keeps track of which pending pods have reserved a node, and which have not."""
+
     def __init__(self, nodes: Nodes, packing: Packing) -> None:
         self.nodes = nodes
         self.packing = packing
         self.by_node: dict[Node, Reservation] = {}  # The oldest first.
-        self.holders: dict[Pods, None] = {}
+        self.holders = PodsBySize()  # Those that have a reservation.
+        self.seekers = PodsBySize()  # Those that have pending pods without a reservation.
         self.first_timeout = 0  # None times out before this.
         self.next_timeout = 0  # When to look again, even if nothing else happens.
 
@@ -25,11 +28,14 @@ class Reservations:
         if self.next_timeout <= now:
             self.next_timeout = now + TIMEOUT
         self.by_node[node] = reservation
-        self.holders[pods] = None
+        if not pods.reservations:
+            self.holders.add(pods)
+        if not pods.unreserved:
+            self.seekers.discard(pods)
         pods.reservations[node] = reservation
         self.nodes.reserve(reservation)
         if self.packing.fits(pods.size, node.free):
-            pods.freed_nodes.append(node)
+            self.nodes.note_freed(pods, node)
         if pods.application.slots_needed:
             pods.application.take_slots(of_user_too=False)
         return reservation
@@ -39,9 +45,11 @@ class Reservations:
         pods = reservation.pods
         del pods.reservations[node]
         if not pods.reservations:
-            del self.holders[pods]
+            self.holders.discard(pods)
         if node in pods.freed_nodes:
             pods.freed_nodes.remove(node)
+            if not pods.freed_nodes:
+                del self.nodes.freed_holders[pods]
         self.nodes.reopen(node)
         return reservation
 
@@ -60,6 +68,7 @@ class Reservations:
         for reservation in dropped:
             self.remove(reservation.node)
             insort(reservation.pods.unreserved, reservation.pod_created)
+            self.seekers.add(reservation.pods)
         return bool(dropped)
 
     def _lacks_room(self, pods: Pods) -> bool:

@@ -3,11 +3,11 @@
 from typing import Any
 
 from scheduler_ui.schedulers.model import Scenario, UnusableInput
-from scheduler_ui.schedulers.replay.packing import UNLIMITED, Packing
+from scheduler_ui.schedulers.replay.packing import UNLIMITED, Packed, Packing
 from scheduler_ui.schedulers.replay.rules import Obstacle, Rules
 from scheduler_ui.schedulers.replay.simulation import Simulation
 from scheduler_ui.schedulers.replay.state import Request, Run
-from scheduler_ui.schedulers.replay.workload import resource_names
+from scheduler_ui.schedulers.replay.workload import Workload, resource_names
 from scheduler_ui.schedulers.yunikorn.config.configuration import NodeSortPolicy, partition_name
 from scheduler_ui.schedulers.yunikorn.config.syntax import parse_quantities
 from scheduler_ui.schedulers.yunikorn.engine.evaluate import load_trees
@@ -36,6 +36,7 @@ class YuniKornRules(Rules):
         self.trees = trees
         self.simulation = simulation
         self.packing = Packing(resource_names(simulation.workload))
+        self.smallest = _find_smallest(simulation.workload, self.packing)
         self.left_out = find_left_out(trees)
         self.queues: dict[TreeQueue, Queue] = {}
         self.user_limits: dict[tuple[str, str, str], Limit] = {}  # The scheduler counts these across partitions.
@@ -48,7 +49,7 @@ class YuniKornRules(Rules):
 
     def _add_partition(self, tree: Tree, scenario: Scenario) -> None:
         groups = [group for group in self.simulation.workload.nodes if partition_name(group.partition) == tree.name]
-        nodes = Nodes(groups, tree.config.nodesortpolicy or NodeSortPolicy(), self.packing)
+        nodes = Nodes(groups, tree.config.nodesortpolicy or NodeSortPolicy(), self.packing, self.smallest)
         root = Queue(tree.root, None, nodes.size, self.packing)
         self.queues[tree.root] = root
         self.placers[tree.name] = Placer(tree)
@@ -138,3 +139,11 @@ class YuniKornRules(Rules):
         request = run.master if run.master and run.master.pending else run.tasks
         assert request
         return find_obstacle(request.state)
+
+
+def _find_smallest(workload: Workload, packing: Packing) -> Packed:
+    """Returns the least of each resource that any pod asks for."""
+    sizes = [application.master for application in workload.applications if application.master]
+    for application in workload.applications:
+        sizes += [stage.resources for stage in application.stages if stage.resources]
+    return packing.pack({name: min((size.get(name, 0) for size in sizes), default=0) for name in packing.shifts})

@@ -21,6 +21,8 @@ Losses = dict[Queue, Packed]  # What each queue would give up to the victims tha
 
 
 class Victim(NamedTuple):
+    """One running pod that may be preempted."""
+
     pods: Pods
     node: Node
 
@@ -36,7 +38,7 @@ class Plan(NamedTuple):
         return any(victim.pods.request.is_master for victim in self.victims), len(self.victims), self.node.index
 
 
-class Search:
+class VictimSearch:
     """A search for victims on behalf of some pending pods. It holds only while nothing starts or ends."""
 
     def __init__(self, pods: Pods, partition: Partition) -> None:
@@ -46,7 +48,7 @@ class Search:
         self.nodes = partition.nodes
         self.fits = partition.packing.fits
         self.fence = next(queue for queue in self.leaf.up_to_root if self._is_fence(queue))
-        self.verdicts: dict[Queue, bool] = {}
+        self.may_lose_pods: dict[Queue, bool] = {}
         self.final_plans: dict[Node, Plan | None] = {}
 
     def find_plan(self, own_node: Node | None) -> Plan | None:
@@ -65,7 +67,7 @@ class Search:
 
     @cached_property
     def _plan_on_open_nodes(self) -> Plan | None:
-        if self.nodes.find_fitting({self.pods.size}):  # It is a parent's maximum that holds the pod.
+        if self.nodes.has_room(self.pods.size):  # It is a parent's maximum that holds the pod.
             roomy = (node for node in self.nodes.open_nodes() if self.fits(self.pods.size, node.free))
             return Plan(min(roomy, key=attrgetter("index")), [])
         nodes = list(self.nodes.open_nodes())
@@ -134,7 +136,7 @@ class Search:
                 continue
             _add_loss(losses, victim)
             gained += victim.pods.size
-            for queue in self.leaf.guarantors:
+            for queue in self.leaf.guaranteed_queues:
                 if not self.fits(queue.used + gained - losses.get(queue, 0), queue.guarantee):
                     return
             yield victim
@@ -164,14 +166,14 @@ class Search:
         return not self.fence.has_priorities or self._outranks(pods)
 
     def _may_lose_pods(self, leaf: Queue) -> bool:
-        if leaf not in self.verdicts:
-            self.verdicts[leaf] = (
+        if leaf not in self.may_lose_pods:
+            self.may_lose_pods[leaf] = (
                 leaf is not self.leaf
                 and leaf.preemption_policy != "disabled"
                 and self.fence in leaf.up_to_root
                 and self._is_above_guarantee(leaf, {})
             )
-        return self.verdicts[leaf]
+        return self.may_lose_pods[leaf]
 
     def _is_above_guarantee(self, leaf: Queue, losses: Losses) -> bool:
         """Checks whether a leaf or one of its ancestors is above its guarantee, or none of them has one."""
