@@ -7,6 +7,10 @@ from scheduler_ui.schedulers.replay.outcome import ApplicationOutcome
 from scheduler_ui.schedulers.replay.workload import WorkloadApplication
 from scheduler_ui.schedulers.resources import Resources
 
+# An application that has lost more containers than both of these is spared.
+MAX_PREEMPTED = 50
+MAX_PREEMPTED_PER_TASK = 10
+
 
 @dataclass(slots=True, eq=False)
 class Run:
@@ -29,7 +33,7 @@ class Run:
     def may_be_preempted(self) -> bool:
         """Whether the rules may still preempt it. Preemption can go round in circles, and a replay has to end."""
         lost = self.outcome.preempted
-        return lost < 50 or lost < 10 * self.application.tasks
+        return lost < MAX_PREEMPTED or lost < MAX_PREEMPTED_PER_TASK * self.application.tasks
 
 
 @dataclass(slots=True, eq=False)

@@ -165,7 +165,8 @@ def test_ends_with_no_applications(kind):
 def test_ends_with_a_task_that_is_larger_than_any_node(kind):
     [outcome] = play(kind, 1, make_application(kind, "a", 0, (1, 1000, 10))).applications
 
-    assert (outcome.started, outcome.finished) == (0, None)
+    assert outcome.finished is None
+    assert (outcome.queue is None) == (kind == "yarn")  # YuniKorn lets it wait for ever.
 
 
 def test_ends_with_tasks_of_no_size(kind):

@@ -29,11 +29,11 @@ class AmLimits:
         self.limit: Packed = 0  # As it was at the last check.
         # The applications in order, in groups that pass or fail together: by user and by the size of the master.
         self.held: dict[tuple[User, Packed], list[Application]] = {}
-        self._limits_by_reach: dict[Packed, Packed] = {}
+        self._by_current_limit: dict[Packed, Packed] = {}
         self._user_limits: dict[tuple[int, float], Packed] = {}  # By the number of users, and the weight.
 
     def forget_limits(self) -> None:
-        self._limits_by_reach.clear()
+        self._by_current_limit.clear()
         self._user_limits.clear()
 
     def add(self, application: Application) -> None:
@@ -82,15 +82,15 @@ class AmLimits:
             self.leaf.activate(application)
 
     def _leaf_limit(self) -> Packed:
-        """Returns the leaf's AM limit, which rests on what it could reach when it was last offered a node."""
+        """Returns the leaf's AM limit, which rests on its current limit when it was last offered a node."""
         leaf = self.leaf
         partition = leaf.partition
-        leaf.update_reach()
-        reach = leaf.last_reach
-        if reach not in self._limits_by_reach:
-            headroom = None if partition.label else partition.tree.cluster.round_down(leaf.calculator.unpack(reach))
-            self._limits_by_reach[reach] = leaf.calculator.pack(am_limit(partition.tree, leaf.quota, headroom))
-        return self._limits_by_reach[reach]
+        leaf.update_current_limit()
+        current = leaf.current_limit
+        if current not in self._by_current_limit:
+            headroom = None if partition.label else partition.tree.cluster.round_down(leaf.calculator.unpack(current))
+            self._by_current_limit[current] = leaf.calculator.pack(am_limit(partition.tree, leaf.quota, headroom))
+        return self._by_current_limit[current]
 
     def _user_limit(self, user: User) -> Packed:
         key = (self.user_count, user.weight)

@@ -23,7 +23,7 @@ class Calculator:
     def __init__(self, cluster: Cluster, label: str, names: tuple[str, ...] = ("memory-mb",)) -> None:
         self.names = names
         self.packing = Packing(names)
-        self.minimum = self.pack(cluster.min_allocation)
+        self.min_allocation = self.pack(cluster.min_allocation)
         self.minimum_memory = cluster.min_allocation[0]
         self.total = self.pack(cluster.partition_size(label))
         self.fits = operator.le
@@ -41,7 +41,7 @@ class Calculator:
 
     def measure_part(self, packed: Packed, divisor: float) -> float:
         """Divides amounts, rounds them up to a multiple of the minimum allocation, and measures the result."""
-        return ceil(packed / divisor / self.minimum) * self.minimum
+        return ceil(packed / divisor / self.min_allocation) * self.min_allocation
 
 
 class DominantCalculator(Calculator):

@@ -35,7 +35,7 @@ def find_excesses(root: Parent, most_per_round: float) -> list[tuple[Leaf, float
 
 def _claim(queue: Queue) -> Claim:
     measure = queue.calculator.measure
-    guarantee = measure(queue.minimum)
+    guarantee = measure(queue.guaranteed)
     if isinstance(queue, Leaf):
         used = measure(queue.used)
         preemptable = max(used - guarantee, 0) if queue.is_preemptable else 0

@@ -37,16 +37,16 @@ class Leaf(Queue):
         self.active: dict[Application, None] = {}
         self.line: list[Application] = []  # The active applications that have pending containers, in order.
         self.asking_count = 0  # The applications that have pending containers, active or not.
-        self.last_reach: Packed = 0  # What it could have grown to when it was last offered a node.
+        self.current_limit: Packed = 0  # What it could have grown to when it was last offered a node.
 
     def read_size(self) -> None:
         super().read_size()
         self.user_limits.read_size(self.partition.tree, self.source, self.quota)
-        self.last_reach = self.maximum
+        self.current_limit = self.maximum
         self.am_limits.forget_limits()
 
-    def update_reach(self) -> None:
-        """Brings `last_reach` up to date if the leaf sleeps with pending containers.
+    def update_current_limit(self) -> None:
+        """Brings `current_limit` up to date if the leaf sleeps with pending containers.
 
         The scheduler offers such a leaf every node, though we spare ourselves that.
         """
@@ -54,7 +54,7 @@ class Leaf(Queue):
             room = self.maximum - self.used
             for queue in self.path_to_root:
                 room = self.calculator.smallest(room, queue.maximum - queue.used)
-            self.last_reach = self.used + room
+            self.current_limit = self.used + room
 
     # Requests
 
@@ -105,7 +105,7 @@ class Leaf(Queue):
     def allocate(self, room: Packed, allowance: float) -> bool:
         room = self.calculator.smallest(room, self.maximum - self.used)
         if room:
-            self.last_reach = self.used + room
+            self.current_limit = self.used + room
         self.blocked_room = 0
         if self.is_fair:
             self.line.sort(key=FAIR_ORDER)
@@ -190,7 +190,7 @@ class Leaf(Queue):
         self.wake()
 
     def release(self, application: Application, size: Packed, nodes: list[Node]) -> None:
-        self.update_reach()
+        self.update_current_limit()
         self.nodes.release(size, nodes)
         self._count_use(application, -size * len(nodes))
         if self.line:
@@ -206,14 +206,14 @@ class Leaf(Queue):
         measure = self.calculator.measure
         for queue in self.path_to_root:
             queue.used += change
-            queue.load = queue.empty_load + measure(queue.used) / queue.guarantee
+            queue.load = queue.empty_load + measure(queue.used) / queue.guaranteed_measure
         application.used += change
         application.memory = memory_of(application.used)
         self.user_limits.used[application.user] += change
 
     def find_obstacle(self, application: Application) -> Obstacle:
         """Returns why an active application's pending containers cannot start."""
-        if not self.nodes.could_ever_hold(application.size):
+        if not self.nodes.could_ever_fit(application.size):
             return Obstacle("too_large" if self.nodes.count else "no_nodes")
         limit = self.user_limits.reachable_limit(self.used, application.user)
         if self.user_limits.headroom(application.user, limit) < 0:

@@ -25,7 +25,7 @@ QUEUE_SETTINGS = {
 }
 
 
-def describe_left_out(tree: Tree) -> list[str]:
+def find_left_out(tree: Tree) -> list[str]:
     """Returns a sentence for each such thing."""
     properties = tree.config.properties
     switches = SWITCHES | PREEMPTION_SWITCHES if is_preemption_on(properties) else SWITCHES

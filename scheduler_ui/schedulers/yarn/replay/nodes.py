@@ -26,7 +26,7 @@ class Nodes:
 
     def __init__(self, capacities: list[Packed], calculator: Calculator) -> None:
         self.fits = calculator.fits
-        self.minimum = calculator.minimum
+        self.min_allocation = calculator.min_allocation
         self.count = len(capacities)
         self.kinds = set(capacities)
         self.open: deque[Node] = deque()  # In the order of their next heartbeats.
@@ -53,7 +53,7 @@ class Nodes:
             if fits(size, node.free):
                 node.free -= size
                 started.append(node)
-                if fits(self.minimum, node.free):
+                if fits(self.min_allocation, node.free):
                     open_nodes.append(node)
                 else:
                     node.is_open = False
@@ -77,7 +77,7 @@ class Nodes:
             node.free -= size
             started.append(node)
             self.open.remove(node)
-            node.is_open = self.fits(self.minimum, node.free)
+            node.is_open = self.fits(self.min_allocation, node.free)
             if node.is_open:
                 self.open.append(node)
         return started
@@ -102,7 +102,7 @@ class Nodes:
         self.reopen(node)
 
     def reopen(self, node: Node) -> None:
-        if self.fits(self.minimum, node.free):
+        if self.fits(self.min_allocation, node.free):
             node.is_open = True
             self.open.append(node)
             self._note_gains([node])
@@ -124,7 +124,7 @@ class Nodes:
                 movable += applications
         return movable
 
-    def could_ever_hold(self, size: Packed) -> bool:
+    def could_ever_fit(self, size: Packed) -> bool:
         return any(self.fits(size, capacity) for capacity in self.kinds)
 
     def _reserve(self, node: Node, application: "Application") -> None:

@@ -61,7 +61,7 @@ class Preemption:
         measure = partition.calculator.measure
         allowed = measure(partition.root.maximum) * self.share_per_round
         for leaf, excess in find_excesses(partition.root, allowed):
-            if measure(leaf.used) <= measure(leaf.minimum) * (1 + self.ignored_excess):
+            if measure(leaf.used) <= measure(leaf.guaranteed) * (1 + self.ignored_excess):
                 continue
             wanted = excess * self.termination_factor
             for application, container in _candidates(leaf):
@@ -137,7 +137,7 @@ def _candidates(leaf: Leaf) -> Iterator[tuple[Application, Container | None]]:
     used = sum(application.master_size for application in applications if _working_master(application))
     for application in applications:
         master = _working_master(application)
-        if master and measure(used) > measure(leaf.minimum) * leaf.quota.am_share:
+        if master and measure(used) > measure(leaf.guaranteed) * leaf.quota.am_share:
             used -= application.master_size
             yield application, Container(master, 0)
 

@@ -37,9 +37,9 @@ class Queue(ABC):
         self.is_preemptable: bool = inherited if disables_preemption is None else not disables_preemption
         self.priority: int = source.values.get("priority") or 0
         self.quota = partition.tree.quota(source, partition.label)
-        self.minimum: Packed = 0  # Its guarantee.
+        self.guaranteed: Packed = 0
         self.maximum: Packed = 0
-        self.guarantee = 0.0  # In the calculator's measure. Without one, the whole partition.
+        self.guaranteed_measure = 0.0  # In the calculator's measure. Without one, the whole partition.
         self.empty_load = 0.0
         self.load = 0.0  # What it uses, as a fraction of its guarantee.
         self.used: Packed = 0  # With reservations.
@@ -50,17 +50,17 @@ class Queue(ABC):
         """Takes the queue's guarantee and maximum from the engine."""
         calculator = self.calculator
         quota = self.quota
-        self.minimum = calculator.pack(quota.effective_min)
+        self.guaranteed = calculator.pack(quota.effective_min)
         maximum = calculator.pack(quota.effective_max)
         self.maximum = maximum + self.used - calculator.smallest(maximum, self.used)  # It keeps what it has.
         whole = max(calculator.measure(calculator.total), 1)
         if quota.absolute_capacity > 0:
-            self.guarantee = max(calculator.measure(self.minimum), calculator.minimum_memory)
-            self.empty_load = -TIE_BREAK * self.guarantee / whole
+            self.guaranteed_measure = max(calculator.measure(self.guaranteed), calculator.minimum_memory)
+            self.empty_load = -TIE_BREAK * self.guaranteed_measure / whole
         else:
-            self.guarantee = whole
+            self.guaranteed_measure = whole
             self.empty_load = NO_GUARANTEE
-        self.load = self.empty_load + calculator.measure(self.used) / self.guarantee
+        self.load = self.empty_load + calculator.measure(self.used) / self.guaranteed_measure
 
     def wake(self) -> None:
         for queue in self.path_to_root:
@@ -110,9 +110,9 @@ class Parent(Queue):
 
         self.awake_children.sort(key=self.order)
         line = self.awake_children.copy()
-        guarantees = sum(map(attrgetter("guarantee"), line))
+        guarantees = sum(map(attrgetter("guaranteed_measure"), line))
         allowance = min(allowance, calculator.measure(self.maximum) - calculator.measure(self.used))
-        while line and self.nodes.open and calculator.fits(calculator.minimum, room):
+        while line and self.nodes.open and calculator.fits(calculator.min_allocation, room):
             child = line.pop(0)
             used_before = self.used
             wants_more = child.allocate(room, self._allowance_of(child, line, allowance, guarantees))
@@ -121,7 +121,7 @@ class Parent(Queue):
             if wants_more:
                 insort(line, child, key=self.order)
             else:
-                guarantees -= child.guarantee
+                guarantees -= child.guaranteed_measure
                 room -= child.blocked_room
                 self.blocked_room += child.blocked_room
             allowance -= calculator.measure(taken)
@@ -138,8 +138,8 @@ class Parent(Queue):
             return allowance
         if self.respects_priority:
             return 0
-        until_second = (others[0].load - child.load) * child.guarantee
-        return min(allowance, max(until_second, allowance * child.guarantee / guarantees))
+        until_second = (others[0].load - child.load) * child.guaranteed_measure
+        return min(allowance, max(until_second, allowance * child.guaranteed_measure / guarantees))
 
 
 def _order_by_priority(queue: Queue) -> tuple[bool, bool, int, float]:

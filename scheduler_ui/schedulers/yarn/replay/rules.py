@@ -13,14 +13,17 @@ from scheduler_ui.schedulers.yarn.engine.tree import CSQueue
 from scheduler_ui.schedulers.yarn.replay.applications import Application
 from scheduler_ui.schedulers.yarn.replay.container_sizes import ContainerSizes
 from scheduler_ui.schedulers.yarn.replay.leaf import Leaf
-from scheduler_ui.schedulers.yarn.replay.left_out import describe_left_out
+from scheduler_ui.schedulers.yarn.replay.left_out import find_left_out
 from scheduler_ui.schedulers.yarn.replay.parallel_limits import ParallelLimits
 from scheduler_ui.schedulers.yarn.replay.partition import Partition
 from scheduler_ui.schedulers.yarn.replay.preemption import Preemption, is_preemption_on
 
 
 class YarnRules(Rules):
-    """The Capacity Scheduler. A run's `state` is its `Application`, and a request's is the size of its containers."""
+    """Places, admits and schedules applications as the Capacity Scheduler does.
+
+    A run's `state` is its `Application`, and a request's is the size of its containers.
+    """
 
     def __init__(self, scenario: Scenario, simulation: Simulation) -> None:
         tree, mapping_rules = load_scenario(scenario)
@@ -28,11 +31,11 @@ class YarnRules(Rules):
             raise UnusableInput(f"YARN would refuse the config. {errors[0].message}")
         size_tree(tree)
         self.tree = tree
-        self.left_out = describe_left_out(tree)
+        self.left_out = find_left_out(tree)
         self.placement = make_placement_manager(tree, mapping_rules, counts_submissions=False)
         self.parallel_limits = ParallelLimits(self.placement.counts)
         self.partitions = {label: Partition(tree, label, simulation) for label in tree.cluster.partitions}
-        self.sizes = ContainerSizes(tree.cluster, self.partitions[""].calculator, simulation.workload, self.left_out)
+        self.sizes = ContainerSizes(tree.cluster, self.partitions[""].calculator, simulation.workload)
         self.preemption: Preemption | None = None
         if is_preemption_on(tree.config.properties):
             self.preemption = Preemption(tree.config.properties, simulation, self.parallel_limits)
@@ -43,11 +46,10 @@ class YarnRules(Rules):
             return False
         source = leaf.source
         submitted = run.application
-        master_size: Packed = 0
-        if submitted.master:
-            if self.sizes.is_too_large(source, submitted.master):
-                return False
-            master_size = self.sizes.normalize(source, submitted.master)
+        requests = [submitted.master or {}, *(stage.resources for stage in submitted.stages)]
+        if any(self.sizes.is_refused(source, resources) for resources in requests):
+            return False  # YARN would refuse a task only when it is asked for, but the application fails either way.
+        master_size: Packed = self.sizes.normalize(source, submitted.master) if submitted.master else 0
         priority = submitted.priority or source.values.get("default-application-priority") or 0
         rank = (-min(priority, self.tree.cluster.max_priority), run.serial)
         run.state = Application(run, leaf, leaf.users.get(submitted.user), rank, master_size)
@@ -79,9 +81,8 @@ class YarnRules(Rules):
         """Brings sizes up to date after queues were created, which may have taken from their siblings."""
         size_queue(self.tree, newest)
         *_, parent = list(newest.self_and_ancestors())[: created_count + 1]
-        if parent.sized_child_count == len(
-            parent.children
-        ):  # The engine resizes a very large family only now and then.
+        # The engine resizes a very large family only now and then.
+        if parent.sized_child_count == len(parent.children):
             size_descendants(self.tree, parent)
             for partition in self.partitions.values():
                 partition.read_sizes_below(parent)

@@ -74,7 +74,7 @@ class UserLimits:
     def read_size(self, tree: Tree, source: CSQueue, quota: Quota) -> None:
         calculator = self.calculator
         self.minimum_percent = tree.own_or_global(source, "minimum-user-limit-percent")
-        self.guarantee = max(calculator.pack(quota.effective_min), calculator.minimum, key=calculator.measure)
+        self.guarantee = max(calculator.pack(quota.effective_min), calculator.min_allocation, key=calculator.measure)
         self.cap = calculator.measure(calculator.pack(user_cap(tree, source, quota)))
 
     def current_limit(self, leaf_used: Packed) -> float:
@@ -86,9 +86,9 @@ class UserLimits:
         limit = 0.0
         if self.minimum_percent > 0:
             is_below_guarantee = calculator.measure(leaf_used) < calculator.measure(self.guarantee)
-            capacity = self.guarantee if is_below_guarantee else leaf_used + calculator.minimum
+            capacity = self.guarantee if is_below_guarantee else leaf_used + calculator.min_allocation
             limit = calculator.measure_part(capacity, 100 / self.minimum_percent)
-        active_used = calculator.minimum
+        active_used = calculator.min_allocation
         active_weight = 0.0
         for user in self.users.active:
             active_used += self.used[user]

@@ -8,7 +8,6 @@ from scheduler_ui.schedulers.replay.workload import NodeGroup, Stage, Workload, 
 from scheduler_ui.schedulers.yarn import scheduler
 from scheduler_ui.schedulers.yarn.config.settings import DOMINANT_CALCULATOR
 from scheduler_ui.schedulers.yarn.config.site import MONITOR
-from scheduler_ui.schedulers.yarn.replay.container_sizes import CUT_DOWN
 from tests.support.simulator import in_units_of
 
 NODE = in_units_of("yarn", 8, 8)
@@ -181,17 +180,20 @@ def test_endless_preemption_ends():
     assert outcome.left_out == [ENDLESS_PREEMPTION]
 
 
-def test_an_oversized_master_is_rejected_and_an_oversized_task_is_cut_down():
-    outcome = play({"root.a.maximum-allocation-mb": 4096}, job(1, master=6), job(4, size=6))
+@pytest.mark.parametrize(
+    "refused",
+    [
+        job(1, master=6),
+        job(4, size=6),
+        job(1, size=9, queue="root.b"),
+        job(1, size={"memory-mb": 1024, "yarn.io/gpu": 1}),
+    ],
+    ids=["large master", "large task", "larger than every node", "a resource that no node has"],
+)
+def test_an_application_is_rejected_if_yarn_would_refuse_one_of_its_requests(refused):
+    outcome = play({"root.a.maximum-allocation-mb": 4096}, refused, job(1, size=4))
 
-    assert [each.finished for each in outcome.applications] == [None, 100]
-    assert outcome.left_out == [CUT_DOWN]
-
-
-def test_says_that_it_ignores_a_resource_that_no_node_has():
-    outcome = play({}, job(1, size={"memory-mb": 1024, "yarn.io/gpu": 1}))
-
-    assert outcome.left_out == ["No node has yarn.io/gpu, so the replay ignored the requests for it."]
+    assert [(each.queue, each.finished) for each in outcome.applications] == [(None, None), ("root.a", 100)]
 
 
 def test_says_what_it_leaves_out():
