@@ -243,6 +243,13 @@ def group_as_user(group: str) -> str:
     return f"group {group}"
 
 
+class LostApplications(NamedTuple):
+    """Applications that we went on listing after their scheduler's restart, and that never came back."""
+
+    keys: set[str]
+    last_seen: datetime
+
+
 class Poll(Struct):
     """The result of polling a scheduler once. A field that is `None` was not fetched, so its stored value stays."""
 
@@ -258,6 +265,7 @@ class Poll(Struct):
     nodes: list[Node] | None = None
     config: str | None = None
     last_events: dict[str, list[PodEvent]] = {}  # By key, of the applications that have vanished.
+    lost_in_restart: LostApplications | None = None  # Some of those.
 
 
 class Client(ABC):

@@ -146,10 +146,10 @@ def test_one_that_vanishes_ends_with_its_last_event_and_may_come_back():
     assert (record.started, record.ended, gib_seconds(record)) == (T, None, 109)
 
 
-@pytest.mark.parametrize(("now", "is_partial"), [(20, False), (90_000, True)])
-def test_one_that_vanished_in_an_outage_may_have_used_more(now, is_partial):
+@pytest.mark.parametrize(("held", "now", "is_partial"), [(0, 20, False), (1, 20, True), (0, 90_000, True)])
+def test_one_that_vanished_while_running_or_in_an_outage_may_have_used_more(held, now, is_partial):
     job = Watcher()
-    job.see_totals(10, 10, held=1, started=0)
+    job.see_totals(10, 10, held=held, started=0)
     record = close_record(job.record, [], job.times(now), None)
     assert (record.resource_seconds, record.ended, record.is_partial) == ({"mb": 10}, T + 10, is_partial)
 

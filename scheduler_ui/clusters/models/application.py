@@ -140,7 +140,7 @@ class Application(models.Model):
 
     objects = ApplicationQuerySet.as_manager()
 
-    NOT_IN_TABLES = ("document", "waiting", "pending", "submission", "priority", "search_text", "tag_lines", "record")
+    NOT_IN_TABLES = ("document", "waiting", "pending", "submission", "priority", "search_text", "tag_lines")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["cluster", "key"], name="one_application_per_key")]

@@ -37,7 +37,7 @@ def add_report(record: Record | None, counted_until: int | None, report: live.Ap
     elif record and record.ended is None:  # The scheduler has begun to hide it from us.
         record = close_record(record, [], times, counted_until)
         record.is_partial = True
-    return _columns_after_change(record, counted_until, was_partial)
+    return _columns_after_change(record, counted_until, was_partial, times.now)
 
 
 def close_records(
@@ -49,16 +49,19 @@ def close_records(
     for pk, key, record, counted_until in vanishing.values_list("pk", "key", "record", "counted_until"):
         was_partial = record.is_partial
         record = close_record(record, last_events.get(key, []), times, counted_until)
-        closed.append(_columns_after_change(record, counted_until, was_partial) | {"id": pk})
+        closed.append(_columns_after_change(record, counted_until, was_partial, times.now) | {"id": pk})
     update_rows(Application, closed)
 
 
-def _columns_after_change(record: Record | None, counted_until: int | None, was_partial: bool) -> Row:
-    """Returns the columns to write. The totals note a partial record at its submission, so that is counted again."""
-    columns = record_columns(record)
-    has_become_partial = record is not None and record.is_partial and not was_partial
-    columns["counted_until"] = None if has_become_partial else counted_until
-    return columns
+def _columns_after_change(record: Record | None, counted_until: int | None, was_partial: bool, now: int) -> Row:
+    """Returns the columns to write.
+
+    The totals note a partial record at its submission, so one that has become partial must all be counted again.
+    A `counted_until` past its end does that.
+    """
+    if counted_until is not None and record and record.is_partial and not was_partial:
+        counted_until = max(now, record.until + 1)
+    return record_columns(record) | {"counted_until": counted_until}
 
 
 def awaiting_backfill(cluster: Cluster) -> QuerySet[Application]:

@@ -17,7 +17,7 @@ from scheduler_ui.clusters.sync import records, rows
 from scheduler_ui.clusters.usage import samples
 from scheduler_ui.schedulers import live
 from scheduler_ui.schedulers.changes.effects import COMPARED_FIELDS
-from scheduler_ui.schedulers.record import Record
+from scheduler_ui.schedulers.record import Record, to_seconds
 from scheduler_ui.schedulers.record.pod_events import PodEvent
 from scheduler_ui.schedulers.record.updating import SyncTimes
 
@@ -54,7 +54,7 @@ def store_poll(cluster: Cluster, poll: live.Poll, known: Mapping[str, live.Known
     cluster.update(resources=poll.resources, **_identity_fields(cluster, poll.identity))
     changes = [
         store_applications(cluster, poll.applications),
-        _mark_dropped(cluster, list(known.keys() - poll.listed), poll.last_events),
+        _store_dropped(cluster, known.keys() - poll.listed, poll),
         rows.store_queues(cluster, poll.queues, poll.limits),
         poll.nodes is not None and _store_nodes(cluster, poll.nodes),
         _store_snapshots(cluster, poll.snapshots),
@@ -142,12 +142,23 @@ def _is_same_wait(new: live.Waiting, old: live.Waiting) -> bool:
     return new.reason == old.reason and new.request == old.request
 
 
-def _mark_dropped(cluster: Cluster, keys: list[str], last_events: Mapping[str, list[PodEvent]]) -> bool:
-    """Marks these applications as no longer listed, and the unfinished as vanished. Returns whether there were any."""
+def _store_dropped(cluster: Cluster, keys: set[str], poll: live.Poll) -> bool:
+    """Ends these applications, which the scheduler no longer lists. Returns whether there were any."""
     now = timezone.now()
-    last_seen = min(cluster.synced_at or now, now)  # The clock may have been set back since the last sync.
+    last_sync = min(cluster.synced_at or now, now)  # The clock may have been set back since.
+    lost = poll.lost_in_restart or live.LostApplications(set(), last_sync)
+    _mark_dropped(cluster, list(keys - lost.keys), last_sync, poll.last_events)
+    _mark_dropped(cluster, list(lost.keys), min(lost.last_seen, last_sync), {})
+    return bool(keys)
+
+
+def _mark_dropped(
+    cluster: Cluster, keys: list[str], last_seen: datetime, last_events: Mapping[str, list[PodEvent]]
+) -> None:
+    """Marks these applications as no longer listed, and the unfinished as vanished."""
+    times = records.sync_times(cluster)._replace(last_sync=to_seconds(last_seen))
     for batch in batches(keys):
-        records.close_records(cluster, batch, last_events, records.sync_times(cluster))
+        records.close_records(cluster, batch, last_events, times)
         dropped = cluster.applications.filter(key__in=batch)
         dropped.update(listed=False, dropped_at=last_seen)
         dropped.filter(phase__in=UNFINISHED).update(
@@ -160,7 +171,6 @@ def _mark_dropped(cluster: Cluster, keys: list[str], last_events: Mapping[str, l
             pending={},
             memory=0,
         )
-    return bool(keys)
 
 
 def _store_nodes(cluster: Cluster, nodes: Sequence[live.Node]) -> bool:

@@ -119,7 +119,7 @@ def _uncounted_part(row: Any, earliest: int, now: int) -> Uncounted:
     start = round_down(record.submitted, QUARTER_HOUR)
     end = record.until
     if row.counted_until is not None:
-        if row.counted_until <= record.until:  # Otherwise the clock was set back, and all of it is counted again.
+        if row.counted_until <= record.until:  # Otherwise, as after a clock was set back, all is counted again.
             start = row.counted_until
         end = max(end, row.counted_until + QUARTER_HOUR)  # The last count may have reached this far.
     return Uncounted(row.pk, job, record, max(start, earliest), end + RECOUNTED_SECONDS)

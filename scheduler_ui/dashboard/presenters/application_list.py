@@ -69,6 +69,8 @@ def build_application_list(filters: ApplicationFilter, newest_marker: str) -> Ap
         matches, arrived = _split_at_marker(matches, newest_marker)
         new_count = arrived[:MAX_COUNT].count()
     page = page_of(matches, query.get("cursor"), PAGE_SIZE, Application.NOT_IN_TABLES)
+    for application in page.rows:
+        application.cluster = filters.cluster  # Otherwise each unfinished one would fetch it for its last sync.
     starts_with_newest = "cursor" not in query and "ordering" not in query
     if page.rows and starts_with_newest and not newest_marker:
         newest_marker = _marker_for(page.rows[0])

@@ -19,6 +19,7 @@ class Outlook(NamedTuple):
 
     usual_wait: str  # A sentence, or "" if too few have started in its queue.
     other_queues: list[str]
+    lacks_config: bool  # Whether we cannot name other queues, because we do not know who may use them.
 
 
 def build_outlook(cluster: Cluster, application: Application) -> Outlook | None:
@@ -31,7 +32,7 @@ def build_outlook(cluster: Cluster, application: Application) -> Outlook | None:
             f"Of the {usual.count:,} that started in this queue in the last week, half waited at most "
             f"{_format_seconds(usual.p50 or 0)}, and 95% at most {_format_seconds(usual.p95 or 0)}."
         )
-    return Outlook(sentence, queues_with_room(cluster, application))
+    return Outlook(sentence, queues_with_room(cluster, application), lacks_config=cluster.version is None)
 
 
 def describe_use(record: Record | None) -> str:

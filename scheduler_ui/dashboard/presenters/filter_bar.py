@@ -8,6 +8,7 @@ from django.utils import timezone
 from django.utils.dateformat import format as format_date
 
 from scheduler_ui.clusters.filter_base import SearchableFilter
+from scheduler_ui.dashboard.presenters.formatting import REASON_LABELS
 from scheduler_ui.dashboard.presenters.links import query_without
 
 
@@ -34,14 +35,16 @@ def build_filter_bar(filters: SearchableFilter, hidden: Collection[str]) -> Filt
 
     in_use = filters.values_in_use()
     return FilterBar(
-        chips=[build_chip(name, _format_value(value)) for name, value in in_use.items() if name not in hidden],
+        chips=[build_chip(name, _format_value(name, value)) for name, value in in_use.items() if name not in hidden],
         errors=[build_chip(name, " ".join(messages)) for name, messages in filters.errors.items()],
         warnings=[build_chip(name, sentence) for name, sentence in filters.warnings().items()],
         term_names=filters.term_names(),
     )
 
 
-def _format_value(value: Any) -> str:
+def _format_value(name: str, value: Any) -> str:
+    if name in ("reason", "waited_for"):
+        return REASON_LABELS.get(value, str(value))
     match value:
         case datetime():
             return format_date(timezone.localtime(value), "j M Y, H:i:s T")

@@ -70,7 +70,7 @@ def close_record(record: Record, events: list[PodEvent], times: SyncTimes, count
     if record.ended is not None and not events:
         return record
     record = record.extended_to(times.last_sync)
-    if times.follows_outage and not events:  # It may have run on for any part of the outage.
+    if not events and (record.demand.held or times.follows_outage):  # It may have run on since we last saw it.
         record.is_partial = True
     return update_record(
         record, observe_end(record.submitted, events, record.until), record.queue, "", times, counted_until

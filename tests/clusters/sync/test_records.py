@@ -113,6 +113,16 @@ def test_the_reason_and_the_period_describe_the_same_wait(cluster):
     assert not is_found("", 10, 100)
 
 
+def test_what_was_counted_while_we_waited_for_a_lost_application_is_taken_back(cluster, sync, wait):
+    sync(hungry(1))
+    wait(10)
+    lost = live.LostApplications({"app-1"}, timezone.now())
+    wait(5000)
+    sync(listed={"app-1"})
+    sync(listed=set(), lost_in_restart=lost)
+    assert report_of(cluster, 0, to_seconds(timezone.now())).total.resource_seconds["vcores"] == 20
+
+
 def test_one_that_vanished_in_an_outage_is_reported_as_partly_seen(cluster, sync, wait):
     sync(hungry(1))
     wait(3000)

@@ -36,6 +36,7 @@ class Cursor(Struct):
     instance: str = ""  # New after each restart.
     highest: int = 0
     read_at: int = 0  # In Unix seconds.
+    read_before_restart_at: int = 0  # When we last read the log of the instance before this one, if we did.
 
 
 def pod_hash(allocation_key: str) -> int:
@@ -59,7 +60,8 @@ class EventLog:
         except SchedulerRefused:  # Event tracking is off, or the request failed.
             self.cursor = cursor
             return
-        self.cursor = Cursor(bounds.instance, bounds.highest, now)
+        before_restart = cursor.read_before_restart_at if bounds.instance == cursor.instance else cursor.read_at
+        self.cursor = Cursor(bounds.instance, bounds.highest, now, before_restart)
         is_same_log = bounds.instance == cursor.instance and cursor.highest <= bounds.highest
         next_id = cursor.highest + 1 if is_same_log else 0
         if bounds.records and next_id <= bounds.highest:  # A gateway dropped the query string, so we cannot choose.

@@ -15,7 +15,15 @@ from msgspec import Struct, field
 from xxhash import xxh3_64_hexdigest
 
 from scheduler_ui.schedulers.http import Connection
-from scheduler_ui.schedulers.live import LOG_CURSOR, KnownApplication, Poll, SchedulerRefused, SchedulerUnreachable
+from scheduler_ui.schedulers.live import (
+    LOG_CURSOR,
+    KnownApplication,
+    LostApplications,
+    Poll,
+    SchedulerRefused,
+    SchedulerUnreachable,
+)
+from scheduler_ui.schedulers.record import to_datetime
 from scheduler_ui.schedulers.resources import Resources
 from scheduler_ui.schedulers.yunikorn.live import identity, nodes, replies
 from scheduler_ui.schedulers.yunikorn.live.event_log import Cursor, EventLog
@@ -105,11 +113,7 @@ class Poller:
         if changed or (state.changed and state.unmet != []):
             self._read_applications(poll, touched_ids, started_at)
         self._keep_applications_until_replayed(poll, started_at)
-        for key in self._known.keys() - poll.listed:
-            poll.last_events[key] = self._log.take_pod_events(id_in(key))
-        # Without a cursor we may have stored them before, and a short list may lack one that is still there.
-        if state.cursor.instance and not self._is_listing_incomplete:
-            poll.applications += removed_applications(self._log, self._partitions)
+        self._describe_unlisted(poll, started_at)
         if touched_ids is None or state.rules_stale:
             self._fetch_placement_rules()
         for path, decode in OPTIONAL_SNAPSHOTS.items():
@@ -232,6 +236,18 @@ class Poller:
         if awaited - poll.listed and self._is_recent(state.replay_progress_at, REPLAY_SECONDS):
             poll.listed |= awaited
             state.full_read_at = 0  # No event will say that one is not coming back.
+
+    def _describe_unlisted(self, poll: Poll, started_at: int) -> None:
+        """Adds what the event log says of the applications that are gone, whether or not we ever saw them listed."""
+        gone = {key: self._known[key] for key in self._known.keys() - poll.listed}
+        for key in gone:
+            poll.last_events[key] = self._log.take_pod_events(id_in(key))
+        if read_at := self._log.cursor.read_before_restart_at:
+            lost = {key for key in keys_awaiting_replay(gone, started_at) if not poll.last_events[key]}
+            poll.lost_in_restart = LostApplications(lost, to_datetime(read_at))
+        # Without a cursor we may have stored them before, and a short list may lack one that is still there.
+        if self._state.cursor.instance and not self._is_listing_incomplete:
+            poll.applications += removed_applications(self._log, self._partitions)
 
     def _fetch_placement_rules(self) -> None:
         """Fetches each partition's placement rules. If that fails, the next poll tries again."""

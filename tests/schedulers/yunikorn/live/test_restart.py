@@ -61,6 +61,7 @@ def test_applications_carry_on_while_they_are_replayed_one_by_one(mirror, monkey
         cluster = mirror(real.url)
     before = [("lost", "Running"), ("new", "New"), ("old pod", "Running")]
 
+    restarted_at = time.time()
     with yunikorn(port=port) as real:
         assert states() == before
         real.run(id="old pod", tags=old_pod)
@@ -79,3 +80,6 @@ def test_applications_carry_on_while_they_are_replayed_one_by_one(mirror, monkey
         after = [("lost", "vanished"), ("new", "Completed"), ("new", "New"), ("old pod", "vanished")]
         eventually(lambda: states() == after)
         assert states() == after
+    lost = cluster.applications.get(application_id="lost")
+    assert lost.record.is_partial
+    assert max(lost.record.ended, lost.dropped_at.timestamp()) <= restarted_at
