@@ -36,6 +36,8 @@ API_LISTS = [
     "applications/?user=user-7&state=running&ordering=-memory",
     "applications/?state=killed",
     "applications/?tag=none",
+    "applications/?waited_for=queue_am_limit",
+    "applications/?waited_for=gang",
     "applications/?search=no-such-name",
 ]
 
@@ -84,6 +86,10 @@ def run(queues: int, applications: int) -> None:
         measure(client, address, PAGE_BUDGET_MS, PAGE_BUDGET_BYTES)
     for address in API_LISTS:
         measure(client, f"/api/v1/clusters/large/{address}", API_BUDGET_MS)
+    started = time.perf_counter()
+    export: Any = client.get("/api/v1/clusters/large/applications/?format=csv")
+    size = sum(map(len, export.streaming_content))
+    print(f"{time.perf_counter() - started:6.0f} s for every application as CSV, which is {size / 1e6:.0f} MB")
 
 
 def main() -> None:
