@@ -35,7 +35,7 @@ def mark_seen(cluster: Cluster, since: datetime, until: datetime) -> None:
         start = last.end  # It is later than `since` if the clock was set back.
     if start >= end:
         return
-    capacity = total(cluster.resources.values())
+    capacity = {resource: float(amount) for resource, amount in total(cluster.resources.values()).items()}
     # A cluster that scales all the time would need a row for each sync, so a row under an hour takes the mean.
     if last is None or (last.capacity != capacity and last.end - last.start >= HOUR):
         cluster.seen_periods.create(start=start, end=end, capacity=capacity)
