@@ -54,7 +54,8 @@ def describe_tuning(tuning: Tuning) -> Report:
 def _format_totals(queue: QueueTotals) -> list[str]:
     delays = map(format_delay, (queue.total_delay, queue.mean_delay, queue.p95_delay))
     unfinished = f"{queue.unfinished:,}" if queue.unfinished else ""
-    return [queue.queue, f"{queue.applications:,}", unfinished, *delays, next(iter(queue.waited), "")]
+    main_reason = next(iter(queue.waited), "").replace("_", " ")
+    return [queue.queue, f"{queue.applications:,}", unfinished, *delays, main_reason]
 
 
 def _tabulate_queues(comparison: Comparison) -> Table:

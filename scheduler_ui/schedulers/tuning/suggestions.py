@@ -17,7 +17,7 @@ from scheduler_ui.schedulers.tuning.trials import Trials
 
 MAX_PAYERS = 3
 MIN_PAYMENT = 0.3  # Of the allowed rise. Less is mostly chance.
-OUT_OF_TIME = "The search ran out of time. With more, it may find more."
+OUT_OF_TIME = "The search ran out of time. With more, it may find more, or find that lower limits will do."
 
 
 def write_result(checker: Checker, periods: Periods, history: History | None, is_complete: bool) -> Tuning:
@@ -32,7 +32,7 @@ def write_result(checker: Checker, periods: Periods, history: History | None, is
     stages = _list_stages(checker, plan)
     suggestions = [_suggest(checker.trials, before, after) for before, after in pairwise(stages)]
     notes += _describe_check(checker)
-    notes.append(f"In these replays, no queue's mean delay rises by over {ALLOWED_RISE_IN_WORDS}.")
+    notes.append(_describe_harm(comparison))
     if not periods.is_whole:
         notes.append("The figures are for those two stretches.")
     if not is_complete:
@@ -100,6 +100,16 @@ def _describe_check(checker: Checker) -> list[str]:
     elif checker.plan != checker.found:
         sentences.append("Their values were then set with that part in view.")
     return sentences
+
+
+def _describe_harm(comparison: Comparison) -> str:
+    """Says that no queue pays too much. The search judges by the simulation, so the anchored figures may differ."""
+    sentence = f"In these replays, no queue's mean delay rises by over {ALLOWED_RISE_IN_WORDS}."
+    worse = [each for each in comparison.queues if each.after.mean - each.before.mean > allowed_rise(each.before.mean)]
+    if not worse:
+        return sentence
+    names = ", ".join(name_queue(each.queue) for each in worse)
+    return f"{sentence} Starting from what really happened, it does in {names}."
 
 
 def _describe_periods(periods: Periods) -> str:
