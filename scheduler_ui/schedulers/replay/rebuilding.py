@@ -3,6 +3,10 @@
 A record shows how many tasks an application held and wanted over time, and each rise in what it wants starts a burst.
 We lay out a burst's work as if the application had got all that it wanted at once. A real burst tapers off while its
 slowest tasks end, but the tasks of a stage are even, so each burst becomes one wide stage and a few narrower ones.
+
+For example, an application held 2 tasks and asked for 2 more for a minute, and then held 2 for another minute. That is
+one burst, 4 tasks wide, with 240 task-seconds of work. It becomes one stage of 4 tasks that take 60 seconds, so the
+application had a delay of one minute.
 """
 
 import math
@@ -21,6 +25,7 @@ PART_LEFT = 0.6  # The part of its length that a running task has left, on avera
 MIN_WAVES_IF_UNEVEN = 3
 MAX_GUESSED_WAVES = 10  # Past this, a sudden end more likely means long-lived containers, such as Spark's executors.
 USUAL_MASTER_GIB = 2
+MIN_BURST_SHARE = 0.1  # Of a span in which one burst ends and the next begins, each gets at least this much.
 NOISE_TASKS = 0.05  # Rounding times to whole seconds can add this much to a mean number of tasks.
 MIN_PAUSE_SECONDS = 3  # A shorter one may come from rounding times to whole seconds.
 
@@ -66,6 +71,17 @@ def rebuild_stages(scheduler: Scheduler, record: Record, master: Resources, star
     for burst in _split_bursts(_read_spans(scheduler, record, master, start, end)):
         stages += _build_stages(burst)
     return stages
+
+
+def split_to_fit(stage: Stage, largest: Resources) -> Stage:
+    """Returns a stage that does the same work in tasks no larger than `largest`, in the resources that this names."""
+    ratios = [amount / largest[name] for name, amount in stage.resources.items() if largest.get(name, 0) > 0]
+    pieces = math.ceil(max(ratios, default=1))
+    if pieces <= 1:
+        return stage
+    size = {name: math.ceil(amount / pieces) for name, amount in stage.resources.items()}
+    at_once = stage.at_once * pieces if stage.at_once else None
+    return Stage(stage.count * pieces, size, stage.seconds, at_once)
 
 
 # From a record to spans
@@ -186,12 +202,12 @@ def _split_span(span: Span, following: Span) -> tuple[list[Span], list[Span]]:
     # The span's mean is a mix of the old burst's tasks, which were ending, and the new one's. That tells the time.
     old_tasks = PART_LEFT * span.held
     new_tasks = following.held
-    old_time = 0.5
+    old_time = 0.5  # Halfway, unless the two differ enough to tell.
     if abs(new_tasks - old_tasks) >= 1:
         old_time = (new_tasks - span.mean) / (new_tasks - old_tasks)
-        old_time = min(max(old_time, 0.1), 0.9)
+        old_time = min(max(old_time, MIN_BURST_SHARE), 1 - MIN_BURST_SHARE)
     mix = old_time * old_tasks + (1 - old_time) * new_tasks
-    old_work = old_time * old_tasks / mix if mix else 0.5
+    old_work = old_time * old_tasks / mix if mix else old_time
 
     ending = span._replace(seconds=span.seconds * old_time, work=span.work * old_work)
     new_work = _in_size(span, following) * (1 - old_work)
