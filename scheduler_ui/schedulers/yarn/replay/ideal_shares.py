@@ -33,23 +33,33 @@ def find_excesses(root: Parent, most_per_round: float) -> list[tuple[Leaf, float
     return list(_excesses_below(claim, most_per_round))
 
 
-def _claim(queue: Queue) -> Claim:
-    measure = queue.calculator.measure
-    guarantee = measure(queue.guaranteed)
-    if isinstance(queue, Leaf):
-        used = measure(queue.used)
-        preemptable = max(used - guarantee, 0) if queue.is_preemptable else 0
-        return Claim(queue, [], used, guarantee, _pending(queue) if queue.line else 0, preemptable)
-    assert isinstance(queue, Parent)
-    claim = Claim(
-        queue, [_claim(child) for child in queue.children if child.used or child.is_awake], 0, guarantee, 0, 0
-    )
+def _claim(parent: Parent) -> Claim:
+    children = []
+    for child in parent.children:
+        if not child.used and not child.is_awake:
+            continue
+        if isinstance(child, Parent):
+            children.append(_claim(child))
+        elif isinstance(child, Leaf):
+            children.append(child.claim or _renew_claim(child))
+    guarantee = parent.calculator.measure(parent.guaranteed)
+    claim = Claim(parent, children, 0, guarantee, 0, 0)
     for child in claim.children:
         claim.used += child.used
         claim.pending += child.pending
         claim.preemptable += child.preemptable
     claim.preemptable = min(claim.preemptable, max(claim.used - guarantee, 0))
     return claim
+
+
+def _renew_claim(leaf: Leaf) -> Claim:
+    """Works out a leaf's claim, which the leaf keeps until it changes. Few do from one round to the next."""
+    used = leaf.calculator.measure(leaf.used)
+    guarantee = leaf.calculator.measure(leaf.guaranteed)
+    pending = _pending(leaf) if leaf.line else 0
+    preemptable = max(used - guarantee, 0) if leaf.is_preemptable else 0
+    leaf.claim = Claim(leaf, [], used, guarantee, pending, preemptable)
+    return leaf.claim
 
 
 def _pending(leaf: Leaf) -> float:

@@ -16,6 +16,7 @@ from scheduler_ui.schedulers.yarn.replay.queues import Parent, Queue
 from scheduler_ui.schedulers.yarn.replay.users import UserLimits, Users
 
 if TYPE_CHECKING:
+    from scheduler_ui.schedulers.yarn.replay.ideal_shares import Claim
     from scheduler_ui.schedulers.yarn.replay.partition import Partition
 
 FAIR_ORDER = attrgetter("memory", "run.serial")
@@ -38,9 +39,15 @@ class Leaf(Queue):
         self.line: list[Application] = []  # The active applications that have pending containers, in order.
         self.asking_count = 0  # The applications that have pending containers, active or not.
         self.current_limit: Packed = 0  # What it could have grown to when it was last offered a node.
+        self.claim: Claim | None = None  # What preemption last made of it. None once its use or its demand changes.
+
+    def wake(self) -> None:
+        self.claim = None
+        super().wake()
 
     def read_size(self) -> None:
         super().read_size()
+        self.claim = None
         self.user_limits.read_size(self.partition.tree, self.source, self.quota)
         self.current_limit = self.maximum
         self.am_limits.forget_limits()
@@ -64,12 +71,15 @@ class Leaf(Queue):
         if application.user.active_applications:
             application.makes_user_active = True
             self.users.begin_asking(application.user)
+            for leaf in self.in_all_partitions:
+                leaf.claim = None
         if application.is_active:
             insort(self.line, application)
             self.wake()
 
     def end_asking(self, application: Application) -> None:
         application.is_asking = False
+        self.claim = None
         self.asking_count -= 1
         if application.makes_user_active:
             application.makes_user_active = False
@@ -207,6 +217,7 @@ class Leaf(Queue):
         for queue in self.path_to_root:
             queue.used += change
             queue.load = queue.empty_load + measure(queue.used) / queue.guaranteed_measure
+        self.claim = None
         application.used += change
         application.memory = memory_of(application.used)
         self.user_limits.used[application.user] += change
