@@ -163,6 +163,10 @@ class Scheduler(ABC):
 
     # Replays
 
+    def max_allocations(self, scenario: Scenario) -> dict[str, dict[str, int]]:
+        """Returns the largest container that each queue accepts, by path, if the scheduler has such a limit."""
+        return {}
+
     @abstractmethod
     def replay_rules(self, scenario: Scenario, simulation: "Simulation") -> "Rules":
         """Returns the rules that play this scheduler in a replay. Raises `UnusableInput` if it refuses the config."""

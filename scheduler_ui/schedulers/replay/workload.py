@@ -78,9 +78,6 @@ class WorkloadApplication(Struct, omit_defaults=True, forbid_unknown_fields=True
         return Submission(self.user, self.groups, self.queue, self.name or self.id, self.tags)
 
 
-Application = WorkloadApplication
-
-
 class Workload(Struct, kw_only=True):
     """What a cluster had and what it ran."""
 

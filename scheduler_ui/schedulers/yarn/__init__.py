@@ -160,6 +160,13 @@ class Yarn(Scheduler):
         enabled = site.get("yarn.resourcemanager.scheduler.monitor.enable")
         return None if enabled is None else enabled.strip().lower() == "true"
 
+    def max_allocations(self, scenario: Scenario) -> dict[str, dict[str, int]]:
+        from scheduler_ui.schedulers.yarn.engine.evaluate import load_scenario
+
+        tree, _ = load_scenario(scenario)
+        names = tree.cluster.resource_types
+        return {path: dict(zip(names, queue.max_allocation, strict=False)) for path, queue in tree.queues.items()}
+
     def replay_rules(self, scenario: Scenario, simulation: "Simulation") -> "Rules":
         from scheduler_ui.schedulers.yarn.replay.rules import YarnRules
 
