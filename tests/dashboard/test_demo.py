@@ -52,6 +52,8 @@ def test_applying_the_examples_draft_starts_applications_that_it_promised_to_unb
     still_waiting = Application.objects.filter(key__in=promised, phase="waiting")
     count_before = still_waiting.count()
     admin_client.post(review, {"digest": context["digest"]})
+    assert still_waiting.count() == count_before  # The request itself simulates nothing.
+    work()
     assert still_waiting.count() < count_before
 
 

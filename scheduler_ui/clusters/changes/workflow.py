@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 from django.db import transaction
 from django.db.models import Max
-from django.dispatch import Signal
 from django.utils import timezone
 
 from scheduler_ui.clusters.advice.stored import forget_fixes
@@ -28,8 +27,6 @@ from scheduler_ui.schedulers.model import UnusableInput
 
 Action = VersionEvent.Action
 Status = ConfigVersion.Status
-
-planned_config_changed = Signal()  # Sent when a planned cluster has taken a new version.
 
 
 class Transition(NamedTuple):
@@ -134,11 +131,10 @@ def apply(draft: ConfigVersion, user: Visitor, digest: str | None = None, note: 
             draft.cancelling = False
             draft.mismatches = []
             draft.draining = []
-        if cluster.is_live:
-            cluster.update(sync_due_at=timezone.now())
-        else:
+        if not cluster.is_live:
             finish(draft, outcome="")
-            planned_config_changed.send(Cluster, cluster=cluster)
+        if cluster.runs_applications:  # For an example, this has its activity simulated again.
+            cluster.update(sync_due_at=timezone.now())
 
 
 def cancel(version: ConfigVersion, user: Visitor) -> None:

@@ -31,7 +31,7 @@ def replace_activity(cluster: Cluster, example: Example) -> None:
     with transaction.atomic():
         cluster.lock()
         if not cluster.version or cluster.version.config != spans[-1].config:
-            return  # A version came into force meanwhile, and that has replaced the activity already.
+            return  # A version came into force meanwhile, which has made another refresh due.
         cluster.update(synced_at=now)
         _replace_applications(cluster, runs)
         _explain_waits(cluster, example, spans[-1].config, unfinished)

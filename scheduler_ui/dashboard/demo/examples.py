@@ -30,22 +30,21 @@ def add_examples() -> None:
     """Adds the example clusters. One that exists already keeps its config, and gets fresh activity."""
     for example in read_examples():
         cluster = Cluster.objects.filter(name=example.name).first() or _create_cluster(example)
-        refresh_activity(cluster)
+        if cluster.is_example and not cluster.is_live:
+            refresh_activity(cluster)
+            cluster.update(sync_due_at=timezone.now() + tasks.EXAMPLE_REFRESH_INTERVAL)
+            if cluster.lease is None:  # Counting the totals renews a lease, which nobody would then give back.
+                cluster.update(leased_until=timezone.now())
 
 
-@receiver([workflow.planned_config_changed, tasks.example_outdated])
+@receiver(tasks.example_outdated)
 def refresh_activity(cluster: Cluster, **signal_arguments: Any) -> None:
-    """Brings an example's activity up to the present, and in line with its config. Does nothing to other clusters."""
-    if cluster.is_live or not cluster.is_example:
-        return
+    """Brings an example's activity up to the present, and in line with its config."""
     for example in read_examples():
         if example.name == cluster.name:
             if cluster.synced_at is None:  # It is new, or an earlier release made it.
                 cluster.update(site=example.site | cluster.site, **example.prices)
             replace_activity(cluster, example)
-            cluster.update(sync_due_at=timezone.now() + tasks.EXAMPLE_REFRESH_INTERVAL)
-            if cluster.lease is None:  # Counting the totals renews a lease, which nobody would then give back.
-                cluster.update(leased_until=timezone.now())
 
 
 def _create_cluster(example: Example) -> Cluster:
