@@ -15,10 +15,7 @@ from api.v1.evaluate import TooBusy
 from api.v1.schema import schema_of
 from scheduler_ui.clusters.replays.workload import count_applications, first_submission, rebuild_period
 from scheduler_ui.runtime.bulkhead import Bulkhead, BulkheadFull
-from scheduler_ui.schedulers.model import UnusableInput
 from scheduler_ui.schedulers.replay.workload import MAX_SECONDS, Workload
-
-MAX_APPLICATIONS = 100_000
 
 rebuilds = Bulkhead(max_running=1)
 
@@ -38,8 +35,10 @@ class WorkloadPeriod(serializers.Serializer[Any]):
 
 
 class RecordedWorkload(Workload, kw_only=True):
-    """What a cluster ran in a period. `notes` say where it is rough or incomplete."""
+    """What a cluster ran in a period, with its site settings and release. `notes` say what is rough or missing."""
 
+    site: dict[str, str]
+    release: str
     start: datetime
     end: datetime
     notes: list[str]
@@ -57,16 +56,14 @@ class ClusterWorkload(ClusterView):
         query.is_valid(raise_exception=True)
         end = query.validated_data["end"]
         start = query.validated_data.get("start") or min(first_submission(self.cluster) or end, end)
-        count = count_applications(self.cluster, start, end)
-        if count > MAX_APPLICATIONS:
-            raise UnusableInput(
-                f"The period has {count:,} applications, and the limit is {MAX_APPLICATIONS:,}. Ask for a shorter one."
-            )
+        count_applications(self.cluster, start, end)  # It refuses too many.
         try:
             with rebuilds.turn():
                 period = rebuild_period(self.cluster, start, end)
         except BulkheadFull:
             raise TooBusy("Too many workloads are being rebuilt. Try again shortly.") from None
         reply = asdict(period.workload) | {"start": period.start, "end": period.end, "notes": period.notes}
+        reply["site"] = self.cluster.site
+        reply["release"] = self.cluster.release
         reply["applications"] = list(map(asdict, period.workload.applications))  # With their empty fields too.
         return Response(reply)

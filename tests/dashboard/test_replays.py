@@ -1,6 +1,7 @@
 """The pages of replays and suggested changes, with the real simulator behind them."""
 
 import pytest
+from msgspec.structs import replace
 
 from scheduler_ui.clusters.changes import workflow
 from scheduler_ui.clusters.models import Replay
@@ -11,6 +12,7 @@ from tests.support.recorded_cluster import ONE_AT_A_TIME, ask_for_replay, draft_
 
 REPLAYS = "/clusters/plan/replays/"
 REVIEW = "/clusters/plan/versions/2/review/"
+RELOAD = '<noscript><meta http-equiv="refresh"'
 GAIN = "aiting falls from 3 hours to 0 seconds"
 
 
@@ -23,7 +25,9 @@ def result_of(client, address, form):
     """Posts a form that starts a replay, runs that, and returns its page."""
     page = client.post(address, form).url
     assert "Waiting for a background worker" in text_of(client.get(page))
+    assert RELOAD in client.get(page).text
     work()
+    assert RELOAD not in client.get(page).text
     assert client.get(page, HTTP_X_PART="progress")["HX-Refresh"]
     return client.get(page)
 
@@ -31,9 +35,12 @@ def result_of(client, address, form):
 def test_a_drafts_replay_shows_on_its_review_until_something_changes(admin_client, cluster):
     draft = draft_with_limit(cluster)
     assert "has not been replayed" in text_of(admin_client.get(REVIEW))
-    ask_for_replay(draft)
+    page = f"{REPLAYS}{ask_for_replay(draft).pk}/"
+    assert f'hx-get="{page}"' in admin_client.get(REVIEW).text
     work()
-    result = admin_client.get(f"{REPLAYS}{Replay.objects.get().pk}/")
+    notice = admin_client.get(page, HTTP_X_PART="latest").text
+    assert GAIN in notice and "hx-get" not in notice
+    result = admin_client.get(page)
     assert GAIN in text_of(result) and "off by 0%" in text_of(result)
     assert '<a href="/clusters/plan/applications/app-2/">&lt;b&gt;job 2</a>' in result.text
     review = text_of(admin_client.get(REVIEW))
@@ -52,7 +59,9 @@ def test_a_suggestion_opens_as_one_draft_that_has_its_replay(admin_client, clust
     for _ in range(2):
         draft = admin_client.post(f"{result.request['PATH_INFO']}act/", {"action": "draft"}, follow=True)
     assert GAIN in text_of(draft)
-    assert (cluster.versions.open().count(), Replay.objects.count()) == (1, 2)
+    assert (cluster.versions.open().count(), Replay.objects.count()) == (1, 1)
+    search = text_of(admin_client.get(result.request["PATH_INFO"]))
+    assert "Review the draft" in search and "Who pays" in search
 
     pinned = result_of(admin_client, REPLAYS, {"suggest": "", "pinned_queues": "ml"})
     assert "Nothing worth changing" in text_of(pinned) and "Open as a draft" not in text_of(pinned)
@@ -69,9 +78,50 @@ def test_what_ifs_need_no_draft(admin_client, cluster):
 
 @pytest.mark.slow
 def test_a_planned_cluster_replays_a_live_ones_record_on_its_own_size(admin_client, plan, cluster):
+    cluster.update(site={"yarn.scheduler.maximum-allocation-mb": "16384"})
     plan(ONE_AT_A_TIME.replace(">1<", ">3<"), "memory-mb=204800,vcores=200", "next-year")
     result = text_of(result_of(admin_client, "/clusters/next-year/replays/", {"version": 1, "source": "plan"}))
     assert "With 8 nodes in place of 4" in result and GAIN in result
+    assert "next-year has no site settings, so the replay gives it those of plan." in result
+    spare = result_of(admin_client, "/clusters/next-year/replays/", {"version": 1, "source": "plan", "spare_nodes": ""})
+    assert "This counts the nodes of plan, and not the planned size." in text_of(spare)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("form", [{"version": 2}, {"version": 2, "spare_nodes": ""}])
+def test_a_poor_fit_comes_first_on_the_result_and_in_the_list(admin_client, cluster, form):
+    cluster.versions.update(config=ONE_AT_A_TIME.replace(">1<", ">9<"))  # Under this, nothing would have waited.
+    cluster.refresh_from_db()
+    draft_with_limit(cluster)
+    result = result_of(admin_client, REPLAYS, form).text
+    assert "<h1>Take this as a rough guide" in result and result.count("rough guide") == 1
+    assert "Take this as a rough guide" in text_of(admin_client.get(REPLAYS))
+
+
+@pytest.mark.slow
+def test_a_record_that_was_mostly_not_watched_is_a_rough_guide(admin_client, cluster):
+    for row in cluster.applications.all():
+        row.set_record(replace(row.record, stretches=[replace(each, demand=None) for each in row.record.stretches]))
+        row.save()
+    result = result_of(admin_client, REPLAYS, {"version": 1, "nodes": -1})
+    assert "<h1>Take this as a rough guide: we did not watch" in result.text
+    assert "The change in nodes rounds to none, so it kept 4." in text_of(result)
+
+
+@pytest.mark.slow
+def test_a_discarded_drafts_replay_says_so_and_counts_all_that_it_loses(admin_client, cluster):
+    draft = draft_with_limit(cluster, "0")
+    page = f"{REPLAYS}{ask_for_replay(draft).pk}/"
+    work()
+    workflow.discard(draft, COMMAND_LINE)
+    result = text_of(admin_client.get(page))
+    assert "Discarded draft 2" in result and "And 8 more." in result and "18 → 0" in result
+
+
+def test_a_plan_that_is_far_off_in_size_is_refused_in_its_own_terms(admin_client, plan, cluster):
+    plan(ONE_AT_A_TIME, "memory-mb=2048000,vcores=2000", "next-year")
+    page = admin_client.post("/clusters/next-year/replays/", {"version": 1, "source": "plan"})
+    assert "next-year would have 2,000.0% of the memory of plan" in text_of(page)
 
 
 def test_a_replay_of_another_cluster_is_hidden_from_those_who_cannot_see_that(client, member, plan, cluster):

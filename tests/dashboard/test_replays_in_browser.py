@@ -49,5 +49,5 @@ def test_cancelling_ends_the_work_and_needs_no_javascript(site, browser):
 
         page.goto(f"{site.url}/clusters/example-yunikorn/versions/3/")
         page.get_by_role("button", name="Replay last week").click()
-        eventually(lambda: page.reload() and page.locator(".replayed-queues").count())
+        eventually(lambda: page.locator(".replayed-queues").count())  # The page reloads itself.
         expect(page.locator(".replayed-queues").first).to_contain_text("batch.spark")

@@ -5,6 +5,7 @@ from datetime import timedelta
 from django.db import models
 from django.utils import timezone
 from msgspec import Struct
+from msgspec.structs import replace
 
 from scheduler_ui.clusters.models.cluster import Cluster, Visitor
 from scheduler_ui.clusters.models.fields import struct_field
@@ -65,7 +66,8 @@ class Replay(models.Model):
     start = models.DateTimeField()
     end = models.DateTimeField()
     base = models.ForeignKey(ConfigVersion, models.CASCADE, related_name="+")  # A version of `source`.
-    version = models.ForeignKey(ConfigVersion, models.CASCADE, related_name="replays")  # A draft, or the one in force.
+    # A draft, or the one in force. A search passes to the draft that is opened from its suggestions.
+    version = models.ForeignKey(ConfigVersion, models.CASCADE, related_name="replays")
     digest = models.TextField()  # Of the text that `version` had when the replay was asked for.
     what_if: WhatIf = struct_field(WhatIf, default=WhatIf)
     options: Options | None = struct_field(Options, null=True)  # Of a search for changes.
@@ -95,6 +97,29 @@ class Replay(models.Model):
         return self.status in self.UNFINISHED
 
     @property
+    def version_name(self) -> str:
+        if self.version.status == ConfigVersion.Status.DISCARDED:
+            return f"discarded draft {self.version.number}"
+        return str(self.version)
+
+    @property
+    def sized_what_if(self) -> WhatIf:
+        """The what-if to replay. A planned cluster gets as many of the source's nodes as make up its own memory."""
+        own_memory = _total_memory(self.cluster)
+        source_memory = _total_memory(self.source)
+        if self.cluster == self.source or not (own_memory and source_memory):
+            return self.what_if
+        return replace(self.what_if, nodes_percent=self.what_if.nodes_percent * own_memory / source_memory)
+
+    @property
+    def has_poor_fit(self) -> bool:
+        return bool(self.comparison and self.comparison.fit and self.comparison.fit.is_poor)
+
+    @property
+    def is_base_in_force(self) -> bool:
+        return self.source.version_id == self.base_id
+
+    @property
     def has_draft_changed(self) -> bool:
         return self.digest != self.version.digest
 
@@ -102,3 +127,7 @@ class Replay(models.Model):
     def has_base_moved(self) -> bool:
         """Whether another version has come into force since, and it is not the one that was replayed."""
         return self.source.version_id not in (self.base_id, self.version_id)
+
+
+def _total_memory(cluster: Cluster) -> int:
+    return sum(size.get(cluster.scheduler.memory, 0) for size in cluster.resources.values())

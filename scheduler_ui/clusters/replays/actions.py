@@ -15,14 +15,14 @@ from scheduler_ui.clusters.models.cluster import Visitor
 from scheduler_ui.clusters.permissions import require_operator
 from scheduler_ui.clusters.replays.workload import count_applications
 from scheduler_ui.schedulers.model import UnusableInput
+from scheduler_ui.schedulers.replay.what_if import MAX_PERCENT
 
 Status = Replay.Status
 
 USUAL_DAYS = 7
 MAX_DAYS = 31
-MAX_APPLICATIONS = 100_000
-MAX_UNFINISHED = 5  # For each cluster, like the next.
-MAX_KEPT = 50
+MAX_UNFINISHED = 5  # For each cluster.
+MAX_KEPT = 50  # For each cluster.
 REPEAT_WINDOW = timedelta(minutes=1)  # The same request within this time is a second click.
 # A search may take the first of these, and longer for more applications, up to the second.
 MIN_SEARCH_SECONDS = 30
@@ -62,6 +62,7 @@ def submit(replay: Replay, user: Visitor) -> Replay:
     replay.base = editing.version_in_force(replay.source)
     replay.author = user.get_username()
     _check_version(replay.version)
+    _check_size(replay)
     count = _check_period(replay)
     if replay.options:
         seconds = min(MIN_SEARCH_SECONDS + count // APPLICATIONS_PER_SEARCH_SECOND, MAX_SEARCH_SECONDS)
@@ -84,26 +85,20 @@ def cancel(replay: Replay, user: Visitor) -> None:
 
 
 def open_as_draft(search: Replay, user: Visitor) -> ConfigVersion:
-    """Returns a draft that has a search's suggestions. The search's comparison becomes the draft's replay."""
+    """Returns the draft that has a search's suggestions, and makes it if need be. The search becomes its replay."""
     cluster = search.cluster
     require_operator(cluster, user)
-    if not (search.tuning and search.tuning.suggestions and search.comparison):
+    if not (search.tuning and search.tuning.suggestions):
         raise UnusableInput("This replay suggests no change.")
-    if search.has_base_moved:
-        raise Conflict("The config in force has changed since this search. Search again.")
     proposal = drafts.propose(cluster, search.tuning.config, "Suggested changes", base=search.base)
     with transaction.atomic():
+        cluster.lock()
+        if opened := cluster.versions.open().filter(replays=search).first():
+            return opened
+        if cluster.version_id != search.base_id:
+            raise Conflict("The config in force has changed since this search. Search again.")
         draft = editing.create_once(proposal, user)
-        if not draft.replays.filter(digest=draft.digest).exists():
-            replay = Replay.objects.get(pk=search.pk)
-            replay.pk = None
-            replay.kind = Replay.Kind.COMPARE
-            replay.version = draft
-            replay.digest = draft.digest
-            replay.headline = search.comparison.headline
-            replay.options = None
-            replay.tuning = None
-            _store(replay)
+        cluster.replays.filter(pk=search.pk).update(version=draft, digest=draft.digest)
     return draft
 
 
@@ -118,6 +113,16 @@ def _check_version(version: ConfigVersion) -> None:
         raise UnusableInput(f"The scheduler would refuse {version}. Correct its errors first.")
 
 
+def _check_size(replay: Replay) -> None:
+    """Raises `UnusableInput` if a planned cluster is too far in size from the one whose nodes it is made of."""
+    percent = replay.sized_what_if.nodes_percent
+    if replay.kind == Replay.Kind.COMPARE and not 1 <= percent <= MAX_PERCENT:
+        raise UnusableInput(
+            f"{replay.cluster} would have {percent:,.1f}% of the memory of {replay.source}, "
+            f"and a replay takes from 1% to {MAX_PERCENT:,}%. Choose a cluster nearer in size."
+        )
+
+
 def _check_period(replay: Replay) -> int:
     """Returns how many applications the period has. Raises `UnusableInput` unless it can be replayed."""
     if replay.end <= replay.start:
@@ -127,10 +132,6 @@ def _check_period(replay: Replay) -> int:
     count = count_applications(replay.source, replay.start, replay.end)
     if not count:
         raise UnusableInput(f"No application of {replay.source} is recorded in this period.")
-    if count > MAX_APPLICATIONS:
-        raise UnusableInput(
-            f"This period has {count:,} applications, and a replay takes {MAX_APPLICATIONS:,}. Choose a shorter one."
-        )
     return count
 
 

@@ -1,24 +1,13 @@
 """Finds which configs really ran in a period, so that a replay can be checked against what happened under them."""
 
-from bisect import bisect_right
-from typing import NamedTuple
-
-from scheduler_ui.clusters.models import Cluster, ConfigVersion
+from scheduler_ui.clusters.models import Cluster
+from scheduler_ui.clusters.replays.version_periods import divide_among_versions
 from scheduler_ui.clusters.replays.workload import RecordedPeriod
 from scheduler_ui.schedulers.findings import format_count
 from scheduler_ui.schedulers.model import Scenario
 from scheduler_ui.schedulers.replay.comparison import History
-from scheduler_ui.schedulers.replay.outcome import ApplicationOutcome
 
 MAX_CONFIGS = 3
-
-
-class VersionPeriod(NamedTuple):
-    """The applications that were submitted while one version was in force."""
-
-    version: ConfigVersion
-    start: int  # In seconds from the start of the period.
-    applications: list[ApplicationOutcome]
 
 
 def scenario_of(cluster: Cluster, config: str) -> Scenario:
@@ -31,7 +20,7 @@ def find_history(cluster: Cluster, period: RecordedPeriod) -> tuple[History | No
 
     Each config costs replays, so only the busiest few count. Applications that came under others are only simulated.
     """
-    parts = _divide_among_versions(cluster, period)
+    parts = divide_among_versions(cluster, period.start, period.actual.applications)
     known = [part for part in parts if not part.version.is_erased]
     if not known:
         return None, ["The text of the config that ran in this period was erased."]
@@ -53,19 +42,3 @@ def find_history(cluster: Cluster, period: RecordedPeriod) -> tuple[History | No
     if first.applications[0].at < first.start:
         notes.append(f"No config is known from before version {first.version.number}, so we assume that it ran then.")
     return History(applications, configs), notes
-
-
-def _divide_among_versions(cluster: Cluster, period: RecordedPeriod) -> list[VersionPeriod]:
-    """Returns each version under which applications were submitted. The first also stands for the time before it."""
-    applied = cluster.versions.filter(status=ConfigVersion.Status.APPLIED).defer(*ConfigVersion.LARGE_FIELDS)
-    at_start = applied.filter(applied_at__lte=period.start).order_by("-applied_at")[:1]
-    later = applied.filter(applied_at__gt=period.start).order_by("applied_at")
-    parts = []
-    for version in [*at_start, *later]:
-        since_start = (version.applied_at or period.start) - period.start
-        parts.append(VersionPeriod(version, max(int(since_start.total_seconds()), 0), []))
-    starts = [part.start for part in parts]
-    for application in sorted(period.actual.applications, key=lambda each: each.at):
-        index = max(bisect_right(starts, application.at) - 1, 0)
-        parts[index].applications.append(application)
-    return [part for part in parts if part.applications]

@@ -9,15 +9,22 @@ from msgspec.structs import replace
 
 from scheduler_ui.clusters.changes.scenarios import scenario_for
 from scheduler_ui.clusters.models import Cluster
-from scheduler_ui.schedulers.changes.placements import PastSubmission, guess_submissions
+from scheduler_ui.clusters.models.queue import lineage
+from scheduler_ui.clusters.replays.version_periods import divide_among_versions
+from scheduler_ui.schedulers.changes.placements import MAX_TRIED, PastSubmission, guess_submissions
 from scheduler_ui.schedulers.findings import format_count
 from scheduler_ui.schedulers.live import UNKNOWN_TIME, Reason
+from scheduler_ui.schedulers.model import UnusableInput
 from scheduler_ui.schedulers.record import Record, to_datetime, to_seconds
 from scheduler_ui.schedulers.replay import workload as replay
 from scheduler_ui.schedulers.replay.outcome import ApplicationOutcome, Outcome
-from scheduler_ui.schedulers.replay.rebuilding import find_master, rebuild_stages
+from scheduler_ui.schedulers.replay.rebuilding import find_master, rebuild_stages, split_to_fit
+from scheduler_ui.schedulers.replay.wording import format_delay
+from scheduler_ui.schedulers.resources import Resources
 from scheduler_ui.schedulers.size_limits import MAX_GROUPS, MAX_LENGTH
 
+MAX_APPLICATIONS = 100_000
+MAX_UNRECORDED_START = 0.1  # If more of a period lies before the first stored application, a note says so.
 COLUMNS = ("pk", "application_id", "name", "user", "partition", "tag_lines", "priority", "record")
 NOTES = {
     "unrecorded": "Left out, because their use was hidden from us or never recorded: {}.",
@@ -27,7 +34,9 @@ NOTES = {
     "running_at_start": "Already running at the start, and replayed with only the rest of their work: {}.",
     "running_at_end": "Still running at the end, and replayed with only their work until then: {}.",
     "waiting_at_end": "Not started by the end, and replayed with no tasks: {}.",
-    "moved": "Moved between queues, and replayed in their last one: {}.",
+    "moved": "Moved between queues, and replayed in one of them throughout: {}.",
+    "not_placed_anew": "Of too many different users and queues to tell what they asked for, so other placement rules "
+    "may not move them: {}.",
 }
 TODAYS_NODES = "The replay runs on the nodes that the cluster has now."
 NO_NODES = "The cluster has no node that takes work now, so nothing can run in the replay."
@@ -42,11 +51,17 @@ class RecordedPeriod(Struct):
     actual: Outcome  # In the workload's order, so that it compares with a replay's outcome.
     row_ids: list[int]  # The primary key of each application's row, in the same order.
     notes: list[str]  # A sentence for each way in which the workload is rough or incomplete.
+    is_mostly_rough: bool  # Whether we did not watch most of the applications, so that their waits are unknown.
 
 
 def count_applications(cluster: Cluster, start: datetime, end: datetime) -> int:
-    """Returns about how many applications the cluster had in the period. A rebuilt workload has no more."""
-    return cluster.applications.active_between(start, end).count()
+    """Returns about how many applications the cluster had in the period. Raises `UnusableInput` if too many."""
+    count = cluster.applications.active_between(start, end).count()
+    if count > MAX_APPLICATIONS:
+        raise UnusableInput(
+            f"The period has {count:,} applications, and the limit is {MAX_APPLICATIONS:,}. Choose a shorter one."
+        )
+    return count
 
 
 def first_submission(cluster: Cluster) -> datetime | None:
@@ -61,11 +76,18 @@ def rebuild_period(cluster: Cluster, start: datetime, end: datetime) -> Recorded
     rows = cluster.applications.active_between(start, end).order_by("submitted_at", "pk")
     for row in rows.values_list(*COLUMNS, named=True).iterator():
         builder.add(row)
-    _guess_requested_queues(cluster, builder.placed)
-    workload = replay.Workload(nodes=_group_nodes(cluster), applications=builder.applications)
-    last_finish = max((each.finished or 0 for each in builder.outcomes), default=0)
+    nodes = _group_nodes(cluster)
+    for part in divide_among_versions(cluster, start, builder.guessed):
+        if not part.version.is_erased:
+            _fit_guessed_tasks(cluster, part.version.config, nodes, part.applications)
     noted = builder.noted
-    notes = [text.format(format_count(noted[key], "application")) for key, text in NOTES.items() if noted[key]]
+    for part in divide_among_versions(cluster, start, builder.placed):
+        if not part.version.is_erased:
+            noted["not_placed_anew"] += _guess_requested_queues(cluster, part.version.config, part.applications)
+    workload = replay.Workload(nodes=nodes, applications=builder.applications)
+    last_finish = max((each.finished or 0 for each in builder.outcomes), default=0)
+    notes = _describe_late_record(cluster, start, end)
+    notes += [text.format(format_count(noted[key], "application")) for key, text in NOTES.items() if noted[key]]
     notes.append(TODAYS_NODES if workload.nodes else NO_NODES)
     return RecordedPeriod(
         start=to_datetime(builder.start),
@@ -74,26 +96,50 @@ def rebuild_period(cluster: Cluster, start: datetime, end: datetime) -> Recorded
         actual=Outcome(builder.outcomes, last_finish),
         row_ids=builder.row_ids,
         notes=notes,
+        is_mostly_rough=noted["rough"] > len(builder.applications) / 2,
     )
 
 
-def _guess_requested_queues(cluster: Cluster, applications: list[replay.WorkloadApplication]) -> None:
+def _describe_late_record(cluster: Cluster, start: datetime, end: datetime) -> list[str]:
+    """Returns a note if the record begins well into the period, and otherwise none."""
+    first = first_submission(cluster)
+    if first is None or not start + (end - start) * MAX_UNRECORDED_START < first < end:
+        return []
+    return [f"The record covers only the last {format_delay((end - first).total_seconds())} of the period."]
+
+
+def _fit_guessed_tasks(
+    cluster: Cluster, config: str, nodes: list[replay.NodeGroup], applications: list[replay.WorkloadApplication]
+) -> None:
+    """Splits tasks whose size we guessed larger than a node, or than `config` allowed. A replay would reject those."""
+    by_queue = cluster.scheduler.max_allocations(scenario_for(cluster, config))
+    largest_node: Resources = {}
+    for group in nodes:
+        for name, amount in group.resources.items():
+            largest_node[name] = max(largest_node.get(name, 0), amount)
+    for application in applications:
+        allowed = [by_queue[path] for path in lineage(application.queue or "") if path in by_queue]
+        for largest in [largest_node, *allowed[-1:]]:
+            application.stages = [split_to_fit(stage, largest) for stage in application.stages]
+
+
+def _guess_requested_queues(cluster: Cluster, config: str, applications: list[replay.WorkloadApplication]) -> int:
     """Replaces the queue that each application ran in by the one that it probably asked for, and adds its groups.
 
     Schedulers report neither once they have placed it. Without them, a draft's placement rules would not apply.
+    `config` is the one that placed them. Returns how many applications were of too rare a kind to be tried.
     """
-    if cluster.version is None:
-        return
     alike = defaultdict(list)
     for application in applications:
         alike[application.user, application.queue, *application.groups].append(application)
     commonest = sorted(alike.values(), key=len, reverse=True)
     past = [PastSubmission(replace(each[0].submission, queue=None), ran_in=each[0].queue or "") for each in commonest]
-    scenario = scenario_for(cluster, cluster.version.config)
+    scenario = scenario_for(cluster, config)
     for index, submission in guess_submissions(cluster.scheduler, scenario, past).items():
         for application in commonest[index]:
             application.queue = submission.queue
             application.groups = application.groups or submission.groups
+    return sum(map(len, commonest[MAX_TRIED:]))
 
 
 def _group_nodes(cluster: Cluster) -> list[replay.NodeGroup]:
@@ -126,6 +172,7 @@ class _PeriodBuilder:
         self.synced = to_seconds(cluster.synced_at) if cluster.synced_at else 0
         self.applications: list[replay.WorkloadApplication] = []
         self.placed: list[replay.WorkloadApplication] = []  # Those of which we know only the queue that they ran in.
+        self.guessed: list[replay.WorkloadApplication] = []  # Those whose containers' sizes we did not all see.
         self.outcomes: list[ApplicationOutcome] = []
         self.row_ids: list[int] = []
         self.noted = Counter[str]()  # By the keys of `NOTES`.
@@ -180,9 +227,12 @@ class _PeriodBuilder:
         self.applications.append(application)
         if record.requested_queue is None:
             self.placed.append(application)
+        caveats = self._find_caveats(record)
+        if "rough" in caveats or not record.master:
+            self.guessed.append(application)
         self.outcomes.append(outcome)
         self.row_ids.append(row.pk)
-        self.noted.update(self._find_caveats(record))
+        self.noted.update(caveats)
 
     def _unique_id(self, row: Any) -> str:
         """Returns the application's id, with its row's number if an earlier run had that id too."""

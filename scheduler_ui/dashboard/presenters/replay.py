@@ -11,29 +11,14 @@ from django.utils import timezone
 from scheduler_ui.clusters.models import ConfigVersion, Replay
 from scheduler_ui.clusters.models.cluster import Visitor
 from scheduler_ui.clusters.models.replay import ReplayQuerySet
+from scheduler_ui.clusters.replays.launching import list_in_line
 from scheduler_ui.dashboard.forms.replays import PERIODS
 from scheduler_ui.dashboard.presenters.fix import EditInWords, describe_edits
-from scheduler_ui.dashboard.presenters.series_chart import Series, SeriesChart
-from scheduler_ui.schedulers.replay.results import Change, JobChange, LostJob
-from scheduler_ui.schedulers.replay.wording import format_delay
+from scheduler_ui.dashboard.presenters.replay_comparison import ComparisonSection
+from scheduler_ui.schedulers.replay.wording import describe_doubts
 from scheduler_ui.schedulers.tuning.results import Suggestion
 
 MAX_TITLE_LENGTH = 60
-MAX_QUEUE_ROWS = 50
-SECONDS_PER_HOUR = 3600
-
-
-class QueueRow(NamedTuple):
-    """One queue's change. Its two bars are given in percent of the longest bar of the table."""
-
-    change: Change
-    before_bar: float
-    after_bar: float
-
-
-class JobRow(NamedTuple):
-    job: JobChange | LostJob
-    url: str  # "" if the application was deleted while the replay ran.
 
 
 class SuggestionRow(NamedTuple):
@@ -49,10 +34,10 @@ def list_replays(replays: ReplayQuerySet, user: Visitor) -> QuerySet[Replay]:
 
 
 def latest_replay(version: ConfigVersion, user: Visitor) -> Replay | None:
-    """Returns the newest replay of a version against another one, unless it was cancelled."""
+    """Returns the newest replay or search that compares a version with another, unless it was cancelled."""
     if version.pk is None:
         return None
-    replays = version.replays.filter(kind=Replay.Kind.COMPARE).exclude(status=Replay.Status.CANCELLED)
+    replays = version.replays.exclude(kind=Replay.Kind.SPARE_NODES).exclude(status=Replay.Status.CANCELLED)
     return list_replays(replays.exclude(base=version), user).first()
 
 
@@ -61,7 +46,6 @@ class ReplayPage:
 
     def __init__(self, replay: Replay) -> None:
         self.replay = replay
-        self.comparison = replay.comparison
 
     @property
     def title(self) -> str:
@@ -77,13 +61,24 @@ class ReplayPage:
         return self.replay.headline.removeprefix(self.title).strip()
 
     @property
-    def has_two_sides(self) -> bool:
-        """Whether there is a comparison, and anything differs between its two sides."""
-        if self.comparison is None:
-            return False
+    def effect_of_fewer_nodes(self) -> str:
+        """For spare nodes, the comparison's first line without the doubts that the title gives already."""
+        comparison = self.replay.comparison
+        if not (comparison and self.section and self.replay.kind == Replay.Kind.SPARE_NODES):
+            return ""
+        return comparison.headline.removeprefix(" ".join(describe_doubts(comparison))).strip()
+
+    @cached_property
+    def section(self) -> ComparisonSection | None:
+        """The comparison's chart and tables, unless nothing differs between its two sides."""
+        comparison = self.replay.comparison
+        if comparison is None:
+            return None
         is_same_config = self.replay.version_id == self.replay.base_id and not self.suggestions
-        is_same_size = self.comparison.nodes_after == self.comparison.nodes_before
-        return not (is_same_config and is_same_size and self.comparison.what_if.load_percent == 100)
+        is_same_size = comparison.nodes_after == comparison.nodes_before
+        if is_same_config and is_same_size and comparison.what_if.load_percent == 100:
+            return None
+        return ComparisonSection(self.replay, comparison)
 
     @property
     def pins(self) -> list[str]:
@@ -93,7 +88,8 @@ class ReplayPage:
 
     @property
     def replays_ahead(self) -> int:
-        return Replay.objects.unfinished().filter(pk__lt=self.replay.pk).count()
+        line = list_in_line()
+        return line.index(self.replay.pk) if self.replay.pk in line else 0
 
     @property
     def again_url(self) -> str:
@@ -106,8 +102,8 @@ class ReplayPage:
         else:
             values["start"] = f"{timezone.localtime(replay.start):%Y-%m-%dT%H:%M}"
             values["end"] = f"{timezone.localtime(replay.end):%Y-%m-%dT%H:%M}"
-        values["nodes"] = _format_change(replay.what_if.nodes_percent)
-        values["load"] = _format_change(replay.what_if.load_percent)
+        values["nodes"] = _format_offset_from_100(replay.what_if.nodes_percent)
+        values["load"] = _format_offset_from_100(replay.what_if.load_percent)
         if replay.options:
             values["max_edits"] = replay.options.max_edits
             values["pinned_queues"] = ", ".join(replay.options.pinned_queues)
@@ -126,69 +122,7 @@ class ReplayPage:
             for each in self.replay.tuning.suggestions
         ]
 
-    @cached_property
-    def changed_queues(self) -> list[QueueRow]:
-        """The queues whose delay clearly changes, the largest change first."""
-        return self._build_queue_rows([change for change in self._queues if change.direction != "unclear"])
 
-    @cached_property
-    def other_queues(self) -> list[QueueRow]:
-        return self._build_queue_rows([change for change in self._queues if change.direction == "unclear"])
-
-    @property
-    def unlisted_queue_count(self) -> int:
-        return len(self._queues) - len(self.changed_queues) - len(self.other_queues)
-
-    @property
-    def chart(self) -> SeriesChart | None:
-        if not (self.comparison and self.comparison.series):
-            return None
-        points = self.comparison.series
-        step = timedelta(seconds=self.comparison.slice_seconds)
-        edges = [self.replay.start + timedelta(seconds=point.at) for point in points]
-        step_name = format_delay(self.comparison.slice_seconds).removeprefix("1 ")
-        longest = max(max(point.before, point.after) for point in points)
-        unit, unit_seconds = ("Hours", SECONDS_PER_HOUR) if longest >= SECONDS_PER_HOUR else ("Minutes", 60)
-        series = [
-            Series("Before", [point.before / unit_seconds for point in points], "warn"),
-            Series("After", [point.after / unit_seconds for point in points], "accent"),
-        ]
-        caption = f"{unit} of waiting of the applications submitted in each {step_name}"
-        return SeriesChart(caption, [*edges, edges[-1] + step], series)
-
-    @property
-    def winners(self) -> list[JobRow]:
-        return [self._link(job) for job in self.comparison.winners] if self.comparison else []
-
-    @property
-    def losers(self) -> list[JobRow]:
-        return [self._link(job) for job in self.comparison.losers] if self.comparison else []
-
-    @property
-    def lost(self) -> list[JobRow]:
-        return [self._link(job) for job in self.comparison.lost] if self.comparison else []
-
-    @property
-    def _queues(self) -> list[Change]:
-        return self.comparison.queues if self.comparison else []
-
-    def _build_queue_rows(self, changes: list[Change]) -> list[QueueRow]:
-        longest = max((max(change.before.total, change.after.total) for change in self._queues), default=0) or 1
-        return [
-            QueueRow(
-                change, round(100 * change.before.total / longest, 1), round(100 * change.after.total / longest, 1)
-            )
-            for change in changes[:MAX_QUEUE_ROWS]
-        ]
-
-    def _link(self, job: JobChange | LostJob) -> JobRow:
-        stored = self.replay.application_links.get(job.id)
-        if stored is None:
-            return JobRow(job, "")
-        query = {"run": stored.run} if stored.run else None
-        return JobRow(job, reverse("application", args=[self.replay.source, stored.application_id], query=query))
-
-
-def _format_change(percent: float) -> str:
+def _format_offset_from_100(percent: float) -> str:
     """Returns how far a percentage lies from 100, or "" if it is 100."""
     return "" if percent == 100 else f"{percent - 100:g}"

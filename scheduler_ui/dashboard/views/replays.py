@@ -8,6 +8,7 @@ from scheduler_ui.clusters.forms.helpers import errors_on
 from scheduler_ui.clusters.models import Cluster, Replay
 from scheduler_ui.clusters.permissions import require_operator
 from scheduler_ui.clusters.replays import actions
+from scheduler_ui.clusters.replays.workload import MAX_APPLICATIONS
 from scheduler_ui.dashboard.forms.replays import ReplayForm, SuggestForm
 from scheduler_ui.dashboard.presenters.replay import ReplayPage, list_replays
 from scheduler_ui.dashboard.views.base import cluster_view, errors_as_messages, render_cluster_page
@@ -33,7 +34,7 @@ def replay_list(request: HttpRequest, cluster: Cluster) -> HttpResponse:
         "has_source": actions.sources_for(cluster, request.user).exists(),
         "replays": list_replays(cluster.replays.all(), request.user),
         "max_days": actions.MAX_DAYS,
-        "max_applications": actions.MAX_APPLICATIONS,
+        "max_applications": MAX_APPLICATIONS,
     }
     return render_cluster_page(request, cluster, "replays/list.html", context)
 
@@ -42,6 +43,8 @@ def replay_list(request: HttpRequest, cluster: Cluster) -> HttpResponse:
 def replay_detail(request: HttpRequest, cluster: Cluster, replay_id: int) -> HttpResponse:
     """Shows a replay's progress, and then its result."""
     replay = _get_replay_or_404(request, cluster, replay_id)
+    if request.headers.get("X-Part") == "latest":
+        return render_cluster_page(request, cluster, "replays/latest.html", {"version": replay.version})
     if request.headers.get("X-Part") == "progress" and not replay.is_unfinished:
         return HttpResponse(status=204, headers={"HX-Refresh": "true"})  # Its chart needs the page's scripts to run.
     template = "replays/result.html" if replay.status == Replay.Status.DONE else "replays/progress.html"

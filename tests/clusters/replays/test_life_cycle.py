@@ -9,10 +9,13 @@ from scheduler_ui.clusters import deletion, tasks
 from scheduler_ui.clusters.changes import workflow
 from scheduler_ui.clusters.leases import leased
 from scheduler_ui.clusters.models import Cluster, Replay
-from scheduler_ui.clusters.replays import actions, computing, launching
+from scheduler_ui.clusters.replays import actions, computing, launching, workload
 from scheduler_ui.clusters.replays.history import find_history
 from scheduler_ui.clusters.replays.workload import rebuild_period
-from scheduler_ui.schedulers.model import UnusableInput
+from scheduler_ui.schedulers.model import Edit, UnusableInput
+from scheduler_ui.schedulers.replay.processes import ProcessKilled
+from scheduler_ui.schedulers.replay.results import WhatIf
+from scheduler_ui.schedulers.tuning.results import Suggestion, Tuning
 from tests.support.factories import work
 from tests.support.recorded_cluster import ONE_AT_A_TIME, ask_for_replay, draft_with_limit, make_recorded_cluster
 from tests.support.users import ANA, BO
@@ -52,11 +55,51 @@ def test_only_so_many_wait_and_the_oldest_run_first(draft):
     assert due_replays() == [replays[1].pk, replays[2].pk]
 
 
+def test_one_clusters_replays_do_not_block_anothers_which_waits_for_those_that_run(plan, cluster, draft):
+    planned = plan(name="next-year")
+    first, second, _ = (ask_for_replay(draft, days) for days in (7, 8, 9))
+    Replay.objects.filter(pk__in=[first.pk, second.pk]).update(status="running")
+    other = ask_for_replay(planned.version, source=cluster)
+    assert sorted(due_replays()) == [first.pk, second.pk]
+    actions.cancel(first, ANA)
+    assert sorted(due_replays()) == [second.pk, other.pk]
+
+
+def test_added_load_counts_against_the_limit_on_tasks(draft, monkeypatch):
+    monkeypatch.setattr(computing, "MAX_TASKS", 20)
+    ask_for_replay(draft)
+    Replay.objects.update(what_if=WhatIf(load_percent=200))
+    work()
+    assert "It would play 36 tasks, and the limit is 20." in Replay.objects.get().headline
+
+
+@pytest.mark.parametrize(
+    ("limit", "headline"),
+    [
+        ("3", "1 edit found. Waiting falls"),
+        ("1", "over the whole period they bring no clear gain"),
+        ("0", "over the whole period 18 applications would not run"),
+    ],
+)
+@pytest.mark.slow
+def test_edits_from_a_part_of_the_period_must_pass_on_all_of_it(cluster, monkeypatch, limit, headline):
+    edits = [Edit("set", "root.ml", "max-parallel-apps", limit)]
+    suggestion = Suggestion(description="", edits=edits, gain=600, gain_fraction=0.5, payers=[])
+    config = cluster.scheduler.edit(ONE_AT_A_TIME, edits)
+    found = Tuning(headline="Found in a part.", suggestions=[suggestion], config=config, notes=[])
+    monkeypatch.setattr(computing, "tune", lambda *inputs, **options: found)
+    actions.submit(actions.propose(cluster.version, Replay.Kind.SUGGEST), ANA)
+    work()
+    search = Replay.objects.get()
+    assert headline in search.headline
+    assert bool(search.tuning.suggestions) == (limit == "3")
+
+
 def test_a_period_beyond_the_limits_is_refused_at_once(cluster, draft, monkeypatch):
     with pytest.raises(UnusableInput, match="at most 31 days"):
         ask_for_replay(draft, days=32)
-    monkeypatch.setattr(actions, "MAX_APPLICATIONS", 17)
-    with pytest.raises(UnusableInput, match="has 18 applications, and a replay takes 17"):
+    monkeypatch.setattr(workload, "MAX_APPLICATIONS", 17)
+    with pytest.raises(UnusableInput, match="has 18 applications, and the limit is 17"):
         ask_for_replay(draft)
     cluster.applications.all().delete()
     with pytest.raises(UnusableInput, match="No application of plan is recorded"):
@@ -92,6 +135,14 @@ def test_a_killed_workers_replay_is_due_again_but_not_for_ever(draft, monkeypatc
         assert due_replays() == [replay.pk]
     ended = run_with(monkeypatch, replay, be_killed)
     assert ended.status == "failed" and "interrupted 3 times" in ended.headline
+
+
+def test_a_replay_whose_simulator_is_killed_is_due_again_at_once(draft, monkeypatch):
+    def lose_a_process(on_progress):
+        raise ProcessKilled
+
+    replay = run_with(monkeypatch, ask_for_replay(draft), lose_a_process)
+    assert due_replays() == [replay.pk]
 
 
 def test_a_fault_or_too_long_a_run_ends_a_replay_with_its_cause(draft, monkeypatch):

@@ -4,11 +4,12 @@ import json
 
 import pytest
 
-from api.v1 import workload as workload_api
+from scheduler_ui.clusters.changes import drafts, workflow
 from scheduler_ui.clusters.models import Application, Node
+from scheduler_ui.clusters.replays import workload
 from scheduler_ui.clusters.replays.workload import rebuild_period
 from scheduler_ui.schedulers.model import Scenario
-from scheduler_ui.schedulers.record import to_datetime, to_seconds
+from scheduler_ui.schedulers.record import Record, Stretch, to_datetime, to_seconds
 from scheduler_ui.schedulers.replay.simulation import simulate
 from scheduler_ui.schedulers.replay.workload import NodeGroup, Stage, read_workload
 from tests.support import real
@@ -16,6 +17,7 @@ from tests.support.factories import NOON, TWO_TEAMS, body_of, report, yarn_confi
 from tests.support.records import MASTER, TASK, record_of
 from tests.support.syncing import next_sync
 from tests.support.usage import finished_record, store_record
+from tests.support.users import ANA
 
 START = to_seconds(NOON)
 NODE = {"memory-mb": 102_400, "vcores": 100}
@@ -119,6 +121,41 @@ def test_a_draft_with_another_mapping_places_a_mapped_application_anew(plan):
     assert [each.queue for each in outcome.applications] == ["root.etl", "root.ml"]
 
 
+def test_what_an_application_asked_for_is_told_from_the_config_that_placed_it(plan):
+    queues = {"root.queues": "etl,ml", "root.etl.capacity": "50", "root.ml.capacity": "50"}
+    cluster = plan(yarn_config(queues | {"queue-mappings": "u:ana:root.ml"}))
+    cluster.versions.update(applied_at=to_datetime(START - 60))
+    Node.objects.create(cluster=cluster, name="node", state="RUNNING", capacity=NODE)
+    store(cluster, record_of((60, 1, 0), submitted=START))
+    today = yarn_config(queues | {"queue-mappings": "u:ana:root.etl"})
+    workflow.apply(workflow.create(drafts.propose(cluster, today), ANA), ANA)
+    cluster.refresh_from_db()
+    assert (
+        simulate(cluster.scheduler, Scenario(today), first_hour(cluster).workload).applications[0].queue == "root.etl"
+    )
+
+
+def test_a_task_that_is_guessed_above_the_maximum_allocation_is_split_and_keeps_its_work(cluster):
+    used = {"memory-mb": 16_384 * 60, "vcores": 2 * 60}  # A master and a task of 8 GiB each, neither of them seen.
+    stretches = [Stretch(START, START + 60, "root.ml", used)]
+    store(cluster, Record(START, START + 60, "root.ml", START, START + 60, stretches))
+    period = first_hour(cluster)
+    assert period.workload.applications[0].stages == [Stage(2, {"memory-mb": 7168, "vcores": 1}, 60)]
+    assert simulate(cluster.scheduler, Scenario(TWO_TEAMS), period.workload).applications[0].finished == 60
+
+
+def test_a_record_that_begins_late_in_the_period_says_so(cluster):
+    store(cluster, record_of((60, 1, 0), submitted=START + 3420))
+    assert first_hour(cluster).notes[0] == "The record covers only the last 3 minutes of the period."
+
+
+def test_the_api_gives_the_site_settings_and_release_that_the_pages_replay_with(cluster, api):
+    site = {"yarn.scheduler.maximum-allocation-mb": "65536"}
+    cluster.update(site=site, release="3.3.6")
+    reply = api.get(ADDRESS).json()
+    assert (reply["site"], reply["release"]) == (site, "3.3.6")
+
+
 def test_the_api_starts_at_the_first_submission(cluster, client_for, member):
     store(cluster, record_of((60, 3, 0), submitted=START + 500))
     store(cluster, record_of(submitted=START + 700, wait=10, has_ended=False))
@@ -148,7 +185,7 @@ def test_the_api_refuses_a_bad_period(cluster, api, query, field):
 
 
 def test_the_api_refuses_too_many_applications(cluster, api, monkeypatch):
-    monkeypatch.setattr(workload_api, "MAX_APPLICATIONS", 1)
+    monkeypatch.setattr(workload, "MAX_APPLICATIONS", 1)
     for _ in range(2):
         store(cluster, record_of((60, 1, 0), submitted=START))
     response = api.get(ADDRESS)
