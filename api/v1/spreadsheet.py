@@ -18,7 +18,6 @@ from scheduler_ui.schedulers.live import Reason
 
 TEXTS = ["application_id", "name", "user", "queue", "type", "state", "phase", "reason"]
 REASONS = get_args(Reason)
-NOT_EXPORTED = [field for field in Application.NOT_IN_TABLES if field != "record"]
 FIRST_QUERY_ROWS = 150  # Few, because the middleware reads them to learn whether the reply is long.
 ROWS_PER_QUERY = 2000
 BYTE_ORDER_MARK = "\ufeff"  # Tells Excel that the file is UTF-8.
@@ -54,7 +53,7 @@ def application_rows(cluster: Cluster, applications: QuerySet[Application]) -> I
     cursor: str | None = ""
     while cursor is not None:
         size = ROWS_PER_QUERY if cursor else FIRST_QUERY_ROWS
-        page = page_of(applications, cursor, size, NOT_EXPORTED)
+        page = page_of(applications, cursor, size, Application.NOT_IN_TABLES)
         yield _lines([*_cells(row, resources), *_recorded_cells(cluster, row, used)] for row in page.rows)
         cursor = page.next
 

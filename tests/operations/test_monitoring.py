@@ -45,6 +45,7 @@ def figures(client, name, **labels):
 
 def test_usage_counters_never_fall_and_count_nothing_twice(api):
     cluster = add_cluster(keep_months=1)
+    cluster.queues.create(path="root.ml")
     for seconds, counted in [(100, 100), (90, 100), (200, 200)]:  # The second is a correction.
         store_record(cluster, 1, finished_record(MIDNIGHT, wait=30, seconds=seconds))
         count_at(cluster, MIDNIGHT + 1000)

@@ -10,9 +10,11 @@ from django.utils import timezone
 from scheduler_ui.clusters import setup
 from scheduler_ui.clusters.changes import drafts, workflow
 from scheduler_ui.clusters.models import Application, Node, UsageSample
+from scheduler_ui.clusters.models.application import STILL_WAITS, UNFINISHED
 from scheduler_ui.clusters.sync.recompute import recompute
 from scheduler_ui.schedulers import live
 from scheduler_ui.schedulers.model import Edit
+from scheduler_ui.schedulers.record import Demand, Record, to_seconds
 from tests.support.factories import yarn_config
 from tests.support.users import ANA, BO
 
@@ -66,6 +68,19 @@ def phase_of(number, count):
     return "finished" if number % 10 else "failed"
 
 
+def typical_record(phase, submitted):
+    """Returns the record of an application that waited for a minute, and then ran for twenty unless it still waits."""
+    record = Record(submitted, submitted, LEAF, reason="queue_am_limit").extended_to(submitted + 60)
+    if phase != "waiting":
+        record.started = record.until
+        record.reason = ""
+        for containers in range(1, 21):
+            record.demand = Demand({name: amount * containers for name, amount in CONTAINER.items()}, containers)
+            record.advance(record.until + 60)
+        record.ended = None if phase == "running" else record.until
+    return record
+
+
 def typical_columns(cluster, phase, fields):
     """Returns the database values of an application in this phase, by column."""
     submitted_at = timezone.now() - timedelta(hours=1)
@@ -76,6 +91,8 @@ def typical_columns(cluster, phase, fields):
         report.pending = CONTAINER
         report.waiting = live.Waiting("queue_am_limit", "The AM limit is reached.")
     row = Application.from_report(cluster, report, None)
+    row.set_record(typical_record(phase, to_seconds(submitted_at)))
+    row.needs_counting = phase in UNFINISHED
     return {field.column: field.get_db_prep_save(getattr(row, field.attname), connection) for field in fields}
 
 
@@ -100,6 +117,8 @@ def add_applications(cluster, teams, count):
             # As long as the ResourceManager's. The newest has none, so that its page has nothing to parse.
             "document": b"" if number == count - 1 else b" " * 1500,
         }
+        if row["waited_until"] != STILL_WAITS:
+            row["waited_until"] = to_seconds(submitted_at) + 60
         return list(row.values())
 
     columns = ", ".join(connection.ops.quote_name(field.column) for field in fields)
@@ -129,6 +148,7 @@ def add_nodes_and_history(cluster, nodes):
 def addresses(cluster):
     """Returns the addresses of the pages that only show stored data, and of every list in the admin."""
     newest = cluster.applications.order_by("-submitted_at").first()
+    yesterday = timezone.now() - timedelta(days=1)
     paths = [
         "",
         "queues/",
@@ -150,6 +170,9 @@ def addresses(cluster):
         "applications/?queue=root.team-1",
         f"applications/?queue={LEAF}",
         "applications/?ordering=-memory",
+        "applications/?waited_for=queue_am_limit",
+        f"applications/?waited_for=queue_am_limit&waited_after={yesterday:%F}&waited_before={timezone.now():%FT%R}",
+        "applications/?waited_for=gang",
         f"applications/{newest}/",
         "versions/",
         f"versions/?queue={LEAF}",
