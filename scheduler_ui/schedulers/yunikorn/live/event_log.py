@@ -13,6 +13,7 @@ from scheduler_ui.schedulers.yunikorn.live import replies
 
 PAGE_SIZE = 10_000  # YuniKorn's default cap on one reply.
 MAX_PAGES = 20  # By default the log holds 10.
+EVENTS_ON_CONNECTING = 5000  # A full log would take half as long to read as the rest of a first sync.
 PAST_THE_END = 1 << 62  # Asking from this id gives the log's bounds and no events.
 REQUEST_EVENT = 1
 APPLICATION_EVENT = 2
@@ -53,7 +54,8 @@ class EventLog:
         self.events: list[replies.Event] = []
         self._pod_events: dict[str, list[replies.Event]] = defaultdict(list)  # By application id.
 
-    def read(self, connection: Connection, cursor: Cursor) -> None:
+    def read(self, connection: Connection, cursor: Cursor, is_first_poll: bool = False) -> None:
+        """Fetches the events after the cursor. A cluster's first poll takes only the newest."""
         now = int(time.time())
         try:
             bounds = _fetch_events(connection, PAST_THE_END, 1)
@@ -66,7 +68,10 @@ class EventLog:
         next_id = cursor.highest + 1 if is_same_log else 0
         if bounds.records and next_id <= bounds.highest:  # A gateway dropped the query string, so we cannot choose.
             return
-        events = self.events = _fetch_range(connection, next_id, bounds)
+        if is_first_poll:
+            next_id = bounds.highest + 1 - EVENTS_ON_CONNECTING
+        events = _fetch_range(connection, next_id, bounds)
+        self.events = events
         ids = self._index(events)
         if is_same_log and len(events) == bounds.highest - cursor.highest:
             self.touched_ids = ids

@@ -93,7 +93,7 @@ class Poller:
         clusters = self._fetch_snapshot("clusters", identity.decode_clusters)
         started_at = clusters[0].start_time
         # The cursor is read first, so that a change during this poll shows again in the next.
-        self._log.read(self._connection, state.cursor)
+        self._log.read(self._connection, state.cursor, is_first_poll=not (state.cursor.instance or self._known))
         cursor = self._log.cursor
         touched_ids = self._log.touched_ids
         poll = self._read_small_replies(clusters)
