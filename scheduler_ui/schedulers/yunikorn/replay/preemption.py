@@ -19,23 +19,35 @@ class Preemption:
         self.partition = partition
 
     def run(self) -> None:
-        """Preempts for at most one pod of each request. The loop then has the victims ask again, and calls anew."""
+        """Lets the pods that are due preempt. The loop then has the victims ask again, and calls anew."""
+        due = self._find_due()
+        while due:
+            due = self._preempt_once_for_each(due)
+
+    def _preempt_once_for_each(self, due: list[Pods]) -> list[Pods]:
+        """Preempts for at most one pod of each request. Returns the requests for which it did."""
+        winners = []
         attempts: Counter[Queue] = Counter()
         searches: dict[tuple[Queue, int, int], VictimSearch] = {}  # Pods that are alike find the same victims.
-        for pods in sorted(self._find_due(), key=_place_in_order):
+        for pods in sorted(due, key=_place_in_order):
             if not pods.request.pending or not self._may_preempt(pods):  # An earlier preemption has changed that.
                 continue
             leaf = pods.application.leaf
-            askers = self._find_askers(pods)[: MAX_ATTEMPTS - attempts[leaf]]
+            askers = self._find_askers(pods)
+            if not askers:
+                continue
+            del askers[MAX_ATTEMPTS - attempts[leaf] :]
             key = leaf, pods.size, pods.find_priority()
             if key not in searches:
                 searches[key] = VictimSearch(pods, self.partition)
             if self._preempt_for(pods, askers, searches[key]):
+                winners.append(pods)
                 searches.clear()
                 self.partition.schedule()
             else:
                 attempts[leaf] += len(askers)
                 pods.next_preemption = self.partition.simulation.now + SECONDS_BETWEEN_ATTEMPTS
+        return winners
 
     def _find_due(self) -> list[Pods]:
         """Returns the pods that may try to preempt now, and sets the timer for those that may later."""
