@@ -14,7 +14,7 @@ from scheduler_ui.schedulers.replay.outcome import Outcome
 from scheduler_ui.schedulers.replay.simulation import simulate
 from scheduler_ui.schedulers.replay.workload import Workload
 
-MAX_RUNS = 8
+MAX_RUNS = 9
 MAX_TASKS_IN_ALL = 300_000  # Over all runs. A large workload is run once, and its chances even out more anyway.
 AGREEMENT = 0.02  # If the queues' delays in the first two runs differ by less than this fraction, the first will do.
 
@@ -24,7 +24,9 @@ def simulate_typical(
 ) -> Outcome:
     """Returns an outcome that takes each queue's applications from the run in which its delay was the median."""
     count = min(MAX_RUNS, MAX_TASKS_IN_ALL // max(workload.tasks + len(workload.applications), 1))
-    if count < 3:  # Too few to have a middle one.
+    if count % 2 == 0:  # An even number has no middle one, and the lower of two would understate delays.
+        count -= 1
+    if count < 3:
         return simulate(scheduler, scenario, workload, on_progress=on_progress)
     runs: list[Outcome] = []
 
