@@ -49,7 +49,7 @@ class Partition:
     def ask(self, pods: Pods, count: int) -> None:
         was_pending = pods.unreserved or pods.reservations
         if not pods.unreserved:
-            self.reservations.seekers.add(pods)
+            self.reservations.unreserved.add(pods)
         pods.unreserved.extend(repeat(self.simulation.now, count))
         if not was_pending and (pods.application.has_started or self.backlogs.enter(pods)):
             self._add(pods)
@@ -81,7 +81,7 @@ class Partition:
         for node in list(pods.reservations):
             self.reservations.remove(node)
         pods.unreserved.clear()
-        self.reservations.seekers.discard(pods)
+        self.reservations.unreserved.discard(pods)
         self.ready.discard(pods)
         self.order.remove(pods)
 
@@ -164,11 +164,11 @@ class Partition:
         """Starts pods on open nodes. Those that the cluster has room for, but no single node, reserve one."""
         fits = self.packing.fits
         cluster = self.root.limit
-        candidates = self._find_seekers_with_room() & self.ready
+        candidates = self._find_unreserved_with_room() & self.ready
         while candidates and self.nodes.open_ranks:
             pods = self.order.first(candidates)
             if not fits(pods.size, cluster.room):
-                candidates &= self._find_seekers_with_room()
+                candidates &= self._find_unreserved_with_room()
                 continue
             count = self._count_allowed(pods, len(pods.unreserved))
             if not count:
@@ -180,13 +180,16 @@ class Partition:
             if not has_moved_on or not pods.unreserved:
                 candidates.remove(pods)
 
-    def _find_seekers_with_room(self) -> set[Pods]:
+    def _find_unreserved_with_room(self) -> set[Pods]:
         fits = self.packing.fits
         room = self.root.limit.room
-        return self.reservations.seekers.select(lambda size: fits(size, room))
+        return self.reservations.unreserved.select(lambda size: fits(size, room))
 
     def _hold_neighbours(self, held: Pods, candidates: set[Pods]) -> set[Pods]:
-        """Returns the held pods, and the other candidates in their leaf that a limit holds, as most often it does."""
+        """Returns the held pods, with the other candidates in their leaf that a limit holds.
+
+        What holds one mostly holds them all, and this spares a search of the order for each.
+        """
         neighbours = sorted(candidates & held.application.leaf.waiting - {held}, key=BY_AGE)
         return {held, *(pods for pods in neighbours if not self._count_allowed(pods, 1))}
 
@@ -214,7 +217,7 @@ class Partition:
         for _ in placed:
             pods.newest_created = pods.unreserved.popleft()
         if not pods.unreserved:
-            self.reservations.seekers.discard(pods)
+            self.reservations.unreserved.discard(pods)
         self._start(pods, placed)
         return True
 

@@ -17,7 +17,7 @@ class Reservations:
         self.packing = packing
         self.by_node: dict[Node, Reservation] = {}  # The oldest first.
         self.holders = PodsBySize()  # Those that have a reservation.
-        self.seekers = PodsBySize()  # Those that have pending pods without a reservation.
+        self.unreserved = PodsBySize()  # Those that have pending pods without a reservation.
         self.first_timeout = 0  # None times out before this.
         self.next_timeout = 0  # When to look again, even if nothing else happens.
 
@@ -31,7 +31,7 @@ class Reservations:
         if not pods.reservations:
             self.holders.add(pods)
         if not pods.unreserved:
-            self.seekers.discard(pods)
+            self.unreserved.discard(pods)
         pods.reservations[node] = reservation
         self.nodes.reserve(reservation)
         if self.packing.fits(pods.size, node.free):
@@ -68,7 +68,7 @@ class Reservations:
         for reservation in dropped:
             self.remove(reservation.node)
             insort(reservation.pods.unreserved, reservation.pod_created)
-            self.seekers.add(reservation.pods)
+            self.unreserved.add(reservation.pods)
         return bool(dropped)
 
     def _lacks_room(self, pods: Pods) -> bool:

@@ -46,12 +46,12 @@ def random_job(random):
     return made
 
 
-def random_case(random):
+def random_case(random, empty_nodes):
     p = queue("p", random_leaf(random, "a"), random_leaf(random, "b"), max=12, guaranteed=random.choice([0, 10]))
     q = queue("q", random_leaf(random, "c"), random_leaf(random, "d"))
     sorting = {"type": random.choice(["fair", "binpacking"])}
     tree = partition(p, q, preempts=True, placementrules=CREATE, nodesortpolicy=sorting)
-    return case([tree], [nodes(2, 7), nodes(1, 4)], *(random_job(random) for _ in range(20)))
+    return case([tree], [nodes(2, 7), nodes(1, 4), nodes(empty_nodes, 0)], *(random_job(random) for _ in range(20)))
 
 
 def peak_gib(applications):
@@ -71,7 +71,7 @@ def peak_gib(applications):
 
 @pytest.mark.parametrize("seed", range(30))
 def test_a_replay_ends_repeats_and_keeps_within_the_limits(seed):
-    played = random_case(Random(seed))
+    played = random_case(Random(seed), empty_nodes=200 if seed % 3 == 0 else 0)  # With many nodes, pods start in runs.
     outcome = play(played, timelines=True)
     assert outcome == play(played, timelines=True)
     assert peak_gib(outcome.applications) <= 18
