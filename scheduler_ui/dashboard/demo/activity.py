@@ -12,7 +12,7 @@ from scheduler_ui.clusters.usage import counting, coverage, demand
 from scheduler_ui.dashboard.demo.applications import ExampleApplication, describe_run
 from scheduler_ui.dashboard.demo.descriptions import GIB_PER_NODE, Example, count_nodes, resources_for
 from scheduler_ui.dashboard.demo.history import replace_history
-from scheduler_ui.dashboard.demo.jobs import find_spans, play_jobs
+from scheduler_ui.dashboard.demo.jobs import find_config_periods, play_jobs
 from scheduler_ui.dashboard.demo.waiting import explain_wait, find_limits
 from scheduler_ui.schedulers.record import to_datetime, to_seconds
 from scheduler_ui.schedulers.resources import total
@@ -25,22 +25,22 @@ EARLIER_KEY_PREFIX = "example-"  # Of the applications that earlier releases mad
 def replace_activity(cluster: Cluster, example: Example) -> None:
     """Replaces an example's applications, nodes, history and totals. What users have submitted to it stays."""
     now = timezone.now().replace(microsecond=0)
-    spans = find_spans(cluster, now)
-    runs = [describe_run(cluster, example, played, to_seconds(now)) for played in play_jobs(cluster, example, spans)]
+    periods = find_config_periods(cluster, now)
+    runs = [describe_run(cluster, example, played, to_seconds(now)) for played in play_jobs(cluster, example, periods)]
     unfinished = [run for run in runs if run.record.ended is None]
     with transaction.atomic():
         cluster.lock()
-        if not cluster.version or cluster.version.config != spans[-1].config:
+        if not cluster.version or cluster.version.config != periods[-1].config:
             return  # A version came into force meanwhile, which has made another refresh due.
         cluster.update(synced_at=now)
         _replace_applications(cluster, runs)
-        _explain_waits(cluster, example, spans[-1].config, unfinished)
+        _explain_waits(cluster, example, periods[-1].config, unfinished)
         _replace_nodes(cluster, example, unfinished)
-        replace_history(cluster, [run.record for run in runs], spans)
+        replace_history(cluster, [run.record for run in runs], periods)
         cluster.demand_days.all().delete()
         demand.record_hours(cluster, now)
         counting.forget(cluster)
-        coverage.mark_seen(cluster, to_datetime(spans[0].start), now)
+        coverage.mark_seen(cluster, to_datetime(periods[0].start), now)
         counting.count_all(cluster)
         cluster.record_change()
 

@@ -32,21 +32,21 @@ class Level(NamedTuple):
     waiting: int
 
 
-def replace_history(cluster: Cluster, records: list[Record], spans: list[ConfigPeriod]) -> None:
+def replace_history(cluster: Cluster, records: list[Record], periods: list[ConfigPeriod]) -> None:
     """Replaces the samples of every queue."""
     partition = cluster.scheduler.default_partition
-    now = spans[-1].end
+    now = periods[-1].end
     core = resources_for(cluster, GIB_PER_CORE)
     changes = _collect_changes(records, core, cluster.scheduler.memory)
     queue_ids = dict(cluster.queues.present().values_list("path", "pk"))
     rows = []
-    for span in spans:
-        for queue in cluster.scheduler.evaluate(scenario_for(cluster, span.config)).queues:
+    for period in periods:
+        for queue in cluster.scheduler.evaluate(scenario_for(cluster, period.config)).queues:
             if queue.path not in queue_ids or partition not in queue.partitions:
                 continue
             share = queue.partitions[partition]
             for _, group in groupby(
-                _find_levels(changes[queue.path], span, now), key=lambda level: _step_of(level, now)
+                _find_levels(changes[queue.path], period, now), key=lambda level: _step_of(level, now)
             ):
                 sample = _merge_levels(list(group), core)
                 sample.queue_id = queue_ids[queue.path]
@@ -76,13 +76,13 @@ def _collect_changes(records: list[Record], core: Resources, memory: str) -> dic
     return by_path
 
 
-def _find_levels(changes: Changes, span: ConfigPeriod, now: int) -> Iterator[Level]:
-    """Yields a queue's levels within a span. One either lies within a step of the samples, or covers whole steps."""
+def _find_levels(changes: Changes, period: ConfigPeriod, now: int) -> Iterator[Level]:
+    """Yields a queue's levels within a period. One either lies within a step of the samples, or covers whole steps."""
     figures = [0, 0, 0]
-    for time, next_time in pairwise(sorted({span.start, span.end, *changes})):
+    for time, next_time in pairwise(sorted({period.start, period.end, *changes})):
         if time in changes:
             figures = [figure + change for figure, change in zip(figures, changes[time], strict=True)]
-        if span.start <= time < span.end:
+        if period.start <= time < period.end:
             first_edge = time + -time % _step_length(time, now)
             last_edge = next_time - next_time % _step_length(next_time, now)
             edges = {edge for edge in (first_edge, last_edge) if time < edge < next_time}

@@ -21,7 +21,7 @@ DAY = 24 * HOUR
 HISTORY_DAYS = 35
 RUSH_SECONDS = 40 * MINUTE
 # The version in force is played for at least this long, so that what runs and waits now fits its limits.
-SHORTEST_LAST_SPAN = 18 * HOUR
+SHORTEST_LAST_PERIOD = 18 * HOUR
 NUMBERS_PER_DAY = 1000
 FIRST_RUSH_NUMBER = 900
 SATURDAY = 5
@@ -51,36 +51,36 @@ class ConfigPeriod(NamedTuple):
     config: str
 
 
-def find_spans(cluster: Cluster, now: datetime) -> list[ConfigPeriod]:
+def find_config_periods(cluster: Cluster, now: datetime) -> list[ConfigPeriod]:
     """Divides the example's history among its applied versions, oldest first."""
     end = to_seconds(now)
     beginning = end - end % DAY - HISTORY_DAYS * DAY
     versions = cluster.versions.filter(status=ConfigVersion.Status.APPLIED, is_erased=False)
-    spans = []
+    periods = []
     for applied_at, config in versions.order_by("-applied_at", "-number").values_list("applied_at", "config"):
-        start = min(to_seconds(applied_at or now), to_seconds(now) - SHORTEST_LAST_SPAN)
+        start = min(to_seconds(applied_at or now), to_seconds(now) - SHORTEST_LAST_PERIOD)
         start = max(start, beginning)
         if start < end:
-            spans.append(ConfigPeriod(start, end, config))
+            periods.append(ConfigPeriod(start, end, config))
             end = start
-    spans[-1] = spans[-1]._replace(start=beginning)
-    return spans[::-1]
+    periods[-1] = periods[-1]._replace(start=beginning)
+    return periods[::-1]
 
 
-def play_jobs(cluster: Cluster, example: Example, spans: list[ConfigPeriod]) -> list[PlayedJob]:
+def play_jobs(cluster: Cluster, example: Example, periods: list[ConfigPeriod]) -> list[PlayedJob]:
     """Returns the example's jobs in order, each played under the config of its time. Rejected ones are left out."""
-    jobs = _make_jobs(cluster, example, spans[0].start, spans[-1].end)
+    jobs = _make_jobs(cluster, example, periods[0].start, periods[-1].end)
     nodes = [NodeGroup(count_nodes(cluster), resources_for(cluster, GIB_PER_NODE))]
     played = []
-    for span in spans:
-        of_span = [job for job in jobs if span.start <= job.application.at < span.end]
-        applications = [replace(job.application, at=job.application.at - span.start) for job in of_span]
+    for period in periods:
+        of_period = [job for job in jobs if period.start <= job.application.at < period.end]
+        applications = [replace(job.application, at=job.application.at - period.start) for job in of_period]
         workload = Workload(nodes=nodes, step=MINUTE, applications=applications)
-        scenario = Scenario(span.config, site=cluster.site, release=cluster.release)
+        scenario = Scenario(period.config, site=cluster.site, release=cluster.release)
         outcome = simulate(cluster.scheduler, scenario, workload, timelines=True)
-        for job, result in zip(of_span, outcome.applications, strict=True):
+        for job, result in zip(of_period, outcome.applications, strict=True):
             if result.queue:
-                played.append(PlayedJob(job, result, span.start))
+                played.append(PlayedJob(job, result, period.start))
     return played
 
 

@@ -1,6 +1,7 @@
 """The life of a replay: asking for it, its turn, its lease, its end and its removal."""
 
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 from django.utils import timezone
@@ -14,7 +15,7 @@ from scheduler_ui.clusters.replays.history import find_history
 from scheduler_ui.clusters.replays.workload import rebuild_period
 from scheduler_ui.schedulers.model import Edit, UnusableInput
 from scheduler_ui.schedulers.replay.processes import ProcessKilled
-from scheduler_ui.schedulers.replay.results import WhatIf
+from scheduler_ui.schedulers.replay.results import Change, Delays, WhatIf
 from scheduler_ui.schedulers.tuning.results import Suggestion, Tuning
 from tests.support.factories import work
 from tests.support.recorded_cluster import ONE_AT_A_TIME, ask_for_replay, draft_with_limit, make_recorded_cluster
@@ -93,6 +94,17 @@ def test_edits_from_a_part_of_the_period_must_pass_on_all_of_it(cluster, monkeyp
     search = Replay.objects.get()
     assert headline in search.headline
     assert bool(search.tuning.suggestions) == (limit == "3")
+
+
+def test_a_gain_that_costs_one_queue_too_much_is_not_suggested():
+    total = Change("", Delays(20, 9000), Delays(20, 3000), 3000, 3000, "better")
+
+    def objection_if_etl_waits(seconds):
+        etl = Change("root.etl", Delays(10, 100), Delays(10, seconds), seconds, seconds, "worse")
+        return computing._find_objection(SimpleNamespace(total=total, queues=[etl], rescued=0))
+
+    assert objection_if_etl_waits(300) == ""
+    assert objection_if_etl_waits(800) == "the mean delay of etl rises by over 10% and 30 seconds"
 
 
 def test_a_period_beyond_the_limits_is_refused_at_once(cluster, draft, monkeypatch):
