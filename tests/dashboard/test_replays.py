@@ -12,7 +12,7 @@ from tests.support.recorded_cluster import ONE_AT_A_TIME, ask_for_replay, draft_
 
 REPLAYS = "/clusters/plan/replays/"
 REVIEW = "/clusters/plan/versions/2/review/"
-RELOAD = '<noscript><meta http-equiv="refresh"'
+RELOAD = '<meta http-equiv="refresh"'
 GAIN = "aiting falls from 3 hours to 0 seconds"
 
 

@@ -170,7 +170,7 @@ def _suggest_changes(replay: Replay, workload: Workload, history: History | None
     if tuning.suggestions and not tuning.comparison:
         after = replace(before, config=tuning.config)
         comparison = compare(scheduler, before, after, workload, history=history, on_progress=progress.report_check)
-        tuning = _judge_on_whole_period(tuning, comparison, before.config)
+        tuning = _judge_on_whole_period(tuning, comparison, replay.base.config)
     replay.comparison = tuning.comparison
     replay.headline = tuning.headline
     replay.tuning = replace(tuning, comparison=None)

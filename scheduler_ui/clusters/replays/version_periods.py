@@ -8,7 +8,7 @@ from scheduler_ui.clusters.models import Cluster, ConfigVersion
 from scheduler_ui.schedulers.replay.outcome import ApplicationOutcome
 from scheduler_ui.schedulers.replay.workload import WorkloadApplication
 
-Submitted = TypeVar("Submitted", ApplicationOutcome, WorkloadApplication)
+Submitted = TypeVar("Submitted", bound=ApplicationOutcome | WorkloadApplication)
 
 
 class VersionPeriod(NamedTuple, Generic[Submitted]):
