@@ -119,7 +119,7 @@ def main() -> None:
     parser.add_argument("other_checkout", type=Path, help="as `git worktree add` makes")
     parser.add_argument("--workload-seed", type=int, help="plays a workload of 20 applications, not a busy cluster")
     parser.add_argument("--first-syncs", type=int, default=6)
-    parser.add_argument("--syncs", type=int, default=18, help="how many follow the first; every sixth counts usage")
+    parser.add_argument("--syncs", type=int, default=12, help="how many follow the first; one in 12 counts usage")
     options = parser.parse_args()
     times = [CPU, CPU_WITHOUT_FIXES, WALL]
 

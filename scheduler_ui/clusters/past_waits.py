@@ -31,6 +31,6 @@ def those_that_waited(
     return found.exclude(pk__in=[pk for pk, record in unsure if not _has_waited(record, reason, start, end)])
 
 
-def _has_waited(record: Record, reason: str | None, start: int, end: int) -> bool:
-    waits = record.extended_to(STILL_WAITS).waits
+def _has_waited(record: Record | None, reason: str | None, start: int, end: int) -> bool:
+    waits = record.extended_to(STILL_WAITS).waits if record else []
     return any(wait.start < end and start < wait.end for wait in waits if not reason or wait.reason == reason)

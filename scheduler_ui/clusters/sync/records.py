@@ -47,6 +47,7 @@ def close_records(
     vanishing = cluster.applications.filter(key__in=keys, phase__in=UNFINISHED, record__isnull=False)
     closed = []
     for pk, key, record, counted_until in vanishing.values_list("pk", "key", "record", "counted_until"):
+        assert record
         was_partial = record.is_partial
         record = close_record(record, last_events.get(key, []), times, counted_until)
         closed.append(_columns_after_change(record, counted_until, was_partial, times.now) | {"id": pk})

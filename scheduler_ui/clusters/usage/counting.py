@@ -25,7 +25,7 @@ from scheduler_ui.schedulers.record import Record, to_seconds
 
 # Counts are this many seconds apart for each active application, so that they add little to the syncs.
 PAUSE_PER_APPLICATION = 0.2
-MAX_PAUSE = 60
+MAX_PAUSE = 120
 # How long a sync may count before it leaves further days to the next one.
 COUNT_SECONDS = 2
 COUNT_SECONDS_ON_REQUEST = 20

@@ -110,7 +110,8 @@ class Record(Compact):
     def queue_at(self, time: int) -> str:
         """Returns the queue that it was in at this time, or the nearest time of which we know."""
         nearest: Stretch | Wait | None = None
-        for part in (*self.stretches, *self.waits):
+        parts: list[Stretch | Wait] = [*self.stretches, *self.waits]
+        for part in parts:
             if part.end > time and (nearest is None or part.start < nearest.start):
                 nearest = part
         return nearest.queue if nearest else self.queue

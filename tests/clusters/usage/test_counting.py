@@ -82,7 +82,7 @@ def test_long_lives_are_counted_over_several_syncs_when_time_runs_out(cluster):
     assert cluster.applications.uncounted().count() == 1
 
 
-def test_a_busy_cluster_is_counted_once_a_minute_or_on_request(cluster, monkeypatch):
+def test_a_busy_cluster_is_counted_every_two_minutes_or_on_request(cluster, monkeypatch):
     monkeypatch.setattr(counting, "PAUSE_PER_APPLICATION", 100)
     now = timezone.now()
 
@@ -95,7 +95,7 @@ def test_a_busy_cluster_is_counted_once_a_minute_or_on_request(cluster, monkeypa
 
     assert count_two_more(0, 10, is_requested=False) == 2
     assert count_two_more(2, 10, is_requested=True) == 0
-    assert count_two_more(4, 61, is_requested=False) == 0
+    assert count_two_more(4, 121, is_requested=False) == 0
 
 
 def test_an_application_is_not_pruned_before_it_is_counted(cluster):
