@@ -8,11 +8,12 @@ from scheduler_ui.schedulers.replay.outcome import Outcome
 from scheduler_ui.schedulers.tuning.greedy import Greedy
 from scheduler_ui.schedulers.tuning.plans import UNDO, Plan, Step, with_step
 from scheduler_ui.schedulers.tuning.results import UnseenCheck
-from scheduler_ui.schedulers.tuning.trials import MIN_RUNS, Trials
+from scheduler_ui.schedulers.tuning.trials import Trials
 
 # An edit that reorders a queue moves some delay from one part of the period to another. So the unseen part may lose a
 # little, as a fraction of what the whole gains. If it loses more, the search has only moved delay out of its sight.
 MAX_UNSEEN_LOSS = 0.2
+ROUGH_RUNS = 2
 MAX_TRIMMING_LOSS = 0.005  # For each step, as a fraction of the delay under the config as it is.
 
 
@@ -38,9 +39,7 @@ class Checker:
     def adjust(self, batch_size: int) -> None:
         """Repairs the harm that only the whole period shows, and adds what only it calls for."""
         if self.plan != self.found:
-            for beginning in self.list_beginnings(self.found):  # One of these may have to do, if time runs out.
-                self.trials.run([beginning], self.runs)
-                self._take_if_better(beginning)
+            self._find_fallback()
         greedy = Greedy(self.trials, batch_size, self.found)
         try:
             greedy.repair()
@@ -57,7 +56,7 @@ class Checker:
 
     def replay_beginnings(self) -> None:
         """Replays what it takes to tell each step's own gain."""
-        for runs in (MIN_RUNS, self.runs):  # Rough figures first, in case time runs out.
+        for runs in (ROUGH_RUNS, self.runs):  # Rough figures first, in case time runs out.
             self.trials.run(self.list_beginnings(self.plan), runs)
 
     def list_beginnings(self, plan: Plan) -> list[Plan]:
@@ -70,6 +69,14 @@ class Checker:
 
     def _measure_unseen(self, plan: Plan) -> UnseenCheck:
         return UnseenCheck(len(self.trials.unseen), self._measure_unseen_delay(()), self._measure_unseen_delay(plan))
+
+    def _find_fallback(self) -> None:
+        """Tries the plan without each step in turn. One of these may have to do, if the repair runs out of time."""
+        for step in self.found:
+            shorter = with_step(self.found, step.undone)
+            if self.planner.make_config(shorter):
+                self.trials.run([shorter], self.runs)
+                self._take_if_better(shorter)
 
     def _take_if_better(self, plan: Plan) -> None:
         """Takes a plan that passes and beats the present one. Each further step has to earn its place."""

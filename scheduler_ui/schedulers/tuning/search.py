@@ -43,10 +43,10 @@ BASELINE_TAKES = 0.15  # At most, as a fraction of the budget.
 # When each phase must end, as a fraction of the budget. The rest is for writing the result.
 GROWING_ENDS = 0.4
 REPAIRING_ENDS = 0.5
-ADJUSTING_ENDS = 0.75
-TRIMMING_ENDS = 0.88
+ADJUSTING_ENDS = 0.68
+TRIMMING_ENDS = 0.8
 MEASURING_ENDS = 0.95
-PLANS_IN_CHECK = 36  # About how many it replays.
+PLANS_IN_CHECK = 42  # About how many it replays.
 WANTED_RUNS_IN_CHECK = 8  # Chance moves one queue's delay more than the total, so harm takes more runs to see.
 
 
@@ -110,7 +110,8 @@ def tune(
         runs = max(greedy.runs, _count_affordable_runs(budget))
         checker = Checker(Trials(planner, periods.checked, budget.run_jobs, periods.unseen, is_check=True), runs)
         if budget.run_phase(MEASURING_ENDS, partial(checker.check, greedy.plan)):
-            budget.run_phase(ADJUSTING_ENDS, partial(checker.adjust, cores.count))
+            adjusting_ends = ADJUSTING_ENDS if checker.plan else TRIMMING_ENDS  # With no plan, nothing needs a trim.
+            budget.run_phase(adjusting_ends, partial(checker.adjust, cores.count))
             budget.run_phase(TRIMMING_ENDS, checker.trim)
             budget.run_phase(MEASURING_ENDS, checker.replay_beginnings)
     tuning = suggestions.write_result(checker, periods, history, is_complete=not budget.has_run_out)
@@ -161,7 +162,7 @@ def _require_accepted(trials: Trials) -> None:
 
 def _count_affordable_runs(budget: Budget) -> int:
     """Returns how often the check can replay each plan in the time left, at the pace so far."""
-    replays = budget.replays / budget.used * (TRIMMING_ENDS - budget.used)
+    replays = budget.replays / budget.used * (MEASURING_ENDS - budget.used)
     return min(int(replays / PLANS_IN_CHECK), WANTED_RUNS_IN_CHECK)
 
 
