@@ -41,15 +41,26 @@ class Report:
     """The usage of a cluster from `start` up to `end`, by one of `DIMENSIONS`. Each part is worked out on first use.
 
     `for_chart` changes no figure. It reads the totals in the short steps that `use_over_time` needs, which is slower.
+    Without `with_waits` it is faster, and every `wait_seconds` is empty.
     """
 
-    def __init__(self, cluster: Cluster, start: datetime, end: datetime, by: str, *, for_chart: bool = False) -> None:
+    def __init__(
+        self,
+        cluster: Cluster,
+        start: datetime,
+        end: datetime,
+        by: str,
+        *,
+        for_chart: bool = False,
+        with_waits: bool = True,
+    ) -> None:
         self.cluster = cluster
         self.start = start
         self.end = end
         self.by = by
         self._reader = TotalsReader(cluster, to_seconds(start), to_seconds(end))
         self._step = _chart_step(self._reader.end - self._reader.start) if for_chart else WEEK
+        self._with_waits = with_waits
         self._prices = Prices(cluster)
         self._memory = cluster.scheduler.memory
 
@@ -143,7 +154,7 @@ class Report:
 
     def waited_by_reason_and_queue(self) -> dict[str, dict[str, float]]:
         """Returns the seconds of waiting in each queue for each reason, whatever the report is by."""
-        totals = self._all_keys if self.by == "queue" else self._reader.total("queue")
+        totals = self._all_keys if self.by == "queue" else _add_up_parts(self._reader.read("queue"), with_waits=False)
         return {reason: totals.by_key([WAITED + reason]) for reason in with_prefix(WAITED, totals.measures)}
 
     def use_over_time(self, resource: str, keys: Sequence[str]) -> UseOverTime:
@@ -188,7 +199,7 @@ class Report:
 
     @cached_property
     def _all_keys(self) -> Totals:
-        return add_up([part.totals for part in self._parts])
+        return _add_up_parts(self._parts, self._with_waits)
 
     @cached_property
     def _totals(self) -> Totals:
@@ -198,7 +209,7 @@ class Report:
     @cached_property
     def _whole(self) -> Totals:
         """Totals in which each application counts exactly once."""
-        return self._reader.total("type") if self.by == "tag" else self._totals
+        return _add_up_parts(self._reader.read("type"), self._with_waits) if self.by == "tag" else self._totals
 
     @cached_property
     def _waits(self) -> list[Array]:
@@ -276,6 +287,10 @@ def usual_waits(cluster: Cluster, queue: str) -> WaitSeconds | None:
         waits.append(part.waits[is_queue[part.wait_rows]])
     figures = _percentiles(np.sort(np.concatenate(waits)))
     return figures if figures.count else None
+
+
+def _add_up_parts(parts: list[Part], with_waits: bool) -> Totals:
+    return add_up([part.totals if with_waits else part.totals.without_waits() for part in parts])
 
 
 def _percentiles(sorted_waits: Array) -> WaitSeconds:

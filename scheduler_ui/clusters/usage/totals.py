@@ -78,6 +78,9 @@ class Totals:
         measures = [self.measures[column] for column in columns]
         return Totals(self.keys, measures, self.amounts[:, columns], NO_WAITS, NO_WAITS)
 
+    def without_waits(self) -> "Totals":
+        return Totals(self.keys, self.measures, self.amounts, NO_WAITS, NO_WAITS)
+
     def negated(self) -> "Totals":
         return replace(self, amounts=-self.amounts)
 

@@ -19,13 +19,16 @@ class ReportTab:
     """The base of the tabs that group a report by queue, user, type or tag."""
 
     has_chart = False
+    shows_waits = True
 
     def __init__(self, cluster: Cluster, period: Period, query: QueryDict) -> None:
         self.cluster = cluster
         self.period = period
         self.query = query
         self.by = str(query["by"]) if query.get("by") in DIMENSIONS else "queue"
-        self.report = Report(cluster, period.start, period.end, self.by, for_chart=self.has_chart)
+        self.report = Report(
+            cluster, period.start, period.end, self.by, for_chart=self.has_chart, with_waits=self.shows_waits
+        )
 
     @property
     def seen_share(self) -> float:
@@ -39,7 +42,7 @@ class ReportTab:
     def previous(self) -> Report | None:
         """The report of the period before, if enough of both was seen to compare them."""
         before = self.period.previous
-        report = Report(self.cluster, before.start, before.end, self.by)
+        report = Report(self.cluster, before.start, before.end, self.by, with_waits=self.shows_waits)
         return report if min(self.seen_share, report.seen_share) >= WELL_SEEN else None
 
     def change_of(self, key: str, now: float, before: float) -> str:

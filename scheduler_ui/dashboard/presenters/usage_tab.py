@@ -39,6 +39,7 @@ class UsageTab(ReportTab):
     """Who used what in a period. Rows are ranked and charted by one resource."""
 
     has_chart = True
+    shows_waits = False
 
     @cached_property
     def resources(self) -> list[str]:
