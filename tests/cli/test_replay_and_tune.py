@@ -31,7 +31,7 @@ def run(tmp_path, monkeypatch, capsys):
 def test_replay_gives_a_table_or_json(run):
     status, text = run("replay old.yaml")
     assert (status, text.splitlines()[-1]) == (0, "6 applications, 10 minutes of delay in all.")
-    assert "queue_maximum" in text
+    assert "queue maximum" in text
     reply = json.loads(run("replay old.yaml --format json")[1])
     assert reply["applications"][0] == {"id": "a0", "queue": "root.etl", "started": 0, "finished": 300, "delay": 200}
 
