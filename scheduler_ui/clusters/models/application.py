@@ -9,7 +9,7 @@ import msgspec
 from django.db import connection, models
 from django.db.models import Q
 from django.utils import timezone
-from isal import isal_zlib
+from msgspec.structs import replace
 
 from scheduler_ui.clusters.models.cluster import Cluster
 from scheduler_ui.clusters.models.fields import StructField, indexable, struct_field
@@ -31,7 +31,10 @@ RECORD_OVERHANG = timedelta(minutes=1)  # How far a record may reach past the en
 
 
 class RecordField(StructField):
-    """Holds a `Record` as compressed JSON. A binary format would not do, because byte-seconds outgrow 64 bits."""
+    """Holds a `Record` as compressed JSON. A binary format would not do, because byte-seconds outgrow 64 bits.
+
+    A stretch's use is left out where it follows from its demand, because those numbers compress worst.
+    """
 
     # Text that most records hold, which the compressor may refer to. Stored records need it, so never change it.
     COMMON_TEXT = (
@@ -55,13 +58,17 @@ class RecordField(StructField):
             return None
         text = zlib.decompressobj(-zlib.MAX_WBITS, self.COMMON_TEXT).decompress(value)
         record: Record = self.decoder.decode(text)
+        for stretch in record.stretches:
+            stretch.used = stretch.used or stretch.use_of_demand()
         return record
 
     def get_prep_value(self, value: Any) -> Any:
         if value is None:
             return None
-        compressor = isal_zlib.compressobj(1, wbits=-zlib.MAX_WBITS, zdict=self.COMMON_TEXT)
-        return compressor.compress(msgspec.json.encode(value)) + compressor.flush()
+        stretches = [replace(each, used={}) if each.used == each.use_of_demand() else each for each in value.stretches]
+        text = msgspec.json.encode(replace(value, stretches=stretches))
+        compressor = zlib.compressobj(wbits=-zlib.MAX_WBITS, zdict=self.COMMON_TEXT)
+        return compressor.compress(text) + compressor.flush()
 
 
 def at_or_below(path: str) -> Q:

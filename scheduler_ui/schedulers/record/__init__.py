@@ -46,6 +46,11 @@ class Stretch(Compact):
     demand: Demand | None = None  # At its start, or the mean if it was merged from several. None if we did not see it.
     pods_ended: int = 0  # How many pods ran to their end at its start, or within it if it was merged.
 
+    def use_of_demand(self) -> Resources:
+        """Returns the resource-seconds that it has if `demand` held throughout."""
+        held = self.demand.held if self.demand else {}
+        return {name: amount * (self.end - self.start) for name, amount in held.items()}
+
 
 class Wait(Compact):
     """A length of time in which an application had unmet requests for one reason. None spans its start."""

@@ -13,7 +13,7 @@ from scheduler_ui.clusters.changes.submissions import recent_submissions
 from scheduler_ui.clusters.filters import ApplicationFilter
 from scheduler_ui.clusters.sync.store import store_applications
 from scheduler_ui.schedulers import live
-from scheduler_ui.schedulers.record import Demand, Record, Wait, to_datetime, to_seconds
+from scheduler_ui.schedulers.record import Demand, Record, Stretch, Wait, to_datetime, to_seconds
 from scheduler_ui.schedulers.record.updating import Observation
 from scheduler_ui.schedulers.yarn.live.observation import observe_document
 from tests.support.factories import report
@@ -71,6 +71,14 @@ def test_a_vanished_application_stops_where_we_last_saw_it(cluster, sync, wait):
     application = cluster.applications.get()
     assert (application.resource_seconds, application.waited) == ({"vcores": 20}, {"user_limit": 10})
     assert application.needs_counting is False
+
+
+def test_a_stored_record_comes_back_whole(cluster):
+    demand = Demand({"vcores": 2}, 1)
+    stretches = [Stretch(0, 10, "q", {"vcores": 20}, demand), Stretch(10, 20, "q", {"vcores": 7}, demand)]
+    record = Record(0, 30, "q", stretches=[*stretches, Stretch(20, 30, "q", {})])
+    store_record(cluster, 1, record)
+    assert cluster.applications.get().record == record
 
 
 def test_a_hidden_application_has_unknown_figures(cluster, sync):
