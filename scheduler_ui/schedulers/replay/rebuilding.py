@@ -4,9 +4,20 @@ A record shows how many tasks an application held and wanted over time, and each
 We lay out a burst's work as if the application had got all that it wanted at once. A real burst tapers off while its
 slowest tasks end, but the tasks of a stage are even, so each burst becomes one wide stage and a few narrower ones.
 
-For example, an application held 2 tasks and asked for 2 more for a minute, and then held 2 for another minute. That is
-one burst, 4 tasks wide, with 240 task-seconds of work. It becomes one stage of 4 tasks that take 60 seconds, so the
-application had a delay of one minute.
+For example, an application wanted 25 tasks and was held to 5 at a time:
+
+    seconds      100  100  100  100  100  100
+    held           5    5    5    5    5    1
+    asked for     20   15   10    5    0    0
+
+That is one burst, 25 tasks wide, with 2,600 task-seconds of work. Its last 100 seconds are its taper, and stay as they
+are. The slowest of 25 tasks ends later than the slowest of 5, so the taper also grows at its wide end. The stages are:
+
+    75 tasks of 32 seconds, 25 at once    Short tasks free their containers a few at a time, as uneven ones do.
+    5 tasks of 20 seconds
+    1 task of 100 seconds
+
+They take 216 seconds if nothing waits. The application took 600, so it had a delay of 384.
 """
 
 import math
@@ -19,7 +30,7 @@ from scheduler_ui.schedulers.record import Demand, Record, Stretch
 from scheduler_ui.schedulers.replay.workload import Stage
 from scheduler_ui.schedulers.resources import BYTES_PER_UNIT, UNITS_PER_CORE, Resources, total
 
-NARROWING = 3  # Each stage of a taper is this many times narrower than the one before.
+NARROWING = 5  # Each stage of a taper is this many times narrower than the one before.
 PART_LEFT = 0.6  # The part of its length that a running task has left, on average.
 # Uneven tasks that take turns free their containers a few at a time. Even tasks come close to that only if shorter.
 MIN_WAVES_IF_UNEVEN = 3
@@ -48,6 +59,17 @@ class Span(NamedTuple):
     @property
     def is_waiting(self) -> bool:
         return self.wanted > self.held
+
+
+class Level(NamedTuple):
+    """A time in which a steady number of tasks runs."""
+
+    seconds: float
+    tasks: float
+
+    @property
+    def work(self) -> float:
+        return self.seconds * self.tasks
 
 
 def find_master(scheduler: Scheduler, record: Record) -> Resources:
@@ -268,29 +290,40 @@ def _build_wide_stage(size: Resources, work: float, duration: int, waves: int) -
     return Stage(count, size, seconds, at_once=math.ceil(count / round(duration / seconds)))
 
 
-def _without_waiting(burst: list[Span], width: int) -> list[tuple[float, float]]:
-    """Returns how a burst would have run with nothing to wait for, as pairs of seconds and a number of tasks."""
+def _without_waiting(burst: list[Span], width: float) -> list[Level]:
+    """Returns how a burst would have run with nothing to wait for.
+
+    Its taper stays as it was. The work before that runs at full width, and then narrows to where the taper begins.
+    """
     waiting = [index for index, span in enumerate(burst) if span.is_waiting]
     if not waiting:
-        return [(span.seconds, span.mean) for span in burst]
-    work = sum(span.work for span in burst)
-    taper = burst[waiting[-1] + 1 :]
-    taper_work = sum(span.work for span in taper)
-    if not taper_work:
-        return [(work / width, width)]
-    # The taper begins once the last request is met. With all its tasks at once, it would have been wider.
-    top = max(max(span.held, span.mean) for span in taper)
-    last_wait = burst[waiting[-1]]
+        return [Level(span.seconds, span.mean) for span in burst]
+    last_wait, *unhindered = burst[waiting[-1] :]
+    top = max((max(span.held, span.mean) for span in unhindered), default=0)
     if not math.isclose(last_wait.mean, last_wait.held):  # It changed between two polls, so the taper began unseen.
         top = max(top, last_wait.mean)
-    scale = min(width / top, work / taper_work)
-    return [
-        ((work - taper_work * scale) / width, width),
-        *((span.seconds, span.mean * scale) for span in taper),
-    ]
+    taper = [Level(span.seconds, span.mean) for span in unhindered if span.mean < top - NOISE_TASKS]
+    taper_work = sum(level.work for level in taper)
+    work = sum(span.work for span in burst) - taper_work
+    if work < 1:
+        return taper
+    steady_seconds = sum(span.seconds for span in unhindered if span.mean >= top - NOISE_TASKS)
+    if steady_seconds:  # More room would not have shortened the tasks that ran all through this time.
+        width = min(width, work / steady_seconds)
+    if not taper_work or top >= width:
+        return [Level(work / width, width), *taper]
+
+    # The more tasks run at once, the longer the slowest of them takes. So we extend the taper up to the full width,
+    # at its own pace: the same share of the tasks ends each second, so that each has `seconds_left` to run on average.
+    seconds_left = min(taper_work / top, PART_LEFT * _measure_task_seconds(burst))
+    narrowing_work = min(seconds_left * (width - top), work)
+    real_seconds = sum(span.seconds for span in burst) - sum(level.seconds for level in taper)
+    mean_tasks = (width - top) / math.log(width / top)
+    mean_tasks = max(mean_tasks, work / real_seconds)  # It is never slower than it really was.
+    return [Level((work - narrowing_work) / width, width), Level(narrowing_work / mean_tasks, mean_tasks), *taper]
 
 
-def _round_widths(profile: list[tuple[float, float]], width: int) -> dict[int, float]:
+def _round_widths(profile: list[Level], width: int) -> dict[int, float]:
     """Returns the seconds to spend at each of a few falling widths, which add up to the profile's time and work."""
     widths = [width]
     while widths[-1] > 1:
@@ -307,13 +340,17 @@ def _round_widths(profile: list[tuple[float, float]], width: int) -> dict[int, f
 
 def _count_waves(burst: list[Span], duration: float) -> int:
     """Returns how many tasks of a burst's mean length fit in `duration`, one after another."""
+    waves = round(duration / max(_measure_task_seconds(burst), 1))
+    is_guess = not any(span.ended for span in burst[1:])
+    return 1 if is_guess and waves > MAX_GUESSED_WAVES else waves
+
+
+def _measure_task_seconds(burst: list[Span]) -> float:
+    """Returns the mean length of a burst's tasks, which is some work divided by the number of tasks that did it."""
     ended = sum(span.ended for span in burst[1:])
     if ended:
-        task_seconds = sum(span.work for span in burst) / (ended + max(burst[-1].wanted, 1))
-        return round(duration / max(task_seconds, 1))
+        return sum(span.work for span in burst) / (ended + max(burst[-1].wanted, 1))
     # Once it wants fewer, it wants all the tasks that it has left. Those that run then are partly done.
     falling = next((index for index, span in enumerate(burst) if span.wanted < burst[0].wanted), len(burst) - 1)
     tasks_left = burst[falling].wanted - (1 - PART_LEFT) * burst[falling].held
-    task_seconds = sum(span.work for span in burst[falling:]) / max(tasks_left, PART_LEFT)
-    waves = round(duration / max(task_seconds, 1))
-    return waves if waves <= MAX_GUESSED_WAVES else 1
+    return sum(span.work for span in burst[falling:]) / max(tasks_left, PART_LEFT)

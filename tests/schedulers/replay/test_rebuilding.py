@@ -1,6 +1,8 @@
 """Turning the record of one application into stages."""
 
+import heapq
 import random
+from itertools import pairwise
 
 import pytest
 
@@ -43,8 +45,40 @@ def test_executors_that_all_end_within_a_poll_are_not_short_tasks():
 
 
 def test_slow_tasks_become_narrower_stages():
-    stages = stages_of(record_of((100, 9, 0), (50, 3, 0), (200, 1, 0)))
-    assert [(stage.at_once or stage.count, stage.ideal_duration) for stage in stages] == [(9, 100), (3, 50), (1, 200)]
+    stages = stages_of(record_of((100, 25, 0), (50, 5, 0), (200, 1, 0)))
+    assert [(stage.at_once or stage.count, stage.ideal_duration) for stage in stages] == [(25, 100), (5, 50), (1, 200)]
+
+
+def test_the_example_in_the_docstring():
+    record = record_of((100, 5, 20), (100, 5, 15), (100, 5, 10), (100, 5, 5), (100, 5, 0), (100, 1, 0))
+    assert stages_of(record) == [Stage(75, TASK, 32, at_once=25), Stage(5, TASK, 20), Stage(1, TASK, 100)]
+
+
+def held_to(slots, lengths):
+    """Returns the record of tasks with these lengths, which are all asked for at once and run `slots` at a time."""
+    free_at = [0] * slots
+    ends = []
+    for seconds in lengths:
+        ends.append(free_at[0] + seconds)
+        heapq.heapreplace(free_at, ends[-1])
+    steps = []
+    for start, end in pairwise(sorted({0, *ends})):
+        left = sum(time > start for time in ends)
+        steps.append((end - start, min(left, slots), max(left - slots, 0)))
+    return record_of(*steps)
+
+
+@pytest.mark.parametrize("slots", [8, 20, 40])
+def test_uneven_tasks_that_were_held_take_about_as_long_as_the_slowest(slots):
+    rng = random.Random(1)
+    jobs = [[round(100 * rng.lognormvariate(0, 0.5)) for _ in range(60)] for _ in range(30)]
+    rebuilt = sum(duration_of(stages_of(held_to(slots, lengths))) for lengths in jobs)
+    assert rebuilt == pytest.approx(sum(map(max, jobs)), rel=0.12)
+
+
+@pytest.mark.parametrize("slots", [1, 7, 20, 59])
+def test_even_tasks_that_were_held_get_no_taper(slots):
+    assert stages_of(held_to(slots, [100] * 60)) == [Stage(60, TASK, 100)]
 
 
 def test_a_master_that_runs_alone_is_a_pause():
