@@ -44,10 +44,10 @@ def _claim(parent: Parent) -> Claim:
             children.append(child.claim or _renew_claim(child))
     guarantee = parent.calculator.measure(parent.guaranteed)
     claim = Claim(parent, children, 0, guarantee, 0, 0)
-    for child in claim.children:
-        claim.used += child.used
-        claim.pending += child.pending
-        claim.preemptable += child.preemptable
+    for part in claim.children:
+        claim.used += part.used
+        claim.pending += part.pending
+        claim.preemptable += part.preemptable
     claim.preemptable = min(claim.preemptable, max(claim.used - guarantee, 0))
     return claim
 
