@@ -12,7 +12,7 @@ from rest_framework.request import Request
 from rest_framework.views import APIView
 
 from scheduler_ui.clusters.models import Cluster
-from scheduler_ui.clusters.permissions import require_operator
+from scheduler_ui.clusters.permissions import require_operator, require_proposer
 
 
 class NotModified(Exception):
@@ -24,6 +24,7 @@ class ClusterView(APIView):
 
     cluster: Cluster
     etag = ""
+    takes_proposals = False  # Whether it changes only drafts, which viewers may where those need approval.
 
     def find_cluster(self) -> Cluster:
         try:
@@ -45,7 +46,8 @@ class ClusterView(APIView):
             raise NotFound
         self.cluster = self.find_cluster()
         if request.method not in SAFE_METHODS:
-            require_operator(self.cluster, request.user)
+            require = require_proposer if self.takes_proposals else require_operator
+            require(self.cluster, request.user)
         if self.is_from_store():
             identity = f"{settings.RELEASE} {self.cluster.pk} {self.data_version()} {request.build_absolute_uri()}"
             identity += request.headers.get("Accept", "")

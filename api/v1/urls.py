@@ -3,7 +3,20 @@
 from django.urls import include, path
 from drf_spectacular.views import SpectacularAPIView
 
-from api.v1 import applications, clusters, demand, evaluate, queues, replay, schema, usage, versions, workload
+from api.v1 import (
+    activity,
+    applications,
+    applying,
+    clusters,
+    demand,
+    evaluate,
+    queues,
+    replay,
+    schema,
+    usage,
+    versions,
+    workload,
+)
 
 app_name = "api"
 
@@ -23,12 +36,16 @@ CLUSTER = [
     path("applications/<path:id>/", applications.ApplicationDetail.as_view(), name="application"),
     path("usage/", usage.UsageReport.as_view(), name="usage"),
     path("workload/", workload.ClusterWorkload.as_view(), name="workload"),
+    path("activity/", activity.ActivityList.as_view(), name="activity"),
+    path("timed-changes/", applying.TimedChangeList.as_view(), name="timed-changes"),
     path("versions/", versions.VersionList.as_view(), name="versions"),
     path("versions/<int:number>/", versions.VersionDetail.as_view(), name="version"),
     path("versions/<int:number>/rebase/", versions.Rebase.as_view(), name="rebase"),
     path("versions/<int:number>/revert/", versions.Revert.as_view(), name="revert"),
-    path("versions/<int:number>/apply/", versions.Apply.as_view(), name="apply"),
-    path("versions/<int:number>/cancel/", versions.Cancel.as_view(), name="cancel"),
+    path("versions/<int:number>/ask-approval/", applying.AskForApproval.as_view(), name="ask-approval"),
+    path("versions/<int:number>/approve/", applying.Approve.as_view(), name="approve"),
+    path("versions/<int:number>/apply/", applying.Apply.as_view(), name="apply"),
+    path("versions/<int:number>/cancel/", applying.Cancel.as_view(), name="cancel"),
     path("versions/<int:number>/erase/", versions.Erase.as_view(), name="erase"),
     path("versions/<int:number>/export/", versions.Export.as_view(), name="export"),
 ]

@@ -1,20 +1,19 @@
-"""A cluster's config versions: list, draft, edit, rebase, revert, apply, cancel, erase and export."""
+"""A cluster's config versions: list, draft, edit, rebase, revert, erase and export."""
 
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, Literal
 
-from django.db.models import QuerySet
+from django.db.models import QuerySet, prefetch_related_objects
 from django.http import HttpResponse
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from msgspec import Struct
 from rest_framework import generics, serializers
-from rest_framework.parsers import FormParser, MultiPartParser
 from rest_framework.request import Request, is_form_media_type
 from rest_framework.response import Response
 
 from api.base import ClusterView
-from api.formats import JSONParser, read_body
+from api.formats import read_body
 from api.v1.evaluate import Properties
 from api.v1.schema import RowSerializer, schema_of, struct
 from scheduler_ui.clusters.changes import drafts, editing, workflow
@@ -34,12 +33,14 @@ class VersionSerializer(RowSerializer[ConfigVersion]):
     erased = serializers.BooleanField(source="is_erased")
     digest = serializers.CharField(help_text="Names this text. Send it with `apply/`.")
     editors = serializers.ListField(child=serializers.CharField())
+    needs_approval = serializers.BooleanField(help_text="The cluster asks for an approval, and this text has none.")
 
     class Meta:
         model = ConfigVersion
         fields = [
             *("number", "base", "status", "valid", "author", "note", "summary", "created_at"),
             *("applied_by", "applied_at", "outcome", "erased", "digest", "editors"),
+            *("needs_approval", "awaits_approval", "approved_by"),
         ]
 
     def to_representation(self, instance: ConfigVersion) -> dict[str, Any]:
@@ -132,9 +133,15 @@ class VersionList(ClusterView, generics.ListAPIView[ConfigVersion]):
     serializer_class = VersionSerializer
     filterset_class = VersionFilter
     deferred_fields = ConfigVersion.LARGE_FIELDS
+    takes_proposals = True
 
     def get_queryset(self) -> QuerySet[ConfigVersion]:
-        return self.cluster.versions.prefetch_related("events").order_by("-number")
+        return self.cluster.versions.order_by("-number")
+
+    def paginate_queryset(self, queryset: Any) -> Any:
+        page = super().paginate_queryset(queryset)
+        prefetch_related_objects(page or [], "events", "cluster")
+        return page
 
     @extend_schema(
         description="Makes a draft, valid or not. 409 if `base` is no longer the version in force.",
@@ -153,6 +160,8 @@ class VersionList(ClusterView, generics.ListAPIView[ConfigVersion]):
 
 
 class VersionView(ClusterView):
+    takes_proposals = True  # The workflow checks each action's own permission.
+
     def get_object(self) -> ConfigVersion:
         return generics.get_object_or_404(self.cluster.versions, number=self.kwargs["number"])
 
@@ -212,42 +221,6 @@ class Revert(VersionView):
 
 def choices_in(request: Request) -> dict[str, Literal["mine", "theirs"]]:
     return {} if is_form_media_type(request.content_type) else read_body(request, Choices).choices
-
-
-class Review(serializers.Serializer[Any]):
-    digest = serializers.CharField(
-        default=None, help_text="That of the text you reviewed. It may be left out if nobody else has edited the draft."
-    )
-
-    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
-        """Refuses any other field. Its sender expects it to hold the apply back or to change it."""
-        if unknown := set(self.initial_data) - {"digest", "csrfmiddlewaretoken"}:
-            raise serializers.ValidationError({name: ["This field is not known."] for name in unknown})
-        return attrs
-
-
-class Apply(VersionView):
-    """Puts a draft in force. Its `status` then becomes `applied` or `failed`."""
-
-    parser_classes = [JSONParser, FormParser, MultiPartParser]
-
-    @extend_schema(request=Review, responses={202: VersionSerializer})
-    def post(self, request: Request, **address: Any) -> Response:
-        version = self.get_object()
-        is_form = is_form_media_type(request.content_type)
-        review = Review(data=request.data if is_form else read_body(request, object))
-        review.is_valid(raise_exception=True)
-        workflow.apply(version, request.user, review.validated_data["digest"])
-        return Response(VersionSerializer(version, context={"view": self}).data, 202)
-
-
-class Cancel(VersionView):
-    """Undoes an apply that has not ended, such as one that waits for a queue to drain."""
-
-    @extend_schema(request=None, responses={202: None})
-    def post(self, request: Request, **address: Any) -> Response:
-        workflow.cancel(self.get_object(), request.user)
-        return Response(status=202)
 
 
 class Erase(VersionView):

@@ -1,13 +1,13 @@
 """What users do to applications: submit, remove, find, kill and move."""
 
-from collections.abc import Callable
 from http import HTTPStatus
 
 from django.db import transaction
 from django.utils import timezone
 
+from scheduler_ui.clusters import activity
 from scheduler_ui.clusters.changes.scenarios import placement_of
-from scheduler_ui.clusters.models import Application, Cluster
+from scheduler_ui.clusters.models import Application, Cluster, Event
 from scheduler_ui.clusters.models.cluster import Visitor
 from scheduler_ui.clusters.permissions import require_operator, require_scheduler_access
 from scheduler_ui.clusters.sync.recompute import NOTHING_RUNS, recompute
@@ -98,14 +98,13 @@ def find_application(cluster: Cluster, application_id: str, *, ask_scheduler: bo
 
 
 def kill_application(cluster: Cluster, application_id: str, user: Visitor) -> live.Reply:
-    return _forward(cluster, application_id, "kill", user, lambda client: client.kill(application_id))
+    return _forward(cluster, application_id, None, user)
 
 
 def move_application(cluster: Cluster, application_id: str, queue: str, user: Visitor) -> live.Reply:
     if "\0" in queue:
         raise UnusableInput("A queue's name cannot hold a NUL character.")
-    action = f"move to {queue}"
-    return _forward(cluster, application_id, action, user, lambda client: client.move(application_id, queue))
+    return _forward(cluster, application_id, queue, user)
 
 
 def require_accepted(reply: live.Reply) -> None:
@@ -114,24 +113,25 @@ def require_accepted(reply: live.Reply) -> None:
         raise live.SchedulerRefused(f"The scheduler refused: {reply.refusal or reply.status}")
 
 
-def _forward(
-    cluster: Cluster, application_id: str, action: str, user: Visitor, send: Callable[[live.Client], live.Reply]
-) -> live.Reply:
-    """Sends a kill or a move to the scheduler. It is recorded first, so that a crash leaves a trace."""
+def _forward(cluster: Cluster, application_id: str, queue: str | None, user: Visitor) -> live.Reply:
+    """Sends a move to the scheduler or, with no queue, a kill. It is recorded first, so that a crash leaves a trace."""
     require_scheduler_access(cluster, user)
     if not cluster.is_live:
         raise UnusableInput(f"{cluster} is planned: nothing runs on it.")
-    record = cluster.actions.create(
-        application_id=application_id, action=action, user=user.get_username(), outcome="No answer yet."
-    )
+    action = Event.Action.KILL if queue is None else Event.Action.MOVE
+    destination = "" if queue is None else f"To {queue}. "
+    outcome = "No answer yet."
+    event = activity.record(cluster, action, user, destination + outcome, application_id=application_id)
     try:
         with calling_scheduler(cluster.urls), cluster.connect() as client:
-            reply = send(client)
-        record.outcome = f"The scheduler answered {reply.status}."
+            reply = client.kill(application_id) if queue is None else client.move(application_id, queue)
+        outcome = f"The scheduler answered {reply.status}."
     except live.SchedulerError as error:
-        record.outcome = str(error).replace("\0", "")
+        outcome = str(error).replace("\0", "")
         raise
     finally:
-        record.save()
+        event.detail = destination + outcome
+        event.save()
+        cluster.record_change()
     cluster.update(sync_due_at=timezone.now())
     return reply

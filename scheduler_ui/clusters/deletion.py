@@ -33,7 +33,7 @@ def delete(cluster: Cluster, user: Visitor) -> None:
 def purge(cluster: Cluster) -> None:
     """Removes the rows of a deleted cluster, a batch at a time. It is safe to repeat."""
     delete_in_batches(UsageSample.objects.filter(queue__in=cluster.queues.all()))
-    for rows in (cluster.applications, cluster.actions, cluster.queues, cluster.nodes, cluster.snapshots):
+    for rows in (cluster.applications, cluster.events, cluster.queues, cluster.nodes, cluster.snapshots):
         delete_in_batches(rows.all())
     for totals in (cluster.usage_sums, cluster.usage_hours, cluster.seen_periods, cluster.demand_days):
         delete_in_batches(totals.all())

@@ -1,4 +1,4 @@
-"""The filters for lists of applications, queues, nodes and versions. Pages, CSV files and the API share them."""
+"""The filters for lists of applications, queues, nodes, versions and events. Pages and the API share them."""
 
 import re
 from datetime import datetime
@@ -11,7 +11,7 @@ from django.db.models import Q, QuerySet, TextField
 from django.db.models.functions import Cast
 
 from scheduler_ui.clusters.filter_base import SearchableFilter, TimeFilter, TrueOrFalseFilter
-from scheduler_ui.clusters.models import Application, Cluster, ConfigVersion, Node, Queue
+from scheduler_ui.clusters.models import Application, Cluster, ConfigVersion, Event, Node, Queue
 from scheduler_ui.clusters.models.application import UNFINISHED, VANISHED, at_or_below, pod_pattern
 from scheduler_ui.clusters.past_waits import those_that_waited
 from scheduler_ui.schedulers.live import UNKNOWN_TIME, Phase, Reason
@@ -156,6 +156,18 @@ class QueueFilter(filters.FilterSet):
     class Meta:
         model = Queue
         fields = ["mode", "creation_method", "auto_creation"]
+
+
+class EventFilter(filters.FilterSet):
+    action = filters.ChoiceFilter(choices=Event.Action.choices)
+    user = filters.CharFilter(method="by_user", help_text="Includes their commands and timed changes.")
+    version = filters.NumberFilter(field_name="version__number", min_value=0, max_value=2**31)
+    application = filters.CharFilter(field_name="application_id")
+    after = TimeFilter(field_name="at", lookup_expr="gte")
+    before = TimeFilter(field_name="at", lookup_expr="lt")
+
+    def by_user(self, events: QuerySet[Event], name: str, value: str) -> QuerySet[Event]:
+        return events.filter(Q(user=value) | Q(user__startswith=f"{value} ("))
 
 
 class VersionFilter(filters.FilterSet):

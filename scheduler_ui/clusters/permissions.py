@@ -1,9 +1,12 @@
 """Who may change a cluster. Services call these checks themselves, so that no route can skip them."""
 
+import getpass
+import os
+
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
 
-from scheduler_ui.clusters.models import Cluster
+from scheduler_ui.clusters.models import Cluster, ConfigVersion
 from scheduler_ui.clusters.models.cluster import Visitor
 
 
@@ -12,7 +15,19 @@ def trusted_user(name: str) -> User:
     return User(username=name, is_superuser=True)
 
 
-COMMAND_LINE = trusted_user("command line")
+def person_behind(name: str) -> str:
+    """Returns `ana` for `ana (command line)` or `ana (scheduled)`."""
+    return name.partition(" (")[0]
+
+
+def _system_user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container can run as a user that has no name.
+        return f"uid {os.getuid()}"
+
+
+COMMAND_LINE = trusted_user(f"{_system_user()} (command line)")
 BACKGROUND = trusted_user("")
 
 
@@ -24,6 +39,19 @@ def require_admin(cluster: Cluster, user: Visitor) -> None:
 def require_operator(cluster: Cluster, user: Visitor) -> None:
     if not cluster.is_operated_by(user):
         raise PermissionDenied(f"Only the operators of {cluster} can change it.")
+
+
+def require_proposer(cluster: Cluster, user: Visitor) -> None:
+    """Raises unless the user may make drafts. Where those need approval, viewers may too."""
+    if not cluster.takes_drafts_from(user):
+        raise PermissionDenied(f"Only the operators of {cluster} can change it.")
+
+
+def require_editor(draft: ConfigVersion, user: Visitor) -> None:
+    """Raises unless the user is an operator, or the draft is their own proposal."""
+    require_proposer(draft.cluster, user)
+    if draft.author != user.get_username() and not draft.cluster.is_operated_by(user):
+        raise PermissionDenied(f"Only its author and the operators of {draft.cluster} can change {draft}.")
 
 
 def require_scheduler_access(cluster: Cluster, user: Visitor) -> None:

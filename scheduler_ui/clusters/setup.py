@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
 
+from scheduler_ui.clusters import activity
 from scheduler_ui.clusters.changes import running_config
 from scheduler_ui.clusters.changes.errors import InvalidConfig
-from scheduler_ui.clusters.models import Cluster
+from scheduler_ui.clusters.models import Cluster, Event
 from scheduler_ui.clusters.models.cluster import Visitor
 from scheduler_ui.clusters.permissions import require_admin
 from scheduler_ui.runtime.bulkhead import calling_scheduler
@@ -52,7 +53,7 @@ def add_planned(
         name=name, kind=found.scheduler, resources=resources, site=found.site | site, release=release, **fields
     )
     require_admin(cluster, user)
-    _insert(cluster)
+    _insert(cluster, user)
     version = running_config.record_config(cluster, found.text, user)
     if not version.valid:
         raise InvalidConfig(version.findings)
@@ -67,7 +68,7 @@ def add_live(name: str, urls: Sequence[str], credentials: Credentials, user: Vis
     cluster.credentials = credentials
     cluster.kind, identity = discover(cluster.urls, credentials)
     cluster.reveals_config = identity.reveals_config
-    _insert(cluster)
+    _insert(cluster, user)
     return cluster
 
 
@@ -91,10 +92,11 @@ def check_addresses(kind: str, urls: Sequence[str], credentials: Credentials) ->
         return client.check_addresses()
 
 
-def _insert(cluster: Cluster) -> None:
+def _insert(cluster: Cluster, user: Visitor) -> None:
     cluster.full_clean()
     try:
         with transaction.atomic():
             cluster.save()
+            activity.record(cluster, Event.Action.SETTINGS, user, "Added the cluster.")
     except IntegrityError:  # A second click added it since the check above.
         raise ValidationError("There is already a cluster with this name.") from None

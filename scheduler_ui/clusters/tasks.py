@@ -14,9 +14,10 @@ from django.utils import timezone
 from kombu.exceptions import OperationalError
 
 from scheduler_ui.celery import app
+from scheduler_ui.clusters.changes import timed
 from scheduler_ui.clusters.deletion import purge
 from scheduler_ui.clusters.leases import leased, unleased
-from scheduler_ui.clusters.models import Cluster, EarlierText, Replay
+from scheduler_ui.clusters.models import Cluster, EarlierText, Replay, TimedChange
 from scheduler_ui.clusters.models.cluster import inputs_changed
 from scheduler_ui.clusters.replays import launching
 from scheduler_ui.clusters.sync.poll import sync
@@ -39,6 +40,10 @@ def _to_purge() -> QuerySet[Cluster]:
     return Cluster.including_deleted.filter(is_deleted=True)
 
 
+def _planned_with_due_changes() -> QuerySet[Cluster]:
+    return Cluster.objects.filter(urls=[], pk__in=TimedChange.objects.due().values("cluster"))
+
+
 def _examples_to_refresh() -> QuerySet[Cluster]:
     return Cluster.objects.filter(is_example=True, urls=[], sync_due_at__lte=timezone.now())
 
@@ -58,7 +63,17 @@ def recompute_cluster(cluster_id: int) -> None:
 def sync_cluster(cluster_id: int) -> None:
     with leased(due_for_sync().filter(pk=cluster_id)) as cluster:
         if cluster:
+            timed.cancel_if_late(cluster)
             sync(cluster)
+            if not cluster.sync_error:  # A timed change is merged into a config that we have just read.
+                timed.run_due(cluster)
+
+
+@app.task
+def run_timed_changes(cluster_id: int) -> None:
+    with leased(_planned_with_due_changes().filter(pk=cluster_id)) as cluster:
+        if cluster:
+            timed.run_due(cluster)
 
 
 @app.task
@@ -98,6 +113,7 @@ def due_work() -> "list[tuple[Task[[int], None], int]]":
     """Returns each task that should run now, with the id of its cluster or replay. The most overdue sync is first."""
     due: list[tuple[Task[[int], None], QuerySet[Any]]] = [
         (sync_cluster, due_for_sync().order_by("sync_due_at")),
+        (run_timed_changes, _planned_with_due_changes()),
         (recompute_cluster, _to_recompute()),
         (purge_cluster, _to_purge()),
         (forget_earlier_texts, Cluster.objects.filter(pk__in=EarlierText.objects.expired().values("cluster"))),

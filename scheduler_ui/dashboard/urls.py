@@ -3,6 +3,7 @@
 from django.urls import include, path
 
 from scheduler_ui.dashboard.views import (
+    activity,
     add_cluster,
     advice,
     applications,
@@ -12,6 +13,7 @@ from scheduler_ui.dashboard.views import (
     merging,
     queues,
     replays,
+    review,
     upgrade,
     usage,
     versions,
@@ -19,6 +21,7 @@ from scheduler_ui.dashboard.views import (
 
 CLUSTER_PAGES = [
     path("", clusters.overview, name="overview"),
+    path("activity/", activity.activity_list, name="activity"),
     path("nodes/", clusters.node_list, name="nodes"),
     path("retry/", clusters.retry_sync, name="retry"),
     path("queues/", queues.queue_tree, name="queues"),
@@ -41,7 +44,8 @@ CLUSTER_PAGES = [
     path("versions/upgrade/", upgrade.preview_upgrade, name="upgrade"),
     path("versions/running/", versions.upload_running_config, name="upload_running"),
     path("versions/<int:number>/", versions.version_detail, name="version"),
-    path("versions/<int:number>/review/", versions.review_draft, name="review"),
+    path("versions/<int:number>/review/", review.review_draft, name="review"),
+    path("versions/<int:number>/approve/", review.approve_draft, name="approve"),
     path("versions/<int:number>/export/<file_format>/", versions.export_version, name="export"),
     path("versions/<int:number>/rebase/", merging.rebase_draft, name="rebase"),
     path("versions/<int:number>/revert/", merging.revert_version, name="revert"),

@@ -188,7 +188,7 @@ def test_a_move_to_a_name_with_a_nul_is_refused_and_not_recorded(planned, api):
     store_applications(planned, [report(1)])
     planned.update(urls=["http://127.0.0.1:1"], allow_apply=True)
     reply = api.post("/api/v1/clusters/plan/applications/app-1/move/", {"queue": "root.\0"})
-    assert (reply.status_code, planned.actions.count()) == (400, 0)
+    assert (reply.status_code, planned.events.exclude(application_id="").count()) == (400, 0)
 
 
 @pytest.mark.parametrize(("search", "count"), [('"type:full"', 1), ("type:full", 0), ("type:", 1), ("user:", 0)])

@@ -53,8 +53,8 @@ def test_a_whole_file_cannot_undo_a_colleagues_edit(api, planned, shared):
 
 
 def test_an_apply_with_an_unknown_field_does_nothing(api, shared):
-    reply = api.post(f"{VERSIONS}2/apply/", {"at": "2030-01-01T00:00Z"}, format="json")
-    assert (reply.status_code, list(reply.json())) == (400, ["at"])
+    reply = api.post(f"{VERSIONS}2/apply/", {"when": "2030-01-01T00:00Z"}, format="json")
+    assert (reply.status_code, list(reply.json())) == (400, ["when"])
 
 
 def test_a_rebase_names_each_conflict_and_takes_choices(api, planned, shared):

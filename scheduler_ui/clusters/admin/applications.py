@@ -1,4 +1,4 @@
-"""The admin pages for applications, and for the record of kills and moves."""
+"""The admin pages for applications."""
 
 from datetime import datetime
 from typing import Any
@@ -13,7 +13,7 @@ from scheduler_ui.clusters.admin.base import MAX_COUNTED, ClusterScopedAdmin
 from scheduler_ui.clusters.applications import remove_application, submit_application
 from scheduler_ui.clusters.changes.scenarios import placement_of
 from scheduler_ui.clusters.forms.submission import SubmissionForm
-from scheduler_ui.clusters.models import Application, ApplicationAction, Cluster
+from scheduler_ui.clusters.models import Application, Cluster
 
 LISTED = ("application_id", "name", "cluster", "user", "queue", "state", "reason", "submitted")
 
@@ -75,9 +75,3 @@ class ApplicationAdmin(ClusterScopedAdmin):
     def view_on_site(self, application: Application) -> str:
         run = {"run": application.pk}  # YuniKorn lets several applications have one id.
         return reverse("application", args=[application.cluster.name, application.application_id], query=run)
-
-
-@admin.register(ApplicationAction)
-class ActionAdmin(ClusterScopedAdmin):
-    list_display = ["at", "cluster", "user", "action", "application_id", "outcome"]
-    ordering = ["-pk"]

@@ -1,11 +1,13 @@
 """The admin's form for a cluster. It adds to the dashboard's two forms what changing a stored cluster needs."""
 
+from copy import copy
 from typing import Any
 
 from django import forms
 from django.utils import timezone
 from msgspec.structs import asdict, replace
 
+from scheduler_ui.clusters import settings_log
 from scheduler_ui.clusters.admin.config_forms import EditForm
 from scheduler_ui.clusters.changes import editing
 from scheduler_ui.clusters.forms.connection import ConnectionForm
@@ -85,7 +87,9 @@ class ClusterForm(EditForm, MergingForm, ConnectionForm, PlannedClusterForm):
             changed.append("reveals_config")
         values = {each.name: getattr(cluster, each.name) for each in cluster._meta.fields if each.name in changed}
         cluster.lock()
+        before = copy(cluster)
         values["resources"] = resize(cluster.resources, self.size_changes) if self.size_changes else cluster.resources
         values["encrypted_credentials"] = replace(cluster.encrypted_credentials, **self.credential_changes)
         # Other credentials may see more or less, so the next sync starts afresh.
         cluster.record_change(recompute=True, sync_due_at=timezone.now(), poll_state={}, **values)
+        settings_log.record_changes(before, cluster, list(values), self.request.user)

@@ -9,7 +9,7 @@ from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.html import format_html
 
-from scheduler_ui.clusters import deletion
+from scheduler_ui.clusters import activity, deletion
 from scheduler_ui.clusters.admin.base import errors_as_messages
 from scheduler_ui.clusters.admin.cluster_form import ClusterForm
 from scheduler_ui.clusters.admin.config_forms import EditAdmin
@@ -17,7 +17,7 @@ from scheduler_ui.clusters.admin.saving import show_warnings, warn
 from scheduler_ui.clusters.changes import running_config
 from scheduler_ui.clusters.forms.connection import CREDENTIAL_FIELDS
 from scheduler_ui.clusters.forms.size import size_rows
-from scheduler_ui.clusters.models import Cluster
+from scheduler_ui.clusters.models import Cluster, Event
 from scheduler_ui.runtime.concurrent_edits import retry_on_duplicate
 
 CONFIG_FIELDS = ["file", "text", "note", "digest", "upload_digest"]
@@ -69,7 +69,7 @@ class ClusterAdmin(EditAdmin):
         if request.user.is_superuser and obj and obj.runs_applications:
             fieldsets.append(("Usage and prices", USAGE_FIELDSET))
         if request.user.is_superuser:
-            fieldsets.append(("People", {"fields": ["viewers", "operators"]}))
+            fieldsets.append(("People", {"fields": ["viewers", "operators", "require_approval"]}))
         return [*fieldsets, ("Warnings", {"fields": ["ignored_codes"], "classes": ["collapse"]})]
 
     def get_form(self, request: HttpRequest, obj: Cluster | None = None, change: bool = False, **kwargs: Any) -> Any:
@@ -98,6 +98,7 @@ class ClusterAdmin(EditAdmin):
             form.save_changes()
         else:
             obj.save()
+            activity.record(obj, Event.Action.SETTINGS, request.user, "Added the cluster.")
         if obj.is_default:
             Cluster.objects.filter(kind=obj.kind).exclude(pk=obj.pk).update(is_default=False)
         if obj.version is None and form.first_config:

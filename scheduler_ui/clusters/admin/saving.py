@@ -1,4 +1,4 @@
-"""Saves the admin's changes to a config: in force at once on a planned cluster, and into a draft on a live one."""
+"""Saves the admin's changes to a config: into a draft, or in force at once where that is safe."""
 
 from django.contrib import messages
 from django.http import HttpRequest
@@ -38,8 +38,8 @@ class ConfigChange:
 
     @staticmethod
     def find_target(request: HttpRequest, cluster: Cluster) -> ConfigVersion:
-        """Returns the version that a change goes into. On a live cluster, that may be the user's open draft."""
-        if cluster.version and not cluster.is_live:
+        """Returns the version that a change goes into. That may be the user's open draft."""
+        if cluster.version and cluster.applies_on_save:
             return cluster.version
         return editing.merge_target(cluster, request.user)
 
@@ -59,10 +59,11 @@ class ConfigChange:
         request = self.request
         cluster = self.cluster
         if self.has_conflict:
-            return editing.conflict_url(cluster, self.shown, self.edited, note=self.note, applies=not cluster.is_live)
+            applies = cluster.applies_on_save
+            return editing.conflict_url(cluster, self.shown, self.edited, note=self.note, applies=applies)
         if self.draft is None:
             messages.info(request, f"Nothing was changed: {self.target} is already as you want it.")
-        elif cluster.is_live:
+        elif not cluster.applies_on_save:
             return version_url(editing.save(cluster, request.user, self.shown, self.edited, note=self.note))
         else:
             warnings = self.new_warnings()

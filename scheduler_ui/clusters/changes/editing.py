@@ -17,7 +17,7 @@ from scheduler_ui.clusters.changes import drafts, workflow
 from scheduler_ui.clusters.changes.errors import Conflict, Overtaken
 from scheduler_ui.clusters.models import Cluster, ConfigVersion
 from scheduler_ui.clusters.models.cluster import Visitor
-from scheduler_ui.clusters.permissions import require_operator
+from scheduler_ui.clusters.permissions import require_proposer
 from scheduler_ui.schedulers.changes.merge import Choices, MergeConflict, merge
 from scheduler_ui.schedulers.model import UnusableInput
 
@@ -73,7 +73,7 @@ def save(
     That is `draft` if it is still open, or else the user's own open draft, or else a new one. Answer a `MergeConflict`
     with a redirect to `conflict_url`.
     """
-    require_operator(cluster, user)
+    require_proposer(cluster, user)
     update_own_draft(cluster, user, draft)
     target = merge_target(cluster, user, draft)
     config = merge_into(target, shown, edited, choices)
@@ -154,7 +154,7 @@ def save_and_apply(
 def rebase(draft: ConfigVersion, user: Visitor, choices: Choices | None = None) -> None:
     """Carries an outdated draft onto the version in force, with its edits. Raises `MergeConflict`."""
     cluster = draft.cluster
-    require_operator(cluster, user)
+    require_proposer(cluster, user)
     draft.refresh_from_db()
     in_force = version_in_force(cluster)
     workflow.require_open(draft)
@@ -168,13 +168,18 @@ def revert(version: ConfigVersion, choices: Choices | None = None) -> ConfigVers
     cluster = version.cluster
     if version.status != ConfigVersion.Status.APPLIED:
         raise Conflict(f"Only an applied version can be reverted, and the status of {version} is {version.status}.")
-    if version.base is None:
-        raise Conflict(f"Version {version.number} is the first that was recorded, so there is no change to undo.")
     in_force = version_in_force(cluster)
-    config = merge_into(in_force, drafts.config_of(version), drafts.config_of(version.base), choices)
+    config = without_change(in_force, version, choices)
     if config == in_force.config:
         raise Conflict(f"Nothing of version {version.number} is still in force, so there is nothing to undo.")
     return drafts.propose(cluster, config, f"Revert version {version.number}", base=in_force)
+
+
+def without_change(in_force: ConfigVersion, version: ConfigVersion, choices: Choices | None = None) -> str:
+    """Returns the text in force with the change that `version` made undone. Raises `MergeConflict`."""
+    if version.base is None:
+        raise Conflict(f"Version {version.number} is the first that was recorded, so there is no change to undo.")
+    return merge_into(in_force, drafts.config_of(version), drafts.config_of(version.base), choices)
 
 
 @transaction.atomic

@@ -3,7 +3,7 @@
 from django.db import transaction
 from django.db.models import QuerySet
 
-from scheduler_ui.clusters.changes import drafts, workflow
+from scheduler_ui.clusters.changes import approval, drafts, editing, workflow
 from scheduler_ui.clusters.changes.errors import Conflict
 from scheduler_ui.clusters.leases import holding_lease
 from scheduler_ui.clusters.models import Cluster, ConfigVersion
@@ -39,15 +39,18 @@ def left_stopped(cluster: Cluster) -> list[str]:
 
 
 def restart(cluster: Cluster, user: Visitor) -> ConfigVersion:
-    """Applies a new version in which the queues that were left stopped run again."""
+    """Applies a new version in which the queues that were left stopped run again, or asks for its approval."""
     workflow.require_appliable(cluster, user)
     if not (cluster.version and left_stopped(cluster)):
         raise Conflict("These queues run again already, or an apply is under way.")
     config = cluster.scheduler.edit(cluster.version.config, _restart_edits(cluster))
     draft = drafts.propose(cluster, config, "Restart the queues that an unfinished apply stopped")
     with transaction.atomic():
-        workflow.create(draft, user)
-        workflow.apply(draft, user)
+        draft = editing.create_once(draft, user)
+        if draft.needs_approval:
+            approval.ask(draft, user, draft.digest)
+        else:
+            workflow.apply(draft, user, draft.digest)
     return draft
 
 

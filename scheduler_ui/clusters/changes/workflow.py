@@ -1,63 +1,24 @@
-"""The life of a config version. Every change of its status happens here, for a user, and is recorded.
+"""What users and syncs do to a config version: create, edit, discard, apply, record and erase it."""
 
-draft ── apply ──> applying ── finish ──> applied
-  │  <─ roll back ─┘   └── fail ──> failed, which is still a draft
-  ├── record ──> applied (the scheduler runs it, though we did not apply it)
-  └── discard ──> discarded
-"""
-
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
 
 from django.db import transaction
 from django.db.models import Max
 from django.utils import timezone
 
+from scheduler_ui.clusters import activity
 from scheduler_ui.clusters.advice.stored import forget_fixes
 from scheduler_ui.clusters.changes import drafts
 from scheduler_ui.clusters.changes.errors import Conflict, InvalidConfig, Overtaken
-from scheduler_ui.clusters.models import Cluster, ConfigVersion, Replay, VersionEvent
+from scheduler_ui.clusters.changes.transitions import Action, transition
+from scheduler_ui.clusters.models import Cluster, ConfigVersion, Event, Replay
 from scheduler_ui.clusters.models.cluster import Visitor
-from scheduler_ui.clusters.permissions import BACKGROUND, require_admin, require_operator, require_scheduler_access
+from scheduler_ui.clusters.permissions import BACKGROUND, require_admin, require_proposer, require_scheduler_access
 from scheduler_ui.runtime.database import empty_wal
 from scheduler_ui.schedulers.changes.placements import PlacementCheck
 from scheduler_ui.schedulers.changes.wording import summarize
 from scheduler_ui.schedulers.model import UnusableInput
-
-Action = VersionEvent.Action
-Status = ConfigVersion.Status
-
-
-class Transition(NamedTuple):
-    sources: tuple[Status, ...]
-    target: Status | None  # None leaves the status as it is.
-    check_permission: Callable[[Cluster, Visitor], None]
-
-
-TRANSITIONS = {
-    Action.EDIT: Transition(ConfigVersion.OPEN, None, require_operator),
-    Action.REBASE: Transition(ConfigVersion.OPEN, None, require_operator),
-    Action.DISCARD: Transition(ConfigVersion.OPEN, Status.DISCARDED, require_operator),
-    Action.APPLY: Transition(ConfigVersion.OPEN, Status.APPLYING, require_scheduler_access),
-    Action.CANCEL: Transition((Status.APPLYING,), None, require_operator),
-    Action.ROLL_BACK: Transition((Status.APPLYING,), Status.DRAFT, require_admin),
-    Action.FAIL: Transition((Status.APPLYING,), Status.FAILED, require_admin),
-    Action.FINISH: Transition((Status.APPLYING,), Status.APPLIED, require_admin),
-    Action.RECORD: Transition(ConfigVersion.OPEN, Status.APPLIED, require_operator),
-    Action.ERASE: Transition((Status.APPLIED, Status.DISCARDED), None, require_admin),
-}
-# Another process may have written these since a version was loaded.
-PROGRESS_FIELDS = [
-    "status",
-    "cancelling",
-    "outcome",
-    "applied_by",
-    "applied_at",
-    "mismatches",
-    "restart_edits",
-    "draining",
-]
 
 
 @transaction.atomic
@@ -65,10 +26,10 @@ def create(draft: ConfigVersion, user: Visitor) -> ConfigVersion:
     """Stores a draft that `drafts.propose` built, unless another version has come into force since."""
     cluster = draft.cluster
     cluster.lock()
-    require_operator(cluster, user)
+    require_proposer(cluster, user)
     require_base(cluster, draft.base_number)
     insert(draft, user)
-    _record_event(draft, Action.CREATE, user)
+    activity.record(cluster, Action.CREATE, user, version=draft)
     return draft
 
 
@@ -86,7 +47,7 @@ def edit(draft: ConfigVersion, config: str, user: Visitor, note: str = "") -> No
         return
     drafts.require_storable(note)
     assessment = drafts.assess(draft, config)
-    with _transition(draft, Action.EDIT, user):
+    with transition(draft, Action.EDIT, user):
         _replace_text(draft, config, assessment)
         draft.note = draft.note or note
 
@@ -94,7 +55,7 @@ def edit(draft: ConfigVersion, config: str, user: Visitor, note: str = "") -> No
 def rebase(draft: ConfigVersion, base: ConfigVersion, config: str, user: Visitor) -> None:
     """Gives an open draft the version in force as its base, and the text that has its edits on that version."""
     assessment = drafts.assess(ConfigVersion(cluster=draft.cluster, base_number=base.number), config)
-    with _transition(draft, Action.REBASE, user):
+    with transition(draft, Action.REBASE, user):
         require_base(draft.cluster, base.number)
         _replace_text(draft, config, assessment)
         draft.base_number = base.number
@@ -103,7 +64,7 @@ def rebase(draft: ConfigVersion, base: ConfigVersion, config: str, user: Visitor
 
 def discard(draft: ConfigVersion, user: Visitor, digest: str | None = None) -> None:
     """Closes a draft. `digest` is that of the text which the user saw, as for `apply`."""
-    with _transition(draft, Action.DISCARD, user):
+    with transition(draft, Action.DISCARD, user):
         require_reviewed(draft, user, digest)
 
 
@@ -112,67 +73,101 @@ def apply(draft: ConfigVersion, user: Visitor, digest: str | None = None, note: 
 
     `digest` is that of the text which the user reviewed. It may be left out if nobody else has edited the draft.
     """
-    cluster = draft.cluster
-    require_appliable(cluster, user)
+    require_appliable(draft.cluster, user)
     drafts.require_storable(note)
     assessment = drafts.assess(draft, draft.config)  # Before the lock, which a large config would hold for seconds.
+    with _starting_apply(draft, user):
+        require_open(draft)
+        require_reviewed(draft, user, digest)
+        require_approved(draft)
+        require_base(draft.cluster, draft.base_number)
+        assessment.copy_to(draft)
+        draft.note = note or draft.note
+
+
+def apply_merged(version: ConfigVersion, config: str, user: Visitor) -> None:
+    """Applies a timed change, whose text on the version in force is `config`. The caller holds the lock.
+
+    The merge is no edit, so it keeps the approval. `timed` checks that there is one.
+    """
+    cluster = version.cluster
+    require_appliable(cluster, user)
+    with _starting_apply(version, user):
+        version.base = cluster.version
+        version.base_number = cluster.version_number
+        version.config = config
+        drafts.assess(version, config).copy_to(version)
+
+
+@contextmanager
+def _starting_apply(version: ConfigVersion, user: Visitor) -> Iterator[None]:
+    """Starts an apply after the block, which gives the version a fresh assessment."""
+    cluster = version.cluster
     with transaction.atomic():
-        with _transition(draft, Action.APPLY, user):
-            require_reviewed(draft, user, digest)
+        with transition(version, Action.APPLY, user):
             if other := cluster.versions.being_applied():
                 raise Conflict(f"{other.applied_by} is applying {other}.")
-            require_base(cluster, draft.base_number)
-            if not assessment.valid:
-                raise InvalidConfig(assessment.findings)
-            assessment.copy_to(draft)
-            draft.note = note or draft.note
-            draft.applied_by = user.get_username()
-            draft.outcome = "Waiting for the next sync."
-            draft.cancelling = False
-            draft.mismatches = []
-            draft.draining = []
+            yield
+            if not version.valid:
+                raise InvalidConfig(version.findings)
+            version.applied_by = user.get_username()
+            version.outcome = "Waiting for the next sync."
+            version.cancelling = False
+            version.mismatches = []
+            version.draining = []
         if not cluster.is_live:
-            finish(draft, outcome="")
+            finish(version, outcome="")
         if cluster.runs_applications:  # For an example, this has its activity simulated again.
             cluster.update(sync_due_at=timezone.now())
 
 
 def cancel(version: ConfigVersion, user: Visitor) -> None:
     """Asks for an apply to be rolled back, which the next sync does."""
-    with _transition(version, Action.CANCEL, user):
+    with transition(version, Action.CANCEL, user):
         version.cancelling = True
         version.cluster.update(sync_due_at=timezone.now())
 
 
 def mark_rolled_back(version: ConfigVersion) -> None:
-    with _transition(version, Action.ROLL_BACK, BACKGROUND):
+    with transition(version, Action.ROLL_BACK, BACKGROUND):
         version.outcome = "The apply was cancelled."
+        version.cluster.timed_changes.forget_run(version)
 
 
 def fail(version: ConfigVersion, outcome: str) -> None:
     """Ends an apply that cannot go on. The version can be edited and applied again."""
-    with _transition(version, Action.FAIL, BACKGROUND):
+    with transition(version, Action.FAIL, BACKGROUND, outcome):
+        version.cluster.timed_changes.forget_run(version)
         version.outcome = outcome.replace("\0", "")  # It may quote the scheduler, and PostgreSQL stores no NUL.
 
 
 def finish(version: ConfigVersion, outcome: str) -> None:
     """Ends an apply that succeeded, and makes its version the one in force."""
-    with _transition(version, Action.FINISH, BACKGROUND):
+    with transition(version, Action.FINISH, BACKGROUND, outcome):
         _put_in_force(version, outcome)
 
 
 def record_export(version: ConfigVersion, user: Visitor) -> None:
     """Notes that an operator has downloaded a draft. Of drafts that look alike, that one counts as rolled out."""
     if version.is_open and version.cluster.is_operated_by(user):
-        version.events.create(action=Action.EXPORT, user=user.get_username())
+        activity.record(version.cluster, Action.EXPORT, user, version=version)
 
 
 def record_running(draft: ConfigVersion, user: Visitor, outcome: str) -> None:
     """Puts a draft in force that the cluster runs already, though we did not apply it."""
-    with _transition(draft, Action.RECORD, user):
+    is_found = user is BACKGROUND
+    with transition(draft, Action.FOUND if is_found and _is_unexpected(draft) else Action.RECORD, user):
+        in_force = draft.cluster.version
+        if not is_found and in_force and not drafts.has_config(in_force, draft.config):
+            require_approved(draft)
         drafts.assess_as_running(draft).copy_to(draft)
         draft.base_number = draft.cluster.version_number
         _put_in_force(draft, outcome)
+
+
+def _is_unexpected(draft: ConfigVersion) -> bool:
+    """Returns whether a config that a sync has found is other than the first, or a draft that was to be rolled out."""
+    return draft.cluster.version_id is not None and (not draft.author or draft.needs_approval)
 
 
 @transaction.atomic
@@ -183,7 +178,7 @@ def erase(version: ConfigVersion, user: Visitor) -> None:
         return
     if version.is_open:
         discard(version, user, version.digest)
-    with _transition(version, Action.ERASE, user):
+    with transition(version, Action.ERASE, user):
         if version.pk == version.cluster.version_id:
             raise Conflict(f"Version {version.number} is in force. Apply a version without the text, then erase it.")
         version.is_erased = True
@@ -191,6 +186,7 @@ def erase(version: ConfigVersion, user: Visitor) -> None:
         version.outcome = ""
         version.findings = []
         version.mismatches = []
+        version.events.update(detail="")
         _forget_values(version)
         for successor in version.cluster.versions.filter(base_number=version.number):
             _forget_values(successor)
@@ -215,6 +211,11 @@ def require_base(cluster: Cluster, number: int | None) -> None:
         raise Overtaken(f"The config in force is version {cluster.version_number}, not {number}.")
 
 
+def require_approved(draft: ConfigVersion) -> None:
+    if draft.needs_approval:
+        raise Conflict(f"Changes to {draft.cluster} need a second operator's approval, and {draft} has none.")
+
+
 def require_open(draft: ConfigVersion) -> None:
     if not draft.is_open:
         raise Conflict(f"Nothing was done, because the status of {draft} is now {draft.status}.")
@@ -223,34 +224,10 @@ def require_open(draft: ConfigVersion) -> None:
 def require_reviewed(draft: ConfigVersion, user: Visitor, digest: str | None) -> None:
     """Raises `Conflict` if the draft's text may not be the one that the user looked at."""
     if digest is None:
-        if others := draft.events.filter(action__in=VersionEvent.EDITS).exclude(user=user.get_username()).last():
+        if others := draft.events.filter(action__in=Event.EDITS).exclude(user=user.get_username()).last():
             raise Conflict(f"{others.user} has edited {draft}. Review it, and send its `digest`.")
     elif digest != draft.digest:
         raise Conflict("The config changed after you opened it, so nothing was done. Look at it again.")
-
-
-@contextmanager
-def _transition(version: ConfigVersion, action: Action, user: Visitor) -> Iterator[None]:
-    """Checks that the user may take this action now, runs the block, then saves the version and records the event."""
-    transition = TRANSITIONS[action]
-    cluster = version.cluster
-    with transaction.atomic():
-        cluster.lock()
-        transition.check_permission(cluster, user)
-        version.refresh_from_db(fields=PROGRESS_FIELDS)
-        if version.status not in transition.sources:
-            raise Overtaken(f"Nothing was done, because the status of {version} is now {version.status}.")
-        if not cluster.versions.filter(pk=version.pk, digest=version.digest, base_number=version.base_number).exists():
-            raise Overtaken(f"Nothing was done, because someone else has just changed {version}.")
-        yield
-        version.status = transition.target or version.status
-        version.save()
-        _record_event(version, action, user)
-
-
-def _record_event(version: ConfigVersion, action: Action, user: Visitor) -> None:
-    version.events.create(action=action, user=user.get_username())
-    version.cluster.record_change()
 
 
 def _forget_values(version: ConfigVersion) -> None:
@@ -263,6 +240,8 @@ def _forget_values(version: ConfigVersion) -> None:
 def _replace_text(draft: ConfigVersion, config: str, assessment: drafts.Assessment) -> None:
     draft.cluster.earlier_texts.keep(draft.config)  # A page that shows it may still be open.
     draft.config = config
+    draft.awaits_approval = False
+    draft.approved_by = ""
     assessment.copy_to(draft)
 
 

@@ -327,17 +327,3 @@ def _start_of_wait(report: live.Application, waited_since: datetime | None) -> d
         return report.submitted_at
     now = timezone.now()
     return min(waited_since or now, now)
-
-
-class ApplicationAction(models.Model):
-    """A kill or a move that we forwarded."""
-
-    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="actions")
-    application_id = models.TextField()
-    action = models.TextField()
-    user = models.TextField()
-    at = models.DateTimeField(default=timezone.now)
-    outcome = models.TextField()
-
-    def __str__(self) -> str:
-        return f"{self.action} {self.application_id}"

@@ -73,12 +73,15 @@ class Cluster(models.Model):
         error_messages={"unique": "There is already a cluster with this name."},
     )
     kind = models.CharField(max_length=20, choices=[(name, name) for name in NAMES])
-    urls: list[str] = struct_field(list[str], default=list)
+    urls: list[str] = struct_field(list[str], default=list, verbose_name="addresses")
     encrypted_credentials: Credentials = struct_field(Credentials, default=Credentials)  # Use `credentials`.
     viewers = models.ManyToManyField(Group, blank=True, related_name="+", help_text="May see this cluster.")
     operators = models.ManyToManyField(Group, blank=True, related_name="+", help_text="May also change it.")
     allow_apply = models.BooleanField(
         "allow changes", default=False, help_text="Operators may apply configs to it, and kill and move applications."
+    )
+    require_approval = models.BooleanField(
+        default=False, help_text="An operator who has not edited a draft must approve it. Viewers may then make drafts."
     )
     anonymous_read = models.BooleanField(
         default=False, help_text="Anyone who can reach this site may read its /ws/v1 protocol, without signing in."
@@ -168,6 +171,11 @@ class Cluster(models.Model):
         return self.is_live or self.is_example
 
     @property
+    def applies_on_save(self) -> bool:
+        """Whether a config that is saved in the admin comes into force at once, and does not go into a draft."""
+        return not (self.is_live or self.require_approval)
+
+    @property
     def hides_config(self) -> bool:
         """Whether an operator has to tell us which config the scheduler runs."""
         return self.is_live and not self.reveals_config
@@ -209,6 +217,9 @@ class Cluster(models.Model):
 
     def is_operated_by(self, user: Visitor) -> bool:
         return user.is_superuser or Cluster.objects.operated_by(user).filter(pk=self.pk).exists()
+
+    def takes_drafts_from(self, user: Visitor) -> bool:
+        return self.is_visible_to(user) if self.require_approval else self.is_operated_by(user)
 
     def connect(self) -> closing[Client]:
         return closing(self.scheduler.connect(self.urls, self.credentials))

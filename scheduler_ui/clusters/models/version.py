@@ -1,4 +1,4 @@
-"""The versions of a cluster's config, and the record of who did what to each."""
+"""The versions of a cluster's config, and the texts that its drafts once had."""
 
 import hashlib
 from datetime import timedelta
@@ -8,6 +8,7 @@ from typing import Any
 from django.db import models
 from django.utils import timezone
 
+from scheduler_ui.clusters.models.activity import Event
 from scheduler_ui.clusters.models.cluster import Cluster, Visitor
 from scheduler_ui.clusters.models.fields import struct_field
 from scheduler_ui.schedulers.base import Step
@@ -33,7 +34,7 @@ class ConfigVersionQuerySet(models.QuerySet["ConfigVersion"]):
 
     def last_exported_first(self) -> "ConfigVersionQuerySet":
         """Orders drafts by how likely each is to be the one that was just rolled out."""
-        exported_at = models.Max("events__at", filter=models.Q(events__action=VersionEvent.Action.EXPORT))
+        exported_at = models.Max("events__at", filter=models.Q(events__action=Event.Action.EXPORT))
         return self.alias(exported_at=exported_at).order_by(models.F("exported_at").desc(nulls_last=True), "-number")
 
     def being_applied(self) -> "ConfigVersion | None":
@@ -43,11 +44,12 @@ class ConfigVersionQuerySet(models.QuerySet["ConfigVersion"]):
 class ConfigVersion(models.Model):
     """One whole config of a cluster. It can be edited while it is an open draft, and is never deleted.
 
-    Only `changes.workflow` sets its status.
+    Only `changes.transitions` sets its status.
     """
 
     class Status(models.TextChoices):
         DRAFT = "draft"
+        SCHEDULED = "scheduled"
         APPLYING = "applying"
         APPLIED = "applied"
         FAILED = "failed"
@@ -62,6 +64,8 @@ class ConfigVersion(models.Model):
     author = models.TextField(blank=True)  # A name, which outlasts its user. Empty if found on the scheduler.
     note = models.TextField(blank=True)
     created_at = models.DateTimeField(default=timezone.now)
+    awaits_approval = models.BooleanField(default=False)  # Someone has asked for one.
+    approved_by = models.TextField(blank=True, default="")
     applied_by = models.TextField(blank=True)
     applied_at = models.DateTimeField(null=True, blank=True)
     cancelling = models.BooleanField(default=False)
@@ -122,7 +126,7 @@ class ConfigVersion(models.Model):
     @property
     def editors(self) -> list[str]:
         """The names of all who have written to the text, in the order in which they first did."""
-        names = [event.user for event in self.events.all() if event.action in VersionEvent.EDITS]
+        names = [event.user for event in self.events.all() if event.action in Event.EDITS]
         return [name for name in dict.fromkeys([self.author, *names]) if name]
 
     @property
@@ -130,40 +134,13 @@ class ConfigVersion(models.Model):
         return self.status in self.OPEN
 
     @property
+    def needs_approval(self) -> bool:
+        return self.cluster.require_approval and not self.approved_by
+
+    @property
     def base_has_moved(self) -> bool:
         """Whether this is a draft of a version that is no longer in force."""
         return self.is_open and self.base_number != self.cluster.version_number
-
-
-class VersionEvent(models.Model):
-    """One thing that happened to a version, and who did it."""
-
-    class Action(models.TextChoices):
-        CREATE = "create", "Drafted"
-        EDIT = "edit", "Edited"
-        REBASE = "rebase", "Carried onto a newer version"
-        EXPORT = "export", "Exported"
-        DISCARD = "discard", "Discarded"
-        APPLY = "apply", "Asked to apply"
-        CANCEL = "cancel", "Asked to cancel"
-        ROLL_BACK = "roll_back", "Rolled back"
-        FAIL = "fail", "Failed"
-        FINISH = "finish", "Came into force"
-        RECORD = "record", "Recorded as running"
-        ERASE = "erase", "Text erased"
-
-    EDITS = (Action.EDIT, Action.REBASE)
-
-    version = models.ForeignKey(ConfigVersion, models.CASCADE, related_name="events")
-    action = models.TextField(choices=Action)
-    user = models.TextField(blank=True)  # A name, which outlasts its user. Empty for background work.
-    at = models.DateTimeField(default=timezone.now)
-
-    class Meta:
-        ordering = ["pk"]
-
-    def __str__(self) -> str:
-        return f"{self.action} {self.version}"
 
 
 class EarlierTextManager(models.Manager["EarlierText"]):

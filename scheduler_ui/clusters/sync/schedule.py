@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 
-from django.db.models import Q, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from scheduler_ui.clusters.leases import CLOCK_SKEW
-from scheduler_ui.clusters.models import Cluster
+from scheduler_ui.clusters.models import Cluster, TimedChange
 from scheduler_ui.clusters.usage.status import LONG_WAIT
 from scheduler_ui.schedulers.live import Poll
 
@@ -20,9 +20,12 @@ LATE_AFTER = timedelta(seconds=3)
 
 
 def due_for_sync() -> QuerySet[Cluster]:
-    """Returns the clusters whose next sync is due, or was scheduled before the clock was set back."""
+    """Returns the clusters whose next sync is due, or at which a timed change has become due since the last."""
     now = timezone.now()
-    return Cluster.objects.live().filter(Q(sync_due_at__lte=now) | Q(sync_scheduled_at__gt=now + CLOCK_SKEW))
+    clock_was_set_back = Q(sync_scheduled_at__gt=now + CLOCK_SKEW)
+    newly_due = TimedChange.objects.filter(due_at__lte=now, due_at__gt=F("cluster__sync_scheduled_at"))
+    has_timed_change = Q(pk__in=newly_due.values("cluster"))
+    return Cluster.objects.live().filter(Q(sync_due_at__lte=now) | clock_was_set_back | has_timed_change)
 
 
 @contextmanager

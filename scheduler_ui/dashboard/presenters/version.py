@@ -3,10 +3,14 @@
 from itertools import groupby
 from typing import Any, NamedTuple
 
+from django.db.models import Q
+
+from scheduler_ui.clusters.changes.approval import has_edited
 from scheduler_ui.clusters.changes.stopped_queues import left_stopped
 from scheduler_ui.clusters.changes.unblocked import unblocked_applications
-from scheduler_ui.clusters.models import Application, ConfigVersion, VersionEvent
+from scheduler_ui.clusters.models import Application, ConfigVersion, Event
 from scheduler_ui.clusters.models.application import UNFINISHED
+from scheduler_ui.clusters.models.cluster import Visitor
 from scheduler_ui.dashboard.presenters.diff import build_diff
 from scheduler_ui.dashboard.presenters.effects import build_effects_table
 from scheduler_ui.dashboard.presenters.settings import SettingsTable
@@ -21,11 +25,11 @@ MAX_DRAINING_APPLICATIONS = 20
 class EventRun(NamedTuple):
     """The same action by the same user, several times in a row, such as a series of edits."""
 
-    last: VersionEvent
+    last: Event
     times: int
 
 
-def version_context(version: ConfigVersion, page_number: str | None) -> dict[str, Any]:
+def version_context(version: ConfigVersion, page_number: str | None, user: Visitor) -> dict[str, Any]:
     """Returns the template context that the draft, review and version pages share.
 
     The values that are functions cost queries or time, so only a template that shows them calls them.
@@ -35,6 +39,8 @@ def version_context(version: ConfigVersion, page_number: str | None) -> dict[str
     if version.base and version.base.applied_at:
         newer_versions = newer_versions.filter(applied_at__gt=version.base.applied_at)
     settings = version.settings
+    is_operator = cluster.is_operated_by(user)
+    is_own_proposal = cluster.require_approval and (not version.pk or version.author == user.get_username())
     return {
         "version": version,
         "digest": version.digest,
@@ -46,11 +52,14 @@ def version_context(version: ConfigVersion, page_number: str | None) -> dict[str
         "newer_versions": newer_versions.order_by("-applied_at")[:MAX_NEWER_VERSIONS],
         "stopped_queues": left_stopped(cluster) if version.restart_edits else [],
         "can_apply_here": not cluster.is_live or (cluster.writable and cluster.allow_apply),
+        "can_edit": is_operator or is_own_proposal,
+        "can_approve": lambda: is_operator and not has_edited(version, user),
+        "get_timed_change": lambda: cluster.timed_changes.filter(Q(version=version) | Q(in_force=version)).first(),
         "get_diff": lambda: build_diff(version.base, version),
         "get_unblocked_applications": lambda: unblocked_applications(cluster, version.changes),
         "get_draining": lambda: draining_applications(version),
         "get_event_runs": lambda: group_events(version),
-        "get_erasure": lambda: version.events.filter(action=VersionEvent.Action.ERASE).first(),
+        "get_erasure": lambda: version.events.filter(action=Event.Action.ERASE).first(),
     }
 
 

@@ -10,7 +10,7 @@ from scheduler_ui.clusters.applications import find_application
 from scheduler_ui.clusters.changes import editing
 from scheduler_ui.clusters.models import Application, Cluster, ConfigVersion
 from scheduler_ui.clusters.models.cluster import Visitor
-from scheduler_ui.clusters.permissions import require_operator
+from scheduler_ui.clusters.permissions import require_proposer
 from scheduler_ui.dashboard.views.base import cluster_view, errors_as_messages
 from scheduler_ui.schedulers.changes.merge import MergeConflict
 from scheduler_ui.schedulers.limit_raiser import CannotRaise
@@ -23,7 +23,7 @@ SEARCH_SECONDS = 5
 @cluster_view
 def draft_fix(request: HttpRequest, cluster: Cluster) -> HttpResponse:
     """Saves an application's stored fix, which is always one for the config in force, into the user's draft."""
-    require_operator(cluster, request.user)
+    require_proposer(cluster, request.user)
     application = find_application(cluster, request.POST.get("application", ""), ask_scheduler=False)
     if application is None:
         raise Http404("There is no application with this id.")

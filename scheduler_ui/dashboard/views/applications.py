@@ -7,9 +7,10 @@ from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
 
+from scheduler_ui.clusters import activity
 from scheduler_ui.clusters.applications import find_application, kill_application, move_application, require_accepted
 from scheduler_ui.clusters.filters import PAST_WAIT_FILTERS, ApplicationFilter
-from scheduler_ui.clusters.models import Application, Cluster
+from scheduler_ui.clusters.models import Application, Cluster, Event
 from scheduler_ui.clusters.models.application import UNFINISHED, VANISHED
 from scheduler_ui.dashboard.presenters.application_list import (
     build_application_list,
@@ -84,6 +85,11 @@ def _link_that_sets(query: QueryDict, name: str) -> str:
     return f"?{others}&{name}=" if others else f"?{name}="
 
 
+def _kills_and_moves(cluster: Cluster, application_id: str) -> list[Event]:
+    events = activity.newest_first(cluster).filter(action__in=(Event.Action.KILL, Event.Action.MOVE))
+    return list(events.filter(application_id=application_id)[:MAX_ACTIONS])
+
+
 def _find_queues(cluster: Cluster, search: str) -> list[str]:
     """Returns the paths of a few queues that match, since the search box finds queues too."""
     matches = cluster.queues.present().filter(path__icontains=search).order_by("-waiting_count", "path")
@@ -124,7 +130,7 @@ def application_detail(request: HttpRequest, cluster: Cluster, application_id: s
             "allocations": Paginator(details.allocations, ALLOCATIONS_PER_PAGE).get_page(request.GET.get("page")),
             "log_url": details.log_url if details.log_url.startswith(("http://", "https://")) else "",
             "can_kill_or_move": accepts_actions and application.phase in UNFINISHED,
-            "actions": cluster.actions.filter(application_id=application_id).order_by("-at")[:MAX_ACTIONS],
+            "actions": _kills_and_moves(cluster, application_id),
         },
     )
 

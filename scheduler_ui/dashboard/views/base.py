@@ -58,6 +58,7 @@ SECTIONS = [
             "upgrade",
         ),
     ),
+    Section("Activity", "activity", ("activity",)),
 ]
 
 
@@ -122,7 +123,8 @@ def render_cluster_page(
         "own_draft": versions.own_draft(request.user),
         "version_being_applied": versions.being_applied(),
         "is_operator": is_operator,
-        "can_draft": is_operator and cluster.version_id is not None,
+        "can_draft": (is_operator or cluster.require_approval) and cluster.version_id is not None,
+        "can_replay": is_operator and cluster.version_id is not None,
         "page_revision": page_revision(cluster),
         "shown_revision": shown_revision,
         "has_newer_data": shown_revision != str(cluster.revision),

@@ -14,6 +14,7 @@ from django.views.decorators.http import require_POST
 from scheduler_ui.clusters.changes.stopped_queues import left_stopped
 from scheduler_ui.clusters.filters import NodeFilter
 from scheduler_ui.clusters.models import Cluster, ConfigVersion, Node, Queue
+from scheduler_ui.dashboard.presenters.agenda import build_agenda
 from scheduler_ui.dashboard.presenters.capacity_bar import Usage
 from scheduler_ui.dashboard.presenters.filter_bar import build_filter_bar
 from scheduler_ui.dashboard.presenters.overview import Overview
@@ -78,6 +79,7 @@ def overview(request: HttpRequest, cluster: Cluster) -> HttpResponse:
     context = {
         "selection": selection,
         "overview": Overview(cluster, selection),
+        "agenda": build_agenda(cluster),
         "stopped_queues": left_stopped(cluster),
         "recent_versions": applied.order_by("-applied_at")[:MAX_RECENT_VERSIONS],
     }

@@ -12,7 +12,7 @@ from scheduler_ui.clusters.changes.preview import preview
 from scheduler_ui.clusters.changes.scenarios import placement_of
 from scheduler_ui.clusters.forms.submission import SubmissionForm
 from scheduler_ui.clusters.models import Cluster, ConfigVersion, Replay
-from scheduler_ui.clusters.permissions import require_operator
+from scheduler_ui.clusters.permissions import require_proposer
 from scheduler_ui.clusters.replays import actions
 from scheduler_ui.dashboard.forms.drafts import WhatIfForm
 from scheduler_ui.dashboard.forms.editor import Editor
@@ -24,7 +24,7 @@ from scheduler_ui.schedulers.changes.merge import MergeConflict
 @cluster_view
 def new_draft(request: HttpRequest, cluster: Cluster) -> HttpResponse:
     """Leads to the user's open draft. With none, it edits the config in force, and the first edit makes the draft."""
-    require_operator(cluster, request.user)
+    require_proposer(cluster, request.user)
     base = cluster.version
     if base is None:
         return redirect("upload_running", cluster)
@@ -42,7 +42,7 @@ def edit_draft(request: HttpRequest, draft: ConfigVersion) -> HttpResponse:
     cluster = draft.cluster
     editor = None
     if request.method == "POST":
-        require_operator(cluster, request.user)
+        require_proposer(cluster, request.user)
         with errors_as_messages(request):
             shown = editing.text_with_digest(cluster, request.POST.get("digest", draft.digest))
             editor = Editor(request, draft, shown)
@@ -54,7 +54,8 @@ def edit_draft(request: HttpRequest, draft: ConfigVersion) -> HttpResponse:
             return redirect(request.get_full_path())
 
     what_if = _what_if_context(request, draft)  # First, since it replaces the draft's effects.
-    context = version_context(draft, request.GET.get("page")) | what_if | _placement_context(request, draft)
+    context = version_context(draft, request.GET.get("page"), request.user)
+    context |= what_if | _placement_context(request, draft)
     context["editor"] = editor or Editor(request, draft, draft.config)
     return render_cluster_page(request, cluster, "drafts/edit.html", context)
 

@@ -8,7 +8,7 @@ from django.views.decorators.http import require_POST
 
 from scheduler_ui.clusters.changes import editing
 from scheduler_ui.clusters.models import Cluster, ConfigVersion
-from scheduler_ui.clusters.permissions import require_operator
+from scheduler_ui.clusters.permissions import require_proposer
 from scheduler_ui.dashboard.presenters.conflicts import build_questions
 from scheduler_ui.dashboard.views.base import cluster_view, errors_as_messages, render_cluster_page
 from scheduler_ui.dashboard.views.versions import get_version_or_404
@@ -26,10 +26,10 @@ class Sides(NamedTuple):
 @cluster_view
 def settle_conflicts(request: HttpRequest, cluster: Cluster) -> HttpResponse:
     """Asks about a form's changes that could not be merged, and then saves them. See `editing.conflict_url`."""
-    require_operator(cluster, request.user)
+    require_proposer(cluster, request.user)
     draft = get_version_or_404(cluster, request.GET["draft"]) if "draft" in request.GET else None
     note = request.GET.get("note", "")
-    applies = "applies" in request.GET and not cluster.is_live
+    applies = "applies" in request.GET and cluster.applies_on_save
     choices = request.POST.dict()
     with errors_as_messages(request):
         shown = editing.text_with_digest(cluster, request.GET.get("shown", ""))
@@ -68,7 +68,7 @@ def rebase_draft(request: HttpRequest, cluster: Cluster, number: int) -> HttpRes
 @cluster_view
 def revert_version(request: HttpRequest, cluster: Cluster, number: int) -> HttpResponse:
     """Makes a draft that undoes one version, and keeps the later ones."""
-    require_operator(cluster, request.user)
+    require_proposer(cluster, request.user)
     version = get_object_or_404(cluster.versions, number=number)
     with errors_as_messages(request):
         try:

@@ -1,4 +1,4 @@
-"""The pages that list, compare, apply, export and restore the versions of a config."""
+"""The pages that list, compare, export and restore the versions of a config."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,13 +12,13 @@ from django.shortcuts import get_object_or_404, redirect
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_POST
 
-from scheduler_ui.clusters.changes import by_hand, drafts, editing, running_config, stopped_queues, workflow
+from scheduler_ui.clusters.changes import drafts, editing, running_config, stopped_queues, timed, workflow
 from scheduler_ui.clusters.changes.errors import Conflict
 from scheduler_ui.clusters.changes.preview import preview
 from scheduler_ui.clusters.filters import VersionFilter
 from scheduler_ui.clusters.forms.config_file import ConfigFileForm
 from scheduler_ui.clusters.models import Cluster, ConfigVersion
-from scheduler_ui.clusters.permissions import require_operator
+from scheduler_ui.clusters.permissions import require_operator, require_proposer
 from scheduler_ui.dashboard.presenters.diff import build_diff
 from scheduler_ui.dashboard.presenters.effects import build_effects_table
 from scheduler_ui.dashboard.presenters.settings import SettingsTable
@@ -54,48 +54,26 @@ def version_detail(request: HttpRequest, cluster: Cluster, number: int) -> HttpR
     version = get_object_or_404(cluster.versions, number=number)
     if version.is_open or request.method == "POST":  # An edit to a closed draft goes into another.
         return edit_draft(request, version)
-    context = version_context(version, request.GET.get("page"))
+    context = version_context(version, request.GET.get("page"), request.user)
     return render_cluster_page(request, cluster, "versions/detail.html", context)
-
-
-@cluster_view
-def review_draft(request: HttpRequest, cluster: Cluster, number: int) -> HttpResponse:
-    """Shows the steps that would put a draft in force. A POST applies it, or records that it was rolled out by hand."""
-    draft = get_object_or_404(cluster.versions, number=number)
-    if request.method == "POST":
-        require_operator(cluster, request.user)
-        digest = request.POST.get("digest", "")
-        with errors_as_messages(request), _unless_done_already(draft, digest, Status.APPLYING, Status.APPLIED):
-            if "rolled_out" in request.POST:
-                by_hand.confirm_rollout(draft, request.user, digest)
-            else:
-                workflow.apply(draft, request.user, digest, request.POST.get("note", "").strip())
-        draft.refresh_from_db()
-    if not draft.is_open:
-        return redirect("version", cluster, number)
-
-    drafts.check_placements_again(draft)
-    context = version_context(draft, request.GET.get("page"))
-    context["can_roll_out"] = draft.valid and not draft.base_has_moved
-    if context["can_roll_out"]:
-        context["exports"] = {name: drafts.export(draft, name) for name in cluster.scheduler.export_formats}
-    return render_cluster_page(request, cluster, "versions/review.html", context)
 
 
 @require_POST
 @cluster_view
 def run_version_action(request: HttpRequest, cluster: Cluster, number: int) -> HttpResponse:
-    """Discards a draft, cancels an apply, erases a version's text, or restores a version as a new draft."""
-    require_operator(cluster, request.user)
+    """Discards a draft, cancels an apply or a schedule, erases a version's text, or restores it as a new draft."""
+    require_proposer(cluster, request.user)
     version = get_object_or_404(cluster.versions, number=number)
     with errors_as_messages(request):
         match request.POST.get("action"):
             case "discard":
                 digest = request.POST.get("digest", "")
-                with _unless_done_already(version, digest, Status.DISCARDED):
+                with unless_done_already(version, digest, Status.DISCARDED):
                     workflow.discard(version, request.user, digest)
             case "cancel":
                 workflow.cancel(version, request.user)
+            case "unschedule":
+                timed.stop(version, request.user)
             case "erase":
                 workflow.erase(version, request.user)
             case "restore":
@@ -105,7 +83,7 @@ def run_version_action(request: HttpRequest, cluster: Cluster, number: int) -> H
 
 
 @contextmanager
-def _unless_done_already(version: ConfigVersion, digest: str, *statuses: Status) -> Iterator[None]:
+def unless_done_already(version: ConfigVersion, digest: str, *statuses: Status) -> Iterator[None]:
     """Lets a refusal pass in silence if this text has one of these statuses by now, as after a double click."""
     try:
         yield

@@ -13,8 +13,8 @@ from django.db.migrations.loader import MigrationLoader
 from django.db.models import DateTimeField, Model, UUIDField
 from msgspec import json, msgpack
 
-from scheduler_ui.clusters.changes import workflow
-from scheduler_ui.clusters.models import ConfigVersion
+from scheduler_ui.clusters.changes import timed, workflow
+from scheduler_ui.clusters.models import ConfigVersion, TimedChange
 from scheduler_ui.operations.backups.manifest import MANIFEST, Manifest
 from scheduler_ui.operations.backups.postgres_limits import PostgresRowFilter
 from scheduler_ui.operations.backups.revocations import Revocations
@@ -37,9 +37,7 @@ def restore_backup(file: Path) -> list[str]:
         call_command("migrate", verbosity=0, skip_checks=True)
         notes += revocations.repeat()
         notes += revocations.describe_added_access()
-        # An apply from the past must not go on to change a cluster.
-        for version in ConfigVersion.objects.filter(status=ConfigVersion.Status.APPLYING, cluster__is_deleted=False):
-            workflow.fail(version, "A backup was restored. Check the cluster, then apply again.")
+        notes += _stop_changes()
         database.request_vacuum()
     database.vacuum_if_requested()
     if names := clusters_with_unreadable_credentials():
@@ -47,6 +45,17 @@ def restore_backup(file: Path) -> list[str]:
             f"Enter the credentials of these clusters again in the admin: {', '.join(names)}. They were encrypted "
             "with another secret key. If you have that key, set SCHEDULER_UI_SECRET_KEY to it instead."
         )
+    return notes
+
+
+def _stop_changes() -> list[str]:
+    """Ends the applies and timed changes of the past, which must not go on to change a cluster. Returns notes."""
+    notes = []
+    for change in TimedChange.objects.filter(cluster__is_deleted=False):
+        timed.abandon(change, f"A backup was restored, which has stopped this schedule: {change.timing}.")
+        notes.append(f"Version {change.version.number} of {change.cluster} is no longer timed: {change.timing}.")
+    for version in ConfigVersion.objects.filter(status=ConfigVersion.Status.APPLYING, cluster__is_deleted=False):
+        workflow.fail(version, "A backup was restored. Check the cluster, then apply again.")
     return notes
 
 

@@ -41,6 +41,7 @@ class Command(ProductCommand):
     def add_cluster_arguments(self, add: ArgumentParser) -> None:
         add.add_argument("name")
         add.add_argument("--config", metavar="FILE", help="for a live cluster, needed only if it hides its config")
+        add.add_argument("--require-approval", action="store_true", help="a second operator must approve each change")
         planned = add.add_argument_group("a planned cluster")
         planned.add_argument("--resources", action="append", default=[], help="such as memory-mb=32000,vcores=32")
         planned.add_argument("--site", metavar="FILE", help="yarn-site.xml")
@@ -76,11 +77,11 @@ class Command(ProductCommand):
             raise CommandError("Give --url for a live cluster, or --config and --resources for a planned one.")
         settings = read_site(read_text(site)) if site else {}
         text = read_text(config)
-        return self.refresh(
-            setup.add_planned(name, text, resources, settings, COMMAND_LINE, release, self.stderr.write)
-        )
+        fields = {"require_approval": options["require_approval"]}
+        cluster = setup.add_planned(name, text, resources, settings, COMMAND_LINE, release, self.stderr.write, **fields)
+        return self.refresh(cluster)
 
-    def add_live(self, name: str, url: list[str], config: str, allow_apply: bool, **options: Any) -> Cluster:
+    def add_live(self, name: str, url: list[str], config: str, **options: Any) -> Cluster:
         if options["resources"] or options["site"] or options["release"]:
             raise CommandError(
                 "A live cluster reports its own size, settings and release. Drop --resources, --site and --release."
@@ -96,9 +97,8 @@ class Command(ProductCommand):
             ca_certificate=read_text(options["ca"]) if options["ca"] else "",
         )
         text = read_text(config) if config else None
-        cluster = setup.add_live(
-            name, url, credentials, COMMAND_LINE, allow_apply=allow_apply, sync_seconds=options["sync_seconds"]
-        )
+        fields = {field: options[field] for field in ("allow_apply", "require_approval", "sync_seconds")}
+        cluster = setup.add_live(name, url, credentials, COMMAND_LINE, **fields)
         try:
             running = text and drafts.read_config(cluster, text, self.stderr.write)
             self.refresh(cluster)

@@ -159,7 +159,7 @@ def test_a_web_page_is_not_taken_for_a_kill_or_a_forwarded_reply(cluster, server
     assert (
         api.put("/ws/v1/cluster/apps/application_1_0001/state", {"state": "KILLED"}, format="json").status_code == 502
     )
-    assert "may or may not" in cluster.actions.get().outcome
+    assert "may or may not" in cluster.events.exclude(application_id="").get().detail
     assert api.get("/ws/v1/cluster/get-node-labels").status_code == 502
 
 

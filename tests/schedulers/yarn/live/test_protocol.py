@@ -177,7 +177,7 @@ def test_a_move_is_forwarded_and_recorded(url, cluster, api):
     reply = api.put(f"/ws/v1/cluster/apps/{app}/queue", {"queue": "root.more.twin"}, format="json")
     assert reply.status_code == 200
     assert ask(url, f"apps/{app}/queue").json() == {"queue": "root.more.twin"}
-    assert cluster.actions.get().action == "move to root.more.twin"
+    assert cluster.events.get(action="move").detail.startswith("To root.more.twin. ")
 
 
 @pytest.mark.django_db(transaction=True)
