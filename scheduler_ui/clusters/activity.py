@@ -24,7 +24,9 @@ def newest_first(cluster: Cluster) -> QuerySet[Event]:
 
 def with_subjects(cluster: Cluster, events: Sequence[Event]) -> Sequence[Event]:
     """Gives each event its version, all in one query and without their large columns."""
-    versions = cluster.versions.only("cluster", "number", "note").in_bulk({event.version_id for event in events})
+    versions = cluster.versions.only("cluster", "number", "note", "summary").in_bulk(
+        {event.version_id for event in events}
+    )
     for event in events:
         event.cluster = cluster
         event.version = versions.get(event.version_id)

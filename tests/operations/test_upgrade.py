@@ -45,6 +45,16 @@ def check_changed_cluster(old, new):
             del old[column], new[column]
 
 
+def check_kills_and_moves(actions, events):
+    """Checks that each has become an event."""
+    assert actions
+    for old, new in zip(actions.values(), events.values(), strict=True):
+        assert all(new[column] == old[column] for column in ("cluster_id", "application_id", "user", "at"))
+        assert old["action"].startswith(new["action"])
+        assert old["action"].partition(" to ")[2] in new["detail"]
+        assert new["detail"].endswith(old["outcome"])
+
+
 def rows_in(backup):
     """Returns a backup's rows by table and id, under today's column names."""
     with ZipFile(backup) as archive:
@@ -67,7 +77,9 @@ def stored_rows(site):
 
 def check_every_row(site):
     new_tables = stored_rows(site)
-    for table, old_rows in rows_in(release.BACKUP).items():
+    old_tables = rows_in(release.BACKUP)
+    check_kills_and_moves(old_tables.pop("clusters_applicationaction"), new_tables["clusters_event"])
+    for table, old_rows in old_tables.items():
         new_rows = new_tables[table]
         assert table in TABLES_THAT_GROW or new_rows.keys() == old_rows.keys(), table
         for row_id, old in old_rows.items():

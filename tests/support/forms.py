@@ -26,6 +26,8 @@ class PageForm(HTMLParser):
         name = attributes.get("name")
         if tag == "form":
             self.is_inside = attributes.get("id", "").endswith(self.form_id)
+            if self.is_inside and attributes.get("action"):
+                self.address = attributes["action"]
         if not self.is_inside and attributes.get("form") != self.form_id:
             return
         self.names.add(name)

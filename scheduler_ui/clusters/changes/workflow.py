@@ -17,7 +17,9 @@ from scheduler_ui.clusters.models.cluster import Visitor
 from scheduler_ui.clusters.permissions import BACKGROUND, require_admin, require_proposer, require_scheduler_access
 from scheduler_ui.runtime.database import empty_wal
 from scheduler_ui.schedulers.changes.placements import PlacementCheck
+from scheduler_ui.schedulers.changes.settings import changed_settings
 from scheduler_ui.schedulers.changes.wording import summarize
+from scheduler_ui.schedulers.findings import format_list
 from scheduler_ui.schedulers.model import UnusableInput
 
 
@@ -29,7 +31,8 @@ def create(draft: ConfigVersion, user: Visitor) -> ConfigVersion:
     require_proposer(cluster, user)
     require_base(cluster, draft.base_number)
     insert(draft, user)
-    activity.record(cluster, Action.CREATE, user, version=draft)
+    detail = _name_settings(cluster, draft.base_config or draft.config, draft.config)
+    activity.record(cluster, Action.CREATE, user, detail, version=draft)
     return draft
 
 
@@ -47,7 +50,7 @@ def edit(draft: ConfigVersion, config: str, user: Visitor, note: str = "") -> No
         return
     drafts.require_storable(note)
     assessment = drafts.assess(draft, config)
-    with transition(draft, Action.EDIT, user):
+    with transition(draft, Action.EDIT, user, _name_settings(draft.cluster, draft.config, config)):
         _replace_text(draft, config, assessment)
         draft.note = draft.note or note
 
@@ -228,6 +231,12 @@ def require_reviewed(draft: ConfigVersion, user: Visitor, digest: str | None) ->
             raise Conflict(f"{others.user} has edited {draft}. Review it, and send its `digest`.")
     elif digest != draft.digest:
         raise Conflict("The config changed after you opened it, so nothing was done. Look at it again.")
+
+
+def _name_settings(cluster: Cluster, before: str, after: str) -> str:
+    """Names the settings that differ. It gives no values, since those of another version may have to be erased."""
+    changes = changed_settings(cluster.scheduler, before, after)
+    return format_list([f"{change.queue} {change.setting}".strip() for change in changes])
 
 
 def _forget_values(version: ConfigVersion) -> None:
