@@ -24,6 +24,7 @@ class ClusterView(APIView):
 
     cluster: Cluster
     etag = ""
+    only_reads = False  # Whether even its POST changes nothing, so that viewers and read tokens may send it.
     takes_proposals = False  # Whether it changes only drafts, which viewers may where those need approval.
 
     def find_cluster(self) -> Cluster:
@@ -45,7 +46,7 @@ class ClusterView(APIView):
         if "\0" in request.path:
             raise NotFound
         self.cluster = self.find_cluster()
-        if request.method not in SAFE_METHODS:
+        if request.method not in SAFE_METHODS and not self.only_reads:
             require = require_proposer if self.takes_proposals else require_operator
             require(self.cluster, request.user)
         if self.is_from_store():

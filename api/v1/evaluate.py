@@ -1,7 +1,8 @@
 """`POST /api/v1/evaluate/`, which says what a config would do and stores nothing."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Annotated, TypeVar
 
 import msgspec
@@ -76,9 +77,16 @@ class Evaluate(APIView):
 
 def run_in_turn(function: Callable[[Request], Result], request: Request) -> Result:
     """Calls a function that reads and evaluates a request's config, once no other is doing so."""
+    with evaluation_turn():
+        return evaluation_thread.submit(function, request).result()
+
+
+@contextmanager
+def evaluation_turn() -> Iterator[None]:
+    """Runs the block once no other request is evaluating a config. Answers with a 503 if that takes too long."""
     try:
         with evaluations.turn():
-            return evaluation_thread.submit(function, request).result()
+            yield
     except BulkheadFull:
         raise TooBusy from None
 

@@ -16,8 +16,9 @@ from api.base import ClusterView
 from api.formats import read_body
 from api.v1.evaluate import Properties
 from api.v1.schema import RowSerializer, schema_of, struct
-from scheduler_ui.clusters.changes import drafts, editing, workflow
+from scheduler_ui.clusters.changes import drafts, editing, planning, workflow
 from scheduler_ui.clusters.changes.preview import queues_of
+from scheduler_ui.clusters.changes.progress import reported_status
 from scheduler_ui.clusters.filters import VersionFilter
 from scheduler_ui.clusters.models import Cluster, ConfigVersion
 from scheduler_ui.schedulers.base import Step
@@ -44,12 +45,8 @@ class VersionSerializer(RowSerializer[ConfigVersion]):
         ]
 
     def to_representation(self, instance: ConfigVersion) -> dict[str, Any]:
-        """Reports `applying` until a planned cluster's queues are computed, so that `applied` means they are ready."""
-        cluster = self.context["view"].cluster
-        is_computing = not cluster.is_live and cluster.is_recomputing and cluster.version_id == instance.pk
         fields = super().to_representation(instance)
-        if is_computing:
-            fields["status"] = "applying"
+        fields["status"] = reported_status(self.context["view"].cluster, instance)
         return fields
 
 
@@ -89,10 +86,11 @@ class NewText(Struct):
 
 
 class Proposal(NewText):
-    """A new draft of the version `base`."""
+    """A new draft of the version `base`. With `reuse`, your open draft of the same text is given, if you have one."""
 
     base: int | None = None
     note: str = ""
+    reuse: bool = False
 
 
 class Choices(Struct):
@@ -155,7 +153,8 @@ class VersionList(ClusterView, generics.ListAPIView[ConfigVersion]):
         workflow.require_base(self.cluster, proposal.base)
         base = self.cluster.version
         config, warnings = edited_config(self.cluster, base.config if base else None, proposal)
-        draft = workflow.create(drafts.propose(self.cluster, config, proposal.note, base), request.user)
+        store = planning.create_or_reuse if proposal.reuse else workflow.create
+        draft = store(drafts.propose(self.cluster, config, proposal.note, base), request.user)
         return reply_with(self, draft, warnings, 201)
 
 

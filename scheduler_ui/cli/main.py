@@ -1,4 +1,4 @@
-"""The `scheduler-ui` command. Imports are late so that `check`, `replay` and `tune` start without Django."""
+"""The `scheduler-ui` command. Imports are late so that commands which need no database start without Django."""
 
 import sys
 from importlib import import_module
@@ -10,8 +10,8 @@ USAGE = """usage: scheduler-ui COMMAND [options]
   replay    show how long a workload's jobs would wait under a config, likewise
   tune      search for the few edits of a config that cut that waiting most
   cluster   add, list or sync clusters
-  plan      preview a config file on a cluster
-  apply     put a config file in force on a cluster
+  plan      preview a config file on a cluster, here or with --server from anywhere
+  apply     put a config file in force on a cluster, likewise
   token     create an API token
   backup    write everything to one file, while the site runs
   restore   load such a file, into SQLite or PostgreSQL
@@ -42,6 +42,14 @@ def manage(argv: list[str]) -> None:
     """Runs a management command, ours or Django's."""
     if len(argv) > 1 and argv[1] in COMMANDS_WITHOUT_DJANGO:
         sys.exit(import_module(f"scheduler_ui.cli.{argv[1]}").main(argv[2:]))
+    if len(argv) > 1 and argv[1] in ("plan", "apply"):
+        from scheduler_ui.cli import launch
+
+        options = launch.build_parser(argv[1]).parse_args(argv[2:])
+        launch.prepare_process()
+        if options.server is not None:
+            sys.exit(launch.run_on_server(argv[1], options))
+        launch.require_database()
 
     from django.core.management import execute_from_command_line
 

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from scheduler_ui.schedulers.model import Finding
 
 
-class Table(NamedTuple):
+class Table(Struct, tag="table"):
     title: str
     headings: Sequence[str]
     rows: Sequence[Sequence[str]]
@@ -19,7 +20,7 @@ class Table(NamedTuple):
         return Table(self.title, headings, [[row[index] for index in filled] for row in self.rows])
 
 
-class Sentences(NamedTuple):
+class Sentences(Struct, tag="sentences"):
     title: str
     lines: Sequence[str]
     is_numbered: bool = False

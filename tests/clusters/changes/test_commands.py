@@ -1,4 +1,4 @@
-import io
+import os
 
 import pytest
 from django.core.management import CommandError, call_command
@@ -74,10 +74,14 @@ def test_a_refused_config_fails_with_its_findings(run, planned, capsys, command)
 
 
 @pytest.mark.parametrize("answer", ["", "\n", "no\n"])
-def test_apply_changes_nothing_without_a_yes(run, planned, monkeypatch, answer):
-    monkeypatch.setattr("sys.stdin", io.StringIO(answer))
-    with pytest.raises(CommandError, match="Nothing was changed"):
-        run("apply", RESHARED)
+def test_apply_changes_nothing_without_a_yes_even_if_its_input_stays_open(run, planned, monkeypatch, answer):
+    reading_end, writing_end = os.pipe()
+    with os.fdopen(reading_end) as stdin, os.fdopen(writing_end, "w") as pipe:
+        print(answer, end="", file=pipe, flush=True)
+        monkeypatch.setattr("sys.stdin", stdin)
+        monkeypatch.setattr("scheduler_ui.cli.apply.PIPED_ANSWER_SECONDS", 0.01)
+        with pytest.raises(CommandError, match="Nothing was changed"):
+            run("apply", RESHARED)
     assert planned.versions.count() == 1
 
 
