@@ -56,7 +56,7 @@ class SiteClient:
             address = response.headers.get("Location", "").partition("?")[0]
             raise CommandFailed(
                 f"{self.url} redirects to {address}, and the token is not sent on. Give --server the site's own "
-                "address. If that is a sign-in page, the proxy must let /api/ through."
+                "address. If that is a sign-in page, the proxy must let our tokens through."
             )
         reason = self._explain(response)
         match response.status_code:
@@ -123,7 +123,7 @@ class SiteClient:
             return f"{answer} Raise the limit on a request's size in the proxy before the site."
         return (
             f"{answer} Give --server the address of the site's home page, with any path prefix. "
-            "If a proxy signs users in, it must let /api/ through."
+            "If a proxy signs users in, it must let our tokens through."
         )
 
 

@@ -32,8 +32,8 @@ def fail(monkeypatch, capsys):
 @pytest.mark.parametrize(
     ("reply", "words"),
     [
-        ((200, b"<html>Sign in</html>", HTML), "must let /api/ through"),
-        ((403, b"<html>Sign in</html>", HTML), "must let /api/ through"),
+        ((200, b"<html>Sign in</html>", HTML), "must let our tokens through"),
+        ((403, b"<html>Sign in</html>", HTML), "must let our tokens through"),
         ((404, b"<html>Not found</html>", HTML), "with any path prefix"),
         ((200, b"[]"), "not the one expected"),
         ((400, f"Bad header {TOKEN}\n::stop\x1b".encode(), {"Content-Type": "text/plain"}), r"***\n::stop\x1b"),
