@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 from scheduler_ui.runtime.environment import (
     matching,
     parse_count,
+    parse_issuer,
     parse_networks,
     parse_postgres_url,
     parse_public_url,
@@ -44,6 +45,19 @@ USER_HEADER = read_setting("SCHEDULER_UI_USER_HEADER", matching("[A-Za-z0-9-]+")
 GROUPS_HEADER = read_setting("SCHEDULER_UI_GROUPS_HEADER", matching("[A-Za-z0-9-]+"), "", "like X-Forwarded-Groups")
 if (USER_HEADER or GROUPS_HEADER) and not (USER_HEADER and PROXIES and PUBLIC_URL.netloc):
     raise SystemExit("Proxy sign-in needs all of SCHEDULER_UI_USER_HEADER, SCHEDULER_UI_PROXIES and SCHEDULER_UI_URL.")
+OIDC_ISSUER = read_setting("SCHEDULER_UI_OIDC_ISSUER", parse_issuer, "", "like https://id.example.com/realms/company")
+OIDC_CLIENT_ID = read_setting("SCHEDULER_UI_OIDC_CLIENT_ID", str, "", "text")
+OIDC_CLIENT_SECRET = read_setting("SCHEDULER_UI_OIDC_CLIENT_SECRET", str, "", "text")
+OIDC_SCOPES = read_setting("SCHEDULER_UI_OIDC_SCOPES", matching("[^,]+"), "profile email", "like 'profile groups'")
+OIDC_NAME_CLAIM = read_setting("SCHEDULER_UI_OIDC_NAME_CLAIM", str, "preferred_username", "text")
+OIDC_GROUPS_CLAIM = read_setting("SCHEDULER_UI_OIDC_GROUPS_CLAIM", str, "groups", "text")
+OIDC_ADMIN_GROUP = read_setting("SCHEDULER_UI_OIDC_ADMIN_GROUP", str, "", "text")
+_oidc_client = (OIDC_ISSUER, OIDC_CLIENT_ID, OIDC_CLIENT_SECRET)
+if any(_oidc_client) and not (all(_oidc_client) and PUBLIC_URL.netloc):
+    raise SystemExit(
+        "OpenID Connect needs all of SCHEDULER_UI_OIDC_ISSUER, SCHEDULER_UI_OIDC_CLIENT_ID, "
+        "SCHEDULER_UI_OIDC_CLIENT_SECRET and SCHEDULER_UI_URL."
+    )
 AUTHENTICATION_BACKENDS = ["scheduler_ui.accounts.sign_in.RateLimitedBackend"]
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},

@@ -1,5 +1,6 @@
 """The site's addresses: the APIs, monitoring, the admin, accounts and the dashboard."""
 
+from django.conf import settings
 from django.contrib import admin
 from django.urls import include, path
 
@@ -17,3 +18,5 @@ urlpatterns = [
     path("", include("scheduler_ui.accounts.urls")),
     path("", include("scheduler_ui.dashboard.urls")),
 ]
+if settings.OIDC_ISSUER:
+    urlpatterns.append(path("login/oidc/", include("scheduler_ui.accounts.oidc.urls")))

@@ -1,4 +1,4 @@
-"""The admin's pages for tokens, users and groups. They never let the site lose its last admin."""
+"""The admin's pages for tokens, identities, users and groups. They never let the site lose its last admin."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -12,7 +12,7 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.http import HttpRequest
 
-from scheduler_ui.accounts.models import Token
+from scheduler_ui.accounts.models import Identity, Token
 from scheduler_ui.runtime.concurrent_edits import MergingForm, retry_on_duplicate
 
 ADMIN_FLAGS = {"is_active": True, "is_staff": True, "is_superuser": True}
@@ -34,6 +34,23 @@ class TokenAdmin(admin.ModelAdmin):
         return False
 
 
+@admin.register(Identity)
+class IdentityAdmin(admin.ModelAdmin):
+    """Lets a user of the provider into an account that exists already."""
+
+    list_display = ["subject", "issuer", "user"]
+    search_fields = ["subject", "user__username"]
+    autocomplete_fields = ["user"]
+    changeform_view = retry_on_duplicate(admin.ModelAdmin.changeform_view)
+
+    def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
+        return {"issuer": settings.OIDC_ISSUER}
+
+
+def needs_no_password(user: User) -> bool:
+    return bool(settings.USER_HEADER) or user.identities.filter(issuer=settings.OIDC_ISSUER).exists()
+
+
 def includes_every_admin(users: Iterable[User]) -> bool:
     """Returns whether these users are the only admins who can sign in.
 
@@ -41,7 +58,7 @@ def includes_every_admin(users: Iterable[User]) -> bool:
     """
     with transaction.atomic():
         admins = list(User.objects.filter(**ADMIN_FLAGS).order_by("pk").select_for_update())
-    able_to_sign_in = {user for user in admins if settings.USER_HEADER or user.has_usable_password()}
+    able_to_sign_in = {user for user in admins if user.has_usable_password() or needs_no_password(user)}
     return bool(able_to_sign_in) and able_to_sign_in <= set(users)
 
 
@@ -56,12 +73,14 @@ class UserForm(MergingForm, UserChangeForm):
 class PasswordForm(AdminPasswordChangeForm):
     def clean(self) -> None:
         super().clean()
-        can_sign_in = self.cleaned_data["set_usable_password"] or settings.USER_HEADER
+        can_sign_in = self.cleaned_data["set_usable_password"] or needs_no_password(self.user)
         if not can_sign_in and includes_every_admin([self.user]):
             self.add_error("usable_password", LAST_ADMIN)
 
 
 admin.site.unregister([Group, User])
+if settings.OIDC_ISSUER:
+    admin.site.login_template = "accounts/admin_login.html"
 
 
 @admin.register(Group)

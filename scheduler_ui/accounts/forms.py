@@ -4,16 +4,21 @@ from typing import Any
 
 from django import forms
 from django.contrib.auth.forms import PasswordChangeForm
+from django.contrib.auth.models import User
 
-from scheduler_ui.accounts.models import DEFAULT_TOKEN_DAYS, MAX_TOKEN_DAYS
+from scheduler_ui.accounts.models import default_token_days, max_token_days
 
 
 class TokenForm(forms.Form):
     name = forms.CharField(max_length=100, widget=forms.TextInput({"placeholder": "nightly report"}))
-    days = forms.IntegerField(
-        label="Valid for, in days", initial=DEFAULT_TOKEN_DAYS, min_value=1, max_value=MAX_TOKEN_DAYS
-    )
     write = forms.BooleanField(label="May change what I may change", required=False)
+
+    def __init__(self, user: User, *args: Any) -> None:
+        super().__init__(*args)
+        self.fields["days"] = forms.IntegerField(
+            label="Valid for, in days", initial=default_token_days(user), min_value=1, max_value=max_token_days(user)
+        )
+        self.order_fields(["name", "days", "write"])
 
 
 class NewPasswordForm(PasswordChangeForm):

@@ -1,4 +1,4 @@
-"""API tokens, the record of the first start, and recent sign-in attempts."""
+"""API tokens, identities at a sign-in provider, the record of the first start, and recent sign-in attempts."""
 
 import hashlib
 import secrets
@@ -13,6 +13,7 @@ from django.utils.crypto import salted_hmac
 
 DEFAULT_TOKEN_DAYS = 365
 MAX_TOKEN_DAYS = 3650
+MAX_PROVIDER_TOKEN_DAYS = 30  # A provider does not tell us when it removes a user.
 # In SQL, since building this query would take the ORM a third of a small request's time.
 FIND_TOKEN = """
     SELECT t.id, t.write, u.id, u.is_superuser, u.username
@@ -25,6 +26,14 @@ def digest_of(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
+def max_token_days(user: User) -> int:
+    return MAX_PROVIDER_TOKEN_DAYS if user.identities.exists() else MAX_TOKEN_DAYS
+
+
+def default_token_days(user: User) -> int:
+    return min(DEFAULT_TOKEN_DAYS, max_token_days(user))
+
+
 def _derive_secret(seed: str, created_at: datetime) -> str:
     """Returns a token's secret. Deriving it again takes both the seed, which is never stored, and the secret key."""
     signature = salted_hmac("scheduler-ui token", f"{seed} {created_at.isoformat()}", algorithm="sha256").digest()
@@ -32,12 +41,12 @@ def _derive_secret(seed: str, created_at: datetime) -> str:
 
 
 class TokenManager(models.Manager["Token"]):
-    def issue(
-        self, user: User, *, name: str = "", write: bool = False, days: int = DEFAULT_TOKEN_DAYS, seed: str = ""
-    ) -> str:
+    def issue(self, user: User, *, name: str = "", write: bool = False, days: int | None = None, seed: str = "") -> str:
         """Creates a token and returns its secret, which is not stored."""
-        if not 1 <= days <= MAX_TOKEN_DAYS:
-            raise ValidationError(f"A token lasts from 1 to {MAX_TOKEN_DAYS:,} days.")
+        if days is None:
+            days = default_token_days(user)
+        if not 1 <= days <= max_token_days(user):
+            raise ValidationError(f"A token of {user} lasts from 1 to {max_token_days(user):,} days.")
         now = timezone.now()
         secret = _derive_secret(seed or secrets.token_urlsafe(), now)
         self.create(
@@ -90,6 +99,21 @@ class Token(models.Model):
 
     def __str__(self) -> str:
         return f"{self.hint}… {self.name}"
+
+
+class Identity(models.Model):
+    """Says which user of an OpenID Connect provider signs in to an account."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="identities")
+    issuer = models.CharField(max_length=255)
+    subject = models.CharField(max_length=255, help_text="The provider's id for the user, which is its claim sub.")
+
+    class Meta:
+        verbose_name_plural = "identities"
+        constraints = [models.UniqueConstraint(fields=["issuer", "subject"], name="one_account_for_an_identity")]
+
+    def __str__(self) -> str:
+        return f"{self.subject} at {self.issuer}"
 
 
 class FirstStart(models.Model):

@@ -1,6 +1,7 @@
 """Signs browsers in: with a password, of which only a few may be tried, or by a header from a trusted proxy."""
 
 import logging
+from collections.abc import Iterable
 from datetime import timedelta
 from ipaddress import ip_address
 from typing import Any
@@ -91,13 +92,15 @@ class SignInMiddleware(MiddlewareMixin):
             return None
         if "," in name or len(name) > MAX_NAME_LENGTH:
             return text_response(f"The proxy must send one user name in {settings.USER_HEADER}.", 400)
+        if " (" in name:  # It marks names such as `ana (command line)`.
+            return text_response("A user name cannot hold a space followed by an opening bracket.", 400)
         user, _ = User.objects.get_or_create(username=_decode_utf8(name), defaults={"password": make_password(None)})
         if not user.is_active:
             return text_response("This account is disabled.", 403)
+        request.user = user
         if settings.GROUPS_HEADER:
             group_names = _decode_utf8(request.headers.get(settings.GROUPS_HEADER, "")).split(",")
-            _set_groups(user, group_names)
-        request.user = user
+            set_groups(user, [name.strip() for name in group_names])
         return None
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
@@ -112,7 +115,13 @@ def _decode_utf8(header: str) -> str:
     return header.encode("latin-1").decode(errors="backslashreplace")
 
 
-def _set_groups(user: User, names: list[str]) -> None:
-    groups = set(Group.objects.filter(name__in=[name.strip() for name in names]))
+def set_groups(user: User, names: Iterable[str]) -> None:
+    """Makes the user's groups those of the named ones that exist. Set `request.user` first: Activity names them."""
+    groups = set(Group.objects.filter(name__in=names))
     if groups != set(user.groups.all()):  # `set` alone would take SQLite's write lock at every request.
         user.groups.set(groups)
+
+
+def reset_session_expiry(request: HttpRequest, **context: Any) -> None:
+    """Gives a new sign-in the usual length, though an unfinished one through the provider had shortened the session."""
+    request.session.set_expiry(None)

@@ -27,13 +27,13 @@ def tokens(request: HttpRequest) -> HttpResponse:
         user.tokens.filter(pk=revoked_id[:MAX_ID_DIGITS]).delete()
         messages.success(request, "The token is revoked.")
         return redirect("tokens")
-    form = TokenForm(request.POST or None)
+    form = TokenForm(user, request.POST or None)
     secret = ""
     if form.is_valid():
         # Django masks the CSRF token afresh for every page, so it tells one filled-in form from another.
         form_id = request.POST.get("csrfmiddlewaretoken", "")
         secret = Token.objects.issue_once(user, form_id, **form.cleaned_data)
-        form = TokenForm()
+        form = TokenForm(user)
     newest_first = user.tokens.order_by("-pk")
     context = {
         "form": form,

@@ -70,6 +70,15 @@ def parse_public_url(text: str) -> SplitResult:
     return url._replace(netloc=url.netloc.lower().removesuffix(default_port), path=url.path.rstrip("/"))
 
 
+def parse_issuer(text: str) -> str:
+    """Checks the URL of an OpenID Connect provider. It gets our secret, so only one on loopback may do without TLS."""
+    url = _parse_url(text, "http", "https")
+    is_private = url.scheme == "https" or url.hostname in ("localhost", "127.0.0.1", "::1")
+    if not (is_private and url.hostname) or url.query or "/.well-known/" in url.path:
+        raise ValueError
+    return text
+
+
 def parse_redis_url(text: str) -> str:
     """Checks a Redis URL. With TLS it also asks for the certificate to be verified, which Celery would not do."""
     url = _parse_url(text, "redis", "rediss")

@@ -111,12 +111,16 @@ class TestProxy:
     def test_a_header_sent_twice_is_refused(self, client):
         assert client.get(CLUSTERS, HTTP_X_USER="admin,ana").status_code == 400
 
+    def test_nobody_passes_for_a_local_command(self, client):
+        assert client.get(CLUSTERS, HTTP_X_USER="root (command line)").status_code == 400
+
     def test_groups_follow_their_header(self, client, settings, planned):
         settings.GROUPS_HEADER = "X-Groups"
         planned.viewers.add(Group.objects.create(name="données"))
         groups = "staff, données".encode().decode("latin-1")
         assert client.get(f"{CLUSTERS}plan/", HTTP_X_USER="ana", HTTP_X_GROUPS=groups).status_code == 200
         assert client.get(f"{CLUSTERS}plan/", HTTP_X_USER="ana", HTTP_X_GROUPS="staff").status_code == 404
+        assert planned.events.latest("pk").user == "ana"
 
 
 class TestTokens:

@@ -41,6 +41,7 @@ def settings_error(tmp_path, **variables):
         ("SCHEDULER_UI_SECRET_KEY", "hunter2"),
         ("SCHEDULER_UI_PROXIES", "nginx"),
         ("SCHEDULER_UI_USER_HEADER", "X-Forwarded-User"),
+        ("SCHEDULER_UI_OIDC_CLIENT_SECRET", "hunter2"),
         ("SCHEDULER_UI_GZIP_MIN_BYTES", "1k"),
     ],
 )
@@ -65,6 +66,14 @@ def test_the_public_address_is_spelled_as_browsers_send_it(typed):
 )
 def test_the_certificate_of_redis_is_verified_unless_told_otherwise(typed, used):
     assert environment.parse_redis_url(f"rediss://cache/0{typed}") == f"rediss://cache/0{used}"
+
+
+@pytest.mark.parametrize(
+    "typed", ["id.example.com", "http://id.example.com", "https://id.example.com/.well-known/openid-configuration"]
+)
+def test_an_issuer_is_the_providers_own_url_with_tls(typed):
+    with pytest.raises(ValueError):
+        environment.parse_issuer(typed)
 
 
 def test_admin_is_made_beside_earlier_users_and_only_once(db):

@@ -18,9 +18,9 @@ class Command(ProductCommand):
         parser.add_argument("user")
         parser.add_argument("--write", action="store_true", help="allow changes too, as far as the user may make them")
         parser.add_argument("--name", default="", help="what it is for")
-        parser.add_argument("--days", type=int, default=DEFAULT_TOKEN_DAYS, help="days until it expires (%(default)s)")
+        parser.add_argument("--days", type=int, help=f"days until it expires ({DEFAULT_TOKEN_DAYS}, if the user may)")
 
-    def handle(self, *, user: str, write: bool, name: str, days: int, **options: Any) -> None:
+    def handle(self, *, user: str, write: bool, name: str, days: int | None, **options: Any) -> None:
         if user == "admin":
             ensure_admin()
         owner = User.objects.filter(username=user).first()
