@@ -78,3 +78,4 @@ def _backdate_versions(cluster: Cluster) -> None:
         version.applied_at = time
         version.save()
         version.events.update(at=time)
+    cluster.events.filter(version=None).update(at=timezone.now() - timedelta(days=AGE_IN_DAYS[1], minutes=1))
