@@ -14,7 +14,7 @@ DELETED_NAME_PREFIX = "deleted "  # No user can choose a name with a space.
 
 @transaction.atomic
 def delete(cluster: Cluster, user: Visitor) -> None:
-    """Hides a cluster, forgets its credentials and frees its name."""
+    """Hides a cluster, forgets its credentials and receivers, and frees its name."""
     require_admin(cluster, user)
     cluster.lock()
     if version := cluster.versions.being_applied():
@@ -22,6 +22,7 @@ def delete(cluster: Cluster, user: Visitor) -> None:
             f"{cluster} is applying {version}, which may have stopped queues. Cancel that first. "
             "If the scheduler no longer answers, turn off “Allow changes” instead, which ends the apply."
         )
+    cluster.receivers.all().delete()
     Cluster.objects.filter(pk=cluster.pk).update(
         is_deleted=True,
         name=f"{DELETED_NAME_PREFIX}{cluster.pk}",

@@ -1,4 +1,4 @@
-"""Gives each cluster, and each replay, to one worker at a time. A killed worker's lease runs out."""
+"""Gives each cluster, replay and receiver to one worker at a time. A killed worker's lease runs out."""
 
 import threading
 import uuid
@@ -11,12 +11,12 @@ from django.db import DatabaseError, connection, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from scheduler_ui.clusters.models import Cluster, Replay
+from scheduler_ui.clusters.models import Cluster, Receiver, Replay
 
 LEASE = timedelta(seconds=12)
 CLOCK_SKEW = timedelta(seconds=10)  # How far the clocks of two machines may differ.
 
-Row = TypeVar("Row", Cluster, Replay)
+Row = TypeVar("Row", Cluster, Receiver, Replay)
 
 
 class LeaseLost(Exception):

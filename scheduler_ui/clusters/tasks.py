@@ -19,6 +19,7 @@ from scheduler_ui.clusters.deletion import purge
 from scheduler_ui.clusters.leases import leased, unleased
 from scheduler_ui.clusters.models import Cluster, EarlierText, Replay, TimedChange
 from scheduler_ui.clusters.models.cluster import inputs_changed
+from scheduler_ui.clusters.notices import delivery
 from scheduler_ui.clusters.replays import launching
 from scheduler_ui.clusters.sync.poll import sync
 from scheduler_ui.clusters.sync.recompute import recompute
@@ -109,8 +110,16 @@ def forget_old_replays(cluster_id: int) -> None:
     Replay.objects.expired().filter(cluster=cluster_id).delete()
 
 
+@app.task
+def tell_receiver(receiver_id: int) -> None:
+    """Sends a receiver its notices under a lease of its own, so that a dead one holds up nothing else."""
+    with leased(delivery.due_receivers().filter(pk=receiver_id)) as notified:
+        if notified:
+            delivery.take_turn(notified)
+
+
 def due_work() -> "list[tuple[Task[[int], None], int]]":
-    """Returns each task that should run now, with the id of its cluster or replay. The most overdue sync is first."""
+    """Returns each task that should run now, with the id of its row. The most overdue sync is first."""
     due: list[tuple[Task[[int], None], QuerySet[Any]]] = [
         (sync_cluster, due_for_sync().order_by("sync_due_at")),
         (run_timed_changes, _planned_with_due_changes()),
@@ -120,6 +129,7 @@ def due_work() -> "list[tuple[Task[[int], None], int]]":
         (refresh_example, _examples_to_refresh()),
         (run_replay, launching.due_replays()),
         (forget_old_replays, Cluster.objects.filter(pk__in=Replay.objects.expired().values("cluster"))),
+        (tell_receiver, delivery.due_receivers()),
     ]
     return [(task, pk) for task, rows in due for pk in unleased(rows).values_list("pk", flat=True)]
 

@@ -5,6 +5,7 @@ from scheduler_ui.clusters.models.application import Application
 from scheduler_ui.clusters.models.cluster import Cluster
 from scheduler_ui.clusters.models.node import Node
 from scheduler_ui.clusters.models.queue import DemandDay, Queue, QueueTemplate, UsageSample
+from scheduler_ui.clusters.models.receiver import Receiver
 from scheduler_ui.clusters.models.replay import Replay
 from scheduler_ui.clusters.models.snapshot import Snapshot
 from scheduler_ui.clusters.models.timed_change import TimedChange
@@ -21,6 +22,7 @@ __all__ = [
     "Node",
     "Queue",
     "QueueTemplate",
+    "Receiver",
     "Replay",
     "SeenPeriod",
     "Snapshot",

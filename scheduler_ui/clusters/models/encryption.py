@@ -1,4 +1,4 @@
-"""Encrypts clusters' passwords and tokens. The key derives from the site's secret key, which no database holds."""
+"""Encrypts passwords, tokens and receivers' addresses with the site's secret key, which no database holds."""
 
 from base64 import urlsafe_b64encode
 
@@ -25,16 +25,23 @@ def encrypt_secret(secret: str) -> str:
     return _fernet().encrypt(secret.encode()).decode()
 
 
+def decrypt_secret(encrypted: str) -> str | None:
+    """Returns the plain text, or None if it was encrypted with another secret key."""
+    try:
+        return _fernet().decrypt(encrypted).decode()
+    except InvalidToken:
+        return None
+
+
 def decrypt(credentials: Credentials) -> Credentials:
     """Returns a copy whose password and token are plain text again."""
     encrypted = secrets_in(credentials)
-    try:
-        plain = {name: _fernet().decrypt(secret).decode() for name, secret in encrypted.items()}
-    except InvalidToken:
+    plain = {name: decrypt_secret(secret) for name, secret in encrypted.items()}
+    if None in plain.values():
         raise CredentialsUnreadable(
             f"The cluster's {' and '.join(encrypted)} cannot be decrypted with this secret key. "
             "Enter it again in the admin, or give every process the SCHEDULER_UI_SECRET_KEY that it was saved with."
-        ) from None
+        )
     return replace(credentials, **plain)
 
 

@@ -6,9 +6,12 @@ from typing import Any
 from zipfile import BadZipFile
 
 from django.core.management import CommandError, CommandParser
+from django.utils import timezone
 from msgspec import DecodeError
 
 from scheduler_ui.cli.base import ProductCommand
+from scheduler_ui.clusters.models import Receiver
+from scheduler_ui.clusters.notices import receivers
 from scheduler_ui.operations.backups.manifest import describe_contents
 from scheduler_ui.operations.backups.restore import restore_backup
 from scheduler_ui.operations.models import Heartbeat
@@ -30,8 +33,21 @@ class Command(ProductCommand):
         with keeping_site_stopped():
             if Heartbeat.is_still_beating():  # Workers on other machines have other data folders.
                 raise CommandError(SITE_IS_RUNNING)
+            started_at = timezone.now()
             try:
                 notes = restore_backup(file)
             except (BadZipFile, DecodeError, EOFError, KeyError, zlib.error) as error:
                 raise CommandError(f"{file} is not a whole backup ({error}). Nothing was changed.") from error
-        self.stdout.write("\n".join([f"Restored {describe_contents()}.", *notes]))
+            receivers.forget_the_past(until=started_at)
+        self.stdout.write("\n".join([f"Restored {describe_contents()}.", *notes, *describe_receivers()]))
+
+
+def describe_receivers() -> list[str]:
+    """Returns a note about each receiver, since one may have been removed since the backup."""
+    notes = []
+    for receiver in Receiver.objects.order_by("cluster__name", "name"):
+        state = (
+            "gets notices again" if receiver.address else "was saved with another secret key: enter its address again"
+        )
+        notes.append(f"The receiver “{receiver}” of {receiver.cluster} {state}.")
+    return notes

@@ -13,13 +13,14 @@ from django.conf import settings
 from django.core.management import BaseCommand, CommandParser
 from django.db import connection
 
-from scheduler_ui.clusters.tasks import due_work, run_replay
+from scheduler_ui.clusters.tasks import due_work, run_replay, tell_receiver
 from scheduler_ui.operations.models import Heartbeat
 
 logger = logging.getLogger(__name__)
 
 CHECK_INTERVAL_SECONDS = 0.25
 PAUSE_AFTER_FAILURE_SECONDS = 2
+SUBJECTS = {run_replay: "replay", tell_receiver: "receiver"}  # Every other task works on a cluster.
 
 
 class Command(BaseCommand):
@@ -39,14 +40,14 @@ class Command(BaseCommand):
 
 
 def keep_dispatching() -> None:
-    """Runs the tasks that are due in a thread pool, for ever. Each cluster and each replay has one at a time."""
+    """Runs the tasks that are due in a thread pool, for ever. Each cluster, replay and receiver has one at a time."""
     pool = ThreadPoolExecutor(settings.CELERY_WORKER_CONCURRENCY)
     running: dict[tuple[str, int], Future[None]] = {}
     while True:
         try:
             running = {subject: future for subject, future in running.items() if not future.done()}
             for task, row_id in due_work():
-                subject = ("replay" if task is run_replay else "cluster", row_id)
+                subject = (SUBJECTS.get(task, "cluster"), row_id)
                 if subject not in running:
                     running[subject] = pool.submit(run_task, task, row_id)
             Heartbeat.record()

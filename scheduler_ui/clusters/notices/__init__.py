@@ -1,0 +1,1 @@
+"""Tells a cluster's receivers of its troubles and events."""
