@@ -31,7 +31,7 @@ class ClusterSerializer(RowSerializer[Cluster]):
         fields = [
             *("name", "scheduler", "release", "live", "urls", "resources", "version", "allow_apply", "writable"),
             *("recomputing", "synced_at", "sync_error", "sync_delay", "stale", "access_warning", "findings"),
-            "require_approval",
+            *("require_approval", "namespace", "config_owner"),
         ]
 
     def to_representation(self, instance: Any) -> dict[str, Any]:

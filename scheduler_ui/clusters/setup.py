@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from copy import copy
 from typing import Any, NamedTuple
 
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
 
-from scheduler_ui.clusters import activity
+from scheduler_ui.clusters import activity, settings_log
 from scheduler_ui.clusters.changes import running_config
 from scheduler_ui.clusters.changes.errors import InvalidConfig
 from scheduler_ui.clusters.models import Cluster, Event
@@ -18,6 +19,7 @@ from scheduler_ui.schedulers import NAMES, get_scheduler
 from scheduler_ui.schedulers.addresses import clean_url
 from scheduler_ui.schedulers.files import find_config, parse_resources
 from scheduler_ui.schedulers.live import Credentials, Identity, SchedulerRefused
+from scheduler_ui.schedulers.model import UnusableInput
 from scheduler_ui.schedulers.release_names import require_release
 
 
@@ -68,8 +70,27 @@ def add_live(name: str, urls: Sequence[str], credentials: Credentials, user: Vis
     cluster.credentials = credentials
     cluster.kind, identity = discover(cluster.urls, credentials)
     cluster.reveals_config = identity.reveals_config
+    if cluster.namespace:
+        require_kubernetes(cluster)
     _insert(cluster, user)
     return cluster
+
+
+@transaction.atomic
+def set_kubernetes_access(cluster: Cluster, namespace: str, kubeconfig: str, user: Visitor) -> None:
+    """Tells a live cluster where its ConfigMaps are. `kubeconfig` is a path that must not come from a form."""
+    require_admin(cluster, user)
+    require_kubernetes(cluster)
+    Cluster._meta.get_field("namespace").run_validators(namespace)
+    cluster.lock()
+    before = copy(cluster)
+    cluster.record_change(namespace=namespace, kubeconfig=kubeconfig, poll_state={})
+    settings_log.record_changes(before, cluster, ["namespace", "kubeconfig"], user)
+
+
+def require_kubernetes(cluster: Cluster) -> None:
+    if not (cluster.is_live and cluster.scheduler.uses_kubernetes):
+        raise UnusableInput("This cluster reads no config from Kubernetes, so it takes no namespace or kubeconfig.")
 
 
 def discover(urls: Sequence[str], credentials: Credentials) -> Discovery:

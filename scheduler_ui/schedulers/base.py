@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from scheduler_ui.schedulers.live import ApplicationDetails, Client, Credentials, Limit
+from scheduler_ui.schedulers.live import ApplicationDetails, Client, Credentials, KubernetesAccess, Limit
 from scheduler_ui.schedulers.model import (
     Edit,
     Evaluation,
@@ -28,6 +28,10 @@ if TYPE_CHECKING:
     from scheduler_ui.schedulers.replay.rules import Rules
     from scheduler_ui.schedulers.replay.simulation import Simulation
     from scheduler_ui.schedulers.tuning.tuner import Tuner
+
+# Beside the site settings, `Scheduler.export` gets these two for a cluster whose config is in a ConfigMap.
+NAMESPACE = "kubernetes.namespace"
+CONFIG_KEY = "kubernetes.key"
 
 
 class Export(NamedTuple):
@@ -69,6 +73,7 @@ class Scheduler(ABC):
     export_formats: tuple[str, ...]  # The default comes first.
     latest_release: str  # The newest release whose behaviour we know.
     controls_applications = False  # Whether its API can kill and move applications.
+    uses_kubernetes = False  # Whether it reads its config from Kubernetes.
     takes_properties = False  # Whether a map of properties can stand for its config.
 
     # Reading uploads
@@ -178,7 +183,9 @@ class Scheduler(ABC):
     # Live clusters
 
     @abstractmethod
-    def connect(self, urls: Sequence[str], credentials: Credentials) -> Client:
+    def connect(
+        self, urls: Sequence[str], credentials: Credentials, kubernetes: KubernetesAccess | None = None
+    ) -> Client:
         """Returns a client for the scheduler at these addresses."""
 
     @abstractmethod

@@ -75,6 +75,13 @@ class Credentials(Struct, omit_defaults=True):
     ca_certificate: str = ""  # PEM text.
 
 
+class KubernetesAccess(NamedTuple):
+    """Where in Kubernetes a scheduler keeps its config, and how we sign in there."""
+
+    namespace: str
+    kubeconfig: str = ""  # A path on this machine. Without one, $KUBECONFIG counts, and then the pod's service account.
+
+
 class Reply(NamedTuple):
     """One HTTP reply of a scheduler."""
 
@@ -94,10 +101,12 @@ class Identity(Struct):
 
     release: str
     site: dict[str, str] = {}  # Only the settings that the engine reads.
-    writable: bool = False  # Whether its config can be changed through its API.
+    writable: bool = False  # Whether we have a way to change its config.
     reveals_config: bool = False  # Whether its config can be read through its API.
     access_warning: str = ""  # What the scheduler hides from our credentials, and how to change that.
-    config_access_known: bool = True  # False if the request for its config failed, so the two flags prove nothing.
+    config_access_known: bool = True  # If False, its config was not read, so the flags and the next two prove nothing.
+    config_key: str = ""  # The key of the ConfigMap that holds its config, if one does.
+    config_owner: str = ""  # A warning, if a tool such as Helm manages its config.
 
 
 class Check(Struct):
@@ -264,6 +273,7 @@ class Poll(Struct):
     scheduler_seconds: float  # How long the scheduler spent on us.
     nodes: list[Node] | None = None
     config: str | None = None
+    is_config_verbatim: bool = False  # Whether `config` is the text as it was written, with its comments.
     last_events: dict[str, list[PodEvent]] = {}  # By key, of the applications that have vanished.
     lost_in_restart: LostApplications | None = None  # Some of those.
 

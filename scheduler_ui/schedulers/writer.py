@@ -25,6 +25,9 @@ class ConfigWriter(ABC):
     `SchedulerRefused` means that the change cannot be made. Any other `SchedulerError` means "try again".
     """
 
+    def resume(self, message: str) -> None:  # noqa: B027
+        """Is given the message of the last `Progress`, before any other call."""
+
     @abstractmethod
     def advance(self, before_stopping: BeforeStopping, draining: Sequence[str] = ()) -> Progress:
         """Takes the next step towards the target, and never waits.

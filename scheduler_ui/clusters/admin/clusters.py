@@ -21,7 +21,16 @@ from scheduler_ui.clusters.models import Cluster, Event
 from scheduler_ui.runtime.concurrent_edits import retry_on_duplicate
 
 CONFIG_FIELDS = ["file", "text", "note", "digest", "upload_digest"]
-LIVE_FIELDS = ["addresses", "kind", "allow_apply", "anonymous_read", "is_default", "sync_seconds", "keep_days"]
+LIVE_FIELDS = [
+    "addresses",
+    "kind",
+    "namespace",
+    "allow_apply",
+    "anonymous_read",
+    "is_default",
+    "sync_seconds",
+    "keep_days",
+]
 USAGE_FIELDSET = {
     "fields": ["price_per_gib_hour", "price_per_core_hour", "price_per_gpu_hour", "currency", "keep_months"],
     "description": "With any price set, usage reports show cost. A new price also applies to past periods.",

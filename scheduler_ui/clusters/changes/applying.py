@@ -33,6 +33,7 @@ def take_step(cluster: Cluster, client: Client) -> ConfigVersion | None:
         return None
     try:
         writer = client.config_writer(version.base_config or "", version.config)
+        writer.resume(version.outcome)
         if version.cancelling and writer.roll_back():
             with holding_lease(cluster):
                 workflow.mark_rolled_back(version)

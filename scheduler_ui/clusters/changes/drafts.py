@@ -14,7 +14,7 @@ from scheduler_ui.clusters.models import Cluster, ConfigVersion
 from scheduler_ui.clusters.models.fields import MAX_NAME_BYTES, is_storable
 from scheduler_ui.clusters.models.queue import lineage
 from scheduler_ui.clusters.models.version import digest_of
-from scheduler_ui.schedulers.base import Export, Step
+from scheduler_ui.schedulers.base import CONFIG_KEY, NAMESPACE, Export, Step
 from scheduler_ui.schedulers.changes.access import AccessChange, changed_access, may_change_access
 from scheduler_ui.schedulers.changes.effects import Change, changes_between
 from scheduler_ui.schedulers.changes.placements import (
@@ -98,7 +98,9 @@ def export(version: ConfigVersion, file_format: str) -> Export:
     """Returns a version as a file. An outdated draft is refused, since rolling it out would undo newer changes."""
     if version.base_has_moved:
         raise Conflict(f"Rolling out {version} would undo newer changes. Carry it onto the version in force first.")
-    return version.cluster.scheduler.export(config_of(version), file_format, version.cluster.site)
+    cluster = version.cluster
+    site = cluster.site | {NAMESPACE: cluster.namespace, CONFIG_KEY: cluster.config_key}
+    return cluster.scheduler.export(config_of(version), file_format, site)
 
 
 def propose(cluster: Cluster, config: str, note: str = "", base: ConfigVersion | None = None) -> ConfigVersion:
@@ -116,7 +118,11 @@ def assess(draft: ConfigVersion, config: str) -> Assessment:
     cluster = draft.cluster
     sizes = preview(cluster, config, draft.base_config)
     require_storable_paths(cluster, sizes.evaluation)
-    return _complete_assessment(cluster, draft.base_config, config, sizes)
+    assessment = _complete_assessment(cluster, draft.base_config, config, sizes)
+    if cluster.config_owner:
+        warning = Finding("warning", cluster.config_owner, code="managed-config")
+        return assessment._replace(findings=[*assessment.findings, warning])
+    return assessment
 
 
 def assess_as_running(version: ConfigVersion) -> Assessment:

@@ -5,6 +5,7 @@ from django.db import transaction
 from scheduler_ui.clusters.changes import drafts, workflow
 from scheduler_ui.clusters.models import Cluster, ConfigVersion
 from scheduler_ui.clusters.models.cluster import Visitor
+from scheduler_ui.clusters.models.version import digest_of
 from scheduler_ui.clusters.permissions import BACKGROUND, require_operator
 from scheduler_ui.schedulers.changes.settings import changed_settings, in_layout_of
 from scheduler_ui.schedulers.findings import format_list
@@ -12,27 +13,31 @@ from scheduler_ui.schedulers.model import UnusableInput
 
 
 @transaction.atomic
-def record_config(cluster: Cluster, config: str, user: Visitor = BACKGROUND, note: str = "") -> ConfigVersion:
+def record_config(
+    cluster: Cluster, config: str, user: Visitor = BACKGROUND, note: str = "", is_verbatim: bool = False
+) -> ConfigVersion:
     """Records that the cluster runs `config`, as a user says or as a sync found. Returns the version in force.
 
     An open draft with the same settings becomes that version. Otherwise a new one is made. Where we know the running
-    settings already, a user can only give us their own text for them.
+    settings already, a user can only give us their own text for them. A config that a sync found takes the comments of
+    the version in force, unless it `is_verbatim`.
     """
     cluster.lock()
     require_operator(cluster, user)
     in_force = cluster.version
     is_found = user is BACKGROUND
+    keeps_our_layout = is_found and not is_verbatim
     if in_force and drafts.has_config(in_force, config):
-        if is_found or config == in_force.config:
+        if keeps_our_layout or config == in_force.config:
             return in_force
-        version = None
+        version = cluster.versions.open().filter(digest=digest_of(config)).last() if is_found else None
     else:
         if in_force and not is_found and not cluster.hides_config:
             raise UnusableInput(_describe_other_settings(in_force, config))
         open_drafts = cluster.versions.open().last_exported_first()
         version = next((draft for draft in open_drafts if drafts.has_config(draft, config)), None)
     if version is None:
-        if in_force and is_found:
+        if in_force and keeps_our_layout:
             config = in_layout_of(cluster.scheduler, in_force.config, config)
         drafts.require_storable(config + note)
         version = ConfigVersion(cluster=cluster, config=config, note=note)

@@ -60,6 +60,9 @@ class ConnectionForm(forms.ModelForm):
             cluster.kind = self.cleaned_data.get("kind", cluster.kind)
             if new_urls and not self.errors:
                 self.check_kind_at(new_urls)
+        with errors_on(self, "namespace"):
+            if self.cleaned_data.get("namespace") and not self.errors:
+                setup.require_kubernetes(cluster)
 
     def credentials_to_write(self, new_urls: list[str]) -> list[str]:
         return [name for name in CREDENTIAL_FIELDS if name in self.changed_data]

@@ -17,7 +17,7 @@ from scheduler_ui.clusters.models.encryption import decrypt, encrypt
 from scheduler_ui.clusters.models.fields import struct_field
 from scheduler_ui.schedulers import NAMES, get_scheduler
 from scheduler_ui.schedulers.base import Scheduler
-from scheduler_ui.schedulers.live import Client, Credentials
+from scheduler_ui.schedulers.live import Client, Credentials, KubernetesAccess
 from scheduler_ui.schedulers.model import Finding
 from scheduler_ui.schedulers.resources import Resources
 
@@ -75,6 +75,15 @@ class Cluster(models.Model):
     kind = models.CharField(max_length=20, choices=[(name, name) for name in NAMES])
     urls: list[str] = struct_field(list[str], default=list, verbose_name="addresses")
     encrypted_credentials: Credentials = struct_field(Credentials, default=Credentials)  # Use `credentials`.
+    namespace = models.CharField(
+        "Kubernetes namespace",
+        max_length=63,
+        blank=True,
+        default="",
+        validators=[RegexValidator(r"\A[a-z0-9]([a-z0-9-]*[a-z0-9])?\Z", "A namespace has a-z, 0-9 and - only.")],
+        help_text="For a YuniKorn in the Kubernetes that this site has access to. Its ConfigMaps there are then used.",
+    )
+    kubeconfig = models.TextField(blank=True, default="", editable=False)  # In no form: it can name programs to run.
     viewers = models.ManyToManyField(Group, blank=True, related_name="+", help_text="May see this cluster.")
     operators = models.ManyToManyField(Group, blank=True, related_name="+", help_text="May also change it.")
     allow_apply = models.BooleanField(
@@ -119,6 +128,8 @@ class Cluster(models.Model):
     writable = models.BooleanField(default=False)
     reveals_config = models.BooleanField(default=False)
     access_warning = models.TextField(blank=True)
+    config_key = models.TextField(blank=True, default="")
+    config_owner = models.TextField(blank=True, default="")
 
     revision = models.BigIntegerField(default=0)
     # Queues are due to be recomputed while these two counters differ.
@@ -222,7 +233,8 @@ class Cluster(models.Model):
         return self.is_visible_to(user) if self.require_approval else self.is_operated_by(user)
 
     def connect(self) -> closing[Client]:
-        return closing(self.scheduler.connect(self.urls, self.credentials))
+        kubernetes = KubernetesAccess(self.namespace, self.kubeconfig) if self.namespace else None
+        return closing(self.scheduler.connect(self.urls, self.credentials, kubernetes))
 
     def lock(self) -> None:
         """Reloads the row and locks it until the transaction ends. Every writer of a cluster's data calls it first."""

@@ -77,6 +77,7 @@ def _state_for_full_read(state: dict[str, Any]) -> dict[str, Any]:
 def _poll_and_store(cluster: Cluster, is_requested: bool) -> None:
     poll_state = cluster.poll_state
     known = known_applications(cluster)
+    was_applying = cluster.versions.being_applied() is not None
     applying.fail_if_forbidden(cluster)
     applied = None
     apply_error = ""
@@ -85,7 +86,10 @@ def _poll_and_store(cluster: Cluster, is_requested: bool) -> None:
             applied = applying.take_step(cluster, client)
         except SchedulerError as error:  # The mirror goes on, and the next sync tries the step again.
             apply_error = str(error)
-        poll = client.poll(_state_for_full_read(poll_state) if applied else poll_state, known)
+        # A config that was found during an apply was not recorded, so it is read again however the apply ends.
+        if applied or (was_applying and not cluster.versions.being_applied()):
+            poll_state = _state_for_full_read(poll_state)
+        poll = client.poll(poll_state, known)
 
     with holding_lease(cluster):
         store_poll(cluster, poll, known)
@@ -93,7 +97,7 @@ def _poll_and_store(cluster: Cluster, is_requested: bool) -> None:
             applying.verify(cluster, applied)
         elif poll.config is not None and not cluster.versions.being_applied():
             with _config_errors_as_finding(cluster):
-                running_config.record_config(cluster, poll.config)
+                running_config.record_config(cluster, poll.config, is_verbatim=poll.is_config_verbatim)
         stopped_queues.forget_restarted(cluster)
         now = timezone.now()
         retention.postpone_after_clock_jump(cluster, now)

@@ -101,7 +101,10 @@ def _identity_fields(cluster: Cluster, identity: live.Identity) -> dict[str, obj
         "access_warning": identity.access_warning,
     }
     if identity.config_access_known:
-        fields |= {"writable": identity.writable, "reveals_config": identity.reveals_config}
+        fields["writable"] = identity.writable
+        fields["reveals_config"] = identity.reveals_config
+        fields["config_key"] = identity.config_key
+        fields["config_owner"] = identity.config_owner
     return fields
 
 
@@ -111,7 +114,7 @@ def _engine_inputs(cluster: Cluster) -> object:
     for path, shares, *fields in cluster.queues.present().values_list("path", "partitions", *COMPARED_FIELDS):
         sizes = [(share.guaranteed, share.maximum) for share in shares.values()]
         queues[path] = (fields, sizes)
-    return cluster.resources, cluster.site, cluster.release, queues
+    return cluster.resources, cluster.site, cluster.release, cluster.config_owner, queues
 
 
 def _restore_names(report: live.Application, stored: StoredColumns) -> None:

@@ -17,7 +17,7 @@ class ConnectForm(ConnectionForm):
 
     class Meta:
         model = Cluster
-        fields = ("name", "kind", "allow_apply")
+        fields = ("name", "kind", "namespace", "allow_apply")
         widgets = {"name": input_with_example("production")}
 
     def credential_fields(self) -> list[forms.BoundField]:

@@ -52,6 +52,8 @@ def _test_connection(request: HttpRequest, form: ConnectForm) -> None:
         messages.error(request, f"The test failed. {scheduler} answers, but not at every address. {problems}")
     elif identity.writable:
         messages.success(request, f"{scheduler} answers. Drafts can be applied through its API.")
+    elif form.instance.namespace:
+        messages.success(request, f"{scheduler} answers. The first sync will look for its ConfigMaps.")
     else:
         messages.success(request, f"{scheduler} answers. It takes no config through its API, so you export drafts.")
     if identity.access_warning:

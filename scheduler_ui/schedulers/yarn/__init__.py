@@ -24,7 +24,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from scheduler_ui.schedulers.base import Export, Scheduler, Step
-from scheduler_ui.schedulers.live import ApplicationDetails, Client, Credentials, Limit
+from scheduler_ui.schedulers.live import ApplicationDetails, Client, Credentials, KubernetesAccess, Limit
 from scheduler_ui.schedulers.model import Edit, Evaluation, FoundConfig, Queue, Scenario, Settings, TextOrProperties
 from scheduler_ui.schedulers.record.updating import Observation
 from scheduler_ui.schedulers.yarn.config.keys import TEMPLATE_PREFIXES, queue_names
@@ -177,7 +177,9 @@ class Yarn(Scheduler):
 
         return YarnTuner(scenario, queues)
 
-    def connect(self, urls: Sequence[str], credentials: Credentials) -> Client:
+    def connect(
+        self, urls: Sequence[str], credentials: Credentials, kubernetes: KubernetesAccess | None = None
+    ) -> Client:
         from scheduler_ui.schedulers.yarn.live.client import YarnClient
 
         return YarnClient(urls, credentials)

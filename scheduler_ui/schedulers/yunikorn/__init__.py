@@ -9,15 +9,15 @@ Submit    `engine/placement` places applications and creates dynamic queues, and
 Answer    `engine/sizing` calculates what each queue can reach. `describe` and `explain` build the result.
 
 In `config`, `recognition`, `wrappers` and `extraction` take the config out of an uploaded file, `editing` and
-`transfer` change it, and `export` writes it for a cluster. `live` talks to a running YuniKorn, and `replay` plays
-its part in a replay.
+`transfer` change it, and `export` writes it for a cluster. `live` talks to a running YuniKorn, `kubernetes`
+reads and writes its ConfigMaps, and `replay` plays its part in a replay.
 """
 
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from scheduler_ui.schedulers.base import Export, Scheduler
-from scheduler_ui.schedulers.live import ApplicationDetails, Client, Credentials, Limit
+from scheduler_ui.schedulers.live import ApplicationDetails, Client, Credentials, KubernetesAccess, Limit
 from scheduler_ui.schedulers.model import (
     Edit,
     Evaluation,
@@ -58,6 +58,7 @@ class YuniKorn(Scheduler):
     schedulable_state = "schedulable"
     template_prefixes = {"leaf": "childtemplate."}
     export_formats = ("yaml", "configmap")
+    uses_kubernetes = True
 
     def is_own_file(self, text: str) -> bool:
         return is_own_file(text)
@@ -125,7 +126,7 @@ class YuniKorn(Scheduler):
     def export(self, config: str, form: str, site: Mapping[str, str] = {}) -> Export:
         from scheduler_ui.schedulers.yunikorn.config.export import export
 
-        return export(config, form)
+        return export(config, form, site)
 
     def same_config(self, one: str, other: str) -> bool:
         from scheduler_ui.schedulers.yunikorn.config.export import same_config
@@ -146,10 +147,12 @@ class YuniKorn(Scheduler):
 
         return YuniKornTuner(scenario, queues)
 
-    def connect(self, urls: Sequence[str], credentials: Credentials) -> Client:
+    def connect(
+        self, urls: Sequence[str], credentials: Credentials, kubernetes: KubernetesAccess | None = None
+    ) -> Client:
         from scheduler_ui.schedulers.yunikorn.live.client import YuniKornClient
 
-        return YuniKornClient(urls, credentials)
+        return YuniKornClient(urls, credentials, kubernetes)
 
     def application_details(self, document: bytes) -> ApplicationDetails:
         from scheduler_ui.schedulers.yunikorn.live.applications import application_details

@@ -1,4 +1,4 @@
-"""`scheduler-ui cluster`: adds, lists and syncs clusters."""
+"""`scheduler-ui cluster`: adds, lists and syncs clusters, and gives them access to Kubernetes."""
 
 import os
 from argparse import ArgumentParser
@@ -19,6 +19,7 @@ from scheduler_ui.schedulers.files import read_site
 from scheduler_ui.schedulers.live import Credentials
 from scheduler_ui.schedulers.model import UnusableInput
 
+USUAL_NAMESPACE = "yunikorn"
 FINDINGS_SHOWN = 5  # Enough to tell a wrong file. The overview has them all.
 
 
@@ -29,6 +30,21 @@ def cluster_named(name: str) -> Cluster:
         raise CommandError(f"There is no cluster {name!r}. `scheduler-ui cluster list` names them.") from None
 
 
+def add_kubernetes_arguments(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("access to a YuniKorn's ConfigMaps", "Either option switches it on.")
+    group.add_argument("--kubeconfig", metavar="FILE", help="by default $KUBECONFIG, or the pod's service account")
+    group.add_argument("--namespace", default="", help=f"where YuniKorn runs; by default {USUAL_NAMESPACE}")
+
+
+def kubeconfig_path(given: str | None) -> str:
+    """Returns the absolute path of a kubeconfig that can be read, or "" if none was given."""
+    if not given:
+        return ""
+    if not Path(given).is_file():
+        raise CommandError(f"There is no file {given}. Every sync reads the kubeconfig, so it must stay in place.")
+    return str(Path(given).absolute())
+
+
 class Command(ProductCommand):
     help = "Adds, lists and syncs clusters."
 
@@ -37,6 +53,9 @@ class Command(ProductCommand):
         self.add_cluster_arguments(actions.add_parser("add", help="a planned cluster, or with --url a live one"))
         actions.add_parser("list", help="every cluster and its state")
         actions.add_parser("sync", help="one sync, now").add_argument("name")
+        kubernetes = actions.add_parser("kubernetes", help="gives a live YuniKorn access to its ConfigMaps")
+        kubernetes.add_argument("name")
+        add_kubernetes_arguments(kubernetes)
 
     def add_cluster_arguments(self, add: ArgumentParser) -> None:
         add.add_argument("name")
@@ -58,12 +77,15 @@ class Command(ProductCommand):
         live.add_argument("--ca", metavar="FILE", help="a private CA's certificate")
         live.add_argument("--principal", default="", help="for Kerberos")
         live.add_argument("--keytab", metavar="FILE")
+        add_kubernetes_arguments(add)
 
     def handle(self, *, action: str, **options: Any) -> None:
         if action == "list":
             clusters = list(Cluster.objects.order_by("name"))
         elif action == "sync":
             clusters = [self.refresh(cluster_named(options["name"]))]
+        elif action == "kubernetes":
+            clusters = [self.give_kubernetes_access(**options)]
         else:
             add = self.add_live if options["url"] else self.add_planned
             clusters = [add(**options)]
@@ -75,6 +97,8 @@ class Command(ProductCommand):
     ) -> Cluster:
         if not (config and resources):
             raise CommandError("Give --url for a live cluster, or --config and --resources for a planned one.")
+        if options["kubeconfig"] or options["namespace"]:
+            raise CommandError("--kubeconfig and --namespace are for a live cluster. Give --url too.")
         settings = read_site(read_text(site)) if site else {}
         text = read_text(config)
         fields = {"require_approval": options["require_approval"]}
@@ -98,6 +122,9 @@ class Command(ProductCommand):
         )
         text = read_text(config) if config else None
         fields = {field: options[field] for field in ("allow_apply", "require_approval", "sync_seconds")}
+        if options["kubeconfig"] or options["namespace"]:
+            fields["kubeconfig"] = kubeconfig_path(options["kubeconfig"])
+            fields["namespace"] = options["namespace"] or USUAL_NAMESPACE
         cluster = setup.add_live(name, url, credentials, COMMAND_LINE, **fields)
         try:
             running = text and drafts.read_config(cluster, text, self.stderr.write)
@@ -110,6 +137,13 @@ class Command(ProductCommand):
         if running:
             self.record_own_file(cluster, running, config)
         return cluster
+
+    def give_kubernetes_access(self, name: str, namespace: str, kubeconfig: str | None, **options: Any) -> Cluster:
+        """Keeps what the cluster has for an option that is left out. `--kubeconfig ""` forgets the file."""
+        cluster = cluster_named(name)
+        path = cluster.kubeconfig if kubeconfig is None else kubeconfig_path(kubeconfig)
+        setup.set_kubernetes_access(cluster, namespace or cluster.namespace or USUAL_NAMESPACE, path, COMMAND_LINE)
+        return self.refresh(cluster)
 
     def record_own_file(self, cluster: Cluster, text: str, path: str) -> None:
         """Takes the user's file for the running config, unless the scheduler reports other settings."""
@@ -140,3 +174,8 @@ class Command(ProductCommand):
         )
         if cluster.access_warning:
             self.stderr.write(f"warning: {cluster.access_warning}")
+        elif cluster.scheduler.uses_kubernetes and cluster.allow_apply and not cluster.writable:
+            advice = f"See `scheduler-ui cluster kubernetes {cluster} --help`."
+            self.stderr.write(f"warning: Applying drafts needs access to Kubernetes. {advice}")
+        if cluster.config_owner:
+            self.stderr.write(f"warning: {cluster.config_owner}")

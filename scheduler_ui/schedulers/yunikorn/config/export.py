@@ -2,50 +2,59 @@
 
 import base64
 import gzip
+import json
 import re
+import shlex
+from collections.abc import Mapping
 from typing import Any
 
 from msgspec import structs
 
-from scheduler_ui.schedulers.base import Export
+from scheduler_ui.schedulers.base import CONFIG_KEY, NAMESPACE, Export
 from scheduler_ui.schedulers.model import UnusableInput
 from scheduler_ui.schedulers.yunikorn.config.configuration import NodeSortPolicy, Preemption, Section, partition_name
 from scheduler_ui.schedulers.yunikorn.config.parsing import read_config
 from scheduler_ui.schedulers.yunikorn.config.plain_data import to_flow_yaml
 from scheduler_ui.schedulers.yunikorn.config.syntax import parse_quantity
 
-HEADER = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: yunikorn-configs\n"
+CONFIGS = "yunikorn-configs"
+DEFAULT_NAMESPACE = "yunikorn"
+DEFAULT_POLICY_GROUP = "queues"
+FIELD_MANAGER = "scheduler-ui"
+HEADER = f"apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {CONFIGS}\n"
 MAX_PLAIN_BYTES = 1_000_000  # A ConfigMap holds 1 MiB, the scheduler's other settings included.
 FITS_A_YAML_BLOCK = re.compile(r"[\t\n -~\xa0-\u2027\u202a-\ud7ff\ue000-\ufefe\U00010000-\U0010ffff]*")
-PATCH = "kubectl patch configmap yunikorn-configs --namespace yunikorn --type merge"
-# The scheduler prefers the gzipped key to the plain one, so a rollout removes whichever it does not write.
-DROP_GZIPPED = f"""{PATCH} --patch '{{"binaryData": {{"queues.yaml.gz": null}}}}'"""
-DROP_PLAIN = f"""{PATCH} --patch '{{"data": {{"queues.yaml": null}}}}'"""
-CREATE_PATCH = "kubectl create configmap yunikorn-configs --dry-run=client --output json --from-file"
+# A server-side apply creates the ConfigMap if it is absent. Under a manager of our own, it leaves other keys alone.
+APPLY = f"apply --server-side --force-conflicts --field-manager {FIELD_MANAGER} --filename"
+WRAP = f"kubectl create configmap {CONFIGS} --dry-run=client --output json --from-file"
 
 
-def export(config: str, form: str) -> Export:
+def export(config: str, form: str, site: Mapping[str, str] = {}) -> Export:
     """Returns the config as `yaml` or as a `configmap`. One that is too large for a ConfigMap is rolled out gzipped."""
+    kubectl = f"kubectl --namespace {shlex.quote(site.get(NAMESPACE) or DEFAULT_NAMESPACE)}"
+    key = site.get(CONFIG_KEY) or f"{DEFAULT_POLICY_GROUP}.yaml"
     is_large = len(config.encode()) > MAX_PLAIN_BYTES
-    drop_other_key = DROP_PLAIN if is_large else DROP_GZIPPED
+    # The scheduler prefers the gzipped key to the plain one, so a rollout removes whichever it does not write.
+    other_key = {"data": {key: None}} if is_large else {"binaryData": {f"{key}.gz": None}}
+    drop_other_key = f"{kubectl} patch configmap {CONFIGS} --type merge --patch {shlex.quote(json.dumps(other_key))}"
     if form == "yaml":
-        key = "queues.yaml.gz" if is_large else "queues.yaml"
-        rollout = f"{CREATE_PATCH} {key} | {PATCH} --patch-file /dev/stdin && {drop_other_key}"
+        source = f"{key}.gz=queues.yaml.gz" if is_large else f"{key}=queues.yaml"
+        rollout = f"{WRAP} {shlex.quote(source)} |\n  {kubectl} {APPLY} - &&\n{drop_other_key}"
         if is_large:
-            rollout = f"gzip --keep --force queues.yaml && {rollout}"
+            rollout = f"gzip --keep --force queues.yaml &&\n{rollout}"
         return Export("queues.yaml", config, rollout)
     if form == "configmap":
-        filename = "yunikorn-configs.yaml"
-        data = _write_binary_data(config) if is_large else _write_data(config)
-        return Export(filename, HEADER + data, f"{PATCH} --patch-file {filename} && {drop_other_key}")
+        filename = f"{CONFIGS}.yaml"
+        data = f"binaryData:\n  {key}.gz: {compress(config)}\n" if is_large else _write_data(key, config)
+        return Export(filename, HEADER + data, f"{kubectl} {APPLY} {filename} &&\n{drop_other_key}")
     raise UnusableInput(f'YuniKorn has no export format "{form}". Use yaml or configmap.')
 
 
-def _write_data(config: str) -> str:
+def _write_data(key: str, config: str) -> str:
     """Returns a ConfigMap's `data` section, with the config as a `|` block if a block can hold its characters."""
     text = config.replace("\r\n", "\n")
     if not text.strip() or not FITS_A_YAML_BLOCK.fullmatch(text):
-        return f"data:\n  queues.yaml: {to_flow_yaml(config)}\n"
+        return f"data:\n  {key}: {to_flow_yaml(config)}\n"
     block_header = "|"
     if text.lstrip("\n")[0] in " \t":
         block_header += "2"  # The first line's own indentation is not the block's.
@@ -54,13 +63,13 @@ def _write_data(config: str) -> str:
     elif not text.endswith("\n"):
         block_header += "-"  # Add no line break at the end.
     lines = "".join(f"    {line}\n" if line else "\n" for line in text.removesuffix("\n").split("\n"))
-    return f"data:\n  queues.yaml: {block_header}\n{lines}"
+    return f"data:\n  {key}: {block_header}\n{lines}"
 
 
-def _write_binary_data(config: str) -> str:
-    """Returns a ConfigMap's `binaryData` section, with the config gzipped."""
+def compress(config: str) -> str:
+    """Returns the config gzipped and in base64, for a ConfigMap's `binaryData`."""
     gzipped = gzip.compress(config.encode(), mtime=0)
-    return f"binaryData:\n  queues.yaml.gz: {base64.b64encode(gzipped).decode()}\n"
+    return base64.b64encode(gzipped).decode()
 
 
 def same_config(one: str, other: str) -> bool:

@@ -1,4 +1,4 @@
-"""The client of a YuniKorn scheduler, whose REST API only reads."""
+"""The client of a YuniKorn scheduler, whose REST API only reads. Its config is changed through Kubernetes."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -12,9 +12,14 @@ from scheduler_ui.schedulers.live import (
     Credentials,
     Identity,
     KnownApplication,
+    KubernetesAccess,
     Poll,
+    SchedulerRefused,
+    SchedulerUnreachable,
     failed_reads_as_unreachable,
 )
+from scheduler_ui.schedulers.writer import ConfigWriter
+from scheduler_ui.schedulers.yunikorn.kubernetes import has_credentials
 from scheduler_ui.schedulers.yunikorn.live import identity
 from scheduler_ui.schedulers.yunikorn.live.applications import describe_application, process_id
 from scheduler_ui.schedulers.yunikorn.live.listing import ADDRESSABLE_ID, fetch_application
@@ -25,8 +30,11 @@ CLUSTERS = "ws/v1/clusters"
 
 
 class YuniKornClient(Client):
-    def __init__(self, urls: Sequence[str], credentials: Credentials) -> None:
+    def __init__(
+        self, urls: Sequence[str], credentials: Credentials, kubernetes: KubernetesAccess | None = None
+    ) -> None:
         self._connection = Connection(urls, credentials)
+        self._kubernetes = kubernetes if kubernetes and has_credentials(kubernetes) else None
 
     def identify(self) -> Identity:
         clusters = identity.decode_clusters(self._connection.get(CLUSTERS))
@@ -36,7 +44,23 @@ class YuniKornClient(Client):
         return self._connection.check_addresses(CLUSTERS, identity.decode_clusters)
 
     def poll(self, state: Mapping[str, Any], known: Mapping[str, KnownApplication]) -> Poll:
-        return Poller(self._connection, msgspec.convert(state, PollState), known).poll()
+        poller = Poller(self._connection, msgspec.convert(state, PollState), known)
+        poll = poller.poll()
+        if self._kubernetes:
+            from scheduler_ui.schedulers.yunikorn.kubernetes.polling import add_config_maps
+
+            add_config_maps(poll, self._kubernetes, poller.running_config, state)
+        return poll
+
+    def config_writer(self, base: str, target: str) -> ConfigWriter:
+        if self._kubernetes is None:
+            raise SchedulerRefused("This worker has no access to Kubernetes. Export the draft instead.")
+        from scheduler_ui.schedulers.yunikorn.kubernetes.writer import YuniKornConfigWriter
+
+        running = identity.read_config(self._connection)
+        if running is None:
+            raise SchedulerUnreachable("YuniKorn did not say which config it runs.")
+        return YuniKornConfigWriter(self._kubernetes, running, base, target)
 
     @failed_reads_as_unreachable()
     def find_application(self, application_id: str) -> Application | None:

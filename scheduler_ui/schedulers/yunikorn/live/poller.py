@@ -85,6 +85,7 @@ class Poller:
         self._partitions: list[PartitionState] = []
         self._log = EventLog()
         self._is_listing_incomplete = False
+        self.running_config: identity.RunningConfig | None = None  # As the poll found it.
 
     def poll(self) -> Poll:
         state = self._state
@@ -132,6 +133,7 @@ class Poller:
     def _read_small_replies(self, clusters: list[replies.Cluster]) -> Poll:
         """Reads the config, the partitions, the queues and the usage. Returns a poll in which nothing else changed."""
         config = identity.read_config(self._connection)
+        self.running_config = config
         new_config = None
         if config and config.checksum != self._state.checksum:
             new_config = config.text

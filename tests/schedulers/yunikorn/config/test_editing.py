@@ -161,10 +161,10 @@ def test_a_donor_cannot_give_more_than_it_has():
         guarantees_after(CONFIG, "root.data.lab", 50, ["root.data.ml"])
 
 
-def test_a_configmap_holds_the_text_and_is_rolled_out_by_a_patch():
+def test_a_configmap_holds_the_text_and_is_rolled_out_by_kubectl():
     export = scheduler.export(CONFIG, "configmap")
     assert yaml.safe_load(export.text)["data"] == {"queues.yaml": CONFIG}
-    assert export.rollout.startswith("kubectl patch configmap yunikorn-configs")
+    assert export.rollout.startswith("kubectl --namespace yunikorn apply")
     assert export.filename in export.rollout
 
 

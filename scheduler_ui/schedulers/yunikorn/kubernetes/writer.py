@@ -1,0 +1,76 @@
+"""Takes a running YuniKorn from one config to another: write its ConfigMap, then wait for it to load that.
+
+A removed queue needs no step of ours. YuniKorn drains it, and drops it once it is empty.
+"""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+
+from scheduler_ui.schedulers.live import KubernetesAccess, SchedulerRefused
+from scheduler_ui.schedulers.writer import BeforeStopping, ConfigWriter, Progress
+from scheduler_ui.schedulers.yunikorn.kubernetes import api
+from scheduler_ui.schedulers.yunikorn.kubernetes.polling import describe_mismatch
+from scheduler_ui.schedulers.yunikorn.live.identity import RunningConfig
+
+LOAD_SECONDS = 30  # YuniKorn watches its ConfigMaps, and tells nobody if it refuses one.
+WRITTEN = "Wrote the ConfigMap. Waiting for YuniKorn to load it."
+
+
+class YuniKornConfigWriter(ConfigWriter):
+    def __init__(self, access: KubernetesAccess, running: RunningConfig, base: str, target: str) -> None:
+        self.access = access
+        self.running = running
+        self.base = base
+        self.target = target
+        self.found = api.read(access)
+        self.has_written = False
+
+    def resume(self, message: str) -> None:
+        self.has_written = message == WRITTEN
+
+    def advance(self, before_stopping: BeforeStopping, draining: Sequence[str] = ()) -> Progress:
+        if self.found.text == self.target:
+            return self._await_loading()
+        if self.has_written:  # Writing again would start a fight with a tool that keeps its own text there.
+            raise SchedulerRefused("Conflict: someone else replaced the config in the ConfigMap after we wrote it.")
+        if not self.found.holds(self.base):
+            raise SchedulerRefused(
+                "Conflict: the ConfigMaps do not hold the config that this draft is based on. Nothing was written."
+            )
+        if not self.running.is_loaded_from(self.found.text):
+            raise SchedulerRefused(f"{describe_mismatch(self.access)} Nothing was written.")
+        try:
+            api.write(self.access, self.found, self.target)
+        except api.ChangedMeanwhile as error:  # The next step sees whether that was the config, or another key.
+            return Progress(False, str(error))
+        return Progress(False, WRITTEN)
+
+    def roll_back(self) -> bool:
+        if self.found.text != self.target:
+            return True
+        if self.running.is_loaded_from(self.target):
+            return False
+        if self.has_written or self._is_write_recent():
+            self._restore_base()
+        return True
+
+    def _await_loading(self) -> Progress:
+        if self.running.is_loaded_from(self.target):
+            return Progress(True, "")
+        if self._is_write_recent():  # It counts as ours even if the answer to our write was lost.
+            return Progress(False, WRITTEN)
+        if not self.has_written:
+            raise SchedulerRefused(f"{describe_mismatch(self.access)} Nothing was written.")
+        self._restore_base()
+        raise SchedulerRefused(
+            f"YuniKorn did not load the ConfigMap within {LOAD_SECONDS} seconds, so the old config was put back. "
+            f"Look for a refusal in its log, and check that it runs in the namespace {self.access.namespace}."
+        )
+
+    def _is_write_recent(self) -> bool:
+        written_at = self.found.written_at
+        return written_at is not None and abs(datetime.now(UTC) - written_at) < timedelta(seconds=LOAD_SECONDS)
+
+    def _restore_base(self) -> None:
+        """Puts the old config back. If it came from the defaults, it does so again, and follows their changes."""
+        api.write(self.access, self.found, None if self.found.falls_back_to(self.base) else self.base)

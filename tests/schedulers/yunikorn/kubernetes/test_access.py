@@ -1,0 +1,125 @@
+"""How a cluster gets access to Kubernetes, and what it reads with that."""
+
+from io import StringIO
+
+import pytest
+from django.core.management import CommandError, call_command
+from django.forms import modelform_factory
+
+from scheduler_ui.clusters.models import Cluster
+from scheduler_ui.clusters.sync.poll import sync, sync_now
+from scheduler_ui.schedulers.yunikorn import kubernetes
+from scheduler_ui.schedulers.yunikorn.kubernetes import api
+from tests.schedulers.yunikorn.kubernetes.test_applying import ADD_BI, TEAMS, load, start
+from tests.support.changes import draft
+from tests.support.kubernetes import CONFIGS, DEFAULTS
+from tests.support.random_yunikorn_edits import run_to_end
+
+pytestmark = [pytest.mark.slow, pytest.mark.django_db]
+
+
+def cluster_command(*arguments):
+    """Runs `cluster`, and returns the cluster and the warnings."""
+    warnings = StringIO()
+    call_command("cluster", *map(str, arguments), stdout=StringIO(), stderr=warnings)
+    return Cluster.objects.get(), warnings.getvalue()
+
+
+def test_a_cluster_is_added_with_a_kubeconfig(install, real):
+    access = ["--kubeconfig", install.kubeconfig, "--namespace", install.namespace]
+    cluster, warnings = cluster_command("add", "k8s", "--url", real.url, "--allow-apply", *access)
+    assert (cluster.writable, cluster.config_owner, warnings) == (True, "", "")
+
+
+def test_the_environments_kubeconfig_is_used_only_once_a_namespace_is_given(install, real, monkeypatch):
+    monkeypatch.setenv("KUBECONFIG", str(install.kubeconfig))
+    cluster, warnings = cluster_command("add", "k8s", "--url", real.url, "--allow-apply")
+    assert not cluster.writable
+    assert "cluster kubernetes k8s" in warnings
+    cluster, _ = cluster_command("kubernetes", "k8s", "--namespace", install.namespace)
+    assert cluster.writable
+
+
+def test_a_pod_uses_its_service_account(server, install, connect, monkeypatch, tmp_path):
+    (tmp_path / "token").write_text(install.new_token())
+    (tmp_path / "namespace").write_text("elsewhere")
+    (tmp_path / "ca.crt").write_text((server.folder / "ca.crt").read_text())
+    monkeypatch.setattr(kubernetes, "SERVICE_ACCOUNT", tmp_path)
+    monkeypatch.setattr(api, "SERVICE_ACCOUNT", tmp_path)
+    monkeypatch.delenv("KUBECONFIG", raising=False)
+    monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "127.0.0.1")
+    monkeypatch.setenv("KUBERNETES_SERVICE_PORT", server.url.rpartition(":")[2])
+    assert run_to_end(start(connect(kubeconfig=""))).status == "applied"
+
+
+def test_no_form_can_have_the_kubeconfig():
+    assert "kubeconfig" not in modelform_factory(Cluster, fields="__all__").base_fields
+
+
+@pytest.mark.parametrize(
+    ("options", "error"), [(["--kubeconfig", "missing"], "no file missing"), (["--namespace", "a/b"], "a-z, 0-9")]
+)
+def test_bad_options_add_no_cluster(real, options, error):
+    with pytest.raises(CommandError, match=error):
+        cluster_command("add", "k8s", "--url", real.url, *options)
+    assert not Cluster.objects.exists()
+
+
+@pytest.mark.parametrize("text", ["", "token: hunter2: x", "clusters: [hunter2]", "{clusters: [], contexts: []}"])
+def test_a_broken_kubeconfig_is_a_warning_that_quotes_none_of_it(install, connect, text):
+    install.kubeconfig.write_text(text)
+    cluster = connect()
+    assert (cluster.writable, cluster.version_number) == (False, 1)
+    assert cluster.access_warning.startswith("Cannot sign in to Kubernetes")
+    assert "hunter2" not in cluster.access_warning
+
+
+def test_a_missing_role_is_named(server, connect):
+    cluster = connect(namespace=server.new_namespace())
+    assert not cluster.writable
+    assert 'cannot get resource "configmaps"' in cluster.access_warning
+    assert "We need a Role" in cluster.access_warning
+
+
+def test_a_yunikorn_that_does_not_reload_takes_no_drafts(install, connect):
+    install.put(DEFAULTS, {"service.enableConfigHotRefresh": "false"})
+    cluster = connect()
+    assert not cluster.writable
+    assert "enableConfigHotRefresh" in cluster.access_warning
+
+
+def test_a_change_of_comments_is_a_version_without_their_secrets(install, real, connect):
+    load(install, real)
+    cluster = connect()
+    load(install, real, data={"queues.yaml": f"# password: hunter2\n{TEAMS}"})
+    sync_now(cluster)
+    sync_now(cluster)
+    assert cluster.version_number == 2
+    assert cluster.version.config.startswith("# password:")
+    assert "hunter2" not in cluster.version.config
+    assert run_to_end(start(cluster)).status == "applied"
+
+
+def test_a_quiet_sync_does_not_ask_kubernetes(install, connect):
+    cluster = connect()
+    install.kubeconfig.write_text("")
+    sync(cluster)
+    assert (cluster.sync_error, cluster.access_warning, cluster.writable) == ("", "", True)
+
+
+@pytest.mark.parametrize(
+    ("name", "metadata", "warning"),
+    [
+        (DEFAULTS, {}, "Helm sets the queues in yunikorn-defaults"),
+        (CONFIGS, {"annotations": {"argocd.argoproj.io/tracking-id": "yunikorn"}}, "Argo CD manages"),
+        (CONFIGS, {"labels": {"kustomize.toolkit.fluxcd.io/name": "yunikorn"}}, "Flux manages"),
+    ],
+)
+def test_a_tool_that_owns_the_config_is_named_and_the_export_leads(
+    install, real, connect, admin_client, name, metadata, warning
+):
+    load(install, real, name, metadata=metadata)
+    version = draft(connect(), ADD_BI)
+    assert version.findings[-1].message.startswith(warning)
+    page = admin_client.get(f"/clusters/live/versions/{version.number}/review/").text
+    assert page.index(warning) < page.index("Download queues.yaml") < page.index("Apply to live")
