@@ -208,4 +208,4 @@ class Scheduler(ABC):
 
     def rollout_plan(self, scenario: Scenario) -> tuple[list[Step], Scenario]:
         """Returns the steps from `scenario.current` to `scenario.config`, and the scenario at the last step."""
-        return [Step("Export the new config, and put it where the scheduler reads it.")], scenario
+        return [Step("Put the new config where the scheduler reads it.")], scenario

@@ -17,6 +17,7 @@ import httpx
 import trustme
 
 from tests.support.real import eventually, free_port, require
+from tests.support.site import running
 from tests.support.yunikorn import yunikorn
 
 CHART = Path(__file__).parents[2] / "deploy" / "chart"
@@ -40,15 +41,6 @@ serials = itertools.count()
 
 
 @contextmanager
-def running(command, log):
-    with log.open("w") as output, subprocess.Popen(command, stdout=output, stderr=output) as process:
-        try:
-            yield
-        finally:
-            process.kill()
-
-
-@contextmanager
 def kubernetes():
     """Runs etcd and kube-apiserver with RBAC, and yields a `Kubernetes`."""
     require("etcd", "kube-apiserver", "kubectl", "helm")
@@ -69,7 +61,7 @@ def kubernetes():
             f"--advertise-client-urls={store}",
             f"--listen-peer-urls=http://127.0.0.1:{free_port()}",
         ]
-        stack.enter_context(running(etcd, folder / "etcd.log"))
+        stack.enter_context(running(*etcd, stderr=subprocess.DEVNULL))
         port = free_port()
         api_server = [
             "kube-apiserver",
@@ -87,7 +79,7 @@ def kubernetes():
             f"--service-account-signing-key-file={folder}/server.key",
             "--service-cluster-ip-range=10.0.0.0/24",
         ]
-        stack.enter_context(running(api_server, folder / "kube-apiserver.log"))
+        stack.enter_context(running(*api_server, stderr=subprocess.DEVNULL))
         url = f"https://127.0.0.1:{port}"
         trust = ssl.create_default_context(cafile=folder / "ca.crt")
         headers = {"Authorization": f"Bearer {token}"}

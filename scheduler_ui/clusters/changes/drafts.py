@@ -121,7 +121,7 @@ def assess(draft: ConfigVersion, config: str) -> Assessment:
     assessment = _complete_assessment(cluster, draft.base_config, config, sizes)
     if cluster.config_owner:
         warning = Finding("warning", cluster.config_owner, code="managed-config")
-        return assessment._replace(findings=[*assessment.findings, warning])
+        return assessment._replace(findings=assessment.findings + without_ignored([warning], cluster.ignored_codes))
     return assessment
 
 

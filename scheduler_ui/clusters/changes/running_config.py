@@ -30,6 +30,8 @@ def record_config(
     if in_force and drafts.has_config(in_force, config):
         if keeps_our_layout or config == in_force.config:
             return in_force
+        if not is_found and cluster.namespace and cluster.writable:
+            raise UnusableInput(f"The text of {cluster} is that of its ConfigMap. To change comments, make a draft.")
         version = cluster.versions.open().filter(digest=digest_of(config)).last() if is_found else None
     else:
         if in_force and not is_found and not cluster.hides_config:

@@ -6,14 +6,17 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.forms import modelform_factory
 
+from scheduler_ui.clusters.changes import editing, running_config, workflow
 from scheduler_ui.clusters.models import Cluster
 from scheduler_ui.clusters.sync.poll import sync, sync_now
+from scheduler_ui.schedulers.model import UnusableInput
 from scheduler_ui.schedulers.yunikorn import kubernetes
 from scheduler_ui.schedulers.yunikorn.kubernetes import api
 from tests.schedulers.yunikorn.kubernetes.test_applying import ADD_BI, TEAMS, load, start
 from tests.support.changes import draft
 from tests.support.kubernetes import CONFIGS, DEFAULTS
 from tests.support.random_yunikorn_edits import run_to_end
+from tests.support.users import ANA
 
 pytestmark = [pytest.mark.slow, pytest.mark.django_db]
 
@@ -98,6 +101,22 @@ def test_a_change_of_comments_is_a_version_without_their_secrets(install, real, 
     assert cluster.version.config.startswith("# password:")
     assert "hunter2" not in cluster.version.config
     assert run_to_end(start(cluster)).status == "applied"
+
+
+def test_a_draft_is_carried_over_a_new_comment_and_keeps_it(install, real, connect):
+    load(install, real)
+    version = start(connect())
+    load(install, real, data={"queues.yaml": f"# New.\n{TEAMS}"})
+    assert run_to_end(version).outcome.startswith("Conflict")
+    editing.rebase(version, ANA)
+    workflow.apply(version, ANA)
+    assert (run_to_end(version).status, install.config()) == ("applied", f"# New.\n{TEAMS}          - name: bi\n")
+
+
+def test_an_uploaded_file_does_not_replace_the_configmaps_text(install, real, connect):
+    load(install, real)
+    with pytest.raises(UnusableInput, match="make a draft"):
+        running_config.record_config(connect(), f"# Mine.\n{TEAMS}", ANA)
 
 
 def test_a_quiet_sync_does_not_ask_kubernetes(install, connect):

@@ -29,6 +29,16 @@ def test_they_create_the_configmap_under_the_policy_groups_key(server, install, 
     eventually(lambda: synced(version).status == "applied")
 
 
+def test_with_no_access_they_take_the_policy_group_that_the_scheduler_reports(real, connect, monkeypatch):
+    monkeypatch.setattr("scheduler_ui.schedulers.yunikorn.live.client.has_credentials", lambda access: False)
+    real.send(settings={"log.level": "WARN", "service.policyGroup": "teams"})
+    cluster = connect(namespace="scheduling")
+    real.send(settings={})
+    rollout = drafts.export(cluster.version, "yaml").rollout
+    assert "teams.yaml=queues.yaml" in rollout
+    assert "--namespace scheduling" in rollout
+
+
 @pytest.mark.parametrize("form", scheduler.export_formats)
 def test_they_keep_other_keys_and_switch_between_plain_and_gzipped(server, install, tmp_path, form):
     install.put(CONFIGS, {"log.level": "WARN", "queues.yaml": "old"})
