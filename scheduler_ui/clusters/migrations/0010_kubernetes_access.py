@@ -7,7 +7,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
 
     dependencies = [
-        ('clusters', '0008_team_changes'),
+        ('clusters', '0009_receivers'),
     ]
 
     operations = [
