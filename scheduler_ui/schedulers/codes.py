@@ -39,6 +39,7 @@ WarningCode = Literal[
     "ineffective-setting",
     "ldap-resolver",
     "lone-user-limit",
+    "managed-config",
     "misread-acl",
     "misread-value",
     "needs-newer-release",

@@ -1,8 +1,10 @@
-"""Adds approvals and timed changes, and makes one table of the events of versions and the kills and moves."""
+"""Adds approvals, timed changes, receivers and Kubernetes access. Kills and moves join the events of versions."""
 
 from typing import Any
 
+import django.core.validators
 import django.db.models.deletion
+import django.utils.timezone
 from django.db import migrations, models
 from django.db.models import OuterRef, Subquery
 
@@ -137,5 +139,81 @@ class Migration(migrations.Migration):
             model_name="timedchange",
             name="version",
             field=models.OneToOneField(on_delete=CASCADE, related_name="timed_change", to="clusters.configversion"),
+        ),
+        migrations.CreateModel(
+            name="Receiver",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "name",
+                    models.CharField(
+                        help_text="Stands for the address in lists and in the cluster's activity.", max_length=100
+                    ),
+                ),
+                ("service", models.TextField()),
+                ("encrypted_address", models.TextField()),
+                ("site_url", models.TextField()),
+                (
+                    "starved_minutes",
+                    models.PositiveIntegerField(
+                        default=10,
+                        help_text="It is told of a queue that has been starved for this long.",
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(1440),
+                        ],
+                        verbose_name="minutes starved",
+                    ),
+                ),
+                ("last_event_id", models.BigIntegerField(default=0)),
+                ("episodes", models.TextField()),
+                ("episodes_told_at", models.DateTimeField(blank=True, null=True)),
+                ("sent_at", models.DateTimeField(blank=True, null=True, verbose_name="last notice")),
+                ("failures", models.IntegerField(default=0)),
+                ("error", models.TextField(blank=True)),
+                ("due_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("lease", models.UUIDField(blank=True, null=True)),
+                ("leased_until", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "cluster",
+                    models.ForeignKey(
+                        db_index=False, on_delete=CASCADE, related_name="receivers", to="clusters.cluster"
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [models.UniqueConstraint(fields=("cluster", "name"), name="one_receiver_per_name")],
+            },
+        ),
+        migrations.AddField(
+            model_name="cluster",
+            name="config_key",
+            field=models.TextField(blank=True, default=""),
+        ),
+        migrations.AddField(
+            model_name="cluster",
+            name="config_owner",
+            field=models.TextField(blank=True, default=""),
+        ),
+        migrations.AddField(
+            model_name="cluster",
+            name="kubeconfig",
+            field=models.TextField(blank=True, default="", editable=False),
+        ),
+        migrations.AddField(
+            model_name="cluster",
+            name="namespace",
+            field=models.CharField(
+                blank=True,
+                default="",
+                help_text="For a YuniKorn in the Kubernetes that this site has access to. Its ConfigMaps there are then used.",
+                max_length=63,
+                validators=[
+                    django.core.validators.RegexValidator(
+                        "\\A[a-z0-9]([a-z0-9-]*[a-z0-9])?\\Z", "A namespace has a-z, 0-9 and - only."
+                    )
+                ],
+                verbose_name="Kubernetes namespace",
+            ),
         ),
     ]

@@ -1,7 +1,5 @@
 """What admins do to a cluster's receivers: add, change, test and remove them."""
 
-from datetime import datetime
-
 from django.db import transaction
 from django.db.models import Max
 from django.utils import timezone
@@ -45,9 +43,9 @@ def send_test(receiver: Receiver, user: Visitor) -> None:
     _forget_failures(receiver)
 
 
-def forget_the_past(until: datetime) -> None:
+def forget_the_past() -> None:
     """Keeps every receiver from being told of the events and episodes that a restored backup holds."""
-    last_event_id = Event.objects.filter(at__lt=until).aggregate(last=Max("pk"))["last"]
+    last_event_id = Event.objects.aggregate(last=Max("pk"))["last"]
     Receiver.objects.update(last_event_id=last_event_id or 0, episodes={})
 
 

@@ -15,6 +15,7 @@ from msgspec import json, msgpack
 
 from scheduler_ui.clusters.changes import timed, workflow
 from scheduler_ui.clusters.models import ConfigVersion, TimedChange
+from scheduler_ui.clusters.notices import receivers
 from scheduler_ui.operations.backups.manifest import MANIFEST, Manifest
 from scheduler_ui.operations.backups.postgres_limits import PostgresRowFilter
 from scheduler_ui.operations.backups.revocations import Revocations
@@ -37,6 +38,7 @@ def restore_backup(file: Path) -> list[str]:
         call_command("migrate", verbosity=0, skip_checks=True)
         notes += revocations.repeat()
         notes += revocations.describe_added_access()
+        receivers.forget_the_past()
         notes += _stop_changes()
         database.request_vacuum()
     database.vacuum_if_requested()

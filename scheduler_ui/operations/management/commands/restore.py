@@ -6,12 +6,10 @@ from typing import Any
 from zipfile import BadZipFile
 
 from django.core.management import CommandError, CommandParser
-from django.utils import timezone
 from msgspec import DecodeError
 
 from scheduler_ui.cli.base import ProductCommand
 from scheduler_ui.clusters.models import Receiver
-from scheduler_ui.clusters.notices import receivers
 from scheduler_ui.operations.backups.manifest import describe_contents
 from scheduler_ui.operations.backups.restore import restore_backup
 from scheduler_ui.operations.models import Heartbeat
@@ -33,12 +31,10 @@ class Command(ProductCommand):
         with keeping_site_stopped():
             if Heartbeat.is_still_beating():  # Workers on other machines have other data folders.
                 raise CommandError(SITE_IS_RUNNING)
-            started_at = timezone.now()
             try:
                 notes = restore_backup(file)
             except (BadZipFile, DecodeError, EOFError, KeyError, zlib.error) as error:
                 raise CommandError(f"{file} is not a whole backup ({error}). Nothing was changed.") from error
-            receivers.forget_the_past(until=started_at)
         self.stdout.write("\n".join([f"Restored {describe_contents()}.", *notes, *describe_receivers()]))
 
 
