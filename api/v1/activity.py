@@ -21,6 +21,7 @@ class EventSerializer(RowSerializer[Event]):
     subject = serializers.CharField(help_text="`version 18`, an application's id, or the cluster's name.")
     version = serializers.IntegerField(source="version_number", allow_null=True)
     application = serializers.CharField(source="application_id")
+    detail = serializers.CharField(source="description")
 
     class Meta:
         model = Event

@@ -11,7 +11,7 @@ from rest_framework.response import Response
 
 from api.base import ClusterView
 from api.formats import JSONParser, read_body
-from api.v1.schema import RowSerializer, struct
+from api.v1.schema import struct
 from api.v1.versions import VersionSerializer, VersionView
 from scheduler_ui.clusters.changes import approval, timed, workflow
 from scheduler_ui.clusters.forms.timing import PeriodForm, TimetableForm
@@ -106,33 +106,36 @@ class Apply(VersionAction):
 
 
 class Cancel(VersionView):
-    """Undoes an apply that has not ended. Of a timed change, it stops what is still to come."""
+    """Undoes an apply that has not ended, or makes a scheduled version a draft again."""
 
     @extend_schema(request=None, responses={202: None})
     def post(self, request: Request, **address: Any) -> Response:
         version = self.get_object()
-        is_timed = self.cluster.timed_changes.filter(version=version).exists()
-        if is_timed and version.status != ConfigVersion.Status.APPLYING:
-            timed.stop(version, request.user)
+        if version.status == ConfigVersion.Status.SCHEDULED:
+            timed.unschedule(version, request.user)
         else:
             workflow.cancel(version, request.user)
         return Response(status=202)
 
 
-class TimedChangeSerializer(RowSerializer[TimedChange]):
-    version = serializers.IntegerField(source="number")
+class Keep(VersionView):
+    """Leaves a version that was applied with `until` in force for good."""
+
+    @extend_schema(request=None, responses={204: None})
+    def post(self, request: Request, **address: Any) -> Response:
+        timed.keep(self.get_object(), request.user)
+        return Response(status=204)
+
+
+class TimedChangeSerializer(serializers.ModelSerializer[TimedChange]):
+    version = serializers.IntegerField(source="version.number")
     timing = struct(Timing)
-    in_force = serializers.IntegerField(source="number_in_force", allow_null=True, help_text="The version to revert.")
+    in_force = serializers.IntegerField(source="in_force.number", allow_null=True, help_text="The version to revert.")
     due_at = serializers.DateTimeField(help_text="When it next starts or ends.")
 
     class Meta:
         model = TimedChange
         fields = ["version", "author", "timing", "in_force", "due_at"]
-
-    def to_representation(self, instance: Any) -> dict[str, Any]:
-        instance.number = instance.version.number
-        instance.number_in_force = instance.in_force and instance.in_force.number
-        return super().to_representation(instance)
 
 
 class TimedChangeList(ClusterView, generics.ListAPIView[TimedChange]):

@@ -26,7 +26,10 @@ def schema_of(shape: Any) -> dict[str, Any]:
 
 
 class StructField(serializers.Field[Any, Any, Any, Any]):
-    """A field of a `RowSerializer` that holds a struct, or a list or dict of them."""
+    """A field that holds a struct, or a list or dict of them. The renderer knows those."""
+
+    def to_representation(self, value: Any) -> Any:
+        return value
 
 
 def struct(shape: Any, **options: Any) -> StructField:

@@ -49,6 +49,7 @@ CLUSTER = [
     path("versions/<int:number>/approve/", applying.Approve.as_view(), name="approve"),
     path("versions/<int:number>/apply/", applying.Apply.as_view(), name="apply"),
     path("versions/<int:number>/cancel/", applying.Cancel.as_view(), name="cancel"),
+    path("versions/<int:number>/keep/", applying.Keep.as_view(), name="keep"),
     path("versions/<int:number>/erase/", versions.Erase.as_view(), name="erase"),
     path("versions/<int:number>/export/", versions.Export.as_view(), name="export"),
 ]

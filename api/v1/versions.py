@@ -16,7 +16,7 @@ from api.base import ClusterView
 from api.formats import read_body
 from api.v1.evaluate import Properties
 from api.v1.schema import RowSerializer, schema_of, struct
-from scheduler_ui.clusters.changes import drafts, editing, planning, workflow
+from scheduler_ui.clusters.changes import drafts, editing, workflow
 from scheduler_ui.clusters.changes.preview import queues_of
 from scheduler_ui.clusters.changes.progress import reported_status
 from scheduler_ui.clusters.filters import VersionFilter
@@ -50,7 +50,7 @@ class VersionSerializer(RowSerializer[ConfigVersion]):
         return fields
 
 
-class Event(Struct):
+class VersionEvent(Struct):
     """Something that happened to a version. `user` is empty for background work."""
 
     at: datetime
@@ -62,7 +62,7 @@ class FullVersionSerializer(VersionSerializer):
     settings = struct(list[SettingChange])
     access = struct(list[AccessChange])
     placements = struct(PlacementCheck)
-    events = struct(list[Event], source="event_list")
+    events = struct(list[VersionEvent], source="event_list")
     findings = struct(list[Finding])
     changes = struct(list[Change])
     steps = struct(list[Step])
@@ -74,7 +74,7 @@ class FullVersionSerializer(VersionSerializer):
 
     def to_representation(self, instance: Any) -> dict[str, Any]:
         instance.predicted_queues = queues_of(instance)
-        instance.event_list = [Event(event.at, event.user, event.action) for event in instance.events.all()]
+        instance.event_list = [VersionEvent(event.at, event.user, event.action) for event in instance.events.all()]
         return super().to_representation(instance)
 
 
@@ -153,7 +153,7 @@ class VersionList(ClusterView, generics.ListAPIView[ConfigVersion]):
         workflow.require_base(self.cluster, proposal.base)
         base = self.cluster.version
         config, warnings = edited_config(self.cluster, base.config if base else None, proposal)
-        store = planning.create_or_reuse if proposal.reuse else workflow.create
+        store = editing.create_once if proposal.reuse else workflow.create
         draft = store(drafts.propose(self.cluster, config, proposal.note, base), request.user)
         return reply_with(self, draft, warnings, 201)
 

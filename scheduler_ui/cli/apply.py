@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 
 from scheduler_ui.cli import plan, terminal
 from scheduler_ui.cli.check import UNREADABLE
-from scheduler_ui.cli.following import Follower
+from scheduler_ui.cli.following import Follower, require_same_end
 from scheduler_ui.cli.target import Basis, CommandFailed, Target
 
 HELP = "Shows what a config file would do to a cluster, waits for any approval, then puts it in force and verifies it."
@@ -34,6 +34,7 @@ def run(target: Target, options: Namespace) -> None:
         terminal.print_report(planned.report)
         plan.require_valid(planned.plan)
         if planned.plan.in_force:
+            require_same_end(planned.plan.until, options)
             return
         if not options.yes:
             _confirm(options.name)

@@ -15,6 +15,16 @@ LONGEST_PAUSE_SECONDS = 2
 GIVE_UP_AFTER_SECONDS = 120  # Of failed syncs.
 
 
+def require_same_end(until: datetime | None, options: Namespace) -> None:
+    """Raises unless the file stays in force for as long as the user asked: for good, or up to `--until`."""
+    is_over = options.until and options.until <= datetime.now(UTC)
+    if until == options.until or is_over:
+        return
+    if until is None:
+        raise CommandFailed("This config is not set to be reverted, so --until has no effect.")
+    raise CommandFailed(f"This config lasts until {until:%Y-%m-%d %H:%M %Z}, which is not what you asked for.")
+
+
 class Follower:
     """Follows one version. It acts only on the text that was planned, and stops if someone changes that."""
 
@@ -102,12 +112,11 @@ class Follower:
         verb = "has scheduled" if progress.status == "scheduled" else "runs"
         timing = f" {progress.timing}." if progress.timing else ""
         self._show(f"{self.options.name} {verb} {progress}.{timing}")
-        at = self.options.at
-        until = self.options.until
-        has_other_start = at and progress.status == "scheduled" and progress.at != at
-        has_other_end = until and until > datetime.now(UTC) and progress.until != until
-        if has_other_start or has_other_end:
-            raise CommandFailed(f"The times of {progress} are not those that you gave. Change them on its page.")
+        if progress.status == "scheduled" and self.options.at is None:
+            raise CommandFailed("The file is not in force yet.", UNFINISHED)
+        if progress.status == "scheduled" and progress.at != self.options.at:
+            raise CommandFailed("That start is not the one that you gave. Change it on the version's page.")
+        require_same_end(progress.until, self.options)
 
     def _look(self) -> Progress:
         """Returns how the version stands. Raises if it can no longer bring the file into force."""

@@ -38,6 +38,7 @@ class Plan(Struct):
     digest: str
     valid: bool = True
     in_force: bool = False  # The cluster has these settings already.
+    until: datetime | None = None  # If so, when the revert of a timed change will end that.
     under_way: int | None = None  # A version with these settings that is being applied, or is scheduled.
     notes: list[str] = []
     sections: list[Section] = []

@@ -9,7 +9,7 @@ from typing import Any
 
 from django.contrib.auth.models import Group, User
 from django.db.models import Model
-from django.db.models.signals import m2m_changed, pre_delete
+from django.db.models.signals import m2m_changed, pre_delete, pre_save
 from django.dispatch import receiver
 from django.http import HttpRequest, HttpResponse
 
@@ -59,6 +59,32 @@ def record_members(instance: Any, action: str, pk_set: set[int], reverse: bool, 
 def record_deleted_group(instance: Group, **context: Any) -> None:
     for cluster, role, group in _roles_of([instance]):
         _record(cluster, f"The group {group}, whose members were {role}, was deleted.")
+
+
+@receiver(pre_delete, sender=User)
+def record_deleted_user(instance: User, **context: Any) -> None:
+    for cluster in _clusters_of(instance):
+        _record(cluster, f"The user {instance} was deleted.")
+
+
+@receiver(pre_save, sender=User)
+def record_user_flags(instance: User, **context: Any) -> None:
+    stored = User.objects.filter(pk=instance.pk).first()
+    if stored is None:
+        return
+    if stored.is_active != instance.is_active:
+        for cluster in _clusters_of(stored):
+            _record(cluster, f"The user {instance} was {'enabled' if instance.is_active else 'disabled'}.")
+    if stored.is_superuser != instance.is_superuser:
+        for cluster in Cluster.objects.order_by("pk"):
+            _record(cluster, f"The user {instance} is {'now' if instance.is_superuser else 'no longer'} an admin.")
+
+
+def _clusters_of(user: User) -> list[Cluster]:
+    """Returns the clusters to which the user has access as an admin, or through a group."""
+    if user.is_superuser:
+        return list(Cluster.objects.order_by("pk"))
+    return list(dict.fromkeys(cluster for cluster, _, _ in _roles_of(user.groups.all())))
 
 
 def _roles_of(groups: Iterable[Group]) -> list[tuple[Cluster, str, Group]]:

@@ -167,7 +167,7 @@ class EventFilter(filters.FilterSet):
     before = TimeFilter(field_name="at", lookup_expr="lt")
 
     def by_user(self, events: QuerySet[Event], name: str, value: str) -> QuerySet[Event]:
-        return events.filter(Q(user=value) | Q(user__startswith=f"{value} ("))
+        return events.filter(user__in=[value, f"{value} (command line)", f"{value} (scheduled)"])
 
 
 class VersionFilter(filters.FilterSet):

@@ -238,14 +238,16 @@ def test_a_discarded_draft_is_reported(commands, guarded):
     assert "Draft 2 was discarded" in output
 
 
-@pytest.mark.parametrize(("timing", "words"), [(Timing(), "bo started the apply."), (Timing(TOMORROW), "set by bo.")])
-def test_it_says_if_the_approver_has_applied_or_scheduled_it(commands, guarded, timing, words):
+@pytest.mark.parametrize(
+    ("timing", "words", "expected"), [(Timing(), "bo started the apply.", 0), (Timing(TOMORROW), "set by bo.", 3)]
+)
+def test_it_says_if_the_approver_has_applied_or_scheduled_it(commands, guarded, timing, words, expected):
     def approve_and_apply():
         approve(guarded)
         timed.apply(second(guarded), BO, timing, second(guarded).digest)
 
     status, output = commands.apply(meanwhile=[approve_and_apply])
-    assert status == 0
+    assert status == expected
     assert words in output
 
 
@@ -269,7 +271,17 @@ def test_a_rerun_schedules_nothing_twice_and_fails_if_its_times_differ(commands,
     assert planned.timed_changes.get().timing == Timing(TOMORROW, TOMORROW + timedelta(hours=4))
     status, output = commands.apply("--at", (TOMORROW + timedelta(hours=1)).isoformat())
     assert (status, planned.versions.count()) == (1, 2)
-    assert "are not those that you gave" in output
+    assert "not the one that you gave" in output
+    assert commands.apply()[0] == 3
+
+
+@pytest.mark.parametrize(("first", "again", "status"), [(1, 1, 0), (1, 2, 1), (1, None, 1), (None, 1, 1)])
+def test_a_config_in_force_counts_only_if_it_ends_when_asked(commands, planned, first, again, status):
+    def until(hours):
+        return ["--until", (TOMORROW + timedelta(hours=hours)).isoformat()] if hours else []
+
+    assert commands.apply(*until(first))[0] == 0
+    assert commands.apply(*until(again))[0] == status
 
 
 def test_a_plan_says_that_the_config_in_force_will_be_reverted(commands, planned):

@@ -70,6 +70,16 @@ def test_changes_of_access_are_recorded_whichever_form_makes_them(planned, admin
     ]
 
 
+def test_users_who_become_admins_or_are_disabled_or_deleted_are_recorded(planned):
+    user = User.objects.create_user("bo")
+    for flag, value in [("is_superuser", True), ("is_active", False)]:
+        setattr(user, flag, value)
+        user.save()
+    user.delete()
+    sentences = [sentence for _, sentence in details(planned, "access")]
+    assert sentences == ["The user bo is now an admin.", "The user bo was disabled.", "The user bo was deleted."]
+
+
 def test_a_local_command_names_the_system_user(db, api, tmp_path):
     (tmp_path / "config.xml").write_text(TWO_TEAMS)
     call_command(

@@ -5,7 +5,6 @@ from contextlib import suppress
 from django.core.exceptions import PermissionDenied
 
 from scheduler_ui.clusters.changes import drafts, workflow
-from scheduler_ui.clusters.changes.errors import InvalidConfig
 from scheduler_ui.clusters.changes.transitions import Action, transition
 from scheduler_ui.clusters.models import ConfigVersion
 from scheduler_ui.clusters.models.cluster import Visitor
@@ -23,7 +22,7 @@ def ask(draft: ConfigVersion, user: Visitor, digest: str | None = None, note: st
         raise UnusableInput(f"Changes to {draft.cluster} need no approval.")
     drafts.require_storable(note)
     with suppress(DoneAlready), transition(draft, Action.ASK, user):
-        _require_ready(draft, user, digest)
+        workflow.require_ready(draft, user, digest)
         if draft.awaits_approval or draft.approved_by:
             raise DoneAlready
         draft.awaits_approval = True
@@ -35,7 +34,7 @@ def approve(version: ConfigVersion, user: Visitor, digest: str) -> None:
     with suppress(DoneAlready), transition(version, Action.APPROVE, user):
         if has_edited(version, user):
             raise PermissionDenied(f"You have edited {version}, so another operator has to approve it.")
-        _require_ready(version, user, digest)
+        workflow.require_ready(version, user, digest)
         if version.approved_by:
             raise DoneAlready
         version.awaits_approval = False
@@ -44,11 +43,3 @@ def approve(version: ConfigVersion, user: Visitor, digest: str) -> None:
 
 def has_edited(version: ConfigVersion, user: Visitor) -> bool:
     return person_behind(user.get_username()) in map(person_behind, version.editors)
-
-
-def _require_ready(draft: ConfigVersion, user: Visitor, digest: str | None) -> None:
-    workflow.require_reviewed(draft, user, digest)
-    if draft.is_open:
-        workflow.require_base(draft.cluster, draft.base_number)
-    if not draft.valid:
-        raise InvalidConfig(draft.findings)

@@ -22,6 +22,8 @@ def notice_rollout(cluster: Cluster) -> None:
     if not cluster.hides_config or base is None:
         return
     open_drafts = cluster.versions.open().filter(base_number=base.number).last_exported_first()
+    if cluster.require_approval:  # Its hidden settings would count as in force, and go out with the next draft.
+        open_drafts = open_drafts.exclude(approved_by="")
     if not open_drafts:
         return
     before = evaluate_as_running(cluster, base.config, base.config)

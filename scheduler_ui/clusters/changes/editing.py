@@ -14,7 +14,7 @@ from django.db import transaction
 from django.urls import reverse
 
 from scheduler_ui.clusters.changes import drafts, workflow
-from scheduler_ui.clusters.changes.errors import Conflict, Overtaken
+from scheduler_ui.clusters.changes.errors import Conflict, Overtaken, WaitsForRevert
 from scheduler_ui.clusters.models import Cluster, ConfigVersion
 from scheduler_ui.clusters.models.cluster import Visitor
 from scheduler_ui.clusters.permissions import require_proposer
@@ -113,7 +113,7 @@ def update_own_draft(cluster: Cluster, user: Visitor, draft: ConfigVersion | Non
     own_draft = cluster.versions.own_draft(user)
     is_edited_in_place = draft and cluster.versions.open().filter(pk=draft.pk).exists()
     if own_draft and not is_edited_in_place:
-        with suppress(MergeConflict):
+        with suppress(MergeConflict, WaitsForRevert):
             rebase(own_draft, user)
 
 
@@ -159,8 +159,20 @@ def rebase(draft: ConfigVersion, user: Visitor, choices: Choices | None = None) 
     in_force = version_in_force(cluster)
     workflow.require_open(draft)
     if draft.base_number != in_force.number:
+        _require_edits_survive(draft)
         config = merge(cluster.scheduler, draft.base_config, draft.config, in_force.config, choices)
         workflow.rebase(draft, in_force, config, user)
+
+
+def _require_edits_survive(draft: ConfigVersion) -> None:
+    """Raises if a timed change has one of the draft's edits in force. Carried over now, the draft would lose it."""
+    edits = draft.settings
+    for change in draft.cluster.timed_changes.overlapping(draft):
+        if change.in_force and any(edit in change.in_force.settings for edit in edits):
+            raise WaitsForRevert(
+                f"Version {change.in_force.number} has edits of {draft} in force, until "
+                f"{change.due_at:%Y-%m-%d %H:%M %Z}. Carry the draft over after that, so that it keeps them."
+            )
 
 
 def revert(version: ConfigVersion, choices: Choices | None = None) -> ConfigVersion:
@@ -184,11 +196,19 @@ def without_change(in_force: ConfigVersion, version: ConfigVersion, choices: Cho
 
 @transaction.atomic
 def create_once(draft: ConfigVersion, user: Visitor) -> ConfigVersion:
-    """Stores a proposed draft. If the user has the same one open already, as after a double click, returns that."""
+    """Stores a proposed draft, unless the user has one open with the same text, as after a double click.
+
+    That one keeps its approval. If it is outdated, it gets the new base instead, and has to be approved again.
+    """
     cluster = draft.cluster
     cluster.lock()
-    alike = cluster.versions.open().filter(digest=draft.digest, base_number=draft.base_number)
-    return alike.filter(author=user.get_username()).first() or workflow.create(draft, user)
+    workflow.require_base(cluster, draft.base_number)
+    earlier = cluster.versions.filter(digest=draft.digest).own_draft(user)
+    if earlier is None:
+        return workflow.create(draft, user)
+    if earlier.base_has_moved and draft.base:
+        workflow.rebase(earlier, draft.base, draft.config, user)
+    return earlier
 
 
 def _current_own_draft(cluster: Cluster, user: Visitor) -> ConfigVersion | None:

@@ -11,6 +11,10 @@ class Overtaken(Conflict):
     """Another request changed the draft or the version in force while this one was working. Trying again may do."""
 
 
+class WaitsForRevert(Conflict):
+    """A timed change has the same settings for now, and has to end first."""
+
+
 class InvalidConfig(UnusableInput):
     """The scheduler would refuse this config. `findings` are the errors."""
 

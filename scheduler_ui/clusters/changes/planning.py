@@ -1,7 +1,6 @@
 """The site's side of `plan` and `apply`, before there is a draft. Local commands and the API both call it."""
 
 from django.core.exceptions import PermissionDenied
-from django.db import transaction
 from msgspec.structs import replace
 
 from scheduler_ui.cli import effects
@@ -40,7 +39,8 @@ def plan(cluster: Cluster, text: str) -> Plan:
     if base and drafts.has_config(base, found.text):
         notes += _describe_coming_changes(cluster)
         verdict = f"{cluster} has this config already, as {base}."
-        return Plan(verdict, base.digest, in_force=True, notes=notes, findings=list(found.warnings))
+        until = min(cluster.timed_changes.exclude(in_force=None).values_list("due_at", flat=True), default=None)
+        return Plan(verdict, base.digest, in_force=True, until=until, notes=notes, findings=list(found.warnings))
     draft = drafts.propose(cluster, found.text)
     under_way = _find_under_way(cluster, found.text)
     if under_way:
@@ -58,23 +58,6 @@ def plan(cluster: Cluster, text: str) -> Plan:
         sections=_describe_effects(draft),
         findings=[*findings, *found.warnings],
     )
-
-
-@transaction.atomic
-def create_or_reuse(draft: ConfigVersion, user: Visitor) -> ConfigVersion:
-    """Stores a proposed draft, unless the user has one open with the same text.
-
-    That one keeps its approval. If it is outdated, it gets the new base instead, and has to be approved again.
-    """
-    cluster = draft.cluster
-    cluster.lock()
-    workflow.require_base(cluster, draft.base_number)
-    earlier = cluster.versions.filter(digest=draft.digest).own_draft(user)
-    if earlier is None:
-        return workflow.create(draft, user)
-    if earlier.base_has_moved and draft.base:
-        workflow.rebase(earlier, draft.base, draft.config, user)
-    return earlier
 
 
 def _find_obstacle(cluster: Cluster, user: Visitor) -> str:

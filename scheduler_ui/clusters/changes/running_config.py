@@ -44,6 +44,8 @@ def record_config(
         drafts.require_storable(config + note)
         version = ConfigVersion(cluster=cluster, config=config, note=note)
         workflow.insert(version, user)
+    elif is_verbatim:
+        version.config = config
     if not cluster.is_live:
         outcome = ""
     elif is_found:

@@ -12,14 +12,15 @@ from django.utils import timezone
 
 from scheduler_ui.clusters import activity
 from scheduler_ui.clusters.changes import drafts, editing, workflow
-from scheduler_ui.clusters.changes.errors import Conflict, InvalidConfig
+from scheduler_ui.clusters.changes.errors import Conflict
 from scheduler_ui.clusters.changes.transitions import Action, Status, transition
 from scheduler_ui.clusters.leases import holding_lease
 from scheduler_ui.clusters.models import Cluster, ConfigVersion, TimedChange
 from scheduler_ui.clusters.models.cluster import Visitor
 from scheduler_ui.clusters.permissions import BACKGROUND, person_behind, require_operator, trusted_user
 from scheduler_ui.clusters.timing import Timing
-from scheduler_ui.schedulers.changes.merge import merge
+from scheduler_ui.schedulers.changes.merge import MergeConflict, merge
+from scheduler_ui.schedulers.findings import format_list
 from scheduler_ui.schedulers.model import UnusableInput
 
 
@@ -52,38 +53,35 @@ def _schedule(draft: ConfigVersion, user: Visitor, timing: Timing, digest: str |
     workflow.require_appliable(draft.cluster, user)
     drafts.require_storable(note)
     with transition(draft, Action.SCHEDULE, user, str(timing)):
-        workflow.require_reviewed(draft, user, digest)
+        workflow.require_ready(draft, user, digest)
         workflow.require_approved(draft)
-        workflow.require_base(draft.cluster, draft.base_number)
-        if not draft.valid:
-            raise InvalidConfig(draft.findings)
         draft.note = note or draft.note
         draft.outcome = ""
 
 
-@transaction.atomic
-def stop(version: ConfigVersion, user: Visitor) -> None:
-    """Makes a scheduled version a draft again, or keeps an applied one from being reverted.
-
-    If a run of its timetable is in force, that is still reverted at its usual time.
-    """
+def unschedule(version: ConfigVersion, user: Visitor) -> None:
+    """Makes a scheduled version a draft again. A run of its timetable that is in force is still reverted on time."""
     cluster = version.cluster
-    require_operator(cluster, user)
-    cluster.lock()
-    version.refresh_from_db()
-    change = cluster.timed_changes.filter(version=version).first()
-    if change is None:
-        raise Conflict(f"Nothing was done, because {version} is not timed.")
-    change.delete()
-    if version.status != Status.SCHEDULED:
-        activity.record(cluster, Action.UNSCHEDULE, user, "It will not be reverted.", version=version)
-        return
     with transition(version, Action.UNSCHEDULE, user):
+        change = cluster.timed_changes.get(version=version)
+        change.delete()
         if run := change.in_force:
             end = change.due_at
             cluster.timed_changes.create(
                 version=run, in_force=run, author=change.author, timing=Timing(until=end), due_at=end
             )
+
+
+@transaction.atomic
+def keep(version: ConfigVersion, user: Visitor) -> None:
+    """Leaves a version that is in force for some time in force for good."""
+    cluster = version.cluster
+    require_operator(cluster, user)
+    cluster.lock()
+    deleted, _ = cluster.timed_changes.filter(version=version, in_force=version).delete()
+    if not deleted:
+        raise Conflict(f"Nothing was done, because no revert of {version} is pending.")
+    activity.record(cluster, Action.UNSCHEDULE, user, "It will not be reverted.", version=version)
 
 
 def abandon(change: TimedChange, reason: str) -> None:
@@ -123,8 +121,12 @@ def _advance(change: TimedChange, now: datetime) -> None:
     except (UnusableInput, PermissionDenied) as error:
         change.refresh_from_db()
         change.version.refresh_from_db()
+        if isinstance(error, MergeConflict) and (later := _run_on_top_of(change)):
+            change.due_at = later.due_at  # The revert of the newer run comes first then.
+            change.save()
+            return
         verb = "reverted" if step is _end and change.in_force else "applied"
-        reason = f"It was not {verb}. {error}"
+        reason = f"It was not {verb}. {_describe(error)}"
         if not change.timing.repeat:
             abandon(change, reason)
             return
@@ -135,6 +137,22 @@ def _advance(change: TimedChange, now: datetime) -> None:
     else:
         change.delete()
     change.cluster.record_change()
+
+
+def _run_on_top_of(change: TimedChange) -> TimedChange | None:
+    """Returns a timed change that has since changed settings of this one's run, and has yet to reach its own end."""
+    if change.in_force is None:
+        return None
+    others = change.cluster.timed_changes.filter(in_force__applied_at__gt=change.in_force.applied_at)
+    return next(iter(others.filter(due_at__gt=timezone.now()).overlapping(change.in_force)), None)
+
+
+def _describe(error: Exception) -> str:
+    """Says why a step was skipped. It quotes no value of another version, whose text may have to be erased."""
+    if not isinstance(error, MergeConflict):
+        return str(error)
+    names = format_list([f"{each.queue} {each.setting}".strip() for each in error.disagreements])
+    return f"It conflicts with a later change to {names or 'the config'}."
 
 
 def _start(change: TimedChange) -> None:
@@ -150,7 +168,7 @@ def _start(change: TimedChange) -> None:
     if change.timing.repeat:
         version = _new_version(change, f"{version.note or 'A run'}, on the timetable of version {version.number}")
     workflow.apply_merged(version, config, _actor(change))
-    change.in_force = version
+    change.in_force = change.in_force or version  # This run only adds what was missing of one that is not reverted.
 
 
 def _end(change: TimedChange) -> None:
@@ -165,6 +183,7 @@ def _end(change: TimedChange) -> None:
     if not drafts.has_config(running, config):
         version = _new_version(change, f"Revert version {run.number}, whose time is over")
         workflow.apply_merged(version, config, _actor(change))
+        change.reverting = run if version.status == Status.APPLYING else None
     change.in_force = None
 
 

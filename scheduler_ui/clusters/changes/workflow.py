@@ -81,10 +81,9 @@ def apply(draft: ConfigVersion, user: Visitor, digest: str | None = None, note: 
     assessment = drafts.assess(draft, draft.config)  # Before the lock, which a large config would hold for seconds.
     with _starting_apply(draft, user):
         require_open(draft)
-        require_reviewed(draft, user, digest)
-        require_approved(draft)
-        require_base(draft.cluster, draft.base_number)
         assessment.copy_to(draft)
+        require_ready(draft, user, digest)
+        require_approved(draft)
         draft.note = note or draft.note
 
 
@@ -134,19 +133,20 @@ def cancel(version: ConfigVersion, user: Visitor) -> None:
 def mark_rolled_back(version: ConfigVersion) -> None:
     with transition(version, Action.ROLL_BACK, BACKGROUND):
         version.outcome = "The apply was cancelled."
-        version.cluster.timed_changes.forget_run(version)
+        version.cluster.timed_changes.undo_apply(version)
 
 
 def fail(version: ConfigVersion, outcome: str) -> None:
     """Ends an apply that cannot go on. The version can be edited and applied again."""
     with transition(version, Action.FAIL, BACKGROUND, outcome):
-        version.cluster.timed_changes.forget_run(version)
+        version.cluster.timed_changes.undo_apply(version)
         version.outcome = outcome.replace("\0", "")  # It may quote the scheduler, and PostgreSQL stores no NUL.
 
 
 def finish(version: ConfigVersion, outcome: str) -> None:
     """Ends an apply that succeeded, and makes its version the one in force."""
     with transition(version, Action.FINISH, BACKGROUND, outcome):
+        version.cluster.timed_changes.update(reverting=None)
         _put_in_force(version, outcome)
 
 
@@ -169,8 +169,11 @@ def record_running(draft: ConfigVersion, user: Visitor, outcome: str) -> None:
 
 
 def _is_unexpected(draft: ConfigVersion) -> bool:
-    """Returns whether a config that a sync has found is other than the first, or a draft that was to be rolled out."""
-    return draft.cluster.version_id is not None and (not draft.author or draft.needs_approval)
+    """Returns whether a config that a sync has found changes settings, and is no draft that was to be rolled out."""
+    in_force = draft.cluster.version
+    if in_force is None or drafts.has_config(in_force, draft.config):
+        return False
+    return not draft.author or draft.needs_approval
 
 
 @transaction.atomic
@@ -184,6 +187,8 @@ def erase(version: ConfigVersion, user: Visitor) -> None:
     with transition(version, Action.ERASE, user):
         if version.pk == version.cluster.version_id:
             raise Conflict(f"Version {version.number} is in force. Apply a version without the text, then erase it.")
+        if change := version.cluster.timed_changes.needing_text_of(version).first():
+            raise Conflict(f"The timed change of {change.version} needs this text. Stop it, or wait for its end.")
         version.is_erased = True
         version.config = ""
         version.outcome = ""
@@ -214,6 +219,15 @@ def require_base(cluster: Cluster, number: int | None) -> None:
         raise Overtaken(f"The config in force is version {cluster.version_number}, not {number}.")
 
 
+def require_ready(draft: ConfigVersion, user: Visitor, digest: str | None) -> None:
+    """Raises unless the draft is as the user saw it, up to date and valid."""
+    require_reviewed(draft, user, digest)
+    if draft.is_open:  # A scheduled one is merged into whatever is in force at its time.
+        require_base(draft.cluster, draft.base_number)
+    if not draft.valid:
+        raise InvalidConfig(draft.findings)
+
+
 def require_approved(draft: ConfigVersion) -> None:
     if draft.needs_approval:
         raise Conflict(f"Changes to {draft.cluster} need a second operator's approval, and {draft} has none.")
@@ -236,7 +250,7 @@ def require_reviewed(draft: ConfigVersion, user: Visitor, digest: str | None) ->
 def _name_settings(cluster: Cluster, before: str, after: str) -> str:
     """Names the settings that differ. It gives no values, since those of another version may have to be erased."""
     changes = changed_settings(cluster.scheduler, before, after)
-    return format_list([f"{change.queue} {change.setting}".strip() for change in changes])
+    return format_list([change.name for change in changes])
 
 
 def _forget_values(version: ConfigVersion) -> None:

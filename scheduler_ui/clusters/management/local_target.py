@@ -4,7 +4,7 @@ from datetime import datetime
 
 from scheduler_ui.cli.target import Basis, Plan, Progress
 from scheduler_ui.clusters import tasks
-from scheduler_ui.clusters.changes import approval, drafts, planning, timed, workflow
+from scheduler_ui.clusters.changes import approval, drafts, editing, planning, timed, workflow
 from scheduler_ui.clusters.changes.progress import progress_of
 from scheduler_ui.clusters.management.commands.cluster import cluster_named
 from scheduler_ui.clusters.models import Cluster, ConfigVersion
@@ -27,7 +27,7 @@ class LocalTarget:
     def propose(self, config: str, base: int | None, note: str) -> int:
         cluster = self._cluster_on(base)
         draft = drafts.propose(cluster, drafts.read_config(cluster, config), note)
-        return planning.create_or_reuse(draft, COMMAND_LINE).number
+        return editing.create_once(draft, COMMAND_LINE).number
 
     def progress(self, number: int) -> Progress:
         """Also does the background work of an apply, unless a worker has taken it. So no site needs to be running."""

@@ -137,6 +137,13 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="timedchange",
+            name="reverting",
+            field=models.OneToOneField(
+                blank=True, null=True, on_delete=CASCADE, related_name="+", to="clusters.configversion"
+            ),
+        ),
+        migrations.AddField(
+            model_name="timedchange",
             name="version",
             field=models.OneToOneField(on_delete=CASCADE, related_name="timed_change", to="clusters.configversion"),
         ),

@@ -58,6 +58,11 @@ class Event(models.Model):
         return self.version.number if self.version else None
 
     @property
+    def description(self) -> str:
+        """Its own detail, or else what its version is about."""
+        return self.detail or (self.version.note or self.version.summary if self.version else "")
+
+    @property
     def subject(self) -> str:
         """What it happened to: `version 18`, an application's id, or the cluster's name."""
         if self.version:

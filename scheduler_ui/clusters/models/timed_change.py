@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 
 from django.db import models
-from django.db.models import F
+from django.db.models import F, Q
 from django.utils import timezone
 
 from scheduler_ui.clusters.models.cluster import Cluster
@@ -20,10 +20,24 @@ class TimedChangeQuerySet(models.QuerySet["TimedChange"]):
         due = self.filter(due_at__lte=timezone.now())
         return due.order_by(F("in_force__applied_at").desc(nulls_last=True), "due_at", "pk")
 
-    def forget_run(self, version: ConfigVersion) -> None:
-        """Notes that an apply has ended without effect, so that there is nothing to revert."""
+    def overlapping(self, version: ConfigVersion) -> list["TimedChange"]:
+        """Returns those whose run in force has changed a setting that this version changes too."""
+        names = {change.name for change in version.settings}
+        running = self.exclude(in_force=version.pk).order_by("due_at")
+        return [each for each in running if each.in_force and any(s.name in names for s in each.in_force.settings)]
+
+    def undo_apply(self, version: ConfigVersion) -> None:
+        """Notes that the apply under way has ended without effect: a run is not to be reverted, or still is."""
         self.filter(in_force=version, version=version).delete()
         self.filter(in_force=version).update(in_force=None)
+        self.exclude(reverting=None).update(in_force=F("reverting"), reverting=None)
+
+    def needing_text_of(self, version: ConfigVersion) -> "TimedChangeQuerySet":
+        """Returns those whose next run or revert is worked out from this version's text."""
+        needs_text = Q(version__base_number=version.number)
+        for run in ("in_force", "reverting"):
+            needs_text |= Q(**{run: version}) | Q(**{f"{run}__base_number": version.number})
+        return self.filter(needs_text)
 
 
 class TimedChange(models.Model):
@@ -39,6 +53,8 @@ class TimedChange(models.Model):
     due_at = models.DateTimeField()  # The next start or end of a window.
     # The run that is to be reverted.
     in_force = models.OneToOneField(ConfigVersion, models.CASCADE, null=True, blank=True, related_name="+")
+    # The run whose revert is being applied. If that fails, it is `in_force` again.
+    reverting = models.OneToOneField(ConfigVersion, models.CASCADE, null=True, blank=True, related_name="+")
 
     objects = TimedChangeQuerySet.as_manager()
 

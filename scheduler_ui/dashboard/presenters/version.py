@@ -59,6 +59,7 @@ def version_context(version: ConfigVersion, page_number: str | None, user: Visit
         "get_unblocked_applications": lambda: unblocked_applications(cluster, version.changes),
         "get_draining": lambda: draining_applications(version),
         "get_event_runs": lambda: group_events(version),
+        "get_skip": lambda: version.events.filter(action=Event.Action.SKIP).last(),
         "get_erasure": lambda: version.events.filter(action=Event.Action.ERASE).first(),
     }
 

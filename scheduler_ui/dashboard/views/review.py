@@ -6,14 +6,14 @@ from django.views.decorators.http import require_POST
 
 from scheduler_ui.clusters.changes import approval, by_hand, drafts, timed
 from scheduler_ui.clusters.forms.timing import OnceForm, TimetableForm
-from scheduler_ui.clusters.models import Cluster, ConfigVersion
+from scheduler_ui.clusters.models import Cluster, Event
 from scheduler_ui.clusters.permissions import require_operator
 from scheduler_ui.clusters.timing import Timing
 from scheduler_ui.dashboard.presenters.version import version_context
 from scheduler_ui.dashboard.views.base import cluster_view, errors_as_messages, render_cluster_page
 from scheduler_ui.dashboard.views.versions import unless_done_already
 
-Status = ConfigVersion.Status
+Action = Event.Action
 
 TIMING_FORMS: dict[str, type[OnceForm | TimetableForm]] = {"once": OnceForm, "repeat": TimetableForm}
 
@@ -28,8 +28,8 @@ def review_draft(request: HttpRequest, cluster: Cluster, number: int) -> HttpRes
         require_operator(cluster, request.user)
         digest = request.POST.get("digest", "")
         note = request.POST.get("note", "").strip()
-        done = (Status.SCHEDULED, Status.APPLYING, Status.APPLIED)
-        with errors_as_messages(request), unless_done_already(draft, digest, *done):
+        done = (Action.SCHEDULE, Action.APPLY, Action.RECORD)
+        with errors_as_messages(request), unless_done_already(draft, request.user, digest, *done):
             if "rolled_out" in request.POST:
                 by_hand.confirm_rollout(draft, request.user, digest)
             elif timing_form is None:

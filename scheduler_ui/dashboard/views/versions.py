@@ -17,7 +17,8 @@ from scheduler_ui.clusters.changes.errors import Conflict
 from scheduler_ui.clusters.changes.preview import preview
 from scheduler_ui.clusters.filters import VersionFilter
 from scheduler_ui.clusters.forms.config_file import ConfigFileForm
-from scheduler_ui.clusters.models import Cluster, ConfigVersion
+from scheduler_ui.clusters.models import Cluster, ConfigVersion, Event
+from scheduler_ui.clusters.models.cluster import Visitor
 from scheduler_ui.clusters.permissions import require_operator, require_proposer
 from scheduler_ui.dashboard.presenters.diff import build_diff
 from scheduler_ui.dashboard.presenters.effects import build_effects_table
@@ -68,12 +69,14 @@ def run_version_action(request: HttpRequest, cluster: Cluster, number: int) -> H
         match request.POST.get("action"):
             case "discard":
                 digest = request.POST.get("digest", "")
-                with unless_done_already(version, digest, Status.DISCARDED):
+                with unless_done_already(version, request.user, digest, Event.Action.DISCARD):
                     workflow.discard(version, request.user, digest)
             case "cancel":
                 workflow.cancel(version, request.user)
             case "unschedule":
-                timed.stop(version, request.user)
+                timed.unschedule(version, request.user)
+            case "keep":
+                timed.keep(version, request.user)
             case "erase":
                 workflow.erase(version, request.user)
             case "restore":
@@ -83,13 +86,14 @@ def run_version_action(request: HttpRequest, cluster: Cluster, number: int) -> H
 
 
 @contextmanager
-def unless_done_already(version: ConfigVersion, digest: str, *statuses: Status) -> Iterator[None]:
-    """Lets a refusal pass in silence if this text has one of these statuses by now, as after a double click."""
+def unless_done_already(version: ConfigVersion, user: Visitor, digest: str, *actions: Event.Action) -> Iterator[None]:
+    """Lets a refusal pass in silence if this user has done one of these to this text already, as in a double click."""
     try:
         yield
     except Conflict:
         version.refresh_from_db()
-        if version.status not in statuses or version.digest != digest:
+        last_by = version.events.filter(action__in=actions).values_list("user", flat=True).last()
+        if version.is_open or version.digest != digest or last_by != user.get_username():
             raise
 
 

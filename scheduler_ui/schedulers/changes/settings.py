@@ -19,6 +19,10 @@ class SettingChange(Struct):
     partition: str | None = None  # As in an `Edit`.
 
     @property
+    def name(self) -> str:
+        return f"{self.queue} {self.setting}".strip()
+
+    @property
     def removed_names(self) -> list[str]:
         """For a list of children, those that are gone."""
         kept = set(self.after.split(","))

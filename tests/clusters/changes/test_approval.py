@@ -124,6 +124,23 @@ def test_a_draft_that_was_rolled_out_without_its_approval_counts_as_an_outside_c
     assert version.events.last().action == "found"
 
 
+def test_a_scheduler_that_hides_its_config_is_not_taken_to_run_an_unapproved_draft(guarded, version, monkeypatch):
+    approval.approve(version, BO, version.digest)
+    draft(guarded, [*EVEN, setting("root.ml", "acl_administer_queue", "vic")])
+    guarded.update(urls=["http://127.0.0.1:9"])
+    monkeypatch.setattr(by_hand.drift, "is_running", lambda *queues: True)  # Both drafts give the same queues.
+    by_hand.notice_rollout(guarded)
+    guarded.refresh_from_db()
+    assert guarded.version == version
+
+
+def test_a_rollout_with_other_comments_is_no_outside_change(guarded, version):
+    approval.approve(version, BO, version.digest)
+    for config in (f"{version.config}\n", f"{version.config}\n", f"{version.config}\n\n"):
+        assert running_config.record_config(guarded, config, BACKGROUND, is_verbatim=True).config == config
+    assert (guarded.versions.count(), guarded.events.filter(action="found").count()) == (4, 0)
+
+
 @pytest.mark.parametrize("name", ["ana", "ana (command line)", "bo"])
 def test_no_editor_can_approve(version, name):
     workflow.edit(version, version.config + "\n", trusted_user("bo (command line)"))

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 import pytest
 import time_machine
 
-from scheduler_ui.clusters.changes import approval, timed, workflow
+from scheduler_ui.clusters.changes import approval, editing, timed, workflow
 from scheduler_ui.clusters.changes.errors import Conflict
 from scheduler_ui.clusters.timing import DAYS, Timetable, Timing
 from scheduler_ui.schedulers.model import Edit
@@ -116,12 +116,71 @@ def test_a_run_that_would_be_invalid_is_skipped_and_the_next_is_tried(planned, a
     assert (value(planned, "root.etl.daily", "state"), len(skips(planned))) == ("RUNNING", 1)
 
 
-def test_a_revert_that_conflicts_keeps_the_later_edit(planned, after):
+def test_a_revert_that_conflicts_keeps_the_later_edit(planned, after, admin_client):
     schedule(planned, Timing(until=MONDAY + HOUR))
     change_by_hand(planned, *capacities(etl=45, ml=55))
     after(1)
     assert value(planned) == "45"
-    assert skips(planned)[0].startswith("It was not reverted.")
+    assert skips(planned) == [
+        "It was not reverted. It conflicts with a later change to root.etl capacity, root.ml capacity."
+    ]
+    assert "It was not reverted." in admin_client.get("/clusters/plan/versions/2/").context["get_skip"]().detail
+
+
+def test_what_a_skipped_revert_left_is_reverted_after_the_next_run(planned, after):
+    schedule(planned, NIGHTS, [*NIGHT_SHARES, setting("root.ml", "user-limit-factor", 3)])
+    after(8)
+    change_by_hand(planned, *capacities(etl=45, ml=55))
+    after(18)
+    change_by_hand(planned, *capacities(etl=75, ml=25))
+    after(32)
+    assert value(planned) == "40"
+    after(42)
+    assert (value(planned), value(planned, "root.ml", "user-limit-factor")) == ("75", None)
+
+
+def test_a_change_that_is_raised_for_longer_is_reverted_all_the_way(planned, after):
+    schedule(planned, Timing(until=MONDAY + HOUR))
+    after(0.5)
+    schedule(planned, Timing(until=MONDAY + 2 * HOUR), capacities(etl=30, ml=70))
+    after(1)
+    assert value(planned) == "30"
+    after(2)
+    assert (value(planned), skips(planned), planned.timed_changes.count()) == ("75", [], 0)
+
+
+def test_a_stopped_timetable_is_not_carried_onto_its_own_run(planned, after):
+    version = schedule(planned, NIGHTS)
+    after(9)
+    timed.unschedule(version, ANA)
+    with pytest.raises(Conflict, match="Carry the draft over after that"):
+        editing.rebase(version, ANA)
+    after(18)
+    editing.rebase(version, ANA)
+    assert [change.after for change in version.settings] == ["40", "60"]
+
+
+def test_a_cancel_that_comes_after_the_start_is_refused_and_the_revert_stays(planned, after, admin_client):
+    schedule(planned, Timing(at=MONDAY + HOUR, until=MONDAY + 2 * HOUR))
+    after(1)
+    page = admin_client.post("/clusters/plan/versions/2/act/", {"action": "unschedule"}, follow=True)
+    assert "Nothing was done" in text_of(page)
+    after(2)
+    assert value(planned) == "75"
+
+
+def test_a_text_that_a_timetable_needs_is_not_erased(planned, admin_user):
+    base = planned.version
+    schedule(planned, NIGHTS)
+    change_by_hand(planned, setting("root.ml", "user-limit-factor", 3))
+    with pytest.raises(Conflict, match="timed change of version 2 needs this text"):
+        workflow.erase(planned.versions.get(pk=base.pk), admin_user)
+
+
+def test_an_apply_is_refused_aloud_if_a_colleague_has_scheduled_the_draft(planned, admin_client):
+    version = schedule(planned, NIGHTS)
+    page = admin_client.post("/clusters/plan/versions/2/review/", {"digest": version.digest}, follow=True)
+    assert "Nothing was done, because the status of version 2 is now scheduled." in text_of(page)
 
 
 @pytest.mark.parametrize("saturday", [datetime(2027, 3, 27, 12), datetime(2027, 10, 30, 12)])
@@ -183,7 +242,7 @@ def test_of_two_timetables_that_meet_the_revert_comes_first(planned, after):
 def test_a_stopped_timetable_still_ends_its_night(planned, after):
     version = schedule(planned, NIGHTS)
     after(9)
-    timed.stop(version, BO)
+    timed.unschedule(version, BO)
     assert (version.status, value(planned)) == ("draft", "40")
     after(18)
     after(33)
@@ -204,7 +263,7 @@ def test_a_timetable_is_skipped_while_it_lacks_an_approval_that_the_cluster_now_
     assert (value(planned), planned.version.approved_by) == ("40", "bo")
 
 
-def test_the_api_schedules_lists_and_cancels(planned, api, after):
+def test_the_api_schedules_lists_and_keeps(planned, api, after):
     draft(planned, NIGHT_SHARES)
     times = {"at": "2027-03-01T13:00:00+01:00", "until": "2027-03-01T13:00:00Z"}
     reply = api.post(f"{VERSIONS}2/apply/", times, format="json")
@@ -213,7 +272,8 @@ def test_the_api_schedules_lists_and_cancels(planned, api, after):
     after(1)
     (listed,) = api.get("/api/v1/clusters/plan/timed-changes/").json()["results"]
     assert (listed["version"], listed["in_force"], listed["due_at"]) == (2, 2, "2027-03-01T13:00:00Z")
-    assert api.post(f"{VERSIONS}2/cancel/").status_code == 202
+    assert api.post(f"{VERSIONS}2/cancel/").status_code == 409
+    assert api.post(f"{VERSIONS}2/keep/").status_code == 204
     after(2)
     assert value(planned) == "40"
 

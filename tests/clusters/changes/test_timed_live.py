@@ -62,6 +62,28 @@ def test_a_timetable_waits_out_an_outage_and_keeps_a_change_made_on_the_schedule
     assert cluster.versions.latest("number").outcome.startswith("Verified")
 
 
+def test_a_revert_that_is_refused_is_tried_again_after_the_next_night(rm, connect, clock):
+    def answer(request):
+        return (400, b"No.") if server.refuses and request.command == "PUT" else forward(rm, request)
+
+    with stand_in(answer) as server:
+        server.refuses = False
+        cluster = connect(server.url)
+        start, end = ((timezone.now() + hours * HOUR).time().replace(second=0, microsecond=0) for hours in (1, 3))
+        timed.apply(draft(cluster, RESHARE), ANA, Timing(repeat=Timetable(list(DAYS), start, end, "UTC")))
+        for hours, refuses, expected in [
+            (1, False, RESHARED),
+            (2, True, RESHARED),
+            (22, False, RESHARED),
+            (2, False, QUEUES),
+        ]:
+            server.refuses = refuses
+            clock.shift(hours * HOUR)
+            settle(cluster, clock)
+            assert stored(rm) == expected
+    assert cluster.versions.filter(status="failed").count() == 1
+
+
 def test_a_change_whose_time_passes_in_an_outage_is_never_sent(rm, gateway, connect, clock):
     cluster = connect(gateway.url)
     version = draft(cluster, RESHARE)
