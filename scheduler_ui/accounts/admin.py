@@ -1,8 +1,8 @@
 """The admin's pages for tokens, identities, users and groups. They never let the site lose its last admin."""
 
-from collections.abc import Iterable
 from typing import Any
 
+from django import forms
 from django.conf import settings
 from django.contrib import admin
 from django.contrib.auth import admin as auth_admin
@@ -12,11 +12,16 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.http import HttpRequest
 
+from scheduler_ui.accounts.disabling import delete_sessions
+from scheduler_ui.accounts.last_admin import ADMIN_FLAGS, includes_every_admin, is_last_with_password, needs_no_password
 from scheduler_ui.accounts.models import Identity, Token
 from scheduler_ui.runtime.concurrent_edits import MergingForm, retry_on_duplicate
 
-ADMIN_FLAGS = {"is_active": True, "is_staff": True, "is_superuser": True}
 LAST_ADMIN = "This would leave the site without an admin. First make another user active, staff and a superuser."
+LAST_PASSWORD = (
+    "This is the last admin who can sign in while the provider is down, and an identity would end that. "
+    "Link another account, or first give another admin a password."
+)
 
 
 @admin.register(Token)
@@ -34,10 +39,19 @@ class TokenAdmin(admin.ModelAdmin):
         return False
 
 
+class IdentityForm(forms.ModelForm):
+    def clean_user(self) -> User:
+        user: User = self.cleaned_data["user"]
+        if is_last_with_password(user):
+            raise ValidationError(LAST_PASSWORD)
+        return user
+
+
 @admin.register(Identity)
 class IdentityAdmin(admin.ModelAdmin):
-    """Lets a user of the provider into an account that exists already."""
+    """Lets a user of the provider into an account that exists already. Its password then stops working."""
 
+    form = IdentityForm
     list_display = ["subject", "issuer", "user"]
     search_fields = ["subject", "user__username"]
     autocomplete_fields = ["user"]
@@ -46,20 +60,9 @@ class IdentityAdmin(admin.ModelAdmin):
     def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
         return {"issuer": settings.OIDC_ISSUER}
 
-
-def needs_no_password(user: User) -> bool:
-    return bool(settings.USER_HEADER) or user.identities.filter(issuer=settings.OIDC_ISSUER).exists()
-
-
-def includes_every_admin(users: Iterable[User]) -> bool:
-    """Returns whether these users are the only admins who can sign in.
-
-    It locks the admins' rows, so that two of them cannot remove each other at the same moment.
-    """
-    with transaction.atomic():
-        admins = list(User.objects.filter(**ADMIN_FLAGS).order_by("pk").select_for_update())
-    able_to_sign_in = {user for user in admins if user.has_usable_password() or needs_no_password(user)}
-    return bool(able_to_sign_in) and able_to_sign_in <= set(users)
+    def save_model(self, request: HttpRequest, obj: Identity, form: IdentityForm, change: bool) -> None:
+        super().save_model(request, obj, form, change)
+        delete_sessions(obj.user)  # One that began with a password would last for weeks.
 
 
 class UserForm(MergingForm, UserChangeForm):

@@ -16,10 +16,10 @@ def end_access_if_disabled(instance: User, **context: Any) -> None:
         return
     if not instance.is_active or User.objects.filter(pk=instance.pk, is_active=False).exists():
         instance.tokens.all().delete()
-        _delete_sessions(instance)
+        delete_sessions(instance)
 
 
-def _delete_sessions(user: User) -> None:
+def delete_sessions(user: User) -> None:
     for session in Session.objects.all():
         if session.get_decoded().get(SESSION_KEY) == str(user.pk):
             session.delete()

@@ -5,6 +5,7 @@ import secrets
 from base64 import urlsafe_b64encode
 from datetime import datetime, timedelta
 
+from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 from django.db import connection, models, transaction
@@ -24,6 +25,11 @@ FIND_TOKEN = """
 
 def digest_of(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()
+
+
+def is_linked(user: User) -> bool:
+    """Returns whether the account has an identity at the site's provider, which is then its only way to sign in."""
+    return user.identities.filter(issuer=settings.OIDC_ISSUER).exists()
 
 
 def max_token_days(user: User) -> int:

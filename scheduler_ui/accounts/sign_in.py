@@ -11,13 +11,14 @@ from django.contrib.auth.backends import ModelBackend
 from django.contrib.auth.hashers import make_password
 from django.contrib.auth.models import Group, User
 from django.contrib.sessions.backends.db import SessionStore
+from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.http.request import split_domain_port
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 from django.utils.deprecation import MiddlewareMixin
 
-from scheduler_ui.accounts.models import SignInAttempt
+from scheduler_ui.accounts.models import SignInAttempt, is_linked
 from scheduler_ui.runtime.middleware import text_response
 
 logger = logging.getLogger(__name__)
@@ -51,7 +52,10 @@ def client_address(request: HttpRequest) -> str:
 
 
 class RateLimitedBackend(ModelBackend):
-    """Checks a password as Django does. Raises `TooManyTries` if the client has sent too many wrong ones."""
+    """Checks a password as Django does. Raises `TooManyTries` if the client has sent too many wrong ones.
+
+    For an account that is linked to the provider, it raises a `ValidationError`, which the sign-in form shows.
+    """
 
     def authenticate(
         self, request: HttpRequest | None, username: str | None = None, password: str | None = None, **others: Any
@@ -61,6 +65,8 @@ class RateLimitedBackend(ModelBackend):
         name = salted_hmac("sign-in", username or "", algorithm="sha256").hexdigest()
         _count_attempt(address, name)
         user = super().authenticate(request, username, password, **others)
+        if user and is_linked(user):  # A password would skip the provider's say on access, groups and admins.
+            raise ValidationError("This account has no password sign-in. Sign in with your company account.")
         if user:
             SignInAttempt.objects.filter(address=address, name=name).delete()
             SessionStore.clear_expired()

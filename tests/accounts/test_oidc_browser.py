@@ -166,3 +166,14 @@ def test_an_outage_is_explained_and_holds_up_no_password(site, provider, page):
         assert {each.result().headers["Location"] for each in waiting} == {"/scheduler/login/?next=/scheduler/"}
     go_to_provider(page, f"{site.url}/login/")
     expect(page.get_by_role("alert")).to_contain_text("The sign-in provider is unavailable.")
+
+
+def test_a_linked_account_signs_in_only_through_the_provider(site, provider, page):
+    identity = f"issuer='http://localhost:{site.provider_port}', subject='id of eve'"
+    site.run("shell", "--command", f"User.objects.create_user('eve', password='old').identities.create({identity})")
+    sign_in(page, site.url, "old", "eve")
+    expect(page.get_by_role("alert")).to_contain_text("no password sign-in")
+    page.get_by_role("link", name=BUTTON).click()
+    allow(page, "eve")
+    expect(page.locator(".account summary")).to_have_text("eve")
+    assert hours_left(page) == 12

@@ -130,3 +130,37 @@ def test_tokens_last_a_month_at_most(client):
         Token.objects.issue(ana, days=31)
     call_command("token", "create", "ana")
     assert Token.objects.get().expires_at <= timezone.now() + timedelta(days=30)
+
+
+def link(admin_client, user):
+    return admin_client.post("/admin/accounts/identity/add/", {"user": user.pk, "issuer": ISSUER, "subject": "1"})
+
+
+@pytest.mark.parametrize("page", ["/login/", "/admin/login/"])
+def test_linking_ends_an_accounts_password_and_sessions(settings, client, admin_client, page):
+    settings.OIDC_ISSUER = ISSUER
+    ana = User.objects.create_superuser("ana", password="hunter2")
+    form = {"username": "ana", "password": "hunter2"}
+    client.post(page, form)
+    assert client.get("/tokens/").status_code == 200
+    link(admin_client, ana)
+    assert "This account has no password sign-in" in client.post(page, form).text
+    assert client.get("/tokens/").status_code == 302
+    settings.OIDC_ISSUER = ""
+    client.post(page, form)
+    assert client.get("/tokens/").status_code == 200
+
+
+def test_the_last_admin_with_a_password_cannot_be_linked(settings, admin_client, admin_user):
+    settings.OIDC_ISSUER, settings.OIDC_ADMIN_GROUP = ISSUER, "admins"
+    sign_in(sub="2", groups=["admins"])
+    assert "last admin who can sign in while the provider is down" in link(admin_client, admin_user).text
+    assert not admin_user.identities.exists()
+
+
+def test_the_provider_does_not_demote_the_last_admin(settings):
+    settings.OIDC_ISSUER, settings.OIDC_ADMIN_GROUP = ISSUER, "admins"
+    sign_in(groups=["admins"])
+    assert sign_in(groups=[]).is_superuser
+    sign_in("bo", "2", groups=["admins"])
+    assert not sign_in(groups=[]).is_superuser

@@ -1,5 +1,6 @@
 """Signs in the account that belongs to a user of the provider."""
 
+import logging
 from contextlib import suppress
 from datetime import timedelta
 
@@ -9,9 +10,12 @@ from django.contrib.auth.models import User
 from django.db import IntegrityError, transaction
 from django.http import HttpRequest
 
+from scheduler_ui.accounts.last_admin import includes_every_admin
 from scheduler_ui.accounts.oidc import SignInFailed
 from scheduler_ui.accounts.oidc.claims import Claims, group_names, user_name
 from scheduler_ui.accounts.sign_in import set_groups
+
+logger = logging.getLogger(__name__)
 
 SESSION_LENGTH = timedelta(hours=12)  # We learn of a change at the provider only at the next sign-in.
 
@@ -25,10 +29,20 @@ def sign_in(request: HttpRequest, claims: Claims) -> None:
     request.session.set_expiry(SESSION_LENGTH)
     groups = group_names(claims)
     set_groups(user, groups)
-    is_admin = settings.OIDC_ADMIN_GROUP in groups
-    if settings.OIDC_ADMIN_GROUP and user.is_superuser != is_admin:
-        user.is_staff = user.is_superuser = is_admin
-        user.save(update_fields=["is_staff", "is_superuser"])
+    if settings.OIDC_ADMIN_GROUP:
+        _set_admin(user, settings.OIDC_ADMIN_GROUP in groups)
+
+
+@transaction.atomic
+def _set_admin(user: User, is_admin: bool) -> None:
+    """Gives or takes an admin's rights, but never takes those of the last admin."""
+    if user.is_superuser == is_admin:
+        return
+    if not is_admin and includes_every_admin([user]):
+        logger.warning("%s is not in the provider's admin group, but stays an admin, as there is no other", user)
+        return
+    user.is_staff = user.is_superuser = is_admin
+    user.save(update_fields=["is_staff", "is_superuser"])
 
 
 def _find_or_create_user(claims: Claims) -> User:
@@ -44,6 +58,7 @@ def _find_or_create_user(claims: Claims) -> User:
     if user := linked.first():
         return user
     raise SignInFailed(
-        f"Another account here is named {name}. If it is yours, ask an admin to give it an identity "
-        f"with the subject {subject}. If not, ask them to make you an account with that identity."
+        f"Another account here is named {name}. Ask an admin to make you an account with an identity "
+        f"for the subject {subject}. They can link an account of your own instead, which ends its password, "
+        "so not the one that is kept for when the provider is down."
     )
