@@ -1,7 +1,8 @@
 # See docs/kubernetes.md.
 image:
-  repository: "" # Required. Build deploy/Dockerfile, and push it where your nodes can pull it.
-  tag: latest
+  # Build deploy/Dockerfile, and push it where your nodes can pull it.
+  repository: localhost/scheduler-ui # Without a host, this would be a stranger's image on Docker Hub.
+  tag: latest # Quote a number.
   pullSecrets: [] # Such as [{name: registry}].
 
 url: "" # The address that users type, such as https://ops.example.com/scheduler.

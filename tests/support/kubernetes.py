@@ -89,9 +89,9 @@ def kubernetes():
             yield server
 
 
-def render_chart(*options):
+def render_chart(*options, release="scheduler-ui"):
     """Returns the manifests that `helm template` gives for our chart."""
-    command = ["helm", "template", "scheduler-ui", CHART, "--set", "image.repository=scheduler-ui", *options]
+    command = ["helm", "template", release, CHART, *options]
     return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
 

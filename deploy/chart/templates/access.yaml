@@ -1,16 +1,16 @@
 apiVersion: v1
 kind: ServiceAccount
 metadata:
-  name: {{ .Release.Name }}
-  namespace: {{ .Release.Namespace }}
+  name: {{ quote .Release.Name }}
+  namespace: {{ quote .Release.Namespace }}
 {{- if .Values.yunikorn.namespace }}
 {{- $name := printf "%s.%s" .Release.Name .Release.Namespace }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
-  name: {{ $name }}
-  namespace: {{ .Values.yunikorn.namespace }}
+  name: {{ quote $name }}
+  namespace: {{ quote .Values.yunikorn.namespace }}
 rules:
   - apiGroups: [""]
     resources: [configmaps]
@@ -25,14 +25,14 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
-  name: {{ $name }}
-  namespace: {{ .Values.yunikorn.namespace }}
+  name: {{ quote $name }}
+  namespace: {{ quote .Values.yunikorn.namespace }}
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
-  name: {{ $name }}
+  name: {{ quote $name }}
 subjects:
   - kind: ServiceAccount
-    name: {{ .Release.Name }}
-    namespace: {{ .Release.Namespace }}
+    name: {{ quote .Release.Name }}
+    namespace: {{ quote .Release.Namespace }}
 {{- end }}

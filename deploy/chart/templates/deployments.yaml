@@ -1,3 +1,11 @@
+{{- $tag := .Values.image.tag }}
+{{- /* Helm stores the whole number of an earlier --set, and reads it back as a float. */}}
+{{- if and .Release.IsUpgrade (kindIs "float64" $tag) (eq $tag (floor $tag)) }}
+{{- $tag = int64 $tag }}
+{{- end }}
+{{- if kindIs "float64" $tag }}
+{{- fail "image.tag was read as a number, which turns 1.10 into 1.1. Quote it, or use --set-string." }}
+{{- end }}
 {{- $replicas := dict "web" .Values.replicas }}
 {{- if .Values.workers }}
 {{- $_ := set $replicas "worker" .Values.workers }}
@@ -12,8 +20,8 @@
 apiVersion: apps/v1
 kind: Deployment
 metadata:
-  name: {{ .Release.Name }}-{{ $component }}
-  namespace: {{ .Release.Namespace }}
+  name: "{{ .Release.Name }}-{{ $component }}"
+  namespace: {{ quote .Release.Namespace }}
 spec:
   replicas: {{ $count }}
   strategy:
@@ -28,7 +36,7 @@ spec:
         {{- include "scheduler-ui.labels" . | nindent 8 }}
         app.kubernetes.io/component: {{ $component }}
     spec:
-      serviceAccountName: {{ .Release.Name }}
+      serviceAccountName: {{ quote .Release.Name }}
       automountServiceAccountToken: {{ not (empty .Values.yunikorn.namespace) }}
       enableServiceLinks: false
       imagePullSecrets: {{ toJson .Values.image.pullSecrets }}
@@ -40,7 +48,7 @@ spec:
         seccompProfile: { type: RuntimeDefault }
       containers:
         - name: {{ $component }}
-          image: {{ required "Set image.repository." .Values.image.repository }}:{{ .Values.image.tag }}
+          image: {{ printf "%s:%v" (required "Set image.repository." .Values.image.repository) $tag | quote }}
           {{- if eq $component "web" }}
           command: [scheduler-ui, serve, --host, 0.0.0.0]
           ports:
@@ -71,7 +79,7 @@ spec:
             - name: {{ . }}
               valueFrom:
                 secretKeyRef:
-                  name: {{ required "Workers need existingSecret." $.Values.existingSecret }}
+                  name: {{ required "Workers need existingSecret." $.Values.existingSecret | quote }}
                   key: {{ . }}
             {{- end }}
             {{- end }}
@@ -98,7 +106,7 @@ spec:
           {{- if .Values.workers }}
           emptyDir: {}
           {{- else }}
-          persistentVolumeClaim: { claimName: {{ .Release.Name }} }
+          persistentVolumeClaim: { claimName: {{ quote .Release.Name }} }
           {{- end }}
         - { name: tmp, emptyDir: {} }
         {{- range .Values.volumes }}

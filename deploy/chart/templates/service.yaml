@@ -1,8 +1,8 @@
 apiVersion: v1
 kind: Service
 metadata:
-  name: {{ .Release.Name }}
-  namespace: {{ .Release.Namespace }}
+  name: {{ quote .Release.Name }}
+  namespace: {{ quote .Release.Namespace }}
 spec:
   selector:
     {{- include "scheduler-ui.labels" . | nindent 4 }}

@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 
-from tests.support.kubernetes import CONFIGS, DEFAULTS, render_chart
+from tests.support.kubernetes import CHART, CONFIGS, DEFAULTS, render_chart
 
 pytestmark = pytest.mark.slow
 
@@ -50,3 +50,29 @@ def test_its_role_allows_nothing_but_yunikorns_configmaps(server, install):
         ("DELETE", CONFIGS),
     ]
     assert {status_of(*request) for request in refused} == {403}
+
+
+@pytest.mark.parametrize("tag", ["20270103", "1.10"])
+def test_a_tag_that_yaml_reads_as_a_number_is_refused(server, tmp_path, tag):
+    (tmp_path / "values.yaml").write_text(f"image: {{tag: {tag}}}")
+    with pytest.raises(subprocess.CalledProcessError) as failure:
+        render_chart("--values", tmp_path / "values.yaml")
+    assert "Quote it" in failure.value.stderr
+
+
+@pytest.mark.parametrize("tag", ["1", "1.10", "20270103"])
+def test_a_tag_on_the_command_line_stays_as_typed(server, tag):
+    assert f'image: "localhost/scheduler-ui:{tag}"' in render_chart("--set", f"image.tag={tag}")
+
+
+@pytest.mark.parametrize("options", [[], ["--set", "workers=1,existingSecret=no"]])
+def test_names_that_yaml_reads_as_booleans_work(server, options):
+    server.http.post("/api/v1/namespaces", json={"metadata": {"name": "on"}})
+    manifests = render_chart("--namespace", "on", "--set", "yunikorn.namespace=on", *options, release="y")
+    assert "service/y " in server.kubectl("apply", "--dry-run=server", "--filename", "-", manifests=manifests)
+
+
+def test_a_tag_from_the_command_line_outlasts_an_upgrade(server):
+    release = ["site", CHART, "--kubeconfig", server.admin_kubeconfig, "--namespace", server.new_namespace()]
+    subprocess.run(["helm", "install", *release, "--set", "image.tag=1,yunikorn.namespace="], check=True)
+    subprocess.run(["helm", "upgrade", *release, "--reuse-values"], check=True)
