@@ -7,6 +7,8 @@ from msgspec import Struct
 
 from scheduler_ui.schedulers.model import Edit
 
+DEFAULT_NAMESPACE = "yunikorn"  # Where a config is written on Kubernetes, unless the cluster names another.
+
 BeforeStopping = Callable[[list[Edit]], None]
 
 

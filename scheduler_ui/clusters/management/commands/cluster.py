@@ -18,8 +18,8 @@ from scheduler_ui.clusters.sync.recompute import recompute
 from scheduler_ui.schedulers.files import read_site
 from scheduler_ui.schedulers.live import Credentials
 from scheduler_ui.schedulers.model import UnusableInput
+from scheduler_ui.schedulers.writer import DEFAULT_NAMESPACE
 
-USUAL_NAMESPACE = "yunikorn"
 FINDINGS_SHOWN = 5  # Enough to tell a wrong file. The overview has them all.
 
 
@@ -33,7 +33,7 @@ def cluster_named(name: str) -> Cluster:
 def add_kubernetes_arguments(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("access to a YuniKorn's ConfigMaps", "Either option switches it on.")
     group.add_argument("--kubeconfig", metavar="FILE", help="by default $KUBECONFIG, or the pod's service account")
-    group.add_argument("--namespace", default="", help=f"where YuniKorn runs; by default {USUAL_NAMESPACE}")
+    group.add_argument("--namespace", default="", help=f"where YuniKorn runs; by default {DEFAULT_NAMESPACE}")
 
 
 def kubeconfig_path(given: str | None) -> str:
@@ -124,7 +124,7 @@ class Command(ProductCommand):
         fields = {field: options[field] for field in ("allow_apply", "require_approval", "sync_seconds")}
         if options["kubeconfig"] or options["namespace"]:
             fields["kubeconfig"] = kubeconfig_path(options["kubeconfig"])
-            fields["namespace"] = options["namespace"] or USUAL_NAMESPACE
+            fields["namespace"] = options["namespace"] or DEFAULT_NAMESPACE
         cluster = setup.add_live(name, url, credentials, COMMAND_LINE, **fields)
         try:
             running = text and drafts.read_config(cluster, text, self.stderr.write)
@@ -142,7 +142,7 @@ class Command(ProductCommand):
         """Keeps what the cluster has for an option that is left out. `--kubeconfig ""` forgets the file."""
         cluster = cluster_named(name)
         path = cluster.kubeconfig if kubeconfig is None else kubeconfig_path(kubeconfig)
-        setup.set_kubernetes_access(cluster, namespace or cluster.namespace or USUAL_NAMESPACE, path, COMMAND_LINE)
+        setup.set_kubernetes_access(cluster, namespace or cluster.namespace or DEFAULT_NAMESPACE, path, COMMAND_LINE)
         return self.refresh(cluster)
 
     def record_own_file(self, cluster: Cluster, text: str, path: str) -> None:

@@ -12,13 +12,13 @@ from msgspec import structs
 
 from scheduler_ui.schedulers.base import CONFIG_KEY, NAMESPACE, Export
 from scheduler_ui.schedulers.model import UnusableInput
+from scheduler_ui.schedulers.writer import DEFAULT_NAMESPACE
 from scheduler_ui.schedulers.yunikorn.config.configuration import NodeSortPolicy, Preemption, Section, partition_name
 from scheduler_ui.schedulers.yunikorn.config.parsing import read_config
 from scheduler_ui.schedulers.yunikorn.config.plain_data import to_flow_yaml
 from scheduler_ui.schedulers.yunikorn.config.syntax import parse_quantity
 
 CONFIGS = "yunikorn-configs"
-DEFAULT_NAMESPACE = "yunikorn"
 DEFAULT_POLICY_GROUP = "queues"
 FIELD_MANAGER = "scheduler-ui"
 HEADER = f"apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {CONFIGS}\n"

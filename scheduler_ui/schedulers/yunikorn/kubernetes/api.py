@@ -1,25 +1,26 @@
 """Calls the Kubernetes API, and turns its failures into a scheduler's errors."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from http import HTTPStatus
 
 import httpx2
 import msgspec
-import yaml
-from lightkube import ApiError, Client, ConfigError, KubeConfig
+from lightkube import ApiError, Client, ConfigError
 from lightkube.models.meta_v1 import ObjectMeta
 from lightkube.resources.core_v1 import ConfigMap
 from lightkube.types import PatchType
 
 from scheduler_ui.schedulers.live import KubernetesAccess, SchedulerError, SchedulerRefused, SchedulerUnreachable
 from scheduler_ui.schedulers.yunikorn.config.export import CONFIGS, FIELD_MANAGER
-from scheduler_ui.schedulers.yunikorn.kubernetes import SERVICE_ACCOUNT, kubeconfig_of
-from scheduler_ui.schedulers.yunikorn.kubernetes.config_maps import DEFAULTS, ConfigMaps
+from scheduler_ui.schedulers.yunikorn.kubernetes import credentials
+from scheduler_ui.schedulers.yunikorn.kubernetes.config_maps import DEFAULTS, REMOVAL_MARK, ConfigMaps
 
 READ_SECONDS = 5
 WRITE_SECONDS = 35  # An admission webhook may take 30.
 PASSING_FAILURES = (HTTPStatus.UNAUTHORIZED, HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
+RBAC_REFUSAL = re.compile(r'User ".*" cannot \w+ resource "configmaps" in API group')
 
 
 class ChangedMeanwhile(SchedulerUnreachable):
@@ -40,8 +41,9 @@ def write(access: KubernetesAccess, found: ConfigMaps, text: str | None) -> None
             # It is not forced, so it is a conflict if someone else has set the key first.
             client.apply(ConfigMap(metadata=ObjectMeta(name=CONFIGS), data=data, binaryData=binary_data))
             return
+        mark = found.resource_version if text is None else None
         patch = {
-            "metadata": {"resourceVersion": found.resource_version},
+            "metadata": {"resourceVersion": found.resource_version, "annotations": {REMOVAL_MARK: mark}},
             "data": dict.fromkeys([found.key]) | data,  # A null removes a key.
             "binaryData": dict.fromkeys(found.binary_keys) | binary_data,
         }
@@ -61,7 +63,7 @@ def _get(client: Client, name: str) -> ConfigMap | None:
 def _connect(access: KubernetesAccess, seconds: float) -> Iterator[Client]:
     """Yields a new client. It reads the credentials afresh, so a token may be rotated at any time."""
     try:
-        config = _load_credentials(access)
+        config = credentials.load(access)
         with Client(config, access.namespace, httpx2.Timeout(seconds), field_manager=FIELD_MANAGER) as client:
             yield client
     except ApiError as error:
@@ -76,16 +78,6 @@ def _connect(access: KubernetesAccess, seconds: float) -> Iterator[Client]:
         raise SchedulerUnreachable("Cannot sign in to Kubernetes with the kubeconfig's server and user.") from None
 
 
-def _load_credentials(access: KubernetesAccess) -> KubeConfig:
-    path = kubeconfig_of(access)
-    if not path:
-        return KubeConfig.from_service_account(SERVICE_ACCOUNT)
-    try:
-        return KubeConfig.from_file(path)
-    except (yaml.YAMLError, AttributeError, KeyError, TypeError, ValueError):  # Their text could quote a token.
-        raise ConfigError(f"{path} is not a kubeconfig.") from None
-
-
 def _describe_refusal(error: ApiError) -> SchedulerError:
     status = error.response.status_code
     message = (error.status.message or f"status {status}")[:2000]
@@ -95,7 +87,7 @@ def _describe_refusal(error: ApiError) -> SchedulerError:
         return ChangedMeanwhile(f"Someone else has just changed {CONFIGS}. Reading it again.")
     if status in PASSING_FAILURES or status >= HTTPStatus.INTERNAL_SERVER_ERROR:
         return SchedulerUnreachable(f"Kubernetes answered {status}: {message}")
-    if status == HTTPStatus.FORBIDDEN and "cannot" in message:
+    if status == HTTPStatus.FORBIDDEN and RBAC_REFUSAL.search(message):
         needed = f"We need a Role with get on {DEFAULTS}, and with get, create and patch on {CONFIGS}."
         return SchedulerRefused(f"Kubernetes does not allow it: {message}. {needed}")
     return SchedulerRefused(f"Kubernetes refused: {message}")

@@ -3,8 +3,10 @@
 import base64
 import gzip
 import io
+import re
 import zlib
 from datetime import datetime
+from difflib import SequenceMatcher
 
 from lightkube.resources.core_v1 import ConfigMap
 
@@ -14,6 +16,8 @@ from scheduler_ui.schedulers.yunikorn.config.configuration import BUILT_IN_CONFI
 from scheduler_ui.schedulers.yunikorn.config.export import CONFIGS, DEFAULT_POLICY_GROUP, MAX_PLAIN_BYTES, compress
 
 DEFAULTS = "yunikorn-defaults"
+# Kubernetes keeps the time of a write only for fields that exist, so a removal of the key sets this annotation.
+REMOVAL_MARK = "scheduler-ui/config-removed-after"
 GO_FALSE = ("0", "f", "false")
 # How the labels, annotations and field managers that each tool leaves begin. Those that may run Helm come before it.
 OWNER_MARKS = {
@@ -42,7 +46,29 @@ class ConfigMaps:
 
     def falls_back_to(self, config: str) -> bool:
         """Checks whether this would be the config's text if yunikorn-configs had none."""
-        return ConfigMaps(self.defaults, None).holds(config)
+        text = self._default_settings.get(self.key) or BUILT_IN_CONFIG
+        return config in (text, redact_comments(text))
+
+    def restore_comments(self, config: str) -> str:
+        """Returns a stored config with its redacted comments as they are written here."""
+        redacted = redact_comments(self.text)
+        if redacted == self.text:
+            return config
+        originals = _split_at_comments(self.text)
+        known = _split_at_comments(redacted)
+        parts = _split_at_comments(config)
+        original_of = dict(zip(known, originals, strict=True))
+        matches = SequenceMatcher(None, known, parts).get_matching_blocks()
+        parts = [original_of.get(part, part) for part in parts]
+        for old, new, size in matches:  # Only their places tell apart comments that are redacted alike.
+            parts[new : new + size] = originals[old : old + size]
+        restored = "".join(parts)
+        # A secret can depend on the line above for being recognised. Without that line, we would store it.
+        return restored if redact_comments(restored) == config else config
+
+    @property
+    def are_absent(self) -> bool:
+        return self.defaults is None and self.configs is None
 
     @property
     def resource_version(self) -> str | None:
@@ -56,10 +82,11 @@ class ConfigMaps:
 
     @property
     def written_at(self) -> datetime | None:
-        """When the config in yunikorn-configs was last written, by the clock of Kubernetes."""
+        """When the config in yunikorn-configs was last written or removed, by the clock of Kubernetes."""
         metadata = self.configs.metadata if self.configs else None
         entries = metadata.managedFields if metadata else None
-        times = [entry.time for entry in entries or [] if entry.time and f"f:{self.key}" in str(entry.fieldsV1)]
+        fields = re.compile(f"f:({re.escape(self.key)}|{REMOVAL_MARK})")
+        times = [entry.time for entry in entries or [] if entry.time and fields.search(str(entry.fieldsV1))]
         return max(times, default=None)
 
     def entries_for(self, text: str | None) -> tuple[dict[str, str], dict[str, str]]:
@@ -74,14 +101,27 @@ class ConfigMaps:
         """Returns a warning if another tool manages the config, or else ""."""
         advice = "To keep one source, export the draft and put it where that tool reads it."
         if owner := _find_owner(self.configs):
-            return f"{owner} manages the ConfigMap {CONFIGS}, and may undo a change that is applied here. {advice}"
-        is_from_defaults = self.key in self._default_settings and self.key not in self._own_settings
-        if is_from_defaults and (owner := _find_owner(self.defaults)):
+            risk = f"{owner} manages the ConfigMap {CONFIGS}, and may undo a change that is applied here."
+            if owner == "Helm":
+                risk += " After such a change, Helm 4 fails to upgrade until it is given --force-conflicts."
+            return f"{risk} {advice}"
+        owner = _find_owner(self.defaults)
+        if not owner or self.key not in self._default_settings:
+            return ""
+        if self.key in self._own_settings:
             return (
-                f"{owner} sets the queues in {DEFAULTS}. A change that is applied here goes to {CONFIGS}, "
-                f"which then overrides all queues that {owner} sets, now or later. {advice}"
+                f"{owner} sets the queues in {DEFAULTS}, but {CONFIGS} overrides them, so its changes have no effect. "
+                f"To hand them back, give {owner} this config, then remove the key {self.key} from {CONFIGS}."
             )
-        return ""
+        return (
+            f"{owner} sets the queues in {DEFAULTS}. A change that is applied here goes to {CONFIGS}, "
+            f"which then overrides all queues that {owner} sets, now or later. {advice}"
+        )
+
+
+def _split_at_comments(text: str) -> list[str]:
+    """Returns a text in parts, four for each line: what precedes its first `#`, the `#`, the rest, and a line break."""
+    return [part for line in text.split("\n") for part in (*line.partition("#"), "\n")][:-1]
 
 
 def _flatten(config_map: ConfigMap | None) -> dict[str, str]:

@@ -9,7 +9,9 @@ from msgspec import Struct
 
 from scheduler_ui.schedulers.files.secrets import redact_comments
 from scheduler_ui.schedulers.live import KubernetesAccess, Poll, SchedulerRefused, SchedulerUnreachable
+from scheduler_ui.schedulers.yunikorn.config.export import CONFIGS
 from scheduler_ui.schedulers.yunikorn.kubernetes import api
+from scheduler_ui.schedulers.yunikorn.kubernetes.config_maps import DEFAULTS, ConfigMaps
 from scheduler_ui.schedulers.yunikorn.live.identity import RunningConfig
 
 STATE_KEY = "config_maps"
@@ -39,7 +41,9 @@ def add_config_maps(
     poll.state[STATE_KEY] = msgspec.to_builtins(last)
 
 
-def describe_mismatch(access: KubernetesAccess) -> str:
+def describe_mismatch(access: KubernetesAccess, found: ConfigMaps) -> str:
+    if found.are_absent:
+        return f"The namespace {access.namespace} has neither {DEFAULTS} nor {CONFIGS}. Check that YuniKorn runs there."
     return (
         f"YuniKorn does not run the config that the ConfigMaps in the namespace {access.namespace} hold. "
         "Either it has refused that config, or they belong to another YuniKorn."
@@ -59,7 +63,9 @@ def _read_into(poll: Poll, access: KubernetesAccess, running: RunningConfig) -> 
     poll.identity.config_key = found.key
     poll.identity.config_owner = found.describe_owner()
     if not running.is_loaded_from(found.text):
-        return describe_mismatch(access) if found.is_reloaded else NOT_RELOADED
+        return describe_mismatch(access, found) if found.is_reloaded else NOT_RELOADED
     poll.config = redact_comments(found.text)
     poll.is_config_verbatim = True
+    if found.are_absent:  # A stock YuniKorn in another namespace runs the same built-in config.
+        return describe_mismatch(access, found)
     return "" if found.is_reloaded else NOT_RELOADED

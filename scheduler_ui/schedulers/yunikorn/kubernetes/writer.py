@@ -29,7 +29,7 @@ class YuniKornConfigWriter(ConfigWriter):
         self.has_written = message == WRITTEN
 
     def advance(self, before_stopping: BeforeStopping, draining: Sequence[str] = ()) -> Progress:
-        if self.found.text == self.target:
+        if self.found.holds(self.target):
             return self._await_loading()
         if self.has_written:  # Writing again would start a fight with a tool that keeps its own text there.
             raise SchedulerRefused("Conflict: someone else replaced the config in the ConfigMap after we wrote it.")
@@ -38,30 +38,30 @@ class YuniKornConfigWriter(ConfigWriter):
                 "Conflict: the ConfigMaps do not hold the config that this draft is based on. Nothing was written."
             )
         if not self.running.is_loaded_from(self.found.text):
-            raise SchedulerRefused(f"{describe_mismatch(self.access)} Nothing was written.")
+            raise SchedulerRefused(f"{describe_mismatch(self.access, self.found)} Nothing was written.")
         try:
-            api.write(self.access, self.found, self.target)
+            self._write(self.target)
         except api.ChangedMeanwhile as error:  # The next step sees whether that was the config, or another key.
             return Progress(False, str(error))
         return Progress(False, WRITTEN)
 
     def roll_back(self) -> bool:
-        if self.found.text != self.target:
+        if not self.found.holds(self.target):
             return True
-        if self.running.is_loaded_from(self.target):
+        if self.running.is_loaded_from(self.found.text):
             return False
         if self.has_written or self._is_write_recent():
-            self._restore_base()
+            self._write(self.base)
         return True
 
     def _await_loading(self) -> Progress:
-        if self.running.is_loaded_from(self.target):
+        if self.running.is_loaded_from(self.found.text):
             return Progress(True, "")
         if self._is_write_recent():  # It counts as ours even if the answer to our write was lost.
             return Progress(False, WRITTEN)
         if not self.has_written:
-            raise SchedulerRefused(f"{describe_mismatch(self.access)} Nothing was written.")
-        self._restore_base()
+            raise SchedulerRefused(f"{describe_mismatch(self.access, self.found)} Nothing was written.")
+        self._write(self.base)
         raise SchedulerRefused(
             f"YuniKorn did not load the ConfigMap within {LOAD_SECONDS} seconds, so the old config was put back. "
             f"Look for a refusal in its log, and check that it runs in the namespace {self.access.namespace}."
@@ -71,6 +71,7 @@ class YuniKornConfigWriter(ConfigWriter):
         written_at = self.found.written_at
         return written_at is not None and abs(datetime.now(UTC) - written_at) < timedelta(seconds=LOAD_SECONDS)
 
-    def _restore_base(self) -> None:
-        """Puts the old config back. If it came from the defaults, it does so again, and follows their changes."""
-        api.write(self.access, self.found, None if self.found.falls_back_to(self.base) else self.base)
+    def _write(self, config: str) -> None:
+        """Makes the ConfigMaps hold a config. If the defaults have it, our key goes, so that their changes count."""
+        text = None if self.found.falls_back_to(config) else self.found.restore_comments(config)
+        api.write(self.access, self.found, text)

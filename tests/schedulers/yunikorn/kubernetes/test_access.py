@@ -1,5 +1,8 @@
 """How a cluster gets access to Kubernetes, and what it reads with that."""
 
+import json
+import os
+import select
 from io import StringIO
 
 import pytest
@@ -11,7 +14,7 @@ from scheduler_ui.clusters.models import Cluster
 from scheduler_ui.clusters.sync.poll import sync, sync_now
 from scheduler_ui.schedulers.model import UnusableInput
 from scheduler_ui.schedulers.yunikorn import kubernetes
-from scheduler_ui.schedulers.yunikorn.kubernetes import api
+from scheduler_ui.schedulers.yunikorn.kubernetes import credentials
 from tests.schedulers.yunikorn.kubernetes.test_applying import ADD_BI, TEAMS, load, start
 from tests.support.changes import draft
 from tests.support.kubernetes import CONFIGS, DEFAULTS
@@ -48,7 +51,7 @@ def test_a_pod_uses_its_service_account(server, install, connect, monkeypatch, t
     (tmp_path / "namespace").write_text("elsewhere")
     (tmp_path / "ca.crt").write_text((server.folder / "ca.crt").read_text())
     monkeypatch.setattr(kubernetes, "SERVICE_ACCOUNT", tmp_path)
-    monkeypatch.setattr(api, "SERVICE_ACCOUNT", tmp_path)
+    monkeypatch.setattr(credentials, "SERVICE_ACCOUNT", tmp_path)
     monkeypatch.delenv("KUBECONFIG", raising=False)
     monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "127.0.0.1")
     monkeypatch.setenv("KUBERNETES_SERVICE_PORT", server.url.rpartition(":")[2])
@@ -141,4 +144,48 @@ def test_a_tool_that_owns_the_config_is_named_and_the_export_leads(
     version = draft(connect(), ADD_BI)
     assert version.findings[-1].message.startswith(warning)
     page = admin_client.get(f"/clusters/live/versions/{version.number}/review/").text
-    assert page.index(warning) < page.index("Download queues.yaml") < page.index("Apply to live")
+    places = [page.index(text) for text in (warning, "bypass that tool", "Download queues.yaml", "Apply to live")]
+    assert places == sorted(places)
+
+
+def use_plugin(install, script):
+    config = json.loads(install.kubeconfig.read_text())
+    plugin = {"apiVersion": "client.authentication.k8s.io/v1", "command": "sh", "args": ["-c", script]}
+    plugin["env"] = [{"name": "REPLY", "value": json.dumps({"status": {"token": install.new_token()}})}]
+    config["users"][0]["user"] = {"exec": plugin}
+    install.kubeconfig.write_text(json.dumps(config))
+
+
+def test_a_plugin_that_hangs_is_ended_and_named_and_the_sync_goes_on(install, connect, monkeypatch, tmp_path):
+    monkeypatch.setattr(credentials, "PLUGIN_SECONDS", 1)
+    os.mkfifo(tmp_path / "pipe")
+    pipe = os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK)
+    use_plugin(install, f"sleep 60 > {tmp_path}/pipe & wait")
+    cluster = connect()
+    assert "plugin sh did not finish within 1 seconds" in cluster.access_warning
+    assert (cluster.sync_error, cluster.version_number) == ("", 1)
+    assert select.select([pipe], [], [], 5)[0], "The plugin's child still holds the pipe."
+    os.close(pipe)
+    use_plugin(install, 'echo "$REPLY"')
+    sync_now(cluster)
+    assert (cluster.access_warning, cluster.writable) == ("", True)
+
+
+@pytest.mark.parametrize(
+    ("script", "warning"), [("echo hunter2", "sh returned no token."), ("printf Expired >&2; exit 3", "3: Expired")]
+)
+def test_a_plugin_that_fails_is_named(install, connect, script, warning):
+    use_plugin(install, script)
+    assert connect().access_warning.endswith(warning)
+
+
+def test_a_list_of_kubeconfigs_is_explained(install, connect, monkeypatch):
+    monkeypatch.setenv("KUBECONFIG", f"{install.kubeconfig}:{install.kubeconfig}")
+    assert "we take one" in connect(kubeconfig="").access_warning
+
+
+@pytest.mark.parametrize("data", [{}, {"queues.yaml": TEAMS}])
+def test_a_namespace_without_the_configmaps_is_named(server, install, real, connect, data):
+    load(install, real, data=data)
+    cluster = connect(namespace=server.new_namespace(), kubeconfig=str(server.admin_kubeconfig))
+    assert "has neither yunikorn-defaults nor yunikorn-configs" in cluster.access_warning

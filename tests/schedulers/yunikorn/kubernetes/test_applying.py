@@ -2,6 +2,7 @@ import base64
 import gzip
 import json
 import ssl
+import subprocess
 import threading
 from contextlib import contextmanager
 from datetime import timedelta
@@ -12,7 +13,7 @@ import time_machine
 import trustme
 from django.utils import timezone
 
-from scheduler_ui.clusters.changes import drafts, timed, workflow
+from scheduler_ui.clusters.changes import drafts, editing, timed, workflow
 from scheduler_ui.clusters.sync.poll import sync_now
 from scheduler_ui.clusters.timing import Timing
 from scheduler_ui.schedulers.live import SchedulerUnreachable
@@ -104,8 +105,10 @@ def test_a_removed_queue_drains(install, real, connect):
     assert cluster.queues.get(path="root.ml").state == "draining"
 
 
-def test_a_change_for_an_hour_is_reverted(install, real, connect):
-    load(install, real)
+@pytest.mark.parametrize("source", [CONFIGS, DEFAULTS])
+def test_a_change_for_an_hour_is_reverted(install, real, connect, source):
+    load(install, real, source)
+    before = install.get().get("data")
     cluster = connect()
     version = draft(cluster, ADD_BI)
     timed.apply(version, ANA, Timing(until=timezone.now() + timedelta(hours=1)), version.digest)
@@ -114,7 +117,7 @@ def test_a_change_for_an_hour_is_reverted(install, real, connect):
     with time_machine.travel(timezone.now() + timedelta(hours=1)):
         work()
     revert = run_to_end(cluster.versions.latest("number"))
-    assert (revert.status, install.config()) == ("applied", TEAMS)
+    assert (revert.status, install.get().get("data")) == ("applied", before)
 
 
 @pytest.mark.parametrize("exists", [True, False])
@@ -270,3 +273,96 @@ def test_an_admission_webhooks_refusal_is_passed_on(server, install, connect):
     with refusing_webhook(server, install.namespace, "No new queues on Fridays"):
         assert "denied the request: No new queues on Fridays" in synced(version).outcome
     assert (version.status, install.get()) == ("failed", {})
+
+
+def test_a_policys_refusal_is_not_blamed_on_the_role(server, install, connect):
+    rule = {"apiGroups": [""], "apiVersions": ["v1"], "resources": ["configmaps"], "operations": ["CREATE"]}
+    validation = {"expression": "false", "message": "Queues cannot change today", "reason": "Forbidden"}
+    specs = {
+        "validatingadmissionpolicies": {"matchConstraints": {"resourceRules": [rule]}, "validations": [validation]},
+        "validatingadmissionpolicybindings": {"policyName": "freeze", "validationActions": ["Deny"]},
+    }
+    group = "/apis/admissionregistration.k8s.io/v1"
+    probe = f"{install.maps}?dryRun=All"
+    version = start(connect())
+    try:
+        for kind, spec in specs.items():
+            server.http.post(f"{group}/{kind}", json={"metadata": {"name": "freeze"}, "spec": spec}).raise_for_status()
+        eventually(lambda: server.http.post(probe, json={"metadata": {"name": "probe"}}).is_error)
+        assert synced(version).outcome.endswith("Queues cannot change today")
+    finally:
+        server.http.delete(f"{group}/validatingadmissionpolicybindings")
+        eventually(lambda: server.http.post(probe, json={"metadata": {"name": "probe"}}).is_success)
+
+
+def start_revert(version):
+    revert = workflow.create(editing.revert(version), ANA)
+    workflow.apply(revert, ANA)
+    return revert
+
+
+@pytest.mark.parametrize("text", [TEAMS, f"# secret: none, key = 42\n{TEAMS}".rstrip()], ids=["plain", "redacted"])
+def test_a_revert_hands_the_queues_back_to_helm(install, real, connect, text):
+    load(install, real, DEFAULTS, {"queues.yaml": text})
+    version = run_to_end(start(connect()))
+    assert "yunikorn-configs overrides them" in version.cluster.config_owner
+    real.is_deaf = True
+    revert = synced(start_revert(version))
+    assert (synced(revert).status, install.get().get("data")) == ("applying", None)
+    real.is_deaf = False
+    assert run_to_end(revert).outcome.startswith("Verified")
+    assert "which then overrides" in revert.cluster.config_owner
+    load(install, real, DEFAULTS, {"queues.yaml": TEAMS.replace("ml", "ai")})
+    sync_now(revert.cluster)
+    assert "name: ai" in revert.cluster.version.config
+
+
+def test_a_revert_that_is_never_loaded_brings_our_key_back(install, real, connect):
+    load(install, real, DEFAULTS)
+    version = run_to_end(start(connect()))
+    real.is_deaf = True
+    revert = synced(start_revert(version))
+    with time_machine.travel(timezone.now() + timedelta(minutes=1)):
+        assert "did not load" in synced(revert).outcome
+    assert install.config() == version.config
+
+
+def test_a_draft_that_adds_only_a_comment_to_the_defaults_is_written(install, real, connect):
+    load(install, real, DEFAULTS)
+    version = workflow.create(drafts.propose(connect(), f"# New.\n{TEAMS}"), ANA)
+    workflow.apply(version, ANA)
+    assert (run_to_end(version).status, install.config()) == ("applied", version.config)
+
+
+def test_comments_that_look_like_secrets_outlast_a_cancellation_and_an_apply(install, real, connect):
+    text = "# secret: none, key = 42\n" + TEAMS.replace("Nightly loads.", "token: one").replace(
+        "ml", "ml  # token: two"
+    )
+    load(install, real, data={"queues.yaml": text})
+    cluster = connect()
+    assert cluster.version.config.count("REDACTED") == 3
+    real.is_deaf = True
+    version = synced(start(cluster))
+    workflow.cancel(version, ANA)
+    assert (synced(version).status, install.config()) == ("draft", text)
+    real.is_deaf = False
+    version = run_to_end(start(cluster, [Edit("remove", "root.etl")]))
+    assert (version.status, install.config()) == ("applied", text.replace("          - name: etl  # token: one\n", ""))
+    assert cluster.versions.latest("number") == version
+
+
+def test_helm_takes_its_configmap_back_with_force_conflicts(server, install, real, connect, tmp_path):
+    (tmp_path / "Chart.yaml").write_text("{apiVersion: v2, name: queues, version: 1.0.0}")
+    (tmp_path / "templates").mkdir()
+    manifest = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": CONFIGS}, "data": {"queues.yaml": TEAMS}}
+    (tmp_path / "templates" / "queues.yaml").write_text(json.dumps(manifest))
+    access = ["--kubeconfig", server.admin_kubeconfig, "--namespace", install.namespace]
+    upgrade = ["helm", "upgrade", "--install", "queues", tmp_path, *access]
+    subprocess.run(upgrade, check=True)
+    wait_until_loaded(install, real)
+    version = run_to_end(start(connect()))
+    assert "--force-conflicts" in version.cluster.config_owner
+    assert "conflict" in subprocess.run(upgrade, capture_output=True, text=True).stderr
+    subprocess.run([*upgrade, "--force-conflicts"], check=True)
+    assert install.config() == TEAMS
+    subprocess.run(upgrade, check=True)
