@@ -17,9 +17,11 @@ def models_by_table(state: ProjectState) -> dict[str, type[Model]]:
 
 
 def existing_tables() -> set[str]:
-    """Returns the names of our tables that the database has."""
-    ours = models_by_table(MigrationLoader(None).project_state())
-    return ours.keys() & connection.introspection.table_names()
+    """Returns the names of our tables that the database has, also those that only the first release made."""
+    loader = MigrationLoader(None)
+    states = [loader.project_state(), loader.project_state(("clusters", "0001_initial"))]
+    ours = {table for state in states for table in models_by_table(state)}
+    return ours.intersection(connection.introspection.table_names())
 
 
 def drop_tables() -> None:

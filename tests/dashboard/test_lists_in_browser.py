@@ -483,7 +483,7 @@ def test_hovering_reads_the_step_under_the_pointer_and_a_click_says_that_states_
         plot.hover(position={"x": plot.bounding_box()["width"] * (50 - hours_ago) / 50, "y": 50})
         expect(used).to_have_text(shown)
     plot.click()
-    expect(visitor.main).to_contain_text("Their states, reasons and resources are those of the last sync")
+    expect(visitor.main).to_contain_text("Their states and reasons are those of the last sync")
 
 
 def test_a_queue_with_a_dot_in_its_name_stays_under_its_parent(cluster, visitor):

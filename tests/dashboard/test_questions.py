@@ -175,7 +175,7 @@ def test_what_did_this_queue_look_like_last_night(site, browser, cluster, queue)
     with new_page(browser, timezone_id=f"Etc/GMT{hours_behind_utc:+}") as page:
         sign_in(page, site.url, site.password)
         Visit(page).click(cluster, queue, "Last night")
-        expect(page.locator("figcaption")).to_contain_text(
+        expect(page.locator("figcaption").first).to_contain_text(
             re.compile(r"18:00 to .* use peaked at \d.* Up to \d+ waited")
         )
         expect(page.locator(".plot canvas")).to_be_visible()

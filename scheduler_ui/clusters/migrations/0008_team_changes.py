@@ -49,7 +49,6 @@ def gather_events(apps: Any, schema_editor: Any) -> None:
             application_id=old.application_id,
             detail=f"To {queue}. {old.outcome}" if queue else old.outcome,
         )
-    schema_editor.connection.check_constraints()  # PostgreSQL alters no table that has checks pending.
 
 
 class Migration(migrations.Migration):

@@ -15,6 +15,7 @@ from scheduler_ui.schedulers.size_limits import LimitExceeded
 ONE = Cores(count=1, niceness=0)
 PARENT = f"""
 from {__name__} import *
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background job would ignore it.
 with Workers(ONE) as workers:
     print(workers.run([get_pid])[0], flush=True)
     workers.run([sleep])
