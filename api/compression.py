@@ -18,6 +18,7 @@ from django.utils.cache import patch_vary_headers
 from django.utils.text import compress_string
 from isal import isal_zlib
 
+from api.polled import PolledLists
 from api.spool import BodyReader, SpooledBody, SpoolFull, peek
 from scheduler_ui.runtime.bulkhead import RETRY_SECONDS, Bulkhead, BulkheadFull
 from scheduler_ui.runtime.middleware import text_response
@@ -28,7 +29,9 @@ GZIP_FRAMING = 31
 # A reply of this size or more, before compression, is long. CSV takes 100 times the work of stored JSON for each byte.
 LONG_BYTES = 2 << 20
 LONG_CSV_BYTES = 16 << 10
-MAX_CACHED_BYTES = 16 << 20  # A longer compressed body goes to a temporary file.
+MAX_MEMORY_BYTES = 16 << 20  # A longer compressed body goes to a temporary file.
+FILE_CACHE_BYTES = 256 << 20
+MAX_CACHED_FILES = 32
 CACHE_ENTRY_OVERHEAD = 10_000  # Covers the longest address.
 
 long_replies = Bulkhead(max_running=2)
@@ -81,12 +84,22 @@ class CompressionMiddleware(GZipMiddleware):
         super().__init__(get_response)
         # The key is the address alone, so that a list's new body replaces its old one.
         self.cache = LRUCache[str, SpooledBody](settings.GZIP_CACHE_BYTES, _size_in_cache)
+        self.file_cache = LRUCache[str, SpooledBody](FILE_CACHE_BYTES, _size_in_file_cache)
+        self.polled = PolledLists(lambda request: self.compress(request, self.get_response(request)))
         # Every body that is cached or still being sent. Clients that download the same list share one copy.
         self.bodies = WeakValueDictionary[BodyKey, SpooledBody]()
         self.being_built = WeakValueDictionary[BodyKey, SharedBody]()
         self.lock = threading.Lock()
 
     def process_response(self, request: HttpRequest, response: Any) -> Any:
+        response = self.compress(request, response)
+        cluster = getattr(response, "list_of_cluster", None)
+        is_gzipped = response.has_header("Content-Encoding")
+        if cluster and is_gzipped and int(response["Content-Length"]) >= settings.GZIP_REFRESH_FROM_BYTES:
+            self.polled.add(request, cluster)
+        return response
+
+    def compress(self, request: HttpRequest, response: Any) -> Any:
         patch_vary_headers(response, ["Accept-Encoding"])
         if response.has_header("Content-Encoding"):
             return response
@@ -129,7 +142,7 @@ class CompressionMiddleware(GZipMiddleware):
             if is_long:
                 body = self.get_long_body(request, response, key, chunks)
             else:
-                body = SpooledBody(gzipped(chunks) if key.is_gzipped else chunks, MAX_CACHED_BYTES)
+                body = SpooledBody(gzipped(chunks) if key.is_gzipped else chunks, MAX_MEMORY_BYTES)
         self.remember(key, body)
         if key.is_gzipped:
             response["Content-Encoding"] = "gzip"
@@ -160,19 +173,24 @@ class CompressionMiddleware(GZipMiddleware):
             yield from response
 
     def remember(self, key: BodyKey, body: SpooledBody) -> None:
+        cache = self.cache if body.is_in_memory else self.file_cache
         with self.lock:
             self.bodies[key] = body
-            if key.is_gzipped and body.is_in_memory and _size_in_cache(body) <= self.cache.maxsize:
-                self.cache[key.address] = body
+            if key.is_gzipped and cache.getsizeof(body) <= cache.maxsize:
+                cache[key.address] = body
 
 
 def _size_in_cache(body: SpooledBody) -> int:
     return body.size + CACHE_ENTRY_OVERHEAD
 
 
+def _size_in_file_cache(body: SpooledBody) -> int:
+    return max(body.size, FILE_CACHE_BYTES // MAX_CACHED_FILES)
+
+
 def _spool_long_body(chunks: Iterable[bytes], is_gzipped: bool) -> SpooledBody:
     """Reads the chunks into a temporary file. A gzipped body stays in memory if there is room, to be cached."""
-    memory_bytes = MAX_CACHED_BYTES if is_gzipped and not reply_memory.is_full() else 0
+    memory_bytes = MAX_MEMORY_BYTES if is_gzipped and not reply_memory.is_full() else 0
     body = SpooledBody(gzipped(chunks) if is_gzipped else chunks, memory_bytes)
     if body.is_in_memory:
         reply_memory.set_size(body, body.size)

@@ -68,7 +68,9 @@ class ProtocolView(ClusterView):
 
     def stream(self, chunks: Iterator[bytes]) -> StreamingHttpResponse:
         """Returns a streamed reply. Pass a generator, which is never run if the compressed reply is cached."""
-        return StreamingHttpResponse(chunks, content_type=self.content_type)
+        response = StreamingHttpResponse(chunks, content_type=self.content_type)
+        vars(response)["list_of_cluster"] = self.cluster  # The middleware then keeps it fresh while it is polled.
+        return response
 
 
 def stream_documents(

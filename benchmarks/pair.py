@@ -1,7 +1,10 @@
 """A real scheduler beside our mirror of it. Django must be set up on the site's database."""
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
+from itertools import count
 from typing import Any
 
 from django.apps import apps
@@ -13,6 +16,7 @@ from tests.support.site import Site
 
 ROUNDS = 9
 SYNC_SECONDS = 300
+POLL_AFTER_SECONDS = 0.25
 
 
 class Pair:
@@ -48,6 +52,7 @@ class Pair:
         def after_a_change() -> float:
             change()
             self.sync()
+            time.sleep(POLL_AFTER_SECONDS)
             answers.append(ours())
             assert answers[-1].headers["ETag"] != answers[-2].headers["ETag"], "The sync changed nothing."
             return answers[-1].seconds
@@ -55,6 +60,14 @@ class Pair:
         times = alternate(lambda: theirs().seconds, after_a_change, ROUNDS)
         assert comparable(answers[-1].json()) == comparable(theirs().json()), f"The replies to {path} differ."
         return times
+
+    def unpolled(self, path: str) -> Times:
+        """Times both sides on addresses that nobody has asked for, so that we build each reply from the database."""
+        theirs, ours = self.calls(path)
+        numbers = count()
+        return alternate(
+            lambda: theirs().seconds, lambda: replace(ours, url=f"{ours.url}?n={next(numbers)}")().seconds, ROUNDS
+        )
 
 
 @contextmanager

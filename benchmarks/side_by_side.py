@@ -80,7 +80,7 @@ def yunikorn_list(site: Site) -> Iterator[Row]:
         change = add_pods(pair, 1)
         calls = pair.calls(QUEUE_APPLICATIONS)
         first = pair.first(QUEUE_APPLICATIONS, change, canonical)
-        yield Row("YuniKorn queue applications, 5,000 x 10 pods, first", first, 4 if ON_POSTGRESQL else 7)
+        yield Row("YuniKorn queue applications, 5,000 x 10 pods, first", first, 30)
         yield Row("The same, repeated", race(*calls, 15, warm_up=8), 50)
         pair.sync(poll_state={})  # So that the memory of a worker that has read everything counts.
         theirs = seconds_per_reply(calls[0], clients=8, seconds=8)
@@ -90,12 +90,13 @@ def yunikorn_list(site: Site) -> Iterator[Row]:
         memory = f"in {pss:.0f} MB of 500 (the sum of resident sizes is {rss:.0f} MB)"
         yield Row("The same, 8 clients at once, time between replies", Times(theirs, ours), 30, memory)
         yield Row("One sync of that list with 1% changed, each side's share", one_sync(pair, change), 1)
+        yield Row("That list, at an address that nobody polls", pair.unpolled(QUEUE_APPLICATIONS), 7)
 
 
 def yunikorn_many(site: Site) -> Iterator[Row]:
     with mirrored(site, "yunikorn", "--nodes", 500, "--apps", 50_000, "--pods-per-app", 1) as pair:
         first = pair.first(QUEUE_APPLICATIONS, add_pods(pair, 0.1), canonical)
-        yield Row("YuniKorn queue applications, 50,000 x 1 pod, first", first, 7)
+        yield Row("YuniKorn queue applications, 50,000 x 1 pod, first", first, 30)
 
 
 def yunikorn_config(site: Site) -> Iterator[Row]:
@@ -136,13 +137,14 @@ def without_clocks(value: Any) -> Any:
 def yarn_list(site: Site) -> Iterator[Row]:
     keep_all = "yarn.resourcemanager.max-completed-applications=10000"
     with mirrored(site, "yarn", "--finished", 9980, "--apps", 20, "--set", keep_all) as pair:
-        yield Row("YARN apps, 10,000, first", pair.first("cluster/apps", lambda: kill_one(pair), without_clocks), 15)
+        yield Row("YARN apps, 10,000, first", pair.first("cluster/apps", lambda: kill_one(pair), without_clocks), 40)
+        yield Row("The same, at an address that nobody polls", pair.unpolled("cluster/apps"), 10)
         theirs, ours = pair.calls("cluster/apps?limit=100")
         assert len(theirs().json()["apps"]["app"]) == len(ours().json()["apps"]["app"]) == 100
         yield Row("YARN apps?limit=100", race(theirs, ours, 101, warm_up=200), 1)
         theirs, ours = pair.calls(f"cluster/apps/{ours().json()['apps']['app'][0]['id']}")
         assert without_clocks(theirs().json()) == without_clocks(ours().json())
-        yield Row("YARN, one application", race(theirs, ours, 101, warm_up=200), 1)
+        yield Row("YARN, one application", race(theirs, ours, 101, warm_up=200), 0.8)
         ours.headers["If-None-Match"] = ours().headers["ETag"]
         ours.status = 304
         yield Row("The same, against our 304", race(theirs, ours, 101), 1)

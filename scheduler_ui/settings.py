@@ -21,6 +21,7 @@ REDIS_URL = read_setting(
 )
 GZIP_MIN_BYTES = read_setting("SCHEDULER_UI_GZIP_MIN_BYTES", parse_count, 1400, "a whole number, such as 1400")
 GZIP_CACHE_BYTES = read_setting("SCHEDULER_UI_GZIP_CACHE_MB", parse_count, 64, "a whole number, such as 64") << 20
+GZIP_REFRESH_FROM_BYTES = 16 << 10  # A shorter list takes no time to build.
 
 DEBUG = False
 SECRET_KEY = read_setting("SCHEDULER_UI_SECRET_KEY", matching(".{50,}"), "", "50 or more random characters")

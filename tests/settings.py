@@ -11,5 +11,6 @@ atexit.register(shutil.rmtree, os.environ["SCHEDULER_UI_DATA"], ignore_errors=Tr
 
 from scheduler_ui.settings import *  # noqa: E402, F403
 
+GZIP_REFRESH_FROM_BYTES = float("inf")  # Its thread would outlive the test that started it.
 SECRET_KEY = "tests"
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

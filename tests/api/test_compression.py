@@ -91,7 +91,7 @@ def test_the_cache_is_bounded(rf, settings):
 
 
 def test_a_body_past_the_spool_size_arrives_whole(send, monkeypatch):
-    monkeypatch.setattr(compression, "MAX_CACHED_BYTES", 10)
+    monkeypatch.setattr(compression, "MAX_MEMORY_BYTES", 10)
     response = send(streamed(b"a" * 50_000, headers={"ETag": "1"}))
     body = response.getvalue()
     assert (gzip.decompress(body), int(response["Content-Length"])) == (b"a" * 50_000, len(body))
@@ -151,6 +151,13 @@ def test_no_temporary_file_is_started_while_the_quota_is_full(send, monkeypatch)
     stalled.body_reader.close()
     gc.collect()
     assert send(long_reply("2"), accept=None).status_code == 200
+
+
+def test_a_body_in_a_file_is_cached_too(send, monkeypatch):
+    monkeypatch.setattr(compression, "MAX_MEMORY_BYTES", 10)
+    assert not send(long_reply("1")).body_reader.body.is_in_memory
+    gc.collect()
+    assert body_of(send(long_reply("1", b"never read"))) == LONG
 
 
 def test_gzipped_replies_go_to_files_while_the_memory_quota_is_full(send, monkeypatch):
