@@ -17,10 +17,13 @@ from scheduler_ui.clusters.models import Application, Cluster
 
 BATCH_BYTES = 1_000_000  # Large enough that handing a batch to the compressor's thread costs little.
 FIRST_BATCH_ROWS = 20
+# What most requests need, in the model's order. Django loads any other field when it is read.
+CLUSTER_FIELDS = ["id", "name", "kind", "anonymous_read", "resources", "revision", "synced_at"]
 # In SQL, since building this query would take the ORM a third of a small request's time. A planned or a deleted
 # cluster has no addresses.
-FIND_CLUSTER = """
-    SELECT * FROM clusters_cluster WHERE urls <> '[]' AND kind = %s AND name = COALESCE(%s, name)
+FIND_CLUSTER = f"""
+    SELECT {", ".join(CLUSTER_FIELDS)} FROM clusters_cluster
+    WHERE urls <> '[]' AND kind = %s AND name = COALESCE(%s, name)
     ORDER BY is_default DESC, id LIMIT 1
 """
 
@@ -53,7 +56,7 @@ class ProtocolView(ClusterView):
             super().check_permissions(request)
 
     def find_cluster(self) -> Cluster:
-        cluster = next(iter(Cluster.objects.raw(FIND_CLUSTER, [self.kind, self.cluster_name])), None)
+        cluster = next(iter(Cluster.including_deleted.raw(FIND_CLUSTER, [self.kind, self.cluster_name])), None)
         user = self.request.user
         self.is_viewer = bool(cluster and user.is_authenticated and cluster.is_visible_to(user))
         if cluster and (self.is_viewer or cluster.anonymous_read):

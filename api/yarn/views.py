@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import msgspec
+from django.db import connection
 from django.db.models import Count
 from django.http import HttpResponse, HttpResponseBase
 from msgspec import Raw
@@ -17,6 +18,8 @@ from scheduler_ui.clusters.models.application import VANISHED
 from scheduler_ui.schedulers.yarn.live.replies import NodeInfo, decode_record, node_documents
 
 NODE_STATES = ("NEW", "RUNNING", "UNHEALTHY", "DECOMMISSIONED", "LOST", "REBOOTED", "DECOMMISSIONING", "SHUTDOWN")
+# In SQL, since the ORM would double a small request's time. YARN never uses an id twice, so the id is the key.
+FIND_DOCUMENT = "SELECT document FROM clusters_application WHERE cluster_id = %s AND key = %s AND phase <> %s"
 
 
 class Forwarded(YarnView):
@@ -103,6 +106,10 @@ class AppDetail(YarnView):
 
     def find_document(self, application_id: str) -> bytes:
         """Returns an application's JSON. One whose end we did not see is not found, as on the ResourceManager."""
+        with connection.cursor() as cursor:
+            cursor.execute(FIND_DOCUMENT, [self.cluster.pk, application_id, VANISHED])
+            if row := cursor.fetchone():
+                return bytes(row[0])
         found = find_application(self.cluster, application_id, ask_scheduler=self.is_viewer)
         if found is None or found.phase == VANISHED:
             raise NotFound(f"app with id: {self.kwargs['app']} not found")
