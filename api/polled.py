@@ -34,7 +34,7 @@ class PolledLists:
 
     def __init__(self, answer: Callable[[HttpRequest], HttpResponseBase]) -> None:
         self.answer = answer
-        self.by_address = TTLCache[str, PolledList](MAX_ADDRESSES, POLLED_FOR_SECONDS)
+        self.by_address: TTLCache[str, PolledList] = TTLCache(MAX_ADDRESSES, POLLED_FOR_SECONDS)
         self.thread: threading.Thread | None = None
         self.lock = threading.Lock()
 
