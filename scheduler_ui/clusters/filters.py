@@ -14,6 +14,7 @@ from scheduler_ui.clusters.filter_base import SearchableFilter, TimeFilter, True
 from scheduler_ui.clusters.models import Application, Cluster, ConfigVersion, Event, Node, Queue
 from scheduler_ui.clusters.models.application import UNFINISHED, VANISHED, at_or_below, pod_pattern
 from scheduler_ui.clusters.past_waits import those_that_waited
+from scheduler_ui.clusters.permissions import COMMAND_LINE_SUFFIX, SCHEDULED_SUFFIX
 from scheduler_ui.schedulers.live import UNKNOWN_TIME, Phase, Reason
 
 PHASES = get_args(Phase)
@@ -167,7 +168,7 @@ class EventFilter(filters.FilterSet):
     before = TimeFilter(field_name="at", lookup_expr="lt")
 
     def by_user(self, events: QuerySet[Event], name: str, value: str) -> QuerySet[Event]:
-        return events.filter(user__in=[value, f"{value} (command line)", f"{value} (scheduled)"])
+        return events.filter(user__in=[value, value + COMMAND_LINE_SUFFIX, value + SCHEDULED_SUFFIX])
 
 
 class VersionFilter(filters.FilterSet):

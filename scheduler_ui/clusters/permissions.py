@@ -9,6 +9,9 @@ from django.core.exceptions import PermissionDenied
 from scheduler_ui.clusters.models import Cluster, ConfigVersion
 from scheduler_ui.clusters.models.cluster import Visitor
 
+COMMAND_LINE_SUFFIX = " (command line)"
+SCHEDULED_SUFFIX = " (scheduled)"
+
 
 def trusted_user(name: str) -> User:
     """Returns an unsaved admin, to act for code that has the database's own access and no signed-in user."""
@@ -27,7 +30,7 @@ def _system_user() -> str:
         return f"uid {os.getuid()}"
 
 
-COMMAND_LINE = trusted_user(f"{_system_user()} (command line)")
+COMMAND_LINE = trusted_user(_system_user() + COMMAND_LINE_SUFFIX)
 BACKGROUND = trusted_user("")
 
 

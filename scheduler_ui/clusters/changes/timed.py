@@ -17,9 +17,16 @@ from scheduler_ui.clusters.changes.transitions import Action, Status, transition
 from scheduler_ui.clusters.leases import holding_lease
 from scheduler_ui.clusters.models import Cluster, ConfigVersion, TimedChange
 from scheduler_ui.clusters.models.cluster import Visitor
-from scheduler_ui.clusters.permissions import BACKGROUND, person_behind, require_operator, trusted_user
+from scheduler_ui.clusters.permissions import (
+    BACKGROUND,
+    SCHEDULED_SUFFIX,
+    person_behind,
+    require_operator,
+    trusted_user,
+)
 from scheduler_ui.clusters.timing import Timing
 from scheduler_ui.schedulers.changes.merge import MergeConflict, merge
+from scheduler_ui.schedulers.changes.settings import setting_name
 from scheduler_ui.schedulers.findings import format_list
 from scheduler_ui.schedulers.model import UnusableInput
 
@@ -151,7 +158,7 @@ def _describe(error: Exception) -> str:
     """Says why a step was skipped. It quotes no value of another version, whose text may have to be erased."""
     if not isinstance(error, MergeConflict):
         return str(error)
-    names = format_list([f"{each.queue} {each.setting}".strip() for each in error.disagreements])
+    names = format_list([setting_name(each.queue, each.setting) for each in error.disagreements])
     return f"It conflicts with a later change to {names or 'the config'}."
 
 
@@ -195,4 +202,4 @@ def _new_version(change: TimedChange, note: str) -> ConfigVersion:
 
 
 def _actor(change: TimedChange) -> Visitor:
-    return trusted_user(f"{person_behind(change.author)} (scheduled)")
+    return trusted_user(person_behind(change.author) + SCHEDULED_SUFFIX)

@@ -8,6 +8,7 @@ from django.forms import BoundField
 from django.utils.safestring import SafeString
 
 from scheduler_ui.clusters.forms.inputs import InputsField
+from scheduler_ui.schedulers.changes.settings import setting_name
 from scheduler_ui.schedulers.definitions import Definition
 from scheduler_ui.schedulers.formats import BadInput, Entry, ListFormat
 from scheduler_ui.schedulers.model import Edit, UnusableInput
@@ -129,7 +130,7 @@ class EntryTable:
         self.form = form
         self.definition = definition
         self.format = list_format
-        self.name = f"{form.scope.queue} {definition.setting}".strip()
+        self.name = setting_name(form.scope.queue, definition.setting)
         self.entries = list_format.read(definition.setting, form.written)
         self.entry_format = list_format.entry_format_for(self.entries)
         self.page = Paginator(self.entries, ENTRIES_PER_PAGE).get_page(form.query.get("entries"))

@@ -60,7 +60,7 @@ class Event(models.Model):
     @property
     def description(self) -> str:
         """Its own detail, or else what its version is about."""
-        return self.detail or (self.version.note or self.version.summary if self.version else "")
+        return self.detail or (self.version.description if self.version else "")
 
     @property
     def subject(self) -> str:

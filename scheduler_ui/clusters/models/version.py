@@ -130,6 +130,11 @@ class ConfigVersion(models.Model):
         return [name for name in dict.fromkeys([self.author, *names]) if name]
 
     @property
+    def description(self) -> str:
+        """Its note, or else the summary of what it changes."""
+        return self.note or self.summary
+
+    @property
     def is_open(self) -> bool:
         return self.status in self.OPEN
 

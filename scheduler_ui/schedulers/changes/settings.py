@@ -9,6 +9,11 @@ from scheduler_ui.schedulers.base import Scheduler
 from scheduler_ui.schedulers.model import CHILDREN, UnusableInput
 
 
+def setting_name(queue: str, setting: str) -> str:
+    """Returns a name such as `root.etl capacity`. A global setting has no queue."""
+    return f"{queue} {setting}".strip()
+
+
 class SettingChange(Struct):
     """A setting that differs between two configs. "" means that it is not set, and the queue "" that it is global."""
 
@@ -20,7 +25,7 @@ class SettingChange(Struct):
 
     @property
     def name(self) -> str:
-        return f"{self.queue} {self.setting}".strip()
+        return setting_name(self.queue, self.setting)
 
     @property
     def removed_names(self) -> list[str]:

@@ -41,13 +41,12 @@ class ConfigMaps:
         self.is_reloaded = settings.get("service.enableConfigHotRefresh", "").lower() not in GO_FALSE
 
     def holds(self, config: str) -> bool:
-        """Checks whether this is the config's text. We store that without the secrets in its comments."""
-        return config in (self.text, redact_comments(self.text))
+        """Checks whether this is the config's text."""
+        return _is_stored_as(self.text, config)
 
     def falls_back_to(self, config: str) -> bool:
         """Checks whether this would be the config's text if yunikorn-configs had none."""
-        text = self._default_settings.get(self.key) or BUILT_IN_CONFIG
-        return config in (text, redact_comments(text))
+        return _is_stored_as(self._default_settings.get(self.key) or BUILT_IN_CONFIG, config)
 
     def restore_comments(self, config: str) -> str:
         """Returns a stored config with its redacted comments as they are written here."""
@@ -117,6 +116,11 @@ class ConfigMaps:
             f"{owner} sets the queues in {DEFAULTS}. A change that is applied here goes to {CONFIGS}, "
             f"which then overrides all queues that {owner} sets, now or later. {advice}"
         )
+
+
+def _is_stored_as(text: str, config: str) -> bool:
+    """Checks whether a ConfigMap's text is this config. We store a text without the secrets in its comments."""
+    return config in (text, redact_comments(text))
 
 
 def _split_at_comments(text: str) -> list[str]:
