@@ -44,7 +44,7 @@ def test_a_larger_cluster_needs_no_more_queries_and_keeps_to_the_size_budget(adm
     small_counts, _ = measure_pages(admin_client, large_cluster(2, 150))
     large_counts, sizes = measure_pages(admin_client, large_cluster(6, 900))
     assert all(large <= small for small, large in zip(small_counts, large_counts, strict=True))
-    assert max(small_counts) <= 17
+    assert max(small_counts) <= 16
     assert {address: size for address, size in sizes.items() if size > PAGE_BUDGET_BYTES} == {}
 
 

@@ -44,6 +44,7 @@ def version_context(version: ConfigVersion, page_number: str | None, user: Visit
     return {
         "version": version,
         "digest": version.digest,
+        "base_has_moved": version.base_has_moved,
         "effects": build_effects_table(cluster, version.config, version.changes, page_number),
         "settings": SettingsTable(cluster.scheduler, settings),
         "changes_an_acl": changes_an_acl(settings) and not removed_queues(settings),

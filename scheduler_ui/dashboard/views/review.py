@@ -43,7 +43,7 @@ def review_draft(request: HttpRequest, cluster: Cluster, number: int) -> HttpRes
     drafts.check_placements_again(draft)
     context = version_context(draft, request.GET.get("page"), request.user)
     context["timing_form"] = timing_form
-    context["can_roll_out"] = draft.valid and not draft.base_has_moved
+    context["can_roll_out"] = draft.valid and not context["base_has_moved"]
     if context["can_roll_out"]:
         context["exports"] = {name: drafts.export(draft, name) for name in cluster.scheduler.export_formats}
     return render_cluster_page(request, cluster, "versions/review.html", context)
