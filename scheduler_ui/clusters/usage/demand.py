@@ -18,7 +18,7 @@ from scheduler_ui.clusters.models.queue import DemandDay
 from scheduler_ui.clusters.usage.hours import DAY, HOUR, round_down
 from scheduler_ui.clusters.usage.packing import pack, unpack
 from scheduler_ui.clusters.usage.samples import mean_until
-from scheduler_ui.schedulers.record import to_datetime
+from scheduler_ui.schedulers.record import to_datetime, to_seconds
 
 HOURS_PER_DAY = 24
 RECORDING_INTERVAL = timedelta(minutes=5)
@@ -87,7 +87,7 @@ def read_demand(
     days = cluster.demand_days.filter(partition=partition, resource=resource, start__gte=first_day, start__lt=end)
     wanted_ids = np.array(queue_ids, int)
     for day_start, packed in days.order_by("start").values_list("start", "packed"):
-        day = _unpack_day(packed, int(day_start.timestamp()), wanted_ids)
+        day = _unpack_day(packed, to_seconds(day_start), wanted_ids)
         skipped = max(first_hour - day.start, 0) // HOUR
         kept = slice(skipped, int(np.ceil((end.timestamp() - day.start) / HOUR)))
         yield DemandHours(
@@ -102,7 +102,7 @@ def pack_day(queue_ids: list[int], day: DemandHours) -> bytes:
 
 
 def _hour_of(time: datetime) -> int:
-    return round_down(int(time.timestamp()), HOUR)
+    return round_down(to_seconds(time), HOUR)
 
 
 def _cut_into_hours(cluster: Cluster, since: int, now: datetime) -> dict[tuple[str, int], list[Piece]]:

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from scheduler_ui.clusters.models import Cluster
-from scheduler_ui.schedulers.resources import BYTES_PER_UNIT, UNITS_PER_CORE
+from scheduler_ui.schedulers.amounts import units_per_shown_unit
+from scheduler_ui.schedulers.resources import UNITS_PER_CORE
 
 UNITS = ("GiB", "core", "GPU")
 
@@ -21,9 +22,9 @@ class Unit(NamedTuple):
 def unit_of(resource: str) -> Unit | None:
     """Returns the unit in which a resource is shown and priced, or None if it is not memory, cores or GPUs."""
     if resource in ("memory-mb", "memory"):
-        return Unit("GiB", (1 << 30) // BYTES_PER_UNIT[resource])
+        return Unit("GiB", units_per_shown_unit(resource))
     if resource in UNITS_PER_CORE:
-        return Unit("core", UNITS_PER_CORE[resource])
+        return Unit("core", units_per_shown_unit(resource))
     if resource.rpartition("/")[2] == "gpu":
         return Unit("GPU", 1)
     return None

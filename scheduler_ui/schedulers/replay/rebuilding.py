@@ -25,10 +25,11 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
+from scheduler_ui.schedulers.amounts import units_per_shown_unit
 from scheduler_ui.schedulers.base import Scheduler
 from scheduler_ui.schedulers.record import Demand, Record, Stretch
 from scheduler_ui.schedulers.replay.workload import Stage
-from scheduler_ui.schedulers.resources import BYTES_PER_UNIT, UNITS_PER_CORE, Resources, total
+from scheduler_ui.schedulers.resources import BYTES_PER_UNIT, Resources, total
 
 NARROWING = 5  # Each stage of a taper is this many times narrower than the one before.
 PART_LEFT = 0.6  # The part of its length that a running task has left, on average.
@@ -80,8 +81,8 @@ def find_master(scheduler: Scheduler, record: Record) -> Resources:
         if stretch.demand and stretch.demand.requests and not stretch.demand.containers:
             return _divide(stretch.demand.asked, stretch.demand.requests)
     usual = {
-        scheduler.memory: USUAL_MASTER_GIB * _unit_of(scheduler.memory),
-        scheduler.cores: _unit_of(scheduler.cores),
+        scheduler.memory: USUAL_MASTER_GIB * units_per_shown_unit(scheduler.memory),
+        scheduler.cores: units_per_shown_unit(scheduler.cores),
     }
     in_use = _mean_use(record)
     return {name: min(amount, math.ceil(in_use.get(name) or amount)) for name, amount in usual.items()}
@@ -177,19 +178,12 @@ def _mean_use(record: Record) -> dict[str, float]:
 def _guess_task(scheduler: Scheduler, record: Record, master: Resources) -> Resources:
     """Returns a likely size for tasks that we never saw: the application's use for each GPU, or else for each core."""
     beside_master = {name: amount - master.get(name, 0) for name, amount in _mean_use(record).items()}
-    units = {name: amount / _unit_of(name) for name, amount in beside_master.items()}
+    units = {name: amount / units_per_shown_unit(name) for name, amount in beside_master.items()}
     counts = [amount for name, amount in units.items() if name not in BYTES_PER_UNIT and amount > 0]
     tasks = max(min(counts, default=1), 1)
-    size = {name: round(amount / tasks) * _unit_of(name) for name, amount in units.items()}
-    smallest = {name: _unit_of(name) for name in (scheduler.memory, scheduler.cores)}
+    size = {name: round(amount / tasks) * units_per_shown_unit(name) for name, amount in units.items()}
+    smallest = {name: units_per_shown_unit(name) for name in (scheduler.memory, scheduler.cores)}
     return smallest | {name: amount for name, amount in size.items() if amount > 0}
-
-
-def _unit_of(name: str) -> int:
-    """Returns one GiB, one core or one device, in the scheduler's own units."""
-    if name in BYTES_PER_UNIT:
-        return (1 << 30) // BYTES_PER_UNIT[name]
-    return UNITS_PER_CORE.get(name, 1)
 
 
 # From spans to bursts
