@@ -16,7 +16,7 @@ from scheduler_ui.clusters.replays.workload import RecordedPeriod, rebuild_perio
 from scheduler_ui.schedulers.findings import format_count, format_list
 from scheduler_ui.schedulers.model import Scenario, UnusableInput
 from scheduler_ui.schedulers.replay.comparison import History, compare
-from scheduler_ui.schedulers.replay.delays import ALLOWED_RISE_IN_WORDS, allowed_rise
+from scheduler_ui.schedulers.replay.delays import ALLOWED_RISE_IN_WORDS, rises_too_much
 from scheduler_ui.schedulers.replay.processes import ProcessKilled
 from scheduler_ui.schedulers.replay.results import Comparison
 from scheduler_ui.schedulers.replay.spare_nodes import find_spare_nodes
@@ -193,8 +193,7 @@ def _find_objection(comparison: Comparison) -> str:
     if comparison.total.direction != "better" and not comparison.rescued:
         return "they bring no clear gain"
     for change in comparison.queues:
-        rise = change.after.mean - change.before.mean
-        if change.direction == "worse" and rise > allowed_rise(change.before.mean):
+        if change.direction == "worse" and rises_too_much(change):
             return f"the mean delay of {name_queue(change.queue)} rises by over {ALLOWED_RISE_IN_WORDS}"
     return ""
 

@@ -12,6 +12,7 @@ from scheduler_ui.schedulers.base import Scheduler
 from scheduler_ui.schedulers.model import Scenario, UnusableInput
 from scheduler_ui.schedulers.replay.outcome import ApplicationOutcome, Outcome
 from scheduler_ui.schedulers.replay.processes import Progress
+from scheduler_ui.schedulers.replay.results import Change
 from scheduler_ui.schedulers.replay.simulation import simulate
 from scheduler_ui.schedulers.replay.typical import simulate_typical
 from scheduler_ui.schedulers.replay.workload import Workload
@@ -92,6 +93,11 @@ def total_by_queue(outcome: Outcome) -> list[QueueTotals]:
 def allowed_rise(mean_delay: float) -> float:
     """Returns the seconds by which a mean delay may rise before its queue counts as worse off."""
     return max(mean_delay * ALLOWED_RISE, ALLOWED_RISE_SECONDS)
+
+
+def rises_too_much(change: Change) -> bool:
+    """Checks whether a mean delay rises by more than is allowed."""
+    return change.after.mean - change.before.mean > allowed_rise(change.before.mean)
 
 
 def percentile_95(values: Sequence[float]) -> float:

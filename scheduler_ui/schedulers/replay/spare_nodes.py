@@ -4,7 +4,7 @@ from scheduler_ui.schedulers.base import Scheduler
 from scheduler_ui.schedulers.findings import format_count
 from scheduler_ui.schedulers.model import Scenario, UnusableInput
 from scheduler_ui.schedulers.replay.comparison import History, compare_runs, replay_each, replay_sides
-from scheduler_ui.schedulers.replay.delays import ALLOWED_RISE_IN_WORDS, Setup, allowed_rise
+from scheduler_ui.schedulers.replay.delays import ALLOWED_RISE_IN_WORDS, Setup, rises_too_much
 from scheduler_ui.schedulers.replay.processes import ALL_CORES, Cores, Progress, Workers, ignore_progress
 from scheduler_ui.schedulers.replay.results import Comparison, SpareNodes, WhatIf
 from scheduler_ui.schedulers.replay.what_if import apply_what_if, count_nodes
@@ -64,8 +64,7 @@ def find_spare_nodes(
 
 
 def _is_tolerable(comparison: Comparison) -> bool:
-    total = comparison.total
-    return not total.lost and total.after.mean - total.before.mean <= allowed_rise(total.before.mean)
+    return not comparison.total.lost and not rises_too_much(comparison.total)
 
 
 def _describe_spare(spare: int, comparison: Comparison) -> str:

@@ -6,7 +6,7 @@ from scheduler_ui.schedulers.changes.wording import SettingInWords, describe_set
 from scheduler_ui.schedulers.findings import format_count
 from scheduler_ui.schedulers.model import Edit
 from scheduler_ui.schedulers.replay.comparison import History, Runs, compare_runs
-from scheduler_ui.schedulers.replay.delays import ALLOWED_RISE_IN_WORDS, allowed_rise
+from scheduler_ui.schedulers.replay.delays import ALLOWED_RISE_IN_WORDS, allowed_rise, rises_too_much
 from scheduler_ui.schedulers.replay.results import Comparison
 from scheduler_ui.schedulers.replay.wording import format_delay, format_from_to, name_queue
 from scheduler_ui.schedulers.tuning.checking import Checker
@@ -105,7 +105,7 @@ def _describe_check(checker: Checker) -> list[str]:
 def _describe_harm(comparison: Comparison) -> str:
     """Says that no queue pays too much. The search judges by the simulation, so the anchored figures may differ."""
     sentence = f"In these replays, no queue's mean delay rises by over {ALLOWED_RISE_IN_WORDS}."
-    worse = [each for each in comparison.queues if each.after.mean - each.before.mean > allowed_rise(each.before.mean)]
+    worse = [each for each in comparison.queues if rises_too_much(each)]
     if not worse:
         return sentence
     names = ", ".join(name_queue(each.queue) for each in worse)
