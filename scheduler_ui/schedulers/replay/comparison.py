@@ -24,9 +24,9 @@ from scheduler_ui.schedulers.replay.results import (
     Point,
     WhatIf,
 )
-from scheduler_ui.schedulers.replay.what_if import apply_what_if, count_nodes
+from scheduler_ui.schedulers.replay.what_if import apply_what_if, scale_nodes
 from scheduler_ui.schedulers.replay.wording import describe_trust, write_headline
-from scheduler_ui.schedulers.replay.workload import Workload
+from scheduler_ui.schedulers.replay.workload import Workload, count_nodes
 
 NO_WHAT_IF = WhatIf()
 MAX_LISTED_JOBS = 10
@@ -141,8 +141,8 @@ def compare_runs(
         rescued=len(comparer.before.failing - comparer.after.failing),
         always_failing=len(comparer.before.failing & comparer.after.failing),
         runs=len(runs.after),
-        nodes_before=count_nodes(workload),
-        nodes_after=count_nodes(apply_what_if(workload, WhatIf(what_if.nodes_percent))),
+        nodes_before=count_nodes(workload.nodes),
+        nodes_after=count_nodes(scale_nodes(workload.nodes, what_if.nodes_percent / 100)),
         what_if=what_if,
         fit=comparer.fit,
     )

@@ -7,9 +7,9 @@ from scheduler_ui.schedulers.replay.comparison import History, compare_runs, rep
 from scheduler_ui.schedulers.replay.delays import ALLOWED_RISE_IN_WORDS, Setup, rises_too_much
 from scheduler_ui.schedulers.replay.processes import ALL_CORES, Cores, Progress, Workers, ignore_progress
 from scheduler_ui.schedulers.replay.results import Comparison, SpareNodes, WhatIf
-from scheduler_ui.schedulers.replay.what_if import apply_what_if, count_nodes
+from scheduler_ui.schedulers.replay.what_if import apply_what_if
 from scheduler_ui.schedulers.replay.wording import describe_doubts, format_from_to
-from scheduler_ui.schedulers.replay.workload import Workload
+from scheduler_ui.schedulers.replay.workload import Workload, count_nodes
 
 MAX_HALVINGS = 6  # These find the number to within 2% of the cluster.
 
@@ -26,7 +26,7 @@ def find_spare_nodes(
     cores: Cores = ALL_CORES,
 ) -> SpareNodes:
     """Returns how many nodes could go under `after`, with no loss and about the mean delay under `before`."""
-    nodes = count_nodes(workload)
+    nodes = count_nodes(workload.nodes)
     if not nodes:
         raise UnusableInput("The workload has no nodes.")
     halvings = min(nodes.bit_length(), MAX_HALVINGS)

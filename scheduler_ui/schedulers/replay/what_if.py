@@ -26,10 +26,6 @@ def apply_what_if(workload: Workload, what_if: WhatIf) -> Workload:
     return changed
 
 
-def count_nodes(workload: Workload) -> int:
-    return sum(group.count for group in workload.nodes)
-
-
 def scale_nodes(groups: list[NodeGroup], factor: float) -> list[NodeGroup]:
     """Scales the nodes of each partition, which keeps at least one. Rounding carries over from group to group."""
     wanted: dict[str, float] = defaultdict(float)

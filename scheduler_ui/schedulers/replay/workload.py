@@ -121,12 +121,16 @@ def check_workload(workload: Workload, max_applications: int = MAX_APPLICATIONS,
     """Raises `UnusableInput` if the workload is too large to replay, or if two applications share an id."""
     _check_limit(len(workload.applications), max_applications, "applications")
     _check_limit(workload.tasks, max_tasks, "tasks")
-    _check_limit(sum(group.count for group in workload.nodes), MAX_NODES, "nodes")
+    _check_limit(count_nodes(workload.nodes), MAX_NODES, "nodes")
     _check_limit(len(resource_names(workload)), MAX_RESOURCE_TYPES, "resource types")
     ids = Counter(application.id for application in workload.applications)
     for name, count in ids.items():
         if count > 1:
             raise UnusableInput(f"The workload has {count} applications with the id {name}. Each needs its own.")
+
+
+def count_nodes(groups: list[NodeGroup]) -> int:
+    return sum(group.count for group in groups)
 
 
 def resource_names(workload: Workload) -> list[str]:
