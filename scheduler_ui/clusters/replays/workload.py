@@ -213,7 +213,6 @@ class _PeriodBuilder:
             tags=_read_tags(row.tag_lines),
             priority=row.priority or 0,
         )
-        waited = sum(record.waited_between(submitted, finished).values(), Counter[str]())
         outcome = ApplicationOutcome(
             id=application.id,
             at=application.at,
@@ -222,7 +221,7 @@ class _PeriodBuilder:
             partition=row.partition,
             started=started - self.start,
             finished=finished - self.start,
-            waited=cast(dict[Reason, int], dict(waited)),
+            waited=cast(dict[Reason, int], record.waited_between(submitted, finished)),
         )
         self.applications.append(application)
         if record.requested_queue is None:

@@ -5,7 +5,7 @@ adjacent intervals add up exactly. `updating.py` appends to a record, `pod_event
 `thinning.py` keeps it small.
 """
 
-from collections import Counter, defaultdict
+from collections import Counter
 from datetime import UTC, datetime
 
 from msgspec import Struct, field
@@ -121,13 +121,13 @@ class Record(Compact):
                 nearest = part
         return nearest.queue if nearest else self.queue
 
-    def waited_between(self, start: int, end: int) -> dict[str, Counter[str]]:
-        """Returns the seconds of waiting inside an interval, by queue and then by reason."""
-        waited: dict[str, Counter[str]] = defaultdict(Counter)
+    def waited_between(self, start: int, end: int) -> dict[str, int]:
+        """Returns the seconds of waiting inside an interval, by reason. A reason with none is left out."""
+        waited = Counter[str]()
         for wait in self.waits:
             if wait.start < end and start < wait.end:
-                waited[wait.queue][wait.reason] += part_between(wait.seconds, wait, start, end)
-        return dict(waited)
+                waited[wait.reason] += part_between(wait.seconds, wait, start, end)
+        return dict(+waited)
 
     def extended_to(self, time: int) -> "Record":
         """Returns the record as it is if nothing changed until `time`. It leaves this one as it is.
@@ -156,8 +156,9 @@ class Record(Compact):
         if end <= self.until:
             return
         if self.demand.held or self.demand.asked:
-            used = {name: amount * (end - self.until) for name, amount in self.demand.held.items()}
-            self.stretches.append(Stretch(self.until, end, self.queue, used, self.demand))
+            stretch = Stretch(self.until, end, self.queue, {}, self.demand)
+            stretch.used = stretch.use_of_demand()
+            self.stretches.append(stretch)
         self.until = end
 
     def _continues(self, last: Wait, wait: Wait) -> bool:
