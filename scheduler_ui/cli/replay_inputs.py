@@ -20,7 +20,7 @@ from scheduler_ui.schedulers.files.includes import ConfigFile
 from scheduler_ui.schedulers.findings import RefusedConfig, refused_evaluation
 from scheduler_ui.schedulers.model import Evaluation, Finding, FoundConfig, Scenario, UnusableInput
 from scheduler_ui.schedulers.replay.delays import require_memory
-from scheduler_ui.schedulers.replay.processes import Cores, ProcessKilled, Progress, ignore_progress
+from scheduler_ui.schedulers.replay.processes import Cores, OnProgress, ProcessKilled, ignore_progress
 from scheduler_ui.schedulers.replay.workload import Workload, read_workload
 
 INTERRUPTED = 130
@@ -127,7 +127,7 @@ def read_inputs(options: argparse.Namespace, current_path: Path | None = None) -
 
 
 @contextmanager
-def showing_progress(activity: str) -> Iterator[Progress]:
+def showing_progress(activity: str) -> Iterator[OnProgress]:
     """Yields a function that shows the progress on a terminal, in one line that is erased at the end."""
     if not sys.stderr.isatty():
         yield ignore_progress

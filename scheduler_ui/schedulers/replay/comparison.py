@@ -12,7 +12,7 @@ from scheduler_ui.schedulers.base import Scheduler
 from scheduler_ui.schedulers.model import Scenario
 from scheduler_ui.schedulers.replay.delays import ALLOWED_RISE_SECONDS, Setup, percentile_95
 from scheduler_ui.schedulers.replay.outcome import ApplicationOutcome, Outcome
-from scheduler_ui.schedulers.replay.processes import ALL_CORES, Cores, Progress, Workers, ignore_progress
+from scheduler_ui.schedulers.replay.processes import ALL_CORES, Cores, OnProgress, Workers, ignore_progress
 from scheduler_ui.schedulers.replay.results import (
     Change,
     Comparison,
@@ -64,7 +64,7 @@ def compare(
     *,
     history: History | None = None,
     what_if: WhatIf = NO_WHAT_IF,
-    on_progress: Progress = ignore_progress,
+    on_progress: OnProgress = ignore_progress,
     cores: Cores = ALL_CORES,
 ) -> Comparison:
     """Returns what changes if the workload runs under `after` and the what-if, and not under `before`.
@@ -78,7 +78,9 @@ def compare(
     return compare_runs(workload, runs, history, what_if)
 
 
-def replay_sides(workers: Workers, before: Setup, after: Setup, history: History | None, on_progress: Progress) -> Runs:
+def replay_sides(
+    workers: Workers, before: Setup, after: Setup, history: History | None, on_progress: OnProgress
+) -> Runs:
     """Replays both sides of a change, and what really ran."""
     ran = list_setups_that_ran(before, history)
     before_runs, after_runs, *ran_runs = replay_each(workers, [before, after, *ran.values()], on_progress)
@@ -108,7 +110,7 @@ def count_runs(workload: Workload) -> int:
     return 4 if workload.tasks <= 500_000 else 2
 
 
-def replay_each(workers: Workers, setups: list[Setup], on_progress: Progress) -> list[list[Outcome]]:
+def replay_each(workers: Workers, setups: list[Setup], on_progress: OnProgress) -> list[list[Outcome]]:
     """Returns several outcomes for each setup. Setups that are equal share theirs."""
     distinct = [setup for index, setup in enumerate(setups) if setup not in setups[:index]]
     count = min(count_runs(setup.workload) for setup in distinct)

@@ -11,7 +11,7 @@ from scheduler_ui.schedulers import get_scheduler
 from scheduler_ui.schedulers.base import Scheduler
 from scheduler_ui.schedulers.model import Scenario, UnusableInput
 from scheduler_ui.schedulers.replay.outcome import ApplicationOutcome, Outcome
-from scheduler_ui.schedulers.replay.processes import Progress
+from scheduler_ui.schedulers.replay.processes import OnProgress
 from scheduler_ui.schedulers.replay.results import Change
 from scheduler_ui.schedulers.replay.simulation import simulate
 from scheduler_ui.schedulers.replay.typical import simulate_typical
@@ -30,10 +30,10 @@ class Setup(NamedTuple):
     scenario: Scenario
     workload: Workload
 
-    def replay(self, seed: int, on_progress: Progress) -> Outcome:
+    def replay(self, seed: int, on_progress: OnProgress) -> Outcome:
         return simulate(get_scheduler(self.scheduler), self.scenario, self.workload, seed, on_progress)
 
-    def report(self, on_progress: Progress) -> "ReplayReport":
+    def report(self, on_progress: OnProgress) -> "ReplayReport":
         """Returns what typically becomes of each application, going by several replays where they differ."""
         outcome = simulate_typical(get_scheduler(self.scheduler), self.scenario, self.workload, on_progress)
         rows = [_describe(application, outcome.end) for application in outcome.applications]

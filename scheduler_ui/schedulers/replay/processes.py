@@ -23,8 +23,8 @@ MAX_PROCESSES = 16  # Each holds a copy of the workload.
 REPORT_SECONDS = 0.25
 
 Result = TypeVar("Result")
-Progress = Callable[[float], None]  # Takes the fraction that is done. It may raise, to cancel the work.
-Job = Callable[[Progress], Result]  # It must be picklable, as is a `partial` of a module's function.
+OnProgress = Callable[[float], None]  # Takes the fraction that is done. It may raise, to cancel the work.
+Job = Callable[[OnProgress], Result]  # It must be picklable, as is a `partial` of a module's function.
 
 
 def ignore_progress(fraction: float) -> None:
@@ -69,7 +69,7 @@ class Workers:
             child.close()
 
     def run(
-        self, jobs: Sequence[Job[Result]], on_progress: Progress = ignore_progress, deadline: float = math.inf
+        self, jobs: Sequence[Job[Result]], on_progress: OnProgress = ignore_progress, deadline: float = math.inf
     ) -> list[Result]:
         """Returns each job's result, or raises what a job raised. Raises `OutOfTime` at the `monotonic` deadline.
 
@@ -131,7 +131,7 @@ class _Child:
             process_group=0,  # Ctrl-C reaches only the parent, which ends its children.
         )
 
-    def run(self, job: Job[Result], on_progress: Progress) -> Result:
+    def run(self, job: Job[Result], on_progress: OnProgress) -> Result:
         try:
             pickle.dump(job, self._process.stdin)
             self._process.stdin.flush()

@@ -251,7 +251,7 @@ class Simulation:
         self._waits.update(self._changed, self.now)
         if self._timelines:
             for run in self._changed:
-                record_usage(run, self.now)
+                _record_usage(run, self.now)
         self._changed = {}
 
     def _outcome(self) -> Outcome:
@@ -263,7 +263,7 @@ class Simulation:
         return Outcome(self._outcomes, end, preempted, left_out, dict(self._waits.held))
 
 
-def record_usage(run: Run, now: int) -> None:
+def _record_usage(run: Run, now: int) -> None:
     """Adds what an application holds and asks for to its timeline, if that has changed."""
     used = total(_multiply(request.resources, request.running) for request in run.requests if request.running)
     pending = total(_multiply(request.resources, request.pending) for request in run.requests if request.pending)

@@ -5,7 +5,7 @@ from scheduler_ui.schedulers.findings import format_count
 from scheduler_ui.schedulers.model import Scenario, UnusableInput
 from scheduler_ui.schedulers.replay.comparison import History, compare_runs, replay_each, replay_sides
 from scheduler_ui.schedulers.replay.delays import ALLOWED_RISE_IN_WORDS, Setup, rises_too_much
-from scheduler_ui.schedulers.replay.processes import ALL_CORES, Cores, Progress, Workers, ignore_progress
+from scheduler_ui.schedulers.replay.processes import ALL_CORES, Cores, OnProgress, Workers, ignore_progress
 from scheduler_ui.schedulers.replay.results import Comparison, SpareNodes, WhatIf
 from scheduler_ui.schedulers.replay.what_if import apply_what_if
 from scheduler_ui.schedulers.replay.wording import describe_doubts, format_from_to
@@ -22,7 +22,7 @@ def find_spare_nodes(
     *,
     history: History | None = None,
     load_percent: float = 100,
-    on_progress: Progress = ignore_progress,
+    on_progress: OnProgress = ignore_progress,
     cores: Cores = ALL_CORES,
 ) -> SpareNodes:
     """Returns how many nodes could go under `after`, with no loss and about the mean delay under `before`."""

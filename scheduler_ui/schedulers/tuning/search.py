@@ -20,8 +20,8 @@ from scheduler_ui.schedulers.replay.processes import (
     ALL_CORES,
     Cores,
     Job,
+    OnProgress,
     OutOfTime,
-    Progress,
     Workers,
     ignore_progress,
 )
@@ -53,7 +53,7 @@ WANTED_RUNS_IN_CHECK = 8  # Chance moves one queue's delay more than the total, 
 class Budget:
     """Runs jobs until the present phase of the search must end, and reports the time used as progress."""
 
-    def __init__(self, seconds: float, workers: Workers, on_progress: Progress) -> None:
+    def __init__(self, seconds: float, workers: Workers, on_progress: OnProgress) -> None:
         self.seconds = seconds
         self.workers = workers
         self.on_progress = on_progress
@@ -91,7 +91,7 @@ def tune(
     options: Options,
     *,
     history: History | None = None,
-    on_progress: Progress = ignore_progress,
+    on_progress: OnProgress = ignore_progress,
     cores: Cores = ALL_CORES,
 ) -> Tuning:
     """Returns the best edits of the scenario's config, which must be text, that it finds in the time allowed.

@@ -14,7 +14,7 @@ from scheduler_ui.schedulers import get_scheduler
 from scheduler_ui.schedulers.live import Reason
 from scheduler_ui.schedulers.replay.delays import Setup, allowed_rise
 from scheduler_ui.schedulers.replay.outcome import ApplicationOutcome, Outcome
-from scheduler_ui.schedulers.replay.processes import Job, Progress
+from scheduler_ui.schedulers.replay.processes import Job, OnProgress
 from scheduler_ui.schedulers.replay.workload import Workload
 from scheduler_ui.schedulers.tuning.plans import Plan, Planner
 from scheduler_ui.schedulers.tuning.tuner import Hold
@@ -124,7 +124,7 @@ class Trials:
         return penalty * (1 + self.severity) if rise > 1 else penalty
 
 
-def run_trial(setup: Setup, seed: int, unseen: frozenset[str], is_check: bool, on_progress: Progress) -> Trial:
+def run_trial(setup: Setup, seed: int, unseen: frozenset[str], is_check: bool, on_progress: OnProgress) -> Trial:
     outcome = setup.replay(seed, on_progress)
     scored = [each for each in outcome.applications if is_check or each.id not in unseen]
     unseen_delay = sum(_count_delay(each, outcome.end) for each in outcome.applications if each.id in unseen)

@@ -45,9 +45,9 @@ class YuniKornRules(Rules):
         self.partitions: dict[str, Partition] = {}
         self.preemptions: dict[Partition, Preemption] = {}
         for tree in trees:
-            self._add_partition(tree, scenario)
+            self._add_partition(tree)
 
-    def _add_partition(self, tree: Tree, scenario: Scenario) -> None:
+    def _add_partition(self, tree: Tree) -> None:
         groups = [group for group in self.simulation.workload.nodes if partition_name(group.partition) == tree.name]
         nodes = Nodes(groups, tree.config.nodesortpolicy or NodeSortPolicy(), self.packing, self.smallest)
         root = Queue(tree.root, None, nodes.size, self.packing)
@@ -62,8 +62,10 @@ class YuniKornRules(Rules):
         submitted = run.application
         name = partition_name(submitted.partition)
         placer = self.placers.get(name)
-        leaf = self._place(run, placer) if placer else None
-        if placer is None or leaf is None:
+        if placer is None:
+            return False
+        leaf = self._place(run, placer)
+        if leaf is None:
             return False
         run.outcome.queue = leaf.settings.path
         run.outcome.partition = name
