@@ -6,7 +6,7 @@ from scheduler_ui.cli.target import Basis, Plan, Progress
 from scheduler_ui.clusters import tasks
 from scheduler_ui.clusters.changes import approval, drafts, editing, planning, timed, workflow
 from scheduler_ui.clusters.changes.progress import progress_of
-from scheduler_ui.clusters.management.commands.cluster import cluster_named
+from scheduler_ui.clusters.management.helpers import cluster_named
 from scheduler_ui.clusters.models import Cluster, ConfigVersion
 from scheduler_ui.clusters.permissions import COMMAND_LINE
 from scheduler_ui.clusters.timing import Timing

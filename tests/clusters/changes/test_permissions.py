@@ -85,7 +85,7 @@ def test_not_even_an_admin_can_apply_where_changes_are_not_allowed(cluster, vers
 
 
 def test_the_command_cannot_apply_where_changes_are_not_allowed(cluster, version, tmp_path, monkeypatch):
-    monkeypatch.setattr(plan, "sync_now", lambda cluster: None)
+    monkeypatch.setattr(plan, "sync_with_spinner", lambda cluster: None)
     cluster.update(allow_apply=False)
     (file := tmp_path / "new.xml").write_text(version.config)
     with pytest.raises(CommandError, match="Changes are not allowed"):

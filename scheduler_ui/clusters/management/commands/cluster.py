@@ -11,9 +11,9 @@ from rich.console import Console
 from scheduler_ui.cli.base import ProductCommand, read_text
 from scheduler_ui.clusters import setup
 from scheduler_ui.clusters.changes import drafts, running_config
+from scheduler_ui.clusters.management.helpers import cluster_named, sync_with_spinner
 from scheduler_ui.clusters.models import Cluster
 from scheduler_ui.clusters.permissions import COMMAND_LINE
-from scheduler_ui.clusters.sync.poll import sync_now
 from scheduler_ui.clusters.sync.recompute import recompute
 from scheduler_ui.schedulers.files import read_site
 from scheduler_ui.schedulers.live import Credentials
@@ -21,13 +21,6 @@ from scheduler_ui.schedulers.model import UnusableInput
 from scheduler_ui.schedulers.writer import DEFAULT_NAMESPACE
 
 FINDINGS_SHOWN = 5  # Enough to tell a wrong file. The overview has them all.
-
-
-def cluster_named(name: str) -> Cluster:
-    try:
-        return Cluster.objects.get(name=name)
-    except Cluster.DoesNotExist:
-        raise CommandError(f"There is no cluster {name!r}. `scheduler-ui cluster list` names them.") from None
 
 
 def add_kubernetes_arguments(parser: ArgumentParser) -> None:
@@ -159,8 +152,7 @@ class Command(ProductCommand):
     def refresh(self, cluster: Cluster) -> Cluster:
         """Syncs a live cluster, or computes a planned one's queues."""
         if cluster.is_live:
-            with Console(stderr=True).status(f"Syncing {cluster}"):
-                sync_now(cluster)
+            sync_with_spinner(cluster)
         else:
             with Console(stderr=True).status(f"Computing {cluster}"):
                 recompute(cluster)

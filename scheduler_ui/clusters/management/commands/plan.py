@@ -6,15 +6,13 @@ from typing import Any
 
 from django.core.exceptions import PermissionDenied
 from django.core.management import CommandError, CommandParser
-from rich.console import Console
 
 from scheduler_ui.cli import plan
 from scheduler_ui.cli.base import ProductCommand
 from scheduler_ui.cli.target import CommandFailed
 from scheduler_ui.cli.terminal import escape_controls
-from scheduler_ui.clusters.management.commands.cluster import cluster_named
+from scheduler_ui.clusters.management.helpers import cluster_named, sync_with_spinner
 from scheduler_ui.clusters.management.local_target import LocalTarget
-from scheduler_ui.clusters.sync.poll import sync_now
 
 
 class Command(ProductCommand):
@@ -27,8 +25,7 @@ class Command(ProductCommand):
     def handle(self, **options: Any) -> None:
         cluster = cluster_named(options["name"])
         if cluster.is_live:
-            with Console(stderr=True).status(f"Syncing {cluster}"):
-                sync_now(cluster)
+            sync_with_spinner(cluster)
         try:
             self.flow.run(LocalTarget(cluster.name), Namespace(**options))
         except CommandFailed as failure:
