@@ -8,7 +8,7 @@ from typing import Any
 from celery import Task
 from django.conf import settings
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import QuerySet
 from django.dispatch import Signal, receiver
 from django.utils import timezone
 from kombu.exceptions import OperationalError
@@ -33,26 +33,22 @@ EXAMPLE_REFRESH_INTERVAL = timedelta(hours=1)
 example_outdated = Signal()  # Sent when an example cluster needs its activity brought up to the present.
 
 
-def _to_recompute() -> QuerySet[Cluster]:
-    return Cluster.objects.exclude(inputs=F("computed_inputs"))
-
-
 def _to_purge() -> QuerySet[Cluster]:
     return Cluster.including_deleted.filter(is_deleted=True)
 
 
 def _planned_with_due_changes() -> QuerySet[Cluster]:
-    return Cluster.objects.filter(urls=[], pk__in=TimedChange.objects.due().values("cluster"))
+    return Cluster.objects.planned().filter(pk__in=TimedChange.objects.due().values("cluster"))
 
 
 def _examples_to_refresh() -> QuerySet[Cluster]:
-    return Cluster.objects.filter(is_example=True, urls=[], sync_due_at__lte=timezone.now())
+    return Cluster.objects.planned().filter(is_example=True, sync_due_at__lte=timezone.now())
 
 
 @app.task
 def recompute_cluster(cluster_id: int) -> None:
     """Recomputes a cluster until it is up to date. A task for a later edit would find the cluster leased."""
-    due = _to_recompute().filter(pk=cluster_id)
+    due = Cluster.objects.recomputing().filter(pk=cluster_id)
     while due.exists():
         with leased(due) as cluster:
             if cluster is None:
@@ -123,7 +119,7 @@ def due_work() -> "list[tuple[Task[[int], None], int]]":
     due: list[tuple[Task[[int], None], QuerySet[Any]]] = [
         (sync_cluster, due_for_sync().order_by("sync_due_at")),
         (run_timed_changes, _planned_with_due_changes()),
-        (recompute_cluster, _to_recompute()),
+        (recompute_cluster, Cluster.objects.recomputing()),
         (purge_cluster, _to_purge()),
         (forget_earlier_texts, Cluster.objects.filter(pk__in=EarlierText.objects.expired().values("cluster"))),
         (refresh_example, _examples_to_refresh()),

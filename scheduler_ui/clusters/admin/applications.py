@@ -59,7 +59,7 @@ class ApplicationAdmin(ClusterScopedAdmin):
         return queryset, may_have_duplicates
 
     def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
-        planned = Cluster.objects.operated_by(request.user).filter(urls=[])
+        planned = Cluster.objects.operated_by(request.user).planned()
         return super().formfield_for_foreignkey(db_field, request, queryset=planned, **kwargs)
 
     def save_model(self, request: HttpRequest, obj: Application, form: Any, change: bool) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.contrib import admin, messages
 from django.core.paginator import Paginator
-from django.db.models import F, QuerySet
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponseRedirect
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
@@ -119,7 +119,7 @@ class ClusterScopedAdmin(admin.ModelAdmin):
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:
         response = super().changelist_view(request, extra_context)
-        recomputing = Cluster.objects.visible_to(request.user).exclude(inputs=F("computed_inputs"))
+        recomputing = Cluster.objects.visible_to(request.user).recomputing()
         names = ", ".join(recomputing.values_list("name", flat=True))
         if names and isinstance(response, TemplateResponse):
             messages.warning(request, f"Recomputing {names}. Reload to see the new figures.")

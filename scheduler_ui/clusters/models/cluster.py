@@ -55,6 +55,12 @@ class ClusterQuerySet(models.QuerySet["Cluster"]):
     def live(self) -> "ClusterQuerySet":
         return self.exclude(urls=[])
 
+    def planned(self) -> "ClusterQuerySet":
+        return self.filter(urls=[])
+
+    def recomputing(self) -> "ClusterQuerySet":
+        return self.exclude(inputs=F("computed_inputs"))
+
 
 class ClusterManager(models.Manager["Cluster"]):
     """Hides the deleted clusters whose rows are still being removed in the background."""
