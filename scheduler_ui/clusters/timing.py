@@ -11,6 +11,11 @@ Day = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 DAYS: tuple[Day, ...] = get_args(Day)
 
 
+def format_time(moment: datetime) -> str:
+    """Returns a text such as `2030-01-31 19:00 UTC`."""
+    return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
+
+
 class Window(NamedTuple):
     """One period in which a change is in force. Without an end, it stays."""
 
@@ -61,8 +66,8 @@ class Timing(Struct):
     def __str__(self) -> str:
         if self.repeat:
             return f"Every {self.repeat}"
-        start = f"From {self.at.astimezone(UTC):%Y-%m-%d %H:%M} UTC" if self.at else "From now"
-        end = f" until {self.until.astimezone(UTC):%Y-%m-%d %H:%M} UTC" if self.until else " on"
+        start = f"From {format_time(self.at)}" if self.at else "From now"
+        end = f" until {format_time(self.until)}" if self.until else " on"
         return start + end
 
     def window_from(self, moment: datetime) -> Window | None:

@@ -13,6 +13,7 @@ from scheduler_ui.clusters.admin.base import ClusterScopedAdmin
 from scheduler_ui.clusters.models import Cluster, Receiver
 from scheduler_ui.clusters.notices import receivers
 from scheduler_ui.clusters.notices.sending import UNREADABLE, Undelivered, service_of
+from scheduler_ui.clusters.timing import format_time
 from scheduler_ui.runtime.concurrent_edits import MergingForm, retry_on_duplicate
 from scheduler_ui.runtime.threads import request_threads
 
@@ -107,4 +108,4 @@ class ReceiverAdmin(ClusterScopedAdmin):
             return f"Failing. {receiver.error} The next try is at {receiver.due_at:%H:%M:%S} UTC."
         if receiver.error:
             return f"The last notice failed. {receiver.error}"
-        return f"Last told at {receiver.sent_at:%Y-%m-%d %H:%M} UTC" if receiver.sent_at else "Nothing to tell yet"
+        return f"Last told at {format_time(receiver.sent_at)}" if receiver.sent_at else "Nothing to tell yet"

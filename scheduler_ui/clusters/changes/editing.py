@@ -18,6 +18,7 @@ from scheduler_ui.clusters.changes.errors import Conflict, Overtaken, WaitsForRe
 from scheduler_ui.clusters.models import Cluster, ConfigVersion
 from scheduler_ui.clusters.models.cluster import Visitor
 from scheduler_ui.clusters.permissions import require_proposer
+from scheduler_ui.clusters.timing import format_time
 from scheduler_ui.schedulers.changes.merge import Choices, MergeConflict, merge
 from scheduler_ui.schedulers.model import UnusableInput
 
@@ -171,7 +172,7 @@ def _require_edits_survive(draft: ConfigVersion) -> None:
         if change.in_force and any(edit in change.in_force.settings for edit in edits):
             raise WaitsForRevert(
                 f"Version {change.in_force.number} has edits of {draft} in force, until "
-                f"{change.due_at:%Y-%m-%d %H:%M %Z}. Carry the draft over after that, so that it keeps them."
+                f"{format_time(change.due_at)}. Carry the draft over after that, so that it keeps them."
             )
 
 

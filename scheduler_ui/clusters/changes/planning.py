@@ -12,6 +12,7 @@ from scheduler_ui.clusters.changes.unblocked import unblocked_applications
 from scheduler_ui.clusters.models import Cluster, ConfigVersion
 from scheduler_ui.clusters.models.cluster import Visitor
 from scheduler_ui.clusters.permissions import BACKGROUND, require_proposer
+from scheduler_ui.clusters.timing import format_time
 from scheduler_ui.schedulers.findings import format_count
 from scheduler_ui.schedulers.model import UnusableInput
 from scheduler_ui.schedulers.repeats import find_new_warnings
@@ -82,7 +83,7 @@ def _describe_coming_changes(cluster: Cluster) -> list[str]:
     if version := cluster.versions.being_applied():
         notes.append(f"{version.applied_by} is applying {version}, which will replace it.")
     for change in cluster.timed_changes.exclude(in_force=None):
-        notes.append(f"The change of {change.in_force} will be reverted at {change.due_at:%Y-%m-%d %H:%M %Z}.")
+        notes.append(f"The change of {change.in_force} will be reverted at {format_time(change.due_at)}.")
     return notes
 
 
