@@ -1,7 +1,6 @@
 """The `scheduler-ui check` command, which validates config files. It imports no Django, to start quickly."""
 
 import argparse
-import io
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -44,8 +43,7 @@ class Result(NamedTuple):
 def main(argv: list[str]) -> int:
     """Checks each file that the arguments name, and returns the highest exit status."""
     options = parse_options(argv)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # A pipe on Windows cannot encode the lines that draw the tree.
+    terminal.tolerate_narrow_encodings()
     return max([_check_file(path, options) for path in options.files])
 
 

@@ -1,6 +1,5 @@
 """Starts `plan` and `apply`. With `--server` they run from here, and without it as Django's commands."""
 
-import io
 import math
 import os
 import signal
@@ -17,18 +16,22 @@ from scheduler_ui.schedulers.model import UnusableInput
 COMMANDS = {"plan": plan, "apply": apply}
 
 
+def prepare_or_run(name: str, arguments: list[str]) -> None:
+    """With `--server`, runs the command and exits. Otherwise returns, and Django is to run it."""
+    options = build_parser(name).parse_args(arguments)
+    terminal.tolerate_narrow_encodings()
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))  # So that `apply` can say what it left.
+    if options.server is not None:
+        sys.exit(run_on_server(name, options))
+    _require_database()
+
+
 def build_parser(name: str) -> ArgumentParser:
     command = COMMANDS[name]
     parser = ArgumentParser(prog=f"scheduler-ui {name}", description=command.HELP)
     command.add_arguments(parser)
     parser.add_argument("--server", metavar="URL", help="use this site's API, with the token in $SCHEDULER_UI_TOKEN")
     return parser
-
-
-def prepare_process() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # A CI log may be unable to encode an arrow.
-    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))  # So that `apply` can say what it left.
 
 
 def run_on_server(name: str, options: Namespace) -> int:
@@ -46,7 +49,7 @@ def run_on_server(name: str, options: Namespace) -> int:
     return 0
 
 
-def require_database() -> None:
+def _require_database() -> None:
     """Exits if this machine has no site, before Django would make an empty one."""
     is_named = os.environ.get("DATABASE_URL") or os.environ.get("DATABASE_URL_FILE")
     if not is_named and not any(data_folder().glob("*.sqlite3")):

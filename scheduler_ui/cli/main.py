@@ -40,16 +40,13 @@ def main() -> None:
 
 def manage(argv: list[str]) -> None:
     """Runs a management command, ours or Django's."""
-    if len(argv) > 1 and argv[1] in COMMANDS_WITHOUT_DJANGO:
-        sys.exit(import_module(f"scheduler_ui.cli.{argv[1]}").main(argv[2:]))
-    if len(argv) > 1 and argv[1] in ("plan", "apply"):
+    command = argv[1] if len(argv) > 1 else ""
+    if command in COMMANDS_WITHOUT_DJANGO:
+        sys.exit(import_module(f"scheduler_ui.cli.{command}").main(argv[2:]))
+    if command in ("plan", "apply"):
         from scheduler_ui.cli import launch
 
-        options = launch.build_parser(argv[1]).parse_args(argv[2:])
-        launch.prepare_process()
-        if options.server is not None:
-            sys.exit(launch.run_on_server(argv[1], options))
-        launch.require_database()
+        launch.prepare_or_run(command, argv[2:])
 
     from django.core.management import execute_from_command_line
 
@@ -57,7 +54,7 @@ def manage(argv: list[str]) -> None:
 
     prepare_process()
     try:
-        if len(argv) > 1 and argv[1] in DJANGO_COMMANDS_THAT_NEED_TABLES:
+        if command in DJANGO_COMMANDS_THAT_NEED_TABLES:
             _migrate_first()
         execute_from_command_line(argv)
     except KeyboardInterrupt:

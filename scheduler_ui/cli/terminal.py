@@ -1,5 +1,6 @@
 """Prints a report, or a single line, as text for a terminal or a CI log."""
 
+import io
 import os
 import re
 import sys
@@ -11,6 +12,12 @@ COLOURS = {"error": "1;31", "warning": "1;33"}
 # These are printed as escapes, so that a config cannot control the terminal or start a line that CI would obey.
 CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 MAX_PADDED_WIDTH = 60  # One long value, such as a list of rules, must not push every row of its table off the screen.
+
+
+def tolerate_narrow_encodings() -> None:
+    """Makes standard output print `?` for what it cannot encode. A pipe or a CI log may have no arrows or branches."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
 
 
 def show(line: str, stream: TextIO | None = None) -> None:
