@@ -3,7 +3,7 @@
 It listens to signals, because groups change in several admin forms and at each company sign-in.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextvars import ContextVar
 from typing import Any
 
@@ -16,6 +16,7 @@ from django.http import HttpRequest, HttpResponse
 from scheduler_ui.clusters import activity
 from scheduler_ui.clusters.models import Cluster, Event
 from scheduler_ui.clusters.permissions import COMMAND_LINE
+from scheduler_ui.runtime.middleware import Handler
 
 ROLES = ("viewers", "operators")
 VERBS = {"post_add": "joined", "post_remove": "left"}
@@ -23,7 +24,7 @@ VERBS = {"post_add": "joined", "post_remove": "left"}
 current_request: ContextVar[HttpRequest | None] = ContextVar("current_request", default=None)
 
 
-def remember_request(get_response: Callable[[HttpRequest], HttpResponse]) -> Callable[[HttpRequest], HttpResponse]:
+def remember_request(get_response: Handler) -> Handler:
     """Middleware that lets the signals' receivers know who is acting."""
 
     def middleware(request: HttpRequest) -> HttpResponse:

@@ -87,9 +87,8 @@ class Search:
         self._leaf = leaf
         self._partition = partition
         self._paths = [path for path in lineage(leaf) if path in backlog.queues]
-        self._own = [waiter for waiter in backlog.at_or_below[leaf] if waiter.request.partition == partition][
-            :MAX_IN_LINE
-        ]
+        in_partition = [waiter for waiter in backlog.at_or_below[leaf] if waiter.request.partition == partition]
+        self._own = in_partition[:MAX_IN_LINE]
         self._limits = self._limits_ahead(self._own)
         self._try = cache(self._make_trial)
         self._raised: dict[tuple[Edits, LimitKey, int], Edits] = {}
@@ -189,10 +188,11 @@ class Search:
         @cache
         def last_within(keys: frozenset[LimitKey]) -> list[Shortage]:
             """Returns the shortages of the last application that only these limits hold."""
-            lists = (shortages.get(waiter.pk) for waiter in reversed(self._own))
-            return next(
-                (held for held in lists if held and all(key_of(each.path, each.limit) in keys for each in held)), []
-            )
+            for waiter in reversed(self._own):
+                held = shortages.get(waiter.pk)
+                if held and all(key_of(each.path, each.limit) in keys for each in held):
+                    return held
+            return []
 
         overtaken = {}
         for waiter in self._own:

@@ -46,14 +46,16 @@ def record_config(
         workflow.insert(version, user)
     elif is_verbatim:
         version.config = config
-    if not cluster.is_live:
-        outcome = ""
-    elif is_found:
-        outcome = "Found on the scheduler."
-    else:
-        outcome = f"Uploaded by {user.get_username()} as the running config."
-    workflow.record_running(version, user, outcome)
+    workflow.record_running(version, user, _describe_origin(cluster, user))
     return version
+
+
+def _describe_origin(cluster: Cluster, user: Visitor) -> str:
+    if not cluster.is_live:
+        return ""
+    if user is BACKGROUND:
+        return "Found on the scheduler."
+    return f"Uploaded by {user.get_username()} as the running config."
 
 
 def _describe_other_settings(in_force: ConfigVersion, config: str) -> str:

@@ -192,14 +192,14 @@ class SettingsForm(forms.Form):
 
     def find_field(self, queue: str, setting: str) -> str | None:
         """Returns the name of the field for a setting, or for the map that it is a key of."""
-        enclosing = setting.rpartition(".")[0]
         if name := self.field_names.get((queue, setting)):
             return name
+        enclosing = setting.rpartition(".")[0]
         name = self.field_names.get((queue, enclosing))
-        is_key_of_map = name in self.input_fields and setting.endswith(
-            tuple(self.input_fields[name].shown.keys() - {""})
-        )
-        return name if is_key_of_map else None
+        if name not in self.input_fields:
+            return None
+        keys_of_map = tuple(self.input_fields[name].shown.keys() - {""})
+        return name if setting.endswith(keys_of_map) else None
 
     def only_changed_field(self) -> str | None:
         changed = [name for name in self.changed_data if name != "key"]  # A raw key's errors go on its value.
