@@ -45,7 +45,7 @@ def client_address(request: HttpRequest) -> str:
     """Returns the address of the nearest hop that is not a trusted proxy. Any hop before that could be made up."""
     forwarded_for = request.headers.get("X-Forwarded-For", "").replace(",", " ").split()
     hops = [*forwarded_for, request.META["REMOTE_ADDR"]]
-    hops = [split_domain_port(hop)[0] or hop for hop in hops]  # Some proxies add the client's port.
+    hops = [split_domain_port(hop)[0].strip("[]") or hop for hop in hops]  # Some proxies add the client's port.
     untrusted = [hop for hop in hops if not is_trusted_proxy(hop)]
     address = untrusted[-1] if untrusted else hops[0]
     return address[:MAX_ADDRESS_LENGTH]

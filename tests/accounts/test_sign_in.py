@@ -74,6 +74,13 @@ def test_a_forwarded_address_counts_only_from_a_listed_proxy(settings):
     assert sign_in(HTTP_X_FORWARDED_FOR="192.0.2.2") == 302
 
 
+def test_a_listed_proxy_is_recognised_by_an_ipv6_address_with_a_port(settings):
+    settings.PROXIES = [ip_network("127.0.0.1"), ip_network("2001:db8::1")]
+    mistype(HTTP_X_FORWARDED_FOR="192.0.2.1, [2001:db8::1]:40123")
+    assert sign_in(HTTP_X_FORWARDED_FOR="192.0.2.1, [2001:db8::1]:40124") == 429
+    assert sign_in(HTTP_X_FORWARDED_FOR="192.0.2.2, [2001:db8::1]:40125") == 302
+
+
 def test_a_password_typed_as_the_name_is_neither_stored_nor_logged(caplog):
     sign_in(username="hunter2")
     assert "hunter2" not in f"{SignInAttempt.objects.values().get()} {caplog.text}"
