@@ -4,7 +4,7 @@ import math
 import select
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from datetime import UTC, datetime
+from datetime import MAXYEAR, MINYEAR, UTC, datetime
 
 from scheduler_ui.cli import plan, terminal
 from scheduler_ui.cli.check import UNREADABLE
@@ -76,4 +76,6 @@ def _parse_time(text: str) -> datetime:
         raise ArgumentTypeError(f"{text!r} is not a time such as 2030-01-31T20:00+01:00") from None
     if time.tzinfo is None:
         raise ArgumentTypeError(f"{text!r} names no time zone. Add an offset such as +01:00, or Z for UTC")
+    if time.year in (MINYEAR, MAXYEAR):  # It might have no counterpart in UTC.
+        raise ArgumentTypeError(f"{text!r} is out of range")
     return time

@@ -294,6 +294,13 @@ def test_a_past_end_is_refused_before_anyone_is_asked(commands, guarded):
     assert guarded.versions.count() == 1
 
 
+def test_an_end_that_utc_cannot_hold_is_refused_before_there_is_a_draft(planned, tmp_path):
+    (file := tmp_path / "new.xml").write_text(RESHARED)
+    with pytest.raises(CommandError, match="out of range"):
+        call_command("apply", "plan", str(file), "--yes", "--until", "9999-12-31T23:59-05:00")
+    assert planned.versions.count() == 1
+
+
 def test_with_every_first_reply_lost_there_is_one_draft_and_one_apply(remote, guarded, monkeypatch):
     send = httpx.Client.send
     requests = []
