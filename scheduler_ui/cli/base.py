@@ -9,6 +9,7 @@ from django.core.exceptions import ValidationError
 from django.core.management import BaseCommand, CommandError
 from django.db import DatabaseError, connection
 
+from scheduler_ui.cli.terminal import escape_controls
 from scheduler_ui.runtime.folders import data_folder
 from scheduler_ui.runtime.migrations import migrate
 from scheduler_ui.runtime.outages import as_one_line
@@ -51,7 +52,7 @@ def one_line_errors() -> Iterator[None]:
     except ValidationError as error:
         raise CommandError(" ".join(error.messages)) from error
     except (UnusableInput, SchedulerError, OSError) as error:
-        raise CommandError(error) from error
+        raise CommandError(escape_controls(str(error))) from error
 
 
 def read_text(path: str) -> str:

@@ -39,6 +39,11 @@ def add(db, tmp_path):
     return add
 
 
+def test_a_file_cannot_start_a_line_of_an_error(add):
+    with pytest.raises(CommandError, match=r"capacity\.a\\n::x"):
+        add(config='{"yarn.scheduler.capacity.a\\n::x": [1]}')
+
+
 def test_cluster_add_returns_with_the_queues_computed(add, capsys):
     add()
     assert "5 queues" in capsys.readouterr().out
