@@ -127,9 +127,9 @@ document.addEventListener("htmx:beforeRequest", (event) => {
 });
 
 document.addEventListener("htmx:beforeOnLoad", (event) => {
-  const { xhr } = event.detail;
+  const { xhr, pathInfo } = event.detail;
   // A redirect means that the session has ended, or that the draft under review has been applied.
-  const wasRedirected = new URL(xhr.responseURL).pathname !== location.pathname;
+  const wasRedirected = new URL(xhr.responseURL).pathname !== new URL(pathInfo.requestPath, location).pathname;
   if (wasRedirected) {
     event.preventDefault();
     location.reload();

@@ -16,7 +16,8 @@ from django.utils import timezone
 from playwright.sync_api import expect
 
 from scheduler_ui.clusters.changes import drafts, workflow
-from scheduler_ui.clusters.models import Node, UsageSample
+from scheduler_ui.clusters.models import Node, Replay, UsageSample
+from scheduler_ui.clusters.replays import actions
 from scheduler_ui.clusters.sync import rows
 from scheduler_ui.clusters.sync.store import store_applications
 from scheduler_ui.clusters.usage import samples
@@ -348,6 +349,20 @@ def test_a_poll_renews_every_figure_of_a_queue(cluster, visitor):
     expect(visitor.main.locator("#users")).to_contain_text("2 GiB of 7 GiB")
     expect(visitor.main.get_by_label("Find a user")).to_have_value("half typed")
     expect(visitor.main.get_by_label("Find a user")).to_be_focused()
+
+
+def test_a_draft_follows_its_replay_without_reloading(cluster, visitor):
+    cluster.update(allow_apply=True, writable=True)
+    config = cluster.scheduler.edit(cluster.version.config, [Edit("set", "root.ml", "user-limit-factor", "2")])
+    draft = workflow.create(drafts.propose(cluster, config), BO)
+    actions.propose(draft, Replay.Kind.COMPARE).save()
+    visitor.go("versions/2/review/")
+    note = visitor.main.get_by_label("Note")
+    note.fill("half typed")
+    Replay.objects.update(status=Replay.Status.FAILED)
+    visitor.wait(seconds=2)
+    expect(visitor.main.locator("#latest-replay")).to_contain_text("The replay failed.")
+    expect(note).to_have_value("half typed")
 
 
 def test_the_age_counts_on_during_a_pause(cluster, visitor):
