@@ -179,6 +179,13 @@ def test_a_refused_import_names_the_cause_and_keeps_the_input(admin_client):
     assert not Cluster.objects.exists()
 
 
+def test_a_user_who_is_linked_to_the_provider_is_not_offered_to_change_a_password(admin_client, admin_user, settings):
+    settings.OIDC_ISSUER = "https://id.example.com"
+    assert "Change password" in admin_client.get("/clusters/").text
+    admin_user.identities.create(issuer=settings.OIDC_ISSUER, subject="1")
+    assert "Change password" not in admin_client.get("/clusters/").text
+
+
 def test_a_token_is_shown_once_and_only_its_owner_revokes_it(admin_client, client, planned, member):
     secret = admin_client.post("/tokens/", {"name": "report", "days": 7}).context["secret"]
     assert secret not in admin_client.get("/tokens/").text

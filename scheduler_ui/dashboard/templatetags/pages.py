@@ -4,11 +4,14 @@ from datetime import datetime
 from urllib.parse import urlencode
 
 from django import template
+from django.conf import settings
+from django.contrib.auth.models import User
 from django.http import QueryDict
 from django.template import RequestContext
 from django.utils.html import format_html_join
 from django.utils.safestring import SafeString
 
+from scheduler_ui.accounts.models import is_linked
 from scheduler_ui.clusters.models import Application, Cluster
 from scheduler_ui.clusters.models.application import UNFINISHED, VANISHED
 from scheduler_ui.clusters.models.queue import lineage
@@ -32,6 +35,14 @@ register.filter("resources", format_resources)
 register.simple_tag(draw_bar, name="capacity_bar")
 register.simple_tag(draw_share_bar, name="share_bar")
 register.simple_tag(applications_url)
+
+
+@register.filter
+def signs_in_by_password(user: User) -> bool:
+    """Returns whether a user's password works. That of an account which is linked to the provider does not."""
+    if settings.OIDC_ISSUER and is_linked(user):
+        return False
+    return user.has_usable_password()
 
 
 @register.filter
