@@ -69,3 +69,8 @@ def test_a_version_lists_who_did_what_with_repeats_merged(admin_client, draft):
     expected = ["Drafted · ana", "Edited 2 times · bo", "Asked to apply · ana", "Came into force"]
     positions = [activity.index(line) for line in expected]
     assert positions == sorted(positions)
+
+
+def test_an_events_detail_is_set_apart_from_its_user(admin_client, draft):
+    draft.events.update(detail="For the launch")
+    assert "Drafted · ana · For the launch" in text_of(admin_client.get(f"{VERSIONS}2/"))
