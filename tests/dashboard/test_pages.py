@@ -197,6 +197,12 @@ def test_a_token_is_shown_once_and_only_its_owner_revokes_it(admin_client, clien
     assert not Token.objects.find(secret)
 
 
+def test_the_size_of_the_next_queue_is_fetched_for_a_parent_with_a_hash_in_its_name(admin_client, plan):
+    plan("partitions: [{name: default, queues: [{name: root, queues: [{name: 'c#', parent: true}]}]}]")
+    address = "/clusters/plan/queues/root.c%23/"
+    assert f'hx-get="{address}?new=1"' in admin_client.get(address).text
+
+
 def test_a_queue_shows_its_kind_exact_sizes_and_templates(admin_client, large):
     queue = large.queues.get(path="root.team-1")
     queue.templates = {"common": {"priority": "1"}, "leaf": {"capacity": "2w"}, "parent": {"capacity": "3w"}}
