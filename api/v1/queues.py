@@ -6,7 +6,6 @@ from typing import Any, get_args
 
 from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
-from django.utils import timezone
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import generics, serializers
 from rest_framework.exceptions import NotFound
@@ -15,6 +14,7 @@ from rest_framework.response import Response
 
 from api.base import ClusterView
 from api.formats import JSONRenderer
+from api.v1.period import PeriodQuery
 from api.v1.queue_tables import QUEUE_FIELDS, history_as_csv, queues_as_csv
 from api.v1.schema import RowSerializer, struct
 from api.v1.spreadsheet import CSVRenderer
@@ -141,11 +141,8 @@ class QueueDetail(QueueView, generics.RetrieveAPIView[Queue]):
         return find_queue(self.cluster.queues.present(), self.kwargs["path"])
 
 
-class HistoryQuery(serializers.Serializer[Any]):
-    start = serializers.DateTimeField(
-        default=lambda: timezone.now() - timedelta(days=1), help_text="Default: a day ago."
-    )
-    end = serializers.DateTimeField(default=timezone.now)
+class HistoryQuery(PeriodQuery):
+    default_length = timedelta(days=1)
 
 
 class SampleSerializer(RowSerializer[UsageSample]):
@@ -161,7 +158,7 @@ class SampleSerializer(RowSerializer[UsageSample]):
 
 
 class QueueHistory(QueueView):
-    """Peak and mean figures for each stretch of time, oldest first, in 500 stretches at most."""
+    """Peak and mean figures for each stretch of time, oldest first, in 500 at most. By default over a day."""
 
     renderer_classes = [JSONRenderer, CSVRenderer]
 

@@ -12,6 +12,7 @@ from rest_framework.response import Response
 
 from api.base import ClusterView
 from api.v1.evaluate import TooBusy
+from api.v1.period import TimeParameter
 from api.v1.schema import schema_of
 from scheduler_ui.clusters.replays.workload import count_applications, first_submission, rebuild_period
 from scheduler_ui.runtime.bulkhead import Bulkhead, BulkheadFull
@@ -21,8 +22,8 @@ rebuilds = Bulkhead(max_running=1)
 
 
 class WorkloadPeriod(serializers.Serializer[Any]):
-    start = serializers.DateTimeField(required=False, help_text="Time 0. Default: the first submission.")
-    end = serializers.DateTimeField(default=timezone.now, help_text="Default: now.")
+    start = TimeParameter(required=False, help_text="Time 0. Default: the first submission.")
+    end = TimeParameter(default=timezone.now, help_text="Default: now.")
 
     def validate(self, period: dict[str, datetime]) -> dict[str, datetime]:
         if "start" not in period:

@@ -2,7 +2,7 @@
 
 import gzip
 import re
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import pytest
 from django.db import connection
@@ -13,7 +13,7 @@ from scheduler_ui.accounts.models import Token
 from scheduler_ui.clusters.models import Cluster, UsageSample
 from scheduler_ui.dashboard.presenters.capacity_bar import Usage, draw_bar
 from scheduler_ui.dashboard.presenters.formatting import format_before_and_after
-from tests.support.factories import TWO_TEAMS
+from tests.support.factories import NOON, TWO_TEAMS
 from tests.support.large_cluster import LEAF, addresses, large_cluster
 from tests.support.page_checks import PAGE_BUDGET_BYTES, text_of
 
@@ -133,6 +133,18 @@ def test_a_gap_in_the_history_stays_a_gap(admin_client, large):
     UsageSample.objects.filter(start__range=(now - timedelta(minutes=40), now - timedelta(minutes=20))).delete()
     history = admin_client.get(f"{LARGE}history/{LEAF}/?range=1h", headers={"Accept": "application/json"}).json()
     assert [used for _, used, *_ in history["points"][:-1]].count(None) == 1
+
+
+def test_the_apis_history_is_by_default_the_day_before_its_end(api, large):
+    queue = large.queues.get(path=LEAF)
+    UsageSample.objects.create(queue=queue, start=NOON - timedelta(days=2), end=NOON)
+    (sample,) = api.get(f"/api/v1{LARGE}queues/{LEAF}/history/", {"end": NOON.isoformat()}).json()
+    assert datetime.fromisoformat(sample["start"]) == NOON - timedelta(days=1)
+
+
+@pytest.mark.parametrize("path", [f"queues/{LEAF}/history/", "workload/"])
+def test_the_api_takes_a_time_whose_offset_is_not_quoted(api, large, path):
+    assert api.get(f"/api/v1{LARGE}{path}?start=2026-06-01T12:00+02:00&end=2026-06-02").status_code == 200
 
 
 def test_times_follow_the_visitors_zone(admin_client, large):
