@@ -95,3 +95,8 @@ def test_a_list_about_the_past_shows_waits_and_use(planned, admin_client):
     page = admin_client.get(f"/clusters/{planned}/applications/?waited_for=queue_am_limit").text
     assert re.search(r">2 min</td>\s*<td[^>]*>2</td>", page)
     assert "queue AM limit" in page
+
+
+def test_a_filter_names_a_past_wait_of_no_known_reason_as_the_usage_page_does(planned, admin_client):
+    page = admin_client.get(f"/clusters/{planned}/applications/?waited_for=unknown").text
+    assert "waited for: reason unknown" in page

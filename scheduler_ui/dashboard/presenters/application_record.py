@@ -7,9 +7,8 @@ from scheduler_ui.clusters.advice.other_queues import queues_with_room
 from scheduler_ui.clusters.models import Application, Cluster
 from scheduler_ui.clusters.usage.prices import unit_hours
 from scheduler_ui.clusters.usage.report import usual_waits
-from scheduler_ui.dashboard.presenters.formatting import REASON_LABELS, format_duration, format_figure
+from scheduler_ui.dashboard.presenters.formatting import PAST_REASON_LABELS, format_duration, format_figure
 from scheduler_ui.schedulers.record import Record, Wait, to_datetime
-from scheduler_ui.schedulers.record.updating import UNKNOWN
 
 FEWEST_STARTS = 3  # Fewer say nothing about what is usual.
 
@@ -67,7 +66,7 @@ def wait_events(record: Record | None, submitted_at: datetime) -> list[tuple[dat
 
 def _describe_wait(record: Record, wait: Wait) -> str:
     goal = "to start" if record.is_before_start(wait) else "for more resources"
-    reason = "reason unknown" if wait.reason == UNKNOWN else REASON_LABELS.get(wait.reason, wait.reason)
+    reason = PAST_REASON_LABELS.get(wait.reason, wait.reason)
     on_and_off = ", on and off," if wait.seconds < wait.end - wait.start else ""
     return f"Waited {_format_seconds(wait.seconds)}{on_and_off} {goal}: {reason}"
 

@@ -8,7 +8,7 @@ from django.utils import timezone
 from django.utils.dateformat import format as format_date
 
 from scheduler_ui.clusters.filter_base import SearchableFilter
-from scheduler_ui.dashboard.presenters.formatting import REASON_LABELS
+from scheduler_ui.dashboard.presenters.formatting import PAST_REASON_LABELS, REASON_LABELS
 from scheduler_ui.dashboard.presenters.links import query_without
 
 
@@ -43,8 +43,10 @@ def build_filter_bar(filters: SearchableFilter, hidden: Collection[str]) -> Filt
 
 
 def _format_value(name: str, value: Any) -> str:
-    if name in ("reason", "waited_for"):
+    if name == "reason":
         return REASON_LABELS.get(value, str(value))
+    if name == "waited_for":
+        return PAST_REASON_LABELS.get(value, str(value))
     match value:
         case datetime():
             return format_date(timezone.localtime(value), "j M Y, H:i:s T")
