@@ -1,13 +1,13 @@
 """Describes an application's record for its page: what it used, when it waited, and how long its wait may last."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import NamedTuple
 
 from scheduler_ui.clusters.advice.other_queues import queues_with_room
 from scheduler_ui.clusters.models import Application, Cluster
 from scheduler_ui.clusters.usage.prices import unit_hours
 from scheduler_ui.clusters.usage.report import usual_waits
-from scheduler_ui.dashboard.presenters.formatting import PAST_REASON_LABELS, format_duration, format_figure
+from scheduler_ui.dashboard.presenters.formatting import PAST_REASON_LABELS, format_figure, format_seconds
 from scheduler_ui.schedulers.record import Record, Wait, to_datetime
 
 FEWEST_STARTS = 3  # Fewer say nothing about what is usual.
@@ -29,7 +29,7 @@ def build_outlook(cluster: Cluster, application: Application) -> Outlook | None:
     if usual and usual.count >= FEWEST_STARTS:
         sentence = (
             f"Of the {usual.count:,} that started in this queue in the last week, half waited at most "
-            f"{_format_seconds(usual.p50 or 0)}, and 95% at most {_format_seconds(usual.p95 or 0)}."
+            f"{format_seconds(usual.p50 or 0)}, and 95% at most {format_seconds(usual.p95 or 0)}."
         )
     return Outlook(sentence, queues_with_room(cluster, application), lacks_config=cluster.version is None)
 
@@ -52,9 +52,9 @@ def describe_waiting(record: Record | None) -> str:
     before = sum(wait.seconds for wait in record.waits if record.is_before_start(wait))
     after = sum(record.waited.values()) - before
     if record.started is None:
-        return f"{_format_seconds(before)}, without starting"
-    text = f"{_format_seconds(before)} to start"
-    return f"{text}, and {_format_seconds(after)} for more resources" if after else text
+        return f"{format_seconds(before)}, without starting"
+    text = f"{format_seconds(before)} to start"
+    return f"{text}, and {format_seconds(after)} for more resources" if after else text
 
 
 def wait_events(record: Record | None, submitted_at: datetime) -> list[tuple[datetime, str]]:
@@ -68,8 +68,4 @@ def _describe_wait(record: Record, wait: Wait) -> str:
     goal = "to start" if record.is_before_start(wait) else "for more resources"
     reason = PAST_REASON_LABELS.get(wait.reason, wait.reason)
     on_and_off = ", on and off," if wait.seconds < wait.end - wait.start else ""
-    return f"Waited {_format_seconds(wait.seconds)}{on_and_off} {goal}: {reason}"
-
-
-def _format_seconds(seconds: int) -> str:
-    return format_duration(timedelta(seconds=seconds))
+    return f"Waited {format_seconds(wait.seconds)}{on_and_off} {goal}: {reason}"

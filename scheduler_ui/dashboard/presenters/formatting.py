@@ -53,6 +53,11 @@ def format_duration(span: timedelta) -> str:
     return f"{hours // 24} d {hours % 24} h".removesuffix(" 0 h")
 
 
+def format_seconds(seconds: float | None) -> str:
+    """Returns a number of seconds as `format_duration` does. Unknown is a dash."""
+    return "–" if seconds is None else format_duration(timedelta(seconds=seconds))
+
+
 def format_full_time(time: datetime) -> str:
     """Returns the date and time in the visitor's time zone, such as `2 Jan 2027, 14:05 CET`."""
     return format_date(timezone.localtime(time), "j M Y, H:i T")

@@ -7,12 +7,12 @@ from typing import NamedTuple
 from django.urls import reverse
 
 from scheduler_ui.clusters.models import Replay
+from scheduler_ui.clusters.usage.hours import HOUR
 from scheduler_ui.dashboard.presenters.series_chart import Series, SeriesChart
 from scheduler_ui.schedulers.replay.results import Change, Comparison, JobChange, LostJob
 from scheduler_ui.schedulers.replay.wording import format_delay
 
 MAX_QUEUE_ROWS = 50
-SECONDS_PER_HOUR = 3600
 
 
 class QueueRow(NamedTuple):
@@ -57,7 +57,7 @@ class ComparisonSection:
         edges = [self.replay.start + timedelta(seconds=point.at) for point in points]
         step_name = format_delay(self.comparison.slice_seconds).removeprefix("1 ")
         longest = max(max(point.before, point.after) for point in points)
-        unit, unit_seconds = ("Hours", SECONDS_PER_HOUR) if longest >= SECONDS_PER_HOUR else ("Minutes", 60)
+        unit, unit_seconds = ("Hours", HOUR) if longest >= HOUR else ("Minutes", 60)
         series = [
             Series("Before", [point.before / unit_seconds for point in points], "warn"),
             Series("After", [point.after / unit_seconds for point in points], "accent"),
@@ -82,15 +82,14 @@ class ComparisonSection:
         return self.comparison.total.lost - len(self.comparison.lost)
 
     def _build_queue_rows(self, changes: list[Change]) -> list[QueueRow]:
-        longest = (
-            max((max(change.before.total, change.after.total) for change in self.comparison.queues), default=0) or 1
-        )
-        return [
-            QueueRow(
-                change, round(100 * change.before.total / longest, 1), round(100 * change.after.total / longest, 1)
-            )
-            for change in changes[:MAX_QUEUE_ROWS]
-        ]
+        totals = [side.total for change in self.comparison.queues for side in (change.before, change.after)]
+        longest = max(totals, default=0) or 1
+
+        def bar(seconds: float) -> float:
+            return round(100 * seconds / longest, 1)
+
+        shown = changes[:MAX_QUEUE_ROWS]
+        return [QueueRow(change, bar(change.before.total), bar(change.after.total)) for change in shown]
 
     def _link(self, job: JobChange | LostJob) -> JobRow:
         stored = self.replay.application_links.get(job.id)

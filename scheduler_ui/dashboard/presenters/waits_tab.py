@@ -1,6 +1,5 @@
 """Builds the tab that says who waited, for how long and why."""
 
-from datetime import timedelta
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,9 +9,9 @@ from scheduler_ui.clusters.usage.figures import Usage, WaitSeconds
 from scheduler_ui.clusters.usage.hours import HOUR
 from scheduler_ui.dashboard.presenters.formatting import (
     REASON_LABELS,
-    format_duration,
     format_figure,
     format_percent,
+    format_seconds,
 )
 from scheduler_ui.dashboard.presenters.report_tab import ROWS_PER_PAGE, ReportTab, describe_change, format_change
 
@@ -48,15 +47,14 @@ class WaitsTab(ReportTab):
         seconds = _waited(self.report.total)
         if not seconds:
             return "Nothing waited"
-        length = f"{format_figure(seconds / HOUR)} hours" if seconds > HOUR else _format_wait(seconds)
+        length = f"{format_figure(seconds / HOUR)} hours" if seconds > HOUR else format_seconds(seconds)
         main = next((row for row in self.reasons if row.reason != "unknown"), None)
         if main is None:
             return f"Applications waited {length}, for no known reason"
+        share = format_percent(main.share)
         reason = REASON_LABELS.get(main.reason, main.reason)
         queue = main.queue.removeprefix("root.")
-        return (
-            f"Applications waited {length}, {format_percent(main.share)} of it for “{reason}”, most of all in {queue}"
-        )
+        return f"Applications waited {length}, {share} of it for “{reason}”, most of all in {queue}"
 
     @property
     def comparison(self) -> str:
@@ -97,9 +95,9 @@ class WaitsTab(ReportTab):
 
     def _setting_behind(self, reason: str, queue: str) -> tuple[str, str] | None:
         """Returns the usual setting, unless the queue is gone."""
-        return (
-            self.cluster.scheduler.definitions.setting_behind(reason, queue) if queue in self._present_paths else None
-        )
+        if queue not in self._present_paths:
+            return None
+        return self.cluster.scheduler.definitions.setting_behind(reason, queue)
 
     def _build_reason(self, reason: str, seconds_by_queue: dict[str, float]) -> ReasonRow:
         seconds = self.report.total.waited[reason]
@@ -134,9 +132,5 @@ def _waited(usage: Usage) -> int:
     return sum(usage.waited.values())
 
 
-def _format_wait(seconds: int | None) -> str:
-    return "–" if seconds is None else format_duration(timedelta(seconds=seconds))
-
-
 def _format_waits(waits: WaitSeconds) -> list[str]:
-    return [_format_wait(seconds) for seconds in (waits.p50, waits.p95, waits.max)]
+    return [format_seconds(seconds) for seconds in (waits.p50, waits.p95, waits.max)]

@@ -15,6 +15,7 @@ from scheduler_ui.accounts.models import is_linked
 from scheduler_ui.clusters.models import Application, Cluster
 from scheduler_ui.clusters.models.application import UNFINISHED, VANISHED
 from scheduler_ui.clusters.models.queue import lineage
+from scheduler_ui.clusters.usage.prices import unit_hours
 from scheduler_ui.dashboard.presenters import formatting
 from scheduler_ui.dashboard.presenters.capacity_bar import Usage, draw_bar, draw_share_bar
 from scheduler_ui.dashboard.presenters.links import applications_url
@@ -56,6 +57,20 @@ def duration(application: Application, cluster: Cluster) -> str:
     if submitted_at and application.phase == VANISHED and application.dropped_at:
         return f"≥ {formatting.format_duration(application.dropped_at - submitted_at)}"
     return "–"
+
+
+@register.filter
+def time_waited(application: Application) -> str:
+    """Returns how long an application has waited in all, or a dash if that is unknown."""
+    waited = application.waited
+    return "–" if waited is None else formatting.format_seconds(sum(waited.values()))
+
+
+@register.filter
+def gib_hours(application: Application) -> str:
+    """Returns the GiB-hours that an application has used, or a dash if they are unknown."""
+    used = application.resource_seconds
+    return "–" if used is None else formatting.format_figure(unit_hours(used).get("GiB", 0))
 
 
 @register.filter(expects_localtime=True)

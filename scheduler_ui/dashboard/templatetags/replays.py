@@ -1,14 +1,12 @@
 """The filters that templates get with `{% load replays %}`."""
 
-from datetime import timedelta
-
 from django import template
 
-from scheduler_ui.dashboard.presenters.formatting import format_duration
+from scheduler_ui.clusters.usage.hours import HOUR
+from scheduler_ui.dashboard.presenters.formatting import format_seconds
 from scheduler_ui.dashboard.presenters.replay import latest_replay
 from scheduler_ui.schedulers.tuning.results import Payer
 
-SECONDS_PER_HOUR = 3600
 ROUND_FROM_HOURS = 10
 
 register = template.Library()
@@ -18,11 +16,11 @@ register.filter("latest_replay", latest_replay)
 @register.filter
 def delay(seconds: float) -> str:
     """Returns a delay for a table, such as `45 s`, `2 h 5 min` or `310 h`. Delays add up, so it counts no days."""
-    if seconds >= ROUND_FROM_HOURS * SECONDS_PER_HOUR:
-        return f"{seconds / SECONDS_PER_HOUR:,.0f} h"
+    if seconds >= ROUND_FROM_HOURS * HOUR:
+        return f"{seconds / HOUR:,.0f} h"
     if seconds < 1:
         return "0"
-    return format_duration(timedelta(seconds=seconds))
+    return format_seconds(seconds)
 
 
 @register.filter
