@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from django.db.models import QuerySet, prefetch_related_objects
 from django.http import HttpResponse
+from django.utils.http import content_disposition_header
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from msgspec import Struct
 from rest_framework import generics, serializers
@@ -246,5 +247,5 @@ class Export(VersionView):
         version = self.get_object()
         export = drafts.export(version, file_format)
         workflow.record_export(version, request.user)
-        disposition = f'attachment; filename="{export.filename}"'
+        disposition = content_disposition_header(as_attachment=True, filename=export.filename)
         return HttpResponse(export.text, "text/plain; charset=utf-8", headers={"Content-Disposition": disposition})

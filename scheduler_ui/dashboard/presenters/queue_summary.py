@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from django.db.models import QuerySet
 
@@ -11,7 +11,7 @@ from scheduler_ui.clusters.usage.status import QueueStatus, StatusRule
 from scheduler_ui.dashboard.presenters.capacity_bar import Usage
 from scheduler_ui.schedulers.model import Share
 
-SEVERITY = {"starved": 4, "limited": 3, "waiting": 2, "borrowing": 1, "ok": 0}
+STATUS_RANKS = {status: rank for rank, status in enumerate(get_args(QueueStatus))}  # The most severe is 0.
 NO_WAITS = Waits()
 
 
@@ -71,4 +71,4 @@ def summarize_queue(queue: Queue | StoredQueue, partition: str, resource: str, r
 def worst_first(queue: QueueSummary) -> tuple[int, float]:
     """Returns a sort key that puts the most severe status first, and then the longest wait."""
     waiting_since = queue.waiting_since.timestamp() if queue.waiting_since else 0
-    return -SEVERITY[queue.status], waiting_since
+    return STATUS_RANKS[queue.status], waiting_since

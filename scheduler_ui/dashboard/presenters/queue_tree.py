@@ -12,7 +12,7 @@ from scheduler_ui.clusters.models.queue import lineage
 from scheduler_ui.clusters.usage.status import StatusRule
 from scheduler_ui.dashboard.presenters.capacity_bar import Usage
 from scheduler_ui.dashboard.presenters.queue_summary import (
-    SEVERITY,
+    STATUS_RANKS,
     QueueSummary,
     StoredQueue,
     read_queues,
@@ -130,7 +130,7 @@ class QueueTree:
         closed_by_user = query.getlist("shut")
         shown = {root.path for root in self.roots}
         rows_left = MAX_ROWS
-        candidates = [(0, 0, path) for path in shown]  # A heap of negated severity, depth and path.
+        candidates = [(0, 0, path) for path in shown]  # A heap of status rank, depth and path.
         heapify(candidates)
         while candidates:
             _, depth, path = heappop(candidates)
@@ -144,8 +144,8 @@ class QueueTree:
             for child in children:
                 shown.add(child.path)
                 if child.children:
-                    severity = SEVERITY[self.worst_in_branch[child.path].status]
-                    heappush(candidates, (-severity, depth + 1, child.path))
+                    rank = STATUS_RANKS[self.worst_in_branch[child.path].status]
+                    heappush(candidates, (rank, depth + 1, child.path))
         return shown
 
     def _choose_children(self, parent: QueueSummary) -> list[QueueSummary]:

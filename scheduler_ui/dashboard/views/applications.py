@@ -128,7 +128,6 @@ def application_detail(request: HttpRequest, cluster: Cluster, application_id: s
             "waited": describe_waiting(record),
             "outlook": build_outlook(cluster, application),
             "allocations": Paginator(details.allocations, ALLOCATIONS_PER_PAGE).get_page(request.GET.get("page")),
-            "log_url": details.log_url if details.log_url.startswith(("http://", "https://")) else "",
             "can_kill_or_move": accepts_actions and application.phase in UNFINISHED,
             "actions": _kills_and_moves(cluster, application_id),
         },
