@@ -12,6 +12,7 @@ SHOTS = {
     "overview": ("", "light"),
     "queues": ("queues/", "dark"),
     "draft": ("versions/3/?queue=root.data.etl", "light"),
+    "activity": ("activity/", "light"),
 }
 
 
