@@ -101,7 +101,7 @@ class ApplicationListBase(ViewOfRecords, SearchableList[Application]):
     deferred_fields = ("document",)
 
     def get_queryset(self) -> QuerySet[Application]:
-        return self.cluster.applications.all()
+        return Application.objects.of_cluster(self.cluster)
 
     def paginate_queryset(self, queryset: Any) -> Any:
         page = super().paginate_queryset(queryset)

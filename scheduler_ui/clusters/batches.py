@@ -2,8 +2,10 @@
 
 import time
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import Any, TypeVar
 
+from django.db import connection
 from django.db.models import QuerySet
 
 BATCH_SIZE = 500
@@ -15,6 +17,17 @@ T = TypeVar("T")
 
 def batches(items: Sequence[T]) -> Iterable[Sequence[T]]:
     return (items[start : start + BATCH_SIZE] for start in range(0, len(items), BATCH_SIZE))
+
+
+def insert_rows(table: str, columns: Sequence[str], rows: Sequence[Sequence[Any]], on_conflict: str = "") -> None:
+    """Inserts rows of database values. One statement takes many, since SQLite writes its trigram index after each."""
+    names = ", ".join(map(connection.ops.quote_name, columns))
+    placeholders = f"({', '.join('%s' for _ in columns)})"
+    with connection.cursor() as cursor:
+        for batch in batches(rows):
+            values = ", ".join(placeholders for _ in batch)
+            statement = f"INSERT INTO {connection.ops.quote_name(table)} ({names}) VALUES {values} {on_conflict}"
+            cursor.execute(statement, list(chain.from_iterable(batch)))
 
 
 def delete_in_batches(rows: QuerySet[Any]) -> None:

@@ -13,6 +13,7 @@ from django.db.models.functions import Cast
 from scheduler_ui.clusters.filter_base import SearchableFilter, TimeFilter, TrueOrFalseFilter
 from scheduler_ui.clusters.models import Application, Cluster, ConfigVersion, Event, Node, Queue
 from scheduler_ui.clusters.models.application import UNFINISHED, VANISHED, at_or_below, pod_pattern
+from scheduler_ui.clusters.narrowing import Applications, narrow_by_text
 from scheduler_ui.clusters.past_waits import those_that_waited
 from scheduler_ui.clusters.permissions import COMMAND_LINE_SUFFIX, SCHEDULED_SUFFIX
 from scheduler_ui.schedulers.live import UNKNOWN_TIME, Phase, Reason
@@ -22,11 +23,15 @@ ORDERINGS = ("-submitted_at", "submitted_at", "-memory", "memory")
 MAX_QUEUES_PER_NAME = 100
 PAST_WAIT_FILTERS = ("waited_for", "waited_after", "waited_before")
 
-Applications = QuerySet[Application]
-
 
 def choices(values: tuple[str, ...]) -> list[tuple[str, str]]:
     return [(value, value) for value in values]
+
+
+def with_search_text(applications: Applications, *texts: str) -> Applications:
+    """Returns the applications whose id, name or pods' names hold one of these texts, given in lower case."""
+    matches = Q(*(Q(search_text__contains=text) for text in texts), _connector=Q.OR)
+    return narrow_by_text(applications, *texts).filter(matches)
 
 
 class ApplicationFilter(SearchableFilter):
@@ -57,7 +62,7 @@ class ApplicationFilter(SearchableFilter):
     ordering = filters.ChoiceFilter(choices=choices(ORDERINGS), method="in_order")
 
     def __init__(self, data: Any = None, queryset: Any = None, *, cluster: Cluster, **options: Any) -> None:
-        applications = cluster.applications.all() if queryset is None else queryset
+        applications = Application.objects.of_cluster(cluster) if queryset is None else queryset
         super().__init__(data, applications.order_by(ORDERINGS[0]), cluster=cluster, **options)
         self.states = {state.lower(): state for state in (*cluster.scheduler.states, VANISHED)}
         self.filters["state"].field.validators.append(self.match_states)
@@ -75,6 +80,9 @@ class ApplicationFilter(SearchableFilter):
         return matches
 
     def by_state(self, applications: Applications, name: str, value: str) -> Applications:
+        names = [name.strip().lower() for name in value.split(",")]
+        if all(name in self.states for name in names):
+            applications = narrow_by_text(applications, *set(names))
         return applications.filter(self.match_states(value))
 
     def by_waiting(self, applications: Applications, name: str, value: bool) -> Applications:
@@ -86,7 +94,7 @@ class ApplicationFilter(SearchableFilter):
 
     def by_name(self, applications: Applications, name: str, value: str) -> Applications:
         # The search text is in the indexes, so testing it first spares reading most rows.
-        return applications.filter(search_text__contains=value.lower(), name__iregex=re.escape(value))
+        return with_search_text(applications, value.lower()).filter(name__iregex=re.escape(value))
 
     def by_queue(self, applications: Applications, name: str, value: str) -> Applications:
         if value == "root":
@@ -100,14 +108,14 @@ class ApplicationFilter(SearchableFilter):
         return applications.filter(Q(*map(at_or_below, paths), _connector=Q.OR))
 
     def by_tag(self, applications: Applications, name: str, value: str) -> Applications:
-        return applications.filter(tag_lines__icontains=f"\n{value}\n")
+        line = f"\n{value}\n"
+        return narrow_by_text(applications, line).filter(tag_lines__icontains=line)
 
     def by_word(self, rows: Applications, word: str) -> Applications:
         word = word.lower()
-        matches = Q(search_text__contains=word)
         if "-" in word:  # It may be the name of one of an application's many pods.
-            matches |= Q(search_text__contains=f"\n{pod_pattern(word)}")
-        return rows.filter(matches)
+            return with_search_text(rows, word, f"\n{pod_pattern(word)}")
+        return with_search_text(rows, word)
 
     def by_submitted_before(self, applications: Applications, name: str, value: datetime) -> Applications:
         return applications.filter(submitted_at__gt=UNKNOWN_TIME, submitted_at__lte=value)
@@ -127,7 +135,7 @@ class ApplicationFilter(SearchableFilter):
         given = self.values_with_terms()
         if name != next(filter(given.get, PAST_WAIT_FILTERS)):
             return applications
-        return applications.filter(pk__in=those_that_waited(self.cluster, *map(given.get, PAST_WAIT_FILTERS)))
+        return those_that_waited(applications, self.cluster, *map(given.get, PAST_WAIT_FILTERS))
 
     def in_order(self, applications: Applications, name: str, value: str) -> Applications:
         return applications.order_by(value)

@@ -106,6 +106,7 @@ def check_site_works(site):
                 check_no_secret_in(file.read_bytes())
             for name in ("plan", "plan-pods", "live-yarn", "live-pods"):
                 check_cluster_reads(site.api, name)
+            check_search(site.api, "live-yarn")
             seen_by_ana = site.api.get("/api/v1/clusters/", headers={"Authorization": f"Bearer {tokens['ana']}"})
             assert {cluster["name"] for cluster in seen_by_ana.json()["results"]} == {"plan", "live-yarn"}
             (open_draft,) = [
@@ -117,6 +118,12 @@ def check_site_works(site):
             basic = b64encode(f"mirror:{release.CLUSTER_PASSWORD}".encode()).decode()
             expected = {f"Basic {basic}", f"Bearer {release.CLUSTER_TOKEN}"}
             eventually(lambda: {request.headers["Authorization"] for request in scheduler.requests} == expected)
+
+
+def check_search(api, name):
+    address = f"/api/v1/clusters/{name}/applications/"
+    oldest = api.get(address).json()["results"][-1]
+    assert oldest["id"] in [row["id"] for row in api.get(address, params={"search": oldest["id"]}).json()["results"]]
 
 
 def check_cluster_reads(api, name):

@@ -8,6 +8,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from scheduler_ui.clusters import setup
+from scheduler_ui.clusters.batches import batches, insert_rows
 from scheduler_ui.clusters.changes import drafts, workflow
 from scheduler_ui.clusters.models import Application, Node, UsageSample
 from scheduler_ui.clusters.models.application import STILL_WAITS, UNFINISHED
@@ -121,10 +122,8 @@ def add_applications(cluster, teams, count):
             row["waited_until"] = to_seconds(submitted_at) + 60
         return list(row.values())
 
-    columns = ", ".join(connection.ops.quote_name(field.column) for field in fields)
-    insert = f"INSERT INTO {Application._meta.db_table} ({columns}) VALUES ({', '.join(['%s'] * len(fields))})"
-    with connection.cursor() as cursor:
-        cursor.executemany(insert, map(build_row, range(count)))
+    for numbers in batches(range(count)):
+        insert_rows(Application._meta.db_table, [field.column for field in fields], list(map(build_row, numbers)))
 
 
 def add_nodes_and_history(cluster, nodes):

@@ -12,6 +12,7 @@ from django.urls import reverse
 from scheduler_ui.clusters.admin.base import MAX_COUNTED, ClusterScopedAdmin
 from scheduler_ui.clusters.applications import remove_application, submit_application
 from scheduler_ui.clusters.changes.scenarios import placement_of
+from scheduler_ui.clusters.filters import with_search_text
 from scheduler_ui.clusters.forms.submission import SubmissionForm
 from scheduler_ui.clusters.models import Application, Cluster
 
@@ -53,7 +54,7 @@ class ApplicationAdmin(ClusterScopedAdmin):
 
     def get_search_results(self, request: HttpRequest, queryset: QuerySet[Any], search_term: str) -> Any:
         if search_term:
-            matches = queryset.filter(search_text__contains=search_term.strip().lower()).values("pk")
+            matches = with_search_text(queryset, search_term.strip().lower()).values("pk")
             queryset = queryset.filter(pk__in=matches[:MAX_COUNTED])
         may_have_duplicates = False
         return queryset, may_have_duplicates

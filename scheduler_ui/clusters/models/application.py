@@ -7,7 +7,7 @@ from typing import Any, Final
 
 import msgspec
 from django.db import connection, models
-from django.db.models import Q
+from django.db.models import Func, Q
 from django.utils import timezone
 from msgspec.structs import replace
 
@@ -79,6 +79,15 @@ def at_or_below(path: str) -> Q:
 
 
 class ApplicationQuerySet(models.QuerySet["Application"]):
+    def of_cluster(self, cluster: Cluster) -> "ApplicationQuerySet":
+        """Returns a cluster's applications, for a list that is filtered and ordered.
+
+        SQLite is told that they are many. It would guess at ten, and read them all rather than use another index.
+        """
+        if connection.vendor == "sqlite":
+            return self.filter(Func(Q(cluster=cluster), function="likely", output_field=models.BooleanField()))
+        return self.filter(cluster=cluster)
+
     def runs_of(self, application_id: str) -> list["Application"]:
         """Returns the applications with this id, newest first, since a scheduler may let an id be used again."""
         runs = self.filter(application_id=application_id).defer("document")

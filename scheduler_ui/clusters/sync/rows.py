@@ -10,7 +10,7 @@ from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import BigIntegerField, Count, DateTimeField, Min, Model, QuerySet
 from django.utils import timezone
 
-from scheduler_ui.clusters.batches import BATCH_SIZE, batches
+from scheduler_ui.clusters.batches import BATCH_SIZE, batches, insert_rows
 from scheduler_ui.clusters.models import Cluster, Queue
 from scheduler_ui.clusters.models.fields import StructField, is_storable
 from scheduler_ui.clusters.models.queue import Waits, lineage
@@ -54,12 +54,11 @@ def upsert(
 
 def insert_or_update(table: type[Model], rows: Sequence[Row], unique_columns: Sequence[str]) -> None:
     """Does what `bulk_create` does with `update_conflicts`, several times faster. All rows have the same columns."""
-    columns = ", ".join(f'"{name}"' for name in rows[0])
-    values = ", ".join("%s" for _ in rows[0])
+    names = list(rows[0])
     unique = ", ".join(f'"{name}"' for name in unique_columns)
-    updates = ", ".join(f'"{name}" = excluded."{name}"' for name in rows[0] if name not in unique_columns)
-    statement = f"INSERT INTO {table._meta.db_table} ({columns}) VALUES ({values})"
-    _execute_for_each(f"{statement} ON CONFLICT ({unique}) DO UPDATE SET {updates}", table, rows, list(rows[0]))
+    updates = ", ".join(f'"{name}" = excluded."{name}"' for name in names if name not in unique_columns)
+    on_conflict = f"ON CONFLICT ({unique}) DO UPDATE SET {updates}"
+    insert_rows(table._meta.db_table, names, _database_values(table, rows, names), on_conflict)
 
 
 def update_rows(table: type[Model], rows: Sequence[Row]) -> None:
@@ -68,11 +67,13 @@ def update_rows(table: type[Model], rows: Sequence[Row]) -> None:
         return
     names = [name for name in rows[0] if name != "id"]
     updates = ", ".join(f'"{name}" = %s' for name in names)
-    _execute_for_each(f"UPDATE {table._meta.db_table} SET {updates} WHERE id = %s", table, rows, [*names, "id"])
+    statement = f"UPDATE {table._meta.db_table} SET {updates} WHERE id = %s"
+    with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
+        cursor.executemany(statement, _database_values(table, rows, [*names, "id"]))
 
 
-def _execute_for_each(statement: str, table: type[Model], rows: Sequence[Row], names: list[str]) -> None:
-    """Runs one statement with the named values of each row. Django would make objects, and SQL for every value."""
+def _database_values(table: type[Model], rows: Sequence[Row], names: list[str]) -> list[tuple[Any, ...]]:
+    """Returns the named values of each row as the database takes them. Django would make SQL for every value."""
     database = connections[DEFAULT_DB_ALIAS]
     values_by_column = []
     for name in names:
@@ -83,8 +84,7 @@ def _execute_for_each(statement: str, table: type[Model], rows: Sequence[Row], n
         elif isinstance(field, DateTimeField):
             values = list(map(database.ops.adapt_datetimefield_value, values))
         values_by_column.append(values)
-    with database.cursor() as cursor:
-        cursor.executemany(statement, list(zip(*values_by_column, strict=True)))
+    return list(zip(*values_by_column, strict=True))
 
 
 def replace(cluster: Cluster, stored: QuerySet[Any], keys: Sequence[str], wanted: Sequence[Row]) -> bool:

@@ -13,6 +13,7 @@ from django.db.migrations.loader import MigrationLoader
 from django.db.models import DateTimeField, Model, UUIDField
 from msgspec import json, msgpack
 
+from scheduler_ui.clusters.batches import insert_rows
 from scheduler_ui.clusters.changes import timed, workflow
 from scheduler_ui.clusters.models import ConfigVersion, TimedChange
 from scheduler_ui.clusters.notices import receivers
@@ -103,8 +104,4 @@ def _insert(model: type[Model], column_names: list[str], rows: Rows) -> None:
         if isinstance(field, DateTimeField | UUIDField):  # Each database spells these its own way.
             for row in rows:
                 row[position] = field.get_db_prep_save(row[position], target)
-    table = target.ops.quote_name(model._meta.db_table)
-    columns = ", ".join(target.ops.quote_name(str(field.column)) for field in fields)
-    placeholders = ", ".join("%s" for _ in fields)
-    with target.cursor() as cursor:
-        cursor.executemany(f"INSERT INTO {table} ({columns}) VALUES ({placeholders})", rows)
+    insert_rows(model._meta.db_table, [str(field.column) for field in fields], rows)

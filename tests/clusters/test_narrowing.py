@@ -1,0 +1,66 @@
+"""The indexes behind the filters change how soon a list comes, and never what is in it."""
+
+import pytest
+from django.db import connection
+from hypothesis import given
+from hypothesis import strategies as st
+
+from scheduler_ui.clusters import narrowing
+from scheduler_ui.clusters.filters import ApplicationFilter
+from scheduler_ui.clusters.models import Application, Cluster
+from scheduler_ui.clusters.sync.store import store_applications
+from tests.support.factories import report
+
+TEXTS = st.text('abB"*%_\\(Üü数', min_size=1, max_size=8)
+REPORTS = st.builds(
+    report,
+    st.integers(1, 4),
+    name=TEXTS,
+    tags=st.lists(TEXTS.map(str.lower), max_size=2),
+    state=st.sampled_from(["NEW", "NEW_SAVING", "RUNNING"]),
+)
+
+
+def found(cluster, **query):
+    filters = ApplicationFilter(query, cluster=cluster)
+    assert filters.is_valid()
+    return set(filters.qs)
+
+
+@given(syncs=st.lists(st.lists(REPORTS, min_size=1), min_size=1, max_size=3), start=st.integers(0, 4))
+def test_filters_follow_inserts_updates_and_deletes(planned, syncs, start):
+    for reports in syncs:
+        planned.applications.filter(key="app-1").delete()
+        store_applications(planned, reports)
+    stored = list(planned.applications.all())
+    for old in [each for reports in syncs for each in reports[:2]]:
+        word = old.name.lower()[start:] or "none"
+        assert found(planned, search=word) == {each for each in stored if word in each.search_text}
+        assert found(planned, state=old.state) == {each for each in stored if each.state == old.state}
+        for tag in old.tags:
+            assert found(planned, tag=tag) == {each for each in stored if tag in each.tags}
+
+
+def test_many_matches_are_all_found(planned, monkeypatch):
+    monkeypatch.setattr(narrowing, "MAX_TEXT_MATCHES", 1)
+    monkeypatch.setattr(narrowing, "MAX_KEYS", 1)
+    store_applications(planned, [report(number, name="orders") for number in range(4)])
+    planned.applications.exclude(key="app-0").update(waited_until=1, wait_reasons=" gang ")
+
+    assert len(found(planned, search="orders")) == 4
+    assert {each.key for each in found(planned, waited_for="gang")} == {"app-1", "app-2", "app-3"}
+
+
+def test_another_clusters_matches_stay_out(planned):
+    other = Cluster.objects.create(name="other", kind="yarn")
+    store_applications(planned, [report(1, name="orders")])
+
+    assert found(other, search="orders") == set()
+    assert found(planned, search="orders") == {Application.objects.get()}
+
+
+@pytest.mark.parametrize("query", [{"search": "orders"}, {"tag": "hot"}, {"state": "killed"}, {"id": "app-1"}])
+def test_sqlite_looks_rare_matches_up_by_key(planned, query):
+    plan = ApplicationFilter(query, cluster=planned).qs.values("pk").explain()
+
+    assert connection.vendor != "sqlite" or "USING INTEGER PRIMARY KEY" in plan
