@@ -89,8 +89,12 @@ def yunikorn_list(site: Site) -> Iterator[Row]:
         )
         memory = f"in {pss:.0f} MB of 500 (the sum of resident sizes is {rss:.0f} MB)"
         yield Row("The same, 8 clients at once, time between replies", Times(theirs, ours), 30, memory)
-        yield Row("One sync of that list with 1% changed, each side's share", one_sync(pair, change), 1)
-        yield Row("That list, at an address that nobody polls", pair.unpolled(QUEUE_APPLICATIONS), 7)
+        unpolled = pair.unpolled(QUEUE_APPLICATIONS)
+        yield Row("The same, at an address that nobody polls", unpolled, 7)
+        sync = one_sync(pair, change)
+        yield Row("One sync of that list with 1% changed, each side's share", sync, 1)
+        with_list = Times(sync.theirs, sync.ours + unpolled.ours)
+        yield Row("The same, with one web process building the polled list", with_list, 1)
 
 
 def yunikorn_many(site: Site) -> Iterator[Row]:
@@ -106,12 +110,22 @@ def yunikorn_config(site: Site) -> Iterator[Row]:
         for leaf in range(24):
             sizes = f"{{guaranteed: {{memory: {leaf + 1}Gi, vcore: 1}}, max: {{memory: 100Gi, vcore: 32}}}}"
             lines += [f"          - name: leaf{leaf}", f"            resources: {sizes}"]
-    config = "\n".join(lines)
+    size = {"default": {"memory": 1 << 46, "vcore": 20_000_000}}
+
+    def calls(number: int) -> tuple[Call, Call]:
+        config = "\n".join(lines).replace("vcore: 256", f"vcore: {256 + number}")
+        return Call(f"{url}/ws/v1/validate-conf", body=config.encode()), evaluation(site, "yunikorn", config, size)
+
     with scheduler("yunikorn") as url:
-        theirs = Call(f"{url}/ws/v1/validate-conf", body=config.encode())
-        ours = evaluation(site, "yunikorn", config, {"default": {"memory": 1 << 46, "vcore": 20_000_000}})
+        theirs, ours = calls(0)
         assert theirs().json()["allowed"] and ours().json()["valid"]
-        yield Row("evaluate against YuniKorn's validate-conf, 1,000 queues", race(theirs, ours, 15), 1 / 5)
+        yield Row("evaluate against YuniKorn's validate-conf, 1,000 queues", race_on_new_configs(calls, 15), 1 / 5)
+
+
+def race_on_new_configs(calls: Callable[[int], tuple[Call, Call]], rounds: int) -> Times:
+    """Times both sides on another config in each round, so that no cache can help."""
+    theirs, ours = map(list, zip(*map(calls, range(1, rounds + 1)), strict=True))
+    return alternate(lambda: theirs.pop()().seconds, lambda: ours.pop()().seconds, rounds)
 
 
 def evaluation(site: Site, kind: str, config: str, resources: dict[str, dict[str, int]]) -> Call:
@@ -156,17 +170,23 @@ def yarn_queues(site: Site) -> Iterator[Row]:
         properties[f"root.team{team}.queues"] = ",".join(f"leaf{team}x{leaf}" for leaf in range(49))
         properties[f"root.team{team}.capacity"] = "2.5"
         properties |= {f"root.team{team}.leaf{team}x{leaf}.capacity": "2" if leaf else "4" for leaf in range(49)}
-    config = write_xml({f"yarn.scheduler.capacity.{key}": value for key, value in properties.items()})
-    (file := site.folder / "capacity-scheduler.xml").write_text(config)
+    properties = {f"yarn.scheduler.capacity.{key}": value for key, value in properties.items()}
+    (file := site.folder / "capacity-scheduler.xml").write_text(write_xml(properties))
+
+    def calls(number: int) -> tuple[Call, Call]:
+        key, value = "yarn.scheduler.capacity.maximum-applications", str(20_000 + number)
+        entry = f"<entry><key>{key}</key><value>{value}</value></entry>"
+        edit = f"<sched-conf><global-updates>{entry}</global-updates></sched-conf>".encode()
+        theirs = Call(f"{pair.url}/ws/v1/cluster/scheduler-conf/validate", {"Content-Type": "application/xml"}, edit)
+        return theirs, evaluation(site, "yarn", write_xml(properties | {key: value}), pair.cluster.get().resources)
+
     with mirrored(site, "yarn", "--config", file, "--set", "yarn.scheduler.configuration.store.class=memory") as pair:
         first = pair.first("cluster/scheduler", lambda: kill_one(pair), without_clocks)
         yield Row("YARN scheduler, 2,000 queues, first", first, 20)
-        entry = "<entry><key>yarn.scheduler.capacity.maximum-applications</key><value>20000</value></entry>"
-        edit = f"<sched-conf><global-updates>{entry}</global-updates></sched-conf>".encode()
-        theirs = Call(f"{pair.url}/ws/v1/cluster/scheduler-conf/validate", {"Content-Type": "application/xml"}, edit)
-        ours = evaluation(site, "yarn", config, pair.cluster.get().resources)
+        theirs, ours = calls(0)
+        race(theirs, ours, 1, warm_up=2)
         assert ours().json()["valid"]
-        yield Row("evaluate against YARN's scheduler-conf/validate, 2,000 queues", race(theirs, ours, 5, warm_up=2), 10)
+        yield Row("evaluate against YARN's scheduler-conf/validate, 2,000 queues", race_on_new_configs(calls, 7), 10)
 
 
 GROUPS = {
