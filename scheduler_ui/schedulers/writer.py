@@ -16,7 +16,7 @@ class Progress(Struct):
     """How far a change of config has got."""
 
     done: bool
-    message: str
+    message: str  # Until it is done, empty means that this step sent nothing.
     draining: list[str] = []  # The queues that are stopped now, and that must be empty before the config is loaded.
 
 
@@ -27,8 +27,8 @@ class ConfigWriter(ABC):
     `SchedulerRefused` means that the change cannot be made. Any other `SchedulerError` means "try again".
     """
 
-    def resume(self, message: str) -> None:  # noqa: B027
-        """Is given the message of the last `Progress`, before any other call."""
+    def resume(self) -> None:  # noqa: B027
+        """Is called before any other method if an earlier step of this change has reported progress."""
 
     @abstractmethod
     def advance(self, before_stopping: BeforeStopping, draining: Sequence[str] = ()) -> Progress:

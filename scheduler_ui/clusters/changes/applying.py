@@ -33,7 +33,8 @@ def take_step(cluster: Cluster, client: Client) -> ConfigVersion | None:
         return None
     try:
         writer = client.config_writer(version.base_config or "", version.config)
-        writer.resume(version.outcome)
+        if version.outcome != workflow.NO_PROGRESS_YET:
+            writer.resume()
         if version.cancelling and writer.roll_back():
             with holding_lease(cluster):
                 workflow.mark_rolled_back(version)
@@ -46,7 +47,7 @@ def take_step(cluster: Cluster, client: Client) -> ConfigVersion | None:
     if progress.done:
         version.outcome = progress.message  # Empty, or a warning for `verify` to pass on.
         return version
-    if (progress.message, progress.draining) != (version.outcome, version.draining):
+    if progress.message and (progress.message, progress.draining) != (version.outcome, version.draining):
         with holding_lease(cluster):
             version.draining = progress.draining
             _report_progress(version, progress.message)

@@ -22,6 +22,8 @@ from scheduler_ui.schedulers.changes.wording import summarize
 from scheduler_ui.schedulers.findings import format_list
 from scheduler_ui.schedulers.model import UnusableInput
 
+NO_PROGRESS_YET = "Waiting for the next sync."  # The `outcome` of an apply, until a step reports something.
+
 
 @transaction.atomic
 def create(draft: ConfigVersion, user: Visitor) -> ConfigVersion:
@@ -113,7 +115,7 @@ def _starting_apply(version: ConfigVersion, user: Visitor) -> Iterator[None]:
             if not version.valid:
                 raise InvalidConfig(version.findings)
             version.applied_by = user.get_username()
-            version.outcome = "Waiting for the next sync."
+            version.outcome = NO_PROGRESS_YET
             version.cancelling = False
             version.mismatches = []
             version.draining = []

@@ -25,8 +25,8 @@ class YuniKornConfigWriter(ConfigWriter):
         self.found = api.read(access)
         self.has_written = False
 
-    def resume(self, message: str) -> None:
-        self.has_written = message == WRITTEN
+    def resume(self) -> None:
+        self.has_written = True  # The write is the first thing that we report.
 
     def advance(self, before_stopping: BeforeStopping, draining: Sequence[str] = ()) -> Progress:
         if self.found.holds(self.target):
@@ -41,8 +41,8 @@ class YuniKornConfigWriter(ConfigWriter):
             raise SchedulerRefused(f"{describe_mismatch(self.access, self.found)} Nothing was written.")
         try:
             self._write(self.target)
-        except api.ChangedMeanwhile as error:  # The next step sees whether that was the config, or another key.
-            return Progress(False, str(error))
+        except api.ChangedMeanwhile:  # The next step sees whether that was the config, or another key.
+            return Progress(False, "")
         return Progress(False, WRITTEN)
 
     def roll_back(self) -> bool:

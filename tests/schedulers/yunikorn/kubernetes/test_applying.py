@@ -13,7 +13,7 @@ import time_machine
 import trustme
 from django.utils import timezone
 
-from scheduler_ui.clusters.changes import drafts, editing, timed, workflow
+from scheduler_ui.clusters.changes import applying, drafts, editing, timed, workflow
 from scheduler_ui.clusters.sync.poll import sync_now
 from scheduler_ui.clusters.timing import Timing
 from scheduler_ui.schedulers.live import SchedulerUnreachable
@@ -152,6 +152,23 @@ def test_we_do_not_fight_a_tool_that_puts_its_own_text_back(install, real, conne
     install.put(CONFIGS, {"queues.yaml": TEAMS})
     assert "replaced the config" in synced(version).outcome
     assert (version.status, install.config()) == ("failed", TEAMS)
+
+
+def test_we_do_not_fight_a_tool_that_puts_its_text_back_while_we_verify(install, real, connect, monkeypatch):
+    load(install, real)
+    version = synced(start(connect()))
+    wait_until_loaded(install, real)
+    take_step = applying.take_step
+
+    def take_step_and_lose_it(*arguments):
+        loaded = take_step(*arguments)
+        load(install, real, data={"queues.yaml": TEAMS})
+        return loaded
+
+    with monkeypatch.context() as patch:
+        patch.setattr(applying, "take_step", take_step_and_lose_it)
+        assert synced(version).outcome.endswith("once more.")
+    assert (synced(version).status, install.config()) == ("failed", TEAMS)
 
 
 @pytest.mark.parametrize("holds_target", [True, False])
