@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 from argparse import ArgumentParser, Namespace
+from contextlib import closing
 
 from scheduler_ui.cli import apply, plan, terminal
 from scheduler_ui.cli.remote import RemoteTarget
@@ -37,9 +38,9 @@ def build_parser(name: str) -> ArgumentParser:
 def run_on_server(name: str, options: Namespace) -> int:
     """Runs a command over the API, and returns its exit status."""
     token = os.environ.get("SCHEDULER_UI_TOKEN", "").strip()
+    site = SiteClient(options.server, token, vars(options).get("timeout", math.inf))
     try:
-        site = SiteClient(options.server, token, vars(options).get("timeout", math.inf))
-        with site.http:
+        with closing(site):
             COMMANDS[name].run(RemoteTarget(site, options.name), options)
     except (CommandFailed, UnusableInput) as error:
         terminal.show(f"error: {error}", sys.stderr)

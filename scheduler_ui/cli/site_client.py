@@ -33,13 +33,11 @@ class SiteClient:
         self.token = token
         self.outage_seconds = min(max_wait_seconds, OUTAGE_SECONDS)
         self.has_answered = False
-        _require_site_address(url)
-        _require_token(token)
-        headers = {"Authorization": f"Bearer {token}", "Accept": "application/json", "Content-Type": "application/json"}
-        try:
-            self.http = httpx.Client(base_url=url, headers=headers, timeout=TIMEOUT, follow_redirects=False)
-        except OSError as error:
-            raise CommandFailed(f"Cannot read the certificates in SSL_CERT_FILE: {error}", UNREADABLE) from None
+        self._http: httpx.Client | None = None  # Opened by the first request, so a command sees every failure.
+
+    def close(self) -> None:
+        if self._http:
+            self._http.close()
 
     def get(self, path: str, shape: type[Reply]) -> Reply:
         return self._decode(self.send("GET", path), shape)
@@ -69,10 +67,11 @@ class SiteClient:
         raise CommandFailed(reason)
 
     def _send_until_answered(self, method: str, path: str, body: bytes) -> httpx.Response:
+        self._http = self._http or _open_client(self.url, self.token)
         failing_since = None
         while True:
             try:
-                response = self.http.request(method, path, content=body)
+                response = self._http.request(method, path, content=body)
             except httpx.RequestError as error:
                 problem = str(error).rstrip(".") or type(error).__name__
                 self._require_working_tls(problem)
@@ -125,6 +124,19 @@ class SiteClient:
             f"{answer} Give --server the address of the site's home page, with any path prefix. "
             "If a proxy signs users in, it must let our tokens through."
         )
+
+
+def _open_client(url: str, token: str) -> httpx.Client:
+    _require_site_address(url)
+    _require_token(token)
+    headers = {"Authorization": f"Bearer {token}", "Accept": "application/json", "Content-Type": "application/json"}
+    try:
+        return httpx.Client(base_url=url, headers=headers, timeout=TIMEOUT, follow_redirects=False)
+    except OSError as error:
+        raise CommandFailed(f"Cannot read the certificates in SSL_CERT_FILE: {error}", UNREADABLE) from None
+    except (ImportError, ValueError, httpx.InvalidURL):  # Their text could quote the proxy's password.
+        message = "Cannot use the proxy in HTTPS_PROXY, HTTP_PROXY or ALL_PROXY. Give one such as http://proxy:3128."
+        raise CommandFailed(message, UNREADABLE) from None
 
 
 def _require_site_address(url: str) -> None:

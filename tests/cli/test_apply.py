@@ -17,6 +17,7 @@ from scheduler_ui.clusters.timing import Timing
 from scheduler_ui.schedulers.yarn.config.keys import PREFIX
 from tests.support.changes import begin, setting
 from tests.support.factories import TWO_TEAMS, work
+from tests.support.real import free_port
 from tests.support.users import ANA, BO
 
 RESHARED = TWO_TEAMS.replace(">75<", ">50<").replace(">25<", ">50<")
@@ -145,6 +146,27 @@ def test_a_viewers_read_token_gets_the_local_plan_and_stores_nothing(
     remote.url = None
     assert over_the_api == remote.run("plan", "--format", output_format, text=text)
     assert over_the_api[0] == status
+
+
+def test_the_comment_says_that_there_is_no_such_cluster(commands):
+    status, output = commands.run("plan", "--format", "markdown")
+    assert status == 1
+    assert output.startswith("### plan: no plan.\n\n**Error**\n\n- There is no ")
+
+
+def test_the_comment_says_that_there_is_no_token(remote, monkeypatch):
+    monkeypatch.delenv("SCHEDULER_UI_TOKEN")
+    status, output = remote.run("plan", "--format", "markdown")
+    assert status == 2
+    assert output.startswith("### plan: no plan.\n\n**Error**\n\n- SCHEDULER_UI_TOKEN is not set.")
+
+
+def test_a_local_plan_tells_a_scheduler_that_is_down_from_a_refused_file(remote, planned):
+    planned.update(urls=[f"http://127.0.0.1:{free_port()}"])
+    remote.url = None
+    status, output = remote.run("plan", "--format", "markdown")
+    assert status == 3
+    assert output.startswith("### plan: no plan.")
 
 
 def test_a_hidden_cluster_gives_no_plan(remote, planned, plan, member, sign_in):

@@ -99,3 +99,12 @@ def test_a_missing_or_malformed_token_is_refused(fail, monkeypatch, token, words
     status, error = fail(f"http://127.0.0.1:{free_port()}")
     assert status == 2
     assert words in error
+
+
+@pytest.mark.parametrize("proxy", ["ftp://127.0.0.1:1", "http://ana:hunter2@127.0.0.1:port"])
+def test_an_unusable_proxy_is_named(fail, monkeypatch, proxy):
+    monkeypatch.setenv("https_proxy", proxy)
+    status, error = fail(f"http://127.0.0.1:{free_port()}")
+    assert status == 2
+    assert "HTTPS_PROXY" in error
+    assert "hunter2" not in error

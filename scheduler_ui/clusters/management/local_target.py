@@ -2,14 +2,15 @@
 
 from datetime import datetime
 
-from scheduler_ui.cli.target import Basis, Plan, Progress
+from scheduler_ui.cli.target import UNFINISHED, Basis, CommandFailed, Plan, Progress
 from scheduler_ui.clusters import tasks
 from scheduler_ui.clusters.changes import approval, drafts, editing, planning, timed, workflow
 from scheduler_ui.clusters.changes.progress import progress_of
-from scheduler_ui.clusters.management.helpers import cluster_named
+from scheduler_ui.clusters.management.helpers import cluster_named, sync_with_spinner
 from scheduler_ui.clusters.models import Cluster, ConfigVersion
 from scheduler_ui.clusters.permissions import COMMAND_LINE
 from scheduler_ui.clusters.timing import Timing
+from scheduler_ui.schedulers.live import SchedulerError
 
 
 class LocalTarget:
@@ -19,7 +20,14 @@ class LocalTarget:
         self.name = name
 
     def basis(self) -> Basis:
-        return planning.basis_for(cluster_named(self.name), COMMAND_LINE)
+        """Syncs a live cluster first, since no site may be running to keep it up to date."""
+        cluster = cluster_named(self.name)
+        if cluster.is_live:
+            try:
+                sync_with_spinner(cluster)
+            except SchedulerError as error:
+                raise CommandFailed(str(error), UNFINISHED) from None
+        return planning.basis_for(cluster, COMMAND_LINE)
 
     def plan(self, config: str, base: int | None) -> Plan:
         return planning.plan(self._cluster_on(base), config)

@@ -9,7 +9,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from scheduler_ui.accounts.models import Token
-from scheduler_ui.clusters.management.commands import plan
+from scheduler_ui.clusters.management import local_target
 from tests.support.changes import QUEUES, RESHARE, draft
 from tests.support.factories import yarn_config
 from tests.support.real import free_port
@@ -85,7 +85,7 @@ def test_not_even_an_admin_can_apply_where_changes_are_not_allowed(cluster, vers
 
 
 def test_the_command_cannot_apply_where_changes_are_not_allowed(cluster, version, tmp_path, monkeypatch):
-    monkeypatch.setattr(plan, "sync_with_spinner", lambda cluster: None)
+    monkeypatch.setattr(local_target, "sync_with_spinner", lambda cluster: None)
     cluster.update(allow_apply=False)
     (file := tmp_path / "new.xml").write_text(version.config)
     with pytest.raises(CommandError, match="Changes are not allowed"):

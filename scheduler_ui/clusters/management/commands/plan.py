@@ -11,7 +11,6 @@ from scheduler_ui.cli import plan
 from scheduler_ui.cli.base import ProductCommand
 from scheduler_ui.cli.target import CommandFailed
 from scheduler_ui.cli.terminal import escape_controls
-from scheduler_ui.clusters.management.helpers import cluster_named, sync_with_spinner
 from scheduler_ui.clusters.management.local_target import LocalTarget
 
 
@@ -23,11 +22,8 @@ class Command(ProductCommand):
         self.flow.add_arguments(parser)
 
     def handle(self, **options: Any) -> None:
-        cluster = cluster_named(options["name"])
-        if cluster.is_live:
-            sync_with_spinner(cluster)
         try:
-            self.flow.run(LocalTarget(cluster.name), Namespace(**options))
+            self.flow.run(LocalTarget(options["name"]), Namespace(**options))
         except CommandFailed as failure:
             raise CommandError(escape_controls(str(failure)), returncode=failure.status) from None
         except PermissionDenied as denial:
