@@ -1,6 +1,10 @@
 """The `scheduler-ui` command. Imports are late so that commands which need no database start without Django."""
 
+import os
+import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 
 USAGE = """usage: scheduler-ui COMMAND [options]
@@ -22,6 +26,19 @@ COMMANDS_WITHOUT_DJANGO = {"replay", "tune"}
 DJANGO_COMMANDS_THAT_NEED_TABLES = {"changepassword", "createsuperuser", "dumpdata", "loaddata", "shell"}
 
 
+@contextmanager
+def _exiting_quietly() -> Iterator[None]:
+    """Exits with a shell's status and no traceback after Ctrl-C, or once a reader such as `head` has had enough."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes it once more as it exits.
+        sys.exit(128 + signal.SIGPIPE)
+
+
+@_exiting_quietly()
 def main() -> None:
     match sys.argv[1:]:
         case [] | ["-h" | "--help"]:
@@ -38,6 +55,7 @@ def main() -> None:
             manage(["scheduler-ui", *arguments])
 
 
+@_exiting_quietly()
 def manage(argv: list[str]) -> None:
     """Runs a management command, ours or Django's."""
     command = argv[1] if len(argv) > 1 else ""
@@ -53,12 +71,9 @@ def manage(argv: list[str]) -> None:
     from scheduler_ui.runtime.folders import prepare_process
 
     prepare_process()
-    try:
-        if command in DJANGO_COMMANDS_THAT_NEED_TABLES:
-            _migrate_first()
-        execute_from_command_line(argv)
-    except KeyboardInterrupt:
-        sys.exit(130)
+    if command in DJANGO_COMMANDS_THAT_NEED_TABLES:
+        _migrate_first()
+    execute_from_command_line(argv)
 
 
 def _migrate_first() -> None:

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -137,3 +138,13 @@ def test_check_loads_no_web_library_and_one_engine(tmp_path, config):
     assert "scheduler_ui.cli.check" in words
     assert not {"django", "celery", "httpx"} & set(words)
     assert len([word for word in words if word.endswith(".engine.evaluate")]) == 1
+
+
+def test_a_reader_that_has_had_enough_gets_no_traceback(tmp_path):
+    (tmp_path / "config").write_text(CONFIG)
+    reading_end, writing_end = os.pipe()
+    os.close(reading_end)
+    with os.fdopen(writing_end, "w") as output:
+        command = [sys.executable, "-m", "scheduler_ui", "check", tmp_path / "config"]
+        ended = subprocess.run(command, stdout=output, stderr=subprocess.PIPE, text=True)
+    assert (ended.returncode, ended.stderr) == (141, "")
