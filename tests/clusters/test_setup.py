@@ -44,6 +44,14 @@ def test_a_file_cannot_start_a_line_of_an_error(add):
         add(config='{"yarn.scheduler.capacity.a\\n::x": [1]}')
 
 
+def test_a_scheduler_cannot_start_a_line_of_the_list(planned, capsys):
+    planned.update(sync_error="Down.\n::x", access_warning="Refused.\x1b[2J")
+    call_command("cluster", "list")
+    printed = capsys.readouterr()
+    assert printed.out.endswith("Down.\\n::x\n")
+    assert printed.err == "warning: Refused.\\x1b[2J\n"
+
+
 def test_cluster_add_returns_with_the_queues_computed(add, capsys):
     add()
     assert "5 queues" in capsys.readouterr().out

@@ -9,6 +9,7 @@ from django.core.management import CommandError, CommandParser
 from rich.console import Console
 
 from scheduler_ui.cli.base import ProductCommand, read_text
+from scheduler_ui.cli.terminal import escape_controls
 from scheduler_ui.clusters import setup
 from scheduler_ui.clusters.changes import drafts, running_config
 from scheduler_ui.clusters.management.helpers import cluster_named, sync_with_spinner
@@ -95,7 +96,7 @@ class Command(ProductCommand):
         settings = read_site(read_text(site)) if site else {}
         text = read_text(config)
         fields = {"require_approval": options["require_approval"]}
-        cluster = setup.add_planned(name, text, resources, settings, COMMAND_LINE, release, self.stderr.write, **fields)
+        cluster = setup.add_planned(name, text, resources, settings, COMMAND_LINE, release, self.note, **fields)
         return self.refresh(cluster)
 
     def add_live(self, name: str, url: list[str], config: str, **options: Any) -> Cluster:
@@ -120,13 +121,13 @@ class Command(ProductCommand):
             fields["namespace"] = options["namespace"] or DEFAULT_NAMESPACE
         cluster = setup.add_live(name, url, credentials, COMMAND_LINE, **fields)
         try:
-            running = text and drafts.read_config(cluster, text, self.stderr.write)
+            running = text and drafts.read_config(cluster, text, self.note)
             self.refresh(cluster)
         except BaseException:
             cluster.delete()  # So that the same command can be tried again.
             raise
         for problem in setup.check_addresses(cluster.kind, cluster.urls, credentials):
-            self.stderr.write(f"warning: {problem}")
+            self.note(f"warning: {problem}")
         if running:
             self.record_own_file(cluster, running, config)
         return cluster
@@ -143,11 +144,11 @@ class Command(ProductCommand):
         try:
             running_config.record_config(cluster, text, COMMAND_LINE)
         except UnusableInput as error:
-            self.stderr.write(f"{path} was not used. {error}")
+            self.note(f"{path} was not used. {error}")
             return
         recompute(cluster)
         for finding in cluster.findings[:FINDINGS_SHOWN]:
-            self.stderr.write(f"{finding.level}: {finding.message}")
+            self.note(f"{finding.level}: {finding.message}")
 
     def refresh(self, cluster: Cluster) -> Cluster:
         """Syncs a live cluster, or computes a planned one's queues."""
@@ -159,15 +160,17 @@ class Command(ProductCommand):
         return cluster
 
     def describe(self, cluster: Cluster) -> None:
-        self.stdout.write(
-            f"{cluster}: {'live' if cluster.is_live else 'planned'} {cluster.scheduler.title}, "
-            f"{cluster.queues.present().count():,} queues, {cluster.applications.count():,} applications. "
-            f"{cluster.sync_error}".strip()
-        )
+        kind = f"{'live' if cluster.is_live else 'planned'} {cluster.scheduler.title}"
+        counts = f"{cluster.queues.present().count():,} queues, {cluster.applications.count():,} applications"
+        self.stdout.write(escape_controls(f"{cluster}: {kind}, {counts}. {cluster.sync_error}".strip()))
         if cluster.access_warning:
-            self.stderr.write(f"warning: {cluster.access_warning}")
+            self.note(f"warning: {cluster.access_warning}")
         elif cluster.scheduler.uses_kubernetes and cluster.allow_apply and not cluster.writable:
             advice = f"See `scheduler-ui cluster kubernetes {cluster} --help`."
-            self.stderr.write(f"warning: Applying drafts needs access to Kubernetes. {advice}")
+            self.note(f"warning: Applying drafts needs access to Kubernetes. {advice}")
         if cluster.config_owner:
-            self.stderr.write(f"warning: {cluster.config_owner}")
+            self.note(f"warning: {cluster.config_owner}")
+
+    def note(self, line: str) -> None:
+        """Prints a line on standard error. It may quote a file or a scheduler."""
+        self.stderr.write(escape_controls(line))
