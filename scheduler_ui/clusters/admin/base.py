@@ -38,8 +38,6 @@ def errors_as_messages(view: Callable[..., Any]) -> Callable[..., Any]:
                 messages.error(request, str(error))
                 return redirect("admin:index")
             messages.error(request, f"Nothing was changed. {error}")
-        except Cluster.DoesNotExist:
-            pass  # Another request has just deleted it, which the page will now say.
         return HttpResponseRedirect(request.get_full_path())
 
     return wrapper

@@ -169,12 +169,13 @@ def deleted_before_lock(monkeypatch):
     monkeypatch.setattr(Cluster, "lock", lock_too_late)
 
 
-def test_a_write_that_races_a_deletion_is_no_server_error(planned, deleted_before_lock, admin_client, open_form, api):
-    delete = f"{CLUSTERS}{planned.pk}/delete/"
-    assert admin_client.post(delete, {"post": "yes"}).url == delete  # That page says that it is gone.
-    open_form(f"{CLUSTERS}{planned.pk}/change/")(name="renamed")
-    assert not Cluster.including_deleted.filter(name="renamed").exists()
+def test_a_write_that_races_a_deletion_is_no_server_error(planned, deleted_before_lock, admin_client, api):
+    admin_client.raise_request_exception = api.raise_request_exception = False
     new_version = {"config": TWO_TEAMS.replace("60", "60.0"), "base": 1}
-    api.raise_request_exception = False
-    response = api.post("/api/v1/clusters/plan/versions/", new_version, format="json")
-    assert (response.status_code, response.text) == (404, "This cluster has just been deleted.\n")
+    responses = [
+        admin_client.post(f"{CLUSTERS}{planned.pk}/delete/", {"post": "yes"}),
+        PageForm(admin_client, f"{CLUSTERS}{planned.pk}/change/", "_form").submit({"name": "renamed"}, follow=False),
+        api.post("/api/v1/clusters/plan/versions/", new_version, format="json"),
+    ]
+    assert {(each.status_code, each.text) for each in responses} == {(404, "This cluster has just been deleted.\n")}
+    assert not Cluster.including_deleted.filter(name="renamed").exists()
