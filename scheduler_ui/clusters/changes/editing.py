@@ -169,7 +169,7 @@ def _require_edits_survive(draft: ConfigVersion) -> None:
     """Raises if a timed change has one of the draft's edits in force. Carried over now, the draft would lose it."""
     edits = draft.settings
     for change in draft.cluster.timed_changes.overlapping(draft):
-        if change.in_force and any(edit in change.in_force.settings for edit in edits):
+        if change.in_force and any(edit in edits for edit in change.in_force.settings):
             raise WaitsForRevert(
                 f"Version {change.in_force.number} has edits of {draft} in force, until "
                 f"{format_time(change.due_at)}. Carry the draft over after that, so that it keeps them."
