@@ -8,7 +8,7 @@ from typing import Any
 from celery import Task
 from django.conf import settings
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.dispatch import Signal, receiver
 from django.utils import timezone
 from kombu.exceptions import OperationalError
@@ -39,6 +39,12 @@ def _to_purge() -> QuerySet[Cluster]:
 
 def _planned_with_due_changes() -> QuerySet[Cluster]:
     return Cluster.objects.planned().filter(pk__in=TimedChange.objects.due().values("cluster"))
+
+
+def _with_expired_rows() -> QuerySet[Cluster]:
+    has_texts = Q(pk__in=EarlierText.objects.expired().values("cluster"))
+    has_replays = Q(pk__in=Replay.objects.expired().values("cluster"))
+    return Cluster.objects.filter(has_texts | has_replays)
 
 
 def _examples_to_refresh() -> QuerySet[Cluster]:
@@ -81,8 +87,10 @@ def purge_cluster(cluster_id: int) -> None:
 
 
 @app.task
-def forget_earlier_texts(cluster_id: int) -> None:
+def forget_expired(cluster_id: int) -> None:
+    """Deletes a cluster's old replays, and the earlier texts of its drafts."""
     EarlierText.objects.expired().filter(cluster=cluster_id).delete()
+    Replay.objects.expired().filter(cluster=cluster_id).delete()
 
 
 @app.task
@@ -102,11 +110,6 @@ def run_replay(replay_id: int) -> None:
 
 
 @app.task
-def forget_old_replays(cluster_id: int) -> None:
-    Replay.objects.expired().filter(cluster=cluster_id).delete()
-
-
-@app.task
 def tell_receiver(receiver_id: int) -> None:
     """Sends a receiver its notices under a lease of its own, so that a dead one holds up nothing else."""
     with leased(delivery.due_receivers().filter(pk=receiver_id)) as notified:
@@ -121,10 +124,9 @@ def due_work() -> "list[tuple[Task[[int], None], int]]":
         (run_timed_changes, _planned_with_due_changes()),
         (recompute_cluster, Cluster.objects.recomputing()),
         (purge_cluster, _to_purge()),
-        (forget_earlier_texts, Cluster.objects.filter(pk__in=EarlierText.objects.expired().values("cluster"))),
+        (forget_expired, _with_expired_rows()),
         (refresh_example, _examples_to_refresh()),
         (run_replay, launching.due_replays()),
-        (forget_old_replays, Cluster.objects.filter(pk__in=Replay.objects.expired().values("cluster"))),
         (tell_receiver, delivery.due_receivers()),
     ]
     return [(task, pk) for task, rows in due for pk in unleased(rows).values_list("pk", flat=True)]
