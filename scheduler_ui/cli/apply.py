@@ -1,6 +1,7 @@
 """The `scheduler-ui apply` command, which makes a draft of a config file, for `following` to take into force."""
 
 import math
+import os
 import select
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
@@ -19,7 +20,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     plan.add_cluster_and_file(parser)
     add = parser.add_argument
     add("--yes", action="store_true", help="ask for no confirmation")
-    add("--note", default="", help="why, for the history")
+    add("--note", type=_parse_note, default="", help="why, for the history")
     add("--at", type=_parse_time, metavar="TIME", help="apply it then, such as 2030-01-31T20:00+01:00")
     add("--until", type=_parse_time, metavar="TIME", help="revert just this change then")
     add("--timeout", type=int, default=math.inf, metavar="SECONDS", help="stop waiting then, and exit with 3")
@@ -67,6 +68,11 @@ def _read_answer() -> str:
     if sys.stdin.isatty() or select.select([sys.stdin], [], [], PIPED_ANSWER_SECONDS)[0]:
         return sys.stdin.readline()
     return ""
+
+
+def _parse_note(text: str) -> str:
+    """Replaces any bytes that are not UTF-8, which a commit's message may hold."""
+    return os.fsencode(text).decode(errors="replace")
 
 
 def _parse_time(text: str) -> datetime:

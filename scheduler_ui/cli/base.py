@@ -51,7 +51,7 @@ def one_line_errors() -> Iterator[None]:
         raise CommandError(f"Cannot use the database: {reason}. Check {where}.") from error
     except ValidationError as error:
         raise CommandError(" ".join(error.messages)) from error
-    except (UnusableInput, SchedulerError, OSError) as error:
+    except (UnusableInput, SchedulerError, OSError, UnicodeEncodeError) as error:  # The last: an argument's bytes.
         raise CommandError(escape_controls(str(error))) from error
 
 

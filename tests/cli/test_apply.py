@@ -1,5 +1,6 @@
 """`plan` and `apply` among other people. Most tests run both on the database and over the API."""
 
+import os
 import time
 from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
@@ -214,6 +215,11 @@ def test_users_text_stays_text_in_the_comment(remote, planned):
     _, comment = remote.run("plan", "--format", "markdown", text=text)
     assert r"user @&#8203;all and group \<img\> \| \[x\](http:&#8203;//y)" in comment
     assert "<img>" not in comment
+
+
+def test_a_note_that_is_not_utf8_does_not_stop_an_apply(commands, planned):
+    assert commands.apply("--note", os.fsdecode(b"caf\xe9"))[0] == 0
+    assert second(planned).note == "caf\N{REPLACEMENT CHARACTER}"
 
 
 def test_apply_asks_for_approval_prints_the_link_and_goes_on_once_approved(commands, guarded):

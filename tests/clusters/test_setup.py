@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from django.core.management import CommandError, call_command
 
@@ -64,6 +66,17 @@ def test_a_mistake_is_named_and_leaves_no_cluster(add, options, cause):
     with pytest.raises(CommandError, match=cause):
         add(**options)
     assert not Cluster.objects.exists()
+
+
+def test_a_name_that_is_not_utf8_gives_one_line(db):
+    with pytest.raises(CommandError, match="utf-8"):
+        call_command("cluster", "sync", os.fsdecode(b"caf\xe9"))
+
+
+@pytest.mark.parametrize("option", ["--allow-apply", "--user=ana", "--namespace=yunikorn"])
+def test_a_planned_cluster_takes_no_option_of_a_live_one(db, option):
+    with pytest.raises(CommandError, match=f"{option.partition('=')[0]} is for a live cluster"):
+        call_command("cluster", "add", "plan", "--config", "config.xml", "--resources", SIZE, option)
 
 
 def test_a_name_cannot_be_taken_twice(add):

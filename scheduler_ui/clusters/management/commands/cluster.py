@@ -22,6 +22,7 @@ from scheduler_ui.schedulers.model import UnusableInput
 from scheduler_ui.schedulers.writer import DEFAULT_NAMESPACE
 
 FINDINGS_SHOWN = 5  # Enough to tell a wrong file. The overview has them all.
+LIVE_OPTIONS = ("allow_apply", "user", "ca", "principal", "keytab", "kubeconfig", "namespace")
 
 
 def add_kubernetes_arguments(parser: ArgumentParser) -> None:
@@ -91,8 +92,9 @@ class Command(ProductCommand):
     ) -> Cluster:
         if not (config and resources):
             raise CommandError("Give --url for a live cluster, or --config and --resources for a planned one.")
-        if options["kubeconfig"] or options["namespace"]:
-            raise CommandError("--kubeconfig and --namespace are for a live cluster. Give --url too.")
+        for option in LIVE_OPTIONS:
+            if options[option]:
+                raise CommandError(f"--{option.replace('_', '-')} is for a live cluster. Drop it, or give --url.")
         settings = read_site(read_text(site)) if site else {}
         text = read_text(config)
         fields = {"require_approval": options["require_approval"]}
