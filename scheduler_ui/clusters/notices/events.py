@@ -2,6 +2,7 @@
 
 from scheduler_ui.clusters.models import Cluster, ConfigVersion, Event
 from scheduler_ui.clusters.notices.notice import MAX_LISTED, Level, Notice, with_rest
+from scheduler_ui.clusters.timing import format_time
 
 MAX_TOLD_SINGLY = 5  # More at once, as after a receiver's outage, go into one notice.
 MAX_MISMATCHES = 3
@@ -41,7 +42,7 @@ def _describe(event: Event, version: ConfigVersion) -> Notice:
         "Asked by": event.user,
         "Change": version.summary,
         "Note": version.note,
-        "Time": f"{event.at:%d %b %H:%M} UTC",
+        "Time": format_time(event.at),
     }
     lines += [f"{label}: {value}" for label, value in facts.items() if value]
     return Notice(headline.format(version.number), list(filter(None, lines)), page, level)

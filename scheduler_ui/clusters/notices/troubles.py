@@ -9,6 +9,7 @@ from django.db.models import Q
 from scheduler_ui.clusters.models import Cluster, Receiver
 from scheduler_ui.clusters.notices.notice import MAX_LISTED, Notice, with_rest
 from scheduler_ui.clusters.sync.schedule import describe_delay
+from scheduler_ui.clusters.timing import format_time
 from scheduler_ui.clusters.usage.status import StatusRule
 from scheduler_ui.schedulers.findings import format_count
 
@@ -44,7 +45,7 @@ class Stale(Trouble):
 
     def began(self, subjects: list[str]) -> Notice:
         synced_at = self.cluster.synced_at
-        last_sync = f"It was last synced at {synced_at:%d %b %H:%M} UTC." if synced_at else "It was never synced."
+        last_sync = f"It was last synced at {format_time(synced_at)}." if synced_at else "It was never synced."
         lines = [last_sync, self.cluster.sync_error, describe_delay(self.cluster)]
         return Notice("The cluster is stale", list(filter(None, lines)), "", "failure")
 
