@@ -70,9 +70,7 @@ def record_deleted_user(instance: User, **context: Any) -> None:
 
 @receiver(pre_save, sender=User)
 def record_user_flags(instance: User, **context: Any) -> None:
-    stored = User.objects.filter(pk=instance.pk).first()
-    if stored is None:
-        return
+    stored = User.objects.filter(pk=instance.pk).first() or User(is_active=instance.is_active)
     if stored.is_active != instance.is_active:
         for cluster in _clusters_of(stored):
             _record(cluster, f"The user {instance} was {'enabled' if instance.is_active else 'disabled'}.")

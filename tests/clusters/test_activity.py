@@ -22,7 +22,7 @@ def details(cluster, action):
     return list(cluster.events.filter(action=action).values_list("user", "detail"))
 
 
-def test_the_list_is_newest_first_and_can_be_filtered(planned, api):
+def test_the_list_is_newest_first_and_can_be_filtered(api, planned):
     begin(planned, capacities(etl=50, ml=50))
     rows = every_row(api, f"{ACTIVITY}?page_size=2")
     assert [(row["user"], row["action"], row["subject"]) for row in rows] == [
@@ -38,26 +38,26 @@ def test_the_list_is_newest_first_and_can_be_filtered(planned, api):
 
 
 @pytest.mark.parametrize("query", ["action=dance", "version=two", "version=1e99", "after=yesterday"])
-def test_a_bad_filter_is_named(planned, api, admin_client, query):
+def test_a_bad_filter_is_named(api, planned, admin_client, query):
     name = query.partition("=")[0]
     assert list(api.get(f"{ACTIVITY}?{query}").json()) == [name]
     assert f"{name.capitalize()}: " in text_of(admin_client.get(f"/clusters/plan/activity/?{query}"))
 
 
-def test_users_text_stays_text(planned, api, admin_client):
+def test_users_text_stays_text(api, planned, admin_client):
     activity.record(planned, Event.Action.KILL, ANA, "=1+1<script>", application_id="@job")
     assert ',"kill","\'@job","","\'@job","\'=1+1<script>"' in api.get(f"{ACTIVITY}?format=csv").content.decode()
     assert b"=1+1&lt;script&gt;" in admin_client.get("/clusters/plan/activity/").content
 
 
-def test_a_change_of_settings_names_the_values(planned, admin_client):
+def test_a_change_of_settings_names_the_values(admin_client, planned):
     form = PageForm(admin_client, f"/admin/clusters/cluster/{planned.pk}/change/", "_form")
     for _ in range(2):
         form.submit({"require_approval": "on"})
     assert details(planned, "settings")[1:] == [("admin", "Require approval: on, was off.")]
 
 
-def test_changes_of_access_are_recorded_whichever_form_makes_them(planned, admin_client):
+def test_changes_of_access_are_recorded_whichever_form_makes_them(admin_client, planned):
     group = Group.objects.create(name="etl")
     user = User.objects.create_user("bo")
     PageForm(admin_client, f"/admin/clusters/cluster/{planned.pk}/change/", "_form").submit({"operators": group.pk})
@@ -78,6 +78,11 @@ def test_users_who_become_admins_or_are_disabled_or_deleted_are_recorded(planned
     user.delete()
     sentences = [sentence for _, sentence in details(planned, "access")]
     assert sentences == ["The user bo is now an admin.", "The user bo was disabled.", "The user bo was deleted."]
+
+
+def test_a_user_who_is_created_as_an_admin_is_recorded(planned):
+    User.objects.create_superuser("bo")
+    assert [sentence for _, sentence in details(planned, "access")] == ["The user bo is now an admin."]
 
 
 def test_a_local_command_names_the_system_user(db, api, tmp_path):
