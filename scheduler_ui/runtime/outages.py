@@ -8,7 +8,7 @@ import sys
 
 import psycopg
 from django.apps import apps
-from django.db import InterfaceError, OperationalError
+from django.db import DataError, InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 
 from scheduler_ui.runtime.middleware import text_response
@@ -33,9 +33,12 @@ def as_one_line(error: BaseException) -> str:
 def server_error(request: HttpRequest) -> HttpResponse:
     """Answers a request whose view raised an error."""
     cluster_model = apps.get_model("clusters.Cluster")  # Logging imports this module before models can be imported.
-    if isinstance(sys.exception(), cluster_model.DoesNotExist):  # It was deleted after the view had looked it up.
+    error = sys.exception()
+    if isinstance(error, cluster_model.DoesNotExist):  # It was deleted after the view had looked it up.
         return text_response("This cluster has just been deleted.", 404)
-    if not is_outage(sys.exception()):
+    if isinstance(error, DataError) and "NUL" in str(error):  # PostgreSQL can neither store nor look for one.
+        return text_response("The request holds a NUL character.", 400)
+    if not is_outage(error):
         return text_response("Something went wrong on our side. The server's log has the details.", 500)
     return text_response("The database is unavailable, or its disk is full. Try again shortly.", 503, retry_seconds=5)
 

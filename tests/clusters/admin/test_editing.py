@@ -284,3 +284,8 @@ def test_an_open_draft_that_does_not_parse_is_named_in_place_of_the_form(planned
     workflow.create(drafts.propose(planned, "<configuration><property>"), admin_user)
     page = admin_client.get(queue_form(planned, "root"), follow=True)
     assert (page.redirect_chain, len(page.context["messages"])) == ([("/admin/", 302)], 1)
+
+
+def test_a_nul_in_a_filter_is_no_server_error(planned, admin_client):
+    admin_client.raise_request_exception = False
+    assert admin_client.get("/admin/clusters/queue/?cluster=%00").status_code in (200, 400)
