@@ -12,6 +12,7 @@ from scheduler_ui.schedulers.model import (
     Edit,
     Evaluation,
     FoundConfig,
+    Grants,
     Queue,
     Scenario,
     Section,
@@ -112,6 +113,14 @@ class Scheduler(ABC):
     @abstractmethod
     def evaluate(self, scenario: Scenario) -> Evaluation:
         """Returns the scheduler's verdict and each queue's numbers. A config that does not parse gives a finding."""
+
+    @abstractmethod
+    def place(self, scenario: Scenario) -> Evaluation:
+        """Evaluates a scenario only as far as its verdict and its placements, which takes half the time."""
+
+    @abstractmethod
+    def grants(self, scenario: Scenario) -> Grants:
+        """Returns who may submit to each queue. A config that the scheduler would refuse has no queues."""
 
     def assume_acls(self, scenario: Scenario) -> Scenario:
         """Returns the scenario with ACLs switched on, if its site settings are not known."""

@@ -117,7 +117,8 @@ class Scenario(Struct):
     ignore: list[str] = []  # The codes of the warnings to leave out.
 
 
-class Share(Struct):
+# The structs with `gc=False` come by the thousand and form no cycles, so the garbage collector need not walk them.
+class Share(Struct, gc=False):
     """A queue's guarantee, maximum and use in one partition."""
 
     guaranteed: Resources = {}
@@ -133,7 +134,7 @@ class Share(Struct):
     kept_weight: float = 0  # The part of its parent that a former weight still gives it on a live scheduler.
 
 
-class Setting(Struct):
+class Setting(Struct, gc=False):
     """The value that a setting has on a queue, and where that value comes from."""
 
     name: str
@@ -142,7 +143,7 @@ class Setting(Struct):
     source: str = ""  # The ancestor, template path or global key that supplied it.
 
 
-class Grant(Struct):
+class Grant(Struct, gc=False):
     """Someone who may submit to a queue, and the queue and right that admit them."""
 
     kind: Literal["anyone", "user", "group"]
@@ -166,7 +167,7 @@ class Explanation(Struct):
     access: list[Grant] = []
 
 
-class Queue(Struct):
+class Queue(Struct, gc=False):
     """A queue as the scheduler would run it."""
 
     path: str
@@ -183,6 +184,9 @@ class Queue(Struct):
     templates: dict[TemplateKind, dict[str, str]] = {}  # What a new child would get, wildcards resolved.
     partitions: dict[str, Share] = {}
     explanation: Explanation | None = None  # Only with `Scenario.explain`.
+
+
+Grants = dict[str, list[Grant]]  # Who may submit to each queue, by path, with parents before their children.
 
 
 class Template(Struct):

@@ -1,6 +1,7 @@
 """Adds, compares and formats amounts of resources, which keep each scheduler's own names and units."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 Resources = dict[str, int]
 
@@ -23,6 +24,7 @@ def excess(amounts: Resources, limit: Resources) -> Resources:
     return {name: amount - limit[name] for name, amount in amounts.items() if amount > limit.get(name, amount)}
 
 
+@lru_cache(maxsize=1024, typed=True)  # A change to thousands of queues repeats a few amounts.
 def format_amount(name: str, amount: float, figures: int = 3) -> str:
     """Formats an amount for people, such as `538 GiB`, `2.5 cores` or `4 yarn.io/gpu`."""
     if name in UNITS_PER_CORE:

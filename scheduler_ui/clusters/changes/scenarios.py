@@ -7,6 +7,8 @@ from msgspec.structs import replace
 from scheduler_ui.clusters.models import Application, Cluster
 from scheduler_ui.schedulers.model import Scenario, Submission
 
+KEEPS_A_WEIGHT = r'"kept_weight":[0.]*[1-9]'  # Few queues do, and searching their JSON is quicker than decoding it.
+
 
 def planned_applications(cluster: Cluster) -> list[Application]:
     """Returns the applications submitted to a planned cluster, in order."""
@@ -23,7 +25,7 @@ def scenario_for(cluster: Cluster, config: str, current: str | None = None) -> S
         return replace(scenario, submit=[each.submission for each in planned_applications(cluster) if each.submission])
     queues = cluster.queues.present().order_by("position")
     kept_weights = {}
-    for path, shares in queues.values_list("path", "partitions"):
+    for path, shares in queues.filter(partitions__regex=KEEPS_A_WEIGHT).values_list("path", "partitions"):
         if kept := {partition: share.kept_weight for partition, share in shares.items() if share.kept_weight}:
             kept_weights[path] = kept
     return replace(
@@ -55,7 +57,7 @@ def placement_of(cluster: Cluster, submission: Submission, config: str | None = 
             return None, "This cluster's config is not known. Upload it first."
         config = cluster.version.config
     scenario = scenario_for(cluster, config)
-    evaluation = cluster.scheduler.evaluate(replace(scenario, submit=[*scenario.submit, submission]))
+    evaluation = cluster.scheduler.place(replace(scenario, submit=[*scenario.submit, submission]))
     if not evaluation.valid:
         return None, "The scheduler would not start on this config."
     return evaluation.placements[-1], evaluation.placement_reasons[-1]

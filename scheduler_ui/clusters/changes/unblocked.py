@@ -1,33 +1,63 @@
 """Finds the waiting applications that a change of config would let go on."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 
-from scheduler_ui.clusters import models
 from scheduler_ui.clusters.advice.backlog import Backlog, with_use
 from scheduler_ui.clusters.advice.simulation import Simulation, key_of
 from scheduler_ui.clusters.models import Application, Cluster
+from scheduler_ui.clusters.models.queue import lineage
+from scheduler_ui.schedulers.base import Scheduler
 from scheduler_ui.schedulers.changes.effects import Change, ChangedLimits
+from scheduler_ui.schedulers.changes.settings import changed_settings
 from scheduler_ui.schedulers.live import NO_LIMIT
 from scheduler_ui.schedulers.model import Queue
 
-ConfigAndQueues = tuple[str, Sequence[Queue]]
+ConfigAndQueues = tuple[str, Mapping[str, Queue]]  # The queues are by path, with parents before their children.
+
+
+def affected_queues(scheduler: Scheduler, before: ConfigAndQueues, after: ConfigAndQueues) -> set[str]:
+    """Returns the paths whose limits may change: those at or below a queue with other figures or other settings."""
+    old_config, old_queues = before
+    new_config, new_queues = after
+    affected = set()
+    if old_config != new_config:
+        affected = {change.queue for change in changed_settings(scheduler, old_config, new_config)}
+        if "" in affected or "${" in new_config:  # Any queue may read a global setting, or a variable.
+            return old_queues.keys() & new_queues.keys()
+    for path, queue in new_queues.items():
+        if queue != old_queues.get(path) or not affected.isdisjoint(lineage(path)):
+            affected.add(path)
+    return affected & old_queues.keys() & new_queues.keys()
+
+
+def queues_with_waits(cluster: Cluster) -> set[str]:
+    """Returns the paths of the queues in or below which an application waits."""
+    waiting = cluster.applications.filter(waiting_since__isnull=False)
+    leaves = waiting.order_by().values_list("queue", flat=True).distinct()
+    return {path for leaf in leaves for path in lineage(leaf)}
 
 
 def changed_limits(
-    cluster: Cluster, reported: Mapping[str, models.Queue], before: ConfigAndQueues, after: ConfigAndQueues
+    cluster: Cluster, paths: Set[str], reported: Mapping[str, Queue], before: ConfigAndQueues, after: ConfigAndQueues
 ) -> ChangedLimits:
-    """Returns the live limits that would change, each with what it would allow."""
-    old_config, old_queues = before
-    new_config, new_queues = after
-    paths = reported.keys() & {queue.path for queue in old_queues} & {queue.path for queue in new_queues}
+    """Returns those live limits of the queues at `paths` that would change, each with what it would allow."""
     limits = {}
-    for path in paths:
-        limits[path] = [limit for limit in reported[path].limits if limit.reason and limit.allowed != NO_LIMIT]
-    old = cluster.scheduler.predict_limits(old_config, with_use(old_queues, reported), limits, cluster.release)
-    new = cluster.scheduler.predict_limits(new_config, with_use(new_queues, reported), limits, cluster.release)
+    for path, of_queue in cluster.queues.present().values_at(paths, "limits"):
+        if can_hold := [limit for limit in of_queue if limit.reason and limit.allowed != NO_LIMIT]:
+            limits[path] = can_hold
+    if not limits:
+        return {}
+    with_ancestors = {each for path in limits for each in lineage(path)}
+
+    def predict(config: str, queues: Mapping[str, Queue]) -> dict[str, list[int]]:
+        needed = with_use((queues[path] for path in with_ancestors if path in queues), reported)
+        return cluster.scheduler.predict_limits(config, needed, limits, cluster.release)
+
+    old = predict(*before)
+    new = predict(*after)
     changed = defaultdict(list)
-    for path in paths:
+    for path in limits:
         for limit, old_allowed, new_allowed in zip(limits[path], old[path], new[path], strict=True):
             if old_allowed == new_allowed:
                 continue

@@ -1,7 +1,8 @@
 """Queues, the templates for auto-created ones, and the history of their use and demand."""
 
+from collections.abc import Set
 from datetime import datetime
-from typing import get_args
+from typing import Any, get_args
 
 from django.db import models
 from msgspec import Struct
@@ -11,6 +12,8 @@ from scheduler_ui.clusters.models.fields import struct_field
 from scheduler_ui.schedulers.live import Limit
 from scheduler_ui.schedulers.model import Explanation, Share, TemplateKind
 from scheduler_ui.schedulers.resources import Resources
+
+MAX_PATHS_IN_QUERY = 900
 
 
 def lineage(path: str) -> list[str]:
@@ -61,6 +64,13 @@ class QueueQuerySet(models.QuerySet["Queue"]):
 
     def stopped(self) -> "QueueQuerySet":
         return self.present().filter(state__in=["stopped", "draining"])
+
+    def values_at(self, paths: Set[str], *columns: str) -> list[tuple[Any, ...]]:
+        """Returns the path and these columns of each queue that has one of the paths."""
+        rows = self.values_list("path", *columns)
+        if len(paths) <= MAX_PATHS_IN_QUERY:
+            return list(rows.filter(path__in=paths))
+        return [row for row in rows if row[0] in paths]
 
 
 class Queue(models.Model):

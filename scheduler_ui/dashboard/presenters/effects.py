@@ -49,7 +49,7 @@ def build_effects_table(
     """Returns one page of the effects of moving to `config`, or None if no queue changes."""
     if not changes:
         return None
-    queues = cluster.queues.present().values_list("path", "pk", "partitions")
+    queues = cluster.queues.present().values_at({change.path for change in changes}, "pk", "partitions")
     ids_by_path = {path: queue_id for path, queue_id, _ in queues}
     shares_by_path = {path: shares for path, _, shares in queues}
     rule = StatusRule(cluster)

@@ -104,7 +104,7 @@ def _what_if_context(request: HttpRequest, draft: ConfigVersion) -> dict[str, An
     if not form.is_filled_in():
         return {"what_if_form": form}
     scale = 1 + (form.cleaned_data["nodes"] or 0) / 100
-    imagined = preview(draft.cluster, draft.config, draft.base_config, scale, form.new_queues())
+    imagined = preview(draft.cluster, draft.config, draft.base_config, scale, form.new_queues(), is_for_now=True)
     if imagined.evaluation.valid:
         form.check_created(draft.cluster, imagined.evaluation.queues)
     if form.errors:

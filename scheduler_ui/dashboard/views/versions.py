@@ -131,7 +131,7 @@ def compare_versions(request: HttpRequest, cluster: Cluster) -> HttpResponse:
         if version.is_erased:
             messages.error(request, f"The text of {version} was erased, so it cannot be compared.")
             return redirect("versions", cluster)
-    comparison = preview(cluster, new.config, old.config)
+    comparison = preview(cluster, new.config, old.config, is_for_now=True)
     context = {
         "old": old,
         "new": new,

@@ -6,9 +6,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from scheduler_ui.schedulers.base import Scheduler
+from scheduler_ui.schedulers.caching import ask
 from scheduler_ui.schedulers.changes.settings import SettingChange
 from scheduler_ui.schedulers.findings import format_list
-from scheduler_ui.schedulers.model import Grant, Queue, Scenario
+from scheduler_ui.schedulers.model import Grant, Grants, Scenario
 
 ANYONE = "anyone"
 RIGHTS = ("submit to", "administer")
@@ -47,22 +48,23 @@ def may_change_access(settings: Sequence[SettingChange]) -> bool:
 def changed_access(scheduler: Scheduler, before: Scenario, after: Scenario) -> list[AccessChange]:
     """Returns the changes of access, each at the topmost queue that has it. On a new queue, all access is gained."""
     before, after = map(scheduler.assume_acls, (before, after))
-    old_queues = scheduler.evaluate(replace(before, explain=True)).queues
-    new_queues = scheduler.evaluate(replace(after, explain=True)).queues
-    if not old_queues:
+    old = ask(scheduler.grants, before)
+    if not old:
         return []
-    return [change for right in RIGHTS for change in _changes_of_right(right, old_queues, new_queues)]
+    new = ask(scheduler.grants, after)
+    return [change for right in RIGHTS for change in _changes_of_right(right, old, new)]
 
 
-def _changes_of_right(right: str, before: Sequence[Queue], after: Sequence[Queue]) -> list[AccessChange]:
-    old_holders = {queue.path: _holders(queue, right) for queue in before}
+def _changes_of_right(right: str, before: Grants, after: Grants) -> list[AccessChange]:
     by_path: dict[str, AccessChange] = {}
     changes = []
-    for queue in after:
-        change = _compare(queue.path, right, old_holders.get(queue.path, []), _holders(queue, right))
-        by_path[queue.path] = change
-        of_parent = by_path.get(queue.path.rpartition(".")[0])
-        follows_parent = of_parent is not None and replace(of_parent, queue=queue.path) == change
+    for path, grants in after.items():
+        if grants == before.get(path):
+            continue
+        change = _compare(path, right, _holders(before.get(path, []), right), _holders(grants, right))
+        by_path[path] = change
+        of_parent = by_path.get(path.rpartition(".")[0])
+        follows_parent = of_parent is not None and replace(of_parent, queue=path) == change
         if (change.gained or change.lost) and not follows_parent:
             changes.append(change)
     return changes
@@ -78,9 +80,8 @@ def _compare(path: str, right: str, old: list[str], new: list[str]) -> AccessCha
     return AccessChange(path, right, gained=sorted(set(new) - set(old)), lost=sorted(set(old) - set(new)))
 
 
-def _holders(queue: Queue, right: str) -> list[str]:
-    """Returns all who have a right on a queue, or `anyone` alone."""
-    grants = queue.explanation.access if queue.explanation else []
+def _holders(grants: list[Grant], right: str) -> list[str]:
+    """Returns all to whom a queue's grants give a right, or `anyone` alone."""
     grants = [grant for grant in grants if _gives(grant, right)]
     if any(grant.kind == ANYONE for grant in grants):
         return [ANYONE]

@@ -25,12 +25,12 @@ COMPARED_FIELDS = {
 ChangedLimits = Mapping[tuple[str, str], list[tuple[Limit, int]]]
 
 
-class Size(Struct):
+class Size(Struct, gc=False):
     guaranteed: Resources
     maximum: Resources
 
 
-class Change(Struct):
+class Change(Struct, gc=False):
     """What a config does to one queue in one partition."""
 
     path: str
@@ -56,6 +56,8 @@ def changes_between(
         old = old_queues.get((path, partition))
         new = new_queues.get((path, partition))
         changed_limits = limits.get((path, partition), [])
+        if old == new and not changed_limits:
+            continue
         change = Change(path, partition, _size(old, partition), _size(new, partition))
         change.limits = [replace(limit, allowed=allowed) for limit, allowed in changed_limits]
         if old and new:
@@ -65,6 +67,11 @@ def changes_between(
         if change.before != change.after or change.also:
             changes.append(change)
     return sorted(changes, key=lambda each: (gain(each, scheduler.memory), gain(each, scheduler.cores), each.path))
+
+
+def is_resized(old: Queue, new: Queue) -> bool:
+    """Returns whether a queue gets another guarantee or maximum in each partition that it had."""
+    return all(name not in new.partitions or _size(old, name) != _size(new, name) for name in old.partitions)
 
 
 def gain(change: Change, resource: str) -> int:

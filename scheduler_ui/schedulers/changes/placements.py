@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from scheduler_ui.schedulers.base import Scheduler
+from scheduler_ui.schedulers.caching import ask
 from scheduler_ui.schedulers.changes.settings import SettingChange
 from scheduler_ui.schedulers.findings import format_list
 from scheduler_ui.schedulers.model import Evaluation, Scenario, Submission
@@ -72,8 +73,8 @@ def check_placements(
     past = past[:MAX_TRIED]
     guesses = _list_guesses(scheduler, before, past)
     submissions = [submission for _, submission in guesses]
-    old = scheduler.evaluate(replace(before, submit=submissions, counts_submissions=False))
-    new = scheduler.evaluate(replace(after, submit=submissions, counts_submissions=False))
+    old = ask(scheduler.place, replace(before, submit=submissions, counts_submissions=False))
+    new = ask(scheduler.place, replace(after, submit=submissions, counts_submissions=False))
     if not (old.valid and new.valid):
         return PlacementCheck()
 
@@ -101,7 +102,7 @@ def guess_submissions(
     """Returns, by index in `past`, the likeliest submission that leads to the queue it ran in, if any does."""
     guesses = _list_guesses(scheduler, scenario, past[:MAX_TRIED])
     submissions = [submission for _, submission in guesses]
-    evaluation = scheduler.evaluate(replace(scenario, submit=submissions, counts_submissions=False))
+    evaluation = scheduler.place(replace(scenario, submit=submissions, counts_submissions=False))
     likeliest: dict[int, Submission] = {}
     if evaluation.valid:
         for (index, submission), queue in zip(guesses, evaluation.placements, strict=True):
@@ -124,9 +125,8 @@ def _list_guesses(
     """Returns the submissions to try, likeliest first, each with its index in `past`."""
     admitted_groups = {}
     if any(each.ran_in for each in past):
-        for queue in scheduler.evaluate(replace(before, submit=[], explain=True)).queues:
-            grants = queue.explanation.access if queue.explanation else []
-            admitted_groups[queue.path] = [grant.name for grant in grants if grant.kind == "group"]
+        for path, grants in ask(scheduler.grants, replace(before, submit=[])).items():
+            admitted_groups[path] = [grant.name for grant in grants if grant.kind == "group"]
     return [(index, guess) for index, each in enumerate(past) for guess in _guesses(each, admitted_groups)]
 
 

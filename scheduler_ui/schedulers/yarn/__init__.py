@@ -25,7 +25,16 @@ from msgspec.structs import replace
 
 from scheduler_ui.schedulers.base import Export, Scheduler, Step
 from scheduler_ui.schedulers.live import ApplicationDetails, Client, Credentials, KubernetesAccess, Limit
-from scheduler_ui.schedulers.model import Edit, Evaluation, FoundConfig, Queue, Scenario, Settings, TextOrProperties
+from scheduler_ui.schedulers.model import (
+    Edit,
+    Evaluation,
+    FoundConfig,
+    Grants,
+    Queue,
+    Scenario,
+    Settings,
+    TextOrProperties,
+)
 from scheduler_ui.schedulers.record.updating import Observation
 from scheduler_ui.schedulers.yarn.config.keys import TEMPLATE_PREFIXES, queue_names
 from scheduler_ui.schedulers.yarn.config.recognition import is_own_file
@@ -101,6 +110,16 @@ class Yarn(Scheduler):
         from scheduler_ui.schedulers.yarn.engine.evaluate import evaluate
 
         return evaluate(scenario)
+
+    def place(self, scenario: Scenario) -> Evaluation:
+        from scheduler_ui.schedulers.yarn.engine.evaluate import place
+
+        return place(scenario)
+
+    def grants(self, scenario: Scenario) -> Grants:
+        from scheduler_ui.schedulers.yarn.engine.evaluate import grants
+
+        return grants(scenario)
 
     def assume_acls(self, scenario: Scenario) -> Scenario:
         return scenario if scenario.site else replace(scenario, site={"yarn.acl.enable": "true"})

@@ -22,6 +22,7 @@ from scheduler_ui.schedulers.model import (
     Edit,
     Evaluation,
     FoundConfig,
+    Grants,
     Queue,
     Scenario,
     Section,
@@ -85,6 +86,16 @@ class YuniKorn(Scheduler):
         from scheduler_ui.schedulers.yunikorn.engine.evaluate import evaluate
 
         return evaluate(scenario)
+
+    def place(self, scenario: Scenario) -> Evaluation:
+        from scheduler_ui.schedulers.yunikorn.engine.evaluate import place
+
+        return place(scenario)
+
+    def grants(self, scenario: Scenario) -> Grants:
+        from scheduler_ui.schedulers.yunikorn.engine.evaluate import grants
+
+        return grants(scenario)
 
     def written_settings(self, config: str, queue: str, partition: str | None = None) -> dict[str, str]:
         from scheduler_ui.schedulers.yunikorn.config.queue_index import written_settings

@@ -19,21 +19,18 @@ AUTO_CREATION = {"managed": "legacy", "flexible": "flexible"}
 
 
 def describe_queues(tree: Tree) -> dict[str, Queue]:
-    """Returns every queue by path, parents first. Siblings are in the config's order, even after a refresh."""
+    """Returns every queue by path, parents first."""
     results: dict[str, Queue] = {}
     headrooms = idle_headrooms(tree)
-    positions = {path: index for index, path in enumerate(tree.queues)}
-
-    def visit(queue: CSQueue, parent_ceilings: dict[str, Amounts]) -> None:
+    ceilings_by_queue: dict[CSQueue | None, dict[str, Amounts]] = {None: tree.cluster.partitions}
+    for queue in tree.walk():
+        parent_ceilings = ceilings_by_queue[queue.parent]
         ceilings = {label: find_ceiling(tree, queue, label, amounts) for label, amounts in parent_ceilings.items()}
+        if queue.children:
+            ceilings_by_queue[queue] = ceilings
         result = describe_queue(tree, queue, ceilings, headrooms.get(queue.path))
         tree.budget.queue_bytes.spend_json_size(result)
         results[queue.path] = result
-        if queue.children:
-            for child in sorted(queue.children, key=lambda child: positions[child.path]):
-                visit(child, ceilings)
-
-    visit(tree.root, tree.cluster.partitions)
     return results
 
 

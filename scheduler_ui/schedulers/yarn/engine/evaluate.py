@@ -1,12 +1,12 @@
 """Evaluates a scenario in the scheduler's own order: start or refresh, mapping rules, then submissions."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 from msgspec.structs import replace
 
 from scheduler_ui.schedulers.findings import refused_evaluation, without_ignored
-from scheduler_ui.schedulers.model import Evaluation, Finding, Queue, Scenario, Template, UnusableInput
+from scheduler_ui.schedulers.model import Evaluation, Finding, Grants, Queue, Scenario, Template, UnusableInput
 from scheduler_ui.schedulers.repeats import fold_repeats
 from scheduler_ui.schedulers.size_limits import check_submissions
 from scheduler_ui.schedulers.yarn.checks import calculator, ignored_settings, older_releases, warnings
@@ -19,6 +19,7 @@ from scheduler_ui.schedulers.yarn.config.releases import describe_assumption, fi
 from scheduler_ui.schedulers.yarn.engine.auto_creation import QueueCreator, Rejected
 from scheduler_ui.schedulers.yarn.engine.cluster_resources import Cluster
 from scheduler_ui.schedulers.yarn.engine.describe import describe_queues
+from scheduler_ui.schedulers.yarn.engine.explain import list_grants
 from scheduler_ui.schedulers.yarn.engine.loading import load_tree
 from scheduler_ui.schedulers.yarn.engine.placement import PlacementManager
 from scheduler_ui.schedulers.yarn.engine.queue_mappings import QueueMappingManager
@@ -32,25 +33,53 @@ MAX_FINDINGS_PER_CHECK = 100
 def evaluate(scenario: Scenario) -> Evaluation:
     """Returns the scheduler's verdict and figures. Input that is unreadable or too large gives an error finding."""
     try:
-        check_submissions(scenario.submit)
-        tree, rules = load_scenario(scenario)
-        return evaluate_tree(scenario, tree, rules)
+        with loaded(scenario) as (tree, rules):
+            return evaluate_tree(scenario, tree, rules)
     except UnusableInput as problem:
         return refused_evaluation(problem)
+
+
+def place(scenario: Scenario) -> Evaluation:
+    """Returns the verdict and the placements alone."""
+    with suppress(UnusableInput), loaded(scenario) as (tree, rules):
+        if not tree.config.errors:
+            return place_submissions(scenario, tree, rules)
+    return Evaluation(valid=False)
+
+
+def grants(scenario: Scenario) -> Grants:
+    with suppress(UnusableInput), loaded(scenario) as (tree, rules):
+        if not tree.config.errors:
+            place_submissions(scenario, tree, rules)  # For the queues that they create.
+            by_path = {}
+            for queue in tree.walk():
+                by_path[queue.path] = list_grants(tree, queue)
+                tree.budget.queue_bytes.spend_json_size(by_path[queue.path])
+            return by_path
+    return {}
+
+
+@contextmanager
+def loaded(scenario: Scenario) -> Iterator[tuple[Tree, list[MappingRule]]]:
+    """Loads a scenario for the block, and frees its queues afterwards."""
+    check_submissions(scenario.submit)
+    tree, rules = load_scenario(scenario)
+    yield tree, rules
+    tree.release_queues()
 
 
 def evaluate_tree(scenario: Scenario, tree: Tree, rules: list[MappingRule]) -> Evaluation:
     """Sizes a loaded tree, places the submissions and gathers the findings. An invalid config gets only findings."""
     config = tree.config
-    evaluation = Evaluation(valid=not config.errors, templates=list_templates(config))
+    templates = list_templates(config)
+    evaluation = Evaluation(valid=False)
     has_queues = tree.root.kind != "leaf"
     misread = []
     if has_queues:
         misread = fold_repeats(ignored_settings.find_misread_capacities(tree), MAX_FINDINGS_PER_CHECK + 1)
-    if evaluation.valid:
+    if not config.errors:
         add_findings(config, find_refresh_failures(scenario, tree))
-        size_tree(tree)
-        place_submissions(scenario, make_placement_manager(tree, rules, scenario.counts_submissions), evaluation)
+        evaluation = place_submissions(scenario, tree, rules)
         size_tree(tree)
         results = describe_queues(tree)
         evaluation.queues = list(results.values())
@@ -60,10 +89,9 @@ def evaluate_tree(scenario: Scenario, tree: Tree, rules: list[MappingRule]) -> E
         add_warnings_about_text(scenario, tree)
     if assumption := describe_assumption(scenario.release):
         config.warn(assumption, code="assumed-release")
-    evaluation.findings = without_ignored(final_findings(config), scenario.ignore)
     if config.errors:
-        return Evaluation(valid=False, findings=evaluation.findings, templates=evaluation.templates)
-    return evaluation
+        evaluation = Evaluation(valid=False)
+    return replace(evaluation, findings=without_ignored(final_findings(config), scenario.ignore), templates=templates)
 
 
 def load_scenario(scenario: Scenario) -> tuple[Tree, list[MappingRule]]:
@@ -147,14 +175,18 @@ def make_placement_manager(tree: Tree, rules: list[MappingRule], counts_submissi
     return manager_class(tree, rules, counts_submissions)
 
 
-def place_submissions(scenario: Scenario, manager: PlacementManager, evaluation: Evaluation) -> None:
-    """Restores the auto-created queues that exist already, then adds each submission's placement to the evaluation."""
+def place_submissions(scenario: Scenario, tree: Tree, rules: list[MappingRule]) -> Evaluation:
+    """Sizes a valid tree, restores the auto-created queues that exist already, and returns where submissions land."""
+    size_tree(tree)
+    manager = make_placement_manager(tree, rules, scenario.counts_submissions)
     restore_auto_created_queues(scenario, manager.creator)
+    evaluation = Evaluation(valid=True)
     for submission in scenario.submit:
         placement, reason = manager.submit(submission)
-        manager.tree.budget.message_bytes.spend_json_size([placement, reason])
+        tree.budget.message_bytes.spend_json_size([placement, reason])
         evaluation.placements.append(placement)
         evaluation.placement_reasons.append(reason)
+    return evaluation
 
 
 def restore_auto_created_queues(scenario: Scenario, creator: QueueCreator) -> None:

@@ -106,6 +106,17 @@ class Tree:
     def root(self) -> CSQueue:
         return self.queues["root"]
 
+    def walk(self) -> Iterator[CSQueue]:
+        """Yields every queue, parents first. Siblings are in the config's order, even after a refresh."""
+        positions = {path: index for index, path in enumerate(self.queues)}
+        pending = [self.root]
+        while pending:
+            queue = pending.pop()
+            yield queue
+            if queue.children:
+                children = sorted(queue.children, key=lambda child: positions[child.path])
+                pending += reversed(children)
+
     def make_empty_quota(self) -> Quota:
         """Returns a new quota for a label that a queue has no keys for."""
         zero = self.cluster.zero

@@ -123,12 +123,6 @@ class Config(Section, gc=False):
     checksum: str = ""
     sections: list[Section] = []  # Not a key of the file: every section inside this one.
 
-    def forget_elements(self) -> None:
-        """Frees the parsed YAML, which takes most of a config's memory and is needed only for findings' lines."""
-        self.element = None
-        for section in self.sections:
-            section.element = None
-
 
 def is_lone_root(top_names: list[str]) -> bool:
     """Checks whether the names of a partition's top queues are just `root`."""

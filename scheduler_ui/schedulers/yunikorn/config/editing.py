@@ -7,7 +7,7 @@ from scheduler_ui.schedulers.model import Edit, UnusableInput
 from scheduler_ui.schedulers.yunikorn.config.configuration import BUILT_IN_CONFIG, ROOT, partition_name
 from scheduler_ui.schedulers.yunikorn.config.keys import TREE_KEYS, parse_value, split_setting
 from scheduler_ui.schedulers.yunikorn.config.parsing import parse_first_document
-from scheduler_ui.schedulers.yunikorn.config.plain_data import Data, to_data
+from scheduler_ui.schedulers.yunikorn.config.plain_data import Data, read_data, to_data
 from scheduler_ui.schedulers.yunikorn.config.queue_index import QueueIndex, partition_names
 from scheduler_ui.schedulers.yunikorn.config.rewriting import rewrite
 
@@ -41,10 +41,9 @@ def edit(config: str, edits: Sequence[Edit]) -> str:
 
 def _parses_to(text: str, data: Data) -> bool:
     try:
-        document = parse_first_document(text)
+        return bool(read_data(text) == data)
     except UnusableInput:
         return False
-    return document is not None and to_data(document) == data
 
 
 def _add_or_remove_partition(data: Data, name: str, edit: Edit) -> None:

@@ -91,15 +91,16 @@ def _normalize(text: str) -> dict[str, Any]:
     partitions = {}
     for partition in config.partitions:
         root = partition.root()
-        root.parent = True
-        root.limits = root.limits or partition.limits
-        partition.name = partition_name(partition.name)
-        partition.queues = [root]
-        partition.limits = []
-        partition.preemption = partition.preemption or Preemption()
-        partition.nodesortpolicy = partition.nodesortpolicy or NodeSortPolicy()
-        partition.nodesortpolicy.type = partition.nodesortpolicy.type or "fair"
-        partitions[partition.name] = _to_comparable(partition, "")
+        sort_policy = partition.nodesortpolicy or NodeSortPolicy()
+        filled_in = structs.replace(
+            partition,
+            name=partition_name(partition.name),
+            queues=[structs.replace(root, parent=True, limits=root.limits or partition.limits)],
+            limits=[],
+            preemption=partition.preemption or Preemption(),
+            nodesortpolicy=structs.replace(sort_policy, type=sort_policy.type or "fair"),
+        )
+        partitions[filled_in.name] = _to_comparable(filled_in, "")
     return partitions
 
 

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterable
-from functools import cache, partial
+from functools import cache, lru_cache, partial, wraps
 from types import UnionType
-from typing import Any, Literal, get_args, get_origin, get_type_hints
+from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
 
 from msgspec import Struct
 
@@ -25,7 +25,9 @@ from scheduler_ui.schedulers.yunikorn.config.go_yaml import WrongType
 
 Entries = dict[str, tuple[Element, Element]]  # A map's keys and values, by the key's text.
 ReadFunction = Callable[["_Reader", Element], Any]
+Parsed = TypeVar("Parsed")
 
+MAX_KEPT_LENGTH = 500_000  # Parsed YAML takes about 40 times the memory of its text.
 MAX_FINDINGS = 1000  # No more are shown.
 MAX_PROBLEMS = 50_000
 MAX_PARTITIONS = 1000
@@ -66,10 +68,36 @@ class Problem(Struct):
             self.partition = section
 
 
+def kept_if_small(parse: Callable[[str], Parsed]) -> Callable[[str], Parsed]:
+    """Decorates a parser to keep its results for the last few texts. They are shared, so do not change them."""
+    parse_and_keep = lru_cache(maxsize=3)(parse)  # A draft, its base, and the draft's next text.
+
+    @wraps(parse)
+    def wrapper(text: str) -> Parsed:
+        return parse_and_keep(text) if len(text) <= MAX_KEPT_LENGTH else parse(text)
+
+    return wrapper
+
+
 def read_config(text: TextOrProperties) -> tuple[Config, list[Problem]]:
-    """Returns the sections of a queues.yaml and the mistakes in its structure. Raises if the YAML does not parse."""
+    """Returns the sections of a queues.yaml and the mistakes in its structure. Raises if the YAML does not parse.
+
+    The result is shared, so do not change it.
+    """
     if not isinstance(text, str):
         raise UnusableInput("A YuniKorn config is the text of queues.yaml, not a map of properties.")
+    return _read_sections(text)
+
+
+def forget_elements(config: Config, text: TextOrProperties) -> None:
+    """Frees the YAML of a config that is too large to be shared. Only the lines of findings need it."""
+    if len(text) > MAX_KEPT_LENGTH:
+        for section in (config, *config.sections):
+            section.element = None
+
+
+@kept_if_small
+def _read_sections(text: str) -> tuple[Config, list[Problem]]:
     document = parse_first_document(text)
     if document is None or document.is_null:
         return Config(), []
@@ -83,6 +111,7 @@ def read_config(text: TextOrProperties) -> tuple[Config, list[Problem]]:
     return config, reader.problems
 
 
+@kept_if_small
 def parse_first_document(text: str) -> Element | None:
     """Parses the first YAML document, which is the only one that the scheduler reads."""
     if len(text) > MAX_CONFIG_BYTES:

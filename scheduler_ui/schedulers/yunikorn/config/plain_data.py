@@ -4,13 +4,20 @@ import re
 from typing import Any
 
 from scheduler_ui.schedulers.files.yaml_elements import NULLS, Element
-from scheduler_ui.schedulers.yunikorn.config.parsing import read_entries
+from scheduler_ui.schedulers.yunikorn.config.parsing import kept_if_small, parse_first_document, read_entries
 
 Data = dict[str, Any]  # Every scalar in it is its literal text, or None.
 
 ONE_LINE_MAPS = ("guaranteed", "max", "resourceweights", "maxresources")
 NEEDS_NO_QUOTES = re.compile(r"-?[A-Za-z0-9_.][A-Za-z0-9_./@+-]*(?: [A-Za-z0-9_./@+-]+)*")
 NEEDS_ESCAPE = re.compile(r'[^ -~\xa1-\u2027\u2030-\ud7ff\ue000-\ufefe\U00010000-\U0010ffff]|["\\]')
+
+
+@kept_if_small
+def read_data(text: str) -> Any:
+    """Returns a config as plain data, or None if it has no YAML document."""
+    document = parse_first_document(text)
+    return document and to_data(document)
 
 
 def to_data(element: Element) -> Any:

@@ -6,8 +6,7 @@ from typing import Any
 from scheduler_ui.schedulers.model import UnusableInput
 from scheduler_ui.schedulers.yunikorn.config.configuration import ROOT, is_lone_root, name_in_path, partition_name
 from scheduler_ui.schedulers.yunikorn.config.keys import flatten_settings
-from scheduler_ui.schedulers.yunikorn.config.parsing import parse_first_document
-from scheduler_ui.schedulers.yunikorn.config.plain_data import Data, to_data
+from scheduler_ui.schedulers.yunikorn.config.plain_data import Data, read_data
 
 
 class QueueIndex:
@@ -63,9 +62,9 @@ def settings_of_children(config: str, queue: str, partition: str | None) -> dict
 @lru_cache(maxsize=4)
 def _build_index(config: str, partition: str | None) -> QueueIndex | None:
     """Returns the index of a partition, or None if the config has no such partition."""
-    document = parse_first_document(config)
+    data = read_data(config)
     try:
-        return QueueIndex(document and to_data(document), partition)
+        return QueueIndex(data, partition)
     except UnusableInput:
         return None
 

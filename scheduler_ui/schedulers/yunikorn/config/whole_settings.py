@@ -8,8 +8,7 @@ from scheduler_ui.schedulers.model import CHILDREN, Edit, Section, Settings, Unu
 from scheduler_ui.schedulers.yunikorn.config.configuration import BUILT_IN_CONFIG, ROOT, partition_name
 from scheduler_ui.schedulers.yunikorn.config.editing import edit
 from scheduler_ui.schedulers.yunikorn.config.keys import flatten_settings, parse_value, split_setting
-from scheduler_ui.schedulers.yunikorn.config.parsing import parse_first_document
-from scheduler_ui.schedulers.yunikorn.config.plain_data import to_data
+from scheduler_ui.schedulers.yunikorn.config.plain_data import read_data
 from scheduler_ui.schedulers.yunikorn.config.queue_index import QueueIndex, partition_names
 
 # What the scheduler adds when it reports its config, by queue and setting.
@@ -19,8 +18,7 @@ IMPLIED = {(ROOT, "parent"): "true", ("", "nodesortpolicy.type"): "fair"}
 @lru_cache(maxsize=4)
 def read_settings(config: str) -> Settings:
     """Returns the settings of each partition and queue. Children are sorted, since their order means nothing."""
-    document = parse_first_document(config.removeprefix("\ufeff") or BUILT_IN_CONFIG)
-    data = document and to_data(document)
+    data = read_data(config.removeprefix("\ufeff") or BUILT_IN_CONFIG)
     settings: Settings = {}
     for name in partition_names(data):
         partition = None if name == partition_name(None) else name

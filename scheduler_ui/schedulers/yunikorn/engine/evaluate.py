@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from scheduler_ui.schedulers.findings import refused_evaluation, without_ignored
-from scheduler_ui.schedulers.model import Evaluation, Finding, Scenario, UnusableInput
+from scheduler_ui.schedulers.model import Evaluation, Finding, Grants, Scenario, UnusableInput
 from scheduler_ui.schedulers.size_limits import Budget
 from scheduler_ui.schedulers.yunikorn.checks.placement_rules import check_pattern_sizes
 from scheduler_ui.schedulers.yunikorn.checks.reload import apply_reload
@@ -12,8 +12,9 @@ from scheduler_ui.schedulers.yunikorn.checks.user_limits import check_limits_aga
 from scheduler_ui.schedulers.yunikorn.checks.validation import check_partition_names, validate
 from scheduler_ui.schedulers.yunikorn.checks.warnings import check_later_documents, check_warnings
 from scheduler_ui.schedulers.yunikorn.config.configuration import DEFAULT_PARTITION
-from scheduler_ui.schedulers.yunikorn.config.parsing import MAX_FINDINGS, Problem, read_config
+from scheduler_ui.schedulers.yunikorn.config.parsing import MAX_FINDINGS, Problem, forget_elements, read_config
 from scheduler_ui.schedulers.yunikorn.engine.describe import describe_queues
+from scheduler_ui.schedulers.yunikorn.engine.explain import list_grants
 from scheduler_ui.schedulers.yunikorn.engine.placement import Placement, Placer, Rejected, SchedulerCrash
 from scheduler_ui.schedulers.yunikorn.engine.sizing import partition_size
 from scheduler_ui.schedulers.yunikorn.engine.tree import Tree
@@ -22,9 +23,33 @@ from scheduler_ui.schedulers.yunikorn.engine.tree import Tree
 def evaluate(scenario: Scenario) -> Evaluation:
     """Returns what YuniKorn would do with a config. Input that we cannot read gives an invalid evaluation."""
     try:
-        return _evaluate(scenario)
+        trees, evaluation = _load_and_place(scenario)
+        evaluation.queues, evaluation.templates = describe_queues(trees, scenario)
+        return evaluation
     except UnusableInput as error:
         return refused_evaluation(error)
+
+
+def place(scenario: Scenario) -> Evaluation:
+    """Evaluates a scenario without describing its queues."""
+    with suppress(UnusableInput):
+        _, evaluation = _load_and_place(scenario)
+        return evaluation
+    return Evaluation(valid=False)
+
+
+def grants(scenario: Scenario) -> Grants:
+    """Returns who may submit to each queue. A path that several partitions have gets the grants of the first."""
+    by_path: Grants = {}
+    with suppress(UnusableInput):
+        trees, _ = _load_and_place(scenario)
+        for tree in trees:
+            for queue in tree.root.walk():
+                if queue.path not in by_path:
+                    by_path[queue.path] = list_grants(queue, tree.budget)
+                    tree.budget.queue_bytes.spend_json_size(by_path[queue.path])
+        return by_path
+    return {}
 
 
 def load_trees(scenario: Scenario, running: dict[str, Tree]) -> tuple[list[Tree], list[Finding]]:
@@ -39,26 +64,24 @@ def load_trees(scenario: Scenario, running: dict[str, Tree]) -> tuple[list[Tree]
     findings += check_later_documents(str(scenario.config), config)
     findings += _check_trees(trees, running, problems, scenario)
     findings = _sort_and_truncate(without_ignored(findings, scenario.ignore))
-    config.forget_elements()
+    forget_elements(config, scenario.config)
     return trees, findings
 
 
-def _evaluate(scenario: Scenario) -> Evaluation:
-    running = _load_running(scenario)  # This comes first, so that only one parsed file is in memory at a time.
+def _load_and_place(scenario: Scenario) -> tuple[list[Tree], Evaluation]:
+    """Returns the trees once all is submitted, and an evaluation with no queues. An invalid config has no trees."""
+    running = _load_running(scenario)  # This comes first, so that only one large parsed file is in memory at a time.
     trees, findings = load_trees(scenario, running)
     if findings and findings[0].level == "error":
-        return Evaluation(valid=False, findings=findings)
+        return [], Evaluation(valid=False, findings=findings)
 
     trees.sort(key=lambda tree: (tree.name != DEFAULT_PARTITION, tree.name))
     placements = _place_submissions(trees, scenario, running.get(DEFAULT_PARTITION))
-    queues, templates = describe_queues(trees, scenario)
-    return Evaluation(
+    return trees, Evaluation(
         valid=True,
         findings=findings,
         placements=[placement.queue for placement in placements],
         placement_reasons=[placement.reason for placement in placements],
-        queues=queues,
-        templates=templates,
     )
 
 
@@ -69,7 +92,7 @@ def _load_running(scenario: Scenario) -> dict[str, Tree]:
     budget = Budget()
     try:
         config, _ = read_config(scenario.current)
-        config.forget_elements()
+        forget_elements(config, scenario.current)
         trees = [Tree(partition, budget) for partition in config.partitions]
     except UnusableInput as error:
         raise UnusableInput(f"The current config cannot be used. {error}") from None

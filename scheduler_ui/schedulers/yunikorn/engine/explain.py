@@ -15,7 +15,7 @@ TAGS = "an application's namespace tags"
 def explain_queue(queue: TreeQueue, budget: Budget) -> Explanation:
     """Returns each of a queue's settings with its origin, and everyone who may submit to the queue."""
     budget.steps.spend(queue.depth * (1 + len(queue.properties)))
-    explanation = Explanation(settings=_list_settings(queue), access=_list_grants(queue))
+    explanation = Explanation(settings=_list_settings(queue), access=list_grants(queue, budget))
     _check_repeated_paths(queue, len(explanation.settings) + len(explanation.access), budget)
     return explanation
 
@@ -126,7 +126,7 @@ def _own_setting(queue: TreeQueue, name: str, value: str, is_from_tags: bool = F
     return Setting(name, value, "template", _template_path(queue))
 
 
-def _list_grants(queue: TreeQueue) -> list[Grant]:
+def list_grants(queue: TreeQueue, budget: Budget) -> list[Grant]:
     """Returns everyone whom an ACL of the queue or of an ancestor admits."""
     grants = []
     for holder in queue.up_to_root():
@@ -135,4 +135,5 @@ def _list_grants(queue: TreeQueue) -> list[Grant]:
                 grants.append(Grant("anyone", "", holder.path, right))
             grants += [Grant("user", name, holder.path, right) for name in acl.users]
             grants += [Grant("group", name, holder.path, right) for name in acl.groups]
+    _check_repeated_paths(queue, len(grants), budget)
     return grants
