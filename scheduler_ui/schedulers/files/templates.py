@@ -30,7 +30,7 @@ def require_rendered(text: str, markers: dict[str, str] = ANY_MARKER, current: s
 
     `markers` gives the template language of each pattern. A marker that the `current` config has too is plain text.
     """
-    if not any(sign in text for sign in SIGNS):
+    if not any(sign in text for sign in SIGNS if sign[-1] in text):  # One character is far quicker to look for.
         return
     pattern = "|".join([PROSE, *(f"({marker})" for marker in markers)])
     languages = list(markers.values())

@@ -11,6 +11,7 @@ from scheduler_ui.schedulers.model import Edit, Finding, TemplateKind
 from scheduler_ui.schedulers.size_limits import MAX_LENGTH, Budget, LimitExceeded, check_limit
 from scheduler_ui.schedulers.yarn.config.keys import (
     LABELS,
+    Sections,
     full_key,
     group_by_queue,
     split_key,
@@ -76,13 +77,17 @@ class Config:
         self.warnings: list[Finding] = []
         self.parsed_values: dict[tuple[str, Callable[[str], Any]], Any] = {}  # By text and parser.
 
-        self.properties = {key: value for key, value in site.items() if value} | self.document.properties
+        site_properties = {key: value for key, value in site.items() if value}
+        self.properties = site_properties | self.document.properties
         self.expanded_size = 0
         self.circular_settings: set[tuple[str, str]] = set()  # Queues and settings whose variables never resolve.
-        self.properties |= {key: self.expand_variables(key) for key, value in self.properties.items() if "${" in value}
+        expanded = {key: self.expand_variables(key) for key, value in self.properties.items() if "${" in value}
+        self.properties |= expanded
         check_lengths(self.properties)
 
-        self.sections = group_by_queue(self.properties)
+        # Most sections are those of the document, which is shared. So replace one, and never change it.
+        layers = (group_by_queue(site_properties), self.document.sections, group_by_queue(expanded))
+        self.sections = merge_sections(*layers)
         self.drop_settings_too_new()
         self.templates: dict[str, Templates] = {}  # By the path, or wildcard path, that they are written under.
         # The labels that have keys, by queue and kind of template. The kind None means the queue's own keys.
@@ -144,8 +149,10 @@ class Config:
         if not self.release.unread_queue_settings:
             return
         for queue, section in self.sections.items():
-            for setting in [setting for setting in section if not self.release.reads(queue, setting)]:
-                text = section.pop(setting)
+            unread = {setting: text for setting, text in section.items() if not self.release.reads(queue, setting)}
+            if unread:
+                self.sections[queue] = {setting: text for setting, text in section.items() if setting not in unread}
+            for setting, text in unread.items():
                 spec = find_spec(queue, setting)
                 if not (spec and text.strip() == (spec.default or "false")):
                     message = (
@@ -221,6 +228,14 @@ class Config:
             self.refuse(
                 f"{describe_setting(queue, setting)} is incomplete. {remedy}", queue, setting, code="invalid-label"
             )
+
+
+def merge_sections(*layers: Sections) -> Sections:
+    """Lays sections over each other. A later layer wins."""
+    merged: Sections = {}
+    for layer in layers:
+        merged |= layer | {queue: merged[queue] | layer[queue] for queue in merged.keys() & layer.keys()}
+    return merged
 
 
 def is_list_of_names(setting: str) -> bool:

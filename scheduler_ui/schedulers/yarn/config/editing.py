@@ -10,7 +10,6 @@ from scheduler_ui.schedulers.yarn.config.keys import (
     PREFIX,
     Sections,
     full_key,
-    group_by_queue,
     parent_path,
     queue_names,
     split_key,
@@ -23,22 +22,23 @@ EMPTY_REST_OF_LINE = re.compile(r"[ \t]*\r?\n")
 TextDocument = XmlDocument | LinesDocument
 
 
-@lru_cache(maxsize=2)
 def written_sections(config: str) -> Sections:
     """Returns a config's settings by queue, as they are written, with variables unexpanded."""
-    return group_by_queue(parse(config).properties)
+    return parse(config).sections
 
 
 @lru_cache(maxsize=4)
 def read_settings(config: str) -> Settings:
     """Returns a config's settings. A property that is not YARN's is the global setting `${key}`."""
-    properties = {key: value for key, value in parse(config).properties.items() if value}
-    sections = group_by_queue(properties)
-    sections[""] |= {f"${{{key}}}": value for key, value in properties.items() if not key.startswith("yarn.")}
-    for values in sections.values():
+    document = parse(config)
+    settings = {Section(None, queue): dict(values) for queue, values in document.sections.items()}
+    for key, value in document.properties.items():
+        if not key.startswith("yarn."):
+            settings[Section(None, "")][f"${{{key}}}"] = value
+    for values in settings.values():
         if CHILDREN in values:
             values[CHILDREN] = ",".join(queue_names(values[CHILDREN]))
-    return {Section(None, queue): values for queue, values in sections.items()}
+    return settings
 
 
 def write_settings(config: str, wanted: Settings) -> str:

@@ -13,6 +13,7 @@ from scheduler_ui.schedulers.findings import UnusableLine
 from scheduler_ui.schedulers.model import MAX_CONFIG_BYTES, UnusableInput
 from scheduler_ui.schedulers.size_limits import LimitExceeded, check_limit
 from scheduler_ui.schedulers.yarn.config.java import BLANKS
+from scheduler_ui.schedulers.yarn.config.keys import Sections, group_by_queue
 
 Definition = tuple[str, str, bool]  # A key, its value and whether it is final. A key may be defined several times.
 Splice = tuple[int, int, str]  # The start and end of a range of the text, and the new text for that range.
@@ -71,6 +72,11 @@ class Document:
             key, value, _ = definitions[index]
             if value:
                 self.properties[key] = value
+
+    @cached_property
+    def sections(self) -> Sections:
+        """The settings by queue, as they are written, with variables unexpanded."""
+        return group_by_queue(self.properties)
 
     @cached_property
     def start_offsets(self) -> list[int]:

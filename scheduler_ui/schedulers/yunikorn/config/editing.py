@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
+from msgspec import to_builtins
+
 from scheduler_ui.schedulers.model import Edit, UnusableInput
 from scheduler_ui.schedulers.yunikorn.config.configuration import BUILT_IN_CONFIG, ROOT, partition_name
 from scheduler_ui.schedulers.yunikorn.config.keys import TREE_KEYS, parse_value, split_setting
 from scheduler_ui.schedulers.yunikorn.config.parsing import parse_first_document
-from scheduler_ui.schedulers.yunikorn.config.plain_data import Data, read_data, to_data
+from scheduler_ui.schedulers.yunikorn.config.plain_data import Data, read_data
 from scheduler_ui.schedulers.yunikorn.config.queue_index import QueueIndex, partition_names
 from scheduler_ui.schedulers.yunikorn.config.rewriting import rewrite
 
@@ -20,7 +22,8 @@ def edit(config: str, edits: Sequence[Edit]) -> str:
     document = parse_first_document(text)
     if document is None:
         raise UnusableInput("The config has no partitions.")
-    data = to_data(document)
+    old_data = read_data(text)
+    data = to_builtins(old_data)  # A deep copy, many times as fast as `deepcopy`.
     indexes: dict[str, QueueIndex] = {}
     for each in edits:
         partition = partition_name(each.partition)
@@ -31,7 +34,7 @@ def edit(config: str, edits: Sequence[Edit]) -> str:
         if partition not in indexes:
             indexes[partition] = QueueIndex(data, partition)
         _apply(indexes[partition], each)
-    edited = rewrite(text, document, data)
+    edited = rewrite(text, document, old_data, data)
     if not _parses_to(edited, data):
         raise UnusableInput(
             "The layout of this YAML cannot take the edit without other changes. Edit its text instead."

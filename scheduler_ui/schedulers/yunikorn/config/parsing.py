@@ -79,17 +79,13 @@ def kept_if_small(parse: Callable[[str], Parsed]) -> Callable[[str], Parsed]:
     return wrapper
 
 
-def read_config(text: TextOrProperties) -> tuple[Config, list[Problem]]:
-    """Returns the sections of a queues.yaml and the mistakes in its structure. Raises if the YAML does not parse.
-
-    The result is shared, so do not change it.
-    """
-    if not isinstance(text, str):
+def require_text(config: TextOrProperties) -> str:
+    if not isinstance(config, str):
         raise UnusableInput("A YuniKorn config is the text of queues.yaml, not a map of properties.")
-    return _read_sections(text)
+    return config
 
 
-def forget_elements(config: Config, text: TextOrProperties) -> None:
+def forget_elements(config: Config, text: str) -> None:
     """Frees the YAML of a config that is too large to be shared. Only the lines of findings need it."""
     if len(text) > MAX_KEPT_LENGTH:
         for section in (config, *config.sections):
@@ -97,7 +93,8 @@ def forget_elements(config: Config, text: TextOrProperties) -> None:
 
 
 @kept_if_small
-def _read_sections(text: str) -> tuple[Config, list[Problem]]:
+def read_config(text: str) -> tuple[Config, list[Problem]]:
+    """Returns the sections of a queues.yaml and the mistakes in its structure. Raises if the YAML does not parse."""
     document = parse_first_document(text)
     if document is None or document.is_null:
         return Config(), []

@@ -33,11 +33,12 @@ class Entry(NamedTuple):
     added_after: list[Any]  # New items that follow it. In a map, each is a dict with one key.
 
 
-def rewrite(text: str, document: Element, data: Data) -> str:
-    """Returns `text`, whose top element is `document`, changed so that it parses to `data`."""
+def rewrite(text: str, document: Element, old_data: Data, data: Data) -> str:
+    """Returns `text`, whose top element is `document` and parses to `old_data`, changed so that it parses to `data`."""
     newline = "\r\n" if "\r\n" in text else "\n"
     added_ending = "" if text.endswith("\n") else newline
     rewriter = _Rewriter(text + added_ending, newline)
+    rewriter.old_data[id(document)] = old_data
     rewriter.update(document, data, key="")
     return rewriter.finish().removesuffix(added_ending)
 
@@ -54,6 +55,7 @@ class _Rewriter:
         self.pieces: list[str] = []
         self.copied_to = 0
         self.changed_anchors: set[str] = set()
+        self.old_data: dict[int, Any] = {}  # By the id of an element. It spares a walk through all that stays the same.
 
     def finish(self) -> str:
         """Returns the new text."""
@@ -61,6 +63,8 @@ class _Rewriter:
 
     def update(self, element: Element, wanted: Any, key: str) -> None:
         """Makes an element parse to the `wanted` data. `key` is the key that the element is the value of."""
+        if wanted and self.old_data.get(id(element)) == wanted and not self.changed_anchors:
+            return
         if element.is_alias:
             if self._uses_changed_anchor(element) or to_data(element) != wanted:
                 self._write(element.start, element.end, to_flow_yaml(wanted))
@@ -76,6 +80,7 @@ class _Rewriter:
             self._replace(element, wanted)
 
     def _update_collection(self, element: Element, wanted: Any, key: str) -> None:
+        self._note_old_data_of_children(element)
         added_first: list[Any] = []
         if element.kind == "map":
             entries = self._match_map_entries(element, wanted)
@@ -93,6 +98,13 @@ class _Rewriter:
             self._update_flow(element, added_first, entries)
         else:
             self._replace(element, wanted)
+
+    def _note_old_data_of_children(self, element: Element) -> None:
+        data = self.old_data.get(id(element))
+        if element.kind == "map" and isinstance(data, dict):
+            self.old_data |= {id(value): data.get(key.text) for key, value in element.pairs()}
+        elif element.kind == "list" and isinstance(data, list):
+            self.old_data.update(zip(map(id, element.children), data, strict=False))
 
     def _match_map_entries(self, element: Element, wanted: Data) -> list[Entry]:
         """Pairs each entry of a map with its new value, and decides where the new keys go."""

@@ -6,7 +6,7 @@ from scheduler_ui.schedulers.amounts import split_in_round_amounts
 from scheduler_ui.schedulers.model import Edit, Scenario, UnusableInput
 from scheduler_ui.schedulers.resources import Resources, excess, format_amount
 from scheduler_ui.schedulers.yunikorn.config.configuration import partition_name
-from scheduler_ui.schedulers.yunikorn.config.parsing import read_config
+from scheduler_ui.schedulers.yunikorn.config.parsing import read_config, require_text
 from scheduler_ui.schedulers.yunikorn.config.plain_data import to_flow_yaml
 from scheduler_ui.schedulers.yunikorn.config.syntax import format_quantities
 from scheduler_ui.schedulers.yunikorn.engine.sizing import calculate_ceilings, partition_size
@@ -45,7 +45,7 @@ def transfer(scenario: Scenario, path: str, points: float, donor_paths: Sequence
 
 
 def _load_partition(scenario: Scenario, name: str) -> Tree | None:
-    config, _ = read_config(scenario.config)
+    config, _ = read_config(require_text(scenario.config))
     for partition in config.partitions:
         if partition_name(partition.name) == name:
             return Tree(partition)

@@ -12,12 +12,18 @@ from scheduler_ui.schedulers.yunikorn.checks.user_limits import check_limits_aga
 from scheduler_ui.schedulers.yunikorn.checks.validation import check_partition_names, validate
 from scheduler_ui.schedulers.yunikorn.checks.warnings import check_later_documents, check_warnings
 from scheduler_ui.schedulers.yunikorn.config.configuration import DEFAULT_PARTITION
-from scheduler_ui.schedulers.yunikorn.config.parsing import MAX_FINDINGS, Problem, forget_elements, read_config
+from scheduler_ui.schedulers.yunikorn.config.parsing import (
+    MAX_FINDINGS,
+    Problem,
+    forget_elements,
+    read_config,
+    require_text,
+)
 from scheduler_ui.schedulers.yunikorn.engine.describe import describe_queues
 from scheduler_ui.schedulers.yunikorn.engine.explain import list_grants
 from scheduler_ui.schedulers.yunikorn.engine.placement import Placement, Placer, Rejected, SchedulerCrash
 from scheduler_ui.schedulers.yunikorn.engine.sizing import partition_size
-from scheduler_ui.schedulers.yunikorn.engine.tree import Tree
+from scheduler_ui.schedulers.yunikorn.engine.tree import Tree, read_trees
 
 
 def evaluate(scenario: Scenario) -> Evaluation:
@@ -54,17 +60,18 @@ def grants(scenario: Scenario) -> Grants:
 
 def load_trees(scenario: Scenario, running: dict[str, Tree]) -> tuple[list[Tree], list[Finding]]:
     """Returns the tree of each partition, and the findings with the errors first. At a start, none is `running`."""
-    config, problems = read_config(scenario.config)
+    text = require_text(scenario.config)
+    config, problems = read_config(text)
     check_pattern_sizes(config)
     budget = Budget()
     trees = [Tree(partition, budget) for partition in config.partitions]
 
     findings = describe_problems(problems, budget)
     findings += check_partition_names(trees, running, has_problems=bool(problems))
-    findings += check_later_documents(str(scenario.config), config)
+    findings += check_later_documents(text, config)
     findings += _check_trees(trees, running, problems, scenario)
     findings = _sort_and_truncate(without_ignored(findings, scenario.ignore))
-    forget_elements(config, scenario.config)
+    forget_elements(config, text)
     return trees, findings
 
 
@@ -89,14 +96,10 @@ def _load_running(scenario: Scenario) -> dict[str, Tree]:
     """Returns the trees of the config that is running now, by partition. There are none at a start."""
     if scenario.current is None:
         return {}
-    budget = Budget()
     try:
-        config, _ = read_config(scenario.current)
-        forget_elements(config, scenario.current)
-        trees = [Tree(partition, budget) for partition in config.partitions]
+        return read_trees(require_text(scenario.current))
     except UnusableInput as error:
         raise UnusableInput(f"The current config cannot be used. {error}") from None
-    return {tree.name: tree for tree in trees}
 
 
 def _check_trees(

@@ -15,6 +15,7 @@ from scheduler_ui.schedulers.yunikorn.config.configuration import (
     name_in_path,
     partition_name,
 )
+from scheduler_ui.schedulers.yunikorn.config.parsing import forget_elements, kept_if_small, read_config
 from scheduler_ui.schedulers.yunikorn.config.syntax import Acl, parse_acl, parse_quantities
 
 NO_BOUNDS = Bounds()
@@ -145,6 +146,16 @@ class Tree:
         if queue.properties or queue.acls:
             name_count = queue.config.submitacl.count(",") + queue.config.adminacl.count(",")
             self.budget.settings.spend(len(queue.properties) + name_count)
+
+
+@kept_if_small
+def read_trees(text: str) -> dict[str, Tree]:
+    """Returns the tree of each partition, by name, as a scheduler would hold it after a start."""
+    config, _ = read_config(text)
+    forget_elements(config, text)
+    budget = Budget()
+    trees = [Tree(partition, budget) for partition in config.partitions]
+    return {tree.name: tree for tree in trees}
 
 
 def unset_if_all_zero(resources: Resources) -> Resources:

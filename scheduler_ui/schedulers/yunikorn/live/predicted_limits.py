@@ -6,15 +6,13 @@ from scheduler_ui.schedulers.live import NO_LIMIT, Limit
 from scheduler_ui.schedulers.model import Queue
 from scheduler_ui.schedulers.resources import Resources
 from scheduler_ui.schedulers.yunikorn.config.configuration import DEFAULT_PARTITION
-from scheduler_ui.schedulers.yunikorn.config.parsing import read_config
 from scheduler_ui.schedulers.yunikorn.config.syntax import parse_quantities
-from scheduler_ui.schedulers.yunikorn.engine.tree import Tree
+from scheduler_ui.schedulers.yunikorn.engine.tree import Tree, read_trees
 
 
 def predict_limits(config: str, queues: Mapping[str, Queue], limits: Mapping[str, list[Limit]]) -> dict[str, list[int]]:
     """Returns what each of `limits` would allow under `config`."""
-    parsed, _ = read_config(config)
-    trees = {tree.name: tree for tree in map(Tree, parsed.partitions)}
+    trees = read_trees(config)
     predicted = {}
     for path, queue_limits in limits.items():
         predicted[path] = [
