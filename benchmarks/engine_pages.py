@@ -2,8 +2,8 @@
 
 Usage: python -m benchmarks.engine_pages [--only WORD]
 
-Every request brings a value that no earlier one had. "Warm" means that the process has served other pages of the same
-cluster, and "cold" that it has kept nothing about any config.
+Each request that takes a value brings one that no earlier request had. The comparison, the editor and the review take
+none. "Warm" means that the process has served the same page before, and "cold" that it has kept nothing of any config.
 """
 
 import argparse

@@ -47,7 +47,7 @@ def preview(
     after = {queue.path: queue for queue in evaluation.queues}
     limits: ChangedLimits = {}
     if cluster.runs_applications and cluster.version and cluster.version.config == base:
-        rows = cluster.queues.present().values_list("path", "type", "partitions")
+        rows = cluster.queues.present().values_at(before.keys(), "type", "partitions")
         reported = {path: Queue(path, kind, partitions=shares) for path, kind, shares in rows}
         _use_reported_sizes(before, after, reported)
         paths = affected_queues(scheduler, (base, before), (config, after))

@@ -145,8 +145,10 @@ class YuniKorn(Scheduler):
         return same_config(one, other)
 
     def is_preemption_enabled(self, config: str, site: Mapping[str, str], partition: str) -> bool | None:
+        from scheduler_ui.schedulers.yunikorn.config.go_yaml import parse_boolean
+
         enabled = self.written_settings(config, "", partition).get("preemption.enabled", "true")
-        return enabled.lower() not in ("false", "n", "no", "off")
+        return parse_boolean(enabled) is not False
 
     def replay_rules(self, scenario: Scenario, simulation: "Simulation") -> "Rules":
         from scheduler_ui.schedulers.yunikorn.replay.rules import YuniKornRules

@@ -8,10 +8,9 @@ from scheduler_ui.schedulers.yarn.checks.parent_and_children import (
     check_absolute_sums,
     refuse_mixed_levels,
     refuse_percent_sum,
-    sum_fractions,
 )
 from scheduler_ui.schedulers.yarn.config.configuration import describe_setting, on_label, warning
-from scheduler_ui.schedulers.yarn.config.java import f32, trim
+from scheduler_ui.schedulers.yarn.config.java import f32, sum_f32, trim
 from scheduler_ui.schedulers.yarn.config.keys import APP_NAME_MAPPINGS, TEMPLATE_PREFIXES, setting_for_label
 from scheduler_ui.schedulers.yarn.config.settings import PLAIN_USER_WEIGHT, USER_WEIGHT
 from scheduler_ui.schedulers.yarn.config.syntax import ABSOLUTE, PERCENT, format_number
@@ -32,7 +31,7 @@ def check_children_by_sums(tree: Tree, parent: CSQueue) -> None:
         return
     for label, quota in parent.quotas.items():
         fractions = [tree.quota(child, label).fraction for child in parent.children]
-        total = sum_fractions(fractions)
+        total = sum_f32(fractions)
         if quota.fraction > 0 and abs(f32(1 - total)) > SUM_TOLERANCE:
             refuse_percent_sum(tree, parent, label, fractions)
         elif quota.fraction == 0 and total > 0:

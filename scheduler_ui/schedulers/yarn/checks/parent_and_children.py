@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from scheduler_ui.schedulers.findings import format_list
 from scheduler_ui.schedulers.model import Edit
 from scheduler_ui.schedulers.yarn.config.configuration import on_label
-from scheduler_ui.schedulers.yarn.config.java import f32
+from scheduler_ui.schedulers.yarn.config.java import f32, sum_f32
 from scheduler_ui.schedulers.yarn.config.keys import MISTAKEN_SEPARATOR, setting_for_label
 from scheduler_ui.schedulers.yarn.config.rebalancing import scale_shares
 from scheduler_ui.schedulers.yarn.config.syntax import ABSOLUTE, PERCENT, WEIGHT, Amounts, format_number
@@ -147,18 +147,10 @@ def check_amounts_on_parents_labels(tree: Tree, parent: CSQueue) -> None:
                 tree.config.refuse(f"{message} Give the parent some.", parent.path, setting, code="capacity-sum")
 
 
-def sum_fractions(fractions: list[float]) -> float:
-    """Adds up fractions in 32-bit floats, as the scheduler does."""
-    total = 0.0
-    for fraction in fractions:
-        total = f32(total + fraction)
-    return total
-
-
 def check_percent_sum(tree: Tree, parent: CSQueue, label: str, parent_uses_percent: bool) -> None:
     """Checks that the children's percentages on a label add up to 100, or to 0 where the parent has none either."""
     fractions = [tree.quota(child, label).fraction for child in parent.children]
-    total = sum_fractions(fractions)
+    total = sum_f32(fractions)
     parent_fraction = parent.quotas[label].fraction
     must_match_parent = parent_uses_percent and not parent.values.get("allow-zero-capacity-sum")
     differs_from_100 = abs(f32(1 - total)) > SUM_TOLERANCE  # False for NaN, which the scheduler lets through.

@@ -82,6 +82,11 @@ def rewrite(config: str, document: TextDocument, properties: dict[str, str]) -> 
     return "".join(pieces)
 
 
+def check_queue_name(name: str) -> None:
+    if not QUEUE_NAME.fullmatch(name):
+        raise UnusableInput(f'"{name}" cannot name a queue. Leave out spaces, commas, dots, * and $.')
+
+
 class PropertyEditor:
     """Applies edits to a copy of a config's properties."""
 
@@ -125,8 +130,7 @@ class PropertyEditor:
             raise UnusableInput(f"{queue} is not a child of any queue.")
         if self.is_listed(queue):
             raise UnusableInput(f"{queue} exists already.")
-        if not QUEUE_NAME.fullmatch(name):
-            raise UnusableInput(f'"{name}" cannot name a queue. Leave out spaces, commas, dots, * and $.')
+        check_queue_name(name)
         if parent != "root" and not self.is_listed(parent):
             raise UnusableInput(f"There is no queue {parent} to add {name} to.")
         key = full_key(parent, "queues")

@@ -8,6 +8,7 @@ from scheduler_ui.schedulers.findings import RefusedConfig, UnusableLine
 from scheduler_ui.schedulers.model import FoundConfig, NoConfigFound, TextOrProperties, UnusableInput
 from scheduler_ui.schedulers.size_limits import LimitExceeded, check_limit
 from scheduler_ui.schedulers.yarn.config.configuration import VARIABLE
+from scheduler_ui.schedulers.yarn.config.java import is_enabled
 from scheduler_ui.schedulers.yarn.config.keys import APP_NAME_MAPPINGS, PREFIX, guess_intended_key, queue_names
 from scheduler_ui.schedulers.yarn.config.parsing import (
     INCLUDE_NOT_FOLLOWED,
@@ -17,7 +18,7 @@ from scheduler_ui.schedulers.yarn.config.parsing import (
     write_xml,
 )
 from scheduler_ui.schedulers.yarn.config.recognition import ASSIGNMENT, is_xml
-from scheduler_ui.schedulers.yarn.config.site import is_scheduler_setting, used_site_settings
+from scheduler_ui.schedulers.yarn.config.site import PREEMPTION, is_scheduler_setting, used_site_settings
 
 ROOT_QUEUES = PREFIX + "root.queues"
 ROOT_AUTO_CREATION = (PREFIX + "root.auto-queue-creation-v2.enabled", PREFIX + "root.auto-create-child-queue.enabled")
@@ -25,8 +26,6 @@ ROOT_AUTO_CREATION = (PREFIX + "root.auto-queue-creation-v2.enabled", PREFIX + "
 STOCK_QUEUES = {ROOT_QUEUES: "default", PREFIX + "root.default.capacity": "100"}
 # EMR's classification, and Dataproc's prefix.
 OVERRIDES = re.compile(r"""[Cc]lassification["']? *: *["']?capacity-scheduler|capacity-scheduler:yarn\.""")
-# Keys with this prefix count in the scheduler's own config too, and not only in yarn-site.xml.
-PREEMPTION_PREFIX = "yarn.resourcemanager.monitor.capacity.preemption."
 
 # These find the keys in text that does not parse.
 XML_KEY = re.compile(r"""<name>\s*+([^<\s]++)|>\s*+([^<>\s]++)\s*+</name>|\sname=["']([^"']*+)""")
@@ -94,7 +93,7 @@ def is_whole_config(properties: Mapping[str, str]) -> bool:
     """Checks whether the properties give root some children, or let it create them. If not, they are a fragment."""
     if ROOT_QUEUES in properties:
         return True
-    return any(properties.get(key, "").strip().lower() == "true" for key in ROOT_AUTO_CREATION)
+    return any(is_enabled(properties, key) for key in ROOT_AUTO_CREATION)
 
 
 def write_config(properties: dict[str, str], key_lines: Mapping[str, int]) -> FoundConfig:
@@ -167,7 +166,7 @@ def _find_site_only_keys(properties: dict[str, str]) -> set[str]:
     site_only = {
         key: properties[key]
         for key in _find_site_keys(properties)
-        if not key.startswith(("yarn.scheduler.", PREEMPTION_PREFIX))
+        if not key.startswith(("yarn.scheduler.", PREEMPTION))
     }
     return site_only.keys() - _find_variables(list(properties.values()), site_only)
 
@@ -190,7 +189,7 @@ def _find_foreign_keys(properties: dict[str, str], keys: Iterable[str]) -> set[s
 
 def _is_scheduler_key(key: str) -> bool:
     """Checks whether a key is the scheduler's, also if its prefix is misspelt, which the user needs a warning about."""
-    return key.startswith((PREFIX, PREEMPTION_PREFIX)) or is_scheduler_setting(guess_intended_key(key))
+    return key.startswith((PREFIX, PREEMPTION)) or is_scheduler_setting(guess_intended_key(key))
 
 
 def _find_variables(values: list[str], candidates: dict[str, str]) -> set[str]:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterable, Mapping
 from ctypes import c_float
 from functools import lru_cache
 
@@ -17,6 +18,14 @@ HEX_FLOAT = re.compile(r"([+-]?0x(?:[\da-f]++\.?[\da-f]*+|\.[\da-f]++)p[+-]?\d{1
 def f32(number: float) -> float:
     """Rounds a number to Java's 32-bit `float`."""
     return c_float(number).value
+
+
+def sum_f32(numbers: Iterable[float]) -> float:
+    """Adds up numbers in 32-bit floats, which round at each step."""
+    total = 0.0
+    for number in numbers:
+        total = f32(total + number)
+    return total
 
 
 @lru_cache(maxsize=256)
@@ -120,6 +129,11 @@ def parse_float(text: str) -> float:
 def parse_boolean(text: str) -> bool | None:
     """Parses `true` or `false`. Returns None for any other text, for which the scheduler uses the default."""
     return {"true": True, "false": False}.get(trim(text).lower())
+
+
+def is_enabled(settings: Mapping[str, str], name: str) -> bool:
+    """Returns whether a switch that is off by default is set to true."""
+    return bool(parse_boolean(settings.get(name, "")))
 
 
 def string_hash(text: str, prefix_hash: int = 0) -> int:

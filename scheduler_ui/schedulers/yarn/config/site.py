@@ -11,6 +11,7 @@ from scheduler_ui.schedulers.yarn.config.settings import find_spec
 MONITOR = "yarn.resourcemanager.scheduler.monitor.enable"
 POLICIES = "yarn.resourcemanager.scheduler.monitor.policies"
 POLICY = "ProportionalCapacityPreemptionPolicy"
+# Keys with this prefix count in the scheduler's own config too, and not only in yarn-site.xml.
 PREEMPTION = "yarn.resourcemanager.monitor.capacity.preemption."
 SITE_KEYS = {
     "yarn.acl.enable",

@@ -7,12 +7,12 @@ from itertools import chain
 
 from scheduler_ui.schedulers.definitions import TEMPLATE_TITLES, Definition, Definitions, Inherited, Scope, Sections
 from scheduler_ui.schedulers.formats import YES_OR_NO, BadInput, Number, Text
-from scheduler_ui.schedulers.model import Edit, Finding, Scenario, TemplateKind, UnusableInput
+from scheduler_ui.schedulers.model import Edit, Finding, Scenario, TemplateKind
 from scheduler_ui.schedulers.yarn.config import keys
 from scheduler_ui.schedulers.yarn.config.acls import RIGHTS, parse_acl
 from scheduler_ui.schedulers.yarn.config.configuration import on_label
-from scheduler_ui.schedulers.yarn.config.editing import QUEUE_NAME, written_sections
-from scheduler_ui.schedulers.yarn.config.java import parse_boolean
+from scheduler_ui.schedulers.yarn.config.editing import check_queue_name, written_sections
+from scheduler_ui.schedulers.yarn.config.java import is_enabled, parse_boolean
 from scheduler_ui.schedulers.yarn.config.rebalancing import rebalance
 from scheduler_ui.schedulers.yarn.config.releases import find_release
 from scheduler_ui.schedulers.yarn.config.settings import LEAF_SETTINGS, PARENT_SETTINGS, USER_WEIGHT, find_spec
@@ -168,8 +168,7 @@ class YarnDefinitions(Definitions):
         return Inherited(default) if default else None
 
     def check_queue_name(self, name: str) -> None:
-        if not QUEUE_NAME.fullmatch(name):
-            raise UnusableInput(f'"{name}" cannot name a queue. Leave out spaces, commas, dots, * and $.')
+        check_queue_name(name)
 
     def can_hold_template(self, scope: Scope) -> bool:
         """Also allows wildcards at the end of a listed queue's path, and a parent that may yet be auto-created."""
@@ -201,7 +200,7 @@ class YarnDefinitions(Definitions):
 
 def _is_on(written: dict[str, str], auto_creation: str) -> bool:
     """Returns whether a queue enables the kind of auto-creation whose settings start with this prefix."""
-    return written.get(auto_creation + "enabled", "").strip().lower() == "true"
+    return is_enabled(written, auto_creation + "enabled")
 
 
 def _select(settings: Iterable[str], is_leaf: bool) -> list[Definition]:

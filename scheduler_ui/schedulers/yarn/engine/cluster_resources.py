@@ -11,7 +11,7 @@ from scheduler_ui.schedulers.yarn.config.java import (
     LONG_MAX,
     divide,
     f32,
-    parse_boolean,
+    is_enabled,
     parse_int,
     parse_long,
     round_down,
@@ -46,7 +46,7 @@ class Cluster:
         self.min_allocation = self.read_allocation(config, site, "minimum")
         self.partitions = {"": self.zero} | {label: self.usable_size(size) for label, size in resources.items()}
         self.total: Amounts = tuple(map(sum, zip(*self.partitions.values(), strict=True)))
-        self.enforces_acls = bool(parse_boolean(site.get("yarn.acl.enable", "")))
+        self.enforces_acls = is_enabled(site, "yarn.acl.enable")
         self.max_priority = read_int(config, site, "yarn.cluster.max-application-priority", 0)
         self.has_infinite_shares = config.release.has_infinite_shares and any(self.total)
         self.started_in_legacy_mode = config.legacy

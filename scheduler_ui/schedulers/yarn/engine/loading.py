@@ -7,7 +7,7 @@ from scheduler_ui.schedulers.size_limits import MAX_LENGTH, check_limit
 from scheduler_ui.schedulers.yarn.checks import older_releases
 from scheduler_ui.schedulers.yarn.checks.parent_and_children import check_children
 from scheduler_ui.schedulers.yarn.config.configuration import Labels, describe_setting
-from scheduler_ui.schedulers.yarn.config.java import f32, parse_boolean, parse_float, parse_int, split_list, truncate
+from scheduler_ui.schedulers.yarn.config.java import f32, is_enabled, parse_float, parse_int, split_list, truncate
 from scheduler_ui.schedulers.yarn.config.keys import (
     FLEXIBLE,
     MANAGED,
@@ -24,10 +24,7 @@ from scheduler_ui.schedulers.yarn.config.settings import (
     USER_WEIGHT,
     one_of,
 )
-from scheduler_ui.schedulers.yarn.config.syntax import (
-    UnsupportedValue,
-    as_percentage,
-)
+from scheduler_ui.schedulers.yarn.config.syntax import UnsupportedValue, as_percentage
 from scheduler_ui.schedulers.yarn.engine.inheritance import (
     ANY_LABEL,
     apply_overrides,
@@ -133,10 +130,6 @@ def queue_kind(texts: dict[str, str], child_names: list[str]) -> QueueKind:
     if child_names:
         return "parent"
     return "plan" if is_enabled(texts, "reservable") else "leaf"
-
-
-def is_enabled(texts: dict[str, str], setting: str) -> bool:
-    return setting in texts and bool(parse_boolean(texts[setting]))
 
 
 def check_managed_parent(tree: Tree, parent: CSQueue) -> None:

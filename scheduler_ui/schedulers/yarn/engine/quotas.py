@@ -2,17 +2,9 @@
 
 from scheduler_ui.schedulers.yarn.checks import older_releases
 from scheduler_ui.schedulers.yarn.config.java import f32, parse_float
-from scheduler_ui.schedulers.yarn.config.keys import (
-    setting_for_label,
-)
-from scheduler_ui.schedulers.yarn.config.settings import (
-    AM_SHARE,
-)
-from scheduler_ui.schedulers.yarn.config.syntax import (
-    ABSOLUTE,
-    Capacity,
-    parse_capacity,
-)
+from scheduler_ui.schedulers.yarn.config.keys import setting_for_label
+from scheduler_ui.schedulers.yarn.config.settings import AM_SHARE
+from scheduler_ui.schedulers.yarn.config.syntax import ABSOLUTE, Capacity, parse_capacity
 from scheduler_ui.schedulers.yarn.engine.tree import CSQueue, Quota, Tree
 
 

@@ -1,7 +1,9 @@
 """Calculates each queue's guarantee and maximum, from root down, and puts the arithmetic into words."""
 
+from functools import lru_cache
+
 from scheduler_ui.schedulers.yarn.checks.parent_and_children import sum_configured_amounts
-from scheduler_ui.schedulers.yarn.config.java import f32, finite_or_zero, truncate
+from scheduler_ui.schedulers.yarn.config.java import f32, finite_or_zero, sum_f32, truncate
 from scheduler_ui.schedulers.yarn.config.syntax import ABSOLUTE, Amounts
 from scheduler_ui.schedulers.yarn.engine.tree import CSQueue, Quota, Tree
 from scheduler_ui.schedulers.yarn.engine.vector_sizing import divide_by_vectors
@@ -134,7 +136,8 @@ def size_in_legacy_mode(tree: Tree, parent: CSQueue, label: str, siblings: Sibli
     """Sizes siblings in legacy queue mode, where percentages and weights are multiplied down from root."""
     parent_quota = tree.quota(parent, label)
     partition_size = tree.cluster.partition_size(label)
-    weight_sum = sum_weights(siblings) if label in parent.quotas else 0.0
+    weights = (quota.weight for _, quota in siblings if quota.weight > 0)
+    weight_sum = sum_f32(weights) if label in parent.quotas else 0.0
     has_amounts = any(child.is_absolute for child, _ in siblings)
     factors = downscaling_factors(tree, parent, label, siblings) if has_amounts else None
     for child, quota in siblings:
@@ -150,20 +153,16 @@ def size_in_legacy_mode(tree: Tree, parent: CSQueue, label: str, siblings: Sibli
         if quota.max_fraction > 0:
             quota.absolute_max_capacity = f32(quota.max_fraction * parent_quota.absolute_max_capacity)
         if is_sized:
-            quota.effective_min = tuple([truncate(amount * quota.absolute_capacity) for amount in partition_size])
-            quota.effective_max = tuple([truncate(amount * quota.absolute_max_capacity) for amount in partition_size])
+            quota.effective_min = share_of(partition_size, quota.absolute_capacity)
+            quota.effective_max = share_of(partition_size, quota.absolute_max_capacity)
             if tree.explain:
                 share = f"Weight {quota.weight:g} of {weight_sum:g}" if quota.weight >= 0 else format_percent(fraction)
                 explain_fractions(tree, parent, label, quota, share)
 
 
-def sum_weights(siblings: Siblings) -> float:
-    """Adds up the siblings' weights in 32-bit floats, as the scheduler does."""
-    total = 0.0
-    for _, quota in siblings:
-        if quota.weight > 0:
-            total = f32(total + quota.weight)
-    return total
+@lru_cache(maxsize=1024)  # Many queues have the same share, and most the same maximum.
+def share_of(size: Amounts, fraction: float) -> Amounts:
+    return tuple(truncate(amount * fraction) for amount in size)
 
 
 def format_percent(fraction: float) -> str:

@@ -45,6 +45,14 @@ def read_boolean(element: Element) -> bool:
     raise WrongType("true or false, without quotes")
 
 
+def parse_boolean(text: str) -> bool | None:
+    """Returns what a switch in plain data is set to, or None if the text is neither true nor false."""
+    if text in YES or text in NO:
+        return text in YES
+    value = CONSTANTS.get(text)
+    return value if isinstance(value, bool) else None
+
+
 def read_count(element: Element) -> int:
     """Returns the value as an unsigned 64-bit integer."""
     value = _typed_value(element)

@@ -7,6 +7,7 @@ from scheduler_ui.schedulers.definitions import Definition, Definitions, Inherit
 from scheduler_ui.schedulers.formats import YES_OR_NO, Acl, BadInput, Choice, Number, Text
 from scheduler_ui.schedulers.model import UnusableInput
 from scheduler_ui.schedulers.yunikorn.config.configuration import DEFAULT_PARTITION, ROOT, partition_name
+from scheduler_ui.schedulers.yunikorn.config.go_yaml import parse_boolean
 from scheduler_ui.schedulers.yunikorn.config.keys import TREE_KEYS, parse_value, split_setting
 from scheduler_ui.schedulers.yunikorn.config.settings import PROPERTIES
 from scheduler_ui.schedulers.yunikorn.config.syntax import ACL_GROUP, ACL_USER, QUEUE_NAME, QUEUE_NAME_ADVICE
@@ -128,7 +129,8 @@ class YuniKornDefinitions(Definitions):
         return [RULES]
 
     def is_parent(self, scope: Scope) -> bool:
-        return scope.queue == ROOT or self.written(scope).get("parent") == "true" or bool(self.children(scope))
+        is_marked = parse_boolean(self.written(scope).get("parent", ""))
+        return scope.queue == ROOT or is_marked or bool(self.children(scope))
 
     def template(self, scope: Scope) -> list[Definition]:
         definitions = [*self.shares(scope), APPLICATIONS, *SCHEDULING]

@@ -1,6 +1,7 @@
 """Edits the placement rules."""
 
 from scheduler_ui.schedulers.formats import BadInput, Entry, Format, Input, Typed, describe_people, parse_names
+from scheduler_ui.schedulers.yunikorn.config.go_yaml import parse_boolean
 from scheduler_ui.schedulers.yunikorn.config.syntax import (
     NAME_PATTERNS,
     QUEUE_NAME,
@@ -18,7 +19,6 @@ RULE_KINDS = {
 }
 FILTERS = {"": "Anyone", "allow": "Only these", "deny": "All but these", "nobody": "Nobody"}
 CREATE = {"false": "Do not create it", "true": "Create it"}
-TRUE_WORDS = ("true", "yes", "y", "on")
 
 
 class RuleFormat(Format[Entry]):
@@ -72,7 +72,7 @@ def _read_target(rule: Entry, prefix: str) -> Typed:
         f"{prefix}kind": kind,
         f"{prefix}queue": value if kind == "fixed" else "",
         f"{prefix}tag": value if kind == "tag" else "",
-        f"{prefix}create": "true" if expect(rule.get("create"), str).lower() in TRUE_WORDS else "false",
+        f"{prefix}create": "true" if parse_boolean(expect(rule.get("create"), str)) else "false",
     }
 
 

@@ -4,6 +4,7 @@ import json
 import pytest
 import yaml
 
+from scheduler_ui.schedulers.definitions import Scope
 from scheduler_ui.schedulers.files import find_config
 from scheduler_ui.schedulers.model import Edit, Scenario, UnusableInput
 from scheduler_ui.schedulers.yunikorn import scheduler
@@ -42,6 +43,14 @@ def test_settings_are_named_by_their_path():
         "childtemplate.resources.max": "{vcore: 2}",
     }
     assert scheduler.written_settings(CONFIG, "") == {"placementrules": "[{name: provided, create: true}]"}
+
+
+@pytest.mark.parametrize(("written", "is_on"), [("true", True), ("True", True), ("yes", True), ("off", False)])
+def test_a_switch_counts_in_every_spelling_that_the_scheduler_takes(written, is_on):
+    config = under_root(f"{{name: a, parent: {written}}}", partition=f"preemption: {{enabled: {written}}}")
+    assert queues_of(evaluate(config))["root.a"].type == ("parent" if is_on else "leaf")
+    assert ("Child template" in scheduler.definitions.sections(Scope(config, "root.a", "default"))) is is_on
+    assert scheduler.is_preemption_enabled(config, {}, "default") is is_on
 
 
 def test_children_come_in_the_files_order():
