@@ -119,7 +119,7 @@ def list_requests(client: Any, cluster: Any) -> dict[str, Callable[[int], Reques
         "compare": get("versions/compare/?from=1&to=2"),
         "placement": get(f"queues/{LEAF}/?user=user-{{}}&asks={LEAF}"),
         "editor": get(f"versions/3/?queue={TEAM}"),
-        "save a size": save("capacity", "{}w") if is_yarn else save("resources.max.memory", "7{:03}Gi"),
+        "save a size": save("capacity", "3.{:03}w") if is_yarn else save("resources.max.memory", "7{:03}Gi"),
         "save an ACL": save("acl_submit_applications" if is_yarn else "submitacl", "user-{}"),
         "review": get("versions/3/review/"),
         "evaluate": evaluate,
