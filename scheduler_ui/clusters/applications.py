@@ -6,10 +6,10 @@ from django.db import transaction
 from django.utils import timezone
 
 from scheduler_ui.clusters import activity
-from scheduler_ui.clusters.changes.scenarios import placement_of
 from scheduler_ui.clusters.models import Application, Cluster, Event
 from scheduler_ui.clusters.models.cluster import Visitor
 from scheduler_ui.clusters.permissions import require_operator, require_scheduler_access
+from scheduler_ui.clusters.scenarios import placement_of
 from scheduler_ui.clusters.sync.recompute import NOTHING_RUNS, recompute
 from scheduler_ui.clusters.sync.store import store_applications
 from scheduler_ui.runtime.bulkhead import calling_scheduler

@@ -11,10 +11,10 @@ from django.urls import reverse
 
 from scheduler_ui.clusters.admin.base import MAX_COUNTED, ClusterScopedAdmin
 from scheduler_ui.clusters.applications import remove_application, submit_application
-from scheduler_ui.clusters.changes.scenarios import placement_of
 from scheduler_ui.clusters.filters import with_search_text
 from scheduler_ui.clusters.forms.submission import SubmissionForm
 from scheduler_ui.clusters.models import Application, Cluster
+from scheduler_ui.clusters.scenarios import placement_of
 
 LISTED = ("application_id", "name", "cluster", "user", "queue", "state", "reason", "submitted")
 

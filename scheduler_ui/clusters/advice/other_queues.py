@@ -5,9 +5,9 @@ from functools import lru_cache
 import msgspec
 from msgspec.structs import replace
 
-from scheduler_ui.clusters.changes.scenarios import scenario_for
 from scheduler_ui.clusters.models import Application, Cluster
 from scheduler_ui.clusters.models.queue import lineage
+from scheduler_ui.clusters.scenarios import scenario_for
 from scheduler_ui.schedulers.live import NO_LIMIT, Limit, Request, group_as_user
 from scheduler_ui.schedulers.model import Evaluation, Grant, Share, Submission
 from scheduler_ui.schedulers.resources import Resources, excess

@@ -5,8 +5,8 @@ from functools import lru_cache
 import msgspec
 from msgspec.structs import replace
 
-from scheduler_ui.clusters.changes.scenarios import scenario_for
 from scheduler_ui.clusters.models import Cluster
+from scheduler_ui.clusters.scenarios import scenario_for
 from scheduler_ui.schedulers.findings import format_list, format_suggestion
 from scheduler_ui.schedulers.live import Rejection
 from scheduler_ui.schedulers.model import Submission

@@ -16,9 +16,9 @@ from msgspec.structs import replace
 
 from scheduler_ui.clusters.advice.backlog import Backlog, Waiter, with_use
 from scheduler_ui.clusters.advice.simulation import Allowed, LimitKey, Simulation, key_of
-from scheduler_ui.clusters.changes.scenarios import scenario_for
 from scheduler_ui.clusters.models import Cluster
 from scheduler_ui.clusters.models.queue import lineage
+from scheduler_ui.clusters.scenarios import scenario_for
 from scheduler_ui.schedulers.limit_raiser import CannotRaise, Shortage
 from scheduler_ui.schedulers.live import NO_LIMIT, Limit
 from scheduler_ui.schedulers.model import Edit, Evaluation, Queue, Scenario, Share, UnusableInput

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from scheduler_ui.clusters import models
-from scheduler_ui.clusters.changes.scenarios import scenario_for
 from scheduler_ui.clusters.models import Cluster
+from scheduler_ui.clusters.scenarios import scenario_for
 from scheduler_ui.schedulers.changes.effects import COMPARED_FIELDS, format_figure, nonzero
 from scheduler_ui.schedulers.model import Evaluation, Finding, Queue
 

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from scheduler_ui.clusters.changes.scenarios import scenario_for, what_if
 from scheduler_ui.clusters.changes.unblocked import affected_queues, changed_limits, queues_with_waits
 from scheduler_ui.clusters.models import Cluster, ConfigVersion
 from scheduler_ui.clusters.models.queue import lineage
+from scheduler_ui.clusters.scenarios import scenario_for, what_if
 from scheduler_ui.schedulers.base import Step
 from scheduler_ui.schedulers.caching import ask
 from scheduler_ui.schedulers.changes.effects import Change, ChangedLimits, changes_between, is_resized, nonzero

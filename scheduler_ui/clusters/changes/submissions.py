@@ -8,8 +8,8 @@ from django.utils import timezone
 from msgspec import json
 from msgspec.structs import replace
 
-from scheduler_ui.clusters.changes.scenarios import planned_applications
 from scheduler_ui.clusters.models import Cluster
+from scheduler_ui.clusters.scenarios import planned_applications
 from scheduler_ui.schedulers.changes.placements import MAX_TRIED, PastSubmission
 from scheduler_ui.schedulers.model import Submission
 

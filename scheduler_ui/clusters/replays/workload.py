@@ -7,10 +7,10 @@ from typing import Any, cast
 from msgspec import Struct
 from msgspec.structs import replace
 
-from scheduler_ui.clusters.changes.scenarios import scenario_for
 from scheduler_ui.clusters.models import Cluster
 from scheduler_ui.clusters.models.queue import lineage
 from scheduler_ui.clusters.replays.version_periods import divide_among_versions
+from scheduler_ui.clusters.scenarios import scenario_for
 from scheduler_ui.schedulers.changes.placements import MAX_TRIED, PastSubmission, guess_submissions
 from scheduler_ui.schedulers.findings import format_count
 from scheduler_ui.schedulers.live import UNKNOWN_TIME, Reason

@@ -4,11 +4,11 @@ from django.db import transaction
 from msgspec.structs import asdict, replace
 
 from scheduler_ui.clusters.changes import by_hand, drafts, drift
-from scheduler_ui.clusters.changes.scenarios import planned_applications, scenario_for
 from scheduler_ui.clusters.models import Application, Cluster
 from scheduler_ui.clusters.models.application import UNFINISHED
 from scheduler_ui.clusters.models.fields import is_storable
 from scheduler_ui.clusters.models.queue import lineage
+from scheduler_ui.clusters.scenarios import planned_applications, scenario_for
 from scheduler_ui.clusters.sync import rows
 from scheduler_ui.schedulers.findings import without_ignored
 from scheduler_ui.schedulers.live import Waiting

@@ -6,9 +6,9 @@ from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from scheduler_ui.clusters.batches import BATCH_SIZE
-from scheduler_ui.clusters.changes.scenarios import scenario_for
 from scheduler_ui.clusters.models import Cluster, UsageSample
 from scheduler_ui.clusters.models.queue import Load, lineage
+from scheduler_ui.clusters.scenarios import scenario_for
 from scheduler_ui.clusters.usage import samples
 from scheduler_ui.dashboard.demo.descriptions import GIB_PER_CORE, resources_for
 from scheduler_ui.dashboard.demo.jobs import DAY, HOUR, MINUTE, ConfigPeriod

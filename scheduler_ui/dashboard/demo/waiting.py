@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from msgspec.structs import asdict, replace
 
 from scheduler_ui.clusters.advice.backlog import with_use
-from scheduler_ui.clusters.changes.scenarios import scenario_for
 from scheduler_ui.clusters.models import Cluster, Queue
 from scheduler_ui.clusters.models.queue import lineage
+from scheduler_ui.clusters.scenarios import scenario_for
 from scheduler_ui.dashboard.demo.applications import ExampleApplication
 from scheduler_ui.dashboard.demo.descriptions import Example, LimitKind, resources_for
 from scheduler_ui.dashboard.presenters.formatting import REASON_LABELS

@@ -5,10 +5,10 @@ from typing import Any
 from django import forms
 
 from scheduler_ui.clusters.changes.preview import new_queue_paths
-from scheduler_ui.clusters.changes.scenarios import scenario_for
 from scheduler_ui.clusters.forms.config import QueueForm
 from scheduler_ui.clusters.forms.helpers import input_with_example
 from scheduler_ui.clusters.models import Cluster
+from scheduler_ui.clusters.scenarios import scenario_for
 from scheduler_ui.schedulers.model import Edit, Queue, UnusableInput
 
 MAX_DONORS_LISTED = 100

@@ -9,11 +9,11 @@ from django.urls import reverse
 
 from scheduler_ui.clusters.changes import editing
 from scheduler_ui.clusters.changes.preview import preview
-from scheduler_ui.clusters.changes.scenarios import placement_of
 from scheduler_ui.clusters.forms.submission import SubmissionForm
 from scheduler_ui.clusters.models import Cluster, ConfigVersion, Replay
 from scheduler_ui.clusters.permissions import require_proposer
 from scheduler_ui.clusters.replays import actions
+from scheduler_ui.clusters.scenarios import placement_of
 from scheduler_ui.dashboard.forms.drafts import WhatIfForm
 from scheduler_ui.dashboard.forms.editor import Editor
 from scheduler_ui.dashboard.presenters.version import version_context

@@ -10,10 +10,10 @@ from django.utils import timezone
 
 from scheduler_ui.clusters.applications import submit_application
 from scheduler_ui.clusters.changes.preview import next_queues
-from scheduler_ui.clusters.changes.scenarios import placement_of
 from scheduler_ui.clusters.forms.submission import SubmissionForm
 from scheduler_ui.clusters.models import Cluster, Queue
 from scheduler_ui.clusters.permissions import require_operator
+from scheduler_ui.clusters.scenarios import placement_of
 from scheduler_ui.clusters.usage.status import StatusRule
 from scheduler_ui.dashboard.forms.drafts import WhatIfForm
 from scheduler_ui.dashboard.presenters.capacity_bar import Usage

@@ -5,9 +5,9 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from msgspec.structs import replace
 
-from scheduler_ui.clusters.changes.scenarios import scenario_for
 from scheduler_ui.clusters.changes.submissions import recent_submissions
 from scheduler_ui.clusters.models import Cluster
+from scheduler_ui.clusters.scenarios import scenario_for
 from scheduler_ui.dashboard.forms.upgrade import UpgradeForm
 from scheduler_ui.dashboard.presenters.effects import build_effects_table
 from scheduler_ui.dashboard.views.base import cluster_view, render_cluster_page

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from scheduler_ui.clusters.changes import preview as previews
 from scheduler_ui.clusters.changes.preview import preview
-from scheduler_ui.clusters.changes.scenarios import scenario_for
+from scheduler_ui.clusters.scenarios import scenario_for
 from scheduler_ui.schedulers.live import Limit
 from scheduler_ui.schedulers.model import Edit, Share
 from tests.support.large_cluster import LEAF, large_cluster
