@@ -177,7 +177,7 @@ class Simulation:
             if not self._rules.submit(run):
                 self._ended_tasks += run.application.tasks
             elif run.application.master:
-                run.master = Request(run, run.application.master, None)
+                run.master = Request(run, run.application.master, None, is_master=True)
                 self._changed[run] = None
                 self._ask(run.master)
             else:

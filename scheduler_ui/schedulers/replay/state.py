@@ -48,11 +48,8 @@ class Request:
     pending: int = 0  # Asked for, and not started.
     running: int = 0
     batches: list["Batch"] = field(default_factory=list)  # The running containers, oldest first.
+    is_master: bool = False
     state: Any = None  # For the rules' own use.
-
-    @property
-    def is_master(self) -> bool:
-        return self.seconds is None
 
 
 @dataclass(slots=True, eq=False)

@@ -1,9 +1,7 @@
 """The nodes of a partition in a replay, in the order in which the node sorting policy tries them."""
 
 from bisect import bisect_left, insort
-from collections.abc import Iterator
 from functools import lru_cache
-from heapq import nsmallest
 
 from scheduler_ui.schedulers.replay.packing import Packed, Packing
 from scheduler_ui.schedulers.replay.workload import MAX_NODES, NodeGroup
@@ -74,16 +72,14 @@ class Nodes:
         self.surplus = lru_cache(CACHE_SIZE)(self._surplus)
         self.could_ever_fit = lru_cache(CACHE_SIZE)(self._could_ever_fit)
 
-    def open_nodes(self) -> Iterator[Node]:
-        return (self.all[rank % MAX_NODES] for rank in self.open_ranks)
+    def open_nodes(self) -> list[Node]:
+        return [self.all[rank % MAX_NODES] for rank in self.open_ranks]
 
     def place(self, pods: Pods, count: int) -> list[Node]:
         """Puts up to `count` pods on open nodes, each on the first that has room. Returns the node of each."""
         ranks = self.open_ranks
         nodes = self.all
         size = pods.size
-        if size in self.unfitting:
-            return []
         guards = self.packing.guards
         margin = guards - size  # `Packing.fits` is written out here, as a replay spends much of its time in this loop.
         placed = []
@@ -150,12 +146,12 @@ class Nodes:
 
     def choose_to_reserve(self, size: Packed, count: int) -> list[Node]:
         """Returns the open nodes that `count` pods would reserve, which are those with the least to spare."""
-        nodes = list(self.open_nodes())
+        nodes = self.open_nodes()
         if len(self.kinds) > 1:
             nodes = [node for node in nodes if self.packing.fits(size, node.kind.capacity)]
-        if len(nodes) <= count:
-            return nodes
-        return nsmallest(count, nodes, key=lambda node: self.surplus(size, node.free))
+        if len(nodes) > count:
+            nodes.sort(key=lambda node: self.surplus(size, node.free))
+        return nodes[:count]
 
     def reserve(self, reservation: Reservation) -> None:
         node = reservation.node

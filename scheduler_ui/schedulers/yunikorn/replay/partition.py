@@ -62,6 +62,7 @@ class Partition:
         for limit in pods.application.limits:
             if limit.waiting_for_room:
                 limit.wake_for_room()
+        pods.application.leaf.wake_for_guarantee()
 
     def finish(self, application: Application) -> None:
         if not application.has_started:  # It never asked for a pod.
@@ -126,7 +127,7 @@ class Partition:
                 self._start_reserved(pods, count)
 
     def _find_holders_with_room(self) -> set[Pods]:
-        holders = self.reservations.holders.select(self.nodes.has_room)
+        holders = self.reservations.holders.select(self.nodes.has_room) if self.nodes.open_ranks else set()
         holders.update(self.nodes.freed_holders)
         return holders & self.ready
 
@@ -174,10 +175,11 @@ class Partition:
             if not count:
                 candidates -= self._hold_neighbours(pods, candidates)
                 continue
-            if count > 1 and len(candidates) > 1:
-                count = self._count_turns(pods, count, len(candidates))
-            has_moved_on = self._start_unreserved(pods, count) or self._reserve(pods)
-            if not has_moved_on or not pods.unreserved:
+            if self.nodes.has_room(pods.size):
+                self._start_unreserved(pods, self._count_turns(pods, count, len(candidates)))
+            elif not self._reserve(pods):
+                candidates.remove(pods)
+            if not pods.unreserved:
                 candidates.remove(pods)
 
     def _find_unreserved_with_room(self) -> set[Pods]:
@@ -195,7 +197,7 @@ class Partition:
 
     def _count_turns(self, pods: Pods, at_most: int, contenders: int) -> int:
         """Returns how many pods start before the order is worked out again. That is more while there is much room."""
-        if at_most <= self.shortest_run:
+        if contenders == 1 or at_most <= self.shortest_run:
             return at_most
         in_turn = max(self.order.count_turns(pods, at_most), self.shortest_run)
         if in_turn == at_most or len(self.nodes.all) < MANY_NODES or self.reservations.by_node:
@@ -209,17 +211,14 @@ class Partition:
                 count = self.packing.count_fitting(for_everyone, limit.room, count)
         return max(count, in_turn)
 
-    def _start_unreserved(self, pods: Pods, count: int) -> bool:
-        """Starts up to `count` pods. Returns whether an open node had room for any."""
+    def _start_unreserved(self, pods: Pods, count: int) -> None:
+        """Starts as many of `count` pods as the open nodes have room for."""
         placed = self.nodes.place(pods, count)
-        if not placed:
-            return False
         for _ in placed:
             pods.newest_created = pods.unreserved.popleft()
         if not pods.unreserved:
             self.reservations.unreserved.discard(pods)
         self._start(pods, placed)
-        return True
 
     def _reserve(self, pods: Pods) -> bool:
         """Reserves open nodes for the pods that are old enough. Returns whether it did for any."""
@@ -244,8 +243,10 @@ class Partition:
             full.waiting_for_slot.append(pods)
             return 0
         packing = self.packing
+        guards = packing.guards
+        margin = guards - pods.size * count  # `Packing.fits` is written out, as this runs for every pod that is tried.
         for limit in application.limits:
-            if packing.fits(pods.size * count, limit.room):
+            if (limit.room + margin) & guards == guards:
                 continue
             if not packing.fits(pods.size, limit.room):
                 self.ready.remove(pods)

@@ -57,6 +57,7 @@ class Pods:
     freed_nodes: list["Node"] = field(default_factory=list)  # The reserved nodes that have room for their pod now.
     newest_created: int = 0  # When the pod that started last was created. Preemption takes the newest pods.
     next_preemption: int = 0  # When they may next try to preempt.
+    exceeds_guarantee: bool = False  # Whether they are in a queue's `waiting_for_guarantee`.
     rank: "Rank" = ()
 
     def find_pending(self) -> Packed:

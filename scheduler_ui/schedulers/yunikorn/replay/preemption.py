@@ -1,6 +1,6 @@
 """Preemption in a replay: a pod of a queue below its guarantee takes the place of pods of queues above theirs."""
 
-from collections import Counter
+from collections import defaultdict
 
 from scheduler_ui.schedulers.yunikorn.replay.nodes import Node
 from scheduler_ui.schedulers.yunikorn.replay.partition import Partition
@@ -17,6 +17,7 @@ class Preemption:
 
     def __init__(self, partition: Partition) -> None:
         self.partition = partition
+        self.searches: dict[tuple[Queue, int, int], VictimSearch] = {}  # Pods that are alike find the same victims.
 
     def run(self) -> None:
         """Lets the pods that are due preempt. The loop then has the victims ask again, and calls anew."""
@@ -27,8 +28,8 @@ class Preemption:
     def _preempt_once_for_each(self, due: list[Pods]) -> list[Pods]:
         """Preempts for at most one pod of each request. Returns the requests for which it did."""
         winners = []
-        attempts: Counter[Queue] = Counter()
-        searches: dict[tuple[Queue, int, int], VictimSearch] = {}  # Pods that are alike find the same victims.
+        attempts: dict[Queue, int] = defaultdict(int)
+        self.searches.clear()
         for pods in sorted(due, key=_place_in_order):
             if not pods.request.pending or not self._may_preempt(pods):  # An earlier preemption has changed that.
                 continue
@@ -37,12 +38,9 @@ class Preemption:
             if not askers:
                 continue
             del askers[MAX_ATTEMPTS - attempts[leaf] :]
-            key = leaf, pods.size, pods.find_priority()
-            if key not in searches:
-                searches[key] = VictimSearch(pods, self.partition)
-            if self._preempt_for(pods, askers, searches[key]):
+            if self._preempt_for(pods, askers):
                 winners.append(pods)
-                searches.clear()
+                self.searches.clear()
                 self.partition.schedule()
             else:
                 attempts[leaf] += len(askers)
@@ -59,7 +57,11 @@ class Preemption:
                 del partition.full_parents[limit]
         due = []
         for pods in pending:
-            if not pods.application.leaf.guaranteed_queues or not self._may_preempt(pods):
+            if pods.exceeds_guarantee:
+                continue
+            if partition.next_timer and partition.next_timer <= pods.next_preemption:  # We look again by then.
+                continue
+            if not self._may_preempt(pods):
                 continue
             created = [each.pod_created for each in pods.reservations.values() if not each.has_preempted]
             if pods.unreserved:
@@ -72,11 +74,18 @@ class Preemption:
         return due
 
     def _may_preempt(self, pods: Pods) -> bool:
-        """Checks that a pod is within its queue's guarantee, and that preemption could lift what holds it."""
-        fits = self.partition.packing.fits
+        """Checks that a pod is within its queue's guarantee, and that preemption could lift what holds it.
+
+        If it is not within the guarantee, leaves the pods with that queue.
+        """
         application = pods.application
+        if not application.leaf.guaranteed_queues:
+            return False
+        fits = self.partition.packing.fits
         for queue in application.leaf.guaranteed_queues:
             if not fits(queue.used + pods.size, queue.guarantee):
+                pods.exceeds_guarantee = True
+                queue.waiting_for_guarantee.append(pods)
                 return False
         for limit in application.limits:
             if (limit.is_per_user or limit is application.leaf.limit) and not fits(pods.size, limit.room):
@@ -93,12 +102,20 @@ class Preemption:
             askers.append(None)
         return askers
 
-    def _preempt_for(self, pods: Pods, askers: list[Reservation | None], search: VictimSearch) -> bool:
+    def _preempt_for(self, pods: Pods, askers: list[Reservation | None]) -> bool:
         for reservation in askers:
-            if plan := search.find_plan(reservation.node if reservation else None):
+            if not reservation and not self.partition.nodes.open_ranks:  # There is no node that it could take.
+                continue
+            if plan := self._find_search(pods).find_plan(reservation.node if reservation else None):
                 self._carry_out(pods, reservation, plan.node, plan.victims)
                 return True
         return False
+
+    def _find_search(self, pods: Pods) -> VictimSearch:
+        key = pods.application.leaf, pods.size, pods.find_priority()
+        if key not in self.searches:
+            self.searches[key] = VictimSearch(pods, self.partition)
+        return self.searches[key]
 
     def _carry_out(self, pods: Pods, reservation: Reservation | None, node: Node, victims: list[Victim]) -> None:
         reservations = self.partition.reservations

@@ -57,6 +57,8 @@ class Queue:
         self.position = settings.parent.children.index(settings) if settings.parent else 0
         self.used: Packed = 0
         self.limit = Limit(settings.path, is_per_user=False)
+        # Pods that would take it over its guarantee, and so cannot preempt until something is released under it.
+        self.waiting_for_guarantee: list[Pods] = []
         self.is_limited = bool(not parent or settings.is_dynamic or settings.maximum or settings.max_applications)
 
         properties = settings.properties
@@ -84,8 +86,15 @@ class Queue:
         settings = self.settings
         if self.amounts != (settings.guaranteed, settings.maximum, settings.max_applications):
             self._read_amounts()
+            self.wake_for_guarantee()
             if self.parent and self.line:
                 self.parent.moved[self] = None
+
+    def wake_for_guarantee(self) -> None:
+        """Lets the pods that its guarantee or an ancestor's has held try to preempt again."""
+        for queue in self.up_to_root:
+            while queue.waiting_for_guarantee:
+                queue.waiting_for_guarantee.pop().exceeds_guarantee = False
 
     def _read_amounts(self) -> None:
         settings = self.settings

@@ -48,6 +48,8 @@ class VictimSearch:
         self.nodes = partition.nodes
         self.fits = partition.packing.fits
         self.fence = next(queue for queue in self.leaf.up_to_root if self._is_fence(queue))
+        # Against a leaf with a guarantee of its own, those of common ancestors do not count.
+        self.ignored_queues = self.leaf.up_to_root if self.leaf.has_guarantee else ()
         self.may_lose_pods: dict[Queue, bool] = {}
         self.final_plans: dict[Node, Plan | None] = {}
 
@@ -56,7 +58,8 @@ class VictimSearch:
         if not self._has_candidates:
             return None
         own_plan = self._plan_on(own_node) if own_node else None
-        plan = min(filter(None, (own_plan, self._plan_on_open_nodes)), key=Plan.cost, default=None)
+        open_plan = self._plan_on_open_nodes if self.nodes.open_ranks else None
+        plan = min(own_plan, open_plan, key=Plan.cost) if own_plan and open_plan else own_plan or open_plan
         if plan is None:
             return None
         if plan.node not in self.final_plans:
@@ -70,7 +73,7 @@ class VictimSearch:
         if self.nodes.has_room(self.pods.size):  # It is a parent's maximum that holds the pod.
             roomy = (node for node in self.nodes.open_nodes() if self.fits(self.pods.size, node.free))
             return Plan(min(roomy, key=attrgetter("index")), [])
-        nodes = list(self.nodes.open_nodes())
+        nodes = self.nodes.open_nodes()
         if len(nodes) > MAX_NODES_TRIED:
             nodes = self.partition.simulation.random.sample(nodes, MAX_NODES_TRIED)
         nodes.sort(key=attrgetter("index"))
@@ -88,7 +91,7 @@ class VictimSearch:
             return plan
         if not self.fits(self.pods.size, node.kind.capacity):
             return None
-        candidates = sorted(filter(self._is_candidate, node.running), key=_newest_first)
+        candidates = filter(self._is_candidate, sorted(node.running, key=_newest_first))
         victims = chain.from_iterable(repeat(Victim(pods, node), node.running[pods]) for pods in candidates)
         for victim in self._take(victims, {}):
             plan.victims.append(victim)
@@ -104,19 +107,21 @@ class VictimSearch:
         short of the plan, or need more, which it seeks among the newest pods of all nodes.
         """
         size = self.pods.size
-        losses: Losses = {}
-        for victim in plan.victims:
-            _add_loss(losses, victim)
-        further = self._take(self._newest_pods(but=Counter(plan.victims)), losses)
         victims = []
         freed = 0
-        for victim in chain(plan.victims, further):
+        for victim in chain(plan.victims, self._find_further_victims(plan)):
             if victim.node is plan.node or not plan.victims:
                 victims.append(victim)
                 freed += victim.pods.size
                 if freed == size or not self.fits(freed, size):
                     return Plan(plan.node, victims)
         return None
+
+    def _find_further_victims(self, plan: Plan) -> Iterator[Victim]:
+        losses: Losses = {}
+        for victim in plan.victims:
+            _add_loss(losses, victim)
+        yield from self._take(self._newest_pods(but=Counter(plan.victims)), losses)
 
     def _newest_pods(self, but: Counter[Victim]) -> Iterator[Victim]:
         for pods in self._find_candidates():
@@ -179,8 +184,8 @@ class VictimSearch:
         """Checks whether a leaf or one of its ancestors is above its guarantee, or none of them has one."""
         is_protected = False
         for queue in leaf.up_to_root:
-            if self.leaf.has_guarantee and queue in self.leaf.up_to_root:
-                break  # Against a leaf with a guarantee of its own, those of common ancestors do not count.
+            if queue in self.ignored_queues:
+                break
             if queue.has_guarantee:
                 if not self.fits(queue.used - losses.get(queue, 0), queue.guarantee):
                     return True
