@@ -237,6 +237,16 @@ add(
     late_claim(queue("a", guaranteed=5, properties={"preemption.delay": "1m30s"}), queue("b")),
     (0, 1100), (100, 100),
 )  # fmt: skip
+add(
+    "a pod preempts once its queue has fallen far enough below its guarantee",
+    on_one_node(
+        10,
+        [queue("a", guaranteed=4), queue("b")],
+        job("a"), job("b", tasks=7, seconds=1000), job("a", at=10, master=gib(4), stages=[]),
+        preempts=True,
+    ),
+    (0, 100), (0, 1100), (100, 100),
+)  # fmt: skip
 NO_PREEMPTION = (0, 1000), (1000, 1000)
 add("a queue without a guarantee does not preempt", late_claim(queue("a"), queue("b", guaranteed=5)), *NO_PREEMPTION)
 add(

@@ -6,10 +6,12 @@ from scheduler_ui.schedulers.model import UnusableInput
 from scheduler_ui.schedulers.yunikorn.config.settings import parse_seconds
 from tests.schedulers.yunikorn.replay.cases import (
     CASES,
+    CREATE,
     FAIR,
     TIMES,
     TWO_GIB,
     case,
+    gib,
     job,
     limit,
     nodes,
@@ -17,6 +19,7 @@ from tests.schedulers.yunikorn.replay.cases import (
     partition,
     play,
     queue,
+    quota,
 )
 from tests.support.replays import answered
 
@@ -41,6 +44,17 @@ def test_the_real_scheduler_follows_the_same_rules():
 def test_an_application_with_a_higher_priority_goes_first():
     played = on_one_node(10, [queue("a")], job("a", tasks=8), job("a", tasks=8, priority=5))
     assert times(play(played)) == [(0, 200), (0, 100)]
+
+
+def test_a_pod_preempts_once_a_namespaces_guarantee_has_grown_enough():
+    def guarantee(gibibytes):
+        return {"namespace.resourceguaranteed": quota(gibibytes)["namespace.resourcequota"]}
+
+    claimant = job("x", at=10, master=gib(2), stages=[], tags=guarantee(1))
+    newcomer = job("x", at=200, master=None, stages=[], tags=guarantee(5))
+    jobs = job("b", tasks=9, seconds=1000), claimant, newcomer
+    played = on_one_node(10, [queue("b")], *jobs, preempts=True, placementrules=CREATE)
+    assert times(play(played))[1] == (200, 200)
 
 
 def test_a_long_backlog_starts_in_order():
