@@ -21,7 +21,11 @@ from typing import Any, NamedTuple
 
 import django
 from django.core.management import call_command
+from django.utils import timezone
 
+from scheduler_ui.schedulers.model import Scenario
+from scheduler_ui.schedulers.replay.comparison import History, compare
+from scheduler_ui.schedulers.replay.results import WhatIf
 from tests.judges import compare_replay
 from tests.support import real, replays
 
@@ -123,13 +127,8 @@ def report(pairs: list[list[Case]]) -> int:
 
 def measure(number: int, before: Case, after: Case) -> Errors:
     """Predicts the edit from the mirror alone, and compares that with the scheduler's own run under the edit."""
-    from django.utils import timezone
-
     from scheduler_ui.clusters.models import Cluster
     from scheduler_ui.clusters.replays.workload import first_submission, rebuild_period
-    from scheduler_ui.schedulers.model import Scenario
-    from scheduler_ui.schedulers.replay.comparison import History, compare
-    from scheduler_ui.schedulers.replay.results import WhatIf
 
     cluster = Cluster.objects.get(name=f"pair-{number}")
     period = rebuild_period(cluster, first_submission(cluster), timezone.now())

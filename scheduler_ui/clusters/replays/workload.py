@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from scheduler_ui.clusters.models import Cluster
+from scheduler_ui.clusters.models.application import tags_in
 from scheduler_ui.clusters.models.queue import lineage
 from scheduler_ui.clusters.replays.version_periods import divide_among_versions
 from scheduler_ui.clusters.scenarios import scenario_for
@@ -157,7 +158,7 @@ def _partition_name(cluster: Cluster, partition: str) -> str:
 
 
 def _read_tags(tag_lines: str) -> dict[str, str]:
-    pairs = (tag.partition("=") for tag in tag_lines.split("\n") if tag)
+    pairs = (tag.partition("=") for tag in tags_in(tag_lines))
     return {name: value for name, _, value in pairs}
 
 

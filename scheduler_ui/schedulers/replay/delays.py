@@ -1,7 +1,7 @@
 """Runs one replay as a job for a child process, and adds up the delays in its outcome."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -111,10 +111,9 @@ def _describe(application: ApplicationOutcome, end: int) -> ReplayedApplication:
 
 def _add_up(queue: str, applications: list[ApplicationOutcome], end: int) -> QueueTotals:
     delays = [application.delay(end) for application in applications]
-    waited: dict[str, int] = defaultdict(int)
+    waited = Counter[str]()
     for application in applications:
-        for reason, seconds in application.waited.items():
-            waited[reason] += seconds
+        waited.update(application.waited)
     return QueueTotals(
         queue,
         applications=len(applications),
@@ -123,5 +122,5 @@ def _add_up(queue: str, applications: list[ApplicationOutcome], end: int) -> Que
         mean_delay=round(sum(delays) / len(delays)),
         p95_delay=round(percentile_95(delays)),
         mean_wait=round(sum(application.wait(end) for application in applications) / len(applications)),
-        waited=dict(sorted(waited.items(), key=lambda item: -item[1])),
+        waited=dict(waited.most_common()),
     )

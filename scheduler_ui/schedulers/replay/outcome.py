@@ -63,10 +63,14 @@ class Outcome(Struct):
 
     applications: list[ApplicationOutcome]  # In the workload's order.
     end: int  # The last finish, or if that is later, the last moment at which one could have finished with no wait.
-    preempted: int = 0  # Containers.
     left_out: list[str] = []  # A sentence for each thing that the config uses and the simulator does not model.
     # The seconds that applications waited, by their leaf, the reason, and the queue whose limit held them or "".
     held: dict[tuple[str, Reason, str], int] = {}
+
+    @property
+    def preempted(self) -> int:
+        """The containers that were preempted."""
+        return sum(application.preempted for application in self.applications)
 
     @property
     def total_delay(self) -> int:

@@ -5,7 +5,6 @@ the scheduler, and decide which containers start, and where.
 """
 
 from collections import deque
-from collections.abc import Callable
 from heapq import heappop, heappush
 from random import Random
 from typing import Any
@@ -15,6 +14,7 @@ from msgspec.structs import replace
 from scheduler_ui.schedulers.base import Scheduler
 from scheduler_ui.schedulers.model import Scenario
 from scheduler_ui.schedulers.replay.outcome import ApplicationOutcome, Outcome, Usage
+from scheduler_ui.schedulers.replay.processes import OnProgress, ignore_progress
 from scheduler_ui.schedulers.replay.state import Batch, Request, Run
 from scheduler_ui.schedulers.replay.waits import Waits
 from scheduler_ui.schedulers.replay.workload import Stage, Workload
@@ -30,7 +30,7 @@ def simulate(
     scenario: Scenario,
     workload: Workload,
     seed: int = 0,
-    on_progress: Callable[[float], None] | None = None,
+    on_progress: OnProgress = ignore_progress,
     timelines: bool = False,
 ) -> Outcome:
     """Replays a workload under the scenario's config, site and release. The workload's nodes give the cluster's size.
@@ -52,7 +52,7 @@ class Simulation:
         scenario: Scenario,
         workload: Workload,
         seed: int,
-        on_progress: Callable[[float], None] | None,
+        on_progress: OnProgress,
         timelines: bool,
     ) -> None:
         self.workload = workload
@@ -243,7 +243,7 @@ class Simulation:
 
     def _count_events(self, count: int) -> None:
         self._events += count
-        if self._events >= EVENTS_PER_REPORT and self._on_progress:
+        if self._events >= EVENTS_PER_REPORT:
             self._events = 0
             self._on_progress(self._ended_tasks / max(self._tasks, 1))
 
@@ -259,8 +259,7 @@ class Simulation:
         end = max(ends, default=0)
         self._waits.close(end)
         left_out = [*self._rules.left_out, ENDLESS_PREEMPTION] if self._has_spared else self._rules.left_out
-        preempted = sum(each.preempted for each in self._outcomes)
-        return Outcome(self._outcomes, end, preempted, left_out, dict(self._waits.held))
+        return Outcome(self._outcomes, end, left_out, dict(self._waits.held))
 
 
 def _record_usage(run: Run, now: int) -> None:

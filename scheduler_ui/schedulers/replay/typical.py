@@ -5,12 +5,12 @@ YuniKorn agree, and the middle one of several replays is nearer to the next real
 """
 
 from collections import Counter
-from collections.abc import Callable
 from statistics import median_low
 
 from scheduler_ui.schedulers.base import Scheduler
 from scheduler_ui.schedulers.model import Scenario
 from scheduler_ui.schedulers.replay.outcome import Outcome
+from scheduler_ui.schedulers.replay.processes import OnProgress, ignore_progress
 from scheduler_ui.schedulers.replay.simulation import simulate
 from scheduler_ui.schedulers.replay.workload import Workload
 
@@ -20,7 +20,7 @@ AGREEMENT = 0.02  # If the queues' delays in the first two runs differ by less t
 
 
 def simulate_typical(
-    scheduler: Scheduler, scenario: Scenario, workload: Workload, on_progress: Callable[[float], None] | None = None
+    scheduler: Scheduler, scenario: Scenario, workload: Workload, on_progress: OnProgress = ignore_progress
 ) -> Outcome:
     """Returns an outcome that takes each queue's applications from the run in which its delay was the median."""
     count = min(MAX_RUNS, MAX_TASKS_IN_ALL // max(workload.tasks + len(workload.applications), 1))
@@ -31,8 +31,7 @@ def simulate_typical(
     runs: list[Outcome] = []
 
     def report(fraction: float) -> None:
-        if on_progress:
-            on_progress((len(runs) + fraction) / count)
+        on_progress((len(runs) + fraction) / count)
 
     for seed in range(count):
         runs.append(simulate(scheduler, scenario, workload, seed, report))
@@ -53,7 +52,7 @@ def _combine(runs: list[Outcome]) -> Outcome:
     held = {key: seconds for run in runs for key, seconds in run.held.items() if chosen.get(key[0]) is run}
     end = max(run.end for run in chosen.values())
     left_out = dict.fromkeys(sentence for run in runs for sentence in run.left_out)
-    return Outcome(applications, end, sum(each.preempted for each in applications), list(left_out), held)
+    return Outcome(applications, end, list(left_out), held)
 
 
 def _total_delays(run: Outcome) -> Counter[str | None]:

@@ -14,8 +14,8 @@ JOBS = [job(name, seconds=seconds) for name in "ab" for seconds in (10, 100, 100
 CHANCY = on_one_node(10, QUEUES, *JOBS)
 
 
-def play_typical(played, on_progress=None):
-    return typical.simulate_typical(scheduler, Scenario(played["config"]), read_workload(played), on_progress)
+def play_typical(played, **options):
+    return typical.simulate_typical(scheduler, Scenario(played["config"]), read_workload(played), **options)
 
 
 def delay_in(outcome, path):
@@ -38,7 +38,8 @@ def test_a_large_workload_is_run_once(monkeypatch):
 
 def test_runs_that_agree_are_not_repeated():
     fractions = []
-    play_typical(on_one_node(10, [queue("a")], *[job("a", at=100 * number) for number in range(100)]), fractions.append)
+    jobs = [job("a", at=100 * number) for number in range(100)]
+    play_typical(on_one_node(10, [queue("a")], *jobs), on_progress=fractions.append)
     assert fractions == sorted(fractions)
     assert 1 < fractions[-1] * typical.MAX_RUNS <= 2
 
