@@ -1,21 +1,24 @@
 """Many clusters, and ten times the usual sizes. Prints wall time, CPU time and memory.
 
-Usage: python -m benchmarks.scale {clusters,pods,stored} [--postgres]
+Usage: python -m benchmarks.scale {clusters,completed,pods,stored} [--postgres]
 """
 
 import argparse
+import gc
 import os
 import socket
 import statistics
 import subprocess
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from random import Random
 
+import httpx
 import psutil
 import psycopg
 
@@ -23,9 +26,11 @@ from benchmarks.timing import Call
 from tests.support.real import eventually, scheduler
 from tests.support.site import Site, family, postgres, redis
 from tests.support.witness import PLAN, add_plan
+from tests.support.yunikorn import Driver, resources, yunikorn
 
 CLUSTERS, HUNG, WATCH_SECONDS = 50, 5, 120
 LISTED, STORED = (5_000, 50_000), (100_000, 1_000_000)  # Applications: the usual number, and ten times that.
+COMPLETED = (1_000, 20_000)
 SEARCHES = ["", "state=FAILED&user=user-7", "queue=root.ml&ordering=-memory", "search=job-77777", "search=no-such-name"]
 # Seconds since each sync, the pause that the scheduler's own speed asked for, and seconds past the end of that pause.
 FRESHNESS = """
@@ -85,6 +90,56 @@ def pods(on_postgres: bool) -> None:
                     time_request(site, label, "/ws/v1/partition/default/queue/root.default/applications", rounds)
 
 
+def complete(real: Driver, count: int) -> None:
+    """Has a real YuniKorn run this many applications of one pod to their end."""
+    owner = {"user": "zed", "groups": ["staff"]}
+    size = resources({"memory": 1 << 20})
+    for start in range(0, count, 1000):
+        ids = [f"done-{number}" for number in range(start, start + 1000)]
+        applications = [{"applicationID": id, "partitionName": "default"} for id in ids]
+        pods = [each | {"allocationKey": each["applicationID"]} for each in applications]
+        real.send(applications=[each | {"queueName": "root.default", "ugi": owner} for each in applications])
+        real.send(pods=[pod | {"resourcePerAlloc": size, "nodeID": "node-0000"} for pod in pods])
+        real.send(releases=[pod | {"terminationType": 1} for pod in pods])
+    eventually(lambda: real.get("partitions")[0]["applications"].get("Completed") == count)
+
+
+def time_small_syncs(url: str) -> None:
+    """Runs inside the site. Times the syncs that follow one start, one completion and no change."""
+    from scheduler_ui.clusters.models import Cluster
+    from tests.support.syncing import next_sync
+
+    real = Driver(url, httpx.Client(base_url=url, trust_env=False))
+    cluster = Cluster.objects.get()
+    samples = defaultdict(list)
+
+    def time_sync(label: str) -> None:
+        before = time.process_time()
+        assert next_sync(cluster), cluster.sync_error
+        samples[label].append((time.process_time() - before, cluster.poll_state["scheduler_seconds"]))
+
+    gc.freeze()  # As `work` does.
+    for number in range(9):
+        application = real.run(id=f"new-{number}")
+        time_sync("a sync with one new application")
+        real.finish(application)
+        time_sync("a sync with one new completion")
+        time_sync("a sync with no change")
+    for label, times in samples.items():
+        cpu, asking = map(statistics.median, zip(*times, strict=True))
+        print(f"  {label:44}{cpu * 1e3:8,.0f} ms of CPU {asking * 1e3:7,.0f} ms until YuniKorn had answered")
+
+
+def completed(on_postgres: bool) -> None:
+    for count in COMPLETED:
+        print(f"{count:,} completed applications that YuniKorn still lists")
+        with installation(on_postgres) as site, yunikorn() as real:
+            complete(real, count)
+            measure(site, "first sync", "cluster", "add", "big", "--url", real.url)
+            program = f"from benchmarks.scale import time_small_syncs; time_small_syncs({real.url!r})"
+            print(site.run("shell", "--no-imports", "--command", program).stdout, end="")
+
+
 def fill(count: int) -> None:
     """Runs inside the site. Stores applications that a scheduler has since dropped, with 1.5 kB documents."""
     from django.db import connection, transaction
@@ -134,12 +189,12 @@ def clusters(on_postgres: bool) -> None:
         redis() as broker,
         installation(on_postgres=True, REDIS_URL=broker) as site,
         scheduler("yarn", "--apps", 200, "--finished", 500, "--churn", 1) as yarn,
-        scheduler("yunikorn", "--apps", 200, "--pending", 20, "--churn", 1) as yunikorn,
+        scheduler("yunikorn", "--apps", 200, "--pending", 20, "--churn", 1) as kubernetes,
         socket.create_server(("127.0.0.1", 0)) as silent,
         psycopg.connect(site.environment["DATABASE_URL"], autocommit=True) as database,
     ):
         rows = [(f"hung-{n}", "yarn", f"http://127.0.0.1:{silent.getsockname()[1]}") for n in range(HUNG)]
-        rows += [(f"live-{n}", *[("yarn", yarn), ("yunikorn", yunikorn)][n % 2]) for n in range(CLUSTERS)]
+        rows += [(f"live-{n}", *[("yarn", yarn), ("yunikorn", kubernetes)][n % 2]) for n in range(CLUSTERS)]
         site.run("token", "create", "admin")
         site.run("shell", "--command", f"for n, k, u in {rows}: Cluster.objects.create(name=n, kind=k, urls=[u])")
 
@@ -164,7 +219,7 @@ def clusters(on_postgres: bool) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (clusters, pods, stored)}
+    parts = {part.__name__: part for part in (clusters, completed, pods, stored)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--postgres", action="store_true", help="instead of SQLite; `clusters` always uses it")
