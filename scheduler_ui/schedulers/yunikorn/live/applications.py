@@ -1,6 +1,7 @@
 """Turns YuniKorn's JSON of an application into a row to store, and into the details of its page."""
 
 import functools
+import re
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 
@@ -40,21 +41,36 @@ QUEUE_TAGS = (LABEL + "yunikorn.apache.org/queue", LABEL + "queue")  # The label
 # Labels with these endings only tell one run or pod from another, so they make no useful tags.
 GENERATED_LABELS = ("uid", "hash", "selector", "index", "applicationId", "app-id", "exec-id")
 PROCESS_IDS = 1 << 20  # A fingerprint's lowest 20 bits name the scheduler process that reported the application.
+TASK_GROUPS = re.compile(rb'"placeholderData":\[.*?]')
 
 _pack = msgspec.msgpack.Encoder().encode
 
 
-def fingerprint(record: replies.Application, waiting: Waiting | None, started_at: int) -> int:
+def fingerprint(record: replies.Application, document: Raw, waiting: Waiting | None, started_at: int) -> int:
     """Returns a hash that changes when the application does, or when the scheduler's start time does.
 
     It ignores the order of the arrays, which YuniKorn shuffles on every call.
     """
+    if record.state in replies.ENDED_STATES and not (record.allocations or record.requests):
+        return ended_fingerprint(document, started_at)
     digest = sum(map(xxh3_64_intdigest, record.allocations))
     for unordered in (record.requests, record.placeholder_data, record.reservations):
         if unordered:
             digest += sum(map(xxh3_64_intdigest, map(_pack, unordered)))
     rest = msgspec.structs.replace(record, allocations=[], requests=[], placeholder_data=[], reservations=[])
     digest += xxh3_64_intdigest(_pack((rest, waiting)))
+    return _mark_with_process(digest, started_at)
+
+
+def ended_fingerprint(document: Raw, started_at: int) -> int:
+    """Returns the fingerprint that an application has if it has ended and has no pods. It needs no decoding.
+
+    It leaves out a gang's task groups, which YuniKorn shuffles, and which change only together with the pods.
+    """
+    return _mark_with_process(xxh3_64_intdigest(TASK_GROUPS.sub(b"", document)), started_at)
+
+
+def _mark_with_process(digest: int, started_at: int) -> int:
     return (digest * PROCESS_IDS + process_id(started_at)) % (1 << 64) - (1 << 63)
 
 

@@ -1,7 +1,6 @@
 """Finds out which applications one partition lists now, from its lists or by asking for a few ids."""
 
 import re
-from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from http import HTTPStatus
 from urllib.parse import quote
@@ -12,10 +11,10 @@ from scheduler_ui.schedulers.http import Connection
 from scheduler_ui.schedulers.live import Application, KnownApplication, SchedulerUnreachable
 from scheduler_ui.schedulers.record.pod_events import PodEvent
 from scheduler_ui.schedulers.yunikorn.live import replies
-from scheduler_ui.schedulers.yunikorn.live.applications import describe_application, fingerprint
+from scheduler_ui.schedulers.yunikorn.live.applications import describe_application, ended_fingerprint, fingerprint
 from scheduler_ui.schedulers.yunikorn.live.event_log import EventLog
 from scheduler_ui.schedulers.yunikorn.live.nodes import NodeRoom
-from scheduler_ui.schedulers.yunikorn.live.runs import RunKeys, first_change_time
+from scheduler_ui.schedulers.yunikorn.live.runs import RunKeys, first_change_time, id_in
 from scheduler_ui.schedulers.yunikorn.live.state import PartitionState
 from scheduler_ui.schedulers.yunikorn.live.waiting.explain import explain_wait
 
@@ -42,6 +41,10 @@ def fetch_application(connection: Connection, partition: str, application_id: st
     return record, Raw(document.rstrip())
 
 
+def _decode(document: Raw) -> Record:
+    return replies.decode_record(document, replies.Application), document
+
+
 class Listing:
     """The applications of one partition. Call `read_all` or `read_by_id`, and then use the public attributes."""
 
@@ -65,14 +68,15 @@ class Listing:
         self._started_at = started_at
         self._log = log
         self._keys = RunKeys(partition.name, known, started_at)
-        self._states_seen: Counter[str] = Counter()
+        self._active_count = 0
+        self._ended_count = 0
 
     def read_all(self) -> None:
         # In this order, an application that ends between the requests is seen twice rather than never.
         active = self._fetch_list("active")
-        self._add(self._fetch_ended())
-        self._add(active)
-        if self._states_seen.total() < self._partition.application_count or self._lacks_ended():
+        self._read_ended()
+        self._add(map(_decode, active))
+        if self._active_count + self._ended_count < self._partition.application_count or self._lacks_ended():
             self._keep_all_stored()
 
     def read_by_id(self, ids: Collection[str], have_some_ended: bool) -> None:
@@ -80,7 +84,7 @@ class Listing:
         found = [fetch_application(self._connection, self._partition.name, each) for each in ids]
         must_read_ended = have_some_ended or None in found
         if must_read_ended:
-            self._add(self._fetch_ended())
+            self._read_ended()
         else:
             self.listed |= self._keys.finished_keys()
         self._add(filter(None, found))
@@ -88,19 +92,30 @@ class Listing:
         if must_read_ended and self._lacks_ended():
             self._keep_all_stored()
 
-    def _fetch_list(self, name: str) -> Iterable[Record]:
-        """Fetches a list now, and decodes each application only when it is iterated."""
+    def _fetch_list(self, name: str) -> list[Raw]:
         body = self._connection.get(f"{partition_path(self._partition.name)}/applications/{name}")
-        documents = replies.list_documents(body)
-        return ((replies.decode_record(document, replies.Application), document) for document in documents)
+        return replies.list_documents(body)
 
-    def _fetch_ended(self) -> list[Record]:
-        """Returns the completed and the rejected applications, oldest first."""
-        records = [*self._fetch_list("completed"), *self._fetch_list("rejected")]
-        return sorted(records, key=lambda record: first_change_time(record[0]))
+    def _read_ended(self) -> None:
+        """Reads the completed and the rejected applications, and decodes only those with news.
+
+        YuniKorn keeps them for three days, and gives none of them by id.
+        """
+        stored_keys = {stored.fingerprint: key for key, stored in self._known.items() if stored.finished}
+        ids_with_events = self._log.untaken_ids()
+        records = []
+        for document in self._fetch_list("completed") + self._fetch_list("rejected"):
+            key = stored_keys.get(ended_fingerprint(document, self._started_at))
+            if key is None or id_in(key) in ids_with_events:
+                records.append(_decode(document))
+            else:
+                self._keys.keep(key, document)
+                self.listed.add(key)
+                self._ended_count += 1
+        self._add(sorted(records, key=lambda record: first_change_time(record[0])))
 
     def _lacks_ended(self) -> bool:
-        return sum(self._states_seen[state] for state in replies.ENDED_STATES) < sum(self._partition.ended.values())
+        return self._ended_count < sum(self._partition.ended.values())
 
     def _keep_all_stored(self) -> None:
         """Counts every stored application as still listed, because a short reply does not show which ones are gone."""
@@ -112,7 +127,10 @@ class Listing:
         for record, document in records:
             if not (record.id and record.state):
                 continue
-            self._states_seen[record.state] += 1
+            if record.state in replies.ENDED_STATES:
+                self._ended_count += 1
+            else:
+                self._active_count += 1
             key = self._keys.key_for(record)
             if key in self.listed:
                 continue
@@ -129,7 +147,7 @@ class Listing:
         waiting = explain_wait(record, self._partition, self._room)
         if record.requests and waiting:
             self.unmet.append(record.id)
-        digest = fingerprint(record, waiting, self._started_at)
+        digest = fingerprint(record, document, waiting, self._started_at)
         known = self._known.get(key)
         events = self._take_events(record)
         has_news = events and self._log.touched_ids is not None  # Otherwise we may have read these events before.

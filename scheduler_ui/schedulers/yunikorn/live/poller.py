@@ -207,8 +207,9 @@ class Poller:
         for partition in self._partitions:
             room = state.rooms[partition.name]
             listing = Listing(self._connection, partition, room, self._known, started_at, self._log)
-            if ids is not None and _is_cheaper_by_id(ids, partition):
-                listing.read_by_id(ids, have_some_ended=partition.ended != state.ended.get(partition.name))
+            have_some_ended = partition.ended != state.ended.get(partition.name)
+            if ids is not None and _is_cheaper_by_id(ids, partition, have_some_ended):
+                listing.read_by_id(ids, have_some_ended)
             else:
                 listing.read_all()
             if listing.is_incomplete:
@@ -279,7 +280,9 @@ class Poller:
         return 0 <= self._now - moment < seconds
 
 
-def _is_cheaper_by_id(ids: set[str], partition: PartitionState) -> bool:
-    """Returns whether asking for each of these ids costs less than reading the list of active applications."""
-    active = partition.application_count - sum(partition.ended.values())
-    return len(ids) <= min(active // APPLICATIONS_PER_LOOKUP, MAX_LOOKUPS) and all(map(ADDRESSABLE_ID.fullmatch, ids))
+def _is_cheaper_by_id(ids: set[str], partition: PartitionState, have_some_ended: bool) -> bool:
+    """Returns whether asking for each of these ids costs less than reading the lists that it spares us."""
+    spared = partition.application_count
+    if have_some_ended:
+        spared -= sum(partition.ended.values())
+    return len(ids) <= min(spared // APPLICATIONS_PER_LOOKUP, MAX_LOOKUPS) and all(map(ADDRESSABLE_ID.fullmatch, ids))

@@ -8,6 +8,8 @@ A restart of the scheduler gives the unfinished runs new times, so a key from be
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 
+from msgspec import Raw
+
 from scheduler_ui.schedulers.live import KnownApplication
 from scheduler_ui.schedulers.yunikorn.live import replies
 from scheduler_ui.schedulers.yunikorn.live.applications import PROCESS_IDS, process_id
@@ -25,11 +27,16 @@ class RunKeys:
         self._started_at = started_at
         self._stored: dict[str, list[tuple[int, str]]] = defaultdict(list)  # By id, the time and key of each run.
         self._claimed: dict[str, int] = {}  # By key, the `first_change_time` of the run that was given it.
+        self._unchanged: dict[str, Raw] = {}  # By key, the JSON of the runs that keep it without being decoded.
         for key in known:
             time, _, name = key.removeprefix(REJECTED).partition(" ")
             stored_partition, _, application_id = name.partition("/")
             if stored_partition == partition:
                 self._stored[application_id].append((int(time), key))
+
+    def keep(self, key: str, document: Raw) -> None:
+        """Leaves a stored key with its run, which has not changed. Call it before any `key_for`."""
+        self._unchanged[key] = document
 
     def key_for(self, record: replies.Application) -> str:
         """Returns the key of this run. Pass the runs of one id oldest first. The same run always gets the same key."""
@@ -38,6 +45,8 @@ class RunKeys:
         for key in self._candidates(record, first_change):
             if is_active and key in self._known and self._known[key].finished:
                 continue
+            if document := self._unchanged.pop(key, None):
+                self._claimed[key] = first_change_time(replies.decode_record(document, replies.Application))
             # An earlier run may have it: a run that takes over an old pod also takes over its submission time.
             if self._claimed.setdefault(key, first_change) == first_change:
                 break

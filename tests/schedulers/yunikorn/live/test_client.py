@@ -10,6 +10,7 @@ import pytest
 from scheduler_ui.schedulers.live import Credentials, Limit
 from scheduler_ui.schedulers.model import Scenario, Submission
 from scheduler_ui.schedulers.yunikorn.engine.evaluate import evaluate
+from scheduler_ui.schedulers.yunikorn.live import listing
 from scheduler_ui.schedulers.yunikorn.live import poller as polling
 from scheduler_ui.schedulers.yunikorn.live.applications import application_details
 from scheduler_ui.schedulers.yunikorn.live.client import YuniKornClient
@@ -207,6 +208,46 @@ def test_polls_by_id_end_up_where_a_full_read_does(crowded, settled):
     assert {found.key: found.fingerprint for found in fresh.applications} == {
         key: settled.applications[key].fingerprint for key in settled.listed
     }
+
+
+def run_gang(real):
+    """Runs an application whose placeholders are in several task groups, which YuniKorn lists in any order."""
+    application = real.submit(placeholderAsk=resources({"memory": 4 * GIB}))
+    for group in "abcd":
+        real.ask(application, placeholder=True, taskGroupName=group)
+    eventually(lambda: real.state(application) == "Running")
+    return application
+
+
+def test_of_the_ended_applications_only_a_new_one_is_decoded(real, poller, monkeypatch):
+    real.finish(real.run())
+    real.finish(run_gang(real))
+    real.submit("root.bad name")
+    poller.settle()
+    listed_before = poller.listed
+    decoded = set()
+    decode = listing._decode
+    monkeypatch.setattr(listing, "_decode", lambda document: decoded.add(bytes(document)) or decode(document))
+    application = real.run()
+    real.finish(application)
+    completed = poller.only(application)
+    for _ in range(10):
+        poller.state["full_read_at"] = 0
+        assert poller.poll().applications == []
+    assert decoded == {completed.document}
+    assert poller.listed == listed_before | {completed.key}
+    assert poller.state["full_read_at"], "a list was taken to be incomplete"
+
+
+def test_a_long_list_of_ended_applications_is_not_fetched_until_one_more_ends(real, poller, monkeypatch):
+    monkeypatch.setattr(polling, "APPLICATIONS_PER_LOOKUP", 2)
+    real.finish(real.run())
+    poller.settle()
+    application = real.run()
+    assert poller.only(application).state == "Running"
+    assert not poller.asked_for("applications/")
+    real.finish(application)
+    assert poller.only(application).state == "Completed"
 
 
 def test_an_id_with_a_slash_is_read_from_the_list(crowded, settled):
