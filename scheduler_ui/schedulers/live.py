@@ -178,12 +178,12 @@ class Application(Struct):
     dropped_at: datetime | None = None  # For a vanished one, which came and went between two polls.
 
 
-class KnownApplication(NamedTuple):
+class KnownApplication(Struct, gc=False):
     """What the store holds of an application that the scheduler listed at the last poll."""
 
     fingerprint: int
     finished: bool
-    finished_at: datetime | None = None
+    finished_ms: int | None = None  # In Unix milliseconds.
 
 
 class ContainerGroup(Struct):

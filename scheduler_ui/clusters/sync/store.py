@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import xxhash
+from django.db.models import BigIntegerField, Func
 from django.utils import timezone
 from isal import isal_zlib
 from msgspec.structs import asdict, replace
@@ -39,12 +40,24 @@ class StoredColumns(NamedTuple):
     counted_until: int | None
 
 
+class UnixMilliseconds(Func):
+    """A time as a number. Django takes longer to make a `datetime` than to read the rest of a row."""
+
+    template = "CAST(EXTRACT(EPOCH FROM %(expressions)s) * 1000 AS bigint)"
+    output_field = BigIntegerField()
+
+    def as_sqlite(self, compiler: Any, connection: Any, **context: Any) -> Any:
+        template = "CAST(ROUND((JULIANDAY(%(expressions)s) - JULIANDAY('1970-01-01')) * 86400000) AS integer)"
+        return self.as_sql(compiler, connection, template=template, **context)
+
+
 def known_applications(cluster: Cluster) -> dict[str, live.KnownApplication]:
     """Returns what we hold of each application that the scheduler listed at the last poll, by key."""
-    listed = cluster.applications.filter(listed=True).values_list("key", "fingerprint", "phase", "finished_at")
+    columns = ("key", "fingerprint", "phase", UnixMilliseconds("finished_at"))
+    listed = cluster.applications.filter(listed=True).values_list(*columns)
     return {
-        key: live.KnownApplication(fingerprint, phase not in UNFINISHED, finished_at)
-        for key, fingerprint, phase, finished_at in listed
+        key: live.KnownApplication(fingerprint, phase not in UNFINISHED, finished_ms)
+        for key, fingerprint, phase, finished_ms in listed
     }
 
 

@@ -1,12 +1,13 @@
 """What the store makes of polls."""
 
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from django.utils import timezone
 
 from scheduler_ui.clusters.sync.poll import UNREADABLE_CONFIG
 from scheduler_ui.clusters.sync.retention import delete_old_history
+from scheduler_ui.clusters.sync.store import known_applications
 from scheduler_ui.clusters.usage import samples
 from scheduler_ui.schedulers import live
 from tests.support.factories import TWO_TEAMS, report
@@ -22,6 +23,13 @@ def test_a_dropped_application_keeps_its_outcome_or_is_marked_vanished(cluster, 
     sync(report(1), report(2, state="FINISHED", phase="finished"))
     sync()
     assert states(cluster) == {"app-1": "vanished", "app-2": "FINISHED"}
+
+
+def test_a_finish_time_is_known_to_the_millisecond(cluster, sync):
+    times = [1_800_000_000_000 + 86_399_001 * number for number in range(1000)]
+    sync(report(0), *(report(1, key=f"app-{ms}", finished_at=datetime.fromtimestamp(ms / 1000, UTC)) for ms in times))
+    found = {key: known.finished_ms for key, known in known_applications(cluster).items()}
+    assert found == {"app-0": None} | {f"app-{ms}": ms for ms in times}
 
 
 def test_a_vanished_application_comes_back(cluster, sync):

@@ -1,7 +1,7 @@
 """Finds out which applications a ResourceManager lists now, asking for as few of them as it can."""
 
+import math
 from collections.abc import Mapping
-from datetime import UTC, datetime
 from http import HTTPStatus
 from typing import NamedTuple
 
@@ -16,7 +16,6 @@ UNFINISHED_STATES = ("NEW", "NEW_SAVING", "SUBMITTED", "ACCEPTED", "RUNNING")
 FINISHED_STATES = ("FINISHED", "FAILED", "KILLED")
 EVICTION_MARGIN = 10  # Allows for applications that finish, and so evict others, between two of our requests.
 MAX_LOOKUPS = 10
-NOT_FINISHED = datetime.max.replace(tzinfo=UTC)
 
 Record = tuple[App, Raw]
 Known = Mapping[str, KnownApplication]
@@ -49,7 +48,7 @@ def read_changes(connection: Connection, known: Known, finished_since: int) -> L
 
     It reads the whole list instead if a known application is missing that cannot have been evicted.
     """
-    if any(stored.finished and not stored.finished_at for stored in known.values()):
+    if any(stored.finished and not stored.finished_ms for stored in known.values()):
         return read_all(connection, known)  # An ACL hides finish times, so we cannot ask by them.
     fetched = _fetch_list(connection, states=",".join(UNFINISHED_STATES))
     if any(key in known and known[key].finished for key in _finished_in(fetched)):
@@ -62,9 +61,9 @@ def read_changes(connection: Connection, known: Known, finished_since: int) -> L
     for key, stored in known.items():
         if key in fetched:
             continue
-        if stored.finished_at is None:
+        if stored.finished_ms is None:
             return read_all(connection, known)
-        older.append((round(stored.finished_at.timestamp() * 1000), key))
+        older.append((stored.finished_ms, key))
     if not older:
         return Listing(fetched, set(fetched))
 
@@ -108,7 +107,7 @@ def _fetch_list(connection: Connection, **params: str | int) -> dict[str, Record
 def _complete_listing(connection: Connection, fetched: dict[str, Record], known: Known) -> Listing:
     """Checks a whole list by asking for the known applications that it lacks, the least likely to be evicted first."""
     missing = [key for key in known if key not in fetched and replies.APPLICATION_ID.fullmatch(key)]
-    missing.sort(key=lambda key: known[key].finished_at or NOT_FINISHED, reverse=True)
+    missing.sort(key=lambda key: known[key].finished_ms or math.inf, reverse=True)
     still_there = {}
     for key in missing[:MAX_LOOKUPS]:
         try:

@@ -52,10 +52,11 @@ def reasons(result):
 
 
 def known_from(result):
-    return {
-        each.key: KnownApplication(each.fingerprint, bool(each.finished_at), each.finished_at)
-        for each in result.applications
-    }
+    known = {}
+    for each in result.applications:
+        finished_ms = each.finished_at and round(each.finished_at.timestamp() * 1000)
+        known[each.key] = KnownApplication(each.fingerprint, bool(finished_ms), finished_ms)
+    return known
 
 
 @EVERY_RELEASE
