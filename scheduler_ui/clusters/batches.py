@@ -1,8 +1,8 @@
 """Splits large reads and writes into pieces, so that no query is too long and no transaction holds up others."""
 
 import time
-from collections.abc import Iterable, Sequence
-from itertools import chain
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 from django.db import connection
@@ -15,8 +15,10 @@ PAUSE_BETWEEN_DELETES = 0.12  # Seconds. A writer that waits for SQLite's lock t
 T = TypeVar("T")
 
 
-def batches(items: Sequence[T]) -> Iterable[Sequence[T]]:
-    return (items[start : start + BATCH_SIZE] for start in range(0, len(items), BATCH_SIZE))
+def batches(items: Iterable[T]) -> Iterator[list[T]]:
+    remaining = iter(items)
+    while batch := list(islice(remaining, BATCH_SIZE)):
+        yield batch
 
 
 def insert_rows(table: str, columns: Sequence[str], rows: Sequence[Sequence[Any]], on_conflict: str = "") -> None:

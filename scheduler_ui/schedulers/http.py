@@ -1,6 +1,7 @@
 """The HTTP connection to one cluster. It fails over between the cluster's addresses, and explains each failure."""
 
 import functools
+import io
 import socket
 import ssl
 import threading
@@ -218,14 +219,12 @@ def is_remote_exception(reply: Reply) -> bool:
 
 
 def _read_body(response: httpx.Response) -> bytes:
-    chunks = []
-    size = 0
+    body = io.BytesIO()  # Joining a list of chunks would hold the reply twice.
     for chunk in response.iter_bytes():
-        chunks.append(chunk)
-        size += len(chunk)
-        if size > MAX_REPLY_BYTES:
+        body.write(chunk)
+        if body.tell() > MAX_REPLY_BYTES:
             raise _AddressFailed(f"sent a reply above the limit of {MAX_REPLY_BYTES:,} bytes")
-    return b"".join(chunks)
+    return body.getvalue()
 
 
 def _require_active_scheduler(response: httpx.Response, reply: Reply) -> None:

@@ -1,12 +1,14 @@
 """The interface of a running scheduler's client, and the types that it takes and returns."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple
 
+from isal import isal_zlib
 from msgspec import Struct
+from xxhash import xxh3_128_hexdigest
 
 from scheduler_ui.schedulers.model import Edit, Queue, Submission
 from scheduler_ui.schedulers.record.pod_events import PodEvent
@@ -259,6 +261,17 @@ class LostApplications(NamedTuple):
     last_seen: datetime
 
 
+class Snapshot(NamedTuple):
+    """A reply that we serve whole. It is compressed at once, since a list of nodes can be hundreds of megabytes."""
+
+    digest: str
+    packed: bytes
+
+    @classmethod
+    def of(cls, body: bytes) -> "Snapshot":
+        return cls(xxh3_128_hexdigest(body), isal_zlib.compress(body))
+
+
 class Poll(Struct):
     """The result of polling a scheduler once. A field that is `None` was not fetched, so its stored value stays."""
 
@@ -266,9 +279,9 @@ class Poll(Struct):
     resources: dict[str, Resources]  # By partition.
     queues: list[Queue]  # Parents before their children.
     limits: dict[str, list[Limit]]  # By queue path.
-    applications: list[Application]  # New and changed ones only.
+    applications: Iterable[Application]  # New and changed ones only. Iterate once: they may be made on demand.
     listed: set[str]  # The key of every application that the scheduler lists now.
-    snapshots: dict[str, bytes]  # Replies that we serve whole, by path below `/ws/v1/`. Others stay as stored.
+    snapshots: dict[str, Snapshot]  # By path below `/ws/v1/`. Others stay as stored.
     state: dict[str, Any]  # Small JSON for the next poll, such as a cursor.
     scheduler_seconds: float  # How long the scheduler spent on us.
     nodes: list[Node] | None = None

@@ -122,6 +122,7 @@ class Poller:
             hooks = client._connection._client.event_hooks
             hooks["request"].append(lambda request: self.paths.append(request.url.path))
             poll = client.poll(self.state, known)
+        poll.applications = list(poll.applications)
         self.state = json.loads(json.dumps(poll.state))
         self.listed = poll.listed
         self.applications |= {found.key: found for found in poll.applications}

@@ -1,13 +1,11 @@
 """Stores what a poll brought, and writes only what changed."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
-import xxhash
 from django.db.models import BigIntegerField, Func
 from django.utils import timezone
-from isal import isal_zlib
 from msgspec.structs import asdict, replace
 
 from scheduler_ui.clusters.batches import batches
@@ -80,20 +78,18 @@ def store_poll(cluster: Cluster, poll: live.Poll, known: Mapping[str, live.Known
     samples.record(cluster, timezone.now())
 
 
-def store_applications(cluster: Cluster, reports: Sequence[live.Application]) -> bool:
+def store_applications(cluster: Cluster, reports: Iterable[live.Application]) -> bool:
     """Inserts or updates the rows of these applications. Returns whether there were any."""
-    by_key = {report.key: report for report in reports if is_storable(report.key, report.partition, report.state)}
-    if not by_key:
-        return False
     times = records.sync_times(cluster)
-    for batch in batches(list(by_key.values())):
-        found = cluster.applications.filter(key__in=[report.key for report in batch]).values_list(
-            *StoredColumns._fields
-        )
+    has_stored = False
+    for batch in batches(report for report in reports if is_storable(report.key, report.partition, report.state)):
+        keys = [report.key for report in batch]
+        found = cluster.applications.filter(key__in=keys).values_list(*StoredColumns._fields)
         stored = {row.key: row for row in map(StoredColumns._make, found)}
         applications = [_build_row(cluster, report, stored.get(report.key), times) for report in batch]
         rows.insert_or_update(Application, applications, ["cluster_id", "key"])
-    return True
+        has_stored = True
+    return has_stored
 
 
 def _build_row(cluster: Cluster, report: live.Application, stored: StoredColumns | None, times: SyncTimes) -> rows.Row:
@@ -163,13 +159,13 @@ def _store_dropped(cluster: Cluster, keys: set[str], poll: live.Poll) -> bool:
     now = timezone.now()
     last_sync = min(cluster.synced_at or now, now)  # The clock may have been set back since.
     lost = poll.lost_in_restart or live.LostApplications(set(), last_sync)
-    _mark_dropped(cluster, list(keys - lost.keys), last_sync, poll.last_events)
-    _mark_dropped(cluster, list(lost.keys), min(lost.last_seen, last_sync), {})
+    _mark_dropped(cluster, keys - lost.keys, last_sync, poll.last_events)
+    _mark_dropped(cluster, lost.keys, min(lost.last_seen, last_sync), {})
     return bool(keys)
 
 
 def _mark_dropped(
-    cluster: Cluster, keys: list[str], last_seen: datetime, last_events: Mapping[str, list[PodEvent]]
+    cluster: Cluster, keys: set[str], last_seen: datetime, last_events: Mapping[str, list[PodEvent]]
 ) -> None:
     """Marks these applications as no longer listed, and the unfinished as vanished."""
     times = records.sync_times(cluster)._replace(last_sync=to_seconds(last_seen))
@@ -196,13 +192,12 @@ def _store_nodes(cluster: Cluster, nodes: Sequence[live.Node]) -> bool:
     return rows.replace(cluster, cluster.nodes.all(), ["name"], wanted)
 
 
-def _store_snapshots(cluster: Cluster, replies: Mapping[str, bytes]) -> bool:
+def _store_snapshots(cluster: Cluster, snapshots: Mapping[str, live.Snapshot]) -> bool:
     stored_digests = dict(cluster.snapshots.values_list("path", "digest"))
     changed = []
-    for path, body in replies.items():
-        digest = xxhash.xxh3_128_hexdigest(body)
+    for path, (digest, packed) in snapshots.items():
         if digest != stored_digests.get(path):
-            changed.append(Snapshot(cluster=cluster, path=path, digest=digest, packed=isal_zlib.compress(body)))
+            changed.append(Snapshot(cluster=cluster, path=path, digest=digest, packed=packed))
     Snapshot.objects.bulk_create(
         changed, update_conflicts=True, unique_fields=["cluster", "path"], update_fields=["digest", "packed"]
     )

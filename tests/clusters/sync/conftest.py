@@ -38,7 +38,7 @@ def sync(cluster, monkeypatch):
                 limits={},
                 applications=list(changed),
                 listed={each.key for each in changed} if listed is None else listed,
-                snapshots={"cluster/info": b"{}"},
+                snapshots={"cluster/info": live.Snapshot.of(b"{}")},
                 state={"cursor": 1},
                 scheduler_seconds=seconds,
                 **rest,

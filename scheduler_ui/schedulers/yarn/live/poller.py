@@ -14,6 +14,7 @@ from scheduler_ui.schedulers.live import (
     Poll,
     SchedulerError,
     SchedulerUnreachable,
+    Snapshot,
     Waiting,
 )
 from scheduler_ui.schedulers.model import UnusableInput
@@ -55,7 +56,7 @@ class Poller:
         self._state = state
         self._known = known
         self._now = time.time()
-        self._snapshots: dict[str, bytes] = {}
+        self._snapshots: dict[str, Snapshot] = {}
 
     def poll(self) -> Poll:
         state = self._state
@@ -105,7 +106,7 @@ class Poller:
     def _fetch_snapshot(self, path: str) -> bytes:
         """Fetches a reply that our copy of the protocol serves whole, and keeps it for the store."""
         body = self._connection.get(f"{replies.API}/{path}")
-        self._snapshots[f"cluster/{path}"] = body
+        self._snapshots[f"cluster/{path}"] = Snapshot.of(body)
         return body
 
     def _is_full_read_due(self, info: replies.Info) -> bool:

@@ -1,14 +1,15 @@
 """Finds out which applications one partition lists now, from its lists or by asking for a few ids."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from http import HTTPStatus
+from typing import NamedTuple
 from urllib.parse import quote
 
 from msgspec import Raw
 
 from scheduler_ui.schedulers.http import Connection
-from scheduler_ui.schedulers.live import Application, KnownApplication, SchedulerUnreachable
+from scheduler_ui.schedulers.live import Application, KnownApplication, SchedulerUnreachable, Waiting
 from scheduler_ui.schedulers.record.pod_events import PodEvent
 from scheduler_ui.schedulers.yunikorn.live import replies
 from scheduler_ui.schedulers.yunikorn.live.applications import describe_application, ended_fingerprint, fingerprint
@@ -22,6 +23,16 @@ from scheduler_ui.schedulers.yunikorn.live.waiting.explain import explain_wait
 ADDRESSABLE_ID = re.compile(r"(?!\.*$)[^/]+")
 
 Record = tuple[replies.Application, Raw]
+
+
+class Change(NamedTuple):
+    """A new or changed application, with all that its report needs."""
+
+    key: str
+    fingerprint: int
+    document: Raw
+    waiting: Waiting | None
+    events: list[PodEvent]
 
 
 def partition_path(partition: str) -> str:
@@ -46,7 +57,7 @@ def _decode(document: Raw) -> Record:
 
 
 class Listing:
-    """The applications of one partition. Call `read_all` or `read_by_id`, and then use the public attributes."""
+    """The applications of one partition. Call `read_all` or `read_by_id`, and then use its results."""
 
     def __init__(
         self,
@@ -57,7 +68,6 @@ class Listing:
         started_at: int,
         log: EventLog,
     ) -> None:
-        self.changed: list[Application] = []
         self.listed: set[str] = set()  # The keys of all of them.
         self.unmet: list[str] = []  # The ids of those that have unmet requests.
         self.is_incomplete = False  # Whether the lists held fewer than the partition had counted.
@@ -68,6 +78,7 @@ class Listing:
         self._started_at = started_at
         self._log = log
         self._keys = RunKeys(partition.name, known, started_at)
+        self._changes: list[Change] = []
         self._active_count = 0
         self._ended_count = 0
 
@@ -91,6 +102,16 @@ class Listing:
         self.listed |= self._keys.unfinished_keys(except_ids=ids)
         if must_read_ended and self._lacks_ended():
             self._keep_all_stored()
+
+    def describe_changed(self) -> Iterator[Application]:
+        """Yields the reports of the new and changed ones. All at once, they would nearly double a sync's memory."""
+        for key, digest, document, waiting, events in self._changes:
+            record = replies.decode_record(document, replies.Application)
+            application = describe_application(record, document, key, digest, self._partition.name, waiting)
+            assert application.observation
+            application.observation.events = events
+            application.observation.events_since = self._log.complete_since
+            yield application
 
     def _fetch_list(self, name: str) -> list[Raw]:
         body = self._connection.get(f"{partition_path(self._partition.name)}/applications/{name}")
@@ -139,11 +160,11 @@ class Listing:
                 self._partition.reserving_applications |= dict.fromkeys(record.reservations, record.id)
                 with_requests.append((key, record, document))
             else:
-                self._describe_if_changed(key, record, document)
+                self._note_if_changed(key, record, document)
         for key, record, document in with_requests:
-            self._describe_if_changed(key, record, document)
+            self._note_if_changed(key, record, document)
 
-    def _describe_if_changed(self, key: str, record: replies.Application, document: Raw) -> None:
+    def _note_if_changed(self, key: str, record: replies.Application, document: Raw) -> None:
         waiting = explain_wait(record, self._partition, self._room)
         if record.requests and waiting:
             self.unmet.append(record.id)
@@ -152,11 +173,7 @@ class Listing:
         events = self._take_events(record)
         has_news = events and self._log.touched_ids is not None  # Otherwise we may have read these events before.
         if not known or known.fingerprint != digest or has_news:
-            application = describe_application(record, document, key, digest, self._partition.name, waiting)
-            assert application.observation
-            application.observation.events = events
-            application.observation.events_since = self._log.complete_since
-            self.changed.append(application)
+            self._changes.append(Change(key, digest, document, waiting, events))
 
     def _take_events(self, record: replies.Application) -> list[PodEvent]:
         """Returns the events of this run's pods. The log has only the id, which other runs may share."""

@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Raw, Struct
 
-from scheduler_ui.schedulers.live import Node
+from scheduler_ui.schedulers.live import Node, Snapshot
 from scheduler_ui.schedulers.resources import Resources, total
 from scheduler_ui.schedulers.yunikorn.live import replies
 
@@ -93,12 +93,13 @@ def shard_of(node_id: str) -> int:
     return zlib.crc32(node_id.encode()) % SHARDS
 
 
-def split_into_shards(partition: str, nodes: Iterable[Record]) -> dict[str, bytes]:
+def split_into_shards(partition: str, nodes: Iterable[Record]) -> dict[str, Snapshot]:
     """Returns the nodes' JSON as snapshots, joined by commas. Empty shards are included, to clear nodes that left."""
     shards: list[list[Raw]] = [[] for _ in range(SHARDS)]
     for node, document in nodes:
         shards[shard_of(node.id)].append(document)
-    return {shard_path(partition, shard): b",".join(documents) for shard, documents in enumerate(shards)}
+    bodies = map(b",".join, shards)
+    return {shard_path(partition, shard): Snapshot.of(body) for shard, body in enumerate(bodies)}
 
 
 def describe_utilization(partition: replies.Partition, nodes: Iterable[replies.Node]) -> dict[str, Any]:

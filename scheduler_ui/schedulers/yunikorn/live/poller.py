@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from http import HTTPStatus
+from itertools import chain
 from typing import TypeVar
 
 import msgspec
@@ -22,6 +23,7 @@ from scheduler_ui.schedulers.live import (
     Poll,
     SchedulerRefused,
     SchedulerUnreachable,
+    Snapshot,
 )
 from scheduler_ui.schedulers.record import to_datetime
 from scheduler_ui.schedulers.resources import Resources
@@ -125,7 +127,7 @@ class Poller:
         state.cursor = cursor
         state.digest = digest
         state.changed = changed
-        poll.snapshots = self._snapshots
+        poll.snapshots |= {path: Snapshot.of(body) for path, body in self._snapshots.items()}
         poll.state = msgspec.to_builtins(state)
         poll.scheduler_seconds = self._connection.seconds - seconds_before
         return poll
@@ -193,7 +195,7 @@ class Poller:
             poll.nodes += [nodes.describe_node(partition.name, node) for node in records]
             state.rooms[partition.name] = nodes.measure_room(records)
             utilizations.append(nodes.describe_utilization(partition.summary, records))
-            self._snapshots |= nodes.split_into_shards(partition.name, found)
+            poll.snapshots |= nodes.split_into_shards(partition.name, found)
         self._snapshots["scheduler/node-utilizations"] = msgspec.json.encode(utilizations or None)
         state.nodes_at = self._now
         state.resources = poll.resources
@@ -215,7 +217,7 @@ class Poller:
             if listing.is_incomplete:
                 self._is_listing_incomplete = True
                 state.full_read_at = 0
-            poll.applications += listing.changed
+            poll.applications = chain(poll.applications, listing.describe_changed())
             poll.listed |= listing.listed
             unmet += listing.unmet
         state.ended = {partition.name: partition.ended for partition in self._partitions}
@@ -250,7 +252,7 @@ class Poller:
             poll.lost_in_restart = LostApplications(lost, to_datetime(read_at))
         # Without a cursor we may have stored them before, and a short list may lack one that is still there.
         if self._state.cursor.instance and not self._is_listing_incomplete:
-            poll.applications += removed_applications(self._log, self._partitions)
+            poll.applications = chain(poll.applications, removed_applications(self._log, self._partitions))
 
     def _fetch_placement_rules(self) -> None:
         """Fetches each partition's placement rules. If that fails, the next poll tries again."""

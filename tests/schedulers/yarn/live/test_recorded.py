@@ -2,6 +2,7 @@
 
 import json
 import re
+import zlib
 from collections import Counter
 
 import pytest
@@ -69,7 +70,7 @@ def test_each_release_gives_the_same_tree(server, release):
     assert queues["root.data.etl"].partitions[""].guaranteed == {"memory-mb": 65536, "vcores": 16}
     assert (queues["root.users"].type, queues["root.users"].auto_creation) == ("parent", "legacy")
     assert queues["root.users"].templates == {"legacy": {"capacity": "25"}}
-    used = json.loads(result.snapshots["cluster/metrics"])["clusterMetrics"]["allocatedMB"]
+    used = json.loads(zlib.decompress(result.snapshots["cluster/metrics"].packed))["clusterMetrics"]["allocatedMB"]
     assert queues["root"].partitions[""].used["memory-mb"] == used
 
 
@@ -197,7 +198,7 @@ def test_a_poll_passes_a_dead_address_and_a_standby_and_remembers_the_active_one
         urls = (f"http://127.0.0.1:{free_port()}", standby.url, server.url)
         result = poll(*urls)
         poll(*urls, state=result.state)
-    assert result.snapshots["cluster/info"] == bodies["info"]
+    assert zlib.decompress(result.snapshots["cluster/info"].packed) == bodies["info"]
     assert len(standby.requests) == 1
 
 

@@ -3,6 +3,7 @@
 import json
 import shutil
 import time
+import zlib
 from contextlib import closing
 
 import pytest
@@ -260,7 +261,8 @@ def test_a_busy_node_list_is_read_less_often_and_once_more_when_all_is_quiet(cro
     application = crowded.run()
     assert settled.poll().nodes is None
     poll = eventually(lambda: (poll := settled.poll()).nodes and poll)
-    assert any(application.encode() + b'"' in body for path, body in poll.snapshots.items() if "/nodes/" in path)
+    shards = [zlib.decompress(snapshot.packed) for path, snapshot in poll.snapshots.items() if "/nodes/" in path]
+    assert any(application.encode() + b'"' in shard for shard in shards)
 
 
 def test_everything_is_read_again_now_and_then(settled):

@@ -1,6 +1,7 @@
 """Replies that a real 1.9 does not give on demand, from a stand-in that edits a real one's."""
 
 import json
+import zlib
 from contextlib import closing
 
 import pytest
@@ -190,6 +191,6 @@ def test_replies_of_release_1_5_are_read(real, poller, edits):
 
 def test_a_node_above_its_capacity_is_in_the_top_bucket(poller, edits):
     edits["nodes"] = lambda found: [{"nodeID": "n", "capacity": {"memory": 1}, "utilized": {"memory": 200}}]
-    (partition,) = json.loads(poller.poll().snapshots["scheduler/node-utilizations"])
+    (partition,) = json.loads(zlib.decompress(poller.poll().snapshots["scheduler/node-utilizations"].packed))
     top = partition["utilizations"][0]["utilization"][-1]
     assert top == {"bucketName": "90-100%", "numOfNodes": 1, "nodeNames": ["n"]}
