@@ -51,7 +51,7 @@ def missed_events(
         change: PodChange = "ended" if is_running[key] else "withdrawn"
         yield PodEvent(max(last_heard.get(key, 0), gone_at), change, key, {})
     for key, pod in present.items():
-        if key not in is_running:
+        if key not in is_running and pod.started != pod.asked:
             yield PodEvent(pod.asked, "asked", key, pod.resources)
         if pod.started is not None and not is_running.get(key):
             yield PodEvent(end if key in is_running else pod.started, "started", key, pod.resources)

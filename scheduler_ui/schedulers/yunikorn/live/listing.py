@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from http import HTTPStatus
+from operator import attrgetter
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -105,7 +106,8 @@ class Listing:
 
     def describe_changed(self) -> Iterator[Application]:
         """Yields the reports of the new and changed ones. All at once, they would nearly double a sync's memory."""
-        for key, digest, document, waiting, events in self._changes:
+        # Keys start with the time, and the database's indexes take rows much faster in that order than shuffled.
+        for key, digest, document, waiting, events in sorted(self._changes, key=attrgetter("key")):
             record = replies.decode_record(document, replies.Application)
             application = describe_application(record, document, key, digest, self._partition.name, waiting)
             assert application.observation
