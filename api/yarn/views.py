@@ -15,7 +15,8 @@ from api.yarn.base import YarnView, relay
 from api.yarn.errors import IllegalArgument, NotFound, RemoteError, unknown_constant_error
 from scheduler_ui.clusters.applications import find_application, kill_application, move_application
 from scheduler_ui.clusters.models.application import VANISHED
-from scheduler_ui.schedulers.yarn.live.replies import NodeInfo, decode_record, node_documents
+from scheduler_ui.schedulers.lenient_json import decode_record
+from scheduler_ui.schedulers.yarn.live.replies import NodeInfo, node_documents
 
 NODE_STATES = ("NEW", "RUNNING", "UNHEALTHY", "DECOMMISSIONED", "LOST", "REBOOTED", "DECOMMISSIONING", "SHUTDOWN")
 # In SQL, since the ORM would double a small request's time. YARN never uses an id twice, so the id is the key.

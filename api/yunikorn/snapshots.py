@@ -9,6 +9,7 @@ from rest_framework.exceptions import APIException, NotFound, ParseError
 from rest_framework.request import Request
 
 from api.yunikorn.base import YuniKornView, plain_text_error, unescape_name
+from scheduler_ui.schedulers.lenient_json import decode_record
 from scheduler_ui.schedulers.yunikorn.config.syntax import NAME_PATTERNS
 from scheduler_ui.schedulers.yunikorn.live import nodes, replies
 
@@ -18,7 +19,7 @@ Fields = dict[str, Raw]
 def find_item(documents: bytes | Raw | None, field: str, name: str) -> Raw | None:
     """Returns the item of a JSON list whose `field` is `name`, or None."""
     for document in replies.list_documents(bytes(documents or b"[]")):
-        if msgspec.json.decode(replies.decode_record(document, Fields).get(field, b"null")) == name:
+        if msgspec.json.decode(decode_record(document, Fields).get(field, b"null")) == name:
             return document
     return None
 
@@ -52,12 +53,12 @@ class UnknownPath(YuniKornView):
 class QueueDetail(YuniKornView):
     def get(self, request: Request, partition: str, queue: str) -> HttpResponse:
         names = self.require_queue(partition, queue).split(".")
-        fields = replies.decode_record(self.snapshot(f"partition/{partition}/queues") or b"{}", Fields)
+        fields = decode_record(self.snapshot(f"partition/{partition}/queues") or b"{}", Fields)
         for depth in range(2, len(names) + 1):
             child = find_item(fields.get("children"), "queuename", ".".join(names[:depth]))
             if not child:
                 raise NotFound("Queue not found")
-            fields = replies.decode_record(child, Fields)
+            fields = decode_record(child, Fields)
         if "subtree" not in request.GET:
             fields.pop("children", None)
         return self.reply(msgspec.json.encode(fields | {"partition": ""}))

@@ -5,12 +5,13 @@ from datetime import UTC, datetime
 import msgspec
 import xxhash
 
+from scheduler_ui.schedulers.lenient_json import decode_record
 from scheduler_ui.schedulers.live import UNKNOWN_TIME, Application, ApplicationDetails, ContainerGroup, Phase, Waiting
 from scheduler_ui.schedulers.resources import excess
 from scheduler_ui.schedulers.yarn.live.listing import FINISHED_STATES
 from scheduler_ui.schedulers.yarn.live.observation import allocated_and_pending, observe
 from scheduler_ui.schedulers.yarn.live.rejections import find_rejection
-from scheduler_ui.schedulers.yarn.live.replies import App, decode_record
+from scheduler_ui.schedulers.yarn.live.replies import App
 
 CLOCK_REFRESH_MS = 60_000  # How stale the running clocks in a stored document may get while nothing else changes.
 DATE_LENGTH = len("[Sat Jan 02 04:30:01 +0000 2027]")

@@ -53,7 +53,7 @@ class ConfigStore:
             words = reply.body[:MAX_QUOTED_BYTES].decode(errors="replace").strip()
             raise ChangeRejected(f'"{words or reply.status}".', reply.status)
         self.read()  # A gateway may have answered in the scheduler's place, so only the store shows what happened.
-        is_acknowledged = reply.status == HTTPStatus.OK and "html" not in reply.content_type
+        is_acknowledged = reply.status == HTTPStatus.OK and not reply.is_html
         writes = None if old_version is None or self.version is None else self.version - old_version
         if self.properties == properties:
             has_arrived = is_acknowledged or bool(writes) or properties != old_properties

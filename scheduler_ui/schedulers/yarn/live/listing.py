@@ -8,6 +8,7 @@ from typing import NamedTuple
 from msgspec import Raw
 
 from scheduler_ui.schedulers.http import Connection, is_remote_exception
+from scheduler_ui.schedulers.lenient_json import decode_record
 from scheduler_ui.schedulers.live import KnownApplication, SchedulerRefused, SchedulerUnreachable
 from scheduler_ui.schedulers.yarn.live import replies
 from scheduler_ui.schedulers.yarn.live.replies import API, App
@@ -88,7 +89,7 @@ def fetch_application(connection: Connection, application_id: str) -> Record | N
     if reply.status in (HTTPStatus.BAD_REQUEST, HTTPStatus.NOT_FOUND) and is_remote_exception(reply):
         return None
     document = replies.decode(connection.require_ok(path, reply), replies.AppReply).app
-    app = replies.decode_record(document, App)
+    app = decode_record(document, App)
     if not (app.id and app.state):
         raise SchedulerUnreachable(f"The reply about {application_id} holds no application.")
     return app, document
@@ -98,7 +99,7 @@ def _fetch_list(connection: Connection, **params: str | int) -> dict[str, Record
     """Returns the applications in one reply, by id. If a gateway drops the filters, it holds more than we asked for."""
     fetched = {}
     for document in replies.app_documents(connection.get(f"{API}/apps", params)):
-        app = replies.decode_record(document, App)
+        app = decode_record(document, App)
         if app.id and app.state:
             fetched[app.id] = (app, document)
     return fetched

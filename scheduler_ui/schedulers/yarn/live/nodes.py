@@ -3,9 +3,10 @@
 import functools
 from collections.abc import Sequence
 
+from scheduler_ui.schedulers.lenient_json import decode_record
 from scheduler_ui.schedulers.live import Node
 from scheduler_ui.schedulers.resources import Resources, excess, total
-from scheduler_ui.schedulers.yarn.live.replies import NodeInfo, decode_record, node_documents
+from scheduler_ui.schedulers.yarn.live.replies import NodeInfo, node_documents
 
 SCHEDULED_STATES = ("RUNNING", "DECOMMISSIONING")
 

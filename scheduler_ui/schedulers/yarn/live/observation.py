@@ -1,11 +1,12 @@
 """Reads what an application's record needs from the ResourceManager's JSON of it."""
 
+from scheduler_ui.schedulers.lenient_json import decode_record
 from scheduler_ui.schedulers.record import Demand
 from scheduler_ui.schedulers.record.updating import Observation
 from scheduler_ui.schedulers.resources import Resources, total
 from scheduler_ui.schedulers.yarn.live.listing import FINISHED_STATES
 from scheduler_ui.schedulers.yarn.live.rejections import find_rejection
-from scheduler_ui.schedulers.yarn.live.replies import App, decode_record
+from scheduler_ui.schedulers.yarn.live.replies import App
 
 
 def observe_document(document: bytes) -> Observation | None:

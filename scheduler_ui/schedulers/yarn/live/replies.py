@@ -357,23 +357,3 @@ def app_documents(body: bytes) -> list[Raw]:
 def node_documents(body: bytes) -> list[Raw]:
     """Returns the JSON of each node in a reply to `nodes`."""
     return (decode(body, NodesReply).nodes or NodeList()).node
-
-
-def decode_record(document: Raw | bytes, shape: type[T]) -> T:
-    """Decodes one application or node. An unreadable field gets its default, so that no record fails a poll."""
-    try:
-        return msgspec.json.decode(document, type=shape)
-    except ValueError:
-        fields = msgspec.json.decode(str(document, errors="replace"))
-    if not isinstance(fields, dict):
-        fields = {}
-    readable = {name: value for name, value in fields.items() if _is_readable({name: value}, shape)}
-    return msgspec.json.decode(msgspec.json.encode(readable), type=shape, strict=False)
-
-
-def _is_readable(fields: dict[str, object], shape: type) -> bool:
-    try:
-        msgspec.json.decode(msgspec.json.encode(fields), type=shape, strict=False)
-    except msgspec.ValidationError:
-        return False
-    return True

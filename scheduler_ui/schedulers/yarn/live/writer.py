@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from scheduler_ui.schedulers.findings import format_count
 from scheduler_ui.schedulers.http import Connection
+from scheduler_ui.schedulers.lenient_json import decode_record
 from scheduler_ui.schedulers.live import SchedulerRefused, failed_reads_as_unreachable
 from scheduler_ui.schedulers.model import Edit
 from scheduler_ui.schedulers.writer import BeforeStopping, ConfigWriter, Progress
@@ -158,7 +159,7 @@ class YarnConfigWriter(ConfigWriter):
         # A leaf's own count misses an application that is between two attempts.
         with failed_reads_as_unreachable():
             body = self.connection.get(f"{replies.API}/apps", {"states": ",".join(UNFINISHED_STATES)})
-            apps = [replies.decode_record(document, replies.App) for document in replies.app_documents(body)]
+            apps = [decode_record(document, replies.App) for document in replies.app_documents(body)]
         unfinished = [app for app in apps if app.state in UNFINISHED_STATES]  # A gateway may drop the query.
         paths = {queue.path for queue in queues}
         listed = sum(self.state.path_of(app.queue) in paths for app in unfinished)
@@ -171,7 +172,7 @@ class YarnConfigWriter(ConfigWriter):
         A refused refresh may have added queues, or made leaves of parents. Those must be stopped before they can go.
         """
         before = self.rollout.before
-        static = {queue.path: queue for queue in self.queues if not _is_auto_created(queue)}
+        static = {queue.path: queue for queue in self.queues if queue.creation_method == "static"}
         half_applied = {path: queue for path, queue in static.items() if self._is_half_applied(queue)}
         if self._count_applications(list(half_applied.values())):
             raise SchedulerRefused(f"It keeps the new {name_queues(half_applied)}, where there are applications.")
@@ -224,7 +225,3 @@ def _queue_of_state_key(key: str) -> str:
     """Returns the path of the queue whose state this key sets, or "" for any other key."""
     path, setting = split_key(key)
     return path if setting in ("state", TEMPLATE_STATE) else ""
-
-
-def _is_auto_created(queue: LiveQueue) -> bool:
-    return queue.info.is_auto_created_leaf_queue or queue.info.creation_method.startswith("dynamic")

@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Raw
 from xxhash import xxh3_64_intdigest
 
+from scheduler_ui.schedulers.lenient_json import decode_record
 from scheduler_ui.schedulers.live import (
     Application,
     ApplicationDetails,
@@ -115,7 +116,7 @@ def describe_application(
 
 
 def application_details(document: bytes) -> ApplicationDetails:
-    record = replies.decode_record(document, replies.Application)
+    record = decode_record(document, replies.Application)
     events = [(record.submission_time, "Submitted")]
     events += [(change.time, change.application_state) for change in record.state_log]
     messages = dict.fromkeys(entry.message for pod in record.requests for entry in pod.allocation_log)
@@ -129,7 +130,7 @@ def application_details(document: bytes) -> ApplicationDetails:
 
 
 def observe_document(document: bytes) -> Observation:
-    record = replies.decode_record(document, replies.Application)
+    record = decode_record(document, replies.Application)
     return _observe(record, _allocations_of(record))
 
 
@@ -201,7 +202,7 @@ def nanoseconds_to_datetime(nanoseconds: int) -> datetime:
 
 
 def _allocations_of(record: replies.Application) -> list[replies.Pod]:
-    return [replies.decode_record(allocation, replies.Pod) for allocation in record.allocations]
+    return [decode_record(allocation, replies.Pod) for allocation in record.allocations]
 
 
 def _format_tags(tags: dict[str, str]) -> list[str]:

@@ -10,6 +10,7 @@ from urllib.parse import quote
 from msgspec import Raw
 
 from scheduler_ui.schedulers.http import Connection
+from scheduler_ui.schedulers.lenient_json import decode_record
 from scheduler_ui.schedulers.live import Application, KnownApplication, SchedulerUnreachable, Waiting
 from scheduler_ui.schedulers.record.pod_events import PodEvent
 from scheduler_ui.schedulers.yunikorn.live import replies
@@ -47,14 +48,14 @@ def fetch_application(connection: Connection, partition: str, application_id: st
     if reply.status == HTTPStatus.NOT_FOUND and b"Application not found" in reply.body:
         return None
     document = connection.require_ok(path, reply)
-    record = replies.decode_record(document, replies.Application)
+    record = decode_record(document, replies.Application)
     if not (record.id and record.state):
         raise SchedulerUnreachable("YuniKorn's reply about an application holds none.")
     return record, Raw(document.rstrip())
 
 
 def _decode(document: Raw) -> Record:
-    return replies.decode_record(document, replies.Application), document
+    return decode_record(document, replies.Application), document
 
 
 class Listing:
@@ -108,7 +109,7 @@ class Listing:
         """Yields the reports of the new and changed ones. All at once, they would nearly double a sync's memory."""
         # Keys start with the time, and the database's indexes take rows much faster in that order than shuffled.
         for key, digest, document, waiting, events in sorted(self._changes, key=attrgetter("key")):
-            record = replies.decode_record(document, replies.Application)
+            record = decode_record(document, replies.Application)
             application = describe_application(record, document, key, digest, self._partition.name, waiting)
             assert application.observation
             application.observation.events = events

@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec import Raw, Struct
 
+from scheduler_ui.schedulers.lenient_json import decode_record
 from scheduler_ui.schedulers.live import Node, Snapshot
 from scheduler_ui.schedulers.resources import Resources, total
 from scheduler_ui.schedulers.yunikorn.live import replies
@@ -40,7 +41,7 @@ def decode_nodes(body: bytes) -> list[Record]:
     """Returns each node in a reply to `nodes` once, with its JSON."""
     by_id = {}
     for document in replies.list_documents(body):
-        node = replies.decode_record(document, replies.Node)
+        node = decode_record(document, replies.Node)
         if node.id:
             by_id[node.id] = (node, document)
     return list(by_id.values())

@@ -16,6 +16,7 @@ from msgspec import Struct, field
 from xxhash import xxh3_64_hexdigest
 
 from scheduler_ui.schedulers.http import Connection
+from scheduler_ui.schedulers.lenient_json import decode_record
 from scheduler_ui.schedulers.live import (
     LOG_CURSOR,
     KnownApplication,
@@ -166,7 +167,7 @@ class Poller:
         """Reads the usage of all `users` or all `groups`. The reply is the same under every partition's name."""
         body = self._connection.get(f"{partition_path('default')}/usage/{kind}")
         self._snapshots[f"usage/{kind}"] = body
-        return [replies.decode_record(document, replies.Tracker) for document in replies.list_documents(body)]
+        return [decode_record(document, replies.Tracker) for document in replies.list_documents(body)]
 
     def _digest(self, poll: Poll) -> str:
         """Hashes the small replies. Their lengths stand in for their bytes, whose order changes on every call."""

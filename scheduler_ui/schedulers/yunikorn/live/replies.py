@@ -3,12 +3,12 @@
 import functools
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Annotated, Any, TypeVar
 
 import msgspec
 from msgspec import Meta, Raw, Struct, field
 
+from scheduler_ui.schedulers.lenient_json import decode_record
 from scheduler_ui.schedulers.live import SchedulerRefused
 
 Int64 = Annotated[int, Meta(ge=-(1 << 63), le=(1 << 63) - 1)]
@@ -239,23 +239,3 @@ def decode(body: bytes, shape: type[T]) -> T:
 def list_documents(body: bytes) -> list[Raw]:
     """Returns the JSON of each item of a list, without copying it. YuniKorn writes some empty lists as `null`."""
     return [] if body.startswith(b"null") else decode(body, list[Raw])
-
-
-def decode_record(document: Raw | bytes, shape: type[T]) -> T:
-    """Decodes one item of a list. An unreadable field gets its default, so that no record fails a poll."""
-    try:
-        return msgspec.json.decode(document, type=shape)
-    except ValueError:
-        fields: dict[str, Raw] = {}
-    with suppress(ValueError):  # It may not even be an object.
-        fields = msgspec.json.decode(document, type=dict[str, Raw])
-    readable = {name: value for name, value in fields.items() if _is_readable({name: value}, shape)}
-    return msgspec.json.decode(msgspec.json.encode(readable), type=shape)
-
-
-def _is_readable(fields: dict[str, Raw], shape: type) -> bool:
-    try:
-        msgspec.json.decode(msgspec.json.encode(fields), type=shape)
-    except ValueError:
-        return False
-    return True

@@ -10,6 +10,7 @@ from collections.abc import Collection, Iterator, Mapping
 
 from msgspec import Raw
 
+from scheduler_ui.schedulers.lenient_json import decode_record
 from scheduler_ui.schedulers.live import KnownApplication
 from scheduler_ui.schedulers.yunikorn.live import replies
 from scheduler_ui.schedulers.yunikorn.live.applications import PROCESS_IDS, process_id
@@ -46,7 +47,7 @@ class RunKeys:
             if is_active and key in self._known and self._known[key].finished:
                 continue
             if document := self._unchanged.pop(key, None):
-                self._claimed[key] = first_change_time(replies.decode_record(document, replies.Application))
+                self._claimed[key] = first_change_time(decode_record(document, replies.Application))
             # An earlier run may have it: a run that takes over an old pod also takes over its submission time.
             if self._claimed.setdefault(key, first_change) == first_change:
                 break
