@@ -108,13 +108,17 @@ class Tracker(CamelCase):
     queues: Usage = field(default_factory=Usage)
 
 
+class Skipped(CamelCase):
+    """An object that we only count. It takes less memory than a `Raw`."""
+
+
 class Node(CamelCase):
     id: str = field(name="nodeID", default="")
     rack_name: str = ""
     capacity: Amounts = {}
     available: Amounts = {}
     utilized: dict[str, int] = {}
-    allocations: list[Raw] = []
+    allocations: list[Skipped] = []
     schedulable: bool = False
     reservations: list[str] = []  # The allocation keys of the pods for which it is kept.
 
