@@ -83,10 +83,10 @@ def store_applications(cluster: Cluster, reports: Iterable[live.Application]) ->
     times = records.sync_times(cluster)
     has_stored = False
     for batch in batches(report for report in reports if is_storable(report.key, report.partition, report.state)):
-        keys = [report.key for report in batch]
-        found = cluster.applications.filter(key__in=keys).values_list(*StoredColumns._fields)
+        by_key = {report.key: report for report in batch}  # PostgreSQL lets one statement write a row only once.
+        found = cluster.applications.filter(key__in=by_key).values_list(*StoredColumns._fields)
         stored = {row.key: row for row in map(StoredColumns._make, found)}
-        applications = [_build_row(cluster, report, stored.get(report.key), times) for report in batch]
+        applications = [_build_row(cluster, report, stored.get(key), times) for key, report in by_key.items()]
         rows.insert_or_update(Application, applications, ["cluster_id", "key"])
         has_stored = True
     return has_stored

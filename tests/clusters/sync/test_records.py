@@ -170,3 +170,8 @@ def test_rows_from_before_the_upgrade_are_filled_in_from_their_documents(cluster
 def test_gpu_seconds_are_read_in_both_of_hadoops_forms(entries):
     document = f'{{"startedTime":1,"memorySeconds":5,"vcoreSeconds":3,"resourceSecondsMap":{{{entries}}}}}'
     assert observe_document(document.encode()).used == {"memory-mb": 5, "vcores": 3, "yarn.io/gpu": 7}
+
+
+def test_of_two_reports_with_one_key_the_later_is_stored(cluster):
+    store_applications(cluster, [report(1, user="ana"), report(1, user="bo")])
+    assert cluster.applications.get().user == "bo"
