@@ -390,6 +390,21 @@ def test_a_page_that_polls_do_not_renew_keeps_the_age_of_its_figures(cluster, vi
     expect(visitor.main).to_contain_text("Up to 1 waited")
 
 
+def test_the_top_bar_fits_at_its_fullest(cluster, visitor):
+    page = visitor.page
+    cluster.update(synced_at=timezone.now() - 48 * HOUR)  # The age is then a whole date.
+    visitor.go("history/root.ml/")
+    cluster.record_change()
+    visitor.poll()
+    expect(page.get_by_role("link", name="Reload for newer data")).to_be_visible()
+    page.locator(".top-bar summary span").evaluate_all("names => names.forEach(name => name.append('w'.repeat(60)))")
+    page.locator("#draft").evaluate("""place => place.innerHTML = '<a class="tag">Applying 1234</a>'""")
+    for width in (390, 1024, 1241, 1280):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") == width
+    assert page.locator(".top-bar").bounding_box()["height"] == 44  # One row.
+
+
 def test_a_wait_does_not_grow_during_an_outage(cluster, visitor):
     last_sync = timezone.now() - HOUR
     store(cluster, job(1, submitted_at=last_sync - MINUTE / 2, **HELD))

@@ -248,11 +248,6 @@ def test_the_pages_are_accessible_and_a_range_can_be_typed(go, page, busy):
     page.locator(".u-over").hover(position={"x": 100, "y": 50})
     expect(page.locator(".u-series", has_text="etl")).to_contain_text("20 GiB")
 
-    page.locator(".switcher span").evaluate("name => name.textContent = 'w'.repeat(63)")
-    page.locator("#draft").evaluate("tag => tag.textContent = 'Applying 1234'")
-    page.locator("#reload").evaluate("link => link.textContent = 'Reload for newer data'")
-    assert page.evaluate("document.documentElement.scrollWidth") == 1280  # The top bar fits at its fullest.
-
     page.get_by_text("Range").click()
     page.get_by_label("From").fill(f"{days_ago(3):%Y-%m-%dT12:00}")
     page.get_by_role("button", name="Show").click()
