@@ -204,13 +204,6 @@ def test_a_cluster_that_was_seen_idle_says_so(admin_client, cluster):
     assert "Nothing waited" in admin_client.get(f"{USAGE}waits/").text
 
 
-@pytest.fixture
-def go(live_server, admin_client, page, settings):
-    session = admin_client.cookies[settings.SESSION_COOKIE_NAME]
-    page.context.add_cookies([{"name": session.key, "value": session.value, "url": live_server.url}])
-    return lambda path: page.goto(live_server.url + path)
-
-
 @pytest.mark.slow
 def test_last_months_cost_for_each_team_is_three_clicks_from_the_overview(go, page, cluster):
     month = Period.from_preset("last-month", datetime.now(UTC))

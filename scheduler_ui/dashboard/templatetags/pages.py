@@ -19,6 +19,7 @@ from scheduler_ui.clusters.usage.prices import unit_hours
 from scheduler_ui.dashboard.presenters import formatting
 from scheduler_ui.dashboard.presenters.capacity_bar import Usage, draw_bar, draw_share_bar
 from scheduler_ui.dashboard.presenters.links import applications_url
+from scheduler_ui.dashboard.presenters.timed_change import fate_of_run
 from scheduler_ui.schedulers.live import Limit
 from scheduler_ui.schedulers.resources import Resources, format_amount, format_resources
 
@@ -33,6 +34,7 @@ register.filter("amount", formatting.format_amount_or_count)
 register.filter("mean", formatting.format_mean)
 register.filter("percent", formatting.format_percent)
 register.filter("resources", format_resources)
+register.filter(fate_of_run)
 register.simple_tag(draw_bar, name="capacity_bar")
 register.simple_tag(draw_share_bar, name="share_bar")
 register.simple_tag(applications_url)

@@ -93,12 +93,17 @@ def cluster_view(view: View) -> View:
             return render_cluster_page(request, cluster, "clusters/first_sync.html")
         match request.headers.get("X-Part"):
             case "first-sync":  # It has ended. Reload, because the real page may need scripts of its own.
-                return HttpResponse(status=204, headers={"HX-Refresh": "true"})
+                return reload_page()
             case "frame":
                 return render_cluster_page(request, cluster, "cluster_base.html")
         return view(request, cluster, **kwargs)
 
     return wrapper
+
+
+def reload_page() -> HttpResponse:
+    """Returns the answer to a poll that makes the browser load the whole page again."""
+    return HttpResponse(status=204, headers={"HX-Refresh": "true"})
 
 
 def page_revision(cluster: Cluster) -> str:

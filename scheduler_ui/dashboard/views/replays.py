@@ -11,7 +11,7 @@ from scheduler_ui.clusters.replays import actions
 from scheduler_ui.clusters.replays.workload import MAX_APPLICATIONS
 from scheduler_ui.dashboard.forms.replays import ReplayForm, SuggestForm
 from scheduler_ui.dashboard.presenters.replay import ReplayPage, list_replays
-from scheduler_ui.dashboard.views.base import cluster_view, errors_as_messages, render_cluster_page
+from scheduler_ui.dashboard.views.base import cluster_view, errors_as_messages, reload_page, render_cluster_page
 
 
 @cluster_view
@@ -46,7 +46,7 @@ def replay_detail(request: HttpRequest, cluster: Cluster, replay_id: int) -> Htt
     if request.headers.get("X-Part") == "latest":
         return render_cluster_page(request, cluster, "replays/latest.html", {"version": replay.version})
     if request.headers.get("X-Part") == "progress" and not replay.is_unfinished:
-        return HttpResponse(status=204, headers={"HX-Refresh": "true"})  # Its chart needs the page's scripts to run.
+        return reload_page()  # Its chart needs the page's scripts to run.
     template = "replays/result.html" if replay.status == Replay.Status.DONE else "replays/progress.html"
     return render_cluster_page(request, cluster, template, {"replay": replay, "page": ReplayPage(replay)})
 

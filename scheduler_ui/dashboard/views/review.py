@@ -10,7 +10,7 @@ from scheduler_ui.clusters.models import Cluster, Event
 from scheduler_ui.clusters.permissions import require_operator
 from scheduler_ui.clusters.timing import Timing
 from scheduler_ui.dashboard.presenters.version import version_context
-from scheduler_ui.dashboard.views.base import cluster_view, errors_as_messages, render_cluster_page
+from scheduler_ui.dashboard.views.base import cluster_view, errors_as_messages, reload_page, render_cluster_page
 from scheduler_ui.dashboard.views.versions import unless_done_already
 
 Action = Event.Action
@@ -39,10 +39,16 @@ def review_draft(request: HttpRequest, cluster: Cluster, number: int) -> HttpRes
         draft.refresh_from_db()
     if not draft.is_open:
         return redirect("version", cluster, number)
+    poll_part = request.headers.get("X-Part")
+    if poll_part == "approval" and not draft.awaits_approval:
+        return reload_page()
+    if poll_part in ("review", "approval"):
+        return render_cluster_page(request, cluster, "cluster_base.html", {"poll_part": poll_part})
 
     drafts.check_placements_again(draft)
     context = version_context(draft, request.GET.get("page"), request.user)
     context["timing_form"] = timing_form
+    context["overlapping_changes"] = cluster.timed_changes.overlapping(draft)
     context["can_roll_out"] = draft.valid and not context["base_has_moved"]
     if context["can_roll_out"]:
         context["exports"] = {name: drafts.export(draft, name) for name in cluster.scheduler.export_formats}
