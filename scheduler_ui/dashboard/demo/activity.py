@@ -13,7 +13,8 @@ from scheduler_ui.dashboard.demo.applications import ExampleApplication, describ
 from scheduler_ui.dashboard.demo.descriptions import GIB_PER_NODE, Example, count_nodes, resources_for
 from scheduler_ui.dashboard.demo.history import replace_history
 from scheduler_ui.dashboard.demo.jobs import find_config_periods, play_jobs
-from scheduler_ui.dashboard.demo.waiting import explain_wait, find_limits
+from scheduler_ui.dashboard.demo.limits import find_limits
+from scheduler_ui.dashboard.demo.waiting import explain_wait
 from scheduler_ui.schedulers.record import to_datetime, to_seconds
 from scheduler_ui.schedulers.resources import total
 

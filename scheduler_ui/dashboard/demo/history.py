@@ -45,9 +45,8 @@ def replace_history(cluster: Cluster, records: list[Record], periods: list[Confi
             if queue.path not in queue_ids or partition not in queue.partitions:
                 continue
             share = queue.partitions[partition]
-            for _, group in groupby(
-                _find_levels(changes[queue.path], period, now), key=lambda level: _step_of(level, now)
-            ):
+            levels = _find_levels(changes[queue.path], period, now)
+            for _, group in groupby(levels, key=lambda level: _step_of(level, now)):
                 sample = _merge_levels(list(group), core)
                 sample.queue_id = queue_ids[queue.path]
                 sample.partition = partition
