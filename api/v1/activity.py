@@ -10,7 +10,7 @@ from rest_framework.request import Request
 from api.base import ClusterView
 from api.formats import JSONRenderer
 from api.v1.schema import RowSerializer
-from api.v1.spreadsheet import ROWS_PER_QUERY, Cell, CSVRenderer, csv_response
+from api.v1.spreadsheet import ROWS_PER_QUERY, Cell, CSVRenderer, csv_response, wants_csv
 from scheduler_ui.clusters import activity
 from scheduler_ui.clusters.filters import EventFilter
 from scheduler_ui.clusters.models import Event
@@ -43,7 +43,7 @@ class ActivityList(ClusterView, generics.ListAPIView[Event]):
         return activity.with_subjects(self.cluster, super().paginate_queryset(queryset) or [])
 
     def list(self, request: Request, *args: Any, **kwargs: Any) -> Any:
-        if request.accepted_renderer.format != "csv":
+        if not wants_csv(request):
             return super().list(request, *args, **kwargs)
         events = self.filter_queryset(self.get_queryset())
         return csv_response(f"{self.cluster}-activity.csv", EventSerializer.Meta.fields, self.rows_of(events))

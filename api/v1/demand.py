@@ -14,7 +14,7 @@ from api.formats import JSONRenderer
 from api.v1.period import PeriodQuery
 from api.v1.queues import PARTITION, QueueView, find_queue
 from api.v1.schema import schema_of
-from api.v1.spreadsheet import CSVRenderer, csv_response
+from api.v1.spreadsheet import CSVRenderer, csv_response, wants_csv
 from scheduler_ui.clusters.usage.demand import resources_of
 from scheduler_ui.clusters.usage.guarantees import HourOfDemand, QueueDemand, list_hours, report_demand
 
@@ -41,14 +41,13 @@ class DemandView(QueueView):
 
     def read_query(self) -> dict[str, Any]:
         partition = self.partition or self.cluster.scheduler.default_partition
-        query = DemandQuery(
-            data=self.request.query_params, context={"resources": resources_of(self.cluster, partition)}
-        )
+        resources = resources_of(self.cluster, partition)
+        query = DemandQuery(data=self.request.query_params, context={"resources": resources})
         query.is_valid(raise_exception=True)
         return {"partition": partition, **query.validated_data}
 
     def respond(self, shape: type[Struct], rows: list[Any], resource: str) -> Any:
-        if not self.wants_csv:
+        if not wants_csv(self.request):
             return Response(rows)
         cells = [(*astuple(row), resource) for row in rows]
         return csv_response(f"{self.cluster}-demand.csv", [*shape.__struct_fields__, "resource"], cells)

@@ -17,7 +17,7 @@ from api.formats import JSONRenderer
 from api.v1.period import PeriodQuery
 from api.v1.queue_tables import QUEUE_FIELDS, history_as_csv, queues_as_csv
 from api.v1.schema import RowSerializer, struct
-from api.v1.spreadsheet import CSVRenderer
+from api.v1.spreadsheet import CSVRenderer, wants_csv
 from scheduler_ui.clusters.filter_base import find_partition
 from scheduler_ui.clusters.filters import QueueFilter
 from scheduler_ui.clusters.models import Queue, QueueTemplate, UsageSample
@@ -106,10 +106,6 @@ class QueueView(ClusterView):
     def status_rule(self) -> StatusRule:
         return StatusRule(self.cluster)
 
-    @property
-    def wants_csv(self) -> bool:
-        return self.request.accepted_renderer.format == "csv"
-
 
 @extend_schema(parameters=[PARTITION])
 class QueueList(QueueView, generics.ListAPIView[Queue]):
@@ -125,7 +121,7 @@ class QueueList(QueueView, generics.ListAPIView[Queue]):
         return self.cluster.queues.present().order_by("path")
 
     def list(self, request: Request, *args: Any, **kwargs: Any) -> Any:
-        if not self.wants_csv:
+        if not wants_csv(request):
             return super().list(request, *args, **kwargs)
         queues = self.filter_queryset(self.get_queryset()).only("cluster", "partitions", "waits", *QUEUE_FIELDS)
         return queues_as_csv(self.cluster, queues, self.partition)
@@ -172,7 +168,7 @@ class QueueHistory(QueueView):
         partition = self.partition or self.cluster.scheduler.default_partition
         queue = find_queue(self.cluster.queues.all(), self.kwargs["path"])
         series = samples.series(queue, partition, **query.validated_data)
-        if self.wants_csv:
+        if wants_csv(request):
             return history_as_csv(self.cluster, partition, series)
         return Response(SampleSerializer(series, many=True).data)
 

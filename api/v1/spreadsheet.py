@@ -10,6 +10,7 @@ from typing import get_args
 from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.utils.http import content_disposition_header
+from rest_framework.request import Request
 
 from api.formats import JSONRenderer
 from scheduler_ui.clusters.models import Application, Cluster
@@ -30,6 +31,10 @@ class CSVRenderer(JSONRenderer):
 
     media_type = "text/csv"
     format = "csv"
+
+
+def wants_csv(request: Request) -> bool:
+    return isinstance(request.accepted_renderer, CSVRenderer)
 
 
 def escape_formula(cell: str) -> str:

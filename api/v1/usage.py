@@ -13,7 +13,7 @@ from api.base import ClusterView
 from api.formats import JSONRenderer
 from api.v1.period import PeriodQuery
 from api.v1.schema import schema_of
-from api.v1.spreadsheet import CSVRenderer, csv_response
+from api.v1.spreadsheet import CSVRenderer, csv_response, wants_csv
 from api.v1.usage_table import UsageTable
 from scheduler_ui.clusters.usage.figures import DEFAULT_PERIOD, DIMENSIONS, LargeJob, Usage
 from scheduler_ui.clusters.usage.report import Report
@@ -68,7 +68,7 @@ class UsageReport(ClusterView):
         query.is_valid(raise_exception=True)
         asked = query.validated_data
         report = Report(self.cluster, asked["start"], asked["end"], asked["by"])
-        if request.accepted_renderer.format == "csv":
+        if wants_csv(request):
             table = UsageTable(report, has_parents=asked["parents"])
             return csv_response(table.filename, table.headings(), table.rows())
         reply = UsageReply(

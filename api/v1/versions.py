@@ -29,6 +29,8 @@ from scheduler_ui.schedulers.changes.placements import PlacementCheck
 from scheduler_ui.schedulers.changes.settings import SettingChange
 from scheduler_ui.schedulers.model import Edit, Finding, Queue, UnusableInput
 
+Side = Literal["mine", "theirs"]
+
 
 class VersionSerializer(RowSerializer[ConfigVersion]):
     base = serializers.IntegerField(source="base_number", allow_null=True)
@@ -97,14 +99,14 @@ class Proposal(NewText):
 class Choices(Struct):
     """For the `id` of each conflict that a 409 has named, the side that wins."""
 
-    choices: dict[str, Literal["mine", "theirs"]] = {}
+    choices: dict[str, Side] = {}
 
 
 class Revision(NewText):
     """A change to the draft's text that had this `digest`. It is merged with what others have changed since."""
 
     digest: str | None = None
-    choices: dict[str, Literal["mine", "theirs"]] = {}
+    choices: dict[str, Side] = {}
 
 
 def edited_config(cluster: Cluster, start: str | None, body: NewText) -> tuple[str, Sequence[Finding]]:
@@ -219,7 +221,7 @@ class Revert(VersionView):
         return reply_with(self, editing.create_once(draft, request.user), status=201)
 
 
-def choices_in(request: Request) -> dict[str, Literal["mine", "theirs"]]:
+def choices_in(request: Request) -> dict[str, Side]:
     return {} if is_form_media_type(request.content_type) else read_body(request, Choices).choices
 
 

@@ -152,7 +152,7 @@ def test_a_bad_request_names_its_fault_and_keeps_what_was_typed(admin_client, cl
         "Nothing would differ.": {"version": "1"},
         "That is no longer a draft": {"version": "9"},
         "must end after it starts": {"suggest": "", "start": "2026-01-02T00:00", "end": "2026-01-01T00:00"},
-        "Enter a time after 2000.": {"version": "1", "nodes": "-10", "end": "0001-01-02T00:00"},
+        "Enter a time in 2000 or later.": {"version": "1", "nodes": "-10", "end": "0001-01-02T00:00"},
     }
     for message, form in faults.items():
         page = admin_client.post(REPLAYS, form)

@@ -81,9 +81,8 @@ class ResizeForm(forms.Form):
     def plan_switch(self, config: str) -> list[Edit]:
         parent = None if self.cleaned_data["switch_scope"] else self.scope.queue
         definitions = self.cluster.scheduler.definitions
-        return definitions.switch_capacity_kind(
-            scenario_for(self.cluster, config), parent, self.cleaned_data["switch_to"]
-        )
+        scenario = scenario_for(self.cluster, config)
+        return definitions.switch_capacity_kind(scenario, parent, self.cleaned_data["switch_to"])
 
 
 class WhatIfForm(forms.Form):
@@ -123,8 +122,8 @@ class WhatIfForm(forms.Form):
         parent = by_path.get(path)
         created_count = sum(each in by_path for each in wanted)
         # An engine may create a missing parent along with its children.
-        exists = parent and (parent.creation_method == "static" or cluster.queues.present().filter(path=path).exists())
-        if not parent or not exists:
+        exists_today = cluster.queues.present().filter(path=path).exists()
+        if parent is None or not (parent.creation_method == "static" or exists_today):
             self.add_error("under", f"There is no queue {path}.")
         elif parent.type == "leaf":
             self.add_error("under", f"{path} is a leaf, so no queue can be created under it.")

@@ -10,6 +10,7 @@ from scheduler_ui.clusters.forms.helpers import input_with_example, split_list
 from scheduler_ui.clusters.models import Cluster, ConfigVersion, Replay
 from scheduler_ui.clusters.models.cluster import Visitor
 from scheduler_ui.clusters.replays import actions
+from scheduler_ui.dashboard.presenters.period import EARLIEST
 from scheduler_ui.schedulers.model import Scenario
 from scheduler_ui.schedulers.replay.results import WhatIf
 from scheduler_ui.schedulers.tuning.results import Options
@@ -18,7 +19,6 @@ PERIODS = {1: "Last 24 hours", 3: "Last 3 days", 7: "Last 7 days", 14: "Last 14 
 MAX_LISTED_DRAFTS = 50
 MAX_EDITS = 10
 MAX_PIN_CHARACTERS = 5000
-EARLIEST_YEAR = 2000
 
 
 def _time_field(label: str) -> forms.DateTimeField:
@@ -41,8 +41,8 @@ class PeriodForm(forms.Form):
     def clean(self) -> dict[str, Any]:
         for name in ("start", "end"):
             time: datetime | None = self.cleaned_data.get(name)
-            if time and time.year < EARLIEST_YEAR:
-                self.add_error(name, f"Enter a time after {EARLIEST_YEAR}.")
+            if time and time.year < EARLIEST.year:
+                self.add_error(name, f"Enter a time in {EARLIEST.year} or later.")
         return self.cleaned_data
 
     def propose_for_period(self, version: ConfigVersion, kind: Replay.Kind, source: Cluster | None = None) -> Replay:
