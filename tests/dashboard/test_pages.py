@@ -76,7 +76,12 @@ def test_a_bar_reads_out_its_figures_and_marks_overflow():
 
 @pytest.mark.parametrize(
     ("before", "after", "shown"),
-    [(1 << 20, 838_861, ("1,024", "819 GiB")), (524_288, 524_300, ("512", "512.01 GiB")), (0, 1536, ("0", "1.5 GiB"))],
+    [
+        (1 << 20, 838_861, ("1,024", "819 GiB")),
+        (524_288, 524_300, ("512", "512.01 GiB")),
+        (0, 1536, ("0", "1.5 GiB")),
+        (0, 0, ("0", "0")),
+    ],
 )
 def test_a_before_and_after_share_a_unit_and_differ(before, after, shown):
     assert format_before_and_after("memory-mb", before, after) == shown

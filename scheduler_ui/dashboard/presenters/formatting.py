@@ -102,11 +102,13 @@ def format_age_in_data(time: datetime | None, cluster: Cluster) -> str:
 
 def format_before_and_after(resource: str, before: int, after: int) -> tuple[str, str]:
     """Returns two amounts in one unit, with enough digits to tell them apart, such as `1,024` and `819 GiB`."""
+    if not (before or after):
+        return "0", "0"
     if resource not in BYTES_PER_UNIT:
         before_without_unit = format_amount(resource, before).partition(" ")[0]
         return before_without_unit, format_amount(resource, after)
 
-    smaller = min((amount for amount in (before, after) if amount), default=0)
+    smaller = min(amount for amount in (before, after) if amount)
     unit = format_amount(resource, smaller).partition(" ")[2]
     unit_size = 1024 ** BINARY_UNITS.index(unit) / BYTES_PER_UNIT[resource]
     whole_digits = len(str(int(smaller / unit_size)))

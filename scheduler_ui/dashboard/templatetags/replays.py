@@ -2,8 +2,10 @@
 
 from django import template
 
+from scheduler_ui.clusters.models import Replay
 from scheduler_ui.clusters.usage.hours import HOUR
 from scheduler_ui.dashboard.presenters.formatting import format_seconds
+from scheduler_ui.dashboard.presenters.period import Period
 from scheduler_ui.dashboard.presenters.replay import latest_replay
 from scheduler_ui.schedulers.tuning.results import Payer
 
@@ -11,6 +13,11 @@ ROUND_FROM_HOURS = 10
 
 register = template.Library()
 register.filter("latest_replay", latest_replay)
+
+
+@register.filter
+def period_label(replay: Replay) -> str:
+    return Period(replay.start, replay.end).label
 
 
 @register.filter

@@ -24,10 +24,11 @@ from scheduler_ui.dashboard.presenters.application_record import (
     wait_events,
 )
 from scheduler_ui.dashboard.presenters.filter_bar import build_filter_bar
+from scheduler_ui.dashboard.presenters.formatting import find_time_zone
 from scheduler_ui.dashboard.presenters.links import query_without
 from scheduler_ui.dashboard.presenters.selection import Selection
 from scheduler_ui.dashboard.presenters.time_menu import build_time_menu, convert_typed_times
-from scheduler_ui.dashboard.views.base import cluster_view, errors_as_messages, find_time_zone, render_cluster_page
+from scheduler_ui.dashboard.views.base import cluster_view, errors_as_messages, render_cluster_page
 from scheduler_ui.schedulers.live import UNKNOWN_TIME, ApplicationDetails, SchedulerRefused
 
 ALLOCATIONS_PER_PAGE = 50
@@ -56,6 +57,7 @@ def application_list(request: HttpRequest, cluster: Cluster) -> HttpResponse:
         "selection": Selection.from_query(cluster, request.GET),
         "states": [*cluster.scheduler.states, VANISHED],
         "is_about_the_past": bool(filters.names_with_terms() & {"alive_at", "alive_after", *PAST_WAIT_FILTERS}),
+        "api_query": query_without(request.GET).urlencode(),
         "user_link": _link_that_sets(request.GET, "user"),
         "queue_link": _link_that_sets(request.GET, "queue"),
         "matching_queues": _find_queues(cluster, search) if search else [],
