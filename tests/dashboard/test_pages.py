@@ -68,6 +68,14 @@ def test_folded_siblings_are_all_listed_under_their_parent(admin_client, large):
     assert len(queues_in_tree(admin_client.get(f"{LARGE}queues/?under=root.team-1"))) == 2 + 49
 
 
+@pytest.mark.parametrize("name", ["activity", "applications"])
+def test_a_lists_export_links_keep_its_filters(admin_client, large, name):
+    api = f"/api/v1{LARGE}{name}/"
+    links = rf'href="{api}([^"]*)"'
+    assert re.findall(links, admin_client.get(f"{LARGE}{name}/").text) == ["?format=csv", ""]
+    assert re.findall(links, admin_client.get(f"{LARGE}{name}/?user=bo").text) == ["?user=bo&format=csv", "?user=bo"]
+
+
 def test_a_bar_reads_out_its_figures_and_marks_overflow():
     drawn = draw_bar(Usage("vcores", 4, 6, 8, 10))
     assert "6 cores used, 4 cores guaranteed, 8 cores pending, 10 cores maximum" in drawn

@@ -43,7 +43,7 @@ def test_a_timed_change_is_called_in_force_only_while_its_settings_are(
 
 
 def test_a_review_warns_of_a_timed_change_to_the_same_settings(admin_client, boosted):
-    warning = "Version 2 has changed some of the same settings"
+    warning = "Version 2 changed some of the same settings"
     same = draft(boosted, capacities(etl=50, ml=50))
     other = draft(boosted, [setting("root.ml", "user-limit-factor", 3)])
     assert warning in text_of(admin_client.get(f"{PLAN}versions/{same.number}/review/"))
