@@ -355,7 +355,9 @@ def test_a_draft_follows_its_replay_without_reloading(cluster, visitor):
     cluster.update(allow_apply=True, writable=True)
     config = cluster.scheduler.edit(cluster.version.config, [Edit("set", "root.ml", "user-limit-factor", "2")])
     draft = workflow.create(drafts.propose(cluster, config), BO)
-    actions.propose(draft, Replay.Kind.COMPARE).save()
+    replay = actions.propose(draft, Replay.Kind.COMPARE)
+    replay.base = cluster.version
+    replay.save()
     visitor.go("versions/2/review/")
     note = visitor.main.get_by_label("Note")
     note.fill("half typed")

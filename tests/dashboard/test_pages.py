@@ -73,7 +73,8 @@ def test_a_lists_export_links_keep_its_filters(admin_client, large, name):
     api = f"/api/v1{LARGE}{name}/"
     links = rf'href="{api}([^"]*)"'
     assert re.findall(links, admin_client.get(f"{LARGE}{name}/").text) == ["?format=csv", ""]
-    assert re.findall(links, admin_client.get(f"{LARGE}{name}/?user=bo").text) == ["?user=bo&format=csv", "?user=bo"]
+    filtered = admin_client.get(f"{LARGE}{name}/?user=bo")
+    assert re.findall(links, filtered.text) == ["?user=bo&amp;format=csv", "?user=bo"]
 
 
 def test_a_bar_reads_out_its_figures_and_marks_overflow():
@@ -223,7 +224,9 @@ def test_a_token_is_shown_once_and_only_its_owner_revokes_it(admin_client, clien
 
 
 def test_the_size_of_the_next_queue_is_fetched_for_a_parent_with_a_hash_in_its_name(admin_client, plan):
-    plan("partitions: [{name: default, queues: [{name: root, queues: [{name: 'c#', parent: true}]}]}]")
+    rules = "[{name: provided, create: true}]"
+    queues = "[{name: root, submitacl: '*', queues: [{name: 'c#', parent: true}]}]"
+    plan(f"partitions: [{{name: default, placementrules: {rules}, queues: {queues}}}]")
     address = "/clusters/plan/queues/root.c%23/"
     assert f'hx-get="{address}?new=1"' in admin_client.get(address).text
 

@@ -41,10 +41,11 @@ def version_context(version: ConfigVersion, page_number: str | None, user: Visit
     settings = version.settings
     is_operator = cluster.is_operated_by(user)
     is_own_proposal = cluster.require_approval and (not version.pk or version.author == user.get_username())
+    is_base_in_force = version.base is not None and version.base.pk == cluster.version_id  # This needs no query.
     return {
         "version": version,
         "digest": version.digest,
-        "base_has_moved": version.base_has_moved,
+        "base_has_moved": not is_base_in_force and version.base_has_moved,
         "effects": build_effects_table(cluster, version.config, version.changes, page_number),
         "settings": SettingsTable(cluster.scheduler, settings),
         "changes_an_acl": changes_an_acl(settings) and not removed_queues(settings),
