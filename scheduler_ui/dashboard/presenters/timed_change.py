@@ -17,9 +17,9 @@ def fate_of_run(change: TimedChange) -> Fate:
     run = change.in_force
     if run is None or run.applied_at is None or run.pk == cluster.version_id:
         return "kept"
-    numbers = [run.base_number, run.number, cluster.version_number]
+    numbers = [run.base_number or 0, run.number, cluster.version_number or 0]
     configs = dict(cluster.versions.filter(number__in=numbers).values_list("number", "config"))
-    before_run, after_run, in_force = (configs.get(number or 0, "") for number in numbers)
+    before_run, after_run, in_force = (configs.get(number, "") for number in numbers)
     return _compare(cluster.scheduler, before_run, after_run, in_force)
 
 
