@@ -114,6 +114,7 @@ def _starting_apply(version: ConfigVersion, user: Visitor) -> Iterator[None]:
             yield
             if not version.valid:
                 raise InvalidConfig(version.findings)
+            _forget_undone_runs(version)
             version.applied_by = user.get_username()
             version.outcome = NO_PROGRESS_YET
             version.cancelling = False
@@ -123,6 +124,19 @@ def _starting_apply(version: ConfigVersion, user: Visitor) -> Iterator[None]:
             finish(version, outcome="")
         if cluster.runs_applications:  # For an example, this has its activity simulated again.
             cluster.update(sync_due_at=timezone.now())
+
+
+def _forget_undone_runs(version: ConfigVersion) -> None:
+    """Drops the revert of each timed run that was undone early. It would now revert this version's settings."""
+    cluster = version.cluster
+    for change in cluster.timed_changes.overlapping(version):
+        run = change.in_force
+        if run is None or cluster.timed_changes.overlapping(run):  # Another's revert may bring this run back.
+            continue
+        still_changed = changed_settings(cluster.scheduler, run.base_config or "", version.base_config or "")
+        if {each.name for each in run.settings}.isdisjoint(each.name for each in still_changed):
+            change.forget_run()
+            activity.record(cluster, Action.UNSCHEDULE, BACKGROUND, "It was undone before its end.", version=run)
 
 
 def cancel(version: ConfigVersion, user: Visitor) -> None:

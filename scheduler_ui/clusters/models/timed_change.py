@@ -61,6 +61,14 @@ class TimedChange(models.Model):
     def __str__(self) -> str:
         return f"{self.version}: {self.timing}"
 
+    def forget_run(self) -> None:
+        """Notes that there is nothing to revert. A timetable goes on with its next window."""
+        if self.timing.repeat:
+            self.in_force = None
+            self.save()
+        else:
+            self.delete()
+
     @property
     def is_overdue(self) -> bool:
         return timezone.now() - self.due_at > LATE_AFTER

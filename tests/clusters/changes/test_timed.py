@@ -63,6 +63,28 @@ def skips(cluster):
     return list(cluster.events.filter(action="skip").values_list("detail", flat=True))
 
 
+@pytest.mark.parametrize("timing", [Timing(until=MONDAY + 18 * HOUR), NIGHTS])
+def test_settings_that_are_undone_early_and_then_applied_for_good_stay(planned, after, timing):
+    schedule(planned, timing)
+    after(9)
+    change_by_hand(planned, *capacities(etl=75, ml=25))
+    change_by_hand(planned, *NIGHT_SHARES)
+    after(19)
+    assert value(planned) == "40"
+    assert skips(planned) == []
+    assert planned.timed_changes.exists() == bool(timing.repeat)
+
+
+def test_a_change_that_another_undoes_for_an_hour_is_still_reverted(planned, after):
+    schedule(planned, Timing(until=MONDAY + 4 * HOUR))
+    after(1)
+    schedule(planned, Timing(until=MONDAY + 2 * HOUR), capacities(etl=75, ml=25))
+    after(2)
+    assert value(planned) == "40"
+    after(4)
+    assert value(planned) == "75"
+
+
 def test_a_change_for_four_hours_is_reverted_alone(planned, after):
     schedule(planned, Timing(until=MONDAY + 4 * HOUR))
     change_by_hand(planned, setting("root.ml", "user-limit-factor", 3))
