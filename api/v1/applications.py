@@ -16,7 +16,7 @@ from api.formats import JSONRenderer, read_body
 from api.v1.queues import find_queue
 from api.v1.schema import RowSerializer, schema_of, struct
 from api.v1.searchable import SearchableList
-from api.v1.spreadsheet import CSVRenderer, application_rows
+from api.v1.spreadsheet import CSVRenderer, application_rows, wants_csv
 from scheduler_ui.clusters.advice.line import place_in_line
 from scheduler_ui.clusters.advice.rejections import explain_rejection
 from scheduler_ui.clusters.applications import (
@@ -110,7 +110,7 @@ class ApplicationListBase(ViewOfRecords, SearchableList[Application]):
         return page
 
     def list(self, request: Request, *args: Any, **kwargs: Any) -> Any:
-        if request.accepted_renderer.format != "csv":
+        if not wants_csv(request):
             return super().list(request, *args, **kwargs)
         return StreamingHttpResponse(
             application_rows(self.cluster, self.filter_queryset(self.get_queryset())),

@@ -3,6 +3,7 @@
 from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from scheduler_ui.clusters.advice.fixes import find_fix_on
@@ -43,7 +44,8 @@ def draft_fix(request: HttpRequest, cluster: Cluster) -> HttpResponse:
                 return redirect(editing.conflict_url(cluster, shown, edited))
         if has_draft:
             messages.success(request, f"Draft {draft.number} now also has the fix for {application.application_id}.")
-        return redirect("version", cluster, draft.number)
+        edited_queue = application.waiting.fix[0].queue
+        return redirect(reverse("version", args=[cluster, draft.number], query={"queue": edited_queue}))
     return redirect("application", cluster, application.application_id)
 
 

@@ -275,7 +275,7 @@ def test_two_fixes_of_one_setting_end_at_the_value_that_frees_both(cluster, admi
     store_applications(cluster, [waiter(1), waiter(2)])
     update(cluster)
     pages = {admin_client.post(DRAFT_FIX, {"application": f"app-{number}"}).url for number in order}
-    assert pages == {"/clusters/plan/versions/2/"}
+    assert pages == {"/clusters/plan/versions/2/?queue=root.ml"}
     assert f"now also has the fix for app-{order[1]}" in admin_client.get(pages.pop()).text
     version = cluster.versions.open().get()
     assert cluster.scheduler.written_settings(version.config, "root.ml")["max-parallel-apps"] == "3"
@@ -301,7 +301,7 @@ def test_a_double_click_makes_one_draft(cluster, admin_client):
     store_applications(cluster, [waiter(1)])
     update(cluster)
     pages = {admin_client.post(DRAFT_FIX, {"application": "app-1"}).url for _ in range(2)}
-    assert pages == {"/clusters/plan/versions/2/"}
+    assert pages == {"/clusters/plan/versions/2/?queue=root.ml"}
     version = cluster.versions.open().get()
     assert cluster.scheduler.written_settings(version.config, "root.ml")["max-parallel-apps"] == "2"
 
