@@ -9,6 +9,8 @@ from scheduler_ui.schedulers.model import Scenario, Submission
 
 KEEPS_A_WEIGHT = r'"kept_weight":[0.]*[1-9]'  # Few queues do, and searching their JSON is quicker than decoding it.
 
+Placement = tuple[str | None, str]  # An application's queue (None if it is rejected), and the rule that decides.
+
 
 def planned_applications(cluster: Cluster) -> list[Application]:
     """Returns the applications submitted to a planned cluster, in order."""
@@ -47,17 +49,23 @@ def what_if(scenario: Scenario, scale: float = 1, new_queues: Sequence[str] = ()
     return replace(scenario, resources=resources, auto_created=[*scenario.auto_created, *new_queues])
 
 
-def placement_of(cluster: Cluster, submission: Submission, config: str | None = None) -> tuple[str | None, str]:
-    """Returns the queue that would take one more application (None if it is rejected), and the rule that decides.
+def placement_of(cluster: Cluster, submission: Submission, config: str | None = None) -> Placement:
+    [placement] = placements_of(cluster, [submission], config)
+    return placement
+
+
+def placements_of(cluster: Cluster, submissions: Sequence[Submission], config: str | None = None) -> list[Placement]:
+    """Returns where further applications would land, one after another.
 
     It judges by `config`, such as a draft's, or else by the config in force.
     """
     if config is None:
         if cluster.version is None:
-            return None, "This cluster's config is not known. Upload it first."
+            return [(None, "This cluster's config is not known. Upload it first.")] * len(submissions)
         config = cluster.version.config
     scenario = scenario_for(cluster, config)
-    evaluation = cluster.scheduler.place(replace(scenario, submit=[*scenario.submit, submission]))
+    evaluation = cluster.scheduler.place(replace(scenario, submit=[*scenario.submit, *submissions]))
     if not evaluation.valid:
-        return None, "The scheduler would not start on this config."
-    return evaluation.placements[-1], evaluation.placement_reasons[-1]
+        return [(None, "The scheduler would not start on this config.")] * len(submissions)
+    placements = list(zip(evaluation.placements, evaluation.placement_reasons, strict=True))
+    return placements[len(scenario.submit) :]

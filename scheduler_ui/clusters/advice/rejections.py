@@ -6,7 +6,7 @@ import msgspec
 from msgspec.structs import replace
 
 from scheduler_ui.clusters.models import Cluster
-from scheduler_ui.clusters.scenarios import scenario_for
+from scheduler_ui.clusters.scenarios import placement_of, placements_of
 from scheduler_ui.schedulers.findings import format_list, format_suggestion
 from scheduler_ui.schedulers.live import Rejection
 from scheduler_ui.schedulers.model import Submission
@@ -33,7 +33,7 @@ def _explain_by_config(cluster: Cluster, inputs: int, digest: str, submission_js
     leaves = list(cluster.queues.present().filter(type="leaf").order_by("path").values_list("path", flat=True))
     if submission.queue is None:
         return _explain_for_any_queue(cluster, submission, leaves)
-    [(queue, reason)] = _place(cluster, [submission])
+    queue, reason = placement_of(cluster, submission)
     if queue:
         return f"It would be accepted now, into {queue}."
     is_path = submission.queue.startswith("root.")
@@ -49,7 +49,7 @@ def _explain_for_any_queue(cluster: Cluster, submission: Submission, all_leaves:
     if len(leaves) < len(all_leaves):
         caveat = f" We tried only the first {len(leaves):,} of the {len(all_leaves):,} leaf queues."
     paths = [UNKNOWN_QUEUE, *leaves]
-    placements = _place(cluster, [replace(submission, queue=path) for path in paths])
+    placements = placements_of(cluster, [replace(submission, queue=path) for path in paths])
     (unknown_goes_to, unknown_reason), *of_leaves = placements
     if len(set(placements)) == 1 and not unknown_goes_to:
         return unknown_reason + caveat
@@ -68,12 +68,3 @@ def _explain_for_any_queue(cluster: Cluster, submission: Submission, all_leaves:
     if open_leaves:
         sentences.append(f"{submission.user} may submit to {format_list(open_leaves)}.")
     return " ".join(sentences) + caveat
-
-
-def _place(cluster: Cluster, submissions: list[Submission]) -> list[tuple[str | None, str]]:
-    """Returns the queue that would take each submission, or None, with the reason."""
-    scenario = scenario_for(cluster, cluster.version.config if cluster.version else "")
-    evaluation = cluster.scheduler.evaluate(replace(scenario, submit=submissions))
-    if not evaluation.valid:
-        return [(None, "We cannot evaluate the config in force.")] * len(submissions)
-    return list(zip(evaluation.placements, evaluation.placement_reasons, strict=True))
