@@ -9,6 +9,8 @@ from django.db import connection
 from django.db.models import QuerySet
 
 BATCH_SIZE = 500
+# A connection to SQLite keeps a statement for each number of rows, with its last values, so there must be few.
+ROWS_PER_INSERT = 50
 DELETE_BATCH_SIZE = 2000
 PAUSE_BETWEEN_DELETES = 0.12  # Seconds. A writer that waits for SQLite's lock tries again every 0.1.
 
@@ -26,7 +28,8 @@ def insert_rows(table: str, columns: Sequence[str], rows: Sequence[Sequence[Any]
     names = ", ".join(map(connection.ops.quote_name, columns))
     placeholders = f"({', '.join('%s' for _ in columns)})"
     with connection.cursor() as cursor:
-        for batch in batches(rows):
+        for start in range(0, len(rows), ROWS_PER_INSERT):
+            batch = rows[start : start + ROWS_PER_INSERT]
             values = ", ".join(placeholders for _ in batch)
             statement = f"INSERT INTO {connection.ops.quote_name(table)} ({names}) VALUES {values} {on_conflict}"
             cursor.execute(statement, list(chain.from_iterable(batch)))
