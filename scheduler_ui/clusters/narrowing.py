@@ -27,14 +27,14 @@ def narrow_by_text(applications: Applications, *texts: str) -> Applications:
     with connection.cursor() as cursor:
         cursor.execute(FIND_TRIGRAMS, [" OR ".join(map(_trigram_query, texts)), MAX_TEXT_MATCHES + 1])
         keys = [key for (key,) in cursor.fetchall()]
-    return applications if len(keys) > MAX_TEXT_MATCHES else applications.filter(_has_key(keys))
+    return applications if len(keys) > MAX_TEXT_MATCHES else applications.filter(has_key(keys))
 
 
 def filter_few_or_many(applications: Applications, cluster: Cluster, matches: Q) -> Applications:
     """Applies a filter that has an index of its own. That index is used only if few of the cluster's rows match."""
     keys = list(cluster.applications.filter(matches).values_list("pk", flat=True)[: MAX_KEYS + 1])
     if len(keys) <= MAX_KEYS:
-        return applications.filter(_has_key(keys))
+        return applications.filter(has_key(keys))
     return applications.filter(Case(When(matches, then=True), default=False))  # No index can serve a CASE.
 
 
@@ -45,7 +45,7 @@ def _trigram_query(text: str) -> str:
     return " ".join(f'"{trigram}"' for trigram in trigrams)
 
 
-def _has_key(keys: list[int]) -> Q:
+def has_key(keys: list[int]) -> Q:
     """Returns a filter for these keys. Given a long plain list, SQLite would still read every row in order."""
     if connection.vendor == "sqlite":
         return Q(pk__in=RawSQL("SELECT value FROM json_each(%s)", [msgspec.json.encode(keys).decode()]))

@@ -2,10 +2,12 @@
 
 import pytest
 from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from hypothesis import given
 from hypothesis import strategies as st
 
 from scheduler_ui.clusters import narrowing
+from scheduler_ui.clusters.batches import ROWS_PER_INSERT
 from scheduler_ui.clusters.filters import ApplicationFilter
 from scheduler_ui.clusters.models import Application, Cluster
 from scheduler_ui.clusters.sync.store import store_applications
@@ -64,3 +66,34 @@ def test_sqlite_looks_rare_matches_up_by_key(planned, query):
     plan = ApplicationFilter(query, cluster=planned).qs.values("pk").explain()
 
     assert connection.vendor != "sqlite" or "USING INTEGER PRIMARY KEY" in plan
+
+
+@pytest.mark.parametrize("query", [{"q": "orders"}, {"q": "orders", "cluster": "plan"}])
+def test_the_admin_looks_rare_matches_up_by_key(planned, admin_client, query):
+    store_applications(planned, [report(1, name="orders"), report(2), report(3, name="Orders")])
+    with CaptureQueriesContext(connection) as queries:
+        listed = admin_client.get("/admin/clusters/application/", query).context["cl"].result_list
+
+    assert [each.key for each in listed] == ["app-3", "app-1"]
+    if connection.vendor == "sqlite":
+        statements = [each["sql"] for each in queries if 'FROM "clusters_application"' in each["sql"]]
+        plans = [str(connection.connection.execute(f"EXPLAIN QUERY PLAN {sql}").fetchall()) for sql in statements]
+        assert plans
+        assert [plan for plan in plans if "USING INDEX" in plan or "COVERING INDEX" in plan] == []
+
+
+def test_the_admin_lists_nothing_for_one_who_sees_no_cluster(planned, client, django_user_model):
+    store_applications(planned, [report(1, name="orders")])
+    client.force_login(django_user_model.objects.create(username="outsider", is_staff=True))
+
+    for query in ({}, {"q": "orders"}, {"cluster": "plan"}, {"cluster": "none"}):
+        assert list(client.get("/admin/clusters/application/", query).context["cl"].result_list) == []
+
+
+def test_a_long_insert_is_split_and_loses_no_row(planned):
+    count = 2 * ROWS_PER_INSERT + 1
+    with CaptureQueriesContext(connection) as queries:
+        store_applications(planned, [report(number, name="orders") for number in range(count)])
+
+    assert sum(each["sql"].startswith("INSERT") for each in queries) == 3
+    assert len(found(planned, search="orders")) == count

@@ -14,6 +14,7 @@ from scheduler_ui.clusters.applications import remove_application, submit_applic
 from scheduler_ui.clusters.filters import with_search_text
 from scheduler_ui.clusters.forms.submission import SubmissionForm
 from scheduler_ui.clusters.models import Application, Cluster
+from scheduler_ui.clusters.narrowing import has_key
 from scheduler_ui.clusters.scenarios import placement_of
 
 LISTED = ("application_id", "name", "cluster", "user", "queue", "state", "reason", "submitted")
@@ -54,8 +55,8 @@ class ApplicationAdmin(ClusterScopedAdmin):
 
     def get_search_results(self, request: HttpRequest, queryset: QuerySet[Any], search_term: str) -> Any:
         if search_term:
-            matches = with_search_text(queryset, search_term.strip().lower()).values("pk")
-            queryset = queryset.filter(pk__in=matches[:MAX_COUNTED])
+            matches = with_search_text(queryset, search_term.strip().lower()).values_list("pk", flat=True)
+            queryset = queryset.filter(has_key(list(matches[:MAX_COUNTED])))  # One search for the count and the page.
         may_have_duplicates = False
         return queryset, may_have_duplicates
 

@@ -14,6 +14,7 @@ from django.utils.html import format_html, format_html_join
 
 from scheduler_ui.clusters.changes.editing import retry_if_overtaken
 from scheduler_ui.clusters.models import Cluster
+from scheduler_ui.clusters.models.application import in_clusters
 from scheduler_ui.schedulers.model import UnusableInput
 
 MAX_COUNTED = 10_000
@@ -59,7 +60,7 @@ class VisibleClusters(admin.SimpleListFilter):
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
         chosen = Cluster.objects.filter(name=self.value()).values_list("pk", flat=True)
-        return queryset.filter(cluster__in=list(chosen)) if self.value() else queryset
+        return queryset.filter(in_clusters(chosen)) if self.value() else queryset
 
 
 class ClusterScopedAdmin(admin.ModelAdmin):
@@ -74,11 +75,11 @@ class ClusterScopedAdmin(admin.ModelAdmin):
     deferred_fields: Sequence[str] = ()  # Large columns that its list does not show.
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
-        visible = list(Cluster.objects.visible_to(request.user).values_list("pk", flat=True))
+        visible = Cluster.objects.visible_to(request.user).values_list("pk", flat=True)
         return (
             super()
             .get_queryset(request)
-            .filter(cluster__in=visible)
+            .filter(in_clusters(visible))
             .defer(*self.deferred_fields)
             .prefetch_related("cluster")
         )

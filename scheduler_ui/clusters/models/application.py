@@ -1,7 +1,7 @@
 """Applications, and the record of those that users killed or moved."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from typing import Any, Final
 
@@ -78,15 +78,20 @@ def at_or_below(path: str) -> Q:
     return Q(queue=path) | Q(queue__startswith=f"{path}.")
 
 
+def in_clusters(keys: Iterable[int]) -> Q:
+    """Returns a filter for the rows of these clusters, in a list that is filtered and ordered.
+
+    SQLite is told that they are many. It would guess at ten, and read them all rather than use another index.
+    """
+    matches = Q(cluster__in=list(keys))
+    if connection.vendor == "sqlite":
+        return Q(Func(matches, function="likely", output_field=models.BooleanField()))
+    return matches
+
+
 class ApplicationQuerySet(models.QuerySet["Application"]):
     def of_cluster(self, cluster: Cluster) -> "ApplicationQuerySet":
-        """Returns a cluster's applications, for a list that is filtered and ordered.
-
-        SQLite is told that they are many. It would guess at ten, and read them all rather than use another index.
-        """
-        if connection.vendor == "sqlite":
-            return self.filter(Func(Q(cluster=cluster), function="likely", output_field=models.BooleanField()))
-        return self.filter(cluster=cluster)
+        return self.filter(in_clusters([cluster.pk]))
 
     def runs_of(self, application_id: str) -> list["Application"]:
         """Returns the applications with this id, newest first, since a scheduler may let an id be used again."""
