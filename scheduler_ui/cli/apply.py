@@ -1,7 +1,6 @@
 """The `scheduler-ui apply` command, which makes a draft of a config file, for `following` to take into force."""
 
 import math
-import os
 import select
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
@@ -72,7 +71,7 @@ def _read_answer() -> str:
 
 def _parse_note(text: str) -> str:
     """Replaces any bytes that are not UTF-8, which a commit's message may hold."""
-    return os.fsencode(text).decode(errors="replace")
+    return text.encode(errors="surrogateescape").decode(errors="replace")
 
 
 def _parse_time(text: str) -> datetime:
