@@ -51,6 +51,8 @@ def one_line_errors() -> Iterator[None]:
         raise CommandError(f"Cannot use the database: {reason}. Check {where}.") from error
     except ValidationError as error:
         raise CommandError(" ".join(error.messages)) from error
+    except BrokenPipeError:
+        raise  # The reader has had enough, which is no error to report.
     except (UnusableInput, SchedulerError, OSError, UnicodeEncodeError) as error:  # The last: an argument's bytes.
         raise CommandError(escape_controls(str(error))) from error
 

@@ -30,7 +30,10 @@ DJANGO_COMMANDS_THAT_NEED_TABLES = {"changepassword", "createsuperuser", "dumpda
 def _exiting_quietly() -> Iterator[None]:
     """Exits with a shell's status and no traceback after Ctrl-C, or once a reader such as `head` has had enough."""
     try:
-        yield
+        try:
+            yield
+        finally:
+            print(end="", flush=True)  # A short output is still in the buffer, and would fail only as Python exits.
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
     except BrokenPipeError:

@@ -140,11 +140,24 @@ def test_check_loads_no_web_library_and_one_engine(tmp_path, config):
     assert len([word for word in words if word.endswith(".engine.evaluate")]) == 1
 
 
-def test_a_reader_that_has_had_enough_gets_no_traceback(tmp_path):
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "--help",
+        "check config",
+        "check config --format json",
+        "cluster add a --config config --resources memory=8Gi,cores=8",
+    ],
+)
+def test_a_reader_that_has_had_enough_gets_no_traceback(tmp_path, monkeypatch, arguments, unbuffered):
     (tmp_path / "config").write_text(CONFIG)
+    monkeypatch.setenv("PYTHONUNBUFFERED", unbuffered)
+    monkeypatch.setenv("SCHEDULER_UI_DATA", str(tmp_path / "data"))
+    monkeypatch.delenv("DATABASE_URL", raising=False)
     reading_end, writing_end = os.pipe()
     os.close(reading_end)
     with os.fdopen(writing_end, "w") as output:
-        command = [sys.executable, "-m", "scheduler_ui", "check", tmp_path / "config"]
-        ended = subprocess.run(command, stdout=output, stderr=subprocess.PIPE, text=True)
+        command = [sys.executable, "-m", "scheduler_ui", *arguments.split()]
+        ended = subprocess.run(command, cwd=tmp_path, stdout=output, stderr=subprocess.PIPE, text=True)
     assert (ended.returncode, ended.stderr) == (141, "")
