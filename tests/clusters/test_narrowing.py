@@ -97,3 +97,10 @@ def test_a_long_insert_is_split_and_loses_no_row(planned):
 
     assert sum(each["sql"].startswith("INSERT") for each in queries) == 3
     assert len(found(planned, search="orders")) == count
+
+
+def test_the_admin_finds_words_in_any_order(planned, admin_client):
+    store_applications(planned, [report(1, name="orders-daily-7"), report(2, name="orders-hourly")])
+    found = admin_client.get("/admin/clusters/application/", {"q": "Daily orders"}).context["cl"].result_list
+
+    assert [each.key for each in found] == ["app-1"]

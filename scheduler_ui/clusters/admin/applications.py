@@ -18,6 +18,7 @@ from scheduler_ui.clusters.narrowing import has_key
 from scheduler_ui.clusters.scenarios import placement_of
 
 LISTED = ("application_id", "name", "cluster", "user", "queue", "state", "reason", "submitted")
+MAX_WORDS = 100  # SQLite refuses a query with a thousand conditions.
 
 
 class AddForm(SubmissionForm, forms.ModelForm):
@@ -55,8 +56,11 @@ class ApplicationAdmin(ClusterScopedAdmin):
 
     def get_search_results(self, request: HttpRequest, queryset: QuerySet[Any], search_term: str) -> Any:
         if search_term:
-            matches = with_search_text(queryset, search_term.strip().lower()).values_list("pk", flat=True)
-            queryset = queryset.filter(has_key(list(matches[:MAX_COUNTED])))  # One search for the count and the page.
+            matches = queryset
+            for word in search_term.lower().split()[:MAX_WORDS]:
+                matches = with_search_text(matches, word)
+            keys = list(matches.values_list("pk", flat=True)[:MAX_COUNTED])  # One search for the count and the page.
+            queryset = queryset.filter(has_key(keys))
         may_have_duplicates = False
         return queryset, may_have_duplicates
 
