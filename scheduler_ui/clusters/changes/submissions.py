@@ -3,19 +3,28 @@
 from collections import Counter
 from datetime import timedelta
 
-from django.db.models import Count, Max
+from django.db.models import BinaryField, Count, ExpressionWrapper, F, Max
 from django.utils import timezone
-from msgspec import json
+from msgspec import Raw, json
 from msgspec.structs import replace
 
 from scheduler_ui.clusters.models import Cluster
+from scheduler_ui.clusters.models.application import RecordField
 from scheduler_ui.clusters.scenarios import planned_applications
 from scheduler_ui.schedulers.changes.placements import MAX_TRIED, PastSubmission
 from scheduler_ui.schedulers.model import Submission
+from scheduler_ui.schedulers.record import Record
 
 PERIOD = timedelta(days=7)
 
 Alike = tuple[str, ...]  # A user, a queue, a name and any tags.
+
+
+class RecordOutline(Record):
+    """A record whose long lists are left as JSON, since decoding them takes most of the time."""
+
+    stretches: Raw = Raw()  # type: ignore[assignment]
+    waits: Raw = Raw()  # type: ignore[assignment]
 
 
 def recent_submissions(cluster: Cluster, *configs: str) -> list[PastSubmission]:
@@ -29,7 +38,7 @@ def recent_submissions(cluster: Cluster, *configs: str) -> list[PastSubmission]:
         return [PastSubmission(json.decode(text, type=Submission), count) for text, count in known.most_common()]
     counts, newest = _count_alike(cluster, _global_values(cluster, configs))
     tried = [newest[alike] for alike, _ in counts.most_common(MAX_TRIED)]
-    records = dict(cluster.applications.filter(pk__in=tried).values_list("pk", "record"))
+    records = _read_outlines(cluster, tried)
     past = []
     for alike, count in counts.most_common():
         user, queue, name, *tags = alike
@@ -54,6 +63,13 @@ def _count_alike(cluster: Cluster, rules: str) -> tuple[Counter[Alike], dict[Ali
         counts[alike] += row["count"]
         newest[alike] = max(row["newest"], newest.get(alike, 0))
     return counts, newest
+
+
+def _read_outlines(cluster: Cluster, pks: list[int]) -> dict[int, RecordOutline]:
+    """Returns the outlines of these applications' records, by primary key."""
+    as_stored = ExpressionWrapper(F("record"), output_field=BinaryField())
+    rows = cluster.applications.filter(pk__in=pks).values_list("pk", as_stored)
+    return {pk: json.decode(RecordField.decompress(stored), type=RecordOutline) for pk, stored in rows if stored}
 
 
 def _global_values(cluster: Cluster, configs: tuple[str, ...]) -> str:

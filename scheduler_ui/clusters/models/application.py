@@ -53,11 +53,14 @@ class RecordField(StructField):
         """Returns a plain BinaryField, so that migrations never depend on today's structs."""
         return models.BinaryField(null=True)
 
+    @classmethod
+    def decompress(cls, value: bytes) -> bytes:
+        return zlib.decompressobj(-zlib.MAX_WBITS, cls.COMMON_TEXT).decompress(value)
+
     def from_db_value(self, value: Any, *context: Any) -> Record | None:
         if value is None:
             return None
-        text = zlib.decompressobj(-zlib.MAX_WBITS, self.COMMON_TEXT).decompress(value)
-        record: Record = self.decoder.decode(text)
+        record: Record = self.decoder.decode(self.decompress(value))
         for stretch in record.stretches:
             stretch.used = stretch.used or stretch.use_of_demand()
         return record

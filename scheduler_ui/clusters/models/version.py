@@ -109,7 +109,8 @@ class ConfigVersion(models.Model):
 
     @cached_property
     def base(self) -> "ConfigVersion | None":
-        return self.cluster.versions.filter(number=self.base_number).first() if self.base_number else None
+        versions = self.cluster.versions.defer("changes")  # They are slow to decode, and nothing shows a base's.
+        return versions.filter(number=self.base_number).first() if self.base_number else None
 
     @property
     def base_config(self) -> str | None:
