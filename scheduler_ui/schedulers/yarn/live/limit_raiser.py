@@ -13,7 +13,7 @@ from scheduler_ui.schedulers.yarn.config.settings import AM_SHARE
 from scheduler_ui.schedulers.yarn.config.syntax import ABSOLUTE, PERCENT, format_number, parse_capacity
 from scheduler_ui.schedulers.yarn.config.transfer import format_vector, transfer
 from scheduler_ui.schedulers.yarn.live.narrowing import STAND_IN, Narrower
-from scheduler_ui.schedulers.yarn.live.predicted_limits import GLOBAL, LimitPredictor, share_for
+from scheduler_ui.schedulers.yarn.live.predicted_limits import GLOBAL, LimitPredictor, read_sections, share_for
 from scheduler_ui.schedulers.yarn.live.queue_settings import locate_setting
 
 FACTOR = "user-limit-factor"
@@ -33,7 +33,8 @@ class YarnLimitRaiser(LimitRaiser):
     def raise_limit(
         self, shortage: Shortage, scenario: Scenario, queues: Mapping[str, Queue], limits: list[Limit]
     ) -> list[Edit]:
-        predictor = LimitPredictor(str(scenario.config), find_release(scenario.release), queues, shortage.path, limits)
+        release = find_release(scenario.release)
+        predictor = LimitPredictor(read_sections(str(scenario.config), release), release, queues, shortage.path, limits)
         return _Raise(shortage, scenario, predictor).edits()
 
 

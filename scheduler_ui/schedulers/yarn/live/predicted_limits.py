@@ -22,15 +22,18 @@ def predict_limits(
     config: str, queues: Mapping[str, Queue], limits: Mapping[str, list[Limit]], release: str = ""
 ) -> dict[str, list[int]]:
     """Returns what each of `limits` would allow under `config`, whose computed queues are `queues`."""
+    behaviour = find_release(release)
+    sections = read_sections(config, behaviour)
     predicted = {}
     for path, queue_limits in limits.items():
-        predictor = LimitPredictor(config, find_release(release), queues, path, queue_limits)
+        predictor = LimitPredictor(sections, behaviour, queues, path, queue_limits)
         predicted[path] = [predictor.predict(limit) for limit in queue_limits]
     return predicted
 
 
 @lru_cache(maxsize=2)
-def _read_sections(config: str, release: Release) -> Sections:
+def read_sections(config: str, release: Release) -> Sections:
+    """Returns the settings that this release reads, by queue. The result is shared, so never change it."""
     return Config(config, {}, release).sections
 
 
@@ -38,10 +41,10 @@ class LimitPredictor:
     """Applies the Capacity Scheduler's formulas for limits to one queue, whose live limits show its users."""
 
     def __init__(
-        self, config: str, release: Release, queues: Mapping[str, Queue], path: str, limits: list[Limit]
+        self, sections: Sections, release: Release, queues: Mapping[str, Queue], path: str, limits: list[Limit]
     ) -> None:
         self.release = release
-        self.sections = _read_sections(config, release)
+        self.sections = sections
         self.queues = queues
         self.queue = queues[path]
         is_legacy_leaf = self.queue.creation_method == "dynamicLegacy"
