@@ -4,6 +4,7 @@ Usage: python -m benchmarks.engine_pages [--only WORD]
 
 Each request that takes a value brings one that no earlier request had. The comparison, the editor and the review take
 none. "Warm" means that the process has served the same page before, and "cold" that it has kept nothing of any config.
+A what-if is asked for as JavaScript does, without the editor, and also as a whole page.
 """
 
 import argparse
@@ -100,6 +101,10 @@ def list_requests(client: Any, cluster: Any) -> dict[str, Callable[[int], Reques
     def get(path: str) -> Callable[[int], Request]:
         return lambda number: partial(client.get, site + path.format(number))
 
+    def what_if(number: int) -> Request:
+        headers = {"X-Editor": cluster.versions.get(number=3).digest}
+        return partial(client.get, f"{site}versions/3/?nodes=-0.{number}", headers=headers)
+
     def save(key: str, value: str) -> Callable[[int], Request]:
         def prepare(number: int) -> Request:
             form = PageForm(client, f"{site}versions/3/?queue={TEAM}")
@@ -114,7 +119,8 @@ def list_requests(client: Any, cluster: Any) -> dict[str, Callable[[int], Reques
 
     is_yarn = cluster.kind == "yarn"
     return {
-        "what-if": get("versions/3/?nodes=-0.{}"),
+        "what-if": what_if,
+        "what-if, whole page": get("versions/3/?nodes=-0.{}"),
         "next queues": get(f"queues/{TEAM}/?new={{}}"),
         "compare": get("versions/compare/?from=1&to=2"),
         "placement": get(f"queues/{LEAF}/?user=user-{{}}&asks={LEAF}"),

@@ -42,6 +42,24 @@ function saveAndGo(event, query) {
   form.elements.next.value = "";
 }
 
+// A what-if leaves the editor in place, so its links take these parts of the new address.
+function keepWhatIfInLinks() {
+  const asked = new URLSearchParams(location.search);
+  for (const link of document.querySelectorAll("#editing a[href^='?']")) {
+    const query = new URLSearchParams(link.search);
+    for (const name of ["nodes", "new", "under", "page", "tab"]) {
+      if (asked.has(name)) query.set(name, asked.get(name));
+      else query.delete(name);
+    }
+    link.setAttribute("href", `?${query}`);
+  }
+}
+
+// The notice that a what-if has failed is at the top of the page, far from its form.
+document.addEventListener("htmx:afterRequest", ({ target, detail }) => {
+  if (target.id === "what-if" && !detail.successful) scrollTo(0, 0);
+});
+
 if (form) {
   form.addEventListener("input", ({ target }) => {
     hasUnsavedInput = true;
@@ -61,6 +79,10 @@ if (form) {
       saveAndGo(event, String(new URLSearchParams(new FormData(event.target))));
     }
   });
+  document.addEventListener("htmx:confirm", (event) => {
+    if (event.target.id === "what-if" && hasUnsavedInput) event.preventDefault(); // It goes through saveAndGo.
+  });
+  document.addEventListener("htmx:pushedIntoHistory", keepWhatIfInLinks);
   addEventListener("beforeunload", (event) => {
     if (hasUnsavedInput) event.preventDefault();
   });

@@ -138,10 +138,10 @@ document.addEventListener("htmx:beforeOnLoad", (event) => {
   focusedBeforeSwap = document.activeElement;
 });
 
-// If a swap replaced the focused element, moves the focus to its replacement.
+// If a swap replaced the focused element, moves the focus to its replacement. htmx does that for one with an id.
 document.addEventListener("htmx:afterSettle", () => {
   const old = focusedBeforeSwap;
-  if (!old || old.isConnected) return;
+  if (!old || old.isConnected || document.activeElement !== document.body) return;
   const candidates = [...document.querySelectorAll(`#main ${old.localName}`)];
   const replacement = candidates.find(({ href, textContent }) => href === old.href && textContent === old.textContent);
   replacement?.focus({ preventScroll: true });

@@ -74,6 +74,23 @@ def test_what_if_changes_nothing(admin_client, planned, draft):
     assert planned.versions.get(number=2).changes == draft.changes
 
 
+def test_a_what_if_from_an_editor_that_is_up_to_date_leaves_the_editor_out(admin_client, planned, draft):
+    page = admin_client.get(f"{PLAN}versions/2/?nodes=-50", headers={"X-Editor": draft.digest})
+    assert "ml 25 → 20 GiB" in text_of(page)
+    assert 'id="editor"' not in page.text
+
+
+@pytest.mark.parametrize("is_discarded", [False, True])
+def test_a_what_if_from_an_outdated_editor_loads_the_whole_page(admin_client, planned, draft, is_discarded):
+    on_screen = draft.digest
+    if is_discarded:
+        workflow.discard(draft, ANA)
+    else:
+        workflow.edit(draft, OTHER + "\n", BO)
+    address = f"{PLAN}versions/2/?nodes=-50"
+    assert admin_client.get(address, headers={"X-Editor": on_screen})["HX-Redirect"] == address
+
+
 def test_a_review_of_text_that_has_since_changed_does_nothing(admin_client, planned, draft):
     old_digest = draft.digest
     workflow.edit(draft, OTHER + "\n", ANA)

@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import sign_in
+from tests.support.factories import TWO_TEAMS
 from tests.support.page_checks import find_page_problems
 from tests.support.real import eventually
 from tests.support.resource_manager import MUTABLE, ask, resource_manager
@@ -88,6 +89,35 @@ def queue_on_resource_manager(url, user, queue):
 
 def verdict(queue):
     return f"Allowed: it lands in {queue}." if queue else "Refused."
+
+
+def test_a_what_if_leaves_the_editor_in_place_and_loses_nothing_typed(page, site, tmp_path):
+    config = tmp_path / "capacity-scheduler.xml"
+    config.write_text(TWO_TEAMS)
+    site.run("cluster", "add", "plan", "--config", config, "--resources", "memory=100Gi,cores=100")
+    operator = Operator(page, site, "plan")
+    operator.enter({"Capacity of root.etl": "60", "Capacity of root.ml": "40"})
+    operator.click("button", "Save and preview")
+    effects = page.locator(".effects")
+    editor = page.locator("#editor").element_handle()
+
+    for change, size in [("-75", "25 → 10 GiB"), ("-50", "25 → 20 GiB")]:
+        operator.enter({"Change in nodes, %": change})
+        page.keyboard.press("Enter")
+        expect(effects).to_contain_text(size)
+    expect(page.get_by_text("What if:")).to_be_in_viewport()
+    expect(page.locator("#preview.htmx-settling, #preview.htmx-added")).to_have_count(0)
+    expect(page.get_by_label("Change in nodes, %")).to_be_focused()
+    assert editor.evaluate("form => form.isConnected")
+    assert "nodes=-50" in page.get_by_role("button", name="Copy link").get_attribute("data-copy-address")
+    assert find_page_problems(page) == []
+
+    operator.click("link", "Queues")
+    assert "nodes=-50" in page.url
+
+    operator.enter({"Capacity of root.etl": "70", "Capacity of root.ml": "30", "Change in nodes, %": "100"})
+    operator.click("button", "Calculate")
+    expect(effects).to_contain_text("25 → 60 GiB")
 
 
 def test_a_team_is_set_up_on_yarn(page, site):

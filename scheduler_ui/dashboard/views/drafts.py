@@ -53,10 +53,11 @@ def edit_draft(request: HttpRequest, draft: ConfigVersion) -> HttpResponse:
         if editor is None:
             return redirect(request.get_full_path())
 
-    what_if = _what_if_context(request, draft)  # First, since it replaces the draft's effects.
+    editor = editor or Editor(request, draft, draft.config)  # Its fields get the findings of today's cluster.
+    what_if = _what_if_context(request, draft)  # This replaces the draft's effects and findings.
     context = version_context(draft, request.GET.get("page"), request.user)
     context |= what_if | _placement_context(request, draft)
-    context["editor"] = editor or Editor(request, draft, draft.config)
+    context |= {"editor": editor, "keeps_editor": "X-Editor" in request.headers}
     return render_cluster_page(request, cluster, "drafts/edit.html", context)
 
 

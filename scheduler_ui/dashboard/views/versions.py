@@ -53,6 +53,9 @@ def version_list(request: HttpRequest, cluster: Cluster) -> HttpResponse:
 def version_detail(request: HttpRequest, cluster: Cluster, number: int) -> HttpResponse:
     """Shows one version. An open draft gets the editor."""
     version = get_object_or_404(cluster.versions, number=number)
+    on_screen = request.headers.get("X-Editor")
+    if on_screen and not (version.is_open and on_screen == version.digest):  # The editor on screen is out of date.
+        return HttpResponse(status=204, headers={"HX-Redirect": request.get_full_path()})
     if version.is_open or request.method == "POST":  # An edit to a closed draft goes into another.
         return edit_draft(request, version)
     context = version_context(version, request.GET.get("page"), request.user)
