@@ -1,11 +1,12 @@
 """The form field that edits one value through the inputs of its format, such as the users and groups of an ACL."""
 
 from collections.abc import Mapping
-from html import escape
 from typing import Any
 from urllib.parse import quote
 
 from django import forms
+from django.forms.utils import flatatt
+from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 from django.utils.text import capfirst
 
@@ -38,7 +39,7 @@ class InputsWidget(forms.Widget):
         return {each.name: data.get(html_name(name, each.name), self.shown[each.name]).strip() for each in self.inputs}
 
     def render(self, name: str, value: Typed, attrs: Any = None, renderer: Any = None) -> SafeString:
-        return SafeString("".join(self.render_each(name, value)))
+        return format_html_join("", "{}", zip(self.render_each(name, value)))
 
     def render_each(self, field_name: str, typed: Typed) -> list[SafeString]:
         return [self.render_input(field_name, each, typed) for each in self.inputs]
@@ -56,7 +57,7 @@ class InputsWidget(forms.Widget):
             control = _render_select(attributes, each.choices, typed[each.name])
         else:
             attributes |= {"value": typed[each.name], "placeholder": each.example or None, "spellcheck": "false"}
-            control = _start_tag("input", attributes)
+            control = format_html("<input{}>", flatatt(attributes))
 
         classes = ["input", "short"] if each.is_number else ["input"]
         wrapper = {}
@@ -64,25 +65,18 @@ class InputsWidget(forms.Widget):
             wrapper = {"data-select": html_name(field_name, each.depends_on), "data-for": " ".join(each.used_for)}
             if not each.is_used(typed) and each.name != self.invalid_input:
                 classes.append("unused")
-        caption = f'<span class="caption">{escape(each.label)}</span>' if each.label else ""
-        unit = f'<span class="unit">{escape(each.unit)}</span>' if each.unit else ""
-        start = _start_tag("span", {"class": " ".join(classes), **wrapper})
-        return SafeString(f"{start}{caption}{control}{unit}</span>")
+        caption = format_html('<span class="caption">{}</span>', each.label) if each.label else ""
+        unit = format_html('<span class="unit">{}</span>', each.unit) if each.unit else ""
+        return format_html(
+            '<span class="{}"{}>{}{}{}</span>', " ".join(classes), flatatt(wrapper), caption, control, unit
+        )
 
 
-def _render_select(attributes: dict[str, Any], choices: Mapping[str, str], chosen: str) -> str:
-    html = _start_tag("select", attributes)
-    for value, label in choices.items():
-        start = _start_tag("option", {"value": value, "selected": value == chosen})
-        html += f"{start}{escape(label)}</option>"
-    return f"{html}</select>"
-
-
-def _start_tag(tag: str, attributes: Mapping[str, str | bool | None]) -> str:
-    """Returns a start tag, with attributes as Django's `flatatt` writes them, in a fraction of its time."""
-    texts = [f'{name}="{escape(value)}"' for name, value in sorted(attributes.items()) if isinstance(value, str)]
-    flags = [name for name, value in attributes.items() if value is True]
-    return f"<{' '.join([tag, *texts, *flags])}>"
+def _render_select(attributes: dict[str, Any], choices: Mapping[str, str], chosen: str) -> SafeString:
+    options = ((value, " selected" if value == chosen else "", label) for value, label in choices.items())
+    return format_html(
+        "<select{}>{}</select>", flatatt(attributes), format_html_join("", '<option value="{}"{}>{}</option>', options)
+    )
 
 
 class InputsField(forms.Field):
