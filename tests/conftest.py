@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 from django.contrib.auth.models import Group, User
 from hypothesis import HealthCheck, settings
@@ -82,6 +84,10 @@ def pytest_addoption(parser):
 def pytest_collection_modifyitems(config, items):
     if config.getoption("--database-only"):
         items[:] = filter(uses_database, items)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Otherwise each full collection walks every module and test again.
 
 
 def uses_database(item):

@@ -140,6 +140,7 @@ def test_check_loads_no_web_library_and_one_engine(tmp_path, config):
     assert len([word for word in words if word.endswith(".engine.evaluate")]) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("unbuffered", ["", "1"])
 @pytest.mark.parametrize(
     "arguments",

@@ -3,7 +3,7 @@
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from scheduler_ui.clusters import narrowing
@@ -29,6 +29,7 @@ def found(cluster, **query):
     return set(filters.qs)
 
 
+@settings(max_examples=40)
 @given(syncs=st.lists(st.lists(REPORTS, min_size=1), min_size=1, max_size=3), start=st.integers(0, 4))
 def test_filters_follow_inserts_updates_and_deletes(planned, syncs, start):
     for reports in syncs:

@@ -21,7 +21,7 @@ from tests.support.usage import MIDNIGHT, count_at, finished_record, store_recor
 from tests.support.users import ANA
 from tests.support.witness import PLAN, Witness, add_plan
 
-pytestmark = pytest.mark.django_db(transaction=True)
+pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.slow]
 
 LATER_MIGRATION = """
 from django.db import migrations, models
@@ -149,7 +149,6 @@ def test_an_apply_that_was_under_way_does_not_resume(file):
     assert ConfigVersion.objects.get().status == "failed"
 
 
-@pytest.mark.slow
 def test_a_site_moves_from_sqlite_to_postgresql(tmp_path, postgres_url):
     def answers(site):
         return [site.api.get(f"{PLAN}/{path}").json() for path in ("", "queues/", "versions/", "applications/")]

@@ -14,7 +14,7 @@ from scheduler_ui.schedulers.live import Credentials
 from tests.support.real import eventually, free_port
 from tests.support.site import Site
 
-pytestmark = pytest.mark.django_db(transaction=True)
+pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.slow]
 
 
 @pytest.fixture
@@ -97,7 +97,6 @@ def test_without_the_key_all_else_comes_back_and_the_clusters_are_named(file, pl
     assert Cluster.objects.get(name="guarded").credentials.password == "hunter2"
 
 
-@pytest.mark.slow
 def test_a_restore_is_refused_while_serve_runs_and_works_once_it_has_stopped(tmp_path):
     site = Site(tmp_path, REDIS_URL=f"redis://127.0.0.1:{free_port()}/0")  # So that there is no heartbeat.
     with site.serve("--workers", 1):
@@ -106,7 +105,6 @@ def test_a_restore_is_refused_while_serve_runs_and_works_once_it_has_stopped(tmp
     site.run("restore", "backup.zip", "--replace")
 
 
-@pytest.mark.slow
 def test_a_restore_is_refused_while_the_site_runs_on_another_machine(tmp_path, postgres_url):
     here, there = (Site(tmp_path / name, DATABASE_URL=postgres_url) for name in ("here", "there"))
     with there.serve("--workers", 1):

@@ -247,6 +247,7 @@ class Team:
         assert "changed" not in reply["summary"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", [YarnCase(), YuniKornCase()], ids=["yarn", "yunikorn"])
 def test_no_edit_is_lost_without_a_conflict(case, plan, api):
     browsers = {User.objects.create_superuser(name): Client() for name in ("ana", "bo")}

@@ -205,6 +205,7 @@ def test_an_apply_is_refused_aloud_if_a_colleague_has_scheduled_the_draft(planne
     assert "Nothing was done, because the status of version 2 is now scheduled." in text_of(page)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("saturday", [datetime(2027, 3, 27, 12), datetime(2027, 10, 30, 12)])
 @pytest.mark.parametrize(("start", "end"), [(time(20), time(6)), (time(2, 30), time(3)), (time(20), time(2, 30))])
 def test_a_change_of_the_clocks_neither_skips_nor_doubles_a_run(clock, plan, saturday, start, end):

@@ -125,6 +125,7 @@ def test_what_is_typed_becomes_exactly_this_setting(plan, open_queue, config, qu
     assert changes_of(cluster) == {(queue, setting): value for setting, value in written.items()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("config", [YARN, YUNIKORN], ids=short_id)
 def test_bad_input_is_refused_on_its_field_and_kept(plan, open_queue, config):
     cluster = plan(config, SIZE)

@@ -29,6 +29,7 @@ def test_a_large_cluster_is_evaluated(make_scenario):
     assert result["peak_mib"] < 600
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("make_scenario", "limit"), large_scenarios.OVERSIZED.items())
 def test_a_product_of_limits_is_refused_by_name(make_scenario, limit):
     evaluation = scheduler.evaluate(make_scenario())

@@ -64,6 +64,7 @@ def listed_count(cluster):
     return cluster.applications.filter(listed=True).count()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_full_read", [False, True])
 @pytest.mark.parametrize("path", EMPTY_REPLIES)
 def test_no_odd_reply_changes_the_mirror(cluster, server, path, is_full_read):

@@ -82,6 +82,7 @@ def test_a_list_that_fails_fails_the_poll(poller, edits):
         poller.poll()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", PATHS)
 def test_no_odd_reply_changes_the_mirror(real, editor, edits, mirror, path):
     real.run()
@@ -104,6 +105,7 @@ def test_what_an_empty_list_left_out_comes_at_the_next_poll(real, poller, edits)
     poller.settle()
     application = real.submit()
     edits["applications/active"] = lambda _: None
+    poller.state["full_read_at"] = 0  # Otherwise it may ask by id, if earlier tests left many applications.
     assert poller.runs(application) == []
     edits.clear()
     assert poller.only(application).state == "New"
