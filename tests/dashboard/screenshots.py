@@ -12,7 +12,6 @@ SHOTS = {
     "overview": ("", "light"),
     "queues": ("queues/", "dark"),
     "draft": ("versions/3/?queue=root.data.etl", "light"),
-    "activity": ("activity/", "light"),
 }
 
 
