@@ -20,7 +20,7 @@ FIND_TRIGRAMS = "SELECT rowid FROM application_trigrams WHERE application_trigra
 def narrow_by_text(applications: Applications, *texts: str) -> Applications:
     """Leaves out applications whose search text, tags and state hold none of these texts. It may keep some, or all.
 
-    PostgreSQL has no such index: it made writes slower, and a search for an id no quicker.
+    On PostgreSQL it keeps all. There, such an index takes an extension, which not every site may install.
     """
     if connection.vendor != "sqlite" or min(map(len, texts)) < 3:
         return applications
