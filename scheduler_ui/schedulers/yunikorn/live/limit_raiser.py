@@ -1,7 +1,6 @@
 """Works out which YuniKorn setting raises a limit, and to which value."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 from msgspec.structs import replace
 
@@ -10,8 +9,7 @@ from scheduler_ui.schedulers.live import NO_LIMIT, Limit
 from scheduler_ui.schedulers.model import Edit, Queue, Scenario
 from scheduler_ui.schedulers.resources import BYTES_PER_UNIT, Resources, total
 from scheduler_ui.schedulers.yunikorn.config.configuration import DEFAULT_PARTITION, ROOT
-from scheduler_ui.schedulers.yunikorn.config.parsing import parse_first_document
-from scheduler_ui.schedulers.yunikorn.config.plain_data import Data, to_data, to_flow_yaml
+from scheduler_ui.schedulers.yunikorn.config.plain_data import Data, read_data, to_flow_yaml
 from scheduler_ui.schedulers.yunikorn.config.queue_index import QueueIndex
 from scheduler_ui.schedulers.yunikorn.config.settings import PROPERTIES
 from scheduler_ui.schedulers.yunikorn.config.syntax import format_quantities, format_quantity, parse_quantities
@@ -26,7 +24,7 @@ COUNT = ""  # Stands for `maxapplications` among the resources of a limit.
 class YuniKornLimitRaiser(LimitRaiser):
     def __init__(self, scenario: Scenario) -> None:
         self._scenario = scenario
-        self._data = _read_data(str(scenario.config))
+        self._data = read_data(str(scenario.config))
         self._indexes: dict[str, QueueIndex] = {}
         self._guarantees: dict[tuple[str, str], Resources] = {}  # The children's sum, by partition and parent.
 
@@ -61,7 +59,7 @@ class YuniKornLimitRaiser(LimitRaiser):
             raise CannotRaise(f"A limit of {path} comes from its namespace. Raise the annotation {limit.setting}.")
         if path == ROOT and not limit.user:
             raise CannotRaise("YuniKorn reads the maxapplications of root only when it starts.")
-        index = QueueIndex(_read_data(str(scenario.config)), limit.partition)
+        index = QueueIndex(read_data(str(scenario.config)), limit.partition)
         if limit.user:
             edits = _raise_quota(index, shortage)
         elif path in index.queues:
@@ -230,8 +228,3 @@ def _up_to_root(path: str) -> Iterator[str]:
     while path:
         yield path
         path = path.rpartition(".")[0]
-
-
-def _read_data(config: str) -> Any:
-    document = parse_first_document(config)
-    return document and to_data(document)
