@@ -3,9 +3,11 @@
 A list is read in its own order until a page is full. That is quick if many rows match, and reads them all if few do.
 """
 
+import re
+
 import msgspec
 from django.db import connection
-from django.db.models import Case, Q, QuerySet, When
+from django.db.models import Case, Func, Q, QuerySet, TextField, Value, When
 from django.db.models.expressions import RawSQL
 
 from scheduler_ui.clusters.models import Application, Cluster
@@ -15,15 +17,18 @@ Applications = QuerySet[Application]
 MAX_TEXT_MATCHES = 2000
 MAX_KEYS = 10_000  # Higher, since reading in order is slower for columns that the order's index lacks.
 FIND_TRIGRAMS = "SELECT rowid FROM application_trigrams WHERE application_trigrams MATCH %s LIMIT %s"
+# pg_trgm skips punctuation, and would take `etl-*` for any `etl`. So its index has letters in their place.
+PUNCTUATION = "\n-*"
+LETTERS = "qxz"
+PG_TRIGRAM = re.compile("[A-Za-z0-9]{3}")  # Whether other letters count depends on the database's locale.
 
 
 def narrow_by_text(applications: Applications, *texts: str) -> Applications:
-    """Leaves out applications whose search text, tags and state hold none of these texts. It may keep some, or all.
-
-    On PostgreSQL it keeps all. There, such an index takes an extension, which not every site may install.
-    """
-    if connection.vendor != "sqlite" or min(map(len, texts)) < 3:
+    """Leaves out applications whose search text, tags and state hold none of these texts. It may keep some, or all."""
+    if min(map(len, texts)) < 3:
         return applications
+    if connection.vendor == "postgresql":
+        return _narrow_by_pg_trgm(applications, texts)
     with connection.cursor() as cursor:
         cursor.execute(FIND_TRIGRAMS, [" OR ".join(map(_trigram_query, texts)), MAX_TEXT_MATCHES + 1])
         keys = [key for (key,) in cursor.fetchall()]
@@ -36,6 +41,24 @@ def filter_few_or_many(applications: Applications, cluster: Cluster, matches: Q)
     if len(keys) <= MAX_KEYS:
         return applications.filter(has_key(keys))
     return applications.filter(Case(When(matches, then=True), default=False))  # No index can serve a CASE.
+
+
+def _narrow_by_pg_trgm(applications: Applications, texts: tuple[str, ...]) -> Applications:
+    """Adds a filter that PostgreSQL's index of trigrams can serve. Where it cannot, that filter would only slow it."""
+    spelled_out = [text.translate(str.maketrans(PUNCTUATION, LETTERS)) for text in texts]
+    if not all(map(PG_TRIGRAM.search, spelled_out)) or not _has_pg_trgm_index():
+        return applications
+    columns = Func("search_text", "tag_lines", "state", function="", arg_joiner=" || ")
+    indexed = Func(columns, Value(PUNCTUATION), Value(LETTERS), function="TRANSLATE", output_field=TextField())
+    matches = Q(*(Q(indexed__icontains=text) for text in spelled_out), _connector=Q.OR)
+    return applications.alias(indexed=indexed).filter(matches)
+
+
+def _has_pg_trgm_index() -> bool:
+    """Checks whether the site was allowed to add the extension when it migrated."""
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT 1 FROM pg_class WHERE oid = to_regclass('application_trigrams')")
+        return cursor.fetchone() is not None
 
 
 def _trigram_query(text: str) -> str:

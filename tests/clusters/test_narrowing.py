@@ -13,7 +13,7 @@ from scheduler_ui.clusters.models import Application, Cluster
 from scheduler_ui.clusters.sync.store import store_applications
 from tests.support.factories import report
 
-TEXTS = st.text('abB"*%_\\(Üü数', min_size=1, max_size=8)
+TEXTS = st.text('abBq-"*%_\\(Üü数', min_size=1, max_size=8)
 REPORTS = st.builds(
     report,
     st.integers(1, 4),
@@ -67,6 +67,35 @@ def test_sqlite_looks_rare_matches_up_by_key(planned, query):
     plan = ApplicationFilter(query, cluster=planned).qs.values("pk").explain()
 
     assert connection.vendor != "sqlite" or "USING INTEGER PRIMARY KEY" in plan
+
+
+@pytest.mark.parametrize("query", [{"search": "orders-x7"}, {"name": "rare"}, {"tag": "orders"}, {"state": "killed"}])
+def test_postgresql_reads_no_row_for_a_text_that_none_has(planned, query):
+    store_applications(planned, [report(number, name=f"orders-{number}") for number in range(2000)])
+    assert found(planned, **query) == set()
+
+    if connection.vendor == "postgresql":
+        connection.cursor().execute("SELECT gin_clean_pending_list('application_trigrams')")  # As a vacuum does.
+        connection.cursor().execute("ANALYZE clusters_application")
+        plan = ApplicationFilter(query, cluster=planned).qs.explain(analyze=True)
+        assert "application_trigrams" in plan
+        assert "Rows Removed" not in plan
+
+
+def test_postgresql_finds_the_same_without_its_index(planned):
+    if connection.vendor == "postgresql":
+        connection.cursor().execute("DROP INDEX application_trigrams")
+    store_applications(planned, [report(1, name="orders"), report(2)])
+
+    assert [each.key for each in found(planned, search="orders")] == ["app-1"]
+    assert "TRANSLATE" not in str(ApplicationFilter({"search": "orders"}, cluster=planned).qs.query)
+
+
+def test_a_text_without_a_trigram_is_not_looked_up_in_postgresql(planned):
+    store_applications(planned, [report(1, name="c+++"), report(2)])
+
+    assert [each.key for each in found(planned, search="+++")] == ["app-1"]
+    assert "TRANSLATE" not in str(ApplicationFilter({"search": "+++"}, cluster=planned).qs.query)
 
 
 @pytest.mark.parametrize("query", [{"q": "orders"}, {"q": "orders", "cluster": "plan"}])

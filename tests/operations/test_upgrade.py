@@ -268,6 +268,34 @@ def test_a_new_machine_does_not_encrypt_with_a_key_of_its_own(tmp_path, postgres
     assert "live-yarn" in site.with_settings(SCHEDULER_UI_SECRET_KEY="k" * 50).run("cluster", "list").stdout
 
 
+def has_trigram_index(url):
+    with psycopg.connect(url) as database:
+        return bool(database.execute("SELECT 1 FROM pg_indexes WHERE indexname = 'application_trigrams'").fetchone())
+
+
+@pytest.mark.parametrize("owns_database", [True, False])
+def test_trigrams_are_indexed_where_the_user_may_add_the_extension(tmp_path, postgres_url, owns_database):
+    name = postgres_url.rpartition("/")[2]
+    with psycopg.connect(postgres_url) as database:
+        database.execute(f"CREATE USER {name}")
+        database.execute(f"GRANT CREATE ON SCHEMA public TO {name}")
+        if owns_database:
+            database.execute(f"ALTER DATABASE {name} OWNER TO {name}")
+    site = Site(tmp_path, DATABASE_URL=postgres_url.replace("postgres@", f"{name}@"))
+
+    site.run("restore", release.BACKUP)
+
+    assert "live-yarn" in site.run("cluster", "list").stdout
+    assert has_trigram_index(postgres_url) == owns_database
+
+
+def test_an_upgrade_on_postgresql_indexes_trigrams(tmp_path, postgres_url):
+    release.load_postgres_dump(postgres_url)
+    Site(tmp_path, DATABASE_URL=postgres_url, SCHEDULER_UI_SECRET_KEY="k" * 50).run("cluster", "list")
+
+    assert has_trigram_index(postgres_url)
+
+
 def test_queue_paths_that_postgresql_cannot_index_do_not_stop_a_restore(tmp_path, postgres_url):
     site = Site(tmp_path, DATABASE_URL=postgres_url)
     assert "Left out" in site.run("restore", release.DEEP_BACKUP).stdout

@@ -1,11 +1,12 @@
-"""On SQLite, adds an index of the trigrams in each application's search text, tags and state.
+"""Adds an index of the trigrams in each application's search text, tags and state.
 
-Triggers keep it current. A later migration that makes SQLite rebuild the table drops them, and must call `add_index`.
+On SQLite, triggers keep it current. A later migration that rebuilds the table drops them, and must call `add_index`.
 """
 
+from contextlib import suppress
 from typing import Any
 
-from django.db import migrations
+from django.db import DatabaseError, migrations, transaction
 
 TEXT = "{row}.search_text || {row}.tag_lines || {row}.state"
 OLD_TEXT = TEXT.format(row="old")
@@ -29,10 +30,20 @@ CREATE_TABLE = """
     USING fts5(text, tokenize=trigram, content='', detail=none, columnsize=0)
 """
 FILL_TABLE = f"INSERT INTO application_trigrams (rowid, text) SELECT id, {NEW_TEXT} FROM clusters_application AS new"
+# PostgreSQL uses it only for this very expression, which `narrowing.py` repeats.
+CREATE_GIN_INDEX = """
+    CREATE INDEX application_trigrams ON clusters_application
+    USING gin (UPPER(TRANSLATE(search_text || tag_lines || state, '\n-*', 'qxz')) gin_trgm_ops)
+"""
 
 
 def add_index(apps: Any, schema_editor: Any) -> None:
-    if schema_editor.connection.vendor != "sqlite":
+    if schema_editor.connection.vendor == "postgresql":
+        # A site that may not add the extension still upgrades, and gets the same results more slowly.
+        with suppress(DatabaseError), transaction.atomic(schema_editor.connection.alias):
+            schema_editor.execute("CREATE EXTENSION IF NOT EXISTS pg_trgm")
+            schema_editor.execute(CREATE_GIN_INDEX)
+            schema_editor.execute("ANALYZE clusters_application")
         return
     remove_index(apps, schema_editor)  # Restoring a backup drops the models' tables alone.
     schema_editor.execute(CREATE_TABLE)
@@ -42,7 +53,8 @@ def add_index(apps: Any, schema_editor: Any) -> None:
 
 
 def remove_index(apps: Any, schema_editor: Any) -> None:
-    if schema_editor.connection.vendor != "sqlite":
+    if schema_editor.connection.vendor == "postgresql":
+        schema_editor.execute("DROP INDEX IF EXISTS application_trigrams")
         return
     for name in TRIGGERS:
         schema_editor.execute(f"DROP TRIGGER IF EXISTS {name}")
