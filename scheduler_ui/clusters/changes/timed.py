@@ -150,8 +150,8 @@ def _run_on_top_of(change: TimedChange) -> TimedChange | None:
     """Returns a timed change that has since changed settings of this one's run, and has yet to reach its own end."""
     if change.in_force is None:
         return None
-    others = change.cluster.timed_changes.filter(in_force__applied_at__gt=change.in_force.applied_at)
-    return next(iter(others.filter(due_at__gt=timezone.now()).overlapping(change.in_force)), None)
+    others = change.cluster.timed_changes.filter(due_at__gt=timezone.now())
+    return next(iter(others.on_top_of(change.in_force)), None)
 
 
 def _describe(error: Exception) -> str:
@@ -175,6 +175,7 @@ def _start(change: TimedChange) -> None:
     if change.timing.repeat:
         version = _new_version(change, f"{version.note or 'A run'}, on the timetable of version {version.number}")
     workflow.apply_merged(version, config, _actor(change))
+    change.refresh_from_db(fields=["in_force"])  # The apply forgets a last run that was undone.
     change.in_force = change.in_force or version  # This run only adds what was missing of one that is not reverted.
 
 

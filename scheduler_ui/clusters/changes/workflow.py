@@ -11,6 +11,7 @@ from scheduler_ui.clusters import activity
 from scheduler_ui.clusters.advice.stored import forget_fixes
 from scheduler_ui.clusters.changes import drafts
 from scheduler_ui.clusters.changes.errors import Conflict, InvalidConfig, Overtaken
+from scheduler_ui.clusters.changes.fates import fate_of_run
 from scheduler_ui.clusters.changes.transitions import Action, transition
 from scheduler_ui.clusters.models import Cluster, ConfigVersion, Event, Replay
 from scheduler_ui.clusters.models.cluster import Visitor
@@ -131,10 +132,7 @@ def _forget_undone_runs(version: ConfigVersion) -> None:
     cluster = version.cluster
     for change in cluster.timed_changes.overlapping(version):
         run = change.in_force
-        if run is None or cluster.timed_changes.overlapping(run):  # Another's revert may bring this run back.
-            continue
-        still_changed = changed_settings(cluster.scheduler, run.base_config or "", version.base_config or "")
-        if {each.name for each in run.settings}.isdisjoint(each.name for each in still_changed):
+        if fate_of_run(change) == "undone":
             change.forget_run()
             activity.record(cluster, Action.UNSCHEDULE, BACKGROUND, "It was undone before its end.", version=run)
 
@@ -181,6 +179,7 @@ def record_running(draft: ConfigVersion, user: Visitor, outcome: str) -> None:
             require_approved(draft)
         drafts.assess_as_running(draft).copy_to(draft)
         draft.base_number = draft.cluster.version_number
+        _forget_undone_runs(draft)
         _put_in_force(draft, outcome)
 
 

@@ -12,6 +12,7 @@ from django.utils.html import format_html_join
 from django.utils.safestring import SafeString
 
 from scheduler_ui.accounts.models import is_linked
+from scheduler_ui.clusters.changes.fates import fate_of_run
 from scheduler_ui.clusters.models import Application, Cluster
 from scheduler_ui.clusters.models.application import UNFINISHED, VANISHED
 from scheduler_ui.clusters.models.queue import lineage
@@ -19,7 +20,6 @@ from scheduler_ui.clusters.usage.prices import unit_hours
 from scheduler_ui.dashboard.presenters import formatting
 from scheduler_ui.dashboard.presenters.capacity_bar import Usage, draw_bar, draw_share_bar
 from scheduler_ui.dashboard.presenters.links import applications_url
-from scheduler_ui.dashboard.presenters.timed_change import fate_of_run
 from scheduler_ui.schedulers.live import Limit
 from scheduler_ui.schedulers.resources import Resources, format_amount, format_resources
 

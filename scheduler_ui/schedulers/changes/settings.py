@@ -28,6 +28,11 @@ class SettingChange(Struct):
         return setting_name(self.queue, self.setting)
 
     @property
+    def key(self) -> tuple[str | None, str]:
+        """What tells its setting from all others. Two partitions may have queues of the same name."""
+        return self.partition, self.name
+
+    @property
     def removed_names(self) -> list[str]:
         """For a list of children, those that are gone."""
         kept = set(self.after.split(","))

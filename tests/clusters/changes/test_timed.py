@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 import pytest
 import time_machine
 
-from scheduler_ui.clusters.changes import approval, editing, timed, workflow
+from scheduler_ui.clusters.changes import approval, editing, running_config, timed, workflow
 from scheduler_ui.clusters.changes.errors import Conflict
 from scheduler_ui.clusters.timing import DAYS, Timetable, Timing
 from scheduler_ui.schedulers.model import Edit
@@ -22,6 +22,11 @@ HOUR = timedelta(hours=1)
 NIGHT_SHARES = capacities(etl=40, ml=60)
 NIGHTS = Timing(repeat=Timetable(list(DAYS), time(20), time(6), "Europe/Berlin"))
 VERSIONS = "/api/v1/clusters/plan/versions/"
+TWO_PARTITIONS = """
+partitions:
+  - {name: default, queues: [{name: root, queues: [{name: etl, maxapplications: 5}]}]}
+  - {name: gpu, queues: [{name: root, queues: [{name: etl, maxapplications: 5}]}]}
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -75,10 +80,49 @@ def test_settings_that_are_undone_early_and_then_applied_for_good_stay(planned, 
     assert planned.timed_changes.exists() == bool(timing.repeat)
 
 
-def test_a_change_that_another_undoes_for_an_hour_is_still_reverted(planned, after):
+def test_settings_that_are_undone_early_and_then_found_on_the_scheduler_stay(planned, after):
+    run = schedule(planned, Timing(until=MONDAY + 4 * HOUR))
+    change_by_hand(planned, *capacities(etl=75, ml=25))
+    running_config.record_config(planned, run.config)
+    after(4)
+    assert value(planned) == "40"
+
+
+def test_an_earlier_run_does_not_keep_the_revert_of_one_that_was_undone(planned, after):
+    schedule(planned, Timing(until=MONDAY + 4 * HOUR))
+    after(1)
+    schedule(planned, Timing(until=MONDAY + 2 * HOUR), capacities(etl=30, ml=70))
+    change_by_hand(planned, *NIGHT_SHARES)
+    change_by_hand(planned, *capacities(etl=30, ml=70))
+    after(2)
+    assert value(planned) == "30"
+
+
+def test_a_timetable_whose_last_run_was_undone_reverts_all_of_its_next(planned, after):
+    schedule(planned, NIGHTS, [*NIGHT_SHARES, setting("root.ml", "user-limit-factor", 3)])
+    change_by_hand(planned, setting("root.ml", "user-limit-factor", 3))
+    after(8)
+    change_by_hand(planned, *capacities(etl=45, ml=55))
+    after(18)
+    change_by_hand(planned, *capacities(etl=75, ml=25), Edit("unset", "root.ml", "user-limit-factor"))
+    after(32)
+    after(42)
+    assert (value(planned), value(planned, "root.ml", "user-limit-factor")) == ("75", None)
+
+
+def test_a_queue_of_the_same_name_in_another_partition_does_not_overlap(plan):
+    cluster = plan(TWO_PARTITIONS)
+    schedule(cluster, Timing(until=MONDAY + HOUR), [setting("root.etl", "maxapplications", 9)])
+    cluster.refresh_from_db()
+    in_other_partition = draft(cluster, [Edit("set", "root.etl", "maxapplications", "7", partition="gpu")])
+    assert cluster.timed_changes.overlapping(in_other_partition) == []
+
+
+def test_a_change_that_another_undoes_for_an_hour_is_still_reverted(planned, after, admin_client):
     schedule(planned, Timing(until=MONDAY + 4 * HOUR))
     after(1)
     schedule(planned, Timing(until=MONDAY + 2 * HOUR), capacities(etl=75, ml=25))
+    assert "nothing to revert" not in text_of(admin_client.get("/clusters/plan/"))
     after(2)
     assert value(planned) == "40"
     after(4)

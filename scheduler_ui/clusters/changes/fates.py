@@ -4,7 +4,6 @@ from functools import lru_cache
 from typing import Literal
 
 from scheduler_ui.clusters.models import TimedChange
-from scheduler_ui.dashboard.presenters.agenda import MAX_ROWS
 from scheduler_ui.schedulers.base import Scheduler
 from scheduler_ui.schedulers.changes.settings import changed_settings
 
@@ -20,13 +19,16 @@ def fate_of_run(change: TimedChange) -> Fate:
     numbers = [run.base_number or 0, run.number, cluster.version_number or 0]
     configs = dict(cluster.versions.filter(number__in=numbers).values_list("number", "config"))
     before_run, after_run, in_force = (configs.get(number, "") for number in numbers)
-    return _compare(cluster.scheduler, before_run, after_run, in_force)
+    fate = _compare(cluster.scheduler, before_run, after_run, in_force)
+    if fate == "undone" and cluster.timed_changes.on_top_of(run):  # Their reverts may bring this run back.
+        return "changed"
+    return fate
 
 
-@lru_cache(maxsize=MAX_ROWS)  # The overview asks at every poll, and a large config is slow to parse.
+@lru_cache(maxsize=10)  # The overview asks for as many at every poll, and a large config is slow to parse.
 def _compare(scheduler: Scheduler, before_run: str, after_run: str, in_force: str) -> Fate:
     def differing(one: str, other: str) -> set[tuple[str | None, str]]:
-        return {(setting.partition, setting.name) for setting in changed_settings(scheduler, one, other)}
+        return {setting.key for setting in changed_settings(scheduler, one, other)}
 
     set_by_run = differing(before_run, after_run)
     if set_by_run.isdisjoint(differing(after_run, in_force)):
