@@ -283,8 +283,9 @@ def test_trigrams_are_indexed_where_the_user_may_add_the_extension(tmp_path, pos
             database.execute(f"ALTER DATABASE {name} OWNER TO {name}")
     site = Site(tmp_path, DATABASE_URL=postgres_url.replace("postgres@", f"{name}@"))
 
-    site.run("restore", release.BACKUP)
+    restore = site.run("restore", release.BACKUP)
 
+    assert ("Searches will be slower" in restore.stderr) != owns_database
     assert "live-yarn" in site.run("cluster", "list").stdout
     assert has_trigram_index(postgres_url) == owns_database
 

@@ -3,7 +3,7 @@
 On SQLite, triggers keep it current. A later migration that rebuilds the table drops them, and must call `add_index`.
 """
 
-from contextlib import suppress
+import logging
 from typing import Any
 
 from django.db import DatabaseError, migrations, transaction
@@ -39,17 +39,24 @@ CREATE_GIN_INDEX = """
 
 def add_index(apps: Any, schema_editor: Any) -> None:
     if schema_editor.connection.vendor == "postgresql":
-        # A site that may not add the extension still upgrades, and gets the same results more slowly.
-        with suppress(DatabaseError), transaction.atomic(schema_editor.connection.alias):
-            schema_editor.execute("CREATE EXTENSION IF NOT EXISTS pg_trgm")
-            schema_editor.execute(CREATE_GIN_INDEX)
-            schema_editor.execute("ANALYZE clusters_application")
+        add_gin_index(schema_editor)
         return
     remove_index(apps, schema_editor)  # Restoring a backup drops the models' tables alone.
     schema_editor.execute(CREATE_TABLE)
     schema_editor.execute(FILL_TABLE)
     for name, definition in TRIGGERS.items():
         schema_editor.execute(f"CREATE TRIGGER {name} {definition}")
+
+
+def add_gin_index(schema_editor: Any) -> None:
+    """Adds PostgreSQL's index. A site that may not add the extension still upgrades, and gets the same results."""
+    try:
+        with transaction.atomic(schema_editor.connection.alias):
+            schema_editor.execute("CREATE EXTENSION IF NOT EXISTS pg_trgm")
+            schema_editor.execute(CREATE_GIN_INDEX)
+            schema_editor.execute("ANALYZE clusters_application")
+    except DatabaseError as error:
+        logging.getLogger(__name__).warning("Searches will be slower, because pg_trgm could not be used: %s", error)
 
 
 def remove_index(apps: Any, schema_editor: Any) -> None:
