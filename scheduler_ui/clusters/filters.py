@@ -28,10 +28,24 @@ def choices(values: tuple[str, ...]) -> list[tuple[str, str]]:
     return [(value, value) for value in values]
 
 
-def with_search_text(applications: Applications, *texts: str) -> Applications:
-    """Returns the applications whose id, name or pods' names hold one of these texts, given in lower case."""
+def with_word(applications: Applications, word: str) -> Applications:
+    """Returns the applications whose id, name or pods' names hold this word, in any case."""
+    word = word.lower()
+    if "-" in word:  # It may be the name of one of an application's many pods.
+        return _with_search_text(applications, word, f"\n{pod_pattern(word)}")
+    return _with_search_text(applications, word)
+
+
+def _with_search_text(applications: Applications, *texts: str) -> Applications:
+    """Returns the applications whose search text holds one of these texts, given in lower case."""
     matches = Q(*(Q(search_text__contains=text) for text in texts), _connector=Q.OR)
     return narrow_by_text(applications, *texts).filter(matches)
+
+
+def _in_any_case(text: str) -> str:
+    """Returns a regular expression for a text in any case. Beyond ASCII, each database has its own idea of that."""
+    cases_of_letters = [{letter, letter.lower(), letter.upper()} for letter in text]
+    return "".join(f"(?:{'|'.join(map(re.escape, cases))})" for cases in cases_of_letters)
 
 
 class ApplicationFilter(SearchableFilter):
@@ -93,8 +107,9 @@ class ApplicationFilter(SearchableFilter):
         return applications.filter(pk__in=self.cluster.applications.filter(application_id=value))
 
     def by_name(self, applications: Applications, name: str, value: str) -> Applications:
-        # The search text is in the indexes, so testing it first spares reading most rows.
-        return with_search_text(applications, value.lower()).filter(name__iregex=re.escape(value))
+        part = value.lower()
+        after_the_id = f"^[^ ]* [^\n]*{re.escape(part)}"
+        return _with_search_text(applications, part).filter(search_text__regex=after_the_id)
 
     def by_queue(self, applications: Applications, name: str, value: str) -> Applications:
         if value == "root":
@@ -109,13 +124,11 @@ class ApplicationFilter(SearchableFilter):
 
     def by_tag(self, applications: Applications, name: str, value: str) -> Applications:
         line = f"\n{value}\n"
-        return narrow_by_text(applications, line).filter(tag_lines__icontains=line)
+        has_tag = Q(tag_lines__icontains=line) if line.isascii() else Q(tag_lines__regex=_in_any_case(line))
+        return narrow_by_text(applications, line).filter(has_tag)
 
     def by_word(self, rows: Applications, word: str) -> Applications:
-        word = word.lower()
-        if "-" in word:  # It may be the name of one of an application's many pods.
-            return with_search_text(rows, word, f"\n{pod_pattern(word)}")
-        return with_search_text(rows, word)
+        return with_word(rows, word)
 
     def by_submitted_before(self, applications: Applications, name: str, value: datetime) -> Applications:
         return applications.filter(submitted_at__gt=UNKNOWN_TIME, submitted_at__lte=value)

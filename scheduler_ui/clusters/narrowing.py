@@ -20,7 +20,7 @@ FIND_TRIGRAMS = "SELECT rowid FROM application_trigrams WHERE application_trigra
 # pg_trgm skips punctuation, and would take `etl-*` for any `etl`. So its index has letters in their place.
 PUNCTUATION = "\n-*"
 LETTERS = "qxz"
-PG_TRIGRAM = re.compile("[A-Za-z0-9]{3}")  # Whether other letters count depends on the database's locale.
+TRIGRAM = re.compile("[A-Za-z0-9]{3}")
 
 
 def narrow_by_text(applications: Applications, *texts: str) -> Applications:
@@ -46,7 +46,9 @@ def filter_few_or_many(applications: Applications, cluster: Cluster, matches: Q)
 def _narrow_by_pg_trgm(applications: Applications, texts: tuple[str, ...]) -> Applications:
     """Adds a filter that PostgreSQL's index of trigrams can serve. Where it cannot, that filter would only slow it."""
     spelled_out = [text.translate(str.maketrans(PUNCTUATION, LETTERS)) for text in texts]
-    if not all(map(PG_TRIGRAM.search, spelled_out)) or not _has_pg_trgm_index():
+    # What it makes of other letters depends on the database's locale.
+    is_indexable = all(text.isascii() and TRIGRAM.search(text) for text in spelled_out)
+    if not is_indexable or not _has_pg_trgm_index():
         return applications
     columns = Func("search_text", "tag_lines", "state", function="", arg_joiner=" || ")
     indexed = Func(columns, Value(PUNCTUATION), Value(LETTERS), function="TRANSLATE", output_field=TextField())

@@ -134,3 +134,28 @@ def test_the_admin_finds_words_in_any_order(planned, admin_client):
     found = admin_client.get("/admin/clusters/application/", {"q": "Daily orders"}).context["cl"].result_list
 
     assert [each.key for each in found] == ["app-1"]
+
+
+def test_the_admin_finds_one_of_many_pods(planned, admin_client):
+    pods = [f"spark-0123456789-exec-{number}" for number in range(70)]
+    store_applications(planned, [report(1, pod_names=pods), report(2)])
+    found = admin_client.get("/admin/clusters/application/", {"q": pods[-1]}).context["cl"].result_list
+
+    assert [each.key for each in found] == ["app-1"]
+
+
+@pytest.mark.parametrize(
+    ("stored", "asked"), [("Café-Übung", "cAFÉ-übung"), ("Привет (мир)", "привет (МИР)"), ("ΟΔΟΣ-JOB", "οδος-job")]
+)
+def test_names_and_tags_match_in_any_case_beyond_ascii(planned, stored, asked):
+    store_applications(planned, [report(1, name=stored, tags=[stored]), report(2)])
+
+    assert [each.key for each in found(planned, name=asked)] == ["app-1"]
+    assert [each.key for each in found(planned, tag=asked)] == ["app-1"]
+
+
+def test_a_name_is_neither_an_id_nor_a_pod(planned):
+    reports = [report(1, name="my orders"), report(2, id="orders"), report(3, pod_names=["a orders"])]
+    store_applications(planned, reports)
+
+    assert [each.key for each in found(planned, name="Orders")] == ["app-1"]

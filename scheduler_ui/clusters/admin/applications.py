@@ -11,7 +11,7 @@ from django.urls import reverse
 
 from scheduler_ui.clusters.admin.base import MAX_COUNTED, ClusterScopedAdmin
 from scheduler_ui.clusters.applications import remove_application, submit_application
-from scheduler_ui.clusters.filters import with_search_text
+from scheduler_ui.clusters.filters import with_word
 from scheduler_ui.clusters.forms.submission import SubmissionForm
 from scheduler_ui.clusters.models import Application, Cluster
 from scheduler_ui.clusters.narrowing import has_key
@@ -57,8 +57,8 @@ class ApplicationAdmin(ClusterScopedAdmin):
     def get_search_results(self, request: HttpRequest, queryset: QuerySet[Any], search_term: str) -> Any:
         if search_term:
             matches = queryset
-            for word in search_term.lower().split()[:MAX_WORDS]:
-                matches = with_search_text(matches, word)
+            for word in search_term.split()[:MAX_WORDS]:
+                matches = with_word(matches, word)
             keys = list(matches.values_list("pk", flat=True)[:MAX_COUNTED])  # One search for the count and the page.
             queryset = queryset.filter(has_key(keys))
         may_have_duplicates = False
