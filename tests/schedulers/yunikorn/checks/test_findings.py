@@ -94,7 +94,7 @@ def test_a_refusal_names_its_one_cause(config, words):
         (under_root("{name: a, resources: {max: {memory: 1Gi, vcore: 0}}}"), "can run no pod"),
         (under_root("{name: a, resources: {max: {cpu: 2}}}"), "calls it vcore"),
         (under_root("{name: a, resources: {max: {memory: 512}}}"), "512 bytes"),
-        (under_root("{name: a, resources: {guaranteed: {memory: 1Ti}}}"), "memory 1Ti of 200Gi"),
+        (under_root("{name: a, resources: {guaranteed: {memory: 1Ti}}}"), "1 TiB of 200 GiB"),
         (under_root("{name: a, maxapplications: 010}"), "reads as 8"),
         (under_root("{name: a, properties: {preemption.dealy: 5s}}"), "Did you mean preemption.delay?"),
         (under_root("{name: a, properties: {preemption.delay: 5}}"), "uses 30s"),
