@@ -94,7 +94,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "scheduler_ui.clusters.access_log.remember_request",
     "scheduler_ui.accounts.sign_in.SignInMiddleware",
-    "django.contrib.auth.middleware.LoginRequiredMiddleware",
+    "scheduler_ui.accounts.sign_in.SignInRequiredMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
 ]
 ROOT_URLCONF = "scheduler_ui.urls"

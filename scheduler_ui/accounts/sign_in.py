@@ -7,12 +7,14 @@ from ipaddress import ip_address
 from typing import Any
 
 from django.conf import settings
+from django.contrib import messages
 from django.contrib.auth.backends import ModelBackend
 from django.contrib.auth.hashers import make_password
+from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.contrib.auth.models import Group, User
 from django.contrib.sessions.backends.db import SessionStore
 from django.core.exceptions import ValidationError
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.http.request import split_domain_port
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
@@ -114,6 +116,15 @@ class SignInMiddleware(MiddlewareMixin):
             return None
         message = f"Too many failed sign-ins. Try again in {WINDOW.seconds // 60} minutes."
         return text_response(message, 429, retry_seconds=WINDOW.seconds)
+
+
+class SignInRequiredMiddleware(LoginRequiredMiddleware):
+    """Sends a visitor to the sign-in page. If they have just sent a form, it says that the form had no effect."""
+
+    def handle_no_permission(self, request: HttpRequest, view_func: Any) -> HttpResponseRedirect:
+        if request.method == "POST":
+            messages.warning(request, "Your session had ended, so nothing was saved. Sign in, and enter it again.")
+        return super().handle_no_permission(request, view_func)
 
 
 def _decode_utf8(header: str) -> str:

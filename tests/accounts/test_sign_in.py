@@ -157,3 +157,9 @@ class TestTokens:
         etag = api.get(f"{CLUSTERS}plan/queues/")["ETag"]
         with django_assert_num_queries(2):
             assert api.get(f"{CLUSTERS}plan/queues/", HTTP_IF_NONE_MATCH=etag).status_code == 304
+
+
+@pytest.mark.parametrize("page", ["/clusters/plan/versions/2/", "/admin/clusters/cluster/add/"])
+def test_a_form_that_is_sent_after_the_session_ended_is_said_to_be_unsaved(client, page):
+    assert "nothing was saved" not in client.get(page, follow=True).text
+    assert "nothing was saved" in client.post(page, follow=True).text

@@ -74,6 +74,15 @@ def test_what_if_changes_nothing(admin_client, planned, draft):
     assert planned.versions.get(number=2).changes == draft.changes
 
 
+def test_a_what_if_says_what_it_imagines(admin_client, draft):
+    assert "on a cluster with 12.5% fewer nodes" in text_of(admin_client.get(f"{PLAN}versions/2/?nodes=-12.5"))
+
+
+def test_a_refused_what_if_says_why_above_the_effects(admin_client, draft):
+    text = text_of(admin_client.get(f"{PLAN}versions/2/?new=3&under=root.nope"))
+    assert text.index("The what-if was not calculated. There is no queue root.nope.") < text.index("Effects")
+
+
 def test_a_what_if_from_an_editor_that_is_up_to_date_leaves_the_editor_out(admin_client, planned, draft):
     page = admin_client.get(f"{PLAN}versions/2/?nodes=-50", headers={"X-Editor": draft.digest})
     assert "ml 25 → 20 GiB" in text_of(page)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from django import forms
+from django.template.defaultfilters import pluralize
 
 from scheduler_ui.clusters.changes.preview import new_queue_paths
 from scheduler_ui.clusters.forms.config import QueueForm
@@ -108,6 +109,15 @@ class WhatIfForm(forms.Form):
     def is_filled_in(self) -> bool:
         """Returns whether the form is valid and describes any difference."""
         return self.is_valid() and bool(self.cleaned_data["nodes"] or self.cleaned_data["new"])
+
+    def describe(self) -> str:
+        """Returns the differences in words, such as `20% fewer nodes`."""
+        differences = []
+        if nodes := self.cleaned_data["nodes"]:
+            differences.append(f"{abs(nodes):g}% {'more' if nodes > 0 else 'fewer'} nodes")
+        if count := self.cleaned_data["new"]:
+            differences.append(f"{count:,} more queue{pluralize(count)} under {self.cleaned_data['under'] or 'root'}")
+        return " and ".join(differences)
 
     def new_queues(self) -> list[str]:
         return new_queue_paths(self.cleaned_data["under"] or "root", self.cleaned_data["new"] or 0)
