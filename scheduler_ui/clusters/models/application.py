@@ -8,6 +8,7 @@ from typing import Any, Final
 import msgspec
 from django.db import connection, models
 from django.db.models import Func, Q
+from django.db.models.expressions import RawSQL
 from django.utils import timezone
 from msgspec.structs import replace
 
@@ -28,6 +29,10 @@ MAX_QUEUE_BYTES = 600
 RECORD_FIELDS = ["record", "wait_reasons", "waited_until", "needs_counting"]
 STILL_WAITS = 1 << 40  # As `waited_until`, later than any period.
 RECORD_OVERHANG = timedelta(minutes=1)  # How far a record may reach past the end that the scheduler reports.
+FIND_BY_KEYS = """
+    SELECT id FROM clusters_application
+    JOIN unnest(%s::bigint[], %s::text[]) AS wanted (cluster_id, key) USING (cluster_id, key)
+"""
 
 
 class RecordField(StructField):
@@ -95,6 +100,15 @@ def in_clusters(keys: Iterable[int]) -> Q:
 class ApplicationQuerySet(models.QuerySet["Application"]):
     def of_cluster(self, cluster: Cluster) -> "ApplicationQuerySet":
         return self.filter(in_clusters([cluster.pk]))
+
+    def with_keys(self, cluster: Cluster, keys: list[str]) -> "ApplicationQuerySet":
+        """Returns a cluster's applications with these keys. Call it on `objects`.
+
+        PostgreSQL is given pairs. Told of one cluster that is too new for its statistics, it would read all its rows.
+        """
+        if connection.vendor == "postgresql":
+            return self.filter(pk__in=RawSQL(FIND_BY_KEYS, [[cluster.pk] * len(keys), keys]))
+        return self.filter(cluster=cluster, key__in=keys)
 
     def runs_of(self, application_id: str) -> list["Application"]:
         """Returns the applications with this id, newest first, since a scheduler may let an id be used again."""

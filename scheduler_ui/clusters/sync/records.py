@@ -1,7 +1,7 @@
 """Keeps the applications' records: at each sync, when one vanishes, and for those stored before there were records."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -41,10 +41,10 @@ def add_report(record: Record | None, counted_until: int | None, report: live.Ap
 
 
 def close_records(
-    cluster: Cluster, keys: Sequence[str], last_events: Mapping[str, list[PodEvent]], times: SyncTimes
+    cluster: Cluster, keys: list[str], last_events: Mapping[str, list[PodEvent]], times: SyncTimes
 ) -> None:
     """Ends the records of those of these applications that had not finished when the scheduler dropped them."""
-    vanishing = cluster.applications.filter(key__in=keys, phase__in=UNFINISHED, record__isnull=False)
+    vanishing = Application.objects.with_keys(cluster, keys).filter(phase__in=UNFINISHED, record__isnull=False)
     closed = []
     for pk, key, record, counted_until in vanishing.values_list("pk", "key", "record", "counted_until"):
         assert record

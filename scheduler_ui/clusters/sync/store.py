@@ -84,7 +84,7 @@ def store_applications(cluster: Cluster, reports: Iterable[live.Application]) ->
     has_stored = False
     for batch in batches(report for report in reports if is_storable(report.key, report.partition, report.state)):
         by_key = {report.key: report for report in batch}  # PostgreSQL lets one statement write a row only once.
-        found = cluster.applications.filter(key__in=by_key).values_list(*StoredColumns._fields)
+        found = Application.objects.with_keys(cluster, list(by_key)).values_list(*StoredColumns._fields)
         stored = {row.key: row for row in map(StoredColumns._make, found)}
         applications = [_build_row(cluster, report, stored.get(key), times) for key, report in by_key.items()]
         rows.insert_or_update(Application, applications, ["cluster_id", "key"])
@@ -171,7 +171,7 @@ def _mark_dropped(
     times = records.sync_times(cluster)._replace(last_sync=to_seconds(last_seen))
     for batch in batches(keys):
         records.close_records(cluster, batch, last_events, times)
-        dropped = cluster.applications.filter(key__in=batch)
+        dropped = Application.objects.with_keys(cluster, batch)
         dropped.update(listed=False, dropped_at=last_seen)
         dropped.filter(phase__in=UNFINISHED).update(
             phase=VANISHED,
