@@ -1,4 +1,4 @@
-"""Database chores that Django leaves to us: dropping our tables, and wiping deleted data from SQLite's files."""
+"""Database chores that Django leaves to us: dropping our tables, statistics, and wiping SQLite's files."""
 
 import logging
 
@@ -32,6 +32,13 @@ def drop_tables() -> None:
     recorder = MigrationRecorder(connection)
     if recorder.has_table():
         recorder.flush()
+
+
+def analyze(model: type[Model]) -> None:
+    """Renews PostgreSQL's statistics on a table. Left to itself, it waits until a tenth of the table has changed."""
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute(f"ANALYZE (SKIP_LOCKED) {model._meta.db_table}")
 
 
 def empty_wal() -> None:

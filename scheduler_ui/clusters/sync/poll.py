@@ -12,11 +12,12 @@ from django.utils import timezone
 from scheduler_ui.clusters.advice.fixes import Fixer
 from scheduler_ui.clusters.changes import applying, running_config, stopped_queues
 from scheduler_ui.clusters.leases import LeaseLost, holding_lease, leased
-from scheduler_ui.clusters.models import Cluster
+from scheduler_ui.clusters.models import Application, Cluster
 from scheduler_ui.clusters.sync import records, retention, schedule
 from scheduler_ui.clusters.sync.recompute import recompute
 from scheduler_ui.clusters.sync.store import known_applications, store_poll
 from scheduler_ui.clusters.usage import counting, coverage, demand
+from scheduler_ui.runtime import database
 from scheduler_ui.schedulers.live import LOG_CURSOR, SchedulerError, SchedulerUnreachable
 from scheduler_ui.schedulers.model import Finding
 
@@ -25,6 +26,7 @@ logger = logging.getLogger(__name__)
 # How long a sync may search for fixes. The next one goes on with the rest.
 FIX_SECONDS = 2
 FIX_SECONDS_ON_REQUEST = 20
+MANY_APPLICATIONS = 1000
 UNREADABLE_CONFIG = Finding(
     "error",
     "We cannot read the config that the scheduler runs, so explanations and previews may be out of date.",
@@ -75,6 +77,7 @@ def _state_for_full_read(state: dict[str, Any]) -> dict[str, Any]:
 
 
 def _poll_and_store(cluster: Cluster, is_requested: bool) -> None:
+    is_first_sync = cluster.synced_at is None
     poll_state = cluster.poll_state
     known = known_applications(cluster)
     was_applying = cluster.versions.being_applied() is not None
@@ -104,6 +107,8 @@ def _poll_and_store(cluster: Cluster, is_requested: bool) -> None:
         coverage.record_sync(cluster, now)
         schedule.record_poll(cluster, poll, now, apply_error)
 
+    if is_first_sync and len(poll.listed) >= MANY_APPLICATIONS:
+        database.analyze(Application)  # The planner takes an unknown cluster for a tiny one, and reads all its rows.
     if cluster.is_recomputing:
         with _config_errors_as_finding(cluster):
             recompute(cluster)
