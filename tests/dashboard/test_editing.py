@@ -3,6 +3,7 @@
 import pytest
 
 from scheduler_ui.clusters.changes import drafts, workflow
+from scheduler_ui.dashboard.forms.drafts import WhatIfForm
 from scheduler_ui.schedulers import get_scheduler
 from scheduler_ui.schedulers.live import Limit
 from tests.support.factories import TWO_TEAMS
@@ -76,6 +77,19 @@ def test_what_if_changes_nothing(admin_client, planned, draft):
 
 def test_a_what_if_says_what_it_imagines(admin_client, draft):
     assert "on a cluster with 12.5% fewer nodes" in text_of(admin_client.get(f"{PLAN}versions/2/?nodes=-12.5"))
+
+
+@pytest.mark.parametrize(
+    ("query", "words"),
+    [
+        ({"new": "1"}, "1 more queue under root"),
+        ({"nodes": "5", "new": "1000", "under": "root.ml"}, "5% more nodes and 1,000 more queues under root.ml"),
+    ],
+)
+def test_a_what_if_counts_its_new_queues(query, words):
+    form = WhatIfForm(query)
+    assert form.is_filled_in()
+    assert form.describe() == words
 
 
 def test_a_refused_what_if_says_why_above_the_effects(admin_client, draft):

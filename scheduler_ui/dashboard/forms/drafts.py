@@ -3,13 +3,13 @@
 from typing import Any
 
 from django import forms
-from django.template.defaultfilters import pluralize
 
 from scheduler_ui.clusters.changes.preview import new_queue_paths
 from scheduler_ui.clusters.forms.config import QueueForm
 from scheduler_ui.clusters.forms.helpers import input_with_example
 from scheduler_ui.clusters.models import Cluster
 from scheduler_ui.clusters.scenarios import scenario_for
+from scheduler_ui.schedulers.findings import format_count
 from scheduler_ui.schedulers.model import Edit, Queue, UnusableInput
 
 MAX_DONORS_LISTED = 100
@@ -110,17 +110,21 @@ class WhatIfForm(forms.Form):
         """Returns whether the form is valid and describes any difference."""
         return self.is_valid() and bool(self.cleaned_data["nodes"] or self.cleaned_data["new"])
 
+    @property
+    def parent_path(self) -> str:
+        return self.cleaned_data["under"] or "root"
+
     def describe(self) -> str:
         """Returns the differences in words, such as `20% fewer nodes`."""
         differences = []
         if nodes := self.cleaned_data["nodes"]:
             differences.append(f"{abs(nodes):g}% {'more' if nodes > 0 else 'fewer'} nodes")
         if count := self.cleaned_data["new"]:
-            differences.append(f"{count:,} more queue{pluralize(count)} under {self.cleaned_data['under'] or 'root'}")
+            differences.append(f"{format_count(count, 'more queue')} under {self.parent_path}")
         return " and ".join(differences)
 
     def new_queues(self) -> list[str]:
-        return new_queue_paths(self.cleaned_data["under"] or "root", self.cleaned_data["new"] or 0)
+        return new_queue_paths(self.parent_path, self.cleaned_data["new"] or 0)
 
     def check_created(self, cluster: Cluster, queues: list[Queue]) -> None:
         """Adds an error that says why, if the new queues could not be created. `queues` are the imagined cluster's."""
@@ -128,7 +132,7 @@ class WhatIfForm(forms.Form):
         if not wanted:
             return
         by_path = {queue.path: queue for queue in queues}
-        path = self.cleaned_data["under"] or "root"
+        path = self.parent_path
         parent = by_path.get(path)
         created_count = sum(each in by_path for each in wanted)
         # An engine may create a missing parent along with its children.
