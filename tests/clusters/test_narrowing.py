@@ -70,7 +70,7 @@ def test_sqlite_looks_rare_matches_up_by_key(planned, query):
 
 
 @pytest.mark.parametrize("query", [{"search": "orders-x7"}, {"name": "rare"}, {"tag": "orders"}, {"state": "killed"}])
-def test_postgresql_reads_no_row_for_a_text_that_none_has(planned, query):
+def test_postgresql_reads_no_row_for_a_text_that_none_has(fresh_statistics, planned, query):
     store_applications(planned, [report(number, name=f"orders-{number}") for number in range(2000)])
     assert found(planned, **query) == set()
 

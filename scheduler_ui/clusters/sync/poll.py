@@ -77,7 +77,6 @@ def _state_for_full_read(state: dict[str, Any]) -> dict[str, Any]:
 
 
 def _poll_and_store(cluster: Cluster, is_requested: bool) -> None:
-    is_first_sync = cluster.synced_at is None
     poll_state = cluster.poll_state
     known = known_applications(cluster)
     was_applying = cluster.versions.being_applied() is not None
@@ -107,8 +106,8 @@ def _poll_and_store(cluster: Cluster, is_requested: bool) -> None:
         coverage.record_sync(cluster, now)
         schedule.record_poll(cluster, poll, now, apply_error)
 
-    if is_first_sync and len(poll.listed) >= MANY_APPLICATIONS:
-        database.analyze(Application)  # The planner takes an unknown cluster for a tiny one, and reads all its rows.
+    if len(poll.listed) >= max(MANY_APPLICATIONS, 2 * len(known)):
+        database.analyze(Application)  # The planner would take the cluster for a tiny one, and read all its rows.
     if cluster.is_recomputing:
         with _config_errors_as_finding(cluster):
             recompute(cluster)

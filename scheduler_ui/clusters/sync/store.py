@@ -81,15 +81,21 @@ def store_poll(cluster: Cluster, poll: live.Poll, known: Mapping[str, live.Known
 def store_applications(cluster: Cluster, reports: Iterable[live.Application]) -> bool:
     """Inserts or updates the rows of these applications. Returns whether there were any."""
     times = records.sync_times(cluster)
+    # With nothing to find, lookups only cost. If PostgreSQL last saw the table empty, each would read every new row.
+    had_applications = cluster.applications.exists()
     has_stored = False
     for batch in batches(report for report in reports if is_storable(report.key, report.partition, report.state)):
         by_key = {report.key: report for report in batch}  # PostgreSQL lets one statement write a row only once.
-        found = Application.objects.with_keys(cluster, list(by_key)).values_list(*StoredColumns._fields)
-        stored = {row.key: row for row in map(StoredColumns._make, found)}
+        stored = _read_stored(cluster, list(by_key)) if had_applications else {}
         applications = [_build_row(cluster, report, stored.get(key), times) for key, report in by_key.items()]
         rows.insert_or_update(Application, applications, ["cluster_id", "key"])
         has_stored = True
     return has_stored
+
+
+def _read_stored(cluster: Cluster, keys: list[str]) -> dict[str, StoredColumns]:
+    found = Application.objects.with_keys(cluster, keys).values_list(*StoredColumns._fields)
+    return {row.key: row for row in map(StoredColumns._make, found)}
 
 
 def _build_row(cluster: Cluster, report: live.Application, stored: StoredColumns | None, times: SyncTimes) -> rows.Row:

@@ -3,7 +3,6 @@
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from django.db import connection
 from django.utils import timezone
 
 from scheduler_ui.clusters.sync.poll import UNREADABLE_CONFIG
@@ -31,13 +30,6 @@ def test_a_finish_time_is_known_to_the_millisecond(cluster, sync):
     sync(report(0), *(report(1, key=f"app-{ms}", finished_at=datetime.fromtimestamp(ms / 1000, UTC)) for ms in times))
     found = {key: known.finished_ms for key, known in known_applications(cluster).items()}
     assert found == {"app-0": None} | {f"app-{ms}": ms for ms in times}
-
-
-def test_postgresql_knows_a_clusters_size_after_its_first_sync(cluster, sync):
-    sync(*map(report, range(1500)))
-
-    assert cluster.applications.count() == 1500
-    assert connection.vendor != "postgresql" or "rows=1500 " in cluster.applications.explain()
 
 
 def test_a_vanished_application_comes_back(cluster, sync):

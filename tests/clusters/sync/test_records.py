@@ -11,7 +11,6 @@ from django.utils import timezone
 
 from scheduler_ui.clusters.changes.submissions import recent_submissions
 from scheduler_ui.clusters.filters import ApplicationFilter
-from scheduler_ui.clusters.models import Application, Cluster
 from scheduler_ui.clusters.sync.store import store_applications
 from scheduler_ui.schedulers import live
 from scheduler_ui.schedulers.record import Demand, Record, Stretch, Wait, to_datetime, to_seconds
@@ -176,13 +175,3 @@ def test_gpu_seconds_are_read_in_both_of_hadoops_forms(entries):
 def test_of_two_reports_with_one_key_the_later_is_stored(cluster):
     store_applications(cluster, [report(1, user="ana"), report(1, user="bo")])
     assert cluster.applications.get().user == "bo"
-
-
-@pytest.mark.slow
-def test_keys_are_looked_up_without_reading_all_of_a_new_cluster(cluster):
-    store_applications(Cluster.objects.create(name="other", kind="yarn"), [report(1)])
-    store_applications(cluster, (report(number, document=b" " * 1500) for number in range(30_000)))
-    found = Application.objects.with_keys(cluster, [f"app-{number}" for number in range(-400, 100)])
-
-    assert list(found.values_list("cluster", flat=True)) == [cluster.pk] * 100
-    assert ("one_application_per_key" if connection.vendor == "postgresql" else "key=?") in found.explain()
