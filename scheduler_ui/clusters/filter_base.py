@@ -106,13 +106,13 @@ class SearchableFilter(filters.FilterSet):
         """Returns the plain words of a search, and the filter's name and cleaned value of each `name:value` term."""
         words = []
         terms = []
-        for word in search.split():
+        for word in split_words(search):
             name, _, text = word.partition(":")
             if not text or name not in self.term_names():
-                words.append(_unquote(word))
+                words.append(unquote(word))
                 continue
             try:
-                terms.append((name, self.filters[name].field.clean(text)))
+                terms.append((name, self.filters[name].field.clean(unquote(text))))
             except forms.ValidationError as error:
                 raise forms.ValidationError(f"In {word}: {' '.join(error.messages)}") from None
         return words, terms
@@ -152,11 +152,16 @@ class SearchableFilter(filters.FilterSet):
 
     def unknown_terms(self) -> list[str]:
         """Returns the words of the search that look like `name:value`, but name no filter."""
-        terms = [word for word in self.values_in_use().get("search", "").split() if re.match(r"\w+:.", word)]
+        terms = [word for word in split_words(self.values_in_use().get("search", "")) if re.match(r"\w+:.", word)]
         return [term for term in terms if term.partition(":")[0] not in self.term_names()]
 
 
-def _unquote(word: str) -> str:
-    """Returns a word without its quotes, which keep one such as `"type:full"` from being taken for a filter."""
-    quoted = re.fullmatch('"(.+:.+)"', word)
+def split_words(search: str) -> list[str]:
+    """Splits a search at its spaces, but for those in a quoted word or value: `"daily load"`, `user:"Ana Lee"`."""
+    return re.findall(r'(?:\w+:)?"[^"]+"(?!\S)|\S+', search)
+
+
+def unquote(word: str) -> str:
+    """Returns a word without its quotes, which also keep one such as `"type:full"` from being taken for a filter."""
+    quoted = re.fullmatch(r'"(.*\S.*)"', word)
     return quoted[1] if quoted else word

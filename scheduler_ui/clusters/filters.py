@@ -8,7 +8,7 @@ import django_filters as filters
 import msgspec
 from django import forms
 from django.db.models import Q, QuerySet, TextField
-from django.db.models.functions import Cast
+from django.db.models.functions import Cast, Length, Substr
 
 from scheduler_ui.clusters.filter_base import SearchableFilter, TimeFilter, TrueOrFalseFilter
 from scheduler_ui.clusters.models import Application, Cluster, ConfigVersion, Event, Node, Queue
@@ -108,8 +108,9 @@ class ApplicationFilter(SearchableFilter):
 
     def by_name(self, applications: Applications, name: str, value: str) -> Applications:
         part = value.lower()
-        after_the_id = f"^[^ ]* [^\n]*{re.escape(part)}"
-        return _with_search_text(applications, part).filter(search_text__regex=after_the_id)
+        after_id = Substr("search_text", Length("application_id") + 2)
+        found = _with_search_text(applications, part).alias(after_id=after_id)
+        return found.filter(after_id__regex=f"^[^\n]*{re.escape(part)}")
 
     def by_queue(self, applications: Applications, name: str, value: str) -> Applications:
         if value == "root":

@@ -191,6 +191,22 @@ def test_a_move_to_a_name_with_a_nul_is_refused_and_not_recorded(planned, api):
     assert (reply.status_code, planned.events.exclude(application_id="").count()) == (400, 0)
 
 
+@pytest.mark.parametrize(
+    ("search", "names"),
+    [
+        ('"daily load"', ["Daily load"]),
+        ('"load"', ['load 5" daily', "Daily load"]),
+        ('name:"daily load" user:"Ana Lee"', ["Daily load"]),
+        ('daily 5"', ['load 5" daily']),
+        ('"daily load', []),
+    ],
+)
+def test_quotes_hold_spaces_in_a_search(api, planned, search, names):
+    store_applications(planned, [report(1, name="Daily load", user="Ana Lee"), report(2, name='load 5" daily')])
+    found = api.get("/api/v1/clusters/plan/applications/", {"search": search}).json()["results"]
+    assert sorted(each["name"] for each in found) == sorted(names)
+
+
 @pytest.mark.parametrize(("search", "count"), [('"type:full"', 1), ("type:full", 0), ("type:", 1), ("user:", 0)])
 def test_a_word_that_looks_like_a_filter_can_be_searched_for(api, planned, search, count):
     Application.from_report(planned, report(1, name="export type:full"), None).save()

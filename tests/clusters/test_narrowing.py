@@ -136,6 +136,13 @@ def test_the_admin_finds_words_in_any_order(planned, admin_client):
     assert [each.key for each in found] == ["app-1"]
 
 
+def test_the_admin_finds_quoted_words_in_their_order(planned, admin_client):
+    store_applications(planned, [report(1, name="daily orders"), report(2, name="orders daily")])
+    found = admin_client.get("/admin/clusters/application/", {"q": '"Daily orders"'}).context["cl"].result_list
+
+    assert [each.key for each in found] == ["app-1"]
+
+
 def test_the_admin_finds_one_of_many_pods(planned, admin_client):
     pods = [f"spark-0123456789-exec-{number}" for number in range(70)]
     store_applications(planned, [report(1, pod_names=pods), report(2)])
@@ -156,6 +163,7 @@ def test_names_and_tags_match_in_any_case_beyond_ascii(planned, stored, asked):
 
 def test_a_name_is_neither_an_id_nor_a_pod(planned):
     reports = [report(1, name="my orders"), report(2, id="orders"), report(3, pod_names=["a orders"])]
+    reports.append(report(4, id="our orders"))
     store_applications(planned, reports)
 
     assert [each.key for each in found(planned, name="Orders")] == ["app-1"]

@@ -11,6 +11,7 @@ from django.urls import reverse
 
 from scheduler_ui.clusters.admin.base import MAX_COUNTED, ClusterScopedAdmin
 from scheduler_ui.clusters.applications import remove_application, submit_application
+from scheduler_ui.clusters.filter_base import split_words, unquote
 from scheduler_ui.clusters.filters import with_word
 from scheduler_ui.clusters.forms.submission import SubmissionForm
 from scheduler_ui.clusters.models import Application, Cluster
@@ -57,8 +58,8 @@ class ApplicationAdmin(ClusterScopedAdmin):
     def get_search_results(self, request: HttpRequest, queryset: QuerySet[Any], search_term: str) -> Any:
         if search_term:
             matches = queryset
-            for word in search_term.split()[:MAX_WORDS]:
-                matches = with_word(matches, word)
+            for word in split_words(search_term)[:MAX_WORDS]:
+                matches = with_word(matches, unquote(word))
             keys = list(matches.values_list("pk", flat=True)[:MAX_COUNTED])  # One search for the count and the page.
             queryset = queryset.filter(has_key(keys))
         may_have_duplicates = False
