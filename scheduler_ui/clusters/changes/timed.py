@@ -13,6 +13,7 @@ from django.utils import timezone
 from scheduler_ui.clusters import activity
 from scheduler_ui.clusters.changes import drafts, editing, workflow
 from scheduler_ui.clusters.changes.errors import Conflict
+from scheduler_ui.clusters.changes.fates import changes_on_top, fate_of_run
 from scheduler_ui.clusters.changes.transitions import Action, Status, transition
 from scheduler_ui.clusters.leases import holding_lease
 from scheduler_ui.clusters.models import Cluster, ConfigVersion, TimedChange
@@ -121,6 +122,10 @@ def run_due(cluster: Cluster) -> None:
 
 def _advance(change: TimedChange, now: datetime) -> None:
     """Starts or ends a window, or records why not. Then sets the next boundary, if there is one."""
+    if later_end := _end_of_run_on_top(change, now):  # Reverts go newest first, or one would restore an older run.
+        change.due_at = later_end
+        change.save()
+        return
     step = _start if change.timing.covers(now) else _end
     try:
         with transaction.atomic():
@@ -128,10 +133,6 @@ def _advance(change: TimedChange, now: datetime) -> None:
     except (UnusableInput, PermissionDenied) as error:
         change.refresh_from_db()
         change.version.refresh_from_db()
-        if isinstance(error, MergeConflict) and (later := _run_on_top_of(change)):
-            change.due_at = later.due_at  # The revert of the newer run comes first then.
-            change.save()
-            return
         verb = "reverted" if step is _end and change.in_force else "applied"
         reason = f"It was not {verb}. {_describe(error)}"
         if not change.timing.repeat:
@@ -146,12 +147,11 @@ def _advance(change: TimedChange, now: datetime) -> None:
     change.cluster.record_change()
 
 
-def _run_on_top_of(change: TimedChange) -> TimedChange | None:
-    """Returns a timed change that has since changed settings of this one's run, and has yet to reach its own end."""
-    if change.in_force is None:
+def _end_of_run_on_top(change: TimedChange, now: datetime) -> datetime | None:
+    """Returns the next end of a run that has since changed settings of this change's run."""
+    if change.in_force is None or change.in_force.applied_at is None:
         return None
-    others = change.cluster.timed_changes.filter(due_at__gt=timezone.now())
-    return next(iter(others.on_top_of(change.in_force)), None)
+    return min((later.due_at for later in changes_on_top(change.in_force) if later.due_at > now), default=None)
 
 
 def _describe(error: Exception) -> str:
@@ -187,7 +187,11 @@ def _end(change: TimedChange) -> None:
             raise Conflict("Its time was over before it could start, as after an outage or another apply.")
         return
     running = editing.version_in_force(change.cluster)
-    config = editing.without_change(running, run)
+    if fate_of_run(change) == "undone":
+        workflow.forget_undone_runs(run)  # One that lay on top would no longer count as undone once this one is gone.
+        config = running.config
+    else:
+        config = editing.without_change(running, run)
     if not drafts.has_config(running, config):
         version = _new_version(change, f"Revert version {run.number}, whose time is over")
         workflow.apply_merged(version, config, _actor(change))

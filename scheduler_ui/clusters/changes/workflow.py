@@ -115,7 +115,7 @@ def _starting_apply(version: ConfigVersion, user: Visitor) -> Iterator[None]:
             yield
             if not version.valid:
                 raise InvalidConfig(version.findings)
-            _forget_undone_runs(version)
+            forget_undone_runs(version)
             version.applied_by = user.get_username()
             version.outcome = NO_PROGRESS_YET
             version.cancelling = False
@@ -127,14 +127,14 @@ def _starting_apply(version: ConfigVersion, user: Visitor) -> Iterator[None]:
             cluster.update(sync_due_at=timezone.now())
 
 
-def _forget_undone_runs(version: ConfigVersion) -> None:
-    """Drops the revert of each timed run that was undone early. It would now revert this version's settings."""
+def forget_undone_runs(version: ConfigVersion) -> None:
+    """Drops the revert of each timed run that was undone early, and has settings in common with this version."""
     cluster = version.cluster
-    for change in cluster.timed_changes.overlapping(version):
+    undone = [change for change in cluster.timed_changes.overlapping(version) if fate_of_run(change) == "undone"]
+    for change in undone:
         run = change.in_force
-        if fate_of_run(change) == "undone":
-            change.forget_run()
-            activity.record(cluster, Action.UNSCHEDULE, BACKGROUND, "It was undone before its end.", version=run)
+        change.forget_run()
+        activity.record(cluster, Action.UNSCHEDULE, BACKGROUND, "It was undone before its end.", version=run)
 
 
 def cancel(version: ConfigVersion, user: Visitor) -> None:
@@ -179,7 +179,7 @@ def record_running(draft: ConfigVersion, user: Visitor, outcome: str) -> None:
             require_approved(draft)
         drafts.assess_as_running(draft).copy_to(draft)
         draft.base_number = draft.cluster.version_number
-        _forget_undone_runs(draft)
+        forget_undone_runs(draft)
         _put_in_force(draft, outcome)
 
 

@@ -26,10 +26,6 @@ class TimedChangeQuerySet(models.QuerySet["TimedChange"]):
         running = self.exclude(in_force=version.pk).order_by("due_at")
         return [each for each in running if each.in_force and any(s.key in keys for s in each.in_force.settings)]
 
-    def on_top_of(self, run: ConfigVersion) -> list["TimedChange"]:
-        """Returns those whose run in force came after this one, and has changed some of the same settings."""
-        return self.filter(in_force__applied_at__gt=run.applied_at).overlapping(run)
-
     def undo_apply(self, version: ConfigVersion) -> None:
         """Notes that the apply under way has ended without effect: a run is not to be reverted, or still is."""
         self.filter(in_force=version, version=version).delete()

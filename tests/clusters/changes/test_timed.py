@@ -5,6 +5,9 @@ from zoneinfo import ZoneInfo
 
 import pytest
 import time_machine
+from django.db import transaction
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 
 from scheduler_ui.clusters.changes import approval, editing, running_config, timed, workflow
 from scheduler_ui.clusters.changes.errors import Conflict
@@ -86,6 +89,97 @@ def test_settings_that_are_undone_early_and_then_found_on_the_scheduler_stay(pla
     running_config.record_config(planned, run.config)
     after(4)
     assert value(planned) == "40"
+
+
+@pytest.mark.parametrize("share", [30, 40, 75])
+@pytest.mark.parametrize("second_ends", [3, 5])
+def test_what_follows_two_runs_that_are_undone_together_stays(planned, after, share, second_ends):
+    schedule(planned, Timing(until=MONDAY + 4 * HOUR))
+    after(1)
+    schedule(planned, Timing(until=MONDAY + second_ends * HOUR), capacities(etl=30, ml=70))
+    after(2)
+    change_by_hand(planned, *capacities(etl=75, ml=25))
+    change_by_hand(planned, *capacities(etl=share, ml=100 - share), setting("root.ml", "user-limit-factor", 3))
+    for hours in (3, 4, 5):
+        after(hours)
+    assert (value(planned), planned.timed_changes.count(), skips(planned)) == (str(share), 0, [])
+
+
+def test_a_run_is_not_brought_back_for_good_by_the_revert_of_a_longer_one(planned, after, admin_client):
+    schedule(planned, Timing(until=MONDAY + 2 * HOUR))
+    after(1)
+    schedule(planned, Timing(until=MONDAY + 3 * HOUR), capacities(etl=75, ml=25))
+    after(2)
+    assert "Its revert waits for that of a later change" in text_of(admin_client.get("/clusters/plan/"))
+    after(3)
+    assert (value(planned), planned.timed_changes.count(), skips(planned)) == ("75", 0, [])
+
+
+@pytest.mark.parametrize(("second_share", "second_ends"), [(30, 3), (30, 5), (75, 3), (75, 5)])
+def test_a_run_is_reverted_on_time_once_the_one_on_top_is_undone(planned, after, second_share, second_ends):
+    schedule(planned, Timing(until=MONDAY + 4 * HOUR))
+    after(1)
+    schedule(planned, Timing(until=MONDAY + second_ends * HOUR), capacities(etl=second_share, ml=100 - second_share))
+    after(2)
+    change_by_hand(planned, *NIGHT_SHARES)
+    after(3)
+    after(4)
+    assert value(planned) == "75"
+    after(5)
+    assert (value(planned), planned.timed_changes.count(), skips(planned)) == ("75", 0, [])
+
+
+RUNS = st.tuples(st.sampled_from(["75", "40", "30", None]), st.sampled_from(["1", "2", "3", None]), st.integers(1, 4))
+
+
+@pytest.mark.slow
+@settings(max_examples=40)
+@example(runs=[("75", "2", 2), ("40", "1", 2), ("75", "1", 2)])
+@given(runs=st.lists(RUNS, min_size=2, max_size=4))
+def test_timed_changes_that_overlap_in_any_way_leave_nothing_behind(planned, after, runs):
+    def values():
+        return value(planned), value(planned, "root.ml", "user-limit-factor")
+
+    with transaction.atomic():
+        after(0)
+        planned.refresh_from_db()
+        change_by_hand(planned, setting("root.ml", "user-limit-factor", 1))
+        for hour, (share, factor, hours) in enumerate(runs, 1):
+            after(hour)
+            before = values()
+            share = share or before[0]
+            factor = factor or before[1]
+            if (share, factor) != before:
+                shares = capacities(etl=int(share), ml=100 - int(share))
+                edits = [*shares, setting("root.ml", "user-limit-factor", factor)]
+                schedule(planned, Timing(until=MONDAY + (hour + hours) * HOUR), edits)
+        for hour in range(len(runs), 9):
+            after(hour)
+        assert (values(), planned.timed_changes.count(), skips(planned)) == (("75", "1"), 0, [])
+        transaction.set_rollback(True)
+
+
+def test_a_revert_leaves_a_later_timetable_its_setting(planned, after):
+    factor = setting("root.ml", "user-limit-factor", 3)
+    schedule(planned, Timing(until=MONDAY + 10 * HOUR), [*NIGHT_SHARES, factor])
+    change_by_hand(planned, Edit("unset", "root.ml", "user-limit-factor"))
+    schedule(planned, NIGHTS, [factor])
+    after(8)
+    after(10)
+    assert value(planned, "root.ml", "user-limit-factor") == "3"
+    after(18)
+    assert (value(planned), value(planned, "root.ml", "user-limit-factor")) == ("75", None)
+
+
+@pytest.mark.parametrize("adjustment", [capacities(etl=45, ml=55), [Edit("unset", "root.ml", "user-limit-factor")]])
+def test_a_run_that_is_adjusted_and_set_back_is_still_reverted(planned, after, adjustment):
+    edits = [*NIGHT_SHARES, setting("root.ml", "user-limit-factor", 3)]
+    schedule(planned, Timing(until=MONDAY + 4 * HOUR), edits)
+    after(1)
+    change_by_hand(planned, *adjustment)
+    change_by_hand(planned, *edits)
+    after(4)
+    assert (value(planned), value(planned, "root.ml", "user-limit-factor")) == ("75", None)
 
 
 def test_an_earlier_run_does_not_keep_the_revert_of_one_that_was_undone(planned, after):
