@@ -111,11 +111,13 @@ def _has_amounts(share: Share) -> bool:
 
 
 def _compare_amounts(old: Resources, new: Resources) -> str:
-    return _format_before_and_after(_format_amounts(old), _format_amounts(new))
+    """Returns a before and after, with more figures where the usual ones hide the change."""
+    usual = _format_before_and_after(_format_amounts(old), _format_amounts(new))
+    return usual or _format_before_and_after(_format_amounts(old, figures=7), _format_amounts(new, figures=7))
 
 
-def _format_amounts(amounts: Resources) -> str:
-    return format_resources(nonzero(amounts))
+def _format_amounts(amounts: Resources, figures: int = 3) -> str:
+    return format_resources(nonzero(amounts), figures)
 
 
 def _format_before_and_after(before: str, after: str) -> str:

@@ -5,7 +5,8 @@ from functools import lru_cache
 
 Resources = dict[str, int]
 
-BYTES_PER_UNIT = {"memory-mb": 1 << 20, "memory": 1, "ephemeral-storage": 1}
+STORAGE = "ephemeral-storage"
+BYTES_PER_UNIT = {"memory-mb": 1 << 20, "memory": 1, STORAGE: 1}
 UNITS_PER_CORE = {"vcores": 1, "vcore": 1000}
 BINARY_UNITS = ("B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB")
 
@@ -40,6 +41,13 @@ def format_amount(name: str, amount: float, figures: int = 3) -> str:
     return f"{number} {BINARY_UNITS[power]}"
 
 
-def format_resources(amounts: Resources) -> str:
-    """Formats amounts for people, such as `64 GiB, 16 cores`."""
-    return ", ".join(format_amount(name, amount) for name, amount in amounts.items())
+def format_named_amount(name: str, amount: float, figures: int = 3) -> str:
+    """Formats an amount for a text that does not name its resource, where bare bytes mean memory."""
+    text = format_amount(name, amount, figures)
+    return f"{text} disk" if name == STORAGE else text
+
+
+def format_resources(amounts: Resources, figures: int = 3) -> str:
+    """Formats amounts for people, such as `64 GiB, 16 cores, 1 TiB disk`."""
+    storage_last = sorted(amounts, key=lambda name: name == STORAGE)
+    return ", ".join(format_named_amount(name, amounts[name], figures) for name in storage_last)

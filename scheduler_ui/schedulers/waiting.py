@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from scheduler_ui.schedulers.findings import format_list
 from scheduler_ui.schedulers.live import Check, Waiting
-from scheduler_ui.schedulers.resources import Resources, excess, format_amount, format_resources
+from scheduler_ui.schedulers.resources import Resources, excess, format_named_amount, format_resources
 
 MAX_BORROWERS = 3
 
@@ -58,7 +58,7 @@ class Demand(NamedTuple):
         )
 
     def _format_arithmetic(self, name: str) -> str:
-        asked, used, limit = (format_amount(name, amounts.get(name, 0)) for amounts in self)
+        asked, used, limit = (format_named_amount(name, amounts.get(name, 0)) for amounts in self)
         return f"{used} in use + {asked} asked > {limit}" if self.used else f"{asked} asked > {limit}"
 
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from scheduler_ui.schedulers.resources import Resources, excess, format_amount, total
+from scheduler_ui.schedulers.resources import Resources, excess, format_amount, format_named_amount, total
 from scheduler_ui.schedulers.yunikorn.checks.report import Report, list_first
 from scheduler_ui.schedulers.yunikorn.config.configuration import ROOT
 from scheduler_ui.schedulers.yunikorn.config.plain_data import to_flow_yaml
@@ -38,7 +38,7 @@ def check_parents_and_children(report: Report, size: Resources) -> None:
     if size and too_large:
 
         def compare(name: str) -> str:
-            return f"{format_amount(name, guaranteed[name], 4)} of {format_amount(name, size.get(name, 0), 4)}"
+            return f"{format_amount(name, guaranteed[name], 4)} of {format_named_amount(name, size.get(name, 0), 4)}"
 
         found = list_first(too_large, compare)
         message = f"The guarantees add up to more than the cluster has, so not all can be met: {found}."

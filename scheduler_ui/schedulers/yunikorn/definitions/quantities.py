@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from scheduler_ui.schedulers.amounts import amount_input, parse_amount, show_amount
 from scheduler_ui.schedulers.formats import Format, Input, Typed
-from scheduler_ui.schedulers.resources import Resources, format_amount
+from scheduler_ui.schedulers.resources import Resources, format_resources
 from scheduler_ui.schedulers.yunikorn.config.keys import parse_value
 from scheduler_ui.schedulers.yunikorn.config.plain_data import to_flow_yaml
 from scheduler_ui.schedulers.yunikorn.config.syntax import format_quantity, parse_quantities
@@ -38,7 +38,7 @@ class QuantityMap(Format[Written]):
         return quantities
 
     def describe(self, value: Written) -> str:
-        return ", ".join(format_amount(name, amount, figures=5) for name, amount in _amounts_in(value).items())
+        return format_resources(_amounts_in(value), figures=5)
 
 
 class Quantities(Format[str]):

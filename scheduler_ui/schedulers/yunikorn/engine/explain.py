@@ -1,7 +1,7 @@
 """Explains where a queue's numbers, settings and access come from."""
 
 from scheduler_ui.schedulers.model import Arithmetic, Explanation, Grant, Setting
-from scheduler_ui.schedulers.resources import Resources, format_amount, format_resources
+from scheduler_ui.schedulers.resources import Resources, format_named_amount, format_resources
 from scheduler_ui.schedulers.size_limits import Budget, check_limit
 from scheduler_ui.schedulers.yunikorn.config.configuration import ChildTemplate
 from scheduler_ui.schedulers.yunikorn.config.plain_data import to_flow_yaml
@@ -34,7 +34,7 @@ def explain_amounts(queue: TreeQueue, ceiling: Resources, budget: Budget) -> Ari
     budget.steps.spend(queue.depth * len(ceiling))
     _check_repeated_paths(queue, len(ceiling), budget)
     parts = [
-        f"{format_amount(resource, amount)} ({_describe_ceiling(queue, resource, amount)})"
+        f"{format_named_amount(resource, amount)} ({_describe_ceiling(queue, resource, amount)})"
         for resource, amount in ceiling.items()
     ]
     return Arithmetic(guaranteed, f"The lowest maximum from here up to root: {', '.join(parts)}.")
