@@ -14,6 +14,8 @@ from django_filters.fields import IsoDateTimeField
 from scheduler_ui.clusters.models import Cluster
 
 PAGING_PARAMETERS = ("cursor", "page", "page_size", "format")
+QUOTES = '"“”'  # Phones and chat tools curl them.
+QUOTED = f"[{QUOTES}][^{QUOTES}]+(?:[{QUOTES}]|$)"  # One that is not closed runs to the end.
 
 
 def find_partition(cluster: Cluster, name: str) -> str:
@@ -158,10 +160,10 @@ class SearchableFilter(filters.FilterSet):
 
 def split_words(search: str) -> list[str]:
     """Splits a search at its spaces, but for those in a quoted word or value: `"daily load"`, `user:"Ana Lee"`."""
-    return re.findall(r'(?:\w+:)?"[^"]+"(?!\S)|\S+', search)
+    return re.findall(rf"(?:\w+:)?{QUOTED}(?!\S)|\S+", search)
 
 
 def unquote(word: str) -> str:
     """Returns a word without its quotes, which also keep one such as `"type:full"` from being taken for a filter."""
-    quoted = re.fullmatch(r'"(.*\S.*)"', word)
-    return quoted[1] if quoted else word
+    inside = word.strip(QUOTES)
+    return inside if re.fullmatch(QUOTED, word) and inside.strip() else word

@@ -198,7 +198,9 @@ def test_a_move_to_a_name_with_a_nul_is_refused_and_not_recorded(planned, api):
         ('"load"', ['load 5" daily', "Daily load"]),
         ('name:"daily load" user:"Ana Lee"', ["Daily load"]),
         ('daily 5"', ['load 5" daily']),
-        ('"daily load', []),
+        ('user:"Ana Lee', ["Daily load"]),
+        ("“daily load”", ["Daily load"]),
+        ('" "', []),
     ],
 )
 def test_quotes_hold_spaces_in_a_search(api, planned, search, names):

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from scheduler_ui.clusters import narrowing
 from scheduler_ui.clusters.batches import ROWS_PER_INSERT
+from scheduler_ui.clusters.filter_base import unquote
 from scheduler_ui.clusters.filters import ApplicationFilter
 from scheduler_ui.clusters.models import Application, Cluster
 from scheduler_ui.clusters.sync.store import store_applications
@@ -38,7 +39,7 @@ def test_filters_follow_inserts_updates_and_deletes(planned, syncs, start):
     stored = list(planned.applications.all())
     for old in [each for reports in syncs for each in reports[:2]]:
         word = old.name.lower()[start:] or "none"
-        assert found(planned, search=word) == {each for each in stored if word in each.search_text}
+        assert found(planned, search=word) == {each for each in stored if unquote(word) in each.search_text}
         assert found(planned, state=old.state) == {each for each in stored if each.state == old.state}
         for tag in old.tags:
             assert found(planned, tag=tag) == {each for each in stored if tag in each.tags}
@@ -71,7 +72,7 @@ def test_sqlite_looks_rare_matches_up_by_key(planned, query):
 
 @pytest.mark.parametrize("query", [{"search": "orders-x7"}, {"name": "rare"}, {"tag": "orders"}, {"state": "killed"}])
 def test_postgresql_reads_no_row_for_a_text_that_none_has(fresh_statistics, planned, query):
-    store_applications(planned, [report(number, name=f"orders-{number}") for number in range(2000)])
+    store_applications(planned, [report(number, name=f"orders-{number}") for number in range(6000)])
     assert found(planned, **query) == set()
 
     if connection.vendor == "postgresql":

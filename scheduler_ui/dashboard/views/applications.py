@@ -9,6 +9,7 @@ from django.shortcuts import redirect
 
 from scheduler_ui.clusters import activity
 from scheduler_ui.clusters.applications import find_application, kill_application, move_application, require_accepted
+from scheduler_ui.clusters.filter_base import unquote
 from scheduler_ui.clusters.filters import PAST_WAIT_FILTERS, ApplicationFilter
 from scheduler_ui.clusters.models import Application, Cluster, Event
 from scheduler_ui.clusters.models.application import UNFINISHED, VANISHED
@@ -60,7 +61,7 @@ def application_list(request: HttpRequest, cluster: Cluster) -> HttpResponse:
         "api_query": query_without(request.GET).urlencode(),
         "user_link": _link_that_sets(request.GET, "user"),
         "queue_link": _link_that_sets(request.GET, "queue"),
-        "matching_queues": _find_queues(cluster, search) if search else [],
+        "matching_queues": _find_queues(cluster, unquote(search)) if search else [],
         "get_unknown_terms": filters.unknown_terms,
         "get_oldest_submission_time": lambda: oldest_submission_time(cluster),
     }
