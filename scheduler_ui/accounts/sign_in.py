@@ -16,6 +16,7 @@ from django.contrib.sessions.backends.db import SessionStore
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.http.request import split_domain_port
+from django.urls import reverse
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 from django.utils.deprecation import MiddlewareMixin
@@ -122,7 +123,8 @@ class SignInRequiredMiddleware(LoginRequiredMiddleware):
     """Sends a visitor to the sign-in page. If they have just sent a form, it says that the form had no effect."""
 
     def handle_no_permission(self, request: HttpRequest, view_func: Any) -> HttpResponseRedirect:
-        if request.method == "POST":
+        if request.method == "POST" and request.path != reverse("logout"):
+            list(messages.get_messages(request))  # Discards older ones, such as this one from another tab.
             messages.warning(request, "Your session had ended, so nothing was saved. Sign in, and enter it again.")
         return super().handle_no_permission(request, view_func)
 

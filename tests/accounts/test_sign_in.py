@@ -162,4 +162,6 @@ class TestTokens:
 @pytest.mark.parametrize("page", ["/clusters/plan/versions/2/", "/admin/clusters/cluster/add/"])
 def test_a_form_that_is_sent_after_the_session_ended_is_said_to_be_unsaved(client, page):
     assert "nothing was saved" not in client.get(page, follow=True).text
-    assert "nothing was saved" in client.post(page, follow=True).text
+    assert "nothing was saved" not in client.post("/logout/", follow=True).text
+    client.post(page)
+    assert client.post(page, follow=True).text.count("nothing was saved") == 1
