@@ -17,7 +17,7 @@ Applications = QuerySet[Application]
 MAX_TEXT_MATCHES = 2000
 MAX_KEYS = 10_000  # Higher, since reading in order is slower for columns that the order's index lacks.
 FIND_TRIGRAMS = "SELECT rowid FROM application_trigrams WHERE application_trigrams MATCH %s LIMIT %s"
-# pg_trgm skips punctuation, and would take `etl-*` for any `etl`. So its index has letters in their place.
+# pg_trgm skips punctuation, and would take `etl-*` for any `etl`. So migration 0009 indexes letters in its place.
 PUNCTUATION = "\n-*"
 LETTERS = "qxz"
 TRIGRAM = re.compile("[A-Za-z0-9]{3}")

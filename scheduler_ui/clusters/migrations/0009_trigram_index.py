@@ -38,10 +38,10 @@ CREATE_GIN_INDEX = """
 
 
 def add_index(apps: Any, schema_editor: Any) -> None:
+    remove_index(apps, schema_editor)  # Restoring a backup drops the models' tables alone.
     if schema_editor.connection.vendor == "postgresql":
         add_gin_index(schema_editor)
         return
-    remove_index(apps, schema_editor)  # Restoring a backup drops the models' tables alone.
     schema_editor.execute(CREATE_TABLE)
     schema_editor.execute(FILL_TABLE)
     for name, definition in TRIGGERS.items():
