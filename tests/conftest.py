@@ -67,7 +67,7 @@ def planned(plan):
 
 @pytest.fixture
 def fresh_statistics(db):
-    """Makes PostgreSQL's query plans repeatable: it forgets earlier tests' applications, and locks autovacuum out."""
+    """Frees earlier tests' pages of applications and locks autovacuum out, so that a test's own ANALYZE repeats."""
     if connection.vendor == "postgresql":
         connection.cursor().execute("TRUNCATE clusters_application")
 

@@ -2,8 +2,11 @@
 
 import threading
 import time
+from functools import partial
+from types import SimpleNamespace
 
 import pytest
+from cachetools import TTLCache
 
 from api import polled, protocol
 from scheduler_ui.accounts.models import Token
@@ -19,7 +22,8 @@ APPS = "/ws/v1/cluster/apps"
 def builds(settings, monkeypatch):
     """Grows by one whenever a list is read from the database."""
     settings.GZIP_MIN_BYTES = settings.GZIP_REFRESH_FROM_BYTES = 0
-    monkeypatch.setattr(polled, "POLLED_FOR_SECONDS", 1)
+    clock = SimpleNamespace(seconds=0)
+    monkeypatch.setattr(polled, "TTLCache", partial(TTLCache, timer=lambda: clock.seconds))
     built = []
     document_batches = protocol.document_batches
 
@@ -29,6 +33,7 @@ def builds(settings, monkeypatch):
 
     monkeypatch.setattr(protocol, "document_batches", counting)
     yield built
+    clock.seconds = 2 * polled.POLLED_FOR_SECONDS
     eventually(lambda: not any(thread.name == "polled-lists" for thread in threading.enumerate()))
 
 

@@ -1,4 +1,4 @@
-"""A sync's work grows with what it stores, whatever the database's statistics say."""
+"""A sync's work grows with what it stores, even while the database's statistics lack its cluster."""
 
 import pytest
 from django.db import connection
