@@ -1,50 +1,78 @@
 """Finds out whether later versions have left a timed change's settings as it made them."""
 
 from functools import lru_cache
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from scheduler_ui.clusters.models import ConfigVersion, TimedChange
+from django.db.models.functions import Coalesce
+
+from scheduler_ui.clusters.models import Cluster, TimedChange
 from scheduler_ui.schedulers.base import Scheduler
 from scheduler_ui.schedulers.changes.settings import changed_settings
 
 Fate = Literal["kept", "undone", "changed"]
+Keys = frozenset[tuple[str | None, str]]
+
+
+class RunSettings(NamedTuple):
+    """The settings that one run changed, and how they compare with the config in force."""
+
+    changed: Keys
+    still_set: Keys
+    set_back: Keys
 
 
 def fate_of_run(change: TimedChange) -> Fate:
     """Returns what has become of the settings of the run that is to be reverted."""
-    run = change.in_force
-    if run is None or run.applied_at is None or run.pk == change.cluster.version_id:
+    if change.in_force_id in (None, change.cluster.version_id):
         return "kept"
-    if _settings_are_as_in(run, run.number):
-        return "kept"
-    if _is_back_at_old_values(run) and not changes_on_top(run):  # Their reverts may bring this run back.
-        return "undone"
-    return "changed"
+    return _fates_of_runs(change.cluster).get(change.pk, "kept")
 
 
-def changes_on_top(run: ConfigVersion) -> list[TimedChange]:
-    """Returns the timed changes whose runs have since changed some of this run's settings, and are not undone."""
-    later = run.cluster.timed_changes.filter(in_force__applied_at__gt=run.applied_at).overlapping(run)
-    return [each for each in later if fate_of_run(each) != "undone"]
+def undone_changes(cluster: Cluster) -> list[int]:
+    """Returns the primary keys of the timed changes whose runs are undone."""
+    return [pk for pk, fate in _fates_of_runs(cluster).items() if fate == "undone"]
 
 
-def _is_back_at_old_values(run: ConfigVersion) -> bool:
-    """Checks whether a run's settings have their values from before it, or from before a run beneath it."""
-    beneath = run.cluster.timed_changes.filter(in_force__applied_at__lt=run.applied_at).overlapping(run)
-    runs = [run, *(each.in_force for each in beneath if each.in_force)]
-    return any(_settings_are_as_in(run, each.base_number) for each in runs)
+def _fates_of_runs(cluster: Cluster) -> dict[int, Fate]:
+    """Returns the fate of each run that is to be reverted, by the primary key of its timed change."""
+    runs = _compare_runs(cluster)
+    fates: dict[int, Fate] = {}
+    covered: Keys = frozenset()  # The revert of a newer run may bring these settings back.
+    while runs:
+        pk, run = runs.popitem()
+        # Going back to the value from before an older run undoes this one too.
+        set_back = run.set_back.union(*(older.set_back for older in runs.values())) - run.still_set
+        if run.still_set == run.changed:
+            fates[pk] = "kept"
+        elif run.changed <= set_back - covered:
+            fates[pk] = "undone"
+        else:
+            fates[pk] = "changed"
+        if fates[pk] != "undone":
+            covered |= run.changed
+    return fates
 
 
-def _settings_are_as_in(run: ConfigVersion, number: int | None) -> bool:
-    """Checks whether each setting that a run changed now has the value that it has in the version with this number."""
-    cluster = run.cluster
-    numbers = [run.base_number or 0, run.number, number or 0, cluster.version_number or 0]
+def _compare_runs(cluster: Cluster) -> dict[int, RunSettings]:
+    """Compares each run with the config in force. The oldest comes first."""
+    base_number = Coalesce("in_force__base_number", 0)
+    runs = list(cluster.timed_changes.with_runs().values_list("pk", base_number, "in_force__number"))
+    if not runs:
+        return {}
+    in_force = cluster.version_number or 0
+    numbers = {in_force, *(number for run in runs for number in run[1:])}
     configs = dict(cluster.versions.filter(number__in=numbers).values_list("number", "config"))
-    before_run, after_run, compared, in_force = (configs.get(each, "") for each in numbers)
-    set_by_run = _differing(cluster.scheduler, before_run, after_run)
-    return set_by_run.isdisjoint(_differing(cluster.scheduler, compared, in_force))
+
+    def differing(one: int, other: int) -> Keys:
+        return _differing(cluster.scheduler, configs.get(one, ""), configs.get(other, ""))
+
+    compared = {}
+    for pk, base, run in runs:
+        changed = differing(base, run)
+        compared[pk] = RunSettings(changed, changed - differing(run, in_force), changed - differing(base, in_force))
+    return compared
 
 
-@lru_cache(maxsize=30)  # The overview asks about ten runs at every poll, and a large config is slow to parse.
-def _differing(scheduler: Scheduler, one: str, other: str) -> frozenset[tuple[str | None, str]]:
+@lru_cache(maxsize=60)  # Three for each of twenty runs. The overview asks at every poll, and parsing is slow.
+def _differing(scheduler: Scheduler, one: str, other: str) -> Keys:
     return frozenset(setting.key for setting in changed_settings(scheduler, one, other))

@@ -13,7 +13,7 @@ from django.utils import timezone
 from scheduler_ui.clusters import activity
 from scheduler_ui.clusters.changes import drafts, editing, workflow
 from scheduler_ui.clusters.changes.errors import Conflict
-from scheduler_ui.clusters.changes.fates import changes_on_top, fate_of_run
+from scheduler_ui.clusters.changes.fates import fate_of_run, undone_changes
 from scheduler_ui.clusters.changes.transitions import Action, Status, transition
 from scheduler_ui.clusters.leases import holding_lease
 from scheduler_ui.clusters.models import Cluster, ConfigVersion, TimedChange
@@ -74,7 +74,7 @@ def unschedule(version: ConfigVersion, user: Visitor) -> None:
         change = cluster.timed_changes.get(version=version)
         change.delete()
         if run := change.in_force:
-            end = change.due_at
+            end = timezone.now() if change.is_waiting else change.due_at
             cluster.timed_changes.create(
                 version=run, in_force=run, author=change.author, timing=Timing(until=end), due_at=end
             )
@@ -89,6 +89,7 @@ def keep(version: ConfigVersion, user: Visitor) -> None:
     deleted, _ = cluster.timed_changes.filter(version=version, in_force=version).delete()
     if not deleted:
         raise Conflict(f"Nothing was done, because no revert of {version} is pending.")
+    cluster.timed_changes.wake_waiting()
     activity.record(cluster, Action.UNSCHEDULE, user, "It will not be reverted.", version=version)
 
 
@@ -122,7 +123,7 @@ def run_due(cluster: Cluster) -> None:
 
 def _advance(change: TimedChange, now: datetime) -> None:
     """Starts or ends a window, or records why not. Then sets the next boundary, if there is one."""
-    if later_end := _end_of_run_on_top(change, now):  # Reverts go newest first, or one would restore an older run.
+    if later_end := _end_to_wait_for(change):
         change.due_at = later_end
         change.save()
         return
@@ -147,11 +148,34 @@ def _advance(change: TimedChange, now: datetime) -> None:
     change.cluster.record_change()
 
 
-def _end_of_run_on_top(change: TimedChange, now: datetime) -> datetime | None:
-    """Returns the next end of a run that has since changed settings of this change's run."""
-    if change.in_force is None or change.in_force.applied_at is None:
+def _end_to_wait_for(change: TimedChange) -> datetime | None:
+    """Returns the next end of a later run, if reverting this change's run before those would change the outcome."""
+    run = change.in_force
+    if run is None or run.applied_at is None:
         return None
-    return min((later.due_at for later in changes_on_top(change.in_force) if later.due_at > now), default=None)
+    to_revert = change.cluster.timed_changes.with_runs().exclude(pk__in=undone_changes(change.cluster))
+    later = to_revert.filter(in_force__applied_at__gt=run.applied_at)
+    newest_first = [each.in_force for each in later.reverse() if each.in_force]
+    if not newest_first:
+        return None
+    running = editing.version_in_force(change.cluster)
+    config_if_last, skipped_if_last = _try_reverts(running, [*newest_first, run])
+    config_if_first, skipped_if_first = _try_reverts(running, [run, *newest_first])
+    if skipped_if_last == skipped_if_first and running.cluster.scheduler.same_config(config_if_last, config_if_first):
+        return None
+    return min(each.due_at for each in later)
+
+
+def _try_reverts(running: ConfigVersion, runs: list[ConfigVersion]) -> tuple[str, set[ConfigVersion]]:
+    """Returns the config that reverting these runs in this order would leave, and the runs that would conflict."""
+    config = running.config
+    skipped = set()
+    for run in runs:
+        try:
+            config = merge(running.cluster.scheduler, run.config, run.base_config or run.config, config)
+        except MergeConflict:
+            skipped.add(run)
+    return config, skipped
 
 
 def _describe(error: Exception) -> str:
@@ -188,10 +212,10 @@ def _end(change: TimedChange) -> None:
         return
     running = editing.version_in_force(change.cluster)
     if fate_of_run(change) == "undone":
-        workflow.forget_undone_runs(run)  # One that lay on top would no longer count as undone once this one is gone.
-        config = running.config
-    else:
-        config = editing.without_change(running, run)
+        workflow.forget_undone_runs(change.cluster)  # All at once, since a newer run may be undone only with this one.
+        change.in_force = None
+        return
+    config = editing.without_change(running, run)
     if not drafts.has_config(running, config):
         version = _new_version(change, f"Revert version {run.number}, whose time is over")
         workflow.apply_merged(version, config, _actor(change))

@@ -11,7 +11,7 @@ from scheduler_ui.clusters import activity
 from scheduler_ui.clusters.advice.stored import forget_fixes
 from scheduler_ui.clusters.changes import drafts
 from scheduler_ui.clusters.changes.errors import Conflict, InvalidConfig, Overtaken
-from scheduler_ui.clusters.changes.fates import fate_of_run
+from scheduler_ui.clusters.changes.fates import undone_changes
 from scheduler_ui.clusters.changes.transitions import Action, transition
 from scheduler_ui.clusters.models import Cluster, ConfigVersion, Event, Replay
 from scheduler_ui.clusters.models.cluster import Visitor
@@ -115,7 +115,7 @@ def _starting_apply(version: ConfigVersion, user: Visitor) -> Iterator[None]:
             yield
             if not version.valid:
                 raise InvalidConfig(version.findings)
-            forget_undone_runs(version)
+            forget_undone_runs(cluster)
             version.applied_by = user.get_username()
             version.outcome = NO_PROGRESS_YET
             version.cancelling = False
@@ -127,11 +127,9 @@ def _starting_apply(version: ConfigVersion, user: Visitor) -> Iterator[None]:
             cluster.update(sync_due_at=timezone.now())
 
 
-def forget_undone_runs(version: ConfigVersion) -> None:
-    """Drops the revert of each timed run that was undone early, and has settings in common with this version."""
-    cluster = version.cluster
-    undone = [change for change in cluster.timed_changes.overlapping(version) if fate_of_run(change) == "undone"]
-    for change in undone:
+def forget_undone_runs(cluster: Cluster) -> None:
+    """Drops the revert of each timed run that was undone early. It would take back a later version's settings."""
+    for change in cluster.timed_changes.filter(pk__in=undone_changes(cluster)):
         run = change.in_force
         change.forget_run()
         activity.record(cluster, Action.UNSCHEDULE, BACKGROUND, "It was undone before its end.", version=run)
@@ -179,7 +177,7 @@ def record_running(draft: ConfigVersion, user: Visitor, outcome: str) -> None:
             require_approved(draft)
         drafts.assess_as_running(draft).copy_to(draft)
         draft.base_number = draft.cluster.version_number
-        forget_undone_runs(draft)
+        forget_undone_runs(draft.cluster)
         _put_in_force(draft, outcome)
 
 
@@ -289,4 +287,5 @@ def _put_in_force(version: ConfigVersion, outcome: str) -> None:
     version.cancelling = False
     version.restart_edits = []
     forget_fixes(version.cluster)
+    version.cluster.timed_changes.wake_waiting()
     version.cluster.record_change(version=version, recompute=True)

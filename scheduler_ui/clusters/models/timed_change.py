@@ -20,6 +20,16 @@ class TimedChangeQuerySet(models.QuerySet["TimedChange"]):
         due = self.filter(due_at__lte=timezone.now())
         return due.order_by(F("in_force__applied_at").desc(nulls_last=True), "due_at", "pk")
 
+    def with_runs(self) -> "TimedChangeQuerySet":
+        """Returns those whose run has come into force and is to be reverted, the oldest run first."""
+        return self.filter(in_force__applied_at__isnull=False).order_by("in_force__applied_at", "pk")
+
+    def wake_waiting(self) -> None:
+        """Makes those that wait for a later revert due, so that they check again whether they must."""
+        now = timezone.now()
+        waiting = [each.pk for each in self.filter(due_at__gt=now) if each.is_waiting]
+        self.filter(pk__in=waiting).update(due_at=now)
+
     def overlapping(self, version: ConfigVersion) -> list["TimedChange"]:
         """Returns those whose run in force has changed a setting that this version changes too."""
         keys = {change.key for change in version.settings}
@@ -50,7 +60,7 @@ class TimedChange(models.Model):
     version = models.OneToOneField(ConfigVersion, models.CASCADE, related_name="timed_change")
     author = models.TextField()
     timing: Timing = struct_field(Timing)
-    due_at = models.DateTimeField()  # The next start or end of a window.
+    due_at = models.DateTimeField()  # The next start or end of a window, unless it `is_waiting`.
     # The run that is to be reverted.
     in_force = models.OneToOneField(ConfigVersion, models.CASCADE, null=True, blank=True, related_name="+")
     # The run whose revert is being applied. If that fails, it is `in_force` again.
@@ -72,6 +82,11 @@ class TimedChange(models.Model):
     @property
     def is_overdue(self) -> bool:
         return timezone.now() - self.due_at > LATE_AFTER
+
+    @property
+    def is_waiting(self) -> bool:
+        """Whether it was put off until a later run ends, so that `due_at` is none of its own starts and ends."""
+        return self.timing.next_boundary(self.due_at - timedelta(microseconds=1)) != self.due_at
 
     @property
     def is_in_window(self) -> bool:

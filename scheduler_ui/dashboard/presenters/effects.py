@@ -29,6 +29,7 @@ class EffectRow(NamedTuple):
     usage: Usage  # Today's use, against the new guarantee and maximum.
     old_guarantee: int
     gain: int
+    gain_text: str
     old_text: str  # The guarantee before and after, as shown.
     new_text: str
     exceeded_limit: str  # `guarantee` or `maximum`, if the change lowers that below today's use.
@@ -106,6 +107,7 @@ def _build_row(cluster: Cluster, change: Change, used: Resources, exceeded_limit
         usage=Usage(resource, guaranteed=new_guarantee, used=used.get(resource, 0), maximum=maximum),
         old_guarantee=old_guarantee,
         gain=new_guarantee - old_guarantee,
+        gain_text=format_gain(resource, new_guarantee - old_guarantee),
         old_text=old_text,
         new_text=new_text,
         exceeded_limit=exceeded_limit,

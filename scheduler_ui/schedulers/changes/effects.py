@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from scheduler_ui.schedulers.base import Scheduler
 from scheduler_ui.schedulers.live import NO_LIMIT, Limit
 from scheduler_ui.schedulers.model import Queue
-from scheduler_ui.schedulers.resources import Resources, excess, format_amount, format_resources
+from scheduler_ui.schedulers.resources import Resources, excess, format_amount, format_named_amount, format_resources
 
 MAX_LIMITS_NAMED = 3
 # The fields of a queue that are compared besides its sizes, each with its name for users.
@@ -84,7 +84,7 @@ def gain(change: Change, resource: str) -> int:
 def format_gain(resource: str, amount: int) -> str:
     """Returns an amount with its sign, such as `+205 GiB`."""
     sign = "+" if amount > 0 else ""
-    return sign + format_amount(resource, amount)
+    return sign + format_named_amount(resource, amount)
 
 
 def overuse(change: Change, used: Resources) -> str:

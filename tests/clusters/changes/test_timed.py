@@ -1,74 +1,27 @@
 """Changes that are applied at a time, for a time, or on a timetable."""
+# ruff: noqa: F811
 
-from datetime import UTC, datetime, time, timedelta
-from zoneinfo import ZoneInfo
+from datetime import UTC, datetime, time
 
 import pytest
-import time_machine
-from django.db import transaction
-from hypothesis import example, given, settings
-from hypothesis import strategies as st
 
 from scheduler_ui.clusters.changes import approval, editing, running_config, timed, workflow
 from scheduler_ui.clusters.changes.errors import Conflict
 from scheduler_ui.clusters.timing import DAYS, Timetable, Timing
 from scheduler_ui.schedulers.model import Edit
-from tests.support.changes import begin, capacities, draft, setting
+from tests.support.changes import capacities, draft, setting
 from tests.support.factories import work
 from tests.support.forms import PageForm
 from tests.support.page_checks import text_of
+from tests.support.timed import HOUR, MONDAY, NIGHT_SHARES, NIGHTS, after, change_by_hand, clock, schedule, skips, value  # noqa: F401
 from tests.support.users import ANA, BO
 
-BERLIN = ZoneInfo("Europe/Berlin")
-MONDAY = datetime(2027, 3, 1, 12, tzinfo=BERLIN)
-HOUR = timedelta(hours=1)
-NIGHT_SHARES = capacities(etl=40, ml=60)
-NIGHTS = Timing(repeat=Timetable(list(DAYS), time(20), time(6), "Europe/Berlin"))
 VERSIONS = "/api/v1/clusters/plan/versions/"
 TWO_PARTITIONS = """
 partitions:
   - {name: default, queues: [{name: root, queues: [{name: etl, maxapplications: 5}]}]}
   - {name: gpu, queues: [{name: root, queues: [{name: etl, maxapplications: 5}]}]}
 """
-
-
-@pytest.fixture(autouse=True)
-def clock():
-    with time_machine.travel(MONDAY.astimezone(UTC), tick=False) as traveller:
-        yield traveller
-
-
-@pytest.fixture
-def after(clock):
-    """Moves the clock to some hours after Monday noon, and runs the work that is due then."""
-
-    def move(hours):
-        clock.move_to(MONDAY.astimezone(UTC) + hours * HOUR)
-        work()
-
-    return move
-
-
-def value(cluster, queue="root.etl", name="capacity"):
-    cluster.refresh_from_db()
-    settings = cluster.scheduler.read_settings(cluster.version.config)
-    return next(values.get(name) for section, values in settings.items() if section.queue == queue)
-
-
-def schedule(cluster, timing, edits=NIGHT_SHARES):
-    cluster.refresh_from_db()
-    version = draft(cluster, edits)
-    timed.apply(version, ANA, timing)
-    return version
-
-
-def change_by_hand(cluster, *edits):
-    cluster.refresh_from_db()
-    begin(cluster, list(edits))
-
-
-def skips(cluster):
-    return list(cluster.events.filter(action="skip").values_list("detail", flat=True))
 
 
 @pytest.mark.parametrize("timing", [Timing(until=MONDAY + 18 * HOUR), NIGHTS])
@@ -89,86 +42,6 @@ def test_settings_that_are_undone_early_and_then_found_on_the_scheduler_stay(pla
     running_config.record_config(planned, run.config)
     after(4)
     assert value(planned) == "40"
-
-
-@pytest.mark.parametrize("share", [30, 40, 75])
-@pytest.mark.parametrize("second_ends", [3, 5])
-def test_what_follows_two_runs_that_are_undone_together_stays(planned, after, share, second_ends):
-    schedule(planned, Timing(until=MONDAY + 4 * HOUR))
-    after(1)
-    schedule(planned, Timing(until=MONDAY + second_ends * HOUR), capacities(etl=30, ml=70))
-    after(2)
-    change_by_hand(planned, *capacities(etl=75, ml=25))
-    change_by_hand(planned, *capacities(etl=share, ml=100 - share), setting("root.ml", "user-limit-factor", 3))
-    for hours in (3, 4, 5):
-        after(hours)
-    assert (value(planned), planned.timed_changes.count(), skips(planned)) == (str(share), 0, [])
-
-
-def test_a_run_is_not_brought_back_for_good_by_the_revert_of_a_longer_one(planned, after, admin_client):
-    schedule(planned, Timing(until=MONDAY + 2 * HOUR))
-    after(1)
-    schedule(planned, Timing(until=MONDAY + 3 * HOUR), capacities(etl=75, ml=25))
-    after(2)
-    assert "Its revert waits for that of a later change" in text_of(admin_client.get("/clusters/plan/"))
-    after(3)
-    assert (value(planned), planned.timed_changes.count(), skips(planned)) == ("75", 0, [])
-
-
-@pytest.mark.parametrize(("second_share", "second_ends"), [(30, 3), (30, 5), (75, 3), (75, 5)])
-def test_a_run_is_reverted_on_time_once_the_one_on_top_is_undone(planned, after, second_share, second_ends):
-    schedule(planned, Timing(until=MONDAY + 4 * HOUR))
-    after(1)
-    schedule(planned, Timing(until=MONDAY + second_ends * HOUR), capacities(etl=second_share, ml=100 - second_share))
-    after(2)
-    change_by_hand(planned, *NIGHT_SHARES)
-    after(3)
-    after(4)
-    assert value(planned) == "75"
-    after(5)
-    assert (value(planned), planned.timed_changes.count(), skips(planned)) == ("75", 0, [])
-
-
-RUNS = st.tuples(st.sampled_from(["75", "40", "30", None]), st.sampled_from(["1", "2", "3", None]), st.integers(1, 4))
-
-
-@pytest.mark.slow
-@settings(max_examples=40)
-@example(runs=[("75", "2", 2), ("40", "1", 2), ("75", "1", 2)])
-@given(runs=st.lists(RUNS, min_size=2, max_size=4))
-def test_timed_changes_that_overlap_in_any_way_leave_nothing_behind(planned, after, runs):
-    def values():
-        return value(planned), value(planned, "root.ml", "user-limit-factor")
-
-    with transaction.atomic():
-        after(0)
-        planned.refresh_from_db()
-        change_by_hand(planned, setting("root.ml", "user-limit-factor", 1))
-        for hour, (share, factor, hours) in enumerate(runs, 1):
-            after(hour)
-            before = values()
-            share = share or before[0]
-            factor = factor or before[1]
-            if (share, factor) != before:
-                shares = capacities(etl=int(share), ml=100 - int(share))
-                edits = [*shares, setting("root.ml", "user-limit-factor", factor)]
-                schedule(planned, Timing(until=MONDAY + (hour + hours) * HOUR), edits)
-        for hour in range(len(runs), 9):
-            after(hour)
-        assert (values(), planned.timed_changes.count(), skips(planned)) == (("75", "1"), 0, [])
-        transaction.set_rollback(True)
-
-
-def test_a_revert_leaves_a_later_timetable_its_setting(planned, after):
-    factor = setting("root.ml", "user-limit-factor", 3)
-    schedule(planned, Timing(until=MONDAY + 10 * HOUR), [*NIGHT_SHARES, factor])
-    change_by_hand(planned, Edit("unset", "root.ml", "user-limit-factor"))
-    schedule(planned, NIGHTS, [factor])
-    after(8)
-    after(10)
-    assert value(planned, "root.ml", "user-limit-factor") == "3"
-    after(18)
-    assert (value(planned), value(planned, "root.ml", "user-limit-factor")) == ("75", None)
 
 
 @pytest.mark.parametrize("adjustment", [capacities(etl=45, ml=55), [Edit("unset", "root.ml", "user-limit-factor")]])
