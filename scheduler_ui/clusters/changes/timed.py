@@ -13,7 +13,8 @@ from django.utils import timezone
 from scheduler_ui.clusters import activity
 from scheduler_ui.clusters.changes import drafts, editing, workflow
 from scheduler_ui.clusters.changes.errors import Conflict
-from scheduler_ui.clusters.changes.fates import fate_of_run, undone_changes
+from scheduler_ui.clusters.changes.fates import fate_of_run
+from scheduler_ui.clusters.changes.revert_order import end_to_wait_for
 from scheduler_ui.clusters.changes.transitions import Action, Status, transition
 from scheduler_ui.clusters.leases import holding_lease
 from scheduler_ui.clusters.models import Cluster, ConfigVersion, TimedChange
@@ -123,7 +124,7 @@ def run_due(cluster: Cluster) -> None:
 
 def _advance(change: TimedChange, now: datetime) -> None:
     """Starts or ends a window, or records why not. Then sets the next boundary, if there is one."""
-    if later_end := _end_to_wait_for(change):
+    if later_end := end_to_wait_for(change):
         change.due_at = later_end
         change.save()
         return
@@ -146,36 +147,6 @@ def _advance(change: TimedChange, now: datetime) -> None:
     else:
         change.delete()
     change.cluster.record_change()
-
-
-def _end_to_wait_for(change: TimedChange) -> datetime | None:
-    """Returns the next end of a later run, if reverting this change's run before those would change the outcome."""
-    run = change.in_force
-    if run is None or run.applied_at is None:
-        return None
-    to_revert = change.cluster.timed_changes.with_runs().exclude(pk__in=undone_changes(change.cluster))
-    later = to_revert.filter(in_force__applied_at__gt=run.applied_at)
-    newest_first = [each.in_force for each in later.reverse() if each.in_force]
-    if not newest_first:
-        return None
-    running = editing.version_in_force(change.cluster)
-    config_if_last, skipped_if_last = _try_reverts(running, [*newest_first, run])
-    config_if_first, skipped_if_first = _try_reverts(running, [run, *newest_first])
-    if skipped_if_last == skipped_if_first and running.cluster.scheduler.same_config(config_if_last, config_if_first):
-        return None
-    return min(each.due_at for each in later)
-
-
-def _try_reverts(running: ConfigVersion, runs: list[ConfigVersion]) -> tuple[str, set[ConfigVersion]]:
-    """Returns the config that reverting these runs in this order would leave, and the runs that would conflict."""
-    config = running.config
-    skipped = set()
-    for run in runs:
-        try:
-            config = merge(running.cluster.scheduler, run.config, run.base_config or run.config, config)
-        except MergeConflict:
-            skipped.add(run)
-    return config, skipped
 
 
 def _describe(error: Exception) -> str:
