@@ -29,12 +29,15 @@ class EffectRow(NamedTuple):
     usage: Usage  # Today's use, against the new guarantee and maximum.
     old_guarantee: int
     gain: int
-    gain_text: str
     old_text: str  # The guarantee before and after, as shown.
     new_text: str
     exceeded_limit: str  # `guarantee` or `maximum`, if the change lowers that below today's use.
     other_effects: list[str]
     last_week: HoursAbove | None = None  # How often a queue that loses wanted more than it is left, if it was seen.
+
+    @property
+    def gain_text(self) -> str:
+        return format_gain(self.usage.resource, self.gain)
 
 
 class EffectsTable(NamedTuple):
@@ -107,7 +110,6 @@ def _build_row(cluster: Cluster, change: Change, used: Resources, exceeded_limit
         usage=Usage(resource, guaranteed=new_guarantee, used=used.get(resource, 0), maximum=maximum),
         old_guarantee=old_guarantee,
         gain=new_guarantee - old_guarantee,
-        gain_text=format_gain(resource, new_guarantee - old_guarantee),
         old_text=old_text,
         new_text=new_text,
         exceeded_limit=exceeded_limit,
