@@ -1,5 +1,6 @@
 """Finds out whether later versions have left a timed change's settings as it made them."""
 
+from collections import defaultdict
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
@@ -23,20 +24,18 @@ class RunSettings(NamedTuple):
 
 def fate_of_run(change: TimedChange) -> Fate:
     """Returns what has become of the settings of the run that is to be reverted."""
-    if change.in_force_id in (None, change.cluster.version_id):
-        return "kept"
-    return _fates_of_runs(change.cluster).get(change.pk, "kept")
+    return fates_of_runs(change.cluster)[change.pk]
 
 
 def undone_changes(cluster: Cluster) -> list[int]:
     """Returns the primary keys of the timed changes whose runs are undone."""
-    return [pk for pk, fate in _fates_of_runs(cluster).items() if fate == "undone"]
+    return [pk for pk, fate in fates_of_runs(cluster).items() if fate == "undone"]
 
 
-def _fates_of_runs(cluster: Cluster) -> dict[int, Fate]:
-    """Returns the fate of each run that is to be reverted, by the primary key of its timed change."""
+def fates_of_runs(cluster: Cluster) -> defaultdict[int, Fate]:
+    """Returns the fate of each timed change's run, by the change's primary key. With no run, that is "kept"."""
     runs = _compare_runs(cluster)
-    fates: dict[int, Fate] = {}
+    fates: defaultdict[int, Fate] = defaultdict(lambda: "kept")
     covered: Keys = frozenset()  # The revert of a newer run may bring these settings back.
     while runs:
         pk, run = runs.popitem()
@@ -54,11 +53,11 @@ def _fates_of_runs(cluster: Cluster) -> dict[int, Fate]:
 
 
 def _compare_runs(cluster: Cluster) -> dict[int, RunSettings]:
-    """Compares each run with the config in force. The oldest comes first."""
-    base_number = Coalesce("in_force__base_number", 0)
-    runs = list(cluster.timed_changes.with_runs().values_list("pk", base_number, "in_force__number"))
-    if not runs:
+    """Compares each run with the config in force, the oldest first. Gives none if no version has followed a run."""
+    changes = cluster.timed_changes.with_runs()
+    if not changes.exclude(in_force=cluster.version_id).exists():
         return {}
+    runs = list(changes.values_list("pk", Coalesce("in_force__base_number", 0), "in_force__number"))
     in_force = cluster.version_number or 0
     numbers = {in_force, *(number for run in runs for number in run[1:])}
     configs = dict(cluster.versions.filter(number__in=numbers).values_list("number", "config"))

@@ -206,5 +206,5 @@ def test_the_overview_of_ten_undone_runs_takes_few_queries(cluster, after, admin
         after(number / 10)
         schedule(cluster, until(10 + number), share(70 - number))
     change_by_hand(cluster, *share(75))
-    with django_assert_max_num_queries(60):
+    with django_assert_max_num_queries(25):
         assert text_of(admin_client.get("/clusters/plan/")).count("Undone by a later version") == 10
